@@ -1,0 +1,181 @@
+// The dialect, its sets and maps, and its one type.
+
+#ifndef GNNC_DIALECT_GNNBASE_TD
+#define GNNC_DIALECT_GNNBASE_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+
+def Gnn_Dialect : Dialect {
+  let name = "gnn";
+  let cppNamespace = "::gnnc::gnn";
+  let summary = "A dataflow algebra of values that live on sets of rows";
+  let description = [{
+    Every value has a static shape for each row of a set, or is shared by all
+    rows. Values move between sets along maps, by `gnn.gather` one way and
+    `gnn.reduce` the other. An edge set's ends, a category field and a derived
+    edge's original are all maps, so one pair of ops and one derivative rule
+    serve message passing, pooling, embeddings and relations.
+  }];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    void registerAttributesAndTypes();
+  }];
+}
+
+// Each case is [C++ name, spelling].
+class Gnn_Enum<string name, list<list<string>> cases>
+    : I32EnumAttr<name, name,
+                  !foreach(i, !range(cases),
+                           I32EnumAttrCase<cases[i][0], i, cases[i][1]>)> {
+  let cppNamespace = "::gnnc::gnn";
+}
+
+def Gnn_SetKind : Gnn_Enum<"SetKind", [
+  ["Graphs", "graphs"], ["Nodes", "nodes"], ["Edges", "edges"],
+  ["Range", "range"], ["Undirected", "undirected"],
+  ["WithoutLoops", "without_loops"], ["SelfLoops", "self_loops"],
+  ["Members", "members"], ["Pairs", "pairs"]]>;
+
+def Gnn_MapKind : Gnn_Enum<"MapKind", [
+  ["Identity", "identity"], ["Source", "src"], ["Destination", "dst"],
+  ["Origin", "origin"], ["Field", "field"], ["Compose", "compose"],
+  ["PairOf", "pair_of"], ["PairFirst", "first"], ["PairSecond", "second"],
+  ["GlobalId", "global_id"]]>;
+
+def Gnn_Reducer : Gnn_Enum<"Reducer", [
+  ["Sum", "sum"], ["Max", "max"], ["Min", "min"]]>;
+
+// Sorted by the number of operands.
+def Gnn_Fn : Gnn_Enum<"Fn", [
+  ["Neg", "neg"], ["Abs", "abs"], ["Exp", "exp"], ["Log", "log"],
+  ["Sqrt", "sqrt"], ["Rsqrt", "rsqrt"], ["Sin", "sin"], ["Cos", "cos"],
+  ["Tanh", "tanh"], ["Sigmoid", "sigmoid"], ["Relu", "relu"], ["Elu", "elu"],
+  ["Gelu", "gelu"], ["Silu", "silu"], ["Softplus", "softplus"], ["Erf", "erf"],
+  ["StopGradient", "stop_gradient"], ["Finite", "finite"],
+  ["Add", "add"], ["Sub", "sub"], ["Mul", "mul"], ["Div", "div"],
+  ["Pow", "pow"], ["Maximum", "maximum"], ["Minimum", "minimum"],
+  ["LeakyRelu", "leaky_relu"], ["ExpDiff", "exp_diff"], ["Chain", "chain"],
+  ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"], ["Eq", "eq"],
+  ["Ne", "ne"],
+  ["Where", "where"]]>;
+
+def Gnn_InputKind : Gnn_Enum<"InputKind", [
+  ["TrainMask", "train_mask"], ["LossScale", "loss_scale"]]>;
+
+def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
+  ["Loss", "loss"], ["LossSum", "loss_sum"], ["LossWeight", "loss_weight"],
+  ["MetricPrediction", "metric_prediction"], ["MetricTarget", "metric_target"],
+  ["Output", "output"], ["Gradient", "gradient"],
+  ["NextStatistic", "next_statistic"]]>;
+
+def Gnn_Schedule : Gnn_Enum<"Schedule", [
+  ["Rows", "rows"], ["Dense", "dense"], ["Elements", "elements"]]>;
+
+def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
+  let mnemonic = "set";
+  let summary = "A set of rows, identified by how it is derived";
+  let description = [{
+    Attributes are uniqued, so the same derivation is the same set. There is no
+    reversed set: a reversed edge is its original with the two end maps swapped.
+
+    ```mlir
+    #item = #gnn.set<nodes "item">
+    #link = #gnn.set<edges "link", #item, #item>
+    #looped = #gnn.set<self_loops #link>
+    #kinds = #gnn.set<range 5>
+    #members = #gnn.set<members #atom, #mol>
+    #pairs = #gnn.set<pairs #link_dst, #link_rel>
+    ```
+  }];
+  let parameters = (ins "SetKind":$kind, StringRefParameter<>:$name,
+                        "int64_t":$size,
+                        ArrayRefParameter<"::mlir::Attribute">:$parts);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    static SetAttr graphs(::mlir::MLIRContext *Context, ::llvm::StringRef Name);
+    static SetAttr nodes(::mlir::MLIRContext *Context, ::llvm::StringRef Name);
+    static SetAttr edges(::llvm::StringRef Name, SetAttr Source,
+                         SetAttr Destination);
+    static SetAttr range(::mlir::MLIRContext *Context, int64_t Size);
+    /// `Kind` is Undirected, WithoutLoops or SelfLoops.
+    static SetAttr derived(SetKind Kind, SetAttr Base);
+    static SetAttr members(SetAttr Nodes, SetAttr Graphs);
+    /// The distinct pairs of values that two maps of one set take.
+    static SetAttr pairs(MapAttr First, MapAttr Second);
+
+    /// Whether its rows have a source and a destination.
+    bool isEdges() const;
+    /// The edge set that it is derived from, or null.
+    SetAttr getBase() const;
+    SetAttr getSourceSet() const;
+    SetAttr getDestinationSet() const;
+    /// As a user would write it, such as `self_loops(link)`.
+    std::string str() const;
+  }];
+}
+
+def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
+  let mnemonic = "map";
+  let summary = "A function from the rows of one set to the rows of another";
+  let description = [{
+    Maps depend on the data alone, so the runtime builds each one, and its
+    sorted transpose, ahead of the step. An added loop has no `origin` and an
+    empty label no `field`: such a row belongs to no group, and gathers an
+    unspecified row.
+
+    ```mlir
+    #link_src = #gnn.map<src #link>
+    #link_rel = #gnn.map<field "rel", #link, #kinds>
+    #src_kind = #gnn.map<compose #link_src, #item_kind>
+    ```
+  }];
+  let parameters = (ins "MapKind":$kind, StringRefParameter<>:$name,
+                        ArrayRefParameter<"::mlir::Attribute">:$parts);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// Any kind but Field and Compose. PairOf takes the set of pairs, and the
+    /// others the set that they map from.
+    static MapAttr of(MapKind Kind, SetAttr Set);
+    static MapAttr field(::llvm::StringRef Name, SetAttr Set,
+                         int64_t Categories);
+    /// `Second` applied to the result of `First`.
+    static MapAttr compose(MapAttr First, MapAttr Second);
+
+    SetAttr getFrom() const;
+    SetAttr getTo() const;
+    /// Whether some rows may map to nothing.
+    bool isPartial() const;
+    /// Whether the rows of its domain are stored sorted by it.
+    bool isSorted() const;
+    std::string str() const;
+  }];
+}
+
+def Gnn_RowsType : TypeDef<Gnn_Dialect, "Rows"> {
+  let mnemonic = "rows";
+  let summary = "a tensor for each row of a set, or one that all rows share";
+  let description = [{
+    A shape has at least one axis. Arithmetic is in f32.
+
+    ```mlir
+    !gnn.rows<#link, 4x8xf32>
+    !gnn.rows<16x7xf32>
+    ```
+  }];
+  let parameters = (ins "SetAttr":$set, ArrayRefParameter<"int64_t">:$shape,
+                        "::mlir::Type":$elementType);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    bool isShared() const { return !getSet(); }
+    /// The number of elements in a row.
+    int64_t getWidth() const;
+  }];
+}
+
+#endif

@@ -1,0 +1,367 @@
+// The ops that the frontend emits.
+
+#ifndef GNNC_DIALECT_GNNMODELOPS_TD
+#define GNNC_DIALECT_GNNMODELOPS_TD
+
+include "dialect/GnnBase.td"
+include "mlir/IR/OpAsmInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class Gnn_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Gnn_Dialect, mnemonic, traits>;
+
+class Gnn_ValueOp<string mnemonic, string format, list<Trait> traits = []>
+    : Gnn_Op<mnemonic, !listconcat([Pure], traits)> {
+  let results = (outs Gnn_RowsType:$result);
+  let assemblyFormat =
+      format # " attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+class Gnn_LeafOp<string mnemonic, string format> : Gnn_Op<mnemonic, [Pure]> {
+  let results = (outs Gnn_RowsType:$result);
+  let assemblyFormat = format # " attr-dict `:` qualified(type($result))";
+}
+
+def Gnn_ModelOp : Gnn_Op<"model", [IsolatedFromAbove, NoTerminator,
+                                   SingleBlock]> {
+  let summary = "A model with every layer inlined";
+  let description = [{
+    `labels` names, as `set.field`, the fields that may be empty.
+
+    ```mlir
+    gnn.model labels ["item.y"] { ... }
+    ```
+  }];
+  let arguments = (ins StrArrayAttr:$labels);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`labels` $labels attr-dict-with-keyword $region";
+}
+
+def Gnn_ConstantOp : Gnn_LeafOp<"constant", "$value"> {
+  let summary = "Shared numbers";
+  let description = [{
+    Holds one number for all elements, or one for each in row-major order.
+
+    ```mlir
+    %0 = gnn.constant [0.5] : !gnn.rows<4xf32>
+    ```
+  }];
+  let arguments = (ins DenseF64ArrayAttr:$value);
+  let hasVerifier = 1;
+}
+
+def Gnn_FieldOp : Gnn_LeafOp<"field", "$name"> {
+  let summary = "A float column of the data";
+  let description = [{
+    An empty label is NaN.
+
+    ```mlir
+    %x = gnn.field "x" : !gnn.rows<#item, 11xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name);
+  let hasVerifier = 1;
+}
+
+def Gnn_ParamOp : Gnn_LeafOp<"param", "$name"> {
+  let summary = "A learned value, shared or with a row for each node";
+  let description = [{
+    ```mlir
+    %w = gnn.param "GCN_0.W" : !gnn.rows<11x16xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name);
+}
+
+def Gnn_StatisticOp : Gnn_LeafOp<"statistic", "$name"> {
+  let summary = "A shared value that is saved with the weights but not learned";
+  let description = [{
+    ```mlir
+    %m = gnn.statistic "batch_norm_0.mean" : !gnn.rows<16xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name);
+}
+
+def Gnn_CountOp : Gnn_LeafOp<"count", "(`unsampled` $unsampled^)? $map"> {
+  let summary = "The number of rows that a map sends to each row";
+  let description = [{
+    With `unsampled` it is the language's `degree`.
+
+    ```mlir
+    %n = gnn.count #link_dst : !gnn.rows<#item, 1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_MapAttr:$map, UnitAttr:$unsampled);
+  let assemblyFormat = [{
+    (`unsampled` $unsampled^)? qualified($map) attr-dict `:`
+    qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def Gnn_IndexOp : Gnn_LeafOp<"index", "qualified($map)"> {
+  let summary = "A map's result as a number, or -1 where it has none";
+  let description = [{
+    ```mlir
+    %y = gnn.index #item_y : !gnn.rows<#item, 1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_MapAttr:$map);
+  let hasVerifier = 1;
+}
+
+def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` qualified($map)"> {
+  let summary = "Each row takes the row that a map sends it to";
+  let description = [{
+    ```mlir
+    %m = gnn.gather %h by #link_src
+        : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<#link, 8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, Gnn_MapAttr:$map);
+}
+
+def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` qualified($map)"> {
+  let summary = "Each row combines the rows that a map sends to it";
+  let description = [{
+    An empty group gives 0, and a NaN passes through. Of tied rows, the one with
+    the lowest global id takes the gradient of a `max` or `min`.
+
+    ```mlir
+    %s = gnn.reduce sum %m by #link_dst
+        : (!gnn.rows<#link, 8xf32>) -> !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_Reducer:$kind, Gnn_RowsType:$input,
+                       Gnn_MapAttr:$map);
+}
+
+def Gnn_SoftmaxOp : Gnn_ValueOp<"softmax", "$input `by` qualified($map)"> {
+  let summary = "The softmax of each element within each group of a map";
+  let description = [{
+    A score of minus infinity has weight 0, also when all are.
+
+    ```mlir
+    %a = gnn.softmax %s by #link_dst
+        : (!gnn.rows<#link, 4x1xf32>) -> !gnn.rows<#link, 4x1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, Gnn_MapAttr:$map);
+}
+
+def Gnn_TotalOp : Gnn_ValueOp<"total", "$input"> {
+  let summary = "The sum of all rows";
+  let description = [{
+    ```mlir
+    %t = gnn.total %h : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input);
+}
+
+def Gnn_RegroupOp : Gnn_ValueOp<"regroup", "$input"> {
+  let summary = "Views a shared value as rows of a range, or the reverse";
+  let description = [{
+    The elements keep their order. `P[c]` is a gather from such a view.
+
+    ```mlir
+    %r = gnn.regroup %p : (!gnn.rows<5x8xf32>) -> !gnn.rows<#kinds, 8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input);
+}
+
+def Gnn_ApplyOp : Gnn_ValueOp<"apply", "$fn $inputs"> {
+  let summary = "An elementwise function";
+  let description = [{
+    Shapes broadcast from the right, and shared operands mix with any one set.
+    The functions are the language's, and:
+
+    - `erf`.
+    - `finite x` is `x`, or 0 for an infinity or NaN.
+    - `exp_diff a, b` is `exp(a - b)`, or 0 where `a` is minus infinity.
+    - `chain g, d` is `g * d`, or 0 where `g` is 0.
+
+    `maximum`, `minimum` and `relu` pass a NaN on. Tied operands of `maximum`
+    and `minimum` take half the gradient each. At 0, `relu` and `abs` have slope
+    0 and `leaky_relu` has its negative side's.
+
+    ```mlir
+    %y = gnn.apply add %h, %b
+        : (!gnn.rows<#item, 8xf32>, !gnn.rows<8xf32>) -> !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_Fn:$fn, Variadic<Gnn_RowsType>:$inputs);
+}
+
+def Gnn_ContractOp
+    : Gnn_ValueOp<"contract", "$lhs $lhs_axes `,` $rhs $rhs_axes `to` $axes"> {
+  let summary = "A sum of products within each row, as in einsum";
+  let description = [{
+    Each axis carries a label, and labels that the result lacks are summed over.
+    A label appears at most once in each list, and in at least two of the three.
+    A result with no labels has shape `[1]`.
+
+    ```mlir
+    %y = gnn.contract %h [0], %w [0, 1] to [1]
+        : (!gnn.rows<#item, 8xf32>, !gnn.rows<8x4xf32>) -> !gnn.rows<#item, 4xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$lhs, DenseI64ArrayAttr:$lhs_axes,
+                       Gnn_RowsType:$rhs, DenseI64ArrayAttr:$rhs_axes,
+                       DenseI64ArrayAttr:$axes);
+}
+
+def Gnn_FoldOp : Gnn_ValueOp<"fold", "$kind $input `axis` $axis"> {
+  let summary = "Combines along one axis, which keeps size 1";
+  let description = [{
+    Tied elements of a `max` or `min` share the gradient equally.
+
+    ```mlir
+    %s = gnn.fold sum %z axis 1
+        : (!gnn.rows<#item, 4x8xf32>) -> !gnn.rows<#item, 4x1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_Reducer:$kind, Gnn_RowsType:$input, I64Attr:$axis);
+}
+
+def Gnn_ReshapeOp : Gnn_ValueOp<"reshape", "$input"> {
+  let summary = "The same elements in another shape";
+  let description = [{
+    ```mlir
+    %z = gnn.reshape %h : (!gnn.rows<#item, 32xf32>) -> !gnn.rows<#item, 4x8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input);
+}
+
+def Gnn_TransposeOp : Gnn_ValueOp<"transpose", "$input $order"> {
+  let summary = "Reorders axes: result axis i is input axis `order[i]`";
+  let description = [{
+    ```mlir
+    %t = gnn.transpose %w [1, 0] : (!gnn.rows<8x4xf32>) -> !gnn.rows<4x8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, DenseI64ArrayAttr:$order);
+}
+
+def Gnn_BroadcastOp : Gnn_ValueOp<"broadcast", "$input"> {
+  let summary = "Repeats a value along axes, or a shared value for each row";
+  let description = [{
+    ```mlir
+    %b = gnn.broadcast %c : (!gnn.rows<1xf32>) -> !gnn.rows<#link, 8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input);
+}
+
+def Gnn_ConcatOp : Gnn_ValueOp<"concat", "$inputs `axis` $axis"> {
+  let summary = "Joins values along one axis";
+  let description = [{
+    The other axes agree. Shared operands mix with any one set.
+
+    ```mlir
+    %c = gnn.concat %a, %b axis 0
+        : (!gnn.rows<#item, 3xf32>, !gnn.rows<5xf32>) -> !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Gnn_RowsType>:$inputs, I64Attr:$axis);
+}
+
+def Gnn_SliceOp : Gnn_ValueOp<"slice", "$input `axis` $axis `from` $start"> {
+  let summary = "A range of one axis";
+  let description = [{
+    ```mlir
+    %s = gnn.slice %h axis 0 from 2
+        : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<#item, 3xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, I64Attr:$axis, I64Attr:$start);
+}
+
+def Gnn_DropoutOp
+    : Gnn_ValueOp<"dropout", "$input `rate` $rate `stream` $stream"> {
+  let summary = "In training, zeroes elements at random and rescales the rest";
+  let description = [{
+    Each use has its own `stream`. `gnncRandomBits` defines the draw.
+
+    ```mlir
+    %d = gnn.dropout %h rate 0.5 stream 0
+        : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, F64Attr:$rate, I64Attr:$stream);
+}
+
+def Gnn_BatchNormOp : Gnn_ValueOp<"batch_norm", "$name $input"> {
+  let summary = "Normalises each element over the rows of the step";
+  let description = [{
+    The statistics `NAME.mean` and `NAME.var` serve evaluation and a step of
+    fewer than two rows. They move a tenth of the way to each step's mean and
+    unbiased variance, once for each op with that name.
+
+    ```mlir
+    %n = gnn.batch_norm "batch_norm_0" %h
+        : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, Gnn_RowsType:$input);
+}
+
+def Gnn_OutputOp : Gnn_Op<"output", [HasParent<"ModelOp">]> {
+  let summary = "A result of prediction";
+  let description = [{
+    `reversed` says that the user sees the edges turned round, and `categories`
+    that the value is a category.
+
+    ```mlir
+    gnn.output "logits" %y : !gnn.rows<#item, 5xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, Gnn_RowsType:$value, UnitAttr:$reversed,
+                       DefaultValuedAttr<I64Attr, "0">:$categories);
+  let assemblyFormat = "$name $value attr-dict `:` qualified(type($value))";
+}
+
+def Gnn_LossOp : Gnn_Op<"loss", [HasParent<"ModelOp">]> {
+  let summary = "A term of the loss";
+  let description = [{
+    `sum(weight * value) / sum(weight)` over the elements of the split's rows
+    that depend on no empty label, or 0 if that has no weight. The weight
+    broadcasts to the value.
+
+    ```mlir
+    gnn.loss %v, %w : !gnn.rows<#item, 1xf32>, !gnn.rows<1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$value, Gnn_RowsType:$weight);
+  let assemblyFormat = [{
+    $value `,` $weight attr-dict `:` qualified(type($value)) `,`
+    qualified(type($weight))
+  }];
+  let hasVerifier = 1;
+}
+
+def Gnn_MetricOp : Gnn_Op<"metric", [HasParent<"ModelOp">]> {
+  let summary = "A measure that the runtime computes over each split";
+  let description = [{
+    Both operands are on one set. `categories` says that the target is one.
+
+    ```mlir
+    gnn.metric "acc" = "accuracy" %y, %t {categories = 5}
+        : !gnn.rows<#item, 5xf32>, !gnn.rows<#item, 1xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, StrAttr:$function,
+                       Gnn_RowsType:$prediction, Gnn_RowsType:$target,
+                       DefaultValuedAttr<I64Attr, "0">:$categories);
+  let assemblyFormat = [{
+    $name `=` $function $prediction `,` $target attr-dict `:`
+    qualified(type($prediction)) `,` qualified(type($target))
+  }];
+  let hasVerifier = 1;
+}
+
+#endif

@@ -1,0 +1,86 @@
+// What a program declares: its data, its learned values and its settings.
+
+#ifndef GNNC_RUNTIME_ABI_MODEL_H
+#define GNNC_RUNTIME_ABI_MODEL_H
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gnnc::plan {
+
+enum class FieldKind : uint8_t { Float, Category, Time };
+
+struct Field {
+  std::string Name;
+  FieldKind Kind = FieldKind::Float;
+  /// The shape of one row of a float field.
+  std::vector<int64_t> Shape;
+  /// The n of `category(n)`.
+  int64_t Categories = 0;
+  /// Declared as `category(n, names)`.
+  bool Names = false;
+  std::optional<double> Fill;
+  /// Only losses and metrics read it, so it may be empty: NaN, or -1 for a
+  /// category.
+  bool Label = false;
+  /// Anything in the model reads it.
+  bool Used = true;
+};
+
+enum class TableKind : uint8_t { Graphs, Nodes, Edges };
+
+/// One set of the `data` block.
+struct Table {
+  std::string Name;
+  TableKind Kind = TableKind::Nodes;
+  /// The graph set of `nodes ... in`, or empty.
+  std::string Graphs;
+  /// The node or graph sets at the ends of an edge set.
+  std::string Source, Destination;
+  std::vector<Field> Fields;
+};
+
+enum class InitKind : uint8_t { Constant, Glorot, Normal, Uniform };
+
+/// A named f32 tensor of a weights file.
+struct Parameter {
+  std::string Name;
+  /// The table with one row of `Shape` for each of its rows, or empty.
+  std::string Table;
+  std::vector<int64_t> Shape;
+  InitKind Init = InitKind::Constant;
+  /// The constant, the standard deviation or the bound.
+  double InitValue = 0;
+  /// False for a statistic, which has no gradient and which a file may lack.
+  bool Learned = true;
+  /// Where it was declared, as `file:line`.
+  std::string Place;
+};
+
+/// The runtime fills two statistics from a float field's training rows before
+/// the first step, unless the weights hold them. A deviation of 0 becomes 1.
+struct Standardization {
+  std::string Table, Field;
+  /// Names of parameters.
+  std::string Mean, Deviation;
+};
+
+/// One line of the `train` block, spelled as its flag's value would be:
+/// `lr["*.b"] = 0.1` is {"lr", "*.b", "0.1"}, a list is "15,10", and a schedule
+/// is "cosine(5)", "step(10,0.5)" or "plateau(0.5,3)".
+struct Setting {
+  std::string Key, Pattern, Value;
+};
+
+struct Model {
+  std::vector<Table> Tables;
+  std::vector<Parameter> Parameters;
+  std::vector<Standardization> Standardizations;
+  std::vector<Setting> Settings;
+};
+
+} // namespace gnnc::plan
+
+#endif

@@ -1,0 +1,58 @@
+#include "runtime/abi/Plan.h"
+
+#include <nlohmann/json.hpp>
+
+#include <stdexcept>
+
+template <> struct nlohmann::adl_serializer<std::optional<double>> {
+  // NOLINTBEGIN(readability-identifier-naming): the library fixes these names.
+  static void to_json(json &Json, const std::optional<double> &Value) {
+    Json = Value ? json(*Value) : json();
+  }
+  static void from_json(const json &Json, std::optional<double> &Value) {
+    Value = Json.is_null() ? std::nullopt : std::optional(Json.get<double>());
+  }
+  // NOLINTEND(readability-identifier-naming)
+};
+
+namespace gnnc::plan {
+
+#define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used)
+GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields)
+GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
+GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
+GNNC_JSON(Setting, Key, Pattern, Value)
+GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings)
+GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second)
+GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)
+GNNC_JSON(Extent, Sets, Constant, Scale, Grain, Limit)
+GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, Width, Map, Order,
+          FirstStep, LastStep)
+GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, HubMap,
+          HubSize, Lanes, BlockSize, Set, RowFactor, K, N)
+GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
+GNNC_JSON(Program, Buffers, Steps, Results)
+GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining)
+GNNC_JSON(Loss, Set)
+GNNC_JSON(Metric, Name, Function, Categories)
+GNNC_JSON(Output, Name, Reversed, Categories)
+GNNC_JSON(Plan, Declared, Precision, Cpu, CpuFeatures, MinimumSm, Sets, Maps,
+          Extents, Losses, Metrics, Outputs, OnCpu, OnCuda)
+
+std::string toJson(const Plan &P) {
+  // A file's name need not be UTF-8.
+  return nlohmann::json(P).dump(-1, ' ', false,
+                                nlohmann::json::error_handler_t::replace);
+}
+
+Plan fromJson(std::string_view Text) {
+  try {
+    return nlohmann::json::parse(Text).get<Plan>();
+  } catch (const nlohmann::json::exception &Error) {
+    throw std::runtime_error(std::string("the trainer's plan is damaged: ") +
+                             Error.what());
+  }
+}
+
+} // namespace gnnc::plan

@@ -1,0 +1,254 @@
+// A step as data: the buffers and launches that the compiler asks the runtime
+// for. Widths are fixed here; row counts come from the data. Entries refer to
+// each other by their positions in these lists, and None marks an absence.
+
+#ifndef GNNC_RUNTIME_ABI_PLAN_H
+#define GNNC_RUNTIME_ABI_PLAN_H
+
+#include "runtime/abi/Model.h"
+
+#include <string_view>
+
+namespace gnnc::plan {
+
+inline constexpr int None = -1;
+
+enum class SetKind : uint8_t {
+  Table,        ///< The rows of `Table`.
+  Range,        ///< The numbers below `Size`.
+  Undirected,   ///< Derived from the edge set `Base`.
+  WithoutLoops, ///< Derived from the edge set `Base`.
+  SelfLoops,    ///< Derived from the edge set `Base`.
+  Members,      ///< An edge from each node of `Base` to its graph.
+  Pairs,        ///< The distinct values of the maps (`First`, `Second`).
+};
+
+/// A set of rows, fewer than 2^31. Kernels rely on their order: an edge set is
+/// sorted by destination, and a set of pairs by its second part and then its
+/// first. Ties keep the order of the global ids.
+struct Set {
+  std::string Name;
+  SetKind Kind = SetKind::Table;
+  int Table = None;
+  int64_t Size = 0;
+  int Base = None;
+  int First = None, Second = None;
+};
+
+enum class MapKind : uint8_t {
+  Identity,    ///< The row itself.
+  Source,      ///< An edge's source.
+  Destination, ///< An edge's destination.
+  Origin,      ///< A derived edge's row in its base, or -1 for an added loop.
+  Field,       ///< The category field `Field`, or -1 for an empty label.
+  Compose,     ///< `Second` applied to the result of `First`; -1 stays -1.
+  PairOf,      ///< The row of the pair set `To` that this row belongs to.
+  PairFirst,   ///< A pair's first part.
+  PairSecond,  ///< A pair's second part.
+  /// The row's number in the whole dataset, whatever the batch: its place in
+  /// its table. A derived set numbers the edges that it keeps in its base's
+  /// order, then those that it adds, in the order of their originals or nodes.
+  /// A member has its node's number.
+  GlobalId,
+};
+
+/// A function from the rows of one set to the rows of another.
+struct Map {
+  std::string Name;
+  MapKind Kind = MapKind::Identity;
+  int From = None, To = None;
+  std::string Field;
+  int First = None, Second = None;
+};
+
+/// A count that follows the data's size and never the machine's:
+/// clamp(ceil((Constant + Scale * the rows of all `Sets`) / Grain), 1, Limit).
+struct Extent {
+  std::vector<int> Sets;
+  int64_t Constant = 0, Scale = 1, Grain = 1, Limit = 1;
+};
+
+enum class ElementType : uint8_t { F32, F16, BF16, I32, I64 };
+
+enum class BufferKind : uint8_t {
+  /// Lives from `FirstStep` to `LastStep`, and starts with any content.
+  Temporary,
+  /// Written by a step that runs once, and read by every later run.
+  Invariant,
+  /// The float field `Name` of `Set`, converted to `Type`.
+  Field,
+  /// The parameter or statistic `Name`, in f32.
+  Parameter,
+  /// Receives the whole gradient of the parameter `Name`, in f32. A parameter
+  /// with no such buffer is not reached by the loss: `grad` reports zeros and
+  /// the optimiser leaves it alone.
+  Gradient,
+  /// Receives the next value of the statistic `Name`. The runtime copies it
+  /// over the statistic when the step is taken.
+  NextStatistic,
+  /// i32: `Map` for each row of its domain. With `Order`, only for the rows
+  /// that this second map does not send to -1, stably sorted by it.
+  Index,
+  /// i64: where each group of `Map` starts in that order, and then the end.
+  Offsets,
+  /// f32: the size of each group of `Map` in this step.
+  Count,
+  /// f32: the size of each group of `Map` before any sampling.
+  Degree,
+  /// f32: 1 for each training row of `Set`, else 0. A derived edge has its
+  /// origin's split, and a member its node's.
+  TrainMask,
+  /// One i64: the number of rows of `Set`. It is read from memory so that a
+  /// recorded step can be replayed on another batch.
+  RowCount,
+  /// Two i32, from gnncRandomKey.
+  RandomKey,
+  /// One f32 that multiplies every gradient.
+  LossScale,
+};
+
+/// `Width` elements for each row of `Set` or each unit of `Extent`, or just
+/// once if it has neither.
+struct Buffer {
+  BufferKind Kind = BufferKind::Temporary;
+  std::string Name;
+  /// The source of a computed value, as `file:line`.
+  std::string Place;
+  ElementType Type = ElementType::F32;
+  int Set = None, Extent = None;
+  int64_t Width = 1;
+  int Map = None, Order = None;
+  /// Inclusive. A result's `LastStep` is the number of steps.
+  int FirstStep = 0, LastStep = 0;
+};
+
+enum class StepKind : uint8_t {
+  /// Runs `Kernel` for `Tasks` tasks. Its arguments are the addresses of
+  /// `Buffers`, the number of tasks and a GnncPhase. If a group of `HubMap` has
+  /// more than `HubSize` rows it runs twice, as GnncPhaseHubPieces and
+  /// GnncPhaseAfterHubs; else once, as GnncPhaseOnly, though twice is never
+  /// wrong. On CUDA a task takes `Lanes` threads of a one-dimensional grid, in
+  /// blocks of `BlockSize`.
+  Launch,
+  /// Buffers {P, S}: S, in f32, becomes the sum of the `Tasks` f32 rows of P,
+  /// added in an order that depends on their number alone.
+  SumPartials,
+  /// CUDA only. Buffers {A, W, C}, row-major: C[R, N] = A[R, K] W[K, N], where
+  /// R is `RowFactor` times the rows of `Set`. A and W have one type, and C has
+  /// that or f32. Sums are in f32.
+  Product,
+  /// CUDA only. Buffers {A, G, W}: the f32 W[K, N] = A[R, K]^T G[R, N], where
+  /// an infinity or NaN in A counts as 0. With no rows it is 0.
+  OuterSum,
+};
+
+struct Step {
+  StepKind Kind = StepKind::Launch;
+  std::string Kernel;
+  /// The source lines that it computes, as `file:line`.
+  std::vector<std::string> Places;
+  /// Runs only when the data or the batch has changed. These come first.
+  bool Once = false;
+  std::vector<int> Buffers;
+  /// The first `Inputs` buffers are only read, and the others are written.
+  int Inputs = 0;
+  int Tasks = None;
+  int HubMap = None;
+  int64_t HubSize = 0;
+  int Lanes = 1, BlockSize = 0;
+  int Set = None;
+  int64_t RowFactor = 1, K = 0, N = 0;
+};
+
+enum class ResultKind : uint8_t {
+  /// Shared: the training loss, free of the loss scale.
+  Loss,
+  /// For the loss numbered `Name`, each row's weighted sum of elements, and the
+  /// sum of their weights. A split's loss is the quotient of their totals, or 0
+  /// if it has no weight. In `train` only the weight is given, already totalled
+  /// over the training rows.
+  LossSum,
+  LossWeight,
+  /// The two operands of the metric `Name`. A category is its number, and an
+  /// empty label is NaN.
+  MetricPrediction,
+  MetricTarget,
+  Output,
+};
+
+/// An f32 value that the runtime reads after the last step.
+struct Result {
+  ResultKind Kind = ResultKind::Output;
+  std::string Name;
+  int Buffer = None;
+  /// None if it is shared.
+  int Set = None;
+  std::vector<int64_t> Shape;
+};
+
+struct Program {
+  std::vector<Buffer> Buffers;
+  std::vector<Step> Steps;
+  std::vector<Result> Results;
+};
+
+/// The programs of one device. One that the model has no use for is empty.
+struct Programs {
+  /// The loss, gradients and next statistics.
+  Program Train;
+  /// The terms of the losses and the operands of the metrics.
+  Program Evaluate;
+  /// The outputs.
+  Program Predict;
+  /// The outputs as `Train` sees them, with dropout and batch statistics.
+  Program PredictInTraining;
+};
+
+struct Loss {
+  /// None if it is shared.
+  int Set = None;
+};
+
+struct Metric {
+  /// Its key in the log, and what it computes, such as "accuracy".
+  std::string Name, Function;
+  /// The n of a target that is a `category(n)`, else 0.
+  int64_t Categories = 0;
+};
+
+struct Output {
+  std::string Name;
+  /// On a reversed edge set: the ends are swapped when it is written.
+  bool Reversed = false;
+  /// The n of an output that is a `category(n)`, else 0.
+  int64_t Categories = 0;
+};
+
+struct Plan {
+  Model Declared;
+  /// "f32", "bf16" or "f16".
+  std::string Precision;
+  /// The CPU that the host code was built for, and the features that it may
+  /// use, in LLVM's spelling.
+  std::string Cpu;
+  std::vector<std::string> CpuFeatures;
+  /// The lowest compute capability that the PTX runs on, such as 70.
+  int MinimumSm = 0;
+
+  std::vector<Set> Sets;
+  std::vector<Map> Maps;
+  std::vector<Extent> Extents;
+  std::vector<Loss> Losses;
+  std::vector<Metric> Metrics;
+  std::vector<Output> Outputs;
+  Programs OnCpu, OnCuda;
+};
+
+std::string toJson(const Plan &P);
+
+/// Throws std::runtime_error if the text is not a plan.
+Plan fromJson(std::string_view Text);
+
+} // namespace gnnc::plan
+
+#endif

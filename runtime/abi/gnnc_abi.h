@@ -1,0 +1,73 @@
+/* The binary contract between generated code and the runtime.
+ *
+ * A trainer is the runtime executable followed by its sections and then one
+ * GnncTrailer. The plan section is described in Plan.h.
+ */
+#ifndef GNNC_RUNTIME_ABI_GNNC_ABI_H
+#define GNNC_RUNTIME_ABI_GNNC_ABI_H
+
+#include <stdint.h>
+
+#define GNNC_ABI_VERSION 1
+#define GNNC_TRAILER_MAGIC "GNNCMODL"
+
+/* Every buffer starts on this boundary, holds at least one row, and is followed
+ * by this many readable bytes, so a vector load may run past the last row. */
+#define GNNC_BUFFER_ALIGNMENT 256
+
+/* A range of bytes, counted from the start of the file. */
+struct GnncSection {
+  uint64_t Offset;
+  uint64_t Size;
+};
+
+struct GnncTrailer {
+  struct GnncSection Plan; /* JSON. */
+  struct GnncSection Host; /* An ELF shared object with the CPU kernels. */
+  struct GnncSection Ptx;  /* PTX text ending in NUL; empty without CUDA. */
+  uint64_t Version;
+  char Magic[8];
+};
+
+/* A CPU kernel does one of its launch's tasks, in any order and on any thread,
+ * with up to 4 MiB of stack. A CUDA kernel takes the same arguments as 64-bit
+ * parameters. */
+typedef void (*GnncKernel)(const uint64_t *Arguments, int64_t Task);
+
+/* Rows with very long groups (hubs) are reduced in pieces by a first launch. */
+enum GnncPhase {
+  GnncPhaseHubPieces = 0,
+  GnncPhaseAfterHubs = 1,
+  GnncPhaseOnly = 2,
+};
+
+#define GNNC_MIX_FIRST 0x85ebca6bU
+#define GNNC_MIX_SECOND 0xc2b2ae35U
+#define GNNC_MIX_STEP 0x9e3779b9U
+
+/* The 32-bit finaliser of MurmurHash3. */
+static inline uint32_t gnncMix(uint32_t X) {
+  X = (X ^ (X >> 16)) * GNNC_MIX_FIRST;
+  X = (X ^ (X >> 13)) * GNNC_MIX_SECOND;
+  return X ^ (X >> 16);
+}
+
+/* The two words of a step's random key. Steps count from 0. */
+static inline void gnncRandomKey(uint64_t Seed, uint64_t Step, uint32_t *Key) {
+  uint32_t Low = gnncMix((uint32_t)Seed + GNNC_MIX_STEP);
+  uint32_t High = gnncMix((uint32_t)(Seed >> 32) ^ Low);
+  Key[0] = gnncMix(High + (uint32_t)Step * GNNC_MIX_STEP);
+  Key[1] = gnncMix((Low ^ Key[0]) + (uint32_t)(Step >> 32));
+}
+
+/* The bits that kernels draw for one element of one row. `Row` is the row's
+ * global id, or 0 for a shared value. Dropout keeps the element when the bits
+ * are at least floor(p * 2^32). */
+static inline uint32_t gnncRandomBits(const uint32_t *Key, uint32_t Stream,
+                                      uint32_t Row, uint32_t Element) {
+  uint32_t Base =
+      gnncMix(gnncMix(Row ^ Key[0]) + Key[1] + Stream * GNNC_MIX_STEP);
+  return gnncMix(Base + Element * GNNC_MIX_STEP);
+}
+
+#endif
