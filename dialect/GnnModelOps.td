@@ -126,8 +126,9 @@ def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` qualified($map)"> {
 def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` qualified($map)"> {
   let summary = "Each row combines the rows that a map sends to it";
   let description = [{
-    An empty group gives 0, and a NaN passes through. Of tied rows, the one with
-    the lowest global id takes the gradient of a `max` or `min`.
+    An empty group gives 0, and a NaN passes through. Of tied rows, the first
+    takes the gradient of a `max` or `min`; edges are ordered by destination and
+    then by global id.
 
     ```mlir
     %s = gnn.reduce sum %m by #link_dst
