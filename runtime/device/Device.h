@@ -1,0 +1,118 @@
+// The one interface that the training loop runs over.
+
+#ifndef GNNC_RUNTIME_DEVICE_DEVICE_H
+#define GNNC_RUNTIME_DEVICE_DEVICE_H
+
+#include "runtime/abi/Plan.h"
+#include "runtime/device/StepMath.h"
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace gnnc {
+
+/// A device's handle for one kernel of the model.
+using KernelHandle = void *;
+
+/// One run of a kernel, as plan::StepKind::Launch describes it.
+struct KernelLaunch {
+  KernelHandle Kernel = nullptr;
+  /// Complete: the buffers, the number of tasks and the phase.
+  std::span<const uint64_t> Arguments;
+  /// At least 1.
+  int64_t Tasks = 1;
+  int Lanes = 1, BlockSize = 0;
+};
+
+/// The operands of a Product or OuterSum step, in the order of its buffers.
+struct DenseProduct {
+  Address Left = 0, Right = 0, Result = 0;
+  plan::ElementType OperandType = plan::ElementType::F32;
+  plan::ElementType ResultType = plan::ElementType::F32;
+  /// The rows of the step's set that the buffers have room for. May be 0.
+  int64_t Rows = 0;
+  /// R is `RowFactor * Rows`.
+  int64_t RowFactor = 1, K = 0, N = 0;
+  /// If not 0, one i64 of at most `Rows`: how many are in use when the step
+  /// runs. The others hold anything, may be overwritten, and must not reach an
+  /// OuterSum's result.
+  Address RowsInUse = 0;
+};
+
+/// Work that can be queued again and again, at the same addresses.
+class Recording {
+public:
+  virtual ~Recording() = default;
+  virtual void replay() = 0;
+};
+
+/// Work is queued and runs in order; only `download`, `finish` and `release`
+/// wait for it. Any size may be 0. One thread makes all calls. Failures throw
+/// gnnc::Error.
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// For messages, such as "cpu (8 threads)" or "cuda (Tesla V100, sm_70)".
+  virtual std::string describe() const = 0;
+  /// Whether an Address is a host pointer. Picks Plan::OnCpu or Plan::OnCuda.
+  virtual bool isHost() const = 0;
+  /// The bytes that could still be allocated.
+  virtual size_t freeBytes() const = 0;
+
+  /// Memory with any content, on a GNNC_BUFFER_ALIGNMENT boundary, or 0 if
+  /// there is too little. `Bytes` is positive and includes all padding.
+  virtual Address allocate(size_t Bytes) = 0;
+  virtual void release(Address Block, size_t Bytes) noexcept = 0;
+
+  /// `From` may be reused at once. It is called before every step, so it goes
+  /// through a ring of pinned memory and waits only when that is full.
+  virtual void upload(Address To, const void *From, size_t Bytes) = 0;
+  virtual void download(void *To, Address From, size_t Bytes) = 0;
+  virtual void finish() = 0;
+
+  /// Throws if the model has no such kernel.
+  virtual KernelHandle findKernel(const std::string &Name) = 0;
+
+  /// Captures the work that `Queue` queues, without running it. `Queue` calls
+  /// only the functions below, and may be kept and called by each replay. It
+  /// has not necessarily run before.
+  virtual std::unique_ptr<Recording> record(std::function<void()> Queue) = 0;
+
+  /// `Bytes` is a multiple of 4 in both.
+  virtual void zero(Address To, size_t Bytes) = 0;
+  virtual void copy(Address To, Address From, size_t Bytes) = 0;
+
+  /// The four kinds of plan::Step.
+  virtual void launch(const KernelLaunch &Launch) = 0;
+  virtual void sumPartials(Address Partials, Address Sum, int64_t Rows,
+                           int64_t Width) = 0;
+  virtual void product(const DenseProduct &Operands) = 0;
+  virtual void outerSum(const DenseProduct &Operands) = 0;
+
+  /// If `End.Sum` is not 0, accumulateElement for each element. Then noteBatch.
+  virtual void endBatch(const BatchEnd &End) = 0;
+  /// Sums the squares of each chunk's gradients into `ChunkSquares`, in
+  /// double; adds those in a fixed order for decideUpdate; then, if
+  /// TrainingState::Take is set, updateElement for each element of each chunk.
+  virtual void update(const Update &Step) = 0;
+  /// Copies `Count` f32 if TrainingState::Take is set.
+  virtual void commit(Address State, Address To, Address From,
+                      int64_t Count) = 0;
+  /// copySlice for each slice and each graph of the batch.
+  virtual void gatherGraphs(const GraphGather &Gather) = 0;
+};
+
+/// Defined in runtime/cuda. Opens the first visible GPU and loads `Ptx`, which
+/// is followed by a NUL. Throws a gnnc::Error of one line if there is no
+/// driver or no GPU, or if the GPU is older than `Plan.MinimumSm`.
+std::unique_ptr<Device> openCudaDevice(const plan::Plan &Plan,
+                                       std::string_view Ptx);
+
+} // namespace gnnc
+
+#endif

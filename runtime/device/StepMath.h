@@ -1,0 +1,266 @@
+// The arithmetic of the runtime's own kernels, written once for every device.
+// It needs no library, so it compiles as host code and as GPU code.
+
+#ifndef GNNC_RUNTIME_DEVICE_STEPMATH_H
+#define GNNC_RUNTIME_DEVICE_STEPMATH_H
+
+#include <stdint.h> // NOLINT(modernize-deprecated-headers): freestanding.
+
+#ifdef __CUDA__
+#define GNNC_ANY_DEVICE __attribute__((host, device, always_inline)) inline
+#else
+#define GNNC_ANY_DEVICE __attribute__((always_inline)) inline
+#endif
+
+namespace gnnc {
+
+/// A place in a device's memory. 0 is none.
+using Address = uint64_t;
+
+template <typename T> GNNC_ANY_DEVICE T *pointerTo(Address Place) {
+  return reinterpret_cast<T *>(Place); // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Why training stopped. Once set, no later step changes the weights.
+enum class Fault : int32_t { None, Loss, Gradient };
+
+/// What steps decide without the host. It lives in device memory.
+struct TrainingState {
+  /// The plan's LossScale buffer, so it comes first.
+  float LossScale = 1;
+  /// The schedule's factor on every rate, set by the host.
+  float RateFactor = 1;
+  Fault Stopped = Fault::None;
+  /// Whether the step under way changes weights and statistics.
+  int32_t Take = 0;
+  /// Totals since the start of the run.
+  int64_t Batches = 0, Updates = 0, Skipped = 0;
+  /// Updates since the loss scale last changed.
+  int64_t CalmUpdates = 0;
+  /// The sum of the batches' losses since the host cleared it.
+  double LossTotal = 0;
+  /// The weight of the batches accumulated since the last update.
+  double PendingWeight = 0;
+  /// Adam's betas to the power of `Updates`.
+  double FirstDecay = 1, SecondDecay = 1;
+  /// Undoes the loss scale and the accumulated weight, and clips.
+  float GradientFactor = 1;
+  /// Adam's 1 / (1 - beta1^t) and 1 / sqrt(1 - beta2^t).
+  float FirstCorrection = 1, SecondCorrection = 1;
+};
+
+/// Follows the backward pass of every batch.
+struct BatchEnd {
+  Address State = 0;
+  /// One f32 each. With no `Weight`, a batch weighs 1.
+  Address Loss = 0, Weight = 0;
+  /// `Count` f32 each. `Sum` is 0 unless gradients are accumulated.
+  Address Gradients = 0, Sum = 0;
+  int64_t Count = 0;
+  /// Whether this batch starts a new sum.
+  int32_t First = 1;
+};
+
+GNNC_ANY_DEVICE float batchWeight(const BatchEnd &End) {
+  return End.Weight ? *pointerTo<const float>(End.Weight) : 1.0F;
+}
+
+GNNC_ANY_DEVICE void accumulateElement(const BatchEnd &End, float Weight,
+                                       int64_t I) {
+  float *Sum = pointerTo<float>(End.Sum);
+  float Term = Weight * pointerTo<const float>(End.Gradients)[I];
+  Sum[I] = End.First ? Term : Sum[I] + Term;
+}
+
+/// Run by one thread.
+GNNC_ANY_DEVICE void noteBatch(const BatchEnd &End) {
+  TrainingState &State = *pointerTo<TrainingState>(End.State);
+  State.Take = 0;
+  if (State.Stopped != Fault::None)
+    return;
+  float Loss = *pointerTo<const float>(End.Loss);
+  if (!__builtin_isfinite(Loss)) {
+    State.Stopped = Fault::Loss;
+    return;
+  }
+  State.Take = 1;
+  State.Batches += 1;
+  State.LossTotal += Loss;
+  State.PendingWeight =
+      (End.First ? 0 : State.PendingWeight) + (End.Sum ? batchWeight(End) : 1);
+}
+
+enum class Optimizer : int32_t { Adam, AdamW, Sgd };
+
+/// A piece of one parameter, in elements of the flat buffers. `Begin` is a
+/// multiple of 64.
+struct UpdateChunk {
+  static constexpr int32_t MaxSize = 4096;
+  int64_t Begin = 0;
+  int32_t Size = 0;
+  float Rate = 0, Decay = 0;
+};
+
+/// One optimiser step over all parameters.
+struct Update {
+  Address State = 0;
+  /// Flat f32 buffers with one layout. SGD has no `SecondMoments`.
+  Address Weights = 0, Gradients = 0, FirstMoments = 0, SecondMoments = 0;
+  /// An UpdateChunk and a double of scratch for each of `ChunkCount`.
+  Address Chunks = 0, ChunkSquares = 0;
+  int64_t ChunkCount = 0;
+  Optimizer Kind = Optimizer::Adam;
+  float Momentum = 0;
+  /// 0 for no clipping.
+  float ClipNorm = 0;
+  /// Whether an overflow skips the step and lowers the loss scale.
+  int32_t DynamicScale = 0;
+};
+
+inline constexpr double AdamBeta1 = 0.9, AdamBeta2 = 0.999;
+inline constexpr float AdamEpsilon = 1e-8F;
+inline constexpr float MinLossScale = 0x1p-14F, MaxLossScale = 0x1p24F;
+inline constexpr int64_t LossScaleGrowthInterval = 2000;
+
+/// Run by one thread, given the sum of the squares of the raw gradients.
+GNNC_ANY_DEVICE void decideUpdate(const Update &Step, double Squares) {
+  TrainingState &State = *pointerTo<TrainingState>(Step.State);
+  if (!State.Take)
+    return;
+  if (!__builtin_isfinite(Squares)) {
+    State.Take = 0;
+    if (!Step.DynamicScale || State.LossScale <= MinLossScale) {
+      State.Stopped = Fault::Gradient;
+      return;
+    }
+    State.Skipped += 1;
+    State.CalmUpdates = 0;
+    State.LossScale *= 0.5F;
+    return;
+  }
+  double Weight = State.PendingWeight > 0 ? State.PendingWeight : 1;
+  double Factor = 1 / (State.LossScale * Weight);
+  double Clip = Step.ClipNorm / (__builtin_sqrt(Squares) * Factor + 1e-6);
+  if (Step.ClipNorm > 0 && Clip < 1)
+    Factor *= Clip;
+  State.GradientFactor = static_cast<float>(Factor);
+  State.Updates += 1;
+  State.FirstDecay *= AdamBeta1;
+  State.SecondDecay *= AdamBeta2;
+  State.FirstCorrection = static_cast<float>(1 / (1 - State.FirstDecay));
+  State.SecondCorrection =
+      static_cast<float>(1 / __builtin_sqrt(1 - State.SecondDecay));
+  if (Step.DynamicScale && ++State.CalmUpdates >= LossScaleGrowthInterval &&
+      State.LossScale < MaxLossScale) {
+    State.CalmUpdates = 0;
+    State.LossScale *= 2;
+  }
+}
+
+/// Updates element `I` of the flat buffers, which lies in `Chunk`, as
+/// PyTorch's optimisers do. `Kind` is `Step.Kind`, given apart so that a loop
+/// can make it a constant.
+GNNC_ANY_DEVICE void updateElement(Optimizer Kind, const Update &Step,
+                                   const TrainingState &State,
+                                   const UpdateChunk &Chunk, int64_t I) {
+  float Rate = Chunk.Rate * State.RateFactor;
+  float Weight = pointerTo<float>(Step.Weights)[I];
+  float Gradient = pointerTo<float>(Step.Gradients)[I] * State.GradientFactor;
+  if (Kind == Optimizer::AdamW)
+    Weight *= 1 - Rate * Chunk.Decay;
+  else
+    Gradient += Chunk.Decay * Weight;
+
+  float &First = pointerTo<float>(Step.FirstMoments)[I];
+  float Direction = 0;
+  if (Kind == Optimizer::Sgd) {
+    Direction = First = Step.Momentum * First + Gradient;
+  } else {
+    float &Second = pointerTo<float>(Step.SecondMoments)[I];
+    float Mean = First + static_cast<float>(1 - AdamBeta1) * (Gradient - First);
+    float Square = static_cast<float>(AdamBeta2) * Second +
+                   static_cast<float>(1 - AdamBeta2) * Gradient * Gradient;
+    First = Mean;
+    Second = Square;
+    Direction =
+        Mean * State.FirstCorrection /
+        (__builtin_sqrtf(Square) * State.SecondCorrection + AdamEpsilon);
+  }
+  pointerTo<float>(Step.Weights)[I] = Weight - Rate * Direction;
+}
+
+/// Where each graph's rows of one set start, and then their end, as i32: for
+/// all graphs of the packed dataset, and for those of the batch.
+struct GraphStarts {
+  Address Packed = 0, Batch = 0;
+};
+
+enum class SliceKind : int32_t {
+  Halves,  ///< `Width` 16-bit words for each row, copied.
+  Words,   ///< `Width` 32-bit words for each row, copied.
+  Indices, ///< An i32 row of the set `Values` for each row, or -1.
+  Offsets, ///< An i64 row of the set `Values` for each row, and then the end.
+};
+
+/// A batch's buffer that is its graphs' pieces of a packed one, end to end.
+struct Slice {
+  Address From = 0, To = 0;
+  GraphStarts Rows, Values;
+  int64_t Width = 1;
+  SliceKind Kind = SliceKind::Words;
+};
+
+/// Builds a batch from a packed dataset in device memory.
+struct GraphGather {
+  /// `SliceCount` of Slice.
+  Address Slices = 0;
+  int64_t SliceCount = 0;
+  /// One i64 from 1 to `Capacity`, and that many i32 graph numbers.
+  Address GraphCount = 0, Graphs = 0;
+  int64_t Capacity = 0;
+};
+
+template <typename T>
+GNNC_ANY_DEVICE void copyElements(const Slice &Piece, int64_t From, int64_t To,
+                                  int64_t Rows, int64_t Lane, int64_t Lanes) {
+  const T *In = pointerTo<const T>(Piece.From) + From * Piece.Width;
+  T *Out = pointerTo<T>(Piece.To) + To * Piece.Width;
+  for (int64_t I = Lane; I < Rows * Piece.Width; I += Lanes)
+    Out[I] = In[I];
+}
+
+/// Does the share of thread `Lane`, out of `Lanes`, for one slice and the
+/// graph at `Position` in the batch. A position past the count does nothing.
+GNNC_ANY_DEVICE void copySlice(const GraphGather &Gather, int64_t SliceNumber,
+                               int64_t Position, int64_t Lane, int64_t Lanes) {
+  int64_t Count = *pointerTo<const int64_t>(Gather.GraphCount);
+  if (Position >= Count)
+    return;
+  const Slice &Piece = pointerTo<const Slice>(Gather.Slices)[SliceNumber];
+  int64_t Graph = pointerTo<const int32_t>(Gather.Graphs)[Position];
+  int64_t From = pointerTo<const int32_t>(Piece.Rows.Packed)[Graph];
+  int64_t Rows = pointerTo<const int32_t>(Piece.Rows.Packed)[Graph + 1] - From;
+  int64_t To = pointerTo<const int32_t>(Piece.Rows.Batch)[Position];
+  if (Piece.Kind == SliceKind::Halves)
+    return copyElements<uint16_t>(Piece, From, To, Rows, Lane, Lanes);
+  if (Piece.Kind == SliceKind::Words)
+    return copyElements<uint32_t>(Piece, From, To, Rows, Lane, Lanes);
+
+  int32_t Shift = pointerTo<const int32_t>(Piece.Values.Batch)[Position] -
+                  pointerTo<const int32_t>(Piece.Values.Packed)[Graph];
+  if (Piece.Kind == SliceKind::Indices) {
+    for (int64_t I = Lane; I < Rows; I += Lanes) {
+      int32_t Row = pointerTo<const int32_t>(Piece.From)[From + I];
+      pointerTo<int32_t>(Piece.To)[To + I] = Row < 0 ? Row : Row + Shift;
+    }
+    return;
+  }
+  int64_t Entries = Position + 1 == Count ? Rows + 1 : Rows;
+  for (int64_t I = Lane; I < Entries; I += Lanes)
+    pointerTo<int64_t>(Piece.To)[To + I] =
+        pointerTo<const int64_t>(Piece.From)[From + I] + Shift;
+}
+
+} // namespace gnnc
+
+#endif
