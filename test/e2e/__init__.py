@@ -1,0 +1,1 @@
+"""Tests that compile programs and run their trainers, as a user would."""
