@@ -1,1 +1,3 @@
 add_subdirectory(abi)
+add_subdirectory(support)
+add_subdirectory(data)

@@ -1,0 +1,115 @@
+// A model's data as a trainer sees it, whether it came from a table folder or
+// from a store.
+//
+// Arrays are Lazy because a store's are checked when first read, which can
+// throw an Error. Read one as `Table.Sources->span()`, outside hot loops.
+
+#ifndef GNNC_RUNTIME_DATA_DATASET_H
+#define GNNC_RUNTIME_DATA_DATASET_H
+
+#include "runtime/abi/Model.h"
+#include "runtime/data/Names.h"
+#include "runtime/support/Array.h"
+#include "runtime/support/Lazy.h"
+
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <set>
+
+namespace gnnc::data {
+
+/// A row of a node or graph table.
+enum class NodeId : int32_t {};
+/// A row of an edge table.
+enum class EdgeId : int32_t {};
+
+constexpr int32_t rowOf(NodeId Id) { return static_cast<int32_t>(Id); }
+constexpr int32_t rowOf(EdgeId Id) { return static_cast<int32_t>(Id); }
+
+enum class Split : uint8_t { None, Train, Validation, Test };
+
+/// An empty label. A float label's is NaN.
+inline constexpr int32_t NoCategory = -1;
+inline constexpr int64_t NoTime = std::numeric_limits<int64_t>::min();
+
+/// One field for every row. Only the array of its kind is filled.
+struct Field {
+  std::string Name;
+  plan::FieldKind Kind = plan::FieldKind::Float;
+  /// The floats in a row.
+  int64_t Width = 1;
+  /// False for a label that the data lacks, whose rows are then all empty.
+  bool Present = true;
+  /// Row-major, with at least one row readable, so a device can use it in
+  /// place.
+  Lazy<Array<float>> Floats;
+  Lazy<Array<int32_t>> Categories;
+  /// The name of each category, or none if the data gives numbers.
+  std::vector<std::string> CategoryNames;
+  /// Integers as given; ISO 8601 as microseconds since 1970 in UTC.
+  Lazy<Array<int64_t>> Times;
+};
+
+/// The edges of each node at one end: those of node n are `Edges[Offsets[n]]`
+/// up to `Edges[Offsets[n + 1]]`, in table order.
+struct Adjacency {
+  Array<int64_t> Offsets;
+  Array<EdgeId> Edges;
+};
+
+/// The rows of one set, in input order. There are fewer than 2^31.
+struct Table {
+  std::string Name;
+  plan::TableKind Kind = plan::TableKind::Nodes;
+  int64_t Rows = 0;
+  /// Positions in Dataset::Tables, or -1.
+  int GraphTable = -1, SourceTable = -1, DestinationTable = -1;
+
+  /// Row numbers for an edge table.
+  Lazy<Names> Ids;
+  /// For `nodes ... in`: each node's graph. No edge joins two graphs.
+  Lazy<Array<NodeId>> Graphs;
+  Lazy<Array<NodeId>> Sources, Destinations;
+  /// Edges by destination and by source. A store has them ready; otherwise they
+  /// are built on first use.
+  Lazy<Adjacency> Incoming, Outgoing;
+  /// Empty if the table has no split. Nodes and edges of a graph set that have
+  /// none of their own get their graph's.
+  Lazy<Array<Split>> Splits;
+  /// The fields that the model uses.
+  std::vector<Field> Fields;
+
+  /// Throws an Error if there is none.
+  const Field &field(std::string_view FieldName) const;
+};
+
+struct Dataset {
+  /// In the order of plan::Model::Tables.
+  std::vector<Table> Tables;
+
+  /// Throws an Error if there is none.
+  const Table &table(std::string_view Name) const;
+};
+
+struct LoadOptions {
+  /// False for prediction: labels and splits are then not read at all.
+  bool Labels = true;
+  /// Tables that get an 80/10/10 split, with a note, if they have none. It
+  /// depends on the rows' ids alone. A table in a graph set is split by graph.
+  std::set<std::string> NeedSplit;
+  /// Category names saved with weights, keyed by "table.field". They keep their
+  /// numbers, and an empty list means that the data gave numbers. New names
+  /// follow them, with a warning, while the category has room; then they are an
+  /// error.
+  std::map<std::string, std::vector<std::string>> KnownCategories;
+};
+
+/// Loads a table folder or opens a store. Throws an Error that names the place
+/// and the cause if the data does not fit `Model`.
+Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
+             const LoadOptions &Options = {});
+
+} // namespace gnnc::data
+
+#endif

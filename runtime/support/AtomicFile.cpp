@@ -1,0 +1,117 @@
+#include "runtime/support/AtomicFile.h"
+
+#include "runtime/support/Error.h"
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+namespace gnnc {
+
+static constexpr size_t BufferBytes = size_t{1} << 18U;
+static constexpr mode_t ReadWrite = 0666;
+
+static std::string temporaryName(const fs::path &Path) {
+  static std::atomic<unsigned> Count;
+  return Path.parent_path() / (".gnnc-partial-" + std::to_string(getpid()) +
+                               "-" + std::to_string(Count++));
+}
+
+static std::string descriptorPath(int Descriptor) {
+  return "/proc/self/fd/" + std::to_string(Descriptor);
+}
+
+/// A file with no name leaves nothing behind even if the process is killed.
+static int openUnnamed(const fs::path &Folder) {
+  const int Descriptor = open(Folder.empty() ? "." : Folder.c_str(),
+                              O_TMPFILE | O_WRONLY | O_CLOEXEC, ReadWrite);
+  if (Descriptor < 0 || access(descriptorPath(Descriptor).c_str(), F_OK) == 0)
+    return Descriptor;
+  close(Descriptor);
+  return -1;
+}
+
+AtomicFile::AtomicFile(fs::path Target) : Path(std::move(Target)) {
+  std::error_code Ignored;
+  const fs::file_status Status = fs::status(Path, Ignored);
+  Direct = fs::exists(Status) && !fs::is_regular_file(Status);
+  if (Direct) {
+    Descriptor = open(Path.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    if (fs::exists(Status) && fs::is_symlink(Path, Ignored))
+      Path = fs::canonical(Path);
+    Descriptor = openUnnamed(Path.parent_path());
+  }
+  if (Descriptor < 0 && !Direct) {
+    Temporary = temporaryName(Path);
+    Descriptor = open(Temporary.c_str(),
+                      O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, ReadWrite);
+  }
+  if (Descriptor < 0)
+    fail();
+}
+
+AtomicFile::~AtomicFile() {
+  if (Descriptor >= 0)
+    close(Descriptor);
+  if (!Temporary.empty())
+    unlink(Temporary.c_str());
+}
+
+void AtomicFile::fail() const {
+  throwSystemError("cannot write " + Path.string());
+}
+
+void AtomicFile::writeThrough(std::string_view Bytes) {
+  while (!Bytes.empty()) {
+    const ssize_t Written = ::write(Descriptor, Bytes.data(), Bytes.size());
+    if (Written >= 0)
+      Bytes.remove_prefix(static_cast<size_t>(Written));
+    else if (errno != EINTR)
+      fail();
+  }
+}
+
+void AtomicFile::write(std::string_view Bytes) {
+  Size += Bytes.size();
+  if (Pending.size() + Bytes.size() > BufferBytes) {
+    writeThrough(Pending);
+    Pending.clear();
+  }
+  if (Bytes.size() > BufferBytes)
+    writeThrough(Bytes);
+  else
+    Pending += Bytes;
+}
+
+void AtomicFile::commit() {
+  writeThrough(Pending);
+  Pending.clear();
+  if (Direct)
+    return;
+  if (fsync(Descriptor) != 0)
+    fail();
+  if (Temporary.empty()) {
+    // A link cannot replace a file, so the file gets a name to rename.
+    std::string Name = temporaryName(Path);
+    if (linkat(AT_FDCWD, descriptorPath(Descriptor).c_str(), AT_FDCWD,
+               Name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      fail();
+    Temporary = std::move(Name);
+  }
+  if (std::rename(Temporary.c_str(), Path.c_str()) != 0)
+    fail();
+  Temporary.clear();
+}
+
+void writeFileAtomically(const fs::path &Path, std::string_view Bytes) {
+  AtomicFile File(Path);
+  File.write(Bytes);
+  File.commit();
+}
+
+} // namespace gnnc

@@ -1,0 +1,33 @@
+#ifndef GNNC_RUNTIME_SUPPORT_MEMORY_H
+#define GNNC_RUNTIME_SUPPORT_MEMORY_H
+
+#include <cstddef>
+
+namespace gnnc {
+
+/// The zeroed, aligned and padded bytes behind an Array. Large ones come
+/// straight from the kernel: they cost nothing until touched, grow without a
+/// copy, and go back when freed.
+class Memory {
+public:
+  Memory() = default;
+  Memory(const Memory &) = delete;
+  Memory &operator=(const Memory &) = delete;
+  ~Memory();
+
+  void *data() const { return Data; }
+  size_t capacity() const { return Capacity; }
+
+  /// Grows to hold `Count` elements of `Size` bytes, or throws an Error.
+  void reserve(size_t Count, size_t Size);
+
+  void swap(Memory &Other) noexcept;
+
+private:
+  void *Data = nullptr;
+  size_t Capacity = 0;
+};
+
+} // namespace gnnc
+
+#endif
