@@ -1,0 +1,91 @@
+#include "runtime/cuda/Context.h"
+
+#include "runtime/support/Error.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace gnnc::cuda {
+
+Context::Context() {
+  Api.check(Api.DeviceGet(&Card, 0), "find a GPU");
+  std::array<char, 256> Text{};
+  Api.check(Api.DeviceGetName(Text.data(), Text.size() - 1, Card),
+            "query the GPU");
+  Name = Text.data();
+  auto Query = [&](CUdevice_attribute Attribute) {
+    int Value = 0;
+    Api.check(Api.DeviceGetAttribute(&Value, Attribute, Card), "query the GPU");
+    return Value;
+  };
+  Sm = 10 * Query(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+       Query(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+
+  CUcontext Primary = nullptr;
+  Api.check(Api.DevicePrimaryCtxRetain(&Primary, Card), "open " + Name);
+  CUresult Result = Api.CtxSetCurrent(Primary);
+  if (Result == CUDA_SUCCESS)
+    Result = Api.StreamCreate(&Stream, CU_STREAM_NON_BLOCKING);
+  if (Result != CUDA_SUCCESS)
+    Api.DevicePrimaryCtxRelease(Card);
+  Api.check(Result, "open " + Name);
+}
+
+Context::~Context() {
+  Api.StreamDestroy(Stream);
+  Api.DevicePrimaryCtxRelease(Card);
+}
+
+Owned<CUmodule> Context::load(const char *Ptx) const {
+  std::array<char, 1024> Log{};
+  std::array Options = {CU_JIT_ERROR_LOG_BUFFER,
+                        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void *, 2> Values = {Log.data(),
+                                  reinterpret_cast<void *>(Log.size() - 1)};
+  CUmodule Module = nullptr;
+  CUresult Result = Api.ModuleLoadDataEx(&Module, Ptx, Options.size(),
+                                         Options.data(), Values.data());
+  if (Result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    throw Error(fmt::format("this trainer's PTX is too new for the NVIDIA "
+                            "driver, which supports CUDA {}; update the driver",
+                            Api.versionText()));
+  std::string_view Reason = Log.data();
+  if (Result != CUDA_SUCCESS && !Reason.empty())
+    throw Error(fmt::format("CUDA cannot compile the kernels for {}: {}", Name,
+                            Reason.substr(0, Reason.find('\n'))));
+  Api.check(Result, "load the kernels");
+  return {Module, Api.ModuleUnload};
+}
+
+CUfunction Context::find(CUmodule Module, const std::string &Kernel) const {
+  CUfunction Found = nullptr;
+  Api.check(Api.ModuleGetFunction(&Found, Module, Kernel.c_str()),
+            "find the kernel " + Kernel);
+  return Found;
+}
+
+void Context::launch(CUfunction Kernel, LaunchShape Shape,
+                     void **Arguments) const {
+  if (Shape.Blocks == 0 || Shape.BlockRows == 0)
+    return;
+  if (Shape.Blocks > INT32_MAX || Shape.BlockRows > UINT16_MAX)
+    throw Error(fmt::format("a kernel needs {} x {} blocks, which is more than "
+                            "a GPU can launch; use smaller batches",
+                            Shape.Blocks, Shape.BlockRows));
+  Api.check(Api.LaunchKernel(Kernel, Shape.Blocks, Shape.BlockRows, 1,
+                             Shape.Threads, 1, 1, 0, Stream, Arguments,
+                             nullptr),
+            "launch a kernel");
+}
+
+void Context::zero(CUdeviceptr To, size_t Bytes) const {
+  if (Bytes > 0)
+    Api.check(Api.MemsetD32Async(To, 0, Bytes / 4, Stream), "clear memory");
+}
+
+void Context::finish() const {
+  Api.check(Api.StreamSynchronize(Stream), "finish its work");
+}
+
+} // namespace gnnc::cuda

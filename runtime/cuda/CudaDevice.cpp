@@ -1,0 +1,253 @@
+// The Device interface on an NVIDIA GPU.
+
+#include "runtime/cuda/Blas.h"
+#include "runtime/cuda/Kernels.h"
+#include "runtime/cuda/UploadRing.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gnnc::cuda {
+namespace {
+
+constexpr const char *RuntimePtx =
+#include "runtime/cuda/Kernels.ptx.inc"
+    ;
+
+int64_t divideUp(int64_t Count, int64_t Size) {
+  return (Count + Size - 1) / Size;
+}
+
+/// For a kernel whose threads stride over `Count` elements.
+LaunchShape striding(int64_t Count) {
+  return {std::min<int64_t>(divideUp(Count, 4 * BlockSize), 4096), BlockSize};
+}
+
+/// A kernel of Kernels.cu, which takes one struct.
+template <typename Argument> class OwnKernel {
+public:
+  OwnKernel(const Context &Gpu, CUmodule Module, const char *Name)
+      : Gpu(Gpu), Function(Gpu.find(Module, Name)) {}
+
+  void operator()(LaunchShape Shape, Argument Value) const {
+    void *Place = &Value;
+    Gpu.launch(Function, Shape, &Place);
+  }
+
+private:
+  const Context &Gpu;
+  CUfunction Function;
+};
+
+class CudaGraph final : public Recording {
+public:
+  CudaGraph(std::shared_ptr<const Context> Shared,
+            const std::function<void()> &Queue)
+      : Gpu(std::move(Shared)), Graph(nullptr, Gpu->api().GraphExecDestroy) {
+    const Driver &Api = Gpu->api();
+    CUgraphExec Executable = nullptr;
+    Api.check(
+        Api.GraphInstantiateWithFlags(&Executable, capture(Queue).get(), 0),
+        "record a step");
+    Graph.reset(Executable);
+  }
+
+  void replay() override {
+    Gpu->api().check(Gpu->api().GraphLaunch(Graph.get(), Gpu->stream()),
+                     "replay a step");
+  }
+
+private:
+  Owned<CUgraph> capture(const std::function<void()> &Queue) const {
+    const Driver &Api = Gpu->api();
+    // The relaxed mode lets cuBLAS set up a kernel that it has not run before.
+    Api.check(
+        Api.StreamBeginCapture(Gpu->stream(), CU_STREAM_CAPTURE_MODE_RELAXED),
+        "record a step");
+    CUgraph Captured = nullptr;
+    try {
+      Queue();
+    } catch (...) {
+      if (Api.StreamEndCapture(Gpu->stream(), &Captured) == CUDA_SUCCESS)
+        Api.GraphDestroy(Captured);
+      throw;
+    }
+    Api.check(Api.StreamEndCapture(Gpu->stream(), &Captured), "record a step");
+    return {Captured, Api.GraphDestroy};
+  }
+
+  std::shared_ptr<const Context> Gpu;
+  Owned<CUgraphExec> Graph;
+};
+
+class CudaDevice final : public Device {
+public:
+  CudaDevice(std::shared_ptr<const Context> Opened, std::string_view Ptx)
+      : Shared(std::move(Opened)) {
+    if (!Ptx.empty())
+      Model = Gpu.load(Ptx.data());
+  }
+
+  // Queued work may still read the modules and the pinned memory.
+  ~CudaDevice() override { Api.StreamSynchronize(Gpu.stream()); }
+
+  std::string describe() const override {
+    return fmt::format("cuda ({}, sm_{})", Gpu.name(), Gpu.sm());
+  }
+
+  bool isHost() const override { return false; }
+
+  size_t freeBytes() const override {
+    size_t Free = 0;
+    size_t Total = 0;
+    Api.check(Api.MemGetInfo(&Free, &Total), "query the GPU's memory");
+    return Free;
+  }
+
+  Address allocate(size_t Bytes) override {
+    CUdeviceptr Block = 0;
+    CUresult Result = Api.MemAlloc(&Block, Bytes);
+    if (Result == CUDA_ERROR_OUT_OF_MEMORY)
+      return 0;
+    Api.check(Result, "allocate memory");
+    return Block;
+  }
+
+  void release(Address Block, size_t) noexcept override {
+    if (!Block)
+      return;
+    Api.StreamSynchronize(Gpu.stream());
+    Api.MemFree(Block);
+  }
+
+  void upload(Address To, const void *From, size_t Bytes) override {
+    Uploads.upload(To, From, Bytes);
+  }
+
+  void download(void *To, Address From, size_t Bytes) override {
+    if (Bytes > 0)
+      Api.check(Api.MemcpyDtoHAsync(To, From, Bytes, Gpu.stream()),
+                "copy from the GPU");
+    Gpu.finish();
+  }
+
+  void finish() override { Gpu.finish(); }
+
+  KernelHandle findKernel(const std::string &Name) override {
+    if (!Model)
+      throw Error("the trainer has no CUDA kernel " + Name);
+    return Gpu.find(Model.get(), Name);
+  }
+
+  std::unique_ptr<Recording> record(std::function<void()> Queue) override {
+    return std::make_unique<CudaGraph>(Shared, Queue);
+  }
+
+  void zero(Address To, size_t Bytes) override { Gpu.zero(To, Bytes); }
+
+  void copy(Address To, Address From, size_t Bytes) override {
+    if (Bytes > 0 && To != From)
+      Api.check(Api.MemcpyDtoDAsync(To, From, Bytes, Gpu.stream()),
+                "copy memory");
+  }
+
+  void launch(const KernelLaunch &Launch) override {
+    Places.clear();
+    for (const uint64_t &Argument : Launch.Arguments)
+      Places.push_back(const_cast<uint64_t *>(&Argument));
+    Places.push_back(nullptr);
+    Gpu.launch(static_cast<CUfunction>(Launch.Kernel),
+               {divideUp(Launch.Tasks * Launch.Lanes, Launch.BlockSize),
+                Launch.BlockSize},
+               Places.data());
+  }
+
+  void sumPartials(Address Partials, Address Sum, int64_t Rows,
+                   int64_t Width) override {
+    auto Groups =
+        static_cast<int>(std::clamp<int64_t>(Rows / 8, 1, MaxRowGroups));
+    SumPartials({divideUp(Width, WarpSize), Groups * WarpSize},
+                {Partials, Sum, Rows, Width});
+  }
+
+  void product(const DenseProduct &Operands) override {
+    Dense.product(Operands);
+  }
+
+  void outerSum(const DenseProduct &P) override {
+    OuterSum Sum{P.Left, P.Right,     P.Result, P.RowsInUse,
+                 P.Rows, P.RowFactor, P.K,      P.N};
+    if (P.OperandType != plan::ElementType::F32)
+      Sum.Format = P.OperandType == plan::ElementType::F16
+                       ? OperandFormat::F16
+                       : OperandFormat::BF16;
+    // A graph freezes cuBLAS's sizes, so the unused rows must add nothing.
+    if (P.RowsInUse)
+      ZeroTails(striding(P.Rows * P.RowFactor * std::max(P.K, P.N)), Sum);
+    Dense.outerSum(P);
+    RepairOuterSum({divideUp(P.K * P.N, WarpSize), BlockSize}, Sum);
+  }
+
+  void endBatch(const BatchEnd &End) override {
+    EndBatch(striding(End.Sum ? End.Count + 1 : 1), End);
+  }
+
+  void update(const Update &Step) override {
+    SumSquares({Step.ChunkCount, BlockSize}, Step);
+    DecideUpdate({1, BlockSize}, Step);
+    ApplyUpdate({Step.ChunkCount, BlockSize}, Step);
+  }
+
+  void commit(Address State, Address To, Address From, int64_t Count) override {
+    CommitValues(striding(Count), {State, To, From, Count});
+  }
+
+  void gatherGraphs(const GraphGather &Gather) override {
+    GatherGraphs({Gather.Capacity, BlockSize, Gather.SliceCount}, Gather);
+  }
+
+private:
+  std::shared_ptr<const Context> Shared;
+  const Context &Gpu = *Shared;
+  const Driver &Api = Gpu.api();
+  Blas Dense{Gpu};
+  UploadRing Uploads{Gpu};
+  Owned<CUmodule> Model{nullptr, Api.ModuleUnload};
+  Owned<CUmodule> Own = Gpu.load(RuntimePtx);
+  OwnKernel<PartialSum> SumPartials{Gpu, Own.get(), "gnncSumPartials"};
+  OwnKernel<OuterSum> ZeroTails{Gpu, Own.get(), "gnncZeroTails"};
+  OwnKernel<OuterSum> RepairOuterSum{Gpu, Own.get(), "gnncRepairOuterSum"};
+  OwnKernel<BatchEnd> EndBatch{Gpu, Own.get(), "gnncEndBatch"};
+  OwnKernel<Update> SumSquares{Gpu, Own.get(), "gnncSumSquares"};
+  OwnKernel<Update> DecideUpdate{Gpu, Own.get(), "gnncDecideUpdate"};
+  OwnKernel<Update> ApplyUpdate{Gpu, Own.get(), "gnncUpdate"};
+  OwnKernel<Commit> CommitValues{Gpu, Own.get(), "gnncCommit"};
+  OwnKernel<GraphGather> GatherGraphs{Gpu, Own.get(), "gnncGatherGraphs"};
+  /// The address of each argument of a launch, kept to avoid allocating.
+  std::vector<void *> Places;
+};
+
+void checkCapability(const Context &Gpu, const plan::Plan &Plan) {
+  // What the runtime's own kernels are compiled for.
+  constexpr int OldestSm = 70;
+  int Needed = std::max(Plan.MinimumSm, OldestSm);
+  if (Gpu.sm() >= Needed)
+    return;
+  bool ByPrecision = Gpu.sm() >= OldestSm && Plan.Precision == "bf16";
+  throw Error(
+      fmt::format("{} is sm_{}, but {} needs sm_{} or later{}", Gpu.name(),
+                  Gpu.sm(), ByPrecision ? "bf16" : "this trainer", Needed,
+                  ByPrecision ? "; compile again with --precision f16" : ""));
+}
+
+} // namespace
+} // namespace gnnc::cuda
+
+std::unique_ptr<gnnc::Device> gnnc::openCudaDevice(const plan::Plan &Plan,
+                                                   std::string_view Ptx) {
+  auto Gpu = std::make_shared<const cuda::Context>();
+  cuda::checkCapability(*Gpu, Plan);
+  return std::make_unique<cuda::CudaDevice>(std::move(Gpu), Ptx);
+}

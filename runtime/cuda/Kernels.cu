@@ -1,0 +1,195 @@
+// The runtime's own GPU kernels. Clang compiles them to PTX with no CUDA
+// toolkit, so they use its builtins in place of NVIDIA's headers. Every sum has
+// an order that the data's size fixes, so a run repeats bit for bit.
+
+#include "runtime/cuda/Kernels.h"
+
+#define GNNC_DEVICE __attribute__((device, always_inline)) static inline
+#define GNNC_SHARED __attribute__((shared))
+#define GNNC_KERNEL(Threads)                                                   \
+  extern "C" __attribute__((global, launch_bounds(Threads))) void
+
+namespace gnnc::cuda {
+
+constexpr uint32_t AllLanes = ~0U;
+
+GNNC_DEVICE int thread() { return __nvvm_read_ptx_sreg_tid_x(); }
+GNNC_DEVICE int lane() { return thread() % WarpSize; }
+GNNC_DEVICE int warp() { return thread() / WarpSize; }
+GNNC_DEVICE int warps() { return __nvvm_read_ptx_sreg_ntid_x() / WarpSize; }
+GNNC_DEVICE int64_t block() { return __nvvm_read_ptx_sreg_ctaid_x(); }
+
+/// Shares the numbers from `Begin` to `End` among all threads of the grid.
+template <typename F>
+GNNC_DEVICE void forEachInGrid(int64_t Begin, int64_t End, F Visit) {
+  int64_t Threads = int64_t{__nvvm_read_ptx_sreg_nctaid_x()} * BlockSize;
+#pragma nounroll
+  for (int64_t I = Begin + block() * BlockSize + thread(); I < End;
+       I += Threads)
+    Visit(I);
+}
+
+/// Each warp sums its share of one column for each lane. The first warp gets
+/// the totals. The whole block must call this.
+template <typename F>
+GNNC_DEVICE float sumColumn(bool Wanted, int64_t Rows, F Term) {
+  GNNC_SHARED float Shares[MaxRowGroups][WarpSize];
+  float Sum = 0;
+  if (Wanted) {
+    // Four loads are in flight at a time.
+    int64_t Row = warp();
+    int64_t Step = warps();
+    for (; Row + 3 * Step < Rows; Row += 4 * Step)
+      Sum += (Term(Row) + Term(Row + Step)) +
+             (Term(Row + 2 * Step) + Term(Row + 3 * Step));
+#pragma nounroll
+    for (; Row < Rows; Row += Step)
+      Sum += Term(Row);
+  }
+  Shares[warp()][lane()] = Sum;
+  __syncthreads();
+  if (warp() == 0)
+    for (int Group = 1; Group < warps(); ++Group)
+      Sum += Shares[Group][lane()];
+  return Sum;
+}
+
+/// The first thread gets the total. The whole block must call this.
+GNNC_DEVICE double sumBlock(double Sum) {
+  GNNC_SHARED double Shares[BlockSize / WarpSize];
+  for (int Step = WarpSize / 2; Step > 0; Step /= 2) {
+    auto Other = [&](int Word) {
+      return __nvvm_shfl_sync_bfly_i32(AllLanes, Word, Step, WarpSize - 1);
+    };
+    Sum +=
+        __nvvm_lohi_i2d(Other(__nvvm_d2i_lo(Sum)), Other(__nvvm_d2i_hi(Sum)));
+  }
+  if (lane() == 0)
+    Shares[warp()] = Sum;
+  __syncthreads();
+  if (thread() == 0)
+    for (int Group = 1; Group < BlockSize / WarpSize; ++Group)
+      Sum += Shares[Group];
+  return Sum;
+}
+
+/// A block for each 32 columns.
+GNNC_KERNEL(MaxRowGroups *WarpSize) gnncSumPartials(PartialSum P) {
+  int64_t Column = block() * WarpSize + lane();
+  float Sum = sumColumn(Column < P.Width, P.Rows, [&](int64_t Row) {
+    return pointerTo<const float>(P.Partials)[Row * P.Width + Column];
+  });
+  if (warp() == 0 && Column < P.Width)
+    pointerTo<float>(P.Sum)[Column] = Sum;
+}
+
+GNNC_DEVICE int64_t rowsInUse(const OuterSum &S) {
+  // A conditional expression would choose between two addresses, and so put
+  // the argument in local memory.
+  int64_t Rows = S.Rows;
+  if (S.RowsInUse)
+    Rows = *pointerTo<const int64_t>(S.RowsInUse);
+  return S.RowFactor * Rows;
+}
+
+/// Zeroes the rows of both operands that a batch does not use.
+GNNC_KERNEL(BlockSize) gnncZeroTails(OuterSum S) {
+  auto Clear = [&](Address Operand, int64_t Width) {
+    int64_t Begin = rowsInUse(S) * Width;
+    forEachInGrid(Begin, S.RowFactor * S.Rows * Width, [&](int64_t I) {
+      if (S.Format == OperandFormat::F32)
+        pointerTo<uint32_t>(Operand)[I] = 0;
+      else
+        pointerTo<uint16_t>(Operand)[I] = 0;
+    });
+  };
+  Clear(S.A, S.K);
+  Clear(S.G, S.N);
+}
+
+GNNC_DEVICE float readOperand(OperandFormat Format, Address From, int64_t I) {
+  if (Format == OperandFormat::F32)
+    return pointerTo<const float>(From)[I];
+  if (Format == OperandFormat::F16)
+    return pointerTo<const _Float16>(From)[I];
+  return pointerTo<const __bf16>(From)[I];
+}
+
+/// Follows cuBLAS, and sums again the elements that came out infinite or NaN,
+/// with such elements of A as 0. A block for each 32 elements of W, which
+/// nearly always ends after reading them.
+GNNC_KERNEL(BlockSize) gnncRepairOuterSum(OuterSum S) {
+  int64_t Element = block() * WarpSize + lane();
+  float *W = pointerTo<float>(S.W);
+  bool Broken = Element < S.K * S.N && !__builtin_isfinite(W[Element]);
+  // All warps read the same elements, so the block leaves as one.
+  if (!__nvvm_vote_any_sync(AllLanes, Broken))
+    return;
+  int64_t K = Element / S.N;
+  int64_t N = Element % S.N;
+  float Sum = sumColumn(Broken, rowsInUse(S), [&](int64_t Row) {
+    float A = readOperand(S.Format, S.A, Row * S.K + K);
+    return (__builtin_isfinite(A) ? A : 0) *
+           readOperand(S.Format, S.G, Row * S.N + N);
+  });
+  if (warp() == 0 && Broken)
+    W[Element] = Sum;
+}
+
+GNNC_KERNEL(BlockSize) gnncEndBatch(BatchEnd End) {
+  if (End.Sum) {
+    float Weight = batchWeight(End);
+    forEachInGrid(0, End.Count,
+                  [&](int64_t I) { accumulateElement(End, Weight, I); });
+  }
+  if (block() == 0 && thread() == 0)
+    noteBatch(End);
+}
+
+/// A block for each chunk.
+GNNC_KERNEL(BlockSize) gnncSumSquares(Update Step) {
+  UpdateChunk Chunk = pointerTo<const UpdateChunk>(Step.Chunks)[block()];
+  double Sum = 0;
+  for (int I = thread(); I < Chunk.Size; I += BlockSize) {
+    double Gradient = pointerTo<const float>(Step.Gradients)[Chunk.Begin + I];
+    Sum += Gradient * Gradient;
+  }
+  Sum = sumBlock(Sum);
+  if (thread() == 0)
+    pointerTo<double>(Step.ChunkSquares)[block()] = Sum;
+}
+
+/// One block.
+GNNC_KERNEL(BlockSize) gnncDecideUpdate(Update Step) {
+  double Sum = 0;
+  for (int64_t I = thread(); I < Step.ChunkCount; I += BlockSize)
+    Sum += pointerTo<const double>(Step.ChunkSquares)[I];
+  Sum = sumBlock(Sum);
+  if (thread() == 0)
+    decideUpdate(Step, Sum);
+}
+
+/// A block for each chunk.
+GNNC_KERNEL(BlockSize) gnncUpdate(Update Step) {
+  TrainingState State = *pointerTo<const TrainingState>(Step.State);
+  if (!State.Take)
+    return;
+  UpdateChunk Chunk = pointerTo<const UpdateChunk>(Step.Chunks)[block()];
+  for (int I = thread(); I < Chunk.Size; I += BlockSize)
+    updateElement(Step.Kind, Step, State, Chunk, Chunk.Begin + I);
+}
+
+GNNC_KERNEL(BlockSize) gnncCommit(Commit C) {
+  if (pointerTo<const TrainingState>(C.State)->Take)
+    forEachInGrid(0, C.Count, [&](int64_t I) {
+      pointerTo<float>(C.To)[I] = pointerTo<const float>(C.From)[I];
+    });
+}
+
+/// A block for each graph of the batch, in a row of blocks for each slice.
+GNNC_KERNEL(BlockSize) gnncGatherGraphs(GraphGather Gather) {
+  copySlice(Gather, __nvvm_read_ptx_sreg_ctaid_y(), block(), thread(),
+            BlockSize);
+}
+
+} // namespace gnnc::cuda

@@ -1,0 +1,47 @@
+#include "test/cuda-sim/core/Settings.h"
+
+#include "test/cuda-sim/core/Fault.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+namespace gnnc::sim {
+
+template <typename T> static void readNumber(const char *Name, T &Value) {
+  const char *Found = std::getenv(Name);
+  if (!Found)
+    return;
+  std::string_view Text = Found;
+  uint64_t Number = 0;
+  auto [End, Error] = std::from_chars(Text.begin(), Text.end(), Number);
+  if (Error != std::errc() || End != Text.end())
+    throw Fault(CUDA_ERROR_INVALID_VALUE,
+                std::string(Name) + " must be a whole number");
+  Value = static_cast<T>(Number);
+}
+
+Settings Settings::fromEnvironment() {
+  Settings S;
+  readNumber("GNNC_SIM_SM", S.Sm);
+  readNumber("GNNC_SIM_DRIVER", S.DriverVersion);
+  readNumber("GNNC_SIM_MEMORY", S.MemoryBytes);
+  readNumber("GNNC_SIM_SEED", S.Seed);
+  readNumber("GNNC_SIM_LANES_APART", S.LanesApart);
+  readNumber("GNNC_SIM_STUB", S.Stub);
+  if (const char *Visible = std::getenv("CUDA_VISIBLE_DEVICES"))
+    S.HasDevice = *Visible != '\0' && *Visible != '-';
+  if (const char *File = std::getenv("GNNC_SIM_COUNTS"))
+    S.CountsFile = File;
+  return S;
+}
+
+int Settings::newestPtx() const {
+  // CUDA 11.0 brought PTX 7.0, and the two have mostly risen in step since.
+  int Major = DriverVersion / 1000;
+  int Minor = DriverVersion % 1000 / 10;
+  return (Major - 4) * 10 + std::min(Minor, 8);
+}
+
+} // namespace gnnc::sim

@@ -1,0 +1,166 @@
+// Allocation, copies and fills.
+
+#include "test/cuda-sim/driver/Driver.h"
+
+#include <algorithm>
+#include <cstring>
+
+using namespace gnnc::sim;
+
+/// Checks a range when the call is made. Its work looks the range up again, in
+/// case it has been freed since.
+static void checkRange(CUdeviceptr Address, size_t Bytes) {
+  try {
+    (void)machine().Memory.bytes(Address, Bytes);
+  } catch (const Fault &Cause) {
+    throw Fault(CUDA_ERROR_INVALID_VALUE, Cause.what());
+  }
+}
+
+static std::byte *onDevice(CUdeviceptr Address, size_t Bytes) {
+  return machine().Memory.bytes(Address, Bytes).data();
+}
+
+static bool isPinned(const Context &C, const void *Pointer, size_t Bytes) {
+  const auto *Start = static_cast<const std::byte *>(Pointer);
+  auto After = C.Pinned.upper_bound(Start);
+  if (After == C.Pinned.begin())
+    return false;
+  const auto &[Base, Block] = *std::prev(After);
+  if (Start >= Base + Block.size())
+    return false;
+  require(Start + Bytes <= Base + Block.size(), CUDA_ERROR_INVALID_VALUE,
+          "the range leaves its pinned allocation");
+  return true;
+}
+
+static void countAllocation(Context &C, size_t Bytes) {
+  require(Bytes > 0, CUDA_ERROR_INVALID_VALUE, "0 bytes cannot be allocated");
+  C.forbidStrictCapture("memory is allocated during a capture");
+  ++machine().Counted.Allocations;
+}
+
+static uint64_t freeBytes() {
+  uint64_t Total = machine().Config.MemoryBytes;
+  return Total - std::min(Total, machine().Memory.used());
+}
+
+CUresult cuMemGetInfo(size_t *Free, size_t *Total) {
+  return inContext([&](Context &) {
+    *Free = freeBytes();
+    *Total = machine().Config.MemoryBytes;
+  });
+}
+
+CUresult cuMemAlloc(CUdeviceptr *Address, size_t Bytes) {
+  return inContext([&](Context &C) {
+    countAllocation(C, Bytes);
+    if (Bytes > freeBytes())
+      throw Fault(CUDA_ERROR_OUT_OF_MEMORY);
+    Machine &Card = machine();
+    *Address = Card.Memory.allocate(Bytes);
+    Card.Counted.PeakBytes =
+        std::max(Card.Counted.PeakBytes, Card.Memory.used());
+  });
+}
+
+CUresult cuMemFree(CUdeviceptr Address) {
+  return inContext([&](Context &C) {
+    C.forbidStrictCapture("memory is freed during a capture");
+    C.waitForAll();
+    machine().Memory.release(Address);
+  });
+}
+
+CUresult cuMemHostAlloc(void **Pointer, size_t Bytes, unsigned Flags) {
+  return inContext([&](Context &C) {
+    require(Flags == 0, CUDA_ERROR_NOT_SUPPORTED, "flags are not simulated");
+    countAllocation(C, Bytes);
+    std::vector<std::byte> Block(Bytes);
+    std::byte *Start = Block.data();
+    C.Pinned[Start] = std::move(Block);
+    *Pointer = Start;
+  });
+}
+
+CUresult cuMemFreeHost(void *Pointer) {
+  return inContext([&](Context &C) {
+    C.waitForAll();
+    require(C.Pinned.erase(static_cast<std::byte *>(Pointer)) == 1,
+            CUDA_ERROR_INVALID_VALUE, "the memory is not pinned");
+  });
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr To, const void *From, size_t Bytes,
+                           CUstream Handle) {
+  return inContext([&](Context &C) {
+    if (Bytes == 0)
+      return;
+    checkRange(To, Bytes);
+    // Pageable memory is staged by the call. Pinned memory is read late.
+    std::vector<std::byte> Staged;
+    if (!isPinned(C, From, Bytes)) {
+      C.stream(Handle)->forbidCapture("pageable memory is copied in a capture");
+      Staged.resize(Bytes);
+      std::memcpy(Staged.data(), From, Bytes);
+    }
+    C.stream(Handle)->enqueue([=, Staged = std::move(Staged)] {
+      std::memcpy(onDevice(To, Bytes), Staged.empty() ? From : Staged.data(),
+                  Bytes);
+      machine().Counted.BytesToDevice += Bytes;
+    });
+  });
+}
+
+CUresult cuMemcpyDtoHAsync(void *To, CUdeviceptr From, size_t Bytes,
+                           CUstream Handle) {
+  return inContext([&](Context &C) {
+    if (Bytes == 0)
+      return;
+    checkRange(From, Bytes);
+    Stream &On = *C.stream(Handle);
+    // A copy to pageable memory may or may not return early, so it is late too.
+    if (!isPinned(C, To, Bytes))
+      On.forbidCapture("pageable memory is copied in a capture");
+    On.enqueue([=] {
+      std::memcpy(To, onDevice(From, Bytes), Bytes);
+      machine().Counted.BytesToHost += Bytes;
+    });
+  });
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr To, CUdeviceptr From, size_t Bytes,
+                           CUstream Handle) {
+  return inContext([&](Context &C) {
+    if (Bytes == 0) {
+      C.stream(Handle)->forbidCapture("a graph cannot copy 0 bytes");
+      return;
+    }
+    checkRange(To, Bytes);
+    checkRange(From, Bytes);
+    require(std::max(To, From) - std::min(To, From) >= Bytes,
+            CUDA_ERROR_INVALID_VALUE, "the ranges overlap");
+    C.stream(Handle)->enqueue([=] {
+      std::memcpy(onDevice(To, Bytes), onDevice(From, Bytes), Bytes);
+      machine().Counted.BytesOnDevice += Bytes;
+    });
+  });
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr To, unsigned Value, size_t Count,
+                          CUstream Handle) {
+  return inContext([&](Context &C) {
+    if (Count == 0) {
+      C.stream(Handle)->forbidCapture("a graph cannot set 0 bytes");
+      return;
+    }
+    require(To % 4 == 0, CUDA_ERROR_INVALID_VALUE, "the address is misaligned");
+    checkRange(To, 4 * Count);
+    C.stream(Handle)->enqueue([=] {
+      std::byte *Start = onDevice(To, 4 * Count);
+      for (size_t I = 0; I < Count; ++I)
+        std::memcpy(Start + 4 * I, &Value, 4);
+      machine().Counted.BytesSet += 4 * Count;
+    });
+  });
+}

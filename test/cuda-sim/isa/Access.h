@@ -1,0 +1,30 @@
+// Checks and counts a warp's accesses to memory.
+
+#ifndef GNNC_TEST_CUDA_SIM_ISA_ACCESS_H
+#define GNNC_TEST_CUDA_SIM_ISA_ACCESS_H
+
+#include "test/cuda-sim/ptx/Warp.h"
+
+namespace gnnc::sim {
+
+/// Where a state space starts among generic addresses.
+constexpr uint64_t genericWindow(Space Where) {
+  bool InDeviceMemory = Where == Space::Global || Where == Space::Const;
+  return InDeviceMemory ? 0 : static_cast<uint64_t>(Where) << 56;
+}
+
+struct Access {
+  Space Where;
+  /// Added to each lane's address.
+  uint64_t Offset;
+  uint64_t Bytes, Alignment;
+};
+
+/// The host's copy of the bytes at the address of each lane in `Mask`. Throws
+/// if one is out of bounds or misaligned.
+Lanes<std::byte *> locate(Warp &W, const Lanes<uint64_t> &Addresses,
+                          LaneMask Mask, const Access &Wanted);
+
+} // namespace gnnc::sim
+
+#endif

@@ -1,0 +1,87 @@
+// The state that instructions work on.
+
+#ifndef GNNC_TEST_CUDA_SIM_PTX_WARP_H
+#define GNNC_TEST_CUDA_SIM_PTX_WARP_H
+
+#include "test/cuda-sim/core/Counts.h"
+#include "test/cuda-sim/core/Memory.h"
+#include "test/cuda-sim/core/Settings.h"
+#include "test/cuda-sim/ptx/Kernel.h"
+
+#include <bit>
+#include <random>
+
+namespace gnnc::sim {
+
+template <typename T> using Lanes = std::array<T, WarpSize>;
+
+/// A table, because a shift by the lane's number does not vectorise as well.
+inline constexpr Lanes<LaneMask> LaneBit = [] {
+  Lanes<LaneMask> Bits{};
+  for (int Lane = 0; Lane < WarpSize; ++Lane)
+    Bits[Lane] = LaneMask{1} << Lane;
+  return Bits;
+}();
+
+template <typename F> void forEachLane(LaneMask Mask, F Visit) {
+  for (; Mask; Mask &= Mask - 1)
+    Visit(std::countr_zero(Mask));
+}
+
+template <typename F> LaneMask lanesWhere(F Holds) {
+  LaneMask Mask = 0;
+  for (int Lane = 0; Lane < WarpSize; ++Lane)
+    Mask |= Holds(Lane) ? LaneBit[Lane] : 0;
+  return Mask;
+}
+
+/// What outlives a launch.
+struct Machine {
+  Settings Config;
+  DeviceMemory Memory;
+  Counts Counted;
+  std::mt19937_64 Random;
+  /// Ticks at each counted access to global memory.
+  uint64_t Clock = 0;
+};
+
+/// One launch, and its current block.
+struct Grid {
+  Machine &Card;
+  const Kernel &Code;
+  KernelCounts &Counted;
+  Dimensions GridSize, BlockSize, Block;
+  std::vector<std::byte> Parameters, Shared;
+  /// The machine's clock when the launch and the block began.
+  uint64_t LaunchStart = 0, BlockStart = 0;
+};
+
+struct Warp {
+  struct alignas(64) Line {
+    std::array<std::byte, 64> Bytes;
+  };
+
+  explicit Warp(Grid &Launch) : Launch(Launch) {}
+
+  template <typename T> Lanes<T> &lanes(Register R) {
+    return *reinterpret_cast<Lanes<T> *>(
+        reinterpret_cast<std::byte *>(Registers.data()) + R);
+  }
+
+  Grid &Launch;
+  std::vector<Line> Registers;
+  /// The local memory of each lane in turn.
+  std::vector<std::byte> Local;
+  /// Its number in the block.
+  uint32_t Index = 0;
+  /// The next instruction of each lane that is not running now.
+  Lanes<uint32_t> Pc{};
+  /// The lanes that have not exited, and those of them that wait for others.
+  LaneMask Alive = 0, Waiting = 0;
+  /// The whole warp waits for the block.
+  bool AtBarrier = false;
+};
+
+} // namespace gnnc::sim
+
+#endif
