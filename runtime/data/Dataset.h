@@ -49,6 +49,8 @@ struct Field {
   std::vector<std::string> CategoryNames;
   /// Integers as given; ISO 8601 as microseconds since 1970 in UTC.
   Lazy<Array<int64_t>> Times;
+  /// The times were given as dates, not as integers.
+  bool Dated = false;
 };
 
 /// The edges of each node at one end: those of node n are `Edges[Offsets[n]]`

@@ -35,6 +35,8 @@ public:
 
   void append(std::string_view Text);
 
+  void clear();
+
   const Array<char> &bytes() const { return Bytes; }
   const Array<uint64_t> &ends() const { return Ends; }
 
@@ -50,12 +52,39 @@ public:
   /// Indexes `List`; of equal texts, the first is found.
   explicit NameIndex(const Names &List);
 
+  /// Indexes nothing yet, and has room for `Expected` rows.
+  NameIndex(const Names &List, size_t Expected);
+
   /// The row, or -1.
   int32_t find(std::string_view Text) const;
 
+  /// Finds each of `Texts`. This is several times faster than finding them one
+  /// by one in a list that is bigger than the cache.
+  void findAll(const Names &Texts, std::span<int32_t> Found) const;
+
+  /// Indexes a row of `List`, unless its text is known. Returns the row that
+  /// `find` now gives.
+  int32_t insert(int32_t Row);
+
+  /// Starts to fetch what inserting `Row` will need.
+  void prefetch(int32_t Row) const;
+
 private:
+  size_t home(uint32_t Hash) const { return (Hash * Slots.size()) >> 32U; }
+  /// The first slot from `Slot` on that is free or has this hash.
+  size_t probe(size_t Slot, uint32_t Hash) const;
+  size_t slotOf(std::string_view Text, uint32_t Hash) const;
+  void grow();
+
+  struct Entry {
+    uint32_t Hash;
+    /// 0 in a free slot.
+    uint32_t RowPlusOne;
+  };
+
   const Names *List;
-  Array<uint64_t> Slots;
+  Array<Entry> Slots;
+  size_t Used = 0;
 };
 
 } // namespace gnnc::data

@@ -39,6 +39,14 @@ public:
     return Result;
   }
 
+  /// For an array that is used in no order: see Memory::pin.
+  static Array pinned(size_t Count) {
+    Array Result;
+    Result.Owned.pin();
+    Result.resize(Count);
+    return Result;
+  }
+
   T *data() { return Data; }
   const T *data() const { return Data; }
   size_t size() const { return Size; }
@@ -68,7 +76,10 @@ public:
 
   /// Adds `Count` zeros, and returns the first.
   T *extend(size_t Count) {
-    resize(Size + Count);
+    if (Size + Count > Capacity)
+      resize(Size + Count);
+    else
+      Size += Count;
     return Data + Size - Count;
   }
 

@@ -7,6 +7,8 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <mutex>
+#include <set>
 #include <system_error>
 
 namespace gnnc {
@@ -24,6 +26,23 @@ static void printLine(std::string_view Prefix, std::string_view Message) {
 void warn(std::string_view Message) { printLine("warning", Message); }
 
 void note(std::string_view Message) { printLine("note", Message); }
+
+static bool isNew(const std::string &Message) {
+  static std::mutex Lock;
+  static std::set<std::string> Printed;
+  const std::scoped_lock Guard(Lock);
+  return Printed.insert(Message).second;
+}
+
+void warnOnce(const std::string &Message) {
+  if (isNew(Message))
+    warn(Message);
+}
+
+void noteOnce(const std::string &Message) {
+  if (isNew(Message))
+    note(Message);
+}
 
 std::string quote(std::string_view Text) {
   constexpr size_t Longest = 60;

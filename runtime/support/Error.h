@@ -31,6 +31,10 @@ void warn(std::string_view Message);
 /// Prints "note: " and a line to standard error.
 void note(std::string_view Message);
 
+/// The same, for a message that reading a file again would repeat.
+void warnOnce(const std::string &Message);
+void noteOnce(const std::string &Message);
+
 /// A user's text for a message: in quotes, cut short, with control characters
 /// and broken UTF-8 escaped.
 std::string quote(std::string_view Text);

@@ -1,6 +1,7 @@
 #include "runtime/support/MappedFile.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/MemoryBudget.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -27,9 +28,11 @@ MappedFile::MappedFile(const std::filesystem::path &Path) {
   if (Address == MAP_FAILED)
     throwSystemError(Failure);
   Data = static_cast<char *>(Address);
+  MemoryBudget::track(Data, Size, /*Evictable=*/true);
 }
 
 MappedFile::~MappedFile() {
+  MemoryBudget::forget(Data);
   if (Data != nullptr)
     munmap(Data, Size);
 }

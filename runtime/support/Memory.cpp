@@ -2,11 +2,13 @@
 
 #include "runtime/abi/gnnc_abi.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/MemoryBudget.h"
 
 #include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <utility>
 
 namespace gnnc {
@@ -16,20 +18,53 @@ static constexpr size_t SmallestMapping = size_t{1} << 17U;
 
 static bool isMapped(size_t Capacity) { return Capacity >= SmallestMapping; }
 
-static void *allocate(size_t Capacity) {
+static void *allocate(size_t Capacity, int File) {
   if (isMapped(Capacity))
     return mmap(nullptr, Capacity + Padding, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                File < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, File, 0);
   void *Data = std::aligned_alloc(Padding, Capacity + Padding);
   return Data == nullptr ? MAP_FAILED
                          : std::memset(Data, 0, Capacity + Padding);
 }
 
 Memory::~Memory() {
-  if (isMapped(Capacity))
+  if (isMapped(Capacity)) {
+    MemoryBudget::forget(Data);
     munmap(Data, Capacity + Padding);
-  else
+  } else {
     std::free(Data);
+  }
+  if (File >= 0)
+    close(File);
+}
+
+void Memory::grow(size_t Wanted, bool Spill) {
+  if (isMapped(Capacity) && Spill == (File >= 0)) {
+    if (Spill)
+      MemoryBudget::extendScratchFile(File, Wanted + Padding);
+    MemoryBudget::forget(Data);
+    void *Grown =
+        mremap(Data, Capacity + Padding, Wanted + Padding, MREMAP_MAYMOVE);
+    if (Grown == MAP_FAILED)
+      throwSystemError("cannot allocate " + formatBytes(Wanted));
+    Data = Grown;
+    Capacity = Wanted;
+    return;
+  }
+  Memory Fresh;
+  Fresh.Pinned = Pinned;
+  if (Spill) {
+    Fresh.File = MemoryBudget::openScratchFile();
+    MemoryBudget::extendScratchFile(Fresh.File, Wanted + Padding);
+  }
+  void *Address = allocate(Wanted, Fresh.File);
+  if (Address == MAP_FAILED)
+    throwSystemError("cannot allocate " + formatBytes(Wanted));
+  Fresh.Data = Address;
+  Fresh.Capacity = Wanted;
+  if (Data != nullptr)
+    std::memcpy(Address, Data, Capacity);
+  swap(Fresh);
 }
 
 void Memory::reserve(size_t Count, size_t Size) {
@@ -38,22 +73,20 @@ void Memory::reserve(size_t Count, size_t Size) {
   const size_t Wanted = ((Count * Size) + Padding - 1) / Padding * Padding;
   if (Data != nullptr && Wanted <= Capacity)
     return;
-  void *Grown = isMapped(Capacity) ? mremap(Data, Capacity + Padding,
-                                            Wanted + Padding, MREMAP_MAYMOVE)
-                                   : allocate(Wanted);
-  if (Grown == MAP_FAILED)
-    throwSystemError("cannot allocate " + formatBytes(Wanted));
-  if (Data != nullptr && !isMapped(Capacity)) {
-    std::memcpy(Grown, Data, Capacity);
-    std::free(Data);
-  }
-  Data = Grown;
-  Capacity = Wanted;
+  const bool Counted = isMapped(Wanted) && !Pinned;
+  grow(Wanted,
+       File >= 0 || (Counted && MemoryBudget::mustSpill(Wanted - Capacity)));
+  if (Counted)
+    MemoryBudget::track(Data, Capacity, /*Evictable=*/File >= 0);
+  else if (isMapped(Capacity))
+    madvise(Data, Capacity + Padding, MADV_HUGEPAGE);
 }
 
 void Memory::swap(Memory &Other) noexcept {
   std::swap(Data, Other.Data);
   std::swap(Capacity, Other.Capacity);
+  std::swap(File, Other.File);
+  std::swap(Pinned, Other.Pinned);
 }
 
 } // namespace gnnc

@@ -21,11 +21,20 @@ public:
   /// Grows to hold `Count` elements of `Size` bytes, or throws an Error.
   void reserve(size_t Count, size_t Size);
 
+  /// Says, before the first `reserve`, that it will be used in no order. It
+  /// then gets huge pages, and a MemoryBudget leaves it in memory.
+  void pin() { Pinned = true; }
+
   void swap(Memory &Other) noexcept;
 
 private:
+  void grow(size_t Wanted, bool Spill);
+
   void *Data = nullptr;
   size_t Capacity = 0;
+  /// The scratch file that holds it, or -1.
+  int File = -1;
+  bool Pinned = false;
 };
 
 } // namespace gnnc

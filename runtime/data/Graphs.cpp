@@ -1,0 +1,139 @@
+#include "runtime/data/Graphs.h"
+
+#include "runtime/data/Hash.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+namespace gnnc::data {
+
+static size_t at(NodeId Node) { return static_cast<size_t>(rowOf(Node)); }
+
+static const Table &tableAt(const Dataset &Data, int Position) {
+  return Data.Tables[static_cast<size_t>(Position)];
+}
+
+/// The graph set that the rows of `Rows` lie in, or -1.
+static int graphSetOf(const Dataset &Data, const Table &Rows) {
+  if (Rows.Kind != plan::TableKind::Edges)
+    return Rows.GraphTable;
+  const int AtSource = tableAt(Data, Rows.SourceTable).GraphTable;
+  return AtSource >= 0 ? AtSource
+                       : tableAt(Data, Rows.DestinationTable).GraphTable;
+}
+
+std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges) {
+  const Table &From = tableAt(Data, Edges.SourceTable);
+  const Table &To = tableAt(Data, Edges.DestinationTable);
+  if (From.GraphTable < 0 || From.GraphTable != To.GraphTable)
+    return std::nullopt;
+  const auto Sources = Edges.Sources->span(),
+             Targets = Edges.Destinations->span();
+  const auto FromGraphs = From.Graphs->span(), ToGraphs = To.Graphs->span();
+  for (size_t Edge = 0; Edge < Sources.size(); ++Edge) {
+    const size_t Source = at(Sources[Edge]), Target = at(Targets[Edge]);
+    if (FromGraphs[Source] == ToGraphs[Target])
+      continue;
+    const Names &Graphs = *tableAt(Data, From.GraphTable).Ids;
+    return Crossing{
+        static_cast<int64_t>(Edge),
+        fmt::format(
+            "this edge joins {} in graph {} to {} in graph {}, but an "
+            "edge must stay inside one graph; a node's id must be "
+            "unique over all graphs",
+            quote((*From.Ids)[Source]), quote(Graphs[at(FromGraphs[Source])]),
+            quote((*To.Ids)[Target]), quote(Graphs[at(ToGraphs[Target])]))};
+  }
+  return std::nullopt;
+}
+
+/// A random-looking key for each row that its place in the file cannot change.
+/// An edge shares its key with its copies and its reverse, so that no split
+/// gives away another's edges.
+static Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
+  Array<uint64_t> Keys(static_cast<size_t>(Rows.Rows));
+  if (Rows.Kind != plan::TableKind::Edges) {
+    for (size_t Row = 0; Row < Keys.size(); ++Row)
+      Keys[Row] = hashBytes((*Rows.Ids)[Row]);
+    return Keys;
+  }
+  const auto From = splitKeys(Data, tableAt(Data, Rows.SourceTable));
+  const auto To = splitKeys(Data, tableAt(Data, Rows.DestinationTable));
+  for (size_t Row = 0; Row < Keys.size(); ++Row) {
+    const uint64_t Source = From[at((*Rows.Sources)[Row])];
+    const uint64_t Target = To[at((*Rows.Destinations)[Row])];
+    const bool Symmetric = Rows.SourceTable == Rows.DestinationTable;
+    Keys[Row] = hashBytes("", Source + (Symmetric ? Target : 3 * Target));
+  }
+  return Keys;
+}
+
+static void makeSplit(const Dataset &Data, Table &Rows) {
+  const Array<uint64_t> Keys = splitKeys(Data, Rows);
+  if (Keys.empty())
+    return;
+  const size_t Tenth =
+      Keys.size() < 3 ? 0 : std::max<size_t>((Keys.size() + 5) / 10, 1);
+  Array<uint64_t> Sorted(Keys.span());
+  const auto LargestWithout = [&](size_t Left) {
+    uint64_t *Last = Sorted.end() - Left - 1;
+    std::nth_element(Sorted.begin(), Last, Sorted.end());
+    return *Last;
+  };
+  const uint64_t Train = LargestWithout(2 * Tenth);
+  const uint64_t Validation = LargestWithout(Tenth);
+
+  Array<Split> Splits(Keys.size());
+  std::ranges::transform(Keys, Splits.begin(), [&](uint64_t Key) {
+    if (Key <= Train)
+      return Split::Train;
+    return Key <= Validation ? Split::Validation : Split::Test;
+  });
+  note(
+      fmt::format("'{}' has no split, so an 80/10/10 split was made: {} train, "
+                  "{} val and {} test rows",
+                  Rows.Name, std::ranges::count(Splits, Split::Train),
+                  std::ranges::count(Splits, Split::Validation),
+                  std::ranges::count(Splits, Split::Test)));
+  Rows.Splits = std::move(Splits);
+}
+
+/// The split of each of `Rows`, which are rows of `Owner`.
+static Lazy<Array<Split>> gather(const Lazy<Array<NodeId>> &Rows,
+                                 const Lazy<Array<Split>> &Owner) {
+  return Lazy<Array<Split>>::deferred([=] {
+    Array<Split> Splits(Rows->size());
+    std::ranges::transform(*Rows, Splits.begin(),
+                           [&](NodeId Row) { return (*Owner)[at(Row)]; });
+    return Splits;
+  });
+}
+
+static Lazy<Array<Split>> inherited(const Dataset &Data, const Table &Rows) {
+  if (Rows.Kind != plan::TableKind::Edges)
+    return gather(Rows.Graphs, tableAt(Data, Rows.GraphTable).Splits);
+  const Table &From = tableAt(Data, Rows.SourceTable);
+  if (From.GraphTable >= 0)
+    return gather(Rows.Sources, inherited(Data, From));
+  return gather(Rows.Destinations,
+                inherited(Data, tableAt(Data, Rows.DestinationTable)));
+}
+
+void completeSplits(Dataset &Data, const std::set<std::string> &Needed) {
+  for (Table &Rows : Data.Tables) {
+    if (!Needed.contains(Rows.Name) || !Rows.Splits->empty())
+      continue;
+    const int Graphs = graphSetOf(Data, Rows);
+    Table &Owner = Graphs < 0 ? Rows : Data.Tables[static_cast<size_t>(Graphs)];
+    if (Owner.Splits->empty())
+      makeSplit(Data, Owner);
+  }
+  for (Table &Rows : Data.Tables) {
+    const int Graphs = graphSetOf(Data, Rows);
+    if (Graphs >= 0 && Rows.Splits->empty() &&
+        !tableAt(Data, Graphs).Splits->empty())
+      Rows.Splits = inherited(Data, Rows);
+  }
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,25 @@
+// What follows from rows belonging to graphs, and splits.
+
+#ifndef GNNC_RUNTIME_DATA_GRAPHS_H
+#define GNNC_RUNTIME_DATA_GRAPHS_H
+
+#include "runtime/data/Dataset.h"
+
+namespace gnnc::data {
+
+struct Crossing {
+  int64_t Edge;
+  /// Such as "joins graph 'a' to graph 'b'", with the reason that it may not.
+  std::string Message;
+};
+
+/// The first edge of `Edges` that joins two graphs.
+std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges);
+
+/// Makes a split for the tables `Needed` that can get none otherwise, and gives
+/// the nodes and edges that have none their graph's.
+void completeSplits(Dataset &Data, const std::set<std::string> &Needed);
+
+} // namespace gnnc::data
+
+#endif

@@ -1,0 +1,118 @@
+#include "runtime/data/Grouping.h"
+
+#include "runtime/support/MemoryBudget.h"
+
+namespace gnnc::data {
+namespace {
+
+/// A run of nodes, handled in one pass over the edges.
+struct Window {
+  size_t First, Count;
+
+  /// The node's place in the run, which is `Count` or more if it is outside.
+  size_t place(NodeId Node) const {
+    return static_cast<size_t>(rowOf(Node)) - First;
+  }
+};
+
+/// How many edges ahead a pass asks for the cache lines that it will write.
+constexpr size_t Lookahead = 16;
+
+/// The longest run from `First` whose cursors and edges fit the budget. One
+/// node always does, since its edges are written in order.
+Window nextWindow(std::span<const int64_t> Offsets, size_t First) {
+  const size_t Room = MemoryBudget::windowBytes() / sizeof(int32_t) * 2;
+  size_t Last = First + 1;
+  while (Last + 1 < Offsets.size() &&
+         static_cast<size_t>(Offsets[Last + 1] - Offsets[First]) + Last -
+                 First <
+             Room)
+    ++Last;
+  return {First, Last - First};
+}
+
+template <typename T, typename ValueOfEdge>
+Array<T> scatter(std::span<const NodeId> Ends, std::span<const int64_t> Offsets,
+                 Window Nodes, ValueOfEdge ValueOf) {
+  auto Cursors = Array<uint32_t>::pinned(Nodes.Count);
+  const int64_t Base = Offsets[Nodes.First];
+  for (size_t I = 0; I < Nodes.Count; ++I)
+    Cursors[I] = static_cast<uint32_t>(Offsets[Nodes.First + I] - Base);
+  const auto Size =
+      static_cast<size_t>(Offsets[Nodes.First + Nodes.Count] - Base);
+  Array<T> Values = Nodes.Count == 1 ? Array<T>(Size) : Array<T>::pinned(Size);
+
+  // Picking out the window's edges first keeps a branch that cannot be
+  // predicted away from the cache misses.
+  constexpr size_t Batch = 4096;
+  std::vector<size_t> Picked(Batch);
+  for (size_t Start = 0; Start < Ends.size(); Start += Batch) {
+    size_t Count = 0;
+    for (size_t Edge = Start; Edge < std::min(Start + Batch, Ends.size());
+         ++Edge) {
+      Picked[Count] = Edge;
+      Count += Nodes.place(Ends[Edge]) < Nodes.Count ? 1 : 0;
+    }
+    const auto CursorAt = [&](size_t I) -> uint32_t & {
+      return Cursors[Nodes.place(Ends[Picked[std::min(I, Count - 1)]])];
+    };
+    for (size_t I = 0; I < Count; ++I) {
+      __builtin_prefetch(&CursorAt(I + (2 * Lookahead)), 1);
+      __builtin_prefetch(Values.data() + CursorAt(I + Lookahead), 1);
+      Values[CursorAt(I)++] = ValueOf(Picked[I]);
+    }
+  }
+  return Values;
+}
+
+template <typename T, typename ValueOfEdge>
+Array<T> groupValues(std::span<const NodeId> Ends,
+                     std::span<const int64_t> Offsets, ValueOfEdge ValueOf) {
+  Array<T> Values;
+  for (size_t First = 0; First + 1 < Offsets.size();) {
+    const Window Nodes = nextWindow(Offsets, First);
+    Array<T> Part = scatter<T>(Ends, Offsets, Nodes, ValueOf);
+    if (Nodes.Count + 1 == Offsets.size())
+      return Part;
+    Values.reserve(Ends.size());
+    Values.append(Part.span());
+    First += Nodes.Count;
+  }
+  return Values;
+}
+
+} // namespace
+
+Array<int64_t> groupOffsets(std::span<const NodeId> Ends, int64_t Nodes) {
+  const auto Total = static_cast<size_t>(Nodes);
+  const size_t Room = MemoryBudget::windowBytes() / sizeof(uint32_t);
+  Array<int64_t> Offsets(Total + 1);
+  for (size_t First = 0; First < Total; First += Room) {
+    const Window Part{First, std::min(Room, Total - First)};
+    // The extra counter takes the edges of the other windows.
+    auto Degrees = Array<uint32_t>::pinned(Part.Count + 1);
+    for (const NodeId End : Ends)
+      ++Degrees[std::min(Part.place(End), Part.Count)];
+    for (size_t I = 0; I < Part.Count; ++I)
+      Offsets[First + I + 1] = Offsets[First + I] + Degrees[I];
+  }
+  return Offsets;
+}
+
+Adjacency groupEdges(std::span<const NodeId> Ends, int64_t Nodes) {
+  Adjacency Result{groupOffsets(Ends, Nodes)};
+  Result.Edges =
+      groupValues<EdgeId>(Ends, Result.Offsets.span(), [](size_t Edge) {
+        return static_cast<EdgeId>(Edge);
+      });
+  return Result;
+}
+
+Array<NodeId> groupNeighbours(std::span<const NodeId> Ends,
+                              std::span<const int64_t> Offsets,
+                              std::span<const NodeId> OtherEnds) {
+  return groupValues<NodeId>(Ends, Offsets,
+                             [&](size_t Edge) { return OtherEnds[Edge]; });
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,97 @@
+#include "runtime/data/Schema.h"
+
+#include "runtime/data/formats/Limits.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace gnnc::data {
+
+int64_t widthOf(const plan::Field &Declared) {
+  int64_t Width = 1;
+  for (const int64_t Size : Declared.Shape)
+    if (__builtin_mul_overflow(Width, Size, &Width) || Width > MaxWidth)
+      throw LimitError(fmt::format("`{}` has over {} numbers in a row, which "
+                                   "is the limit",
+                                   describe(Declared), MaxWidth));
+  return Declared.Kind == plan::FieldKind::Float ? Width : 1;
+}
+
+std::string describe(const plan::Field &Declared) {
+  if (Declared.Kind == plan::FieldKind::Time)
+    return Declared.Name + ": time";
+  if (Declared.Kind == plan::FieldKind::Category)
+    return fmt::format("{}: category({}{})", Declared.Name, Declared.Categories,
+                       Declared.Names ? ", names" : "");
+  if (Declared.Shape.empty() || Declared.Shape == std::vector<int64_t>{1})
+    return Declared.Name + ": float";
+  return fmt::format("{}: float[{}]", Declared.Name,
+                     fmt::join(Declared.Shape, ", "));
+}
+
+std::string describe(const plan::Table &Declared) {
+  if (Declared.Kind == plan::TableKind::Graphs)
+    return "graphs " + Declared.Name;
+  if (Declared.Kind == plan::TableKind::Edges)
+    return fmt::format("edges {}: {} -> {}", Declared.Name, Declared.Source,
+                       Declared.Destination);
+  return "nodes " + Declared.Name +
+         (Declared.Graphs.empty() ? "" : " in " + Declared.Graphs);
+}
+
+Dataset emptyDataset(const plan::Model &Model) {
+  const auto PositionOf = [&](const std::string &Name) {
+    const auto Found =
+        std::ranges::find(Model.Tables, Name, &plan::Table::Name);
+    if (Found == Model.Tables.end() || Found->Kind == plan::TableKind::Edges)
+      throw Error("there is no node or graph set called " + quote(Name));
+    return static_cast<int>(Found - Model.Tables.begin());
+  };
+  Dataset Data;
+  for (const plan::Table &Declared : Model.Tables) {
+    Table &Added =
+        Data.Tables.emplace_back(Table{Declared.Name, Declared.Kind});
+    if (Declared.Kind == plan::TableKind::Edges) {
+      Added.SourceTable = PositionOf(Declared.Source);
+      Added.DestinationTable = PositionOf(Declared.Destination);
+    } else if (!Declared.Graphs.empty()) {
+      Added.GraphTable = PositionOf(Declared.Graphs);
+    }
+  }
+  return Data;
+}
+
+const std::vector<std::string> *knownCategories(const LoadOptions &Options,
+                                                const std::string &Table,
+                                                const std::string &Field) {
+  const auto Found = Options.KnownCategories.find(Table + "." + Field);
+  return Found == Options.KnownCategories.end() ? nullptr : &Found->second;
+}
+
+template <typename T>
+static Lazy<Array<T>> filled(int64_t Rows, int64_t Width, T Value) {
+  return Lazy<Array<T>>::deferred([=] {
+    Array<T> Values;
+    Values.reserve(static_cast<size_t>(std::max<int64_t>(Rows, 1) * Width));
+    Values.resize(static_cast<size_t>(Rows * Width));
+    std::ranges::fill(Values, Value);
+    return Values;
+  });
+}
+
+Field absentLabel(const plan::Field &Declared, int64_t Rows,
+                  const std::vector<std::string> *Known) {
+  Field Result{Declared.Name, Declared.Kind, widthOf(Declared), false};
+  if (Declared.Kind == plan::FieldKind::Float)
+    Result.Floats =
+        filled(Rows, Result.Width, std::numeric_limits<float>::quiet_NaN());
+  else if (Declared.Kind == plan::FieldKind::Category)
+    Result.Categories = filled(Rows, 1, NoCategory);
+  else
+    Result.Times = filled(Rows, 1, NoTime);
+  if (Known != nullptr)
+    Result.CategoryNames = *Known;
+  return Result;
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,33 @@
+// Between a model's `data` block and the tables that answer to it.
+
+#ifndef GNNC_RUNTIME_DATA_SCHEMA_H
+#define GNNC_RUNTIME_DATA_SCHEMA_H
+
+#include "runtime/data/Dataset.h"
+
+namespace gnnc::data {
+
+/// The floats in a row of a float field, else 1.
+int64_t widthOf(const plan::Field &Declared);
+
+/// As a `data` block spells it, such as "x: float[3]".
+std::string describe(const plan::Field &Declared);
+
+/// Such as "edges cites: paper -> paper", without the fields.
+std::string describe(const plan::Table &Declared);
+
+/// Tables with their names, kinds and links to each other, and no rows.
+Dataset emptyDataset(const plan::Model &Model);
+
+/// The names that `Options` has for a category, or null.
+const std::vector<std::string> *knownCategories(const LoadOptions &Options,
+                                                const std::string &Table,
+                                                const std::string &Field);
+
+/// A label that is empty in every row.
+Field absentLabel(const plan::Field &Declared, int64_t Rows,
+                  const std::vector<std::string> *Known);
+
+} // namespace gnnc::data
+
+#endif

@@ -1,0 +1,180 @@
+#include "runtime/data/formats/Csv.h"
+
+#include "runtime/data/formats/CsvLayout.h"
+#include "runtime/data/formats/Values.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gnnc::data {
+namespace {
+
+class CsvRows final : public RowSource {
+public:
+  CsvRows(const std::filesystem::path &Path, const CsvSyntax &Syntax)
+      : Parser(Path, Syntax) {
+    Origin = Path;
+  }
+
+  void readHeader(const CsvLayout &Layout);
+  bool next() override;
+  bool nextSpare() override;
+  std::string place(size_t) const override {
+    return fmt::format("{}:{}", Origin, Line);
+  }
+
+  EmptyRows Empty = EmptyRows::Skip;
+
+private:
+  bool readAhead();
+  bool isRow() const;
+  void takeRecord();
+  void takeEmptyRow();
+  void finish();
+
+  CsvParser Parser;
+  /// Counts the nameless columns at the right, which `Headings` leaves out.
+  size_t HeaderWidth = 0;
+  bool HasHeader = false, Finished = false;
+  /// The parser holds a record that comes after `Waiting` empty rows.
+  bool Ahead = false;
+  int64_t Waiting = 0, Line = 0;
+  bool WaitingHaveCells = false, HadEmptyRow = false;
+};
+
+void CsvRows::readHeader(const CsvLayout &Layout) {
+  while (Parser.line() < Layout.HeaderLine && Parser.next()) {
+  }
+  HasHeader = true;
+  Line = Parser.line();
+  Headings.resize(Layout.RowNames ? 1 : 0);
+  for (const Cell &Heading : Parser.cells())
+    Headings.emplace_back(trimmed(Heading.text()));
+  HeaderWidth = Headings.size();
+  while (Headings.size() > 1 && Headings.back().empty())
+    Headings.pop_back();
+  Cells.resize(Headings.size());
+  DecimalCommas = Layout.Syntax.Separator == ';' && Headings.size() > 1;
+  if (Layout.Preamble)
+    noteOnce(place(0) + ": took this line as the header, and skipped the text "
+                        "above it");
+}
+
+/// Whether an empty record may stand for a row.
+bool CsvRows::isRow() const {
+  return Empty == EmptyRows::Keep &&
+         (!Parser.isBlankLine() || Cells.size() == 1 || !HasHeader);
+}
+
+bool CsvRows::readAhead() {
+  WaitingHaveCells = true;
+  while (Parser.next()) {
+    // This is how pandas writes an empty value in a table of one column.
+    const bool Deliberate = Empty == EmptyRows::Keep && Cells.size() == 1 &&
+                            Parser.startsWithQuote();
+    if (!Parser.isEmpty() || Deliberate)
+      return true;
+    if (!isRow())
+      continue;
+    if (Waiting++ == 0)
+      Line = Parser.line() - 1;
+    WaitingHaveCells &= !Parser.isBlankLine();
+  }
+  return false;
+}
+
+void CsvRows::takeRecord() {
+  const std::vector<Cell> &Record = Parser.cells();
+  Line = Parser.line();
+  const bool Long =
+      Record.size() > std::max(Cells.size(), HeaderWidth) &&
+      !std::all_of(Record.begin() + std::ssize(Cells), Record.end(),
+                   [](const Cell &Value) { return Value.empty(); });
+  if (Long || Record.size() < Cells.size())
+    throw Error(fmt::format(
+        "{}: this row has {} cells, but the {} has {}{}", place(0),
+        Record.size(), HasHeader ? "header" : "first row", Cells.size(),
+        Long ? "; a value that holds the separator must be in quotes" : ""));
+  std::copy_n(Record.begin(), Cells.size(), Cells.begin());
+  if (HasHeader && Cells.size() > 1 &&
+      std::ranges::equal(Cells, Headings, {}, &Cell::text))
+    throw Error(place(0) + ": the header appears again, as it does when files "
+                           "are joined; remove this line");
+}
+
+void CsvRows::takeEmptyRow() {
+  --Waiting;
+  ++Line;
+  std::ranges::fill(Cells, Cell{});
+}
+
+void CsvRows::finish() {
+  Finished = true;
+  if (Parser.converted())
+    warnOnce(Origin + ": some text is not UTF-8, and was read as Windows-1252");
+}
+
+bool CsvRows::next() {
+  if (!Ahead && !Finished) {
+    Ahead = readAhead();
+    if (!Ahead)
+      finish();
+  }
+  // Empty rows at the end are a spreadsheet's padding, unless the table has
+  // shown that its rows can be empty.
+  if (Waiting > 0 && (Ahead || (HadEmptyRow && WaitingHaveCells))) {
+    takeEmptyRow();
+    if (!std::exchange(HadEmptyRow, true) && HasHeader)
+      warnOnce(place(0) + ": this empty row counts as a row, because the file "
+                          "has no id column; if it is not one, remove it");
+    return true;
+  }
+  if (!std::exchange(Ahead, false))
+    return false;
+  takeRecord();
+  return true;
+}
+
+bool CsvRows::nextSpare() {
+  if (Waiting == 0)
+    return false;
+  takeEmptyRow();
+  return true;
+}
+
+} // namespace
+
+Rows openCsv(const std::filesystem::path &Path,
+             std::span<const std::string> Expected,
+             std::span<const std::string> Keys) {
+  const CsvLayout Layout = detectLayout(Path, Expected);
+  auto Table = std::make_unique<CsvRows>(Path, Layout.Syntax);
+  Table->readHeader(Layout);
+  const auto IsPresent = [&](const std::string &Key) {
+    return findColumn(*Table, Key).has_value();
+  };
+  if (std::ranges::none_of(Keys, IsPresent))
+    Table->Empty = EmptyRows::Keep;
+  return Table;
+}
+
+Rows openHeaderless(const std::filesystem::path &Path, const CsvSyntax &Syntax,
+                    EmptyRows Empty, size_t Columns) {
+  CsvParser Probe(Path, Syntax);
+  while (Probe.next()) {
+    if (!Probe.isBlankLine()) {
+      Columns = Probe.cells().size();
+      break;
+    }
+  }
+  auto Table = std::make_unique<CsvRows>(Path, Syntax);
+  Table->Empty = Empty;
+  Table->Headings.resize(Columns);
+  Table->Cells.resize(Columns);
+  return Table;
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,168 @@
+#include "runtime/data/formats/CsvLayout.h"
+
+#include "runtime/data/formats/Limits.h"
+#include "runtime/data/formats/Values.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace gnnc::data {
+namespace {
+
+constexpr size_t SampledRecords = 40;
+
+/// What matters about a record near the top of the file.
+struct Record {
+  int64_t Line = 0;
+  size_t Width = 0, Filled = 0;
+  /// The cells that are expected headings.
+  size_t Matches = 0;
+  bool FirstEmpty = false, LastEmpty = false, FirstQuoted = false;
+  bool Comment = false;
+};
+
+/// A way to read the file. A greater `Merit` is more likely.
+struct Reading {
+  CsvLayout Layout;
+  struct Merits {
+    size_t Matches = 0;
+    bool HeaderFits = false, SeveralColumns = false;
+    double Regularity = 0;
+    auto operator<=>(const Merits &) const = default;
+  } Merit;
+};
+
+Record describe(const CsvParser &Parser, const std::set<std::string> &Known) {
+  const std::vector<Cell> &Cells = Parser.cells();
+  Record Result{.Line = Parser.line(),
+                .Width = Cells.size(),
+                .FirstEmpty = Cells.front().empty(),
+                .LastEmpty = Cells.back().empty(),
+                .FirstQuoted = Parser.startsWithQuote(),
+                .Comment = Cells.front().text().starts_with('#')};
+  std::set<std::string> Found;
+  for (const Cell &Value : Cells) {
+    Result.Filled += Value.empty() ? 0 : 1;
+    std::string Name = plainName(Value.text().substr(0, 256));
+    const auto Numbered = splitNumbered(Name);
+    if (Known.contains(Name) ||
+        (Numbered && Known.contains(std::string(Numbered->first))))
+      Found.insert(std::move(Name));
+  }
+  Result.Matches = Found.size();
+  return Result;
+}
+
+/// Errors wait for the real pass, because the separator may be the wrong one.
+std::vector<Record> sample(const std::filesystem::path &Path, char Separator,
+                           const std::set<std::string> &Known,
+                           std::exception_ptr &Failure) {
+  CsvParser Parser(Path, {Separator});
+  std::vector<Record> Records;
+  try {
+    while (Records.size() < SampledRecords && Parser.next())
+      if (!Parser.isEmpty() &&
+          !(Parser.line() == 1 &&
+            Parser.cells().front().text().starts_with("sep=")))
+        Records.push_back(describe(Parser, Known));
+  } catch (const LimitError &) {
+    throw;
+  } catch (const Error &) {
+    Failure = Failure ? Failure : std::current_exception();
+  }
+  return Records;
+}
+
+/// The most common width in the lower half, which is clear of any title.
+size_t usualWidth(std::span<const Record> Records) {
+  std::map<size_t, size_t> Counts;
+  size_t Usual = Records.back().Width;
+  for (const Record &R : Records.subspan(Records.size() / 2))
+    if (++Counts[R.Width] > Counts[Usual])
+      Usual = R.Width;
+  return Usual;
+}
+
+bool looksLikeTitle(const Record &R, size_t Width) {
+  return R.Comment || R.Width + 1 < Width ||
+         (Width > 1 && R.Filled == 1 && !R.FirstEmpty);
+}
+
+/// One known word does not make a header of a row below other full rows: it
+/// could be a value.
+size_t findHeader(std::span<const Record> Records, size_t Width) {
+  size_t FirstFull = 0;
+  while (FirstFull < Records.size() &&
+         looksLikeTitle(Records[FirstFull], Width))
+    ++FirstFull;
+  size_t Header = FirstFull < Records.size() ? FirstFull : 0;
+  for (size_t I = 0; I < Records.size(); ++I) {
+    const size_t Needed = I <= FirstFull || Width == 1 ? 1 : 2;
+    if (Records[I].Matches >= Needed &&
+        Records[I].Matches > Records[Header].Matches)
+      Header = I;
+  }
+  return Header;
+}
+
+Reading interpret(std::span<const Record> Records, char Separator) {
+  const size_t Width = usualWidth(Records);
+  const size_t Position = findHeader(Records, Width);
+  const Record &Header = Records[Position];
+  const std::span<const Record> Body = Records.subspan(Position + 1);
+
+  // With commas, an extra cell could be half of a number such as 1,5.
+  const auto IsNamed = [&](const Record &R) {
+    return R.Width == Header.Width + 1 && !R.FirstEmpty &&
+           (R.FirstQuoted || (Separator != ',' && Header.Width > 1));
+  };
+  const bool RowNames = std::ranges::all_of(Body, IsNamed) &&
+                        !std::ranges::all_of(Body, &Record::LastEmpty);
+  const auto Regular = std::ranges::count(Records, Width, &Record::Width);
+  return {{{Separator}, Header.Line, Position > 0, RowNames},
+          {Header.Matches, Header.Width == Width || RowNames, Header.Width > 1,
+           static_cast<double>(Regular) / static_cast<double>(Records.size())}};
+}
+
+} // namespace
+
+CsvLayout detectLayout(const std::filesystem::path &Path,
+                       std::span<const std::string> Expected) {
+  std::set<std::string> Known;
+  for (const std::string &Name : Expected)
+    Known.insert(plainName(Name));
+  Known.erase("");
+
+  const bool Tabs =
+      lowered(Path.filename().string()).find(".tsv") != std::string::npos;
+  std::optional<Reading> Best;
+  std::exception_ptr Failure;
+  bool First = true;
+  for (const char Separator : std::string_view(Tabs ? "\t,;| " : ",\t;| ")) {
+    std::vector<Record> Records;
+    try {
+      Records = sample(Path, Separator, Known, Failure);
+    } catch (const LimitError &) {
+      if (First)
+        throw;
+    }
+    First = false;
+    if (Records.empty())
+      continue;
+    const Reading Next = interpret(Records, Separator);
+    const bool Sure = Next.Merit.Matches >= 2 && Next.Merit.HeaderFits;
+    if ((Sure || Separator != ' ') && (!Best || Next.Merit > Best->Merit))
+      Best = Next;
+    if (Sure && !Next.Layout.Preamble)
+      break;
+  }
+  if (!Best && Failure)
+    std::rethrow_exception(Failure);
+  if (!Best)
+    throw Error(Path.string() + ": the file is empty; a table needs at least "
+                                "a header that names its columns");
+  return Best->Layout;
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,25 @@
+#ifndef GNNC_RUNTIME_DATA_FORMATS_CSVLAYOUT_H
+#define GNNC_RUNTIME_DATA_FORMATS_CSVLAYOUT_H
+
+#include "runtime/data/formats/CsvParser.h"
+
+namespace gnnc::data {
+
+/// How a table was saved.
+struct CsvLayout {
+  CsvSyntax Syntax;
+  int64_t HeaderLine = 1;
+  /// Whether there is text above the header, such as a title.
+  bool Preamble = false;
+  /// Each row starts with a name that has no heading, as R's write.table does.
+  bool RowNames = false;
+};
+
+/// Finds the separator and the header from the top of the file. `Expected`
+/// lists headings that it may have. Throws an Error if it is empty.
+CsvLayout detectLayout(const std::filesystem::path &Path,
+                       std::span<const std::string> Expected);
+
+} // namespace gnnc::data
+
+#endif

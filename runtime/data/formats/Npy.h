@@ -1,0 +1,38 @@
+#ifndef GNNC_RUNTIME_DATA_FORMATS_NPY_H
+#define GNNC_RUNTIME_DATA_FORMATS_NPY_H
+
+#include "runtime/data/formats/Rows.h"
+
+#include <filesystem>
+
+namespace gnnc::data {
+
+/// What the header of a .npy file says.
+struct NpyHeader {
+  /// NumPy's letter for the kind of element, such as 'f'.
+  char Kind = 'f';
+  size_t ItemBytes = 0;
+  bool BigEndian = false, FortranOrder = false;
+  /// For a datetime64: one of its units is `Multiplier / Divisor` microseconds.
+  int64_t Multiplier = 1, Divisor = 1;
+  std::vector<int64_t> Shape;
+  /// The elements in a row.
+  size_t Width = 1;
+  size_t DataOffset = 0;
+};
+
+/// Parses the header, and checks that the data after it has the right size.
+NpyHeader parseNpyHeader(std::string_view File, const std::string &Name);
+
+/// Opens an array as one column called `Heading`, with a cell for each index of
+/// its first axis. It holds a few rows in memory at a time.
+Rows openNpy(const std::filesystem::path &Path, const std::string &Heading);
+
+/// Opens one row of a matrix as a column, such as the sources in an array of
+/// shape (2, edges).
+Rows openNpyRow(const std::filesystem::path &Path, const std::string &Heading,
+                int64_t Row);
+
+} // namespace gnnc::data
+
+#endif

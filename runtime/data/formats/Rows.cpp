@@ -1,0 +1,176 @@
+#include "runtime/data/formats/Rows.h"
+
+#include "runtime/data/formats/Values.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gnnc::data {
+namespace {
+
+class JoinedRows final : public RowSource {
+public:
+  explicit JoinedRows(std::vector<Rows> Sources) : Parts(std::move(Sources)) {
+    for (const Rows &Part : Parts) {
+      Origin += (Origin.empty() ? "" : " and ") + Part->Origin;
+      Headings.insert(Headings.end(), Part->Headings.begin(),
+                      Part->Headings.end());
+      DecimalCommas |= Part->DecimalCommas;
+      if (Part->RowCount)
+        RowCount = std::min(*Part->RowCount, RowCount.value_or(INT64_MAX));
+    }
+    Cells.resize(Headings.size());
+    Alive.resize(Parts.size());
+  }
+
+  bool next() override {
+    size_t Longer = Parts.size();
+    for (size_t I = 0; I < Parts.size(); ++I) {
+      Alive[I] = Parts[I]->next() ? 1 : 0;
+      Longer = Alive[I] != 0 ? I : Longer;
+    }
+    if (Longer == Parts.size())
+      return false;
+    auto Out = Cells.begin();
+    for (size_t I = 0; I < Parts.size(); ++I) {
+      if (Alive[I] == 0 && !Parts[I]->nextSpare())
+        refuse(*Parts[I], *Parts[Longer]);
+      for (const Cell &Value : Parts[I]->Cells)
+        *Out++ = Value;
+    }
+    ++Row;
+    return true;
+  }
+
+  std::string place(size_t Column) const override {
+    size_t I = 0;
+    for (; I + 1 < Parts.size() && Column >= Parts[I]->Cells.size(); ++I)
+      Column -= Parts[I]->Cells.size();
+    return Parts[I]->place(Column);
+  }
+
+  void select(const std::vector<bool> &Wanted) override {
+    auto First = Wanted.begin();
+    for (const Rows &Part : Parts) {
+      const auto Last = First + std::ssize(Part->Headings);
+      Part->select({First, Last});
+      First = Last;
+    }
+  }
+
+private:
+  [[noreturn]] void refuse(const RowSource &Shorter, RowSource &Longer) const {
+    int64_t Count = Row + 1;
+    while (!Longer.RowCount && Longer.next())
+      ++Count;
+    throw Error(fmt::format("{} has {} rows, but {} has {}; the files of one "
+                            "table must have the same rows, in the same order",
+                            Shorter.Origin, Row, Longer.Origin,
+                            Longer.RowCount.value_or(Count)));
+  }
+
+  std::vector<Rows> Parts;
+  std::vector<uint8_t> Alive;
+  int64_t Row = 0;
+};
+
+} // namespace
+
+Rows joinColumns(std::vector<Rows> Parts) {
+  if (Parts.size() == 1)
+    return std::move(Parts.front());
+  return std::make_unique<JoinedRows>(std::move(Parts));
+}
+
+std::string plainName(std::string_view Name) {
+  std::string Plain;
+  bool Gap = false;
+  for (const char Original : Name) {
+    const char C = toLower(Original);
+    if (!isDigit(C) && (C < 'a' || C > 'z')) {
+      Gap = !Plain.empty();
+      continue;
+    }
+    if (std::exchange(Gap, false))
+      Plain += '_';
+    Plain += C;
+  }
+  return Plain;
+}
+
+[[noreturn]] static void refuseTwins(const RowSource &Source, size_t First,
+                                     size_t Second, std::string_view Name) {
+  throw Error(fmt::format(
+      "{}: columns {} ({}) and {} ({}) could both be {}; remove or rename one",
+      Source.Origin, First + 1, quote(Source.Headings[First]), Second + 1,
+      quote(Source.Headings[Second]), quote(Name)));
+}
+
+std::optional<size_t> findColumn(const RowSource &Source,
+                                 std::string_view Name) {
+  const std::string Plain = plainName(Name);
+  for (const bool Exact : {true, false}) {
+    std::optional<size_t> Found;
+    for (size_t I = 0; I < Source.Headings.size(); ++I) {
+      const std::string &Heading = Source.Headings[I];
+      if (Exact ? Heading != Name
+                : Plain.empty() || plainName(Heading) != Plain)
+        continue;
+      if (Found)
+        refuseTwins(Source, *Found, I, Name);
+      Found = I;
+    }
+    if (Found)
+      return Found;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::pair<std::string_view, size_t>>
+splitNumbered(std::string_view PlainName) {
+  const size_t Gap = PlainName.rfind('_');
+  if (Gap == std::string_view::npos)
+    return std::nullopt;
+  const int32_t Number = parseRowNumber(PlainName.substr(Gap + 1));
+  if (Number < 0)
+    return std::nullopt;
+  return std::pair(PlainName.substr(0, Gap), static_cast<size_t>(Number));
+}
+
+std::vector<size_t> findNumberedColumns(const RowSource &Source,
+                                        std::string_view Name) {
+  const size_t Absent = Source.Headings.size();
+  std::vector<size_t> Columns(Absent, Absent);
+  for (const bool Exact : {true, false}) {
+    const std::string Stem = Exact ? std::string(Name) : plainName(Name);
+    const std::vector<size_t> Settled = Columns;
+    for (size_t I = 0; I < Absent; ++I) {
+      const std::string Heading =
+          Exact ? Source.Headings[I] : plainName(Source.Headings[I]);
+      const auto Parts = splitNumbered(Heading);
+      if (!Parts || Parts->first != Stem || Parts->second >= Absent ||
+          Settled[Parts->second] != Absent)
+        continue;
+      if (Columns[Parts->second] != Absent)
+        refuseTwins(Source, Columns[Parts->second], I, Heading);
+      Columns[Parts->second] = I;
+    }
+  }
+  Columns.erase(std::ranges::find(Columns, Absent), Columns.end());
+  return Columns;
+}
+
+std::string listNames(std::span<const std::string> Names) {
+  constexpr size_t Most = 12;
+  std::string List;
+  for (const std::string &Name : Names.first(std::min(Most, Names.size())))
+    List += (List.empty() ? "" : ", ") + quote(Name);
+  if (Names.size() > Most)
+    List += fmt::format(" and {} more", Names.size() - Most);
+  return Names.empty() ? "none" : List;
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,168 @@
+#include "runtime/data/tables/FieldReader.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace gnnc::data {
+namespace {
+
+/// Whether a column holds numbers or names is known only at its end, so rows
+/// first get the number of their spelling, and are renumbered afterwards.
+class CategoryReader final : public FieldReader {
+public:
+  explicit CategoryReader(FieldInput Input)
+      : FieldReader(std::move(Input)), Column(In.Columns.front()),
+        Size(static_cast<size_t>(In.Declared.Categories)) {}
+
+  void read(int64_t Row) override {
+    const auto Text = cellText(In.Table.Cells[Column], Scratch);
+    if (!Text)
+      refuse(Row, Column, "holds several numbers, not one category");
+    if (Text->empty())
+      allowEmpty(Row, Column);
+    Codes.append(Text->empty() ? NoCategory : intern(*Text, Row));
+  }
+
+  Field finish() override {
+    Field Result{In.Declared.Name, plan::FieldKind::Category};
+    const std::vector<int32_t> Final =
+        holdsNames() ? numberNames(Result.CategoryNames) : readNumbers();
+    for (int32_t &Code : Codes)
+      Code = Code == NoCategory ? fill() : Final[static_cast<size_t>(Code)];
+    Codes.reserve(1);
+    Result.Categories = std::move(Codes);
+    return Result;
+  }
+
+private:
+  int32_t fill() const {
+    return static_cast<int32_t>(In.Declared.Fill.value_or(NoCategory));
+  }
+
+  int32_t intern(std::string_view Text, int64_t Row) {
+    if (const int32_t Code = Index.find(Text); Code >= 0)
+      return Code;
+    Spellings.append(Text);
+    FirstRows.push_back(Row);
+    return Index.insert(static_cast<int32_t>(FirstRows.size() - 1));
+  }
+
+  bool holdsNames() const {
+    if (In.Declared.Names || (In.Known != nullptr && !In.Known->empty()))
+      return true;
+    std::optional<size_t> FirstName;
+    size_t Numbers = 0;
+    for (size_t I = 0; I < Spellings.size(); ++I) {
+      const auto Value = parseNumber(Spellings.packed(I));
+      Numbers += Value && !std::isnan(Value->Value) ? 1 : 0;
+      if (!Value && !FirstName)
+        FirstName = I;
+    }
+    if (!FirstName)
+      return false;
+    const int64_t Row = FirstRows[*FirstName];
+    if (In.Known != nullptr)
+      refuse(Row, Column,
+             "is not a number, but the weights were trained on numbers");
+    if (Numbers > 0 && Spellings.size() > Size)
+      refuse(Row, Column,
+             fmt::format("is not a number, so all {} values of the column are "
+                         "names, which is too many",
+                         Spellings.size()));
+    if (Numbers > 0)
+      In.Warn({Row, Column,
+               "is not a number, so every value of the column is read as a "
+               "name; declare `category(n, names)` if that is intended"});
+    return true;
+  }
+
+  std::vector<int32_t> readNumbers() const {
+    std::vector<int32_t> Final;
+    for (size_t I = 0; I < Spellings.size(); ++I) {
+      const Number Value = parseNumber(Spellings.packed(I)).value_or(Number{});
+      const int64_t Row = FirstRows[I];
+      In.Marks.see(Spellings.packed(I), Value, Row, Column);
+      if (std::isnan(Value.Value)) {
+        allowEmpty(Row, Column);
+        Final.push_back(fill());
+        continue;
+      }
+      const auto Whole = wholeNumber(Value.Value);
+      if (!Whole || *Whole < 0 || *Whole >= In.Declared.Categories)
+        refuse(
+            Row, Column,
+            fmt::format("is out of range: it must be a whole number from 0 "
+                        "to {}{}",
+                        In.Declared.Categories - 1,
+                        Whole && *Whole >= 0
+                            ? ""
+                            : " (leave a missing label empty, or add `names` "
+                              "to number the values in order)"));
+      Final.push_back(static_cast<int32_t>(*Whole));
+    }
+    return Final;
+  }
+
+  /// Known names keep their numbers. The rest follow in byte order.
+  std::vector<int32_t> numberNames(std::vector<std::string> &All) const {
+    if (In.Known != nullptr)
+      All = *In.Known;
+    std::vector<int32_t> Final(Spellings.size(), NoCategory);
+    for (size_t I = 0; I < All.size(); ++I)
+      if (const int32_t Code = Index.find(All[I]); Code >= 0)
+        Final[static_cast<size_t>(Code)] = static_cast<int32_t>(I);
+    std::vector<size_t> New;
+    for (size_t I = 0; I < Final.size(); ++I)
+      if (Final[I] == NoCategory)
+        New.push_back(I);
+    checkRoom(All, New);
+    std::ranges::sort(New, {}, [&](size_t I) { return Spellings.packed(I); });
+    for (const size_t I : New) {
+      Final[I] = static_cast<int32_t>(All.size());
+      All.push_back(Spellings[I]);
+    }
+    return Final;
+  }
+
+  void checkRoom(const std::vector<std::string> &Old,
+                 std::span<const size_t> New) const {
+    if (New.empty())
+      return;
+    const size_t Room = Size - std::min(Size, Old.size());
+    if (New.size() > Room && !Old.empty())
+      refuse(FirstRows[New[Room]], Column,
+             "is not among the names that the weights were trained on, " +
+                 listNames(Old));
+    if (New.size() > Room) {
+      std::vector<std::string> All;
+      for (const size_t I : New)
+        All.push_back(Spellings[I]);
+      refuse(
+          FirstRows[New[Room]], Column,
+          fmt::format("is one name too many: the column has {}, which are {}",
+                      New.size(), listNames(All)));
+    }
+    if (!Old.empty())
+      In.Warn({FirstRows[New.front()], Column,
+               fmt::format("is a name that the weights were not trained on ({} "
+                           "in all)",
+                           New.size())});
+  }
+
+  size_t Column, Size;
+  Names Spellings;
+  NameIndex Index{Spellings};
+  std::vector<int64_t> FirstRows;
+  Array<int32_t> Codes;
+  std::string Scratch;
+};
+
+} // namespace
+
+std::unique_ptr<FieldReader> makeCategoryReader(FieldInput Input) {
+  return std::make_unique<CategoryReader>(std::move(Input));
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,278 @@
+#include "runtime/data/tables/FieldReader.h"
+
+#include "runtime/data/Schema.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+namespace gnnc::data {
+
+void DecimalMarks::record(std::string_view Text, const Number &Value,
+                          int64_t Row, size_t Column) {
+  if (Value.Decimal == Number::Mark::PointOrNone) {
+    Point = Text;
+    return;
+  }
+  SureComma |= Value.Decimal == Number::Mark::Comma;
+  if (!FirstComma)
+    FirstComma = CellFault{Row, Column};
+}
+
+void DecimalMarks::check(const RowSource &Table) const {
+  if (!FirstComma || (Point.empty() && (SureComma || Table.DecimalCommas)))
+    return;
+  throw CellFault{FirstComma->Row, FirstComma->Column,
+                  (Point.empty()
+                       ? "has a comma that could mark decimals or thousands"
+                       : "has a comma, but " + quote(Point) +
+                             " in the same table has a point") +
+                      "; write numbers with a decimal point and no thousands "
+                      "separators"};
+}
+
+void FieldReader::refuse(int64_t Row, size_t Column,
+                         const std::string &Message) const {
+  throw CellFault{Row, Column,
+                  fmt::format("{}; the model declares `{}`", Message,
+                              describe(In.Declared))};
+}
+
+void FieldReader::allowEmpty(int64_t Row, size_t Column) const {
+  if (In.Declared.Fill || In.Declared.Label)
+    return;
+  const Cell &Value = In.Table.Cells[Column];
+  throw CellFault{
+      Row, Column,
+      fmt::format("{}, but `{}` is a feature with no fill value; put a value "
+                  "here, or declare `{} = 0`",
+                  Value.empty() ? "is empty" : "holds a missing value (NaN)",
+                  In.Declared.Name, describe(In.Declared))};
+}
+
+namespace {
+
+class FloatReader final : public FieldReader {
+public:
+  explicit FloatReader(FieldInput Input)
+      : FieldReader(std::move(Input)),
+        Width(static_cast<size_t>(widthOf(In.Declared))),
+        PerCell(Width / In.Columns.size()) {
+    Values.reserve(Width);
+  }
+
+  void read(int64_t Row) override {
+    // The stated size is trusted only once a row has had the right width.
+    if (Row == 1 && In.Table.RowCount)
+      reserveAll(static_cast<size_t>(*In.Table.RowCount));
+    float *Out = Values.extend(Width);
+    for (const size_t Column : In.Columns) {
+      readCell({Row, Column}, {Out, PerCell});
+      Out += PerCell;
+    }
+  }
+
+  Field finish() override {
+    return {.Name = In.Declared.Name,
+            .Width = static_cast<int64_t>(Width),
+            .Floats = std::move(Values)};
+  }
+
+private:
+  struct Place {
+    int64_t Row;
+    size_t Column;
+  };
+
+  void reserveAll(size_t Rows) {
+    try {
+      Values.reserve(Rows * Width);
+    } catch (const Error &Failure) {
+      throw Error(fmt::format("{}: {} rows of `{}` do not fit: {}",
+                              In.Table.Origin, Rows, describe(In.Declared),
+                              Failure.what()));
+    }
+  }
+
+  float narrow(double Value, Place At) const {
+    const auto Narrow = static_cast<float>(Value);
+    if (std::isfinite(Narrow) || std::isinf(Value))
+      return Narrow;
+    if (!std::isnan(Value))
+      refuse(At.Row, At.Column, "is too large for a 32-bit float");
+    allowEmpty(At.Row, At.Column);
+    return static_cast<float>(In.Declared.Fill.value_or(Value));
+  }
+
+  void readCell(Place At, std::span<float> Out) {
+    const Cell &Value = In.Table.Cells[At.Column];
+    if (!Value.isText() && !Value.empty()) {
+      copyNumbers(Value, At, Out);
+      return;
+    }
+    const auto Single = parseNumber(Value.text());
+    if (Single && (Out.size() == 1 || std::isnan(Single->Value))) {
+      In.Marks.see(Value.text(), *Single, At.Row, At.Column);
+      std::ranges::fill(Out, narrow(Single->Value, At));
+      return;
+    }
+    readList(Value.text(), At);
+    copyNumbers(Cell::of(List.data(), List.size()), At, Out);
+  }
+
+  void readList(std::string_view Text, Place At) {
+    const bool Spaced = Text.find_first_of(" ;") != std::string_view::npos;
+    const auto FitsWith = [&](bool DecimalCommas) {
+      return parseList(Text, DecimalCommas, List) && List.size() == PerCell;
+    };
+    if (FitsWith(false) || (PerCell > 1 && Spaced && FitsWith(true)))
+      return;
+    const bool IsList = parseList(Text, false, List);
+    if (PerCell == 1 && !(IsList && Text.starts_with('[')))
+      refuse(At.Row, At.Column,
+             IsList ? "is not one number: it is a list, or has thousands "
+                      "separators"
+                    : "is not a number");
+    if (!IsList)
+      refuse(At.Row, At.Column, "is not a list of numbers");
+  }
+
+  void copyNumbers(const Cell &Value, Place At, std::span<float> Out) const {
+    if (Value.Kind == Cell::Type::Instant)
+      refuse(At.Row, At.Column, "is a time, not a number");
+    if (Value.Size != Out.size())
+      refuse(At.Row, At.Column,
+             fmt::format("has {} number{}, not {}", Value.Size,
+                         Value.Size == 1 ? "" : "s", Out.size()));
+    // The common case runs without a branch, so that it vectorises.
+    if (Value.Kind == Cell::Type::Floats)
+      std::memcpy(Out.data(), Value.Data, Out.size_bytes());
+    else
+      for (size_t I = 0; I < Out.size(); ++I)
+        Out[I] = static_cast<float>(Value.number(I));
+    unsigned Unusual = 0;
+    for (const float Copied : Out)
+      Unusual |= std::isfinite(Copied) ? 0U : 1U;
+    for (size_t I = 0; Unusual != 0 && I < Out.size(); ++I)
+      Out[I] = narrow(Value.number(I), At);
+  }
+
+  size_t Width, PerCell;
+  Array<float> Values;
+  std::vector<double> List;
+};
+
+class TimeReader final : public FieldReader {
+public:
+  using FieldReader::FieldReader;
+
+  void read(int64_t Row) override {
+    const size_t Column = In.Columns.front();
+    const Cell &Value = In.Table.Cells[Column];
+    if (Value.Size == 1 && !Value.isText() &&
+        Value.Kind != Cell::Type::Floats && Value.Kind != Cell::Type::Doubles) {
+      add(Value.integer(), Value.Kind == Cell::Type::Instant, Row);
+      return;
+    }
+    const std::string_view Text = cellText(Value, Scratch).value_or("[]");
+    if (const auto Integer = parseInteger(Text)) {
+      add(*Integer, false, Row);
+    } else if (const auto Instant = parseInstant(Text)) {
+      add(*Instant, true, Row);
+    } else if (isMissing(Text)) {
+      allowEmpty(Row, Column);
+      Values.append(In.Declared.Fill
+                        ? wholeNumber(*In.Declared.Fill).value_or(NoTime)
+                        : NoTime);
+    } else {
+      refuse(Row, Column,
+             "is not an integer or an ISO 8601 time such as 2024-01-31 or "
+             "2024-01-31T09:30:00Z");
+    }
+  }
+
+  Field finish() override {
+    return {.Name = In.Declared.Name,
+            .Kind = plan::FieldKind::Time,
+            .Times = std::move(Values),
+            .Dated = Dated.value_or(false)};
+  }
+
+private:
+  void add(int64_t Time, bool IsDate, int64_t Row) {
+    if (Dated == !IsDate)
+      refuse(Row, In.Columns.front(),
+             IsDate ? "is a date, but the rows above hold integers"
+                    : "is an integer, but the rows above hold dates");
+    Dated = IsDate;
+    Values.append(Time);
+  }
+
+  Array<int64_t> Values;
+  std::optional<bool> Dated;
+  std::string Scratch;
+};
+
+} // namespace
+
+std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input) {
+  if (Input.Declared.Kind == plan::FieldKind::Float)
+    return std::make_unique<FloatReader>(std::move(Input));
+  if (Input.Declared.Kind == plan::FieldKind::Time)
+    return std::make_unique<TimeReader>(std::move(Input));
+  return makeCategoryReader(std::move(Input));
+}
+
+std::vector<size_t> findFieldColumns(const RowSource &Table,
+                                     const plan::Field &Declared) {
+  const std::string &Name = Declared.Name;
+  const auto Width = static_cast<size_t>(widthOf(Declared));
+  std::vector<size_t> Numbered;
+  if (Declared.Kind == plan::FieldKind::Float)
+    Numbered = findNumberedColumns(Table, Name);
+  const auto Whole = findColumn(Table, Name);
+  if (Whole && Width > 1 && Numbered.size() >= Width)
+    throw Error(fmt::format("{}: `{}` could be the column '{}' or the columns "
+                            "'{}_0' to '{}_{}'; remove or rename one",
+                            Table.Origin, describe(Declared), Name, Name, Name,
+                            Width - 1));
+  if (Whole)
+    return {*Whole};
+  if (Numbered.size() > Width)
+    warnOnce(fmt::format("{}: there are {} columns from '{}_0' on, but the "
+                         "model declares `{}`; the rest are ignored",
+                         Table.Origin, Numbered.size(), Name,
+                         describe(Declared)));
+  if (Numbered.size() >= Width) {
+    Numbered.resize(Width);
+    return Numbered;
+  }
+  std::string Lack = fmt::format("'{}'", Name);
+  if (!Numbered.empty())
+    Lack = fmt::format("'{}_{}'", Name, Numbered.size());
+  else if (Width > 1)
+    Lack += fmt::format(" or '{}_0' to '{}_{}'", Name, Name, Width - 1);
+  throw Error(fmt::format("{}: there is no column {}, but the model declares "
+                          "`{}`; the columns are {}",
+                          Table.Origin, Lack, describe(Declared),
+                          listNames(Table.Headings)));
+}
+
+std::optional<Split> parseSplit(std::string_view Text) {
+  static constexpr std::pair<std::string_view, Split> Spellings[] = {
+      {"train", Split::Train},
+      {"val", Split::Validation},
+      {"test", Split::Test},
+      {"valid", Split::Validation},
+      {"validation", Split::Validation}};
+  for (const auto &[Spelling, Meaning] : Spellings)
+    if (equalsIgnoringCase(Text, Spelling))
+      return Meaning;
+  if (isMissing(Text))
+    return Split::None;
+  return trimmed(Text) == Text ? std::nullopt : parseSplit(trimmed(Text));
+}
+
+} // namespace gnnc::data

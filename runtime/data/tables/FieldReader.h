@@ -1,0 +1,81 @@
+#ifndef GNNC_RUNTIME_DATA_TABLES_FIELDREADER_H
+#define GNNC_RUNTIME_DATA_TABLES_FIELDREADER_H
+
+#include "runtime/data/Dataset.h"
+#include "runtime/data/formats/Values.h"
+#include "runtime/data/tables/Source.h"
+
+namespace gnnc::data {
+
+/// Watches the numbers of one table for a comma or point that could be misread.
+class DecimalMarks {
+public:
+  void see(std::string_view Text, const Number &Value, int64_t Row,
+           size_t Column) {
+    if (Value.Decimal != Number::Mark::PointOrNone ||
+        (Point.empty() && Text.find('.') != std::string_view::npos))
+      record(Text, Value, Row, Column);
+  }
+
+  /// Throws a CellFault if the table's commas cannot be taken as decimal marks.
+  void check(const RowSource &Table) const;
+
+private:
+  void record(std::string_view Text, const Number &Value, int64_t Row,
+              size_t Column);
+
+  /// The first number that has a point.
+  std::string Point;
+  std::optional<CellFault> FirstComma;
+  bool SureComma = false;
+};
+
+/// Where a field comes from, and what it must be.
+struct FieldInput {
+  const plan::Field &Declared;
+  const RowSource &Table;
+  /// One column, or one for each number of a float field.
+  std::vector<size_t> Columns;
+  DecimalMarks &Marks;
+  /// See LoadOptions::KnownCategories. May be null.
+  const std::vector<std::string> *Known = nullptr;
+  /// Reports a cell that is read in a way that may be a surprise.
+  std::function<void(const CellFault &)> Warn;
+};
+
+/// Gathers one field from the rows of a table. A bad cell throws a CellFault.
+class FieldReader {
+public:
+  explicit FieldReader(FieldInput Input) : In(std::move(Input)) {}
+  FieldReader(const FieldReader &) = delete;
+  FieldReader &operator=(const FieldReader &) = delete;
+  virtual ~FieldReader() = default;
+
+  /// Takes the table's current row, whose number is `Row`.
+  virtual void read(int64_t Row) = 0;
+  virtual Field finish() = 0;
+
+protected:
+  /// Throws a fault, adding what the model declares.
+  [[noreturn]] void refuse(int64_t Row, size_t Column,
+                           const std::string &Message) const;
+  /// Throws unless the field has a fill value or is a label.
+  void allowEmpty(int64_t Row, size_t Column) const;
+
+  FieldInput In;
+};
+
+std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input);
+std::unique_ptr<FieldReader> makeCategoryReader(FieldInput Input);
+
+/// The column that has the field's name, or else its numbered columns. Throws
+/// an Error that says how the table differs from `Declared`.
+std::vector<size_t> findFieldColumns(const RowSource &Table,
+                                     const plan::Field &Declared);
+
+/// A split by any of its names, or nothing.
+std::optional<Split> parseSplit(std::string_view Text);
+
+} // namespace gnnc::data
+
+#endif

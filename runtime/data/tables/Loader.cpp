@@ -1,0 +1,121 @@
+#include "runtime/data/tables/Loader.h"
+
+#include "runtime/data/Graphs.h"
+#include "runtime/data/Grouping.h"
+#include "runtime/data/Schema.h"
+#include "runtime/data/tables/TableReader.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+namespace gnnc::data {
+namespace {
+
+class Loader {
+public:
+  Loader(const DataSource &Source, const plan::Model &Model,
+         const LoadOptions &Options, const ReadHooks &Hooks)
+      : Source(Source), Model(Model), Options(Options),
+        Context{Options, Hooks, emptyDataset(Model)} {}
+
+  Dataset run() {
+    for (const plan::Table &Declared : Model.Tables) {
+      Files.push_back(Source.find(Declared.Name));
+      if (Files.back() == nullptr)
+        checkMayLackTable(Declared);
+      Context.Ids.emplace_back(/*Open=*/Files.back() == nullptr);
+    }
+    for (const auto Kind : {plan::TableKind::Graphs, plan::TableKind::Nodes,
+                            plan::TableKind::Edges})
+      for (size_t I = 0; I < Files.size(); ++I)
+        if (Model.Tables[I].Kind == Kind && Files[I] != nullptr)
+          readTable(*Files[I], Model.Tables[I], I, Context);
+    for (size_t I = 0; I < Files.size(); ++I)
+      completeRows(I);
+    for (size_t I = 0; I < Files.size(); ++I)
+      if (Model.Tables[I].Kind == plan::TableKind::Edges)
+        completeEdges(I);
+    return std::move(Context.Data);
+  }
+
+private:
+  /// A set needs no table if other tables name its ids and it has no more.
+  void checkMayLackTable(const plan::Table &Declared) const {
+    const std::string &Name = Declared.Name;
+    const bool Named =
+        std::ranges::any_of(Model.Tables, [&](const auto &Other) {
+          return Other.Source == Name || Other.Destination == Name ||
+                 Other.Graphs == Name;
+        });
+    const auto Needed = std::ranges::find_if(
+        Declared.Fields, [&](const auto &F) { return isRead(F, Options); });
+    if (Named && Declared.Graphs.empty() && Needed == Declared.Fields.end())
+      return;
+    std::vector<std::string> Present;
+    for (const TableSource &Table : Source.Tables)
+      Present.push_back(Table.Name);
+    throw Error(fmt::format(
+        "{}: there is no table '{}' (such as {}.csv), but the model declares "
+        "`{}`{}; the tables are {}{}",
+        Source.Origin, Name, Name, describe(Declared),
+        Needed == Declared.Fields.end() ? ""
+                                        : " with `" + describe(*Needed) + "`",
+        listNames(Present),
+        Present.empty() ? "; for data in another layout, run `gnnc import`"
+                        : ""));
+  }
+
+  void completeRows(size_t Position) {
+    Table &Rows = Context.Data.Tables[Position];
+    if (Rows.Kind == plan::TableKind::Edges) {
+      Rows.Ids = Names::rowNumbers(static_cast<size_t>(Rows.Rows));
+    } else {
+      Rows.Ids = Context.Ids[Position].take();
+      Rows.Rows = static_cast<int64_t>(Rows.Ids->size());
+    }
+    for (const plan::Field &Declared : Model.Tables[Position].Fields)
+      if (Declared.Used && !isRead(Declared, Options))
+        Rows.Fields.push_back(
+            absentLabel(Declared, Rows.Rows,
+                        knownCategories(Options, Rows.Name, Declared.Name)));
+  }
+
+  void completeEdges(size_t Position) {
+    Table &Edges = Context.Data.Tables[Position];
+    if (const auto Found = findCrossing(Context.Data, Edges))
+      throw Error(placeOfEdge(Position, Found->Edge) + ": " + Found->Message);
+    const auto Group = [&](const Lazy<Array<NodeId>> &Ends, int Nodes) {
+      const int64_t Count =
+          Context.Data.Tables[static_cast<size_t>(Nodes)].Rows;
+      return Lazy<Adjacency>::deferred(
+          [=] { return groupEdges(Ends->span(), Count); });
+    };
+    Edges.Incoming = Group(Edges.Destinations, Edges.DestinationTable);
+    Edges.Outgoing = Group(Edges.Sources, Edges.SourceTable);
+  }
+
+  std::string placeOfEdge(size_t Position, int64_t Edge) const {
+    const Rows Edges =
+        Files[Position]->Open(requestFor(Model.Tables[Position], Options));
+    if (Context.Hooks.Dangling)
+      return Edges->Origin;
+    skipTo(*Edges, Edge);
+    return Edges->place(findColumn(*Edges, "src").value_or(0));
+  }
+
+  const DataSource &Source;
+  const plan::Model &Model;
+  const LoadOptions &Options;
+  ReadContext Context;
+  /// Null for a set with no table.
+  std::vector<const TableSource *> Files;
+};
+
+} // namespace
+
+Dataset readTables(const DataSource &Source, const plan::Model &Model,
+                   const LoadOptions &Options, const ReadHooks &Hooks) {
+  return Loader(Source, Model, Options, Hooks).run();
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,51 @@
+#ifndef GNNC_RUNTIME_DATA_TABLES_SOURCE_H
+#define GNNC_RUNTIME_DATA_TABLES_SOURCE_H
+
+#include "runtime/data/formats/Rows.h"
+
+#include <functional>
+
+namespace gnnc::data {
+
+/// What a reader of a table is looking for.
+struct Request {
+  std::vector<std::string> Columns;
+  /// The columns that identify a row, if the table has them.
+  std::vector<std::string> Keys;
+  /// Files of other columns are wanted too.
+  bool Everything = false;
+};
+
+/// A table that can be read any number of times.
+struct TableSource {
+  std::string Name;
+  std::function<Rows(const Request &)> Open;
+};
+
+/// A dataset in any layout, presented as the tables of a table folder.
+struct DataSource {
+  std::string Origin;
+  std::vector<TableSource> Tables;
+
+  /// The table that has this name, or else its plain form, or null.
+  const TableSource *find(std::string_view Name) const;
+};
+
+/// A fault in a cell, for the reader of its table to put in place.
+struct CellFault {
+  int64_t Row;
+  size_t Column;
+  /// Follows the cell's value, as in "is not a number".
+  std::string Message;
+};
+
+/// The fault's file, line, column and value, and its message. `Table` must be
+/// at the fault's row.
+std::string describeHere(const RowSource &Table, const CellFault &Fault);
+
+/// Reads on from the start of `Table` until `Row` is its current row.
+void skipTo(RowSource &Table, int64_t Row);
+
+} // namespace gnnc::data
+
+#endif

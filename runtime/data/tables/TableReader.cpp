@@ -1,0 +1,338 @@
+#include "runtime/data/tables/TableReader.h"
+
+#include "runtime/data/Schema.h"
+#include "runtime/data/formats/Limits.h"
+#include "runtime/data/tables/FieldReader.h"
+
+#include <fmt/format.h>
+
+namespace gnnc::data {
+namespace {
+
+/// A column of another table's ids.
+struct Reference {
+  size_t Column, Table;
+  Array<NodeId> Rows;
+};
+
+template <typename T>
+void keepRows(Lazy<Array<T>> &Values, const Array<uint8_t> &Keep) {
+  const size_t Width = Values->size() / Keep.size();
+  Array<T> Kept;
+  for (size_t Row = 0; Row < Keep.size(); ++Row)
+    if (Keep[Row] != 0)
+      Kept.append(Values->span().subspan(Row * Width, Width));
+  Values = std::move(Kept);
+}
+
+class TableReader {
+public:
+  TableReader(const TableSource &Source, const plan::Table &Declared,
+              size_t Position, ReadContext &Context)
+      : Source(Source), Declared(Declared), Context(Context),
+        Result(Context.Data.Tables[Position]), Ids(Context.Ids[Position]),
+        Wanted(requestFor(Declared, Context.Options)),
+        Input(Source.Open(Wanted)), Used(Input->Headings.size()) {}
+
+  void run() {
+    findColumns();
+    try {
+      readRows();
+      finish();
+    } catch (const CellFault &Fault) {
+      throw Error(explain(Fault));
+    }
+  }
+
+private:
+  bool isEdges() const { return Declared.Kind == plan::TableKind::Edges; }
+  std::optional<size_t> use(std::string_view Name);
+  void addReference(std::string_view Name, int Table);
+  void findColumns();
+  void checkHasHeader() const;
+
+  std::string_view idAt(size_t Column);
+  void readReference(Reference &Column);
+  void readSplit(size_t Column);
+  void checkIndexColumn();
+  void readRow();
+  void readRows();
+
+  void finishIds();
+  std::optional<CellFault> settleReferences();
+  std::string describeUnknown(const Reference &Column) const;
+  void dropDangling(const CellFault &First);
+  void finish();
+
+  Rows reopenAt(int64_t Target) const;
+  std::string explain(const CellFault &Fault) const;
+
+  const TableSource &Source;
+  const plan::Table &Declared;
+  ReadContext &Context;
+  Table &Result;
+  IdSet &Ids;
+  Request Wanted;
+  Rows Input;
+  std::vector<bool> Used;
+
+  std::optional<size_t> IdColumn, SplitColumn;
+  /// The first number in a nameless first column, while it counts the rows.
+  std::optional<int64_t> IndexBase;
+  std::vector<Reference> References;
+  std::vector<std::unique_ptr<FieldReader>> Fields;
+  DecimalMarks Marks;
+  Array<Split> Splits;
+  bool AnySplit = false;
+  /// The current row of `Input`, or at the end their number.
+  int64_t Row = 0;
+  std::string Scratch;
+};
+
+std::optional<size_t> TableReader::use(std::string_view Name) {
+  const auto Column = findColumn(*Input, Name);
+  if (Column)
+    Used[*Column] = true;
+  return Column;
+}
+
+void TableReader::addReference(std::string_view Name, int Table) {
+  const auto Column = use(Name);
+  if (!Column)
+    throw Error(fmt::format(
+        "{}: there is no column '{}', but the model declares "
+        "`{}`; the columns are {}",
+        Input->Origin, Name, describe(Declared), listNames(Input->Headings)));
+  References.push_back({*Column, static_cast<size_t>(Table)});
+}
+
+void TableReader::findColumns() {
+  if (isEdges()) {
+    addReference("src", Result.SourceTable);
+    addReference("dst", Result.DestinationTable);
+  } else {
+    IdColumn = use("id");
+    if (!IdColumn && Input->Headings.front().empty())
+      IndexBase = 0;
+  }
+  if (Result.GraphTable >= 0)
+    addReference("graph", Result.GraphTable);
+  if (Context.Options.Labels)
+    SplitColumn = use("split");
+  for (const plan::Field &Field : Declared.Fields) {
+    if (!isRead(Field, Context.Options))
+      continue;
+    std::vector<size_t> Columns = findFieldColumns(*Input, Field);
+    for (const size_t Column : Columns)
+      Used[Column] = true;
+    Fields.push_back(makeFieldReader(
+        {Field, *Input, std::move(Columns), Marks,
+         knownCategories(Context.Options, Declared.Name, Field.Name),
+         [this](const CellFault &Fault) { warn(explain(Fault)); }}));
+  }
+  checkHasHeader();
+  Input->select(Used);
+}
+
+/// With no column to miss, a table would quietly lose its first row.
+void TableReader::checkHasHeader() const {
+  const auto IsNumber = [](const std::string &Heading) {
+    return !Heading.empty() && parseNumber(Heading).has_value();
+  };
+  if (std::ranges::count(Used, true) == 0 &&
+      std::ranges::all_of(Input->Headings, IsNumber))
+    throw Error(Input->Origin + ": the first line holds only numbers; a table "
+                                "needs a header that names its columns, such "
+                                "as 'id'");
+}
+
+std::string_view TableReader::idAt(size_t Column) {
+  const auto Id = cellText(Input->Cells[Column], Scratch);
+  if (!Id || Id->empty())
+    throw CellFault{Row, Column,
+                    Id ? "is empty, but it must hold an id"
+                       : "holds several numbers, but it must hold one id"};
+  return *Id;
+}
+
+void TableReader::readReference(Reference &Column) {
+  const Cell &Value = Input->Cells[Column.Column];
+  IdSet &Target = Context.Ids[Column.Table];
+  if (Value.Kind == Cell::Type::Integers && Value.Size == 1)
+    Target.refer(Value.integer(), Column.Rows);
+  else if (Value.isText() && !Value.empty())
+    Target.refer(Value.text(), Column.Rows);
+  else
+    Target.refer(idAt(Column.Column), Column.Rows);
+  if (Target.sawUnknown() && !(isEdges() && Context.Hooks.Dangling))
+    if (auto Fault = settleReferences())
+      throw std::move(*Fault);
+}
+
+void TableReader::readSplit(size_t Column) {
+  const auto Value =
+      parseSplit(cellText(Input->Cells[Column], Scratch).value_or("[]"));
+  if (!Value)
+    throw CellFault{Row, Column,
+                    "is not a split; write train, val or test, or leave it "
+                    "empty"};
+  AnySplit |= *Value != Split::None;
+  Splits.append(*Value);
+}
+
+/// pandas and R write their row labels first, with no heading. Unless they just
+/// count the rows, they were probably meant as ids.
+void TableReader::checkIndexColumn() {
+  const int32_t Label =
+      parseRowNumber(cellText(Input->Cells[0], Scratch).value_or(""));
+  if (Row == 0 && Label == 1)
+    IndexBase = 1;
+  if (IndexBase == Label - Row)
+    return;
+  IndexBase.reset();
+  if (!Input->Cells[0].empty())
+    warnOnce(Input->place(0) + ": the first column has no heading, so it is "
+                               "ignored and the ids are row numbers from 0; if "
+                               "it holds the ids, call it 'id'");
+}
+
+void TableReader::readRow() {
+  if (IdColumn)
+    Ids.define(idAt(*IdColumn));
+  if (IndexBase)
+    checkIndexColumn();
+  for (Reference &Column : References)
+    readReference(Column);
+  for (const auto &Field : Fields)
+    Field->read(Row);
+  if (SplitColumn)
+    readSplit(*SplitColumn);
+}
+
+void TableReader::readRows() {
+  constexpr int64_t ProgressRows = 1 << 16;
+  for (; Input->next(); ++Row) {
+    if (Row == MaxRows)
+      throw LimitError(fmt::format("{}: there are over {} rows, which is the "
+                                   "limit",
+                                   Input->Origin, MaxRows));
+    if (Row % ProgressRows == 0 && Context.Hooks.Progress)
+      Context.Hooks.Progress(Declared.Name, Row);
+    readRow();
+  }
+  Result.Rows = Row;
+}
+
+void TableReader::finishIds() {
+  if (!IdColumn) {
+    Ids.defineRowNumbers(static_cast<size_t>(Row));
+  } else if (const auto Repeat = Ids.findRepeat()) {
+    throw CellFault{Repeat->Second, *IdColumn,
+                    fmt::format("is a duplicate: it is already the id at {}{}",
+                                reopenAt(Repeat->First)->place(*IdColumn),
+                                Result.GraphTable < 0
+                                    ? ""
+                                    : "; ids must be unique over all graphs")};
+  }
+}
+
+std::string TableReader::describeUnknown(const Reference &Column) const {
+  const Names &Known = Context.Ids[Column.Table].ids();
+  std::string Message = fmt::format("is an unknown id: it is not in '{}', ",
+                                    Context.Data.Tables[Column.Table].Name);
+  if (Known.size() == 0)
+    return Message + "which has no rows";
+  if (Known.areRowNumbers())
+    return Message + fmt::format("whose ids are 0 to {}", Known.size() - 1);
+  return Message + fmt::format("whose {} ids, such as {}, are compared as text",
+                               Known.size(), quote(Known[0]));
+}
+
+/// Returns the first reference to an unknown id.
+std::optional<CellFault> TableReader::settleReferences() {
+  std::optional<CellFault> First;
+  for (const Reference &Column : References) {
+    Context.Ids[Column.Table].settle();
+    const NodeId *Unknown = std::ranges::find(Column.Rows, UnknownNode);
+    const int64_t At = Unknown - Column.Rows.begin();
+    if (Unknown != Column.Rows.end() && (!First || At < First->Row))
+      First = CellFault{At, Column.Column, describeUnknown(Column)};
+  }
+  return First;
+}
+
+void TableReader::dropDangling(const CellFault &First) {
+  Array<uint8_t> Keep(static_cast<size_t>(Row));
+  const auto From = Result.Sources->span(), To = Result.Destinations->span();
+  for (size_t I = 0; I < Keep.size(); ++I)
+    Keep[I] = From[I] != UnknownNode && To[I] != UnknownNode ? 1 : 0;
+  Result.Rows = std::ranges::count(Keep, 1);
+  keepRows(Result.Sources, Keep);
+  keepRows(Result.Destinations, Keep);
+  keepRows(Result.Splits, Keep);
+  for (Field &Column : Result.Fields) {
+    keepRows(Column.Floats, Keep);
+    keepRows(Column.Categories, Keep);
+    keepRows(Column.Times, Keep);
+  }
+  Context.Hooks.Dangling(Declared.Name, Row - Result.Rows, explain(First));
+}
+
+void TableReader::finish() {
+  if (!isEdges())
+    finishIds();
+  auto Unknown = settleReferences();
+  if (Unknown && !(isEdges() && Context.Hooks.Dangling))
+    throw std::move(*Unknown);
+  for (const auto &Field : Fields)
+    Result.Fields.push_back(Field->finish());
+  Marks.check(*Input);
+  if (AnySplit)
+    Result.Splits = std::move(Splits);
+  if (isEdges()) {
+    Result.Sources = std::move(References[0].Rows);
+    Result.Destinations = std::move(References[1].Rows);
+  } else if (!References.empty()) {
+    Result.Graphs = std::move(References[0].Rows);
+  }
+  if (Unknown)
+    dropDangling(*Unknown);
+}
+
+Rows TableReader::reopenAt(int64_t Target) const {
+  Rows Again = Source.Open(Wanted);
+  Again->select(Used);
+  skipTo(*Again, Target);
+  return Again;
+}
+
+/// No line numbers are kept, so a fault that shows late is looked up again.
+std::string TableReader::explain(const CellFault &Fault) const {
+  return Fault.Row == Row ? describeHere(*Input, Fault)
+                          : describeHere(*reopenAt(Fault.Row), Fault);
+}
+
+} // namespace
+
+Request requestFor(const plan::Table &Declared, const LoadOptions &Options) {
+  Request Wanted;
+  if (Declared.Kind == plan::TableKind::Edges)
+    Wanted.Keys = {"src", "dst"};
+  else
+    Wanted.Keys = {"id"};
+  if (!Declared.Graphs.empty())
+    Wanted.Keys.emplace_back("graph");
+  Wanted.Columns = Wanted.Keys;
+  Wanted.Columns.emplace_back("split");
+  for (const plan::Field &Field : Declared.Fields)
+    if (isRead(Field, Options))
+      Wanted.Columns.push_back(Field.Name);
+  return Wanted;
+}
+
+void readTable(const TableSource &Source, const plan::Table &Declared,
+               size_t Position, ReadContext &Context) {
+  TableReader(Source, Declared, Position, Context).run();
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,34 @@
+#ifndef GNNC_RUNTIME_DATA_TABLES_TABLEREADER_H
+#define GNNC_RUNTIME_DATA_TABLES_TABLEREADER_H
+
+#include "runtime/data/tables/IdSet.h"
+#include "runtime/data/tables/Loader.h"
+
+#include <deque>
+
+namespace gnnc::data {
+
+/// What the tables of one dataset share while they load.
+struct ReadContext {
+  const LoadOptions &Options;
+  const ReadHooks &Hooks;
+  Dataset Data;
+  /// One for each table.
+  std::deque<IdSet> Ids;
+};
+
+/// Whether the data must have this field.
+inline bool isRead(const plan::Field &Declared, const LoadOptions &Options) {
+  return Declared.Used && (Options.Labels || !Declared.Label);
+}
+
+Request requestFor(const plan::Table &Declared, const LoadOptions &Options);
+
+/// Fills the table and the ids at `Position` in `Context`. The tables that it
+/// refers to must have been read.
+void readTable(const TableSource &Source, const plan::Table &Declared,
+               size_t Position, ReadContext &Context);
+
+} // namespace gnnc::data
+
+#endif

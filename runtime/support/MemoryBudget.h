@@ -1,0 +1,38 @@
+#ifndef GNNC_RUNTIME_SUPPORT_MEMORYBUDGET_H
+#define GNNC_RUNTIME_SUPPORT_MEMORYBUDGET_H
+
+#include <filesystem>
+#include <thread>
+
+namespace gnnc {
+
+/// While one exists, the process keeps its resident memory under a limit.
+///
+/// Arrays get an eighth of the limit, and beyond that live in scratch files. A
+/// thread takes the pages of those, and of mapped files, out of memory as the
+/// limit nears. That is cheap for arrays that are used in order, so work that
+/// jumps about goes window by window, in pinned arrays of `windowBytes`.
+class MemoryBudget {
+public:
+  MemoryBudget(size_t Bytes, const std::filesystem::path &ScratchFolder);
+  ~MemoryBudget();
+
+  /// The most that one piece of work may use in no order. Two may run at once.
+  /// It is SIZE_MAX with no budget.
+  static size_t windowBytes();
+
+  // What follows is for Memory and MappedFile.
+
+  static bool mustSpill(size_t MoreBytes);
+  static int openScratchFile();
+  static void extendScratchFile(int File, size_t Bytes);
+  static void track(void *Address, size_t Bytes, bool Evictable);
+  static void forget(void *Address);
+
+private:
+  std::jthread Watcher;
+};
+
+} // namespace gnnc
+
+#endif
