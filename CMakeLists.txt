@@ -15,6 +15,7 @@ option(GNNC_BUILD_TESTS "Build the tests" ON)
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GnncTargets)
 include(GnncCuda)
+include(GnncFuzz)
 
 add_subdirectory(runtime)
 if(GNNC_BUILD_COMPILER)
