@@ -84,7 +84,8 @@ def Gnn_StatisticOp : Gnn_LeafOp<"statistic", "$name"> {
   let arguments = (ins StrAttr:$name);
 }
 
-def Gnn_CountOp : Gnn_LeafOp<"count", "(`unsampled` $unsampled^)? $map"> {
+def Gnn_CountOp
+    : Gnn_LeafOp<"count", "(`unsampled` $unsampled^)? custom<Named>($map)"> {
   let summary = "The number of rows that a map sends to each row";
   let description = [{
     With `unsampled` it is the language's `degree`.
@@ -94,14 +95,10 @@ def Gnn_CountOp : Gnn_LeafOp<"count", "(`unsampled` $unsampled^)? $map"> {
     ```
   }];
   let arguments = (ins Gnn_MapAttr:$map, UnitAttr:$unsampled);
-  let assemblyFormat = [{
-    (`unsampled` $unsampled^)? qualified($map) attr-dict `:`
-    qualified(type($result))
-  }];
   let hasVerifier = 1;
 }
 
-def Gnn_IndexOp : Gnn_LeafOp<"index", "qualified($map)"> {
+def Gnn_IndexOp : Gnn_LeafOp<"index", "custom<Named>($map)"> {
   let summary = "A map's result as a number, or -1 where it has none";
   let description = [{
     ```mlir
@@ -112,7 +109,7 @@ def Gnn_IndexOp : Gnn_LeafOp<"index", "qualified($map)"> {
   let hasVerifier = 1;
 }
 
-def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` qualified($map)"> {
+def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` custom<Named>($map)"> {
   let summary = "Each row takes the row that a map sends it to";
   let description = [{
     ```mlir
@@ -123,7 +120,7 @@ def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` qualified($map)"> {
   let arguments = (ins Gnn_RowsType:$input, Gnn_MapAttr:$map);
 }
 
-def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` qualified($map)"> {
+def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` custom<Named>($map)"> {
   let summary = "Each row combines the rows that a map sends to it";
   let description = [{
     An empty group gives 0, and a NaN passes through. Of tied rows, the first
@@ -139,7 +136,7 @@ def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` qualified($map)"> {
                        Gnn_MapAttr:$map);
 }
 
-def Gnn_SoftmaxOp : Gnn_ValueOp<"softmax", "$input `by` qualified($map)"> {
+def Gnn_SoftmaxOp : Gnn_ValueOp<"softmax", "$input `by` custom<Named>($map)"> {
   let summary = "The softmax of each element within each group of a map";
   let description = [{
     A score of minus infinity has weight 0, also when all are.

@@ -1,0 +1,356 @@
+// Sets, maps and the rows type.
+
+#include "dialect/GnnOps.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace gnnc::gnn;
+
+#define GET_ATTRDEF_CLASSES
+#include "dialect/GnnAttrs.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialect/GnnTypes.cpp.inc"
+
+void GnnDialect::registerAttributesAndTypes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialect/GnnAttrs.cpp.inc"
+      >();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "dialect/GnnTypes.cpp.inc"
+      >();
+}
+
+namespace {
+
+/// The text of a set or a map: `<kind "name", size, parts...>`.
+struct Term {
+  StringRef Kind;
+  std::string Name;
+  int64_t Size = 0;
+  SmallVector<Attribute> Parts;
+
+  ParseResult parse(AsmParser &Parser) {
+    auto ParseItem = [&]() -> ParseResult {
+      if (succeeded(Parser.parseOptionalString(&Name)))
+        return success();
+      if (auto Number = Parser.parseOptionalInteger(Size); Number.has_value())
+        return *Number;
+      return Parser.parseAttribute(Parts.emplace_back());
+    };
+    return failure(Parser.parseLess() || Parser.parseKeyword(&Kind) ||
+                   Parser.parseCommaSeparatedList(ParseItem) ||
+                   Parser.parseGreater());
+  }
+
+  void print(AsmPrinter &Printer) const {
+    Printer << '<' << Kind << ' ';
+    if (Size)
+      Printer << Size;
+    if (!Name.empty())
+      Printer.printString(Name);
+    if (!Name.empty() && !Parts.empty())
+      Printer << ", ";
+    llvm::interleaveComma(Parts, Printer);
+    Printer << '>';
+  }
+};
+
+} // namespace
+
+template <typename T> static bool areAll(ArrayRef<Attribute> Parts, size_t N) {
+  return Parts.size() == N && llvm::all_of(Parts, llvm::IsaPred<T>);
+}
+
+static SetAttr setAt(ArrayRef<Attribute> Parts, size_t I) {
+  return cast<SetAttr>(Parts[I]);
+}
+
+static MapAttr mapAt(ArrayRef<Attribute> Parts, size_t I) {
+  return cast<MapAttr>(Parts[I]);
+}
+
+//===----------------------------------------------------------------------===//
+// SetAttr
+//===----------------------------------------------------------------------===//
+
+SetAttr SetAttr::graphs(MLIRContext *Context, StringRef Name) {
+  return get(Context, SetKind::Graphs, Name, 0, {});
+}
+
+SetAttr SetAttr::nodes(MLIRContext *Context, StringRef Name) {
+  return get(Context, SetKind::Nodes, Name, 0, {});
+}
+
+SetAttr SetAttr::edges(StringRef Name, SetAttr Source, SetAttr Destination) {
+  return get(Source.getContext(), SetKind::Edges, Name, 0,
+             {Source, Destination});
+}
+
+SetAttr SetAttr::range(MLIRContext *Context, int64_t Size) {
+  return get(Context, SetKind::Range, "", Size, {});
+}
+
+SetAttr SetAttr::derived(SetKind Kind, SetAttr Base) {
+  return get(Base.getContext(), Kind, "", 0, {Base});
+}
+
+SetAttr SetAttr::members(SetAttr Nodes, SetAttr Graphs) {
+  return get(Nodes.getContext(), SetKind::Members, "", 0, {Nodes, Graphs});
+}
+
+SetAttr SetAttr::pairs(MapAttr First, MapAttr Second) {
+  return get(First.getContext(), SetKind::Pairs, "", 0, {First, Second});
+}
+
+static bool isDerived(SetKind Kind) {
+  return Kind == SetKind::Undirected || Kind == SetKind::WithoutLoops ||
+         Kind == SetKind::SelfLoops;
+}
+
+bool SetAttr::isEdges() const {
+  return getKind() == SetKind::Edges || getKind() == SetKind::Members ||
+         isDerived(getKind());
+}
+
+SetAttr SetAttr::getBase() const {
+  return isDerived(getKind()) ? setAt(getParts(), 0) : SetAttr();
+}
+
+SetAttr SetAttr::getSourceSet() const {
+  return getBase() ? getBase().getSourceSet() : setAt(getParts(), 0);
+}
+
+SetAttr SetAttr::getDestinationSet() const {
+  return getBase() ? getBase().getDestinationSet() : setAt(getParts(), 1);
+}
+
+std::string SetAttr::str() const {
+  if (!getName().empty())
+    return getName().str();
+  std::string Inside;
+  if (getKind() == SetKind::Range)
+    Inside = std::to_string(getSize());
+  else if (getKind() == SetKind::Pairs)
+    Inside = mapAt(getParts(), 0).str() + ", " + mapAt(getParts(), 1).str();
+  else
+    Inside = setAt(getParts(), 0).str();
+  return stringifySetKind(getKind()).str() + "(" + Inside + ")";
+}
+
+static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
+                         ArrayRef<Attribute> Parts) {
+  switch (Kind) {
+  case SetKind::Graphs:
+  case SetKind::Nodes:
+    return !Name.empty() && Parts.empty();
+  case SetKind::Edges:
+    return !Name.empty() && areAll<SetAttr>(Parts, 2);
+  case SetKind::Range:
+    return Size > 0 && Parts.empty();
+  case SetKind::Members:
+    return areAll<SetAttr>(Parts, 2);
+  case SetKind::Pairs:
+    return areAll<MapAttr>(Parts, 2) &&
+           mapAt(Parts, 0).getFrom() == mapAt(Parts, 1).getFrom();
+  default:
+    return areAll<SetAttr>(Parts, 1) && setAt(Parts, 0).isEdges() &&
+           setAt(Parts, 0).getSourceSet() ==
+               setAt(Parts, 0).getDestinationSet();
+  }
+}
+
+LogicalResult SetAttr::verify(function_ref<InFlightDiagnostic()> EmitError,
+                              SetKind Kind, StringRef Name, int64_t Size,
+                              ArrayRef<Attribute> Parts) {
+  if (isWellFormed(Kind, Name, Size, Parts))
+    return success();
+  return EmitError() << "wrong parts for a '" << stringifySetKind(Kind)
+                     << "' set";
+}
+
+Attribute SetAttr::parse(AsmParser &Parser, Type) {
+  Term Text;
+  if (Text.parse(Parser))
+    return {};
+  std::optional<SetKind> Kind = symbolizeSetKind(Text.Kind);
+  if (!Kind) {
+    Parser.emitError(Parser.getNameLoc(), "unknown kind of set");
+    return {};
+  }
+  return Parser.getChecked<SetAttr>(Parser.getContext(), *Kind,
+                                    StringRef(Text.Name), Text.Size,
+                                    ArrayRef(Text.Parts));
+}
+
+void SetAttr::print(AsmPrinter &Printer) const {
+  Term{stringifySetKind(getKind()), getName().str(), getSize(),
+       SmallVector<Attribute>(getParts())}
+      .print(Printer);
+}
+
+//===----------------------------------------------------------------------===//
+// MapAttr
+//===----------------------------------------------------------------------===//
+
+MapAttr MapAttr::of(MapKind Kind, SetAttr Set) {
+  return get(Set.getContext(), Kind, "", {Set});
+}
+
+MapAttr MapAttr::field(StringRef Name, SetAttr Set, int64_t Categories) {
+  return get(Set.getContext(), MapKind::Field, Name,
+             {Set, SetAttr::range(Set.getContext(), Categories)});
+}
+
+MapAttr MapAttr::compose(MapAttr First, MapAttr Second) {
+  // Nesting to the right gives each chain of maps one spelling.
+  if (First.getKind() == MapKind::Compose)
+    return compose(mapAt(First.getParts(), 0),
+                   compose(mapAt(First.getParts(), 1), Second));
+  return get(First.getContext(), MapKind::Compose, "", {First, Second});
+}
+
+SetAttr MapAttr::getFrom() const {
+  if (getKind() == MapKind::Compose)
+    return mapAt(getParts(), 0).getFrom();
+  SetAttr Set = setAt(getParts(), 0);
+  return getKind() == MapKind::PairOf ? mapAt(Set.getParts(), 0).getFrom()
+                                      : Set;
+}
+
+SetAttr MapAttr::getTo() const {
+  if (getKind() == MapKind::Compose)
+    return mapAt(getParts(), 1).getTo();
+  SetAttr Set = setAt(getParts(), 0);
+  switch (getKind()) {
+  case MapKind::Source:
+    return Set.getSourceSet();
+  case MapKind::Destination:
+    return Set.getDestinationSet();
+  case MapKind::Origin:
+    return Set.getBase();
+  case MapKind::Field:
+    return setAt(getParts(), 1);
+  case MapKind::PairFirst:
+    return mapAt(Set.getParts(), 0).getTo();
+  case MapKind::PairSecond:
+    return mapAt(Set.getParts(), 1).getTo();
+  default:
+    return Set;
+  }
+}
+
+bool MapAttr::isPartial() const {
+  if (getKind() == MapKind::Compose)
+    return mapAt(getParts(), 0).isPartial() || mapAt(getParts(), 1).isPartial();
+  return getKind() == MapKind::Field ||
+         (getKind() == MapKind::Origin &&
+          getFrom().getKind() == SetKind::SelfLoops);
+}
+
+bool MapAttr::isSorted() const {
+  return getKind() == MapKind::Destination || getKind() == MapKind::PairSecond;
+}
+
+std::string MapAttr::str() const {
+  if (getKind() == MapKind::Compose)
+    return mapAt(getParts(), 0).str() + "." + mapAt(getParts(), 1).str();
+  StringRef Last = getName().empty() ? stringifyMapKind(getKind()) : getName();
+  return setAt(getParts(), 0).str() + "." + Last.str();
+}
+
+static bool isWellFormed(MapKind Kind, StringRef Name,
+                         ArrayRef<Attribute> Parts) {
+  if (Kind == MapKind::Compose)
+    return areAll<MapAttr>(Parts, 2) &&
+           mapAt(Parts, 0).getTo() == mapAt(Parts, 1).getFrom();
+  if (Kind == MapKind::Field)
+    return !Name.empty() && areAll<SetAttr>(Parts, 2) &&
+           setAt(Parts, 1).getKind() == SetKind::Range;
+  if (!areAll<SetAttr>(Parts, 1))
+    return false;
+  SetAttr Set = setAt(Parts, 0);
+  switch (Kind) {
+  case MapKind::Source:
+  case MapKind::Destination:
+    return Set.isEdges();
+  case MapKind::Origin:
+    return isDerived(Set.getKind());
+  case MapKind::Identity:
+  case MapKind::GlobalId:
+    return true;
+  default:
+    return Set.getKind() == SetKind::Pairs;
+  }
+}
+
+LogicalResult MapAttr::verify(function_ref<InFlightDiagnostic()> EmitError,
+                              MapKind Kind, StringRef Name,
+                              ArrayRef<Attribute> Parts) {
+  if (isWellFormed(Kind, Name, Parts))
+    return success();
+  return EmitError() << "wrong parts for a '" << stringifyMapKind(Kind)
+                     << "' map";
+}
+
+Attribute MapAttr::parse(AsmParser &Parser, Type) {
+  Term Text;
+  if (Text.parse(Parser))
+    return {};
+  std::optional<MapKind> Kind = symbolizeMapKind(Text.Kind);
+  if (!Kind) {
+    Parser.emitError(Parser.getNameLoc(), "unknown kind of map");
+    return {};
+  }
+  return Parser.getChecked<MapAttr>(Parser.getContext(), *Kind,
+                                    StringRef(Text.Name), ArrayRef(Text.Parts));
+}
+
+void MapAttr::print(AsmPrinter &Printer) const {
+  Term{stringifyMapKind(getKind()), getName().str(), 0,
+       SmallVector<Attribute>(getParts())}
+      .print(Printer);
+}
+
+//===----------------------------------------------------------------------===//
+// RowsType
+//===----------------------------------------------------------------------===//
+
+int64_t RowsType::getWidth() const { return elementCount(getShape()); }
+
+LogicalResult RowsType::verify(function_ref<InFlightDiagnostic()> EmitError,
+                               SetAttr, ArrayRef<int64_t> Dims, Type Element) {
+  if (Dims.empty() || llvm::any_of(Dims, [](int64_t N) { return N < 1; }))
+    return EmitError() << "a shape needs at least one axis, and no empty one";
+  if (!Element.isF32() && !Element.isF16() && !Element.isBF16() &&
+      !Element.isInteger(32))
+    return EmitError() << "elements are f32, f16, bf16 or i32";
+  return success();
+}
+
+Type RowsType::parse(AsmParser &Parser) {
+  SetAttr Set;
+  SmallVector<int64_t> Dims;
+  Type Element;
+  if (Parser.parseLess() || Parser.parseDimensionList(Dims, false))
+    return {};
+  if (Dims.empty() && (Parser.parseAttribute(Set) || Parser.parseComma() ||
+                       Parser.parseDimensionList(Dims, false)))
+    return {};
+  if (Parser.parseType(Element) || Parser.parseGreater())
+    return {};
+  return Parser.getChecked<RowsType>(Parser.getContext(), Set, ArrayRef(Dims),
+                                     Element);
+}
+
+void RowsType::print(AsmPrinter &Printer) const {
+  Printer << '<';
+  if (getSet())
+    Printer << Attribute(getSet()) << ", ";
+  for (int64_t Size : getShape())
+    Printer << Size << 'x';
+  Printer << getElementType() << '>';
+}
