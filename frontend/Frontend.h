@@ -29,12 +29,12 @@ struct Translation {
   std::vector<std::string> Sources;
 };
 
-/// Prints errors and warnings to `Messages`, and returns nothing after an
-/// error. Loads the dialect into `Context`.
-std::optional<Translation> translateFile(mlir::MLIRContext &Context,
+/// Prints errors and warnings to `Out`, and returns nothing after an
+/// error. Loads the dialect into `Ir`.
+std::optional<Translation> translateFile(mlir::MLIRContext &Ir,
                                          const std::string &Path,
                                          const Options &Settings,
-                                         llvm::raw_ostream &Messages);
+                                         llvm::raw_ostream &Out);
 
 } // namespace gnnc::frontend
 

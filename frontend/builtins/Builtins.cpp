@@ -1,0 +1,149 @@
+// The table of functions, the operators, and the elementwise functions.
+
+#include "frontend/builtins/Builtins.h"
+
+#include "frontend/check/Operands.h"
+#include "frontend/check/Sets.h"
+#include "frontend/syntax/Limits.h"
+
+#include <cmath>
+
+namespace gnnc::frontend {
+namespace {
+
+using gnn::Fn;
+
+bool isNan(const Term &T) { return std::isnan(T.number().value_or(0)); }
+
+/// Strings and `none` are compared at compile time.
+std::optional<bool> areSame(const Term &A, const Term &B) {
+  if (A.is<Nothing>() || B.is<Nothing>())
+    return A.is<Nothing>() && B.is<Nothing>();
+  if (A.is<std::string>() && B.is<std::string>())
+    return *A.as<std::string>() == *B.as<std::string>();
+  return std::nullopt;
+}
+
+/// The size of the category that `T` is or, as an integer, can belong to.
+std::optional<int64_t> categorySize(const Term &T) {
+  if (const auto *C = T.as<Category>())
+    return C->Size;
+  const auto *Integer = T.as<int64_t>();
+  if (Integer && *Integer >= 0 && *Integer < limits::Categories)
+    return *Integer + 1;
+  return std::nullopt;
+}
+
+Term applyLeakyRelu(Context &Ctx, Arguments Given) {
+  constexpr double DefaultSlope = 0.01;
+  const Term Slope =
+      Given[1].is<Nothing>() ? Given[0].with(DefaultSlope) : Given[1];
+  return applyElementwise(Ctx, Fn::LeakyRelu, {Given[0], Slope});
+}
+
+Term applyFloor(Context &Ctx, Arguments Given) {
+  const auto Number = toNumber(Ctx, Given[0]);
+  if (!Number || Given[0].is<int64_t>())
+    return Number ? Given[0] : Term();
+  const double Whole = std::floor(*Number);
+  return std::abs(Whole) < 0x1p63 ? Term{static_cast<int64_t>(Whole)}
+                                  : Term{Whole};
+}
+
+} // namespace
+
+Term applyElementwise(Context &Ctx, Fn Function, Arguments Operands) {
+  if (const auto Folded = foldNumbers(Function, Operands)) {
+    if (isNan(*Folded) && llvm::none_of(Operands, isNan))
+      Ctx.warning(Ctx.Here, "the result of this is not a number");
+    return *Folded;
+  }
+  const auto Inputs = align(Ctx, Operands);
+  if (!Inputs || !broadcastAll(Ctx, Inputs->Terms))
+    return {};
+  return Inputs->result(Ctx.builder().apply(Function, Inputs->Rows));
+}
+
+Term applyWhere(Context &Ctx, Arguments Given) {
+  const Term Condition = categoryNumber(Ctx, Given[0]);
+  const auto Left = categorySize(Given[1]), Right = categorySize(Given[2]);
+  if (!Left || !Right || !(Given[1].is<Category>() || Given[2].is<Category>()))
+    return applyElementwise(Ctx, Fn::Where, {Condition, Given[1], Given[2]});
+  if (Condition.is<Tensor>() && shapeOf(Condition).back() != 1) {
+    Ctx.mismatch(Condition, "one condition for each category");
+    return {};
+  }
+  const Term Number =
+      applyElementwise(Ctx, Fn::Where,
+                       {toTensor(Ctx, Condition), categoryNumber(Ctx, Given[1]),
+                        categoryNumber(Ctx, Given[2])});
+  if (!Number)
+    return {};
+  return {Category{.Size = std::max(*Left, *Right),
+                   .Number = Number.rows(),
+                   .Flipped = Number.domain().Flipped}};
+}
+
+Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
+                   const Term &B) {
+  static const std::map<std::string_view, Fn> Arithmetic = {{"+", Fn::Add},
+                                                            {"-", Fn::Sub},
+                                                            {"*", Fn::Mul},
+                                                            {"/", Fn::Div},
+                                                            {"^", Fn::Pow}};
+  static const std::map<std::string_view, Fn> Comparisons = {
+      {"<", Fn::Lt},  {"<=", Fn::Le}, {">", Fn::Gt},
+      {">=", Fn::Ge}, {"==", Fn::Eq}, {"!=", Fn::Ne}};
+  if (Operator == "@")
+    return applyMatmul(Ctx, A, B);
+  if (Arithmetic.contains(Operator))
+    return applyElementwise(Ctx, Arithmetic.at(Operator), {A, B});
+  const Fn Function = Comparisons.at(Operator);
+  if (const auto Same = areSame(A, B);
+      Same && (Function == Fn::Eq || Function == Fn::Ne))
+    return {static_cast<int64_t>(*Same == (Function == Fn::Eq))};
+  return applyElementwise(Ctx, Function,
+                          {categoryNumber(Ctx, A), categoryNumber(Ctx, B)});
+}
+
+Term reportUnsupported(Context &Ctx, std::string_view Name) {
+  Ctx.error(Ctx.Here, quote(Name) + " is not supported yet")
+      .help("link prediction with negative samples is not implemented; a loss "
+            "on the edges of the data is");
+  return {};
+}
+
+void addElementwiseBuiltins(BuiltinTable &Table) {
+  for (const Fn Function :
+       {Fn::Abs, Fn::Exp, Fn::Log, Fn::Sqrt, Fn::Rsqrt, Fn::Sin, Fn::Cos,
+        Fn::Tanh, Fn::Sigmoid, Fn::Relu, Fn::Elu, Fn::Gelu, Fn::Silu,
+        Fn::Softplus, Fn::StopGradient, Fn::Maximum, Fn::Minimum})
+    Table[gnn::stringifyFn(Function)] = {
+        gnn::operandCount(Function) == 1 ? "v" : "a b",
+        [Function](Context &Ctx, Arguments Given) {
+          return applyElementwise(Ctx, Function, Given);
+        }};
+  Table["leaky_relu"] = {"v slope?", applyLeakyRelu};
+  Table["where"] = {"c a b", applyWhere};
+  Table["floor"] = {"v", applyFloor};
+}
+
+const BuiltinTable &allBuiltins() {
+  static const BuiltinTable All = [] {
+    BuiltinTable Table;
+    addElementwiseBuiltins(Table);
+    addGraphBuiltins(Table);
+    addLearningBuiltins(Table);
+    addProductBuiltins(Table);
+    addShapeBuiltins(Table);
+    return Table;
+  }();
+  return All;
+}
+
+const Builtin *findBuiltin(std::string_view Name) {
+  const auto Known = allBuiltins().find(Name);
+  return Known == allBuiltins().end() ? nullptr : &Known->second;
+}
+
+} // namespace gnnc::frontend

@@ -1,0 +1,53 @@
+// The language's operators and built-in functions. Operands are never invalid,
+// and `Here` is at the operation.
+
+#ifndef GNNC_FRONTEND_BUILTINS_BUILTINS_H
+#define GNNC_FRONTEND_BUILTINS_BUILTINS_H
+
+#include "frontend/check/Context.h"
+
+#include <functional>
+
+namespace gnnc::frontend {
+
+/// In the order of the formals.
+using Arguments = llvm::ArrayRef<Term>;
+
+struct Builtin {
+  /// As `parseSignature` reads them.
+  std::string_view Formals;
+  std::function<Term(Context &, Arguments)> Apply;
+};
+
+using BuiltinTable = std::map<std::string_view, Builtin>;
+
+const BuiltinTable &allBuiltins();
+/// Null if there is none.
+const Builtin *findBuiltin(std::string_view Name);
+
+void addElementwiseBuiltins(BuiltinTable &Table);
+void addGraphBuiltins(BuiltinTable &Table);
+void addLearningBuiltins(BuiltinTable &Table);
+void addProductBuiltins(BuiltinTable &Table);
+void addShapeBuiltins(BuiltinTable &Table);
+
+Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
+                   const Term &B);
+/// Folds compile-time numbers.
+Term applyElementwise(Context &Ctx, gnn::Fn Function, Arguments Operands);
+/// Gives a category if it chooses between categories.
+Term applyWhere(Context &Ctx, Arguments Given);
+Term applyMatmul(Context &Ctx, const Term &A, const Term &B);
+Term applyIndex(Context &Ctx, const Term &Base, const Term &Index);
+/// Adds a last axis in place of the category's.
+Term oneHot(Context &Ctx, const Term &Class);
+
+/// The result for compile-time numbers, or nothing if an operand is not one.
+std::optional<Term> foldNumbers(gnn::Fn Function, Arguments Operands);
+
+/// For what the language defines and this compiler lacks.
+Term reportUnsupported(Context &Ctx, std::string_view Name);
+
+} // namespace gnnc::frontend
+
+#endif

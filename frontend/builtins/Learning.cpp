@@ -1,0 +1,143 @@
+// Dropout, statistics and the loss functions.
+
+#include "frontend/builtins/Builtins.h"
+#include "frontend/check/Evaluate.h"
+#include "frontend/check/Operands.h"
+#include "frontend/check/Sets.h"
+
+namespace gnnc::frontend {
+namespace {
+
+Term dropout(Context &Ctx, Arguments Given) {
+  const Term Value = toTensor(Ctx, Given[0]);
+  const auto Rate = toNumber(Ctx, Given[1]);
+  if (!Value || !Rate)
+    return {};
+  if (!(*Rate >= 0 && *Rate < 1)) {
+    Ctx.mismatch(Given[1], "a rate of at least 0 and below 1");
+    return {};
+  }
+  if (*Rate == 0)
+    return Value;
+  return withRows(Value,
+                  gnn::DropoutOp::create(Ctx.builder(), Value.rows().getType(),
+                                         Value.rows(), llvm::APFloat(*Rate),
+                                         Ctx.DropoutStreams++));
+}
+
+mlir::Value statistic(Context &Ctx, std::string Name, const Term &Of,
+                      double Initial) {
+  return shareParameter(Ctx,
+                        {.Name = std::move(Name),
+                         .Shape = shapeOf(Of).vec(),
+                         .InitValue = Initial,
+                         .Learned = false},
+                        {}, Ctx.Here);
+}
+
+Term batchNorm(Context &Ctx, Arguments Given) {
+  const Term Value = toTensor(Ctx, Given[0]);
+  if (!Value.domain().Set) {
+    Ctx.mismatch(Value, "a value with rows to normalise over");
+    return {};
+  }
+  const auto Name = nameCall(Ctx, "batch_norm", Given[1]);
+  if (!Name || !statistic(Ctx, *Name + ".mean", Value, 0) ||
+      !statistic(Ctx, *Name + ".var", Value, 1))
+    return {};
+  return withRows(Value, gnn::BatchNormOp::create(Ctx.builder(),
+                                                  Value.rows().getType(), *Name,
+                                                  Value.rows()));
+}
+
+Term standardize(Context &Ctx, Arguments Given) {
+  const Term &Value = Given[0];
+  auto Field =
+      Value.is<Tensor>() ? Value.rows().getDefiningOp<gnn::FieldOp>() : nullptr;
+  if (!Field) {
+    Ctx.mismatch(Value, "a float field, such as `paper.x`")
+        .help("`batch_norm` normalises a computed value");
+    return {};
+  }
+  plan::Standardization S{Value.domain().Set.getName().str(),
+                          Field.getName().str()};
+  const std::string Prefix = "standardize." + S.Table + "." + S.Field;
+  S.Mean = Prefix + ".mean";
+  S.Deviation = Prefix + ".std";
+  if (!Ctx.Parameters.contains(S.Mean))
+    Ctx.Declared.Standardizations.push_back(S);
+  const mlir::Value Mean = statistic(Ctx, S.Mean, Value, 0);
+  const mlir::Value Deviation = statistic(Ctx, S.Deviation, Value, 1);
+  if (!Mean || !Deviation)
+    return {};
+  gnn::Builder &B = Ctx.builder();
+  return withRows(Value, B.div(B.sub(Value.rows(), Mean), Deviation));
+}
+
+/// An integer is the same class for every row.
+bool checkClass(Context &Ctx, const Term &Logits, const Term &Class) {
+  const int64_t Classes = shapeOf(Logits).back();
+  if (const auto *Fixed = Class.as<int64_t>()) {
+    if (*Fixed < 0 || *Fixed >= Classes) {
+      Ctx.mismatch(Class, "a class from 0 to " + std::to_string(Classes - 1));
+      return false;
+    }
+    return toCategorySize(Ctx, Logits.with(Classes)).has_value();
+  }
+  const auto *C = Class.as<Category>();
+  if (!C) {
+    Ctx.mismatch(Class, "a category")
+        .help("declare the field as `category(n)`, or use "
+              "`binary_cross_entropy` for float targets");
+    return false;
+  }
+  if (C->Size == Classes)
+    return true;
+  Diagnostic &D =
+      conflict(Ctx,
+               "a category(" + std::to_string(C->Size) + ") needs " +
+                   counted(C->Size, "logit") + ", but there " +
+                   (Classes == 1 ? "is " : "are ") + std::to_string(Classes),
+               Logits, Class);
+  if (Classes == 1 && C->Size == 2)
+    D.help("one logit goes with `binary_cross_entropy`");
+  return false;
+}
+
+Term crossEntropy(Context &Ctx, Arguments Given) {
+  const Term Logits = toTensor(Ctx, Given[0]);
+  if (!Logits || !checkClass(Ctx, Logits, Given[1]))
+    return {};
+  const auto Inputs = align(Ctx, {Logits, categoryNumber(Ctx, Given[1])});
+  if (!Inputs || !broadcastAll(Ctx, Inputs->Terms))
+    return {};
+  Ctx.Targets.push_back(Inputs->Rows[1]);
+  return Inputs->result(
+      Ctx.builder().crossEntropy(Inputs->Rows[0], Inputs->Rows[1]));
+}
+
+Term binaryCrossEntropy(Context &Ctx, Arguments Given) {
+  if (const auto *C = Given[1].as<Category>(); C && C->Size > 2) {
+    Ctx.mismatch(Given[1], "a float target or a category(2)")
+        .help("use `cross_entropy`, or `one_hot` for one target a class");
+    return {};
+  }
+  const auto Inputs = align(Ctx, {Given[0], categoryNumber(Ctx, Given[1])});
+  if (!Inputs || !broadcastAll(Ctx, Inputs->Terms))
+    return {};
+  Ctx.Targets.push_back(Inputs->Rows[1]);
+  return Inputs->result(
+      Ctx.builder().binaryCrossEntropy(Inputs->Rows[0], Inputs->Rows[1]));
+}
+
+} // namespace
+
+void addLearningBuiltins(BuiltinTable &Table) {
+  Table["dropout"] = {"v p", dropout};
+  Table["batch_norm"] = {"v name=", batchNorm};
+  Table["standardize"] = {"field", standardize};
+  Table["cross_entropy"] = {"logits c", crossEntropy};
+  Table["binary_cross_entropy"] = {"logits target", binaryCrossEntropy};
+}
+
+} // namespace gnnc::frontend

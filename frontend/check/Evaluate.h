@@ -1,0 +1,76 @@
+// Checks a program by evaluating it: compile-time values are computed, and the
+// rest becomes ops.
+
+#ifndef GNNC_FRONTEND_CHECK_EVALUATE_H
+#define GNNC_FRONTEND_CHECK_EVALUATE_H
+
+#include "frontend/check/Context.h"
+
+namespace gnnc::frontend {
+
+// Expressions.cpp
+
+/// Leaves `Here` at the expression.
+Term evaluate(Context &Ctx, const ast::Expr &E);
+std::vector<Term> evaluateAll(Context &Ctx, llvm::ArrayRef<ast::Expr> Exprs);
+/// As `evaluate`, but the name of a set means the set even if a value has taken
+/// that name.
+Term evaluateSet(Context &Ctx, const ast::Expr &E);
+Term evaluateConst(Context &Ctx, const ast::Const &C, Span UsedAt);
+/// The shape that a declaration gives, which is `[1]` if it has no sizes.
+std::optional<gnn::Shape> evaluateShape(Context &Ctx, const ast::Type &T);
+/// Whether the program itself gives the name a meaning here.
+bool isOwnName(Context &Ctx, const ast::Word &Name);
+
+// Calls.cpp
+
+Term evaluateCall(Context &Ctx, const ast::Expr &Call);
+/// The full name of a call that owns parameters. `Given` is its `name`
+/// argument, or nothing.
+std::optional<std::string> nameCall(Context &Ctx, std::string_view Callee,
+                                    const Term &Given);
+
+// Statements.cpp
+
+/// Runs a layer's or the model's body, and gives its result.
+Term runBody(Context &Ctx, const ast::Block &Body);
+
+// Parameters.cpp
+
+Term declareParameter(Context &Ctx, const ast::Stmt &S);
+/// The value of a parameter or statistic, which is added to the model unless an
+/// earlier call has declared it. Null after an error.
+mlir::Value shareParameter(Context &Ctx, plan::Parameter P, gnn::SetAttr Set,
+                           Span Where);
+
+// Data.cpp
+
+void declareData(Context &Ctx);
+/// Null unless the `data` block declares the name.
+const DeclaredSet *findSet(Context &Ctx, const ast::Word &Name);
+/// A node or graph set. Null after an error.
+gnn::SetAttr findNodes(Context &Ctx, const ast::Word &Name);
+/// The graph set that the nodes are in, or null.
+gnn::SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes);
+Term readField(Context &Ctx, const Term &Set, const ast::Word &Name);
+
+// Results.cpp
+
+void addOutput(Context &Ctx, const ast::Word &Name, const Term &Value);
+void addLoss(Context &Ctx, const ast::Stmt &S);
+bool isMetric(std::string_view Function);
+void addMetric(Context &Ctx, const ast::Stmt &S);
+
+// Usage.cpp
+
+/// Removes the ops that no result needs, finds the labels, and warns about
+/// parameters that cannot learn.
+void analyzeUsage(Context &Ctx, gnn::ModelOp Model);
+
+// Train.cpp
+
+void declareSettings(Context &Ctx, llvm::ArrayRef<ast::Setting> Settings);
+
+} // namespace gnnc::frontend
+
+#endif

@@ -1,0 +1,127 @@
+#include "frontend/check/Arguments.h"
+#include "frontend/check/Evaluate.h"
+#include "frontend/check/Operands.h"
+#include "frontend/syntax/Limits.h"
+
+#include <cmath>
+
+namespace gnnc::frontend {
+namespace {
+
+using plan::InitKind;
+
+struct Initializer {
+  InitKind Kind;
+  double Value;
+  /// The name of the argument that gives the value, if it takes one.
+  std::string_view Formal;
+};
+
+const std::map<std::string_view, Initializer> &initializers() {
+  static const std::map<std::string_view, Initializer> Known = {
+      {"glorot", {InitKind::Glorot, 0}},
+      {"zeros", {InitKind::Constant, 0}},
+      {"ones", {InitKind::Constant, 1}},
+      {"normal", {InitKind::Normal, 0, "std"}},
+      {"uniform", {InitKind::Uniform, 0, "bound"}}};
+  return Known;
+}
+
+std::optional<Initializer> withValue(Context &Ctx, Initializer Init,
+                                     const Term &Value) {
+  const bool IsSpread = Init.Kind != InitKind::Constant;
+  Init.Value = Value.number().value_or(NAN);
+  if (std::abs(Init.Value) <= std::numeric_limits<float>::max() &&
+      (!IsSpread || Init.Value >= 0))
+    return Init;
+  Ctx.mismatch(Value, IsSpread ? "a finite number of at least 0"
+                               : "`glorot`, `zeros`, `ones`, `normal(std)`, "
+                                 "`uniform(bound)` or a finite number");
+  return std::nullopt;
+}
+
+std::optional<Initializer> evaluateInitializer(Context &Ctx,
+                                               const ast::Expr &E) {
+  const bool IsName =
+      E.Kind == ast::Expr::Form::Name && !isOwnName(Ctx, E.Name);
+  const bool IsCall = E.Kind == ast::Expr::Form::Call;
+  const auto Known = initializers().find(E.Name.Text);
+  if (IsName && Known == initializers().end()) {
+    Ctx.error(E.Where, "unknown initial value " + quote(E.Name.Text))
+        .offer(E.Name.Text, keysOf(initializers()), "write a number or one of");
+    return std::nullopt;
+  }
+  if ((!IsName && !IsCall) || Known == initializers().end())
+    return withValue(Ctx, {InitKind::Constant}, evaluate(Ctx, E));
+  const Initializer &Init = Known->second;
+  const auto Given = evaluateArguments(
+      Ctx, E, Init.Formal.empty() ? Signature() : parseSignature(Init.Formal));
+  if (!Given)
+    return std::nullopt;
+  return Given->empty() ? Init : withValue(Ctx, Init, Given->front());
+}
+
+std::string placeOf(const Sources &Files, Span Where) {
+  const SourceFile &File = Files[Where.File];
+  return File.name() + ":" + std::to_string(File.position(Where.Begin).Line);
+}
+
+} // namespace
+
+Term declareParameter(Context &Ctx, const ast::Stmt &S) {
+  const ast::Word &Name = S.Names[0], &Owner = S.Declared.Name;
+  const Span Where = Name.Where.through(S.Declared.Where);
+  const bool IsShared =
+      Owner.Text.empty() || (Owner.Text == "float" && !findSet(Ctx, Owner));
+  const gnn::SetAttr Set = IsShared ? gnn::SetAttr() : findNodes(Ctx, Owner);
+  const auto Dims = evaluateShape(Ctx, S.Declared);
+  const auto Init = evaluateInitializer(Ctx, S.Values[0]);
+  const auto [Old, IsNew] = Ctx.frame().Parameters.emplace(Name.Text, Where);
+  if (!IsNew)
+    reportDuplicate(Ctx.Messages, "parameter", Name.Text, Name.Where,
+                    Old->second);
+  if (!IsNew || !Dims || !Init || (!IsShared && !Set))
+    return {};
+  const mlir::Value Rows =
+      shareParameter(Ctx,
+                     {.Name = Ctx.frame().Prefix + Name.str(),
+                      .Table = Set ? Set.getName().str() : "",
+                      .Shape = {Dims->begin(), Dims->end()},
+                      .Init = Init->Kind,
+                      .InitValue = Init->Value},
+                     Set, Where);
+  return Rows ? Term{Tensor{Rows}, Where, Where} : Term();
+}
+
+mlir::Value shareParameter(Context &Ctx, plan::Parameter P, gnn::SetAttr Set,
+                           Span Where) {
+  if (P.Name.size() > limits::NameBytes) {
+    Ctx.error(Where, "the full name of this parameter is longer than " +
+                         counted(limits::NameBytes, "byte"));
+    return {};
+  }
+  auto &All = Ctx.Declared.Parameters;
+  if (const auto Old = Ctx.Parameters.find(P.Name);
+      Old != Ctx.Parameters.end()) {
+    const plan::Parameter &First = All[Old->second.Index];
+    if (First.Shape == P.Shape && First.Table == P.Table &&
+        First.Learned == P.Learned)
+      return Old->second.Rows;
+    Diagnostic &D =
+        Ctx.error(Where, "the shared parameter " + quote(P.Name) + " is " +
+                             P.Table + formatShape(P.Shape) +
+                             " in this call, but was " + First.Table +
+                             formatShape(First.Shape) + " in an earlier one");
+    D.help("calls with the same `name` share their parameters");
+    return {};
+  }
+  Ctx.Here = Where;
+  const mlir::Value Rows = P.Learned ? Ctx.builder().param(P.Name, Set, P.Shape)
+                                     : Ctx.builder().statistic(P.Name, P.Shape);
+  P.Place = placeOf(Ctx.Files, Where);
+  Ctx.Parameters[P.Name] = {All.size(), Rows, Where, Ctx.outermostCall()};
+  All.push_back(std::move(P));
+  return Rows;
+}
+
+} // namespace gnnc::frontend

@@ -1,0 +1,152 @@
+// `output`, `loss` and `metric`.
+
+#include "frontend/builtins/Builtins.h"
+#include "frontend/check/Arguments.h"
+#include "frontend/check/Evaluate.h"
+#include "frontend/check/Operands.h"
+#include "frontend/check/Sets.h"
+
+namespace gnnc::frontend {
+namespace {
+
+enum class MetricKind : uint8_t { Classification, Regression, Ranking };
+
+const std::map<std::string_view, MetricKind> &metricKinds() {
+  using enum MetricKind;
+  static const std::map<std::string_view, MetricKind> Kinds = {
+      {"accuracy", Classification},
+      {"f1", Classification},
+      {"roc_auc", Classification},
+      {"average_precision", Classification},
+      {"mae", Regression},
+      {"rmse", Regression},
+      {"mrr", Ranking},
+      {"hits", Ranking},
+      {"recall", Ranking},
+      {"ndcg", Ranking}};
+  return Kinds;
+}
+
+int64_t categoriesOf(const Term &T) {
+  return T.is<Category>() ? T.as<Category>()->Size : 0;
+}
+
+bool claimName(Context &Ctx, std::map<std::string, Span> &Taken,
+               std::string_view What, const ast::Word &Name) {
+  const auto [Old, IsNew] = Taken.emplace(Name.Text, Name.Where);
+  if (IsNew)
+    return true;
+  Diagnostic &D =
+      reportDuplicate(Ctx.Messages, What, Name.Text, Name.Where, Old->second);
+  if (What == "metric")
+    D.help("give each its own name: `metric name = ...`");
+  return false;
+}
+
+/// A category needs a score for each class, or one logit for two classes.
+/// Floats need one prediction each.
+bool checkMetricShapes(Context &Ctx, const Aligned &Inputs, int64_t Classes) {
+  const Term &Prediction = Inputs.Terms[0], &Target = Inputs.Terms[1];
+  const gnn::ShapeRef Scores = shapeOf(Prediction), Labels = shapeOf(Target);
+  if (Classes == 0 && Scores != Labels) {
+    conflict(Ctx,
+             "the prediction has shape " + formatShape(Scores) +
+                 ", but the target has shape " + formatShape(Labels),
+             Prediction, Target);
+    return false;
+  }
+  const int64_t Width = gnn::elementCount(Scores);
+  if (Classes == 0 ||
+      (gnn::elementCount(Labels) == 1 && Width == Scores.back() &&
+       (Width == Classes || (Width == 1 && Classes == 2))))
+    return true;
+  Ctx.explain(Ctx.error(Ctx.Here,
+                        "a category(" + std::to_string(Classes) +
+                            ") needs scores of shape " + formatShape(Classes) +
+                            (Classes == 2 ? " or [1]" : "") +
+                            ", but these have shape " + formatShape(Scores)),
+              Prediction);
+  return false;
+}
+
+void emitMetric(Context &Ctx, const ast::Word &Name, std::string_view Function,
+                Term Prediction, Term Target) {
+  int64_t Classes = 0;
+  if (metricKinds().at(Function) == MetricKind::Classification) {
+    Classes = categoriesOf(Target);
+    Target = categoryNumber(Ctx, Target);
+    if (Classes > 0 && Prediction.is<Category>())
+      Prediction = oneHot(Ctx, Prediction);
+  }
+  const auto Inputs = align(Ctx, {Prediction, Target});
+  if (!Inputs)
+    return;
+  const gnn::SetAttr Set = Inputs->Where.Set;
+  if (!Set) {
+    Ctx.mismatch(Inputs->Terms[0], "a prediction for each row of a set");
+    return;
+  }
+  if (!checkMetricShapes(Ctx, *Inputs, Classes))
+    return;
+  gnn::Builder &B = Ctx.builder();
+  const auto ForEachRow = [&](mlir::Value Rows) {
+    return B.reshape(B.broadcast(Rows, Set, gnn::shapeOf(Rows)),
+                     {gnn::widthOf(Rows)});
+  };
+  const mlir::Value Scores = ForEachRow(Inputs->Rows[0]);
+  gnn::MetricOp::create(B, Name.Text, Function, Scores,
+                        ForEachRow(Inputs->Rows[1]), Classes);
+}
+
+} // namespace
+
+void addOutput(Context &Ctx, const ast::Word &Name, const Term &Value) {
+  const Term Numbers = toTensor(Ctx, categoryNumber(Ctx, Value));
+  if (!claimName(Ctx, Ctx.Outputs, "output", Name) || !Numbers)
+    return;
+  Ctx.Here = Name.Where;
+  const Domain Where = Numbers.domain();
+  gnn::OutputOp::create(Ctx.builder(), Name.Text, Numbers.rows(),
+                        Where.isEdges() && Where.Flipped, categoriesOf(Value));
+}
+
+void addLoss(Context &Ctx, const ast::Stmt &S) {
+  std::vector<Term> Given = evaluateAll(Ctx, S.Values);
+  Given.resize(2, Given.front().with(1.0));
+  Ctx.Here = S.Where;
+  const auto Inputs = align(Ctx, Given);
+  const auto Dims = Inputs ? broadcastAll(Ctx, Inputs->Terms) : std::nullopt;
+  if (!Dims)
+    return;
+  gnn::Builder &B = Ctx.builder();
+  gnn::LossOp::create(B, B.broadcast(Inputs->Rows[0], Inputs->Where.Set, *Dims),
+                      Inputs->Rows[1]);
+}
+
+bool isMetric(std::string_view Function) {
+  return metricKinds().contains(Function);
+}
+
+void addMetric(Context &Ctx, const ast::Stmt &S) {
+  const ast::Expr &Call = S.Values[0];
+  const std::string_view Function = Call.Name.Text;
+  const ast::Word &Name = S.Names.empty() ? Call.Name : S.Names[0];
+  const bool IsNew = claimName(Ctx, Ctx.Metrics, "metric", Name);
+  Ctx.Here = Call.Where;
+  if (!isMetric(Function)) {
+    Ctx.error(Call.Name.Where, "unknown metric " + quote(Function))
+        .offer(Function, keysOf(metricKinds()), "the metrics are");
+  } else if (metricKinds().at(Function) == MetricKind::Ranking) {
+    reportUnsupported(Ctx, Function);
+  } else if (Name.Text == "loss") {
+    Ctx.error(Name.Where, "a metric cannot be called `loss`")
+        .help("the logs report the loss under that name");
+  } else {
+    const auto Given =
+        evaluateArguments(Ctx, Call, parseSignature("prediction target"));
+    if (Given && IsNew)
+      emitMetric(Ctx, Name, Function, Given->front(), Given->back());
+  }
+}
+
+} // namespace gnnc::frontend

@@ -1,0 +1,50 @@
+// Moves values between sets, and explains when they cannot move.
+
+#ifndef GNNC_FRONTEND_CHECK_SETS_H
+#define GNNC_FRONTEND_CHECK_SETS_H
+
+#include "frontend/check/Context.h"
+
+namespace gnnc::frontend {
+
+/// Whether `Set` is `Ancestor` or is derived from it.
+bool derivesFrom(gnn::SetAttr Set, gnn::SetAttr Ancestor);
+
+/// The outermost `self_loops` on the way from `Set` to `Ancestor`, or null.
+gnn::SetAttr addsLoops(gnn::SetAttr Set, gnn::SetAttr Ancestor);
+
+/// The map from the edges of `Set` to their originals in `Ancestor`. Null if
+/// the two are one.
+gnn::MapAttr originMap(gnn::SetAttr Set, gnn::SetAttr Ancestor);
+
+/// A tensor or category, read through a map that starts at `To`.
+Term pull(Context &Ctx, const Term &T, gnn::MapAttr Map, Domain To);
+
+/// `T` as a value on `To`, which is its own set or is derived from it. A shared
+/// term stays as it is.
+Term moveTo(Context &Ctx, const Term &T, Domain To);
+
+/// Adds the way from a value's set to another.
+void addRoute(Context &Ctx, Diagnostic &D, const Term &T, Domain To);
+
+/// Tensors that can be the operands of one op.
+struct Aligned {
+  Domain Where;
+  llvm::SmallVector<Term, 3> Terms;
+  llvm::SmallVector<mlir::Value, 3> Rows;
+
+  Term result(mlir::Value Computed) const {
+    return {Tensor{Computed, Where.Flipped}};
+  }
+};
+
+/// Makes tensors of the terms, each shared or on the most derived of their
+/// sets.
+std::optional<Aligned> align(Context &Ctx, llvm::ArrayRef<Term> Terms);
+
+/// The edge set of the enclosing `over`, which `What` needs.
+std::optional<Domain> currentEdges(Context &Ctx, std::string_view What);
+
+} // namespace gnnc::frontend
+
+#endif

@@ -1,0 +1,198 @@
+#include "frontend/check/Evaluate.h"
+#include "frontend/check/Operands.h"
+#include "frontend/check/Sets.h"
+
+namespace gnnc::frontend {
+namespace {
+
+using ast::Stmt;
+using Form = Stmt::Form;
+
+struct Outcome {
+  Term Value{Nothing{}};
+  bool Returned = false;
+};
+
+Outcome runBlock(Context &Ctx, const ast::Block &Body);
+
+Term pack(std::vector<Term> Values) {
+  if (Values.size() == 1)
+    return Values.front();
+  return {Tuple{std::make_shared<std::vector<Term>>(std::move(Values))}};
+}
+
+/// The values of a right side, which are a layer's results if it is one call.
+std::vector<Term> evaluateValues(Context &Ctx, const Stmt &S) {
+  std::vector<Term> Values = evaluateAll(Ctx, S.Values);
+  if (const Term Only = Values.front();
+      Values.size() == 1 && Only.is<Tuple>()) {
+    Values.clear();
+    for (const Term &Result : *Only.as<Tuple>()->Items)
+      Values.push_back(Only.with(Result.Content));
+    Ctx.spend(std::ssize(Values));
+  }
+  for (Term &Value : Values)
+    if (Value.is<Tuple>())
+      Ctx.mismatch(std::exchange(Value, {}), "one value");
+  return Values;
+}
+
+/// Checks what `message`, `reduce` and `update` promise.
+Term checkRole(Context &Ctx, Form Role, const Term &Value) {
+  if (Role == Form::Bind || Role == Form::Output)
+    return Value;
+  if (!Value.is<Category>() && !toShape(Ctx, Value))
+    return {};
+  if (Role == Form::Update) {
+    if (!Value.domain().isEdges())
+      return Value;
+    addRoute(Ctx, Ctx.mismatch(Value, "a value for each node"), Value,
+             {Value.domain().destination().getTo()});
+    return {};
+  }
+  const auto *Edges = Ctx.frame().Over.as<Domain>();
+  if (!Edges)
+    return {};
+  return moveTo(Ctx, Value,
+                Role == Form::Message ? *Edges
+                                      : Domain{Edges->destination().getTo()});
+}
+
+void nameOp(const Term &Value, std::string_view Name) {
+  const auto *C = Value.as<Category>();
+  const mlir::Value Rows = C ? C->Number : Value.rows();
+  if (!Rows || llvm::isa<mlir::NameLoc>(Rows.getLoc()))
+    return;
+  Rows.getDefiningOp()->setLoc(mlir::NameLoc::get(
+      mlir::StringAttr::get(Rows.getContext(), Name), Rows.getLoc()));
+}
+
+Term bind(Context &Ctx, const ast::Word &Name, const Term &Value) {
+  nameOp(Value, Name.Text);
+  return Ctx.frame().Names[Name.Text] = Value;
+}
+
+Term runBinding(Context &Ctx, const Stmt &S) {
+  std::vector<Term> Values = evaluateValues(Ctx, S);
+  if (Values.size() != S.Names.size()) {
+    if (allValid(Values))
+      Ctx.error(S.Names.front().Where.through(S.Names.back().Where),
+                "this binds " + counted(S.Names.size(), "name") +
+                    ", but the right side has " +
+                    counted(Values.size(), "value"));
+    Values.assign(S.Names.size(), {});
+    Ctx.spend(std::ssize(Values));
+  }
+  for (const auto [Name, Value] : llvm::zip(S.Names, Values)) {
+    Value = bind(Ctx, Name, checkRole(Ctx, S.Kind, Value));
+    if (S.Kind == Form::Output)
+      addOutput(Ctx, Name, Value);
+  }
+  return pack(std::move(Values));
+}
+
+/// Stands in for blocks that cannot run because of an error.
+Outcome skipBlocks(Context &Ctx, const Stmt &S) {
+  Ctx.spend();
+  for (const ast::Word &Name : S.Names)
+    Ctx.frame().Names[Name.Text] = {};
+  for (const ast::Block &Body : S.Blocks)
+    for (const Stmt &Inner : Body)
+      skipBlocks(Ctx, Inner);
+  return {Term()};
+}
+
+Outcome runOver(Context &Ctx, const Stmt &S) {
+  const Term Edges = evaluateSet(Ctx, S.Values[0]);
+  const Term Outer =
+      std::exchange(Ctx.frame().Over, toEdges(Ctx, Edges) ? Edges : Term());
+  Outcome Result = runBlock(Ctx, S.Blocks[0]);
+  Ctx.frame().Over = Outer;
+  return Result;
+}
+
+Outcome runFor(Context &Ctx, const Stmt &S) {
+  const auto First = toInteger(Ctx, evaluate(Ctx, S.Values[0]));
+  const auto End = toInteger(Ctx, evaluate(Ctx, S.Values[1]));
+  if (!First || !End)
+    return skipBlocks(Ctx, S);
+  const ast::Word &Counter = S.Names[0];
+  Outcome Result;
+  for (int64_t I = *First; I < *End && !Result.Returned && Ctx.spend(); ++I) {
+    bind(Ctx, Counter, {I, Counter.Where, Counter.Where});
+    Result = runBlock(Ctx, S.Blocks[0]);
+  }
+  return Result;
+}
+
+Outcome runIf(Context &Ctx, const Stmt &S) {
+  for (const auto [Test, Body] : llvm::zip(S.Values, S.Blocks)) {
+    const Term Condition = evaluate(Ctx, Test);
+    if (!Condition.number()) {
+      Diagnostic &D = Ctx.mismatch(Condition, "a compile-time condition");
+      if (Condition.is<Tensor>())
+        D.help("`where(c, a, b)` chooses for each element");
+      return skipBlocks(Ctx, S);
+    }
+    if (Condition.number() != 0)
+      return runBlock(Ctx, Body);
+  }
+  return S.Blocks.size() > S.Values.size() ? runBlock(Ctx, S.Blocks.back())
+                                           : Outcome();
+}
+
+Outcome runStatement(Context &Ctx, const Stmt &S) {
+  const Context::Descent Level(Ctx, S.Where);
+  if (!Level)
+    return {Term()};
+  switch (S.Kind) {
+  case Form::Bind:
+  case Form::Message:
+  case Form::Reduce:
+  case Form::Update:
+  case Form::Output:
+    return {runBinding(Ctx, S)};
+  case Form::Param:
+    return {bind(Ctx, S.Names[0], declareParameter(Ctx, S))};
+  case Form::Over:
+    return runOver(Ctx, S);
+  case Form::For:
+    return runFor(Ctx, S);
+  case Form::If:
+    return runIf(Ctx, S);
+  case Form::Return:
+  case Form::Expression:
+    return {pack(evaluateValues(Ctx, S)), S.Kind == Form::Return};
+  case Form::Loss:
+    addLoss(Ctx, S);
+    break;
+  case Form::Metric:
+    addMetric(Ctx, S);
+    break;
+  }
+  return {};
+}
+
+Outcome runBlock(Context &Ctx, const ast::Block &Body) {
+  Outcome Result;
+  for (const Stmt &S : Body) {
+    if (Result.Returned || Ctx.stopped())
+      break;
+    Result = runStatement(Ctx, S);
+    const bool CanBeResult =
+        &S == &Body.back() && Ctx.frame().Call.Where.isValid();
+    if (S.Kind == Form::Expression && Result.Value && !CanBeResult)
+      Ctx.warning(S.Values[0].Where, "this value is not used")
+          .help("bind it to a name; to continue a line, end it with the "
+                "operator");
+  }
+  return Ctx.stopped() ? Outcome{Term()} : Result;
+}
+
+} // namespace
+
+Term runBody(Context &Ctx, const ast::Block &Body) {
+  return runBlock(Ctx, Body).Value;
+}
+
+} // namespace gnnc::frontend
