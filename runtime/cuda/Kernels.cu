@@ -83,20 +83,11 @@ GNNC_KERNEL(MaxRowGroups *WarpSize) gnncSumPartials(PartialSum P) {
     pointerTo<float>(P.Sum)[Column] = Sum;
 }
 
-GNNC_DEVICE int64_t rowsInUse(const OuterSum &S) {
-  // A conditional expression would choose between two addresses, and so put
-  // the argument in local memory.
-  int64_t Rows = S.Rows;
-  if (S.RowsInUse)
-    Rows = *pointerTo<const int64_t>(S.RowsInUse);
-  return S.RowFactor * Rows;
-}
-
 /// Zeroes the rows of both operands that a batch does not use.
 GNNC_KERNEL(BlockSize) gnncZeroTails(OuterSum S) {
+  int64_t Used = S.RowFactor * *pointerTo<const int64_t>(S.RowsInUse);
   auto Clear = [&](Address Operand, int64_t Width) {
-    int64_t Begin = rowsInUse(S) * Width;
-    forEachInGrid(Begin, S.RowFactor * S.Rows * Width, [&](int64_t I) {
+    forEachInGrid(Used * Width, S.RowFactor * S.Rows * Width, [&](int64_t I) {
       if (S.Format == OperandFormat::F32)
         pointerTo<uint32_t>(Operand)[I] = 0;
       else
@@ -127,7 +118,7 @@ GNNC_KERNEL(BlockSize) gnncRepairOuterSum(OuterSum S) {
     return;
   int64_t K = Element / S.N;
   int64_t N = Element % S.N;
-  float Sum = sumColumn(Broken, rowsInUse(S), [&](int64_t Row) {
+  float Sum = sumColumn(Broken, S.RowFactor * S.Rows, [&](int64_t Row) {
     float A = readOperand(S.Format, S.A, Row * S.K + K);
     return (__builtin_isfinite(A) ? A : 0) *
            readOperand(S.Format, S.G, Row * S.N + N);

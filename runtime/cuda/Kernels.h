@@ -24,7 +24,7 @@ enum class OperandFormat : int32_t { F32, F16, BF16 };
 /// W[K, N] = A[R, K]^T G[R, N], where R is `RowFactor * Rows`.
 struct OuterSum {
   Address A = 0, G = 0, W = 0;
-  /// If not 0, one i64 that replaces `Rows`.
+  /// As in DenseProduct.
   Address RowsInUse = 0;
   int64_t Rows = 0, RowFactor = 1, K = 0, N = 0;
   OperandFormat Format = OperandFormat::F32;
