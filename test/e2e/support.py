@@ -27,8 +27,6 @@ GNNC = Path(os.environ.get("GNNC", BUILD / "bin/gnnc")).resolve()
 FULL = os.environ.get("GNNC_TEST_FULL") == "1"
 DEVICES = ("cpu", "cuda")
 PRECISIONS = ("f32", "bf16", "f16")
-WITH_CUDA_SIM = ROOT / "scripts/with-cuda-sim"
-NO_CUDA = "this build has no CUDA support"
 
 
 class CommandError(AssertionError):
@@ -69,12 +67,16 @@ def has_cuda():
     return not cache.exists() or "GNNC_WITH_CUDA:INTERNAL=OFF" not in cache.read_text()
 
 
-def run(trainer, command, *arguments, device="cpu", **options):
-    """Runs one of a trainer's commands. The device `cuda` is the stand-in driver."""
+def launcher(device):
+    """The words that go before a command that uses the device. CUDA is the stand-in driver."""
     if device == "cuda" and not has_cuda():
-        raise unittest.SkipTest(NO_CUDA)
-    prefix = [WITH_CUDA_SIM] if device == "cuda" else []
-    return call(*prefix, trainer, command, "--device", device, *arguments, **options)
+        raise unittest.SkipTest("this build has no CUDA support")
+    return [ROOT / "scripts/with-cuda-sim"] if device == "cuda" else []
+
+
+def run(trainer, command, *arguments, device="cpu", **options):
+    """Runs one of a trainer's commands."""
+    return call(*launcher(device), trainer, command, "--device", device, *arguments, **options)
 
 
 def _digest(value):
