@@ -14,14 +14,17 @@ const ast::File *nearestWith(const Program &Code, Predicate Has) {
   return nullptr;
 }
 
-void checkModel(Context &Ctx, const ast::Layer &Syntax, gnn::ModelOp Model) {
-  Ctx.frame().InModel = true;
-  runBody(Ctx, Syntax.Body);
-  Ctx.frame() = {.InModel = false};
-  if (!Ctx.Messages.hasErrors() && Model.getOps<gnn::LossOp>().empty())
-    Ctx.error(Syntax.Name.Where, "the model has no `loss`")
-        .help("say what training should lower, as in `loss "
-              "cross_entropy(logits, paper.y)`");
+/// A model that only predicts gets a loss of 0, so that every model has one.
+void reportNoLoss(Context &Ctx, Span Model) {
+  const std::string Text = "the model has no `loss`";
+  (Ctx.Outputs.empty() ? Ctx.error(Model, Text + " and no `output`")
+                       : Ctx.warning(Model, Text + ", so it can only predict"))
+      .help("say what training should lower, as in `loss "
+            "cross_entropy(logits, paper.y)`");
+  Ctx.Here = Model;
+  gnn::Builder &B = Ctx.builder();
+  const mlir::Value Zero = B.constant(0);
+  gnn::LossOp::create(B, Zero, B.constant(1));
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
@@ -43,13 +46,18 @@ mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
   for (const Unit *U : Ctx.Code.userUnits())
     for (const ast::Const &C : U->Tree.Consts)
       evaluateConst(Ctx, C, C.Name.Where);
-  checkModel(Ctx, *Main->Model, Model);
+  Ctx.frame().InModel = true;
+  runBody(Ctx, Main->Model->Body);
+  Ctx.frame() = {.InModel = false};
   const ast::File *Settings = nearestWith(Ctx.Code, [&](const ast::File &F) {
     return !F.Settings.empty() || &F == Main;
   });
   declareSettings(Ctx, Settings->Settings);
-  if (!Ctx.Messages.hasErrors())
-    analyzeUsage(Ctx, Model);
+  if (Ctx.Messages.hasErrors())
+    return {};
+  analyzeUsage(Ctx, Model);
+  if (Model.getOps<gnn::LossOp>().empty())
+    reportNoLoss(Ctx, Main->Model->Name.Where);
   return Module;
 }
 

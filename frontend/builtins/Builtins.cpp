@@ -15,12 +15,14 @@ using gnn::Fn;
 
 bool isNan(const Term &T) { return std::isnan(T.number().value_or(0)); }
 
-/// Strings and `none` are compared at compile time.
+/// Strings, sets and `none` are compared at compile time.
 std::optional<bool> areSame(const Term &A, const Term &B) {
   if (A.is<Nothing>() || B.is<Nothing>())
     return A.is<Nothing>() && B.is<Nothing>();
   if (A.is<std::string>() && B.is<std::string>())
     return *A.as<std::string>() == *B.as<std::string>();
+  if (A.is<Domain>() && B.is<Domain>())
+    return *A.as<Domain>() == *B.as<Domain>();
   return std::nullopt;
 }
 
@@ -39,15 +41,6 @@ Term applyLeakyRelu(Context &Ctx, Arguments Given) {
   const Term Slope =
       Given[1].is<Nothing>() ? Given[0].with(DefaultSlope) : Given[1];
   return applyElementwise(Ctx, Fn::LeakyRelu, {Given[0], Slope});
-}
-
-Term applyFloor(Context &Ctx, Arguments Given) {
-  const auto Number = toNumber(Ctx, Given[0]);
-  if (!Number || Given[0].is<int64_t>())
-    return Number ? Given[0] : Term();
-  const double Whole = std::floor(*Number);
-  return std::abs(Whole) < 0x1p63 ? Term{static_cast<int64_t>(Whole)}
-                                  : Term{Whole};
 }
 
 } // namespace
@@ -125,12 +118,12 @@ void addElementwiseBuiltins(BuiltinTable &Table) {
         }};
   Table["leaky_relu"] = {"v slope?", applyLeakyRelu};
   Table["where"] = {"c a b", applyWhere};
-  Table["floor"] = {"v", applyFloor};
 }
 
 const BuiltinTable &allBuiltins() {
   static const BuiltinTable All = [] {
     BuiltinTable Table;
+    addCompileTimeBuiltins(Table);
     addElementwiseBuiltins(Table);
     addGraphBuiltins(Table);
     addLearningBuiltins(Table);

@@ -25,6 +25,7 @@ const BuiltinTable &allBuiltins();
 /// Null if there is none.
 const Builtin *findBuiltin(std::string_view Name);
 
+void addCompileTimeBuiltins(BuiltinTable &Table);
 void addElementwiseBuiltins(BuiltinTable &Table);
 void addGraphBuiltins(BuiltinTable &Table);
 void addLearningBuiltins(BuiltinTable &Table);
@@ -37,6 +38,7 @@ Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
 Term applyElementwise(Context &Ctx, gnn::Fn Function, Arguments Operands);
 /// Gives a category if it chooses between categories.
 Term applyWhere(Context &Ctx, Arguments Given);
+Term makeList(Context &Ctx, std::vector<Term> Items);
 Term applyMatmul(Context &Ctx, const Term &A, const Term &B);
 Term applyIndex(Context &Ctx, const Term &Base, const Term &Index);
 /// Adds a last axis in place of the category's.

@@ -70,15 +70,6 @@ Term indexByPosition(Context &Ctx, const Term &Value, const Term &Index) {
                   Dims.size() == 1 ? Row : B.reshape(Row, Dims.drop_front()));
 }
 
-Term length(Context &Ctx, Arguments Given) {
-  if (const auto *L = Given[0].as<List>())
-    return {std::ssize(*L->Items)};
-  if (Given[0].is<Tensor>())
-    return {shapeOf(Given[0]).front()};
-  Ctx.mismatch(Given[0], "a list");
-  return {};
-}
-
 /// One size may be -1, and is then worked out from `Elements`.
 std::optional<Shape> toSizes(Context &Ctx, const Term &Sizes,
                              int64_t Elements) {
@@ -137,10 +128,14 @@ Shape across(const Term &T, size_t Back) {
   return Dims;
 }
 
-/// The other axes broadcast.
+/// Takes values, or one list of them. Their other axes broadcast.
 Term concat(Context &Ctx, Arguments Given) {
   std::vector<Term> Parts = {Given[0]};
   llvm::append_range(Parts, Given.drop_front(2));
+  if (const auto *L = Given[0].as<List>();
+      L && Parts.size() == 1 && Ctx.spend(L->Elements) &&
+      llvm::any_of(*L->Items, std::mem_fn(&Term::is<Tensor>)))
+    Parts = *L->Items;
   auto Inputs = align(Ctx, Parts);
   if (!Inputs)
     return {};
@@ -265,7 +260,6 @@ Term applyIndex(Context &Ctx, const Term &Base, const Term &Index) {
 }
 
 void addShapeBuiltins(BuiltinTable &Table) {
-  Table["len"] = {"list", length};
   Table["reshape"] = {"v shape", reshape};
   Table["flatten"] = {"v", flatten};
   Table["concat"] = {"a axis= ...", concat};

@@ -92,7 +92,8 @@ private:
                       Ctx.Files.mention(Type.Where, "of another type") +
                       ", but this is " + Given.describe());
     // The place of the argument already shows the innermost call.
-    if (!D.Calls.empty() && (!Slot.Default || Given.At != Slot.Default->Where))
+    if (!D.Calls.empty() && D.Calls.front().Where == Ctx.frame().Call.Where &&
+        (!Slot.Default || Given.At != Slot.Default->Where))
       D.Calls.erase(D.Calls.begin());
     if (Given.From != Given.At)
       D.note(Given.From, "it comes from here");

@@ -4,6 +4,21 @@
 
 namespace gnnc::frontend {
 
+namespace {
+
+void addCalls(Diagnostic &D, llvm::ArrayRef<ast::Word> Calls) {
+  constexpr size_t Innermost = 4;
+  for (const auto [I, Call] : llvm::enumerate(Calls)) {
+    if (I < Innermost || I + 1 == Calls.size())
+      D.Calls.push_back({Call.Where, "in this call of " + quote(Call.Text)});
+    else if (I == Innermost)
+      D.Calls.push_back(
+          {{}, "in " + counted(Calls.size() - Innermost - 1, "more call")});
+  }
+}
+
+} // namespace
+
 Context::Context(mlir::MLIRContext &Ir, const Sources &Files,
                  const Program &Code, Diagnostics &Messages)
     : Files(Files), Code(Code), Messages(Messages),
@@ -35,32 +50,30 @@ gnn::Builder &Context::builder() {
   return Ops;
 }
 
-Diagnostic &Context::addCalls(Diagnostic &D) const {
-  constexpr size_t Innermost = 4;
+bool Context::isStandard(Span Where) const {
+  return Where.isValid() && Code.unitAt(Where).IsStandard;
+}
+
+Diagnostic &Context::report(bool IsError, Span Where, std::string Text) {
+  if (Stopped)
+    return Dropped = {};
   std::vector<ast::Word> Calls;
   for (const Frame &F : llvm::reverse(Frames)) {
     if (!F.Call.Where.isValid())
       break;
     Calls.push_back(F.Call);
   }
-  for (const auto [I, Call] : llvm::enumerate(Calls)) {
-    if (I < Innermost || I + 1 == Calls.size())
-      D.Calls.push_back({Call.Where, "in this call of " + quote(Call.Text)});
-    else if (I == Innermost)
-      D.Calls.push_back(
-          {{}, "in " + counted(Calls.size() - Innermost - 1, "more call")});
-  }
+  // What goes wrong in a standard layer can be mended only at its call.
+  const Span Inside = Where;
+  llvm::ArrayRef<ast::Word> Chain = Calls;
+  for (; isStandard(Where) && !Chain.empty(); Chain = Chain.drop_front())
+    Where = Chain.front().Where;
+  Diagnostic &D = IsError ? Messages.error(Where, std::move(Text))
+                          : Messages.warning(Where, std::move(Text));
+  if (Inside != Where)
+    D.note(Inside, "in the standard layer " + quote(Calls.front().Text));
+  addCalls(D, Chain);
   return D;
-}
-
-Diagnostic &Context::error(Span Where, std::string Text) {
-  if (Stopped)
-    return Dropped = {};
-  return addCalls(Messages.error(Where, std::move(Text)));
-}
-
-Diagnostic &Context::warning(Span Where, std::string Text) {
-  return addCalls(Messages.warning(Where, std::move(Text)));
 }
 
 Diagnostic &Context::mismatch(const Term &Found, std::string_view Wanted) {

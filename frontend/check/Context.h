@@ -86,10 +86,16 @@ public:
   /// Its ops get the location of `Here` and of the calls that led there.
   gnn::Builder &builder();
   mlir::Location locate(Span Where) const;
+  /// Whether the place is in the standard layers.
+  bool isStandard(Span Where) const;
 
   /// Both add the chain of calls.
-  Diagnostic &error(Span Where, std::string Text);
-  Diagnostic &warning(Span Where, std::string Text);
+  Diagnostic &error(Span Where, std::string Text) {
+    return report(true, Where, std::move(Text));
+  }
+  Diagnostic &warning(Span Where, std::string Text) {
+    return report(false, Where, std::move(Text));
+  }
   /// Reports that `Found` is not `Wanted`, unless it is invalid.
   Diagnostic &mismatch(const Term &Found, std::string_view Wanted);
   /// Adds a note that says what `T` is and where it came from.
@@ -124,7 +130,7 @@ public:
 private:
   void notifyOperationInserted(mlir::Operation *Op,
                                mlir::OpBuilder::InsertPoint Previous) override;
-  Diagnostic &addCalls(Diagnostic &D) const;
+  Diagnostic &report(bool IsError, Span Where, std::string Text);
 
   gnn::Builder Ops;
   Diagnostic Dropped;

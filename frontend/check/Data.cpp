@@ -122,7 +122,7 @@ void declareData(Context &Ctx) {
 
 const DeclaredSet *findSet(Context &Ctx, const ast::Word &Name) {
   const auto Known = Ctx.Sets.find(Name.Text);
-  if (Known == Ctx.Sets.end() || Ctx.Code.unitAt(Name.Where).IsStandard)
+  if (Known == Ctx.Sets.end() || Ctx.isStandard(Name.Where))
     return nullptr;
   return &Known->second;
 }

@@ -2,7 +2,6 @@
 #include "frontend/check/Evaluate.h"
 #include "frontend/check/Operands.h"
 #include "frontend/check/Sets.h"
-#include "frontend/syntax/Limits.h"
 
 #include <numbers>
 
@@ -75,29 +74,6 @@ Term evaluateName(Context &Ctx, const ast::Word &Name) {
   return Names[Name.Text] = {};
 }
 
-Term evaluateList(Context &Ctx, const ast::Expr &E) {
-  std::vector<Term> Items = evaluateAll(Ctx, E.Operands);
-  List L;
-  for (Term &Item : Items) {
-    if (Item.is<Tuple>())
-      Ctx.mismatch(std::exchange(Item, {}), "one value");
-    const auto *Inner = Item.as<List>();
-    L.Elements += Inner ? std::max<int64_t>(Inner->Elements, 1) : 1;
-    L.Depth = std::max(L.Depth, Inner ? Inner->Depth + 1 : 1);
-  }
-  if (!allValid(Items))
-    return {};
-  if (L.Elements > limits::ListElements || L.Depth > limits::Rank) {
-    Ctx.error(E.Where, "a list can hold " +
-                           counted(limits::ListElements, "item") +
-                           ", in lists nested " + std::to_string(limits::Rank) +
-                           " deep");
-    return {};
-  }
-  L.Items = std::make_shared<std::vector<Term>>(std::move(Items));
-  return {L};
-}
-
 Term evaluateChain(Context &Ctx, const ast::Expr &E) {
   Term Left = evaluate(Ctx, E.Operands.front());
   for (const auto [Operator, Operand] :
@@ -118,14 +94,14 @@ Term evaluateForm(Context &Ctx, const ast::Expr &E) {
     return std::visit([](const auto &Value) { return Term{Value}; }, E.Value);
   case Form::Name:
     return evaluateName(Ctx, E.Name);
-  case Form::List:
-    return evaluateList(Ctx, E);
+
   case Form::Chain:
     return evaluateChain(Ctx, E);
   case Form::Field:
     return readField(Ctx, evaluateSet(Ctx, E.Operands[0]), E.Name);
   case Form::Call:
     return evaluateCall(Ctx, E);
+  case Form::List:
   case Form::Negate:
   case Form::Index:
     break;
@@ -133,10 +109,12 @@ Term evaluateForm(Context &Ctx, const ast::Expr &E) {
     Ctx.error(E.Where, "only a layer's argument can have `...` in its shape");
     return {};
   }
-  const std::vector<Term> Operands = evaluateAll(Ctx, E.Operands);
+  std::vector<Term> Operands = evaluateAll(Ctx, E.Operands);
   Ctx.Here = E.Where;
   if (!allValid(Operands))
     return {};
+  if (E.Kind == Form::List)
+    return makeList(Ctx, std::move(Operands));
   return E.Kind == Form::Negate ? applyElementwise(Ctx, gnn::Fn::Neg, Operands)
                                 : applyIndex(Ctx, Operands[0], Operands[1]);
 }

@@ -21,13 +21,19 @@ Term pack(std::vector<Term> Values) {
   return {Tuple{std::make_shared<std::vector<Term>>(std::move(Values))}};
 }
 
-/// The values of a right side, which are a layer's results if it is one call.
+/// The values of a right side. A lone call gives its results, and a lone list
+/// gives its items to several names.
 std::vector<Term> evaluateValues(Context &Ctx, const Stmt &S) {
   std::vector<Term> Values = evaluateAll(Ctx, S.Values);
-  if (const Term Only = Values.front();
-      Values.size() == 1 && Only.is<Tuple>()) {
+  const Term Only = Values.front();
+  const std::vector<Term> *Several = nullptr;
+  if (Only.is<Tuple>())
+    Several = Only.as<Tuple>()->Items.get();
+  else if (Only.is<List>() && S.Names.size() > 1)
+    Several = Only.as<List>()->Items.get();
+  if (Several && Values.size() == 1) {
     Values.clear();
-    for (const Term &Result : *Only.as<Tuple>()->Items)
+    for (const Term &Result : *Several)
       Values.push_back(Only.with(Result.Content));
     Ctx.spend(std::ssize(Values));
   }
@@ -179,9 +185,13 @@ Outcome runBlock(Context &Ctx, const ast::Block &Body) {
     if (Result.Returned || Ctx.stopped())
       break;
     Result = runStatement(Ctx, S);
-    const bool CanBeResult =
-        &S == &Body.back() && Ctx.frame().Call.Where.isValid();
-    if (S.Kind == Form::Expression && Result.Value && !CanBeResult)
+    if (S.Kind != Form::Expression || Result.Value.is<Nothing>())
+      continue;
+    const bool InLayer = Ctx.frame().Call.Where.isValid();
+    // A layer whose `require` fails would only go on to further errors.
+    if (!Result.Value)
+      Result.Returned = InLayer;
+    else if (!InLayer || &S != &Body.back())
       Ctx.warning(S.Values[0].Where, "this value is not used")
           .help("bind it to a name; to continue a line, end it with the "
                 "operator");

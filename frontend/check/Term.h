@@ -26,6 +26,7 @@ struct Domain {
   /// The edges of `Set`, turned round.
   bool Flipped = false;
 
+  bool operator==(const Domain &) const = default;
   bool isEdges() const { return Set && Set.isEdges(); }
   gnn::MapAttr source() const;
   gnn::MapAttr destination() const;

@@ -182,7 +182,8 @@ void analyzeUsage(Context &Ctx, gnn::ModelOp Model) {
   mlir::Block &Body = *Model.getBody();
   Usage Uses(Ctx, Body);
   classifyFields(Ctx, Uses, Model);
-  warnUnreached(Ctx, Uses);
+  if (!Model.getOps<gnn::LossOp>().empty())
+    warnUnreached(Ctx, Uses);
   for (Operation &Op : llvm::make_early_inc_range(llvm::reverse(Body)))
     if (Op.getNumResults() == 1 && !(Uses.of(Op.getResult(0)) & Live))
       Op.erase();
