@@ -75,6 +75,14 @@ public:
   virtual void download(void *To, Address From, size_t Bytes) = 0;
   virtual void finish() = 0;
 
+  /// Calls `Queue`, and calls `HostWork`, which does not use the device, while
+  /// the queued work runs.
+  virtual void overlap(const std::function<void()> &Queue,
+                       const std::function<void()> &HostWork) {
+    Queue();
+    HostWork();
+  }
+
   /// Throws if the model has no such kernel.
   virtual KernelHandle findKernel(const std::string &Name) = 0;
 

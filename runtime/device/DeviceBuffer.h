@@ -1,0 +1,68 @@
+#ifndef GNNC_RUNTIME_DEVICE_DEVICEBUFFER_H
+#define GNNC_RUNTIME_DEVICE_DEVICEBUFFER_H
+
+#include "runtime/abi/gnnc_abi.h"
+#include "runtime/device/Device.h"
+
+#include <vector>
+
+namespace gnnc {
+
+/// The room that the ABI asks for a buffer of `Bytes`, so that another can
+/// follow it.
+constexpr size_t paddedSize(size_t Bytes) {
+  constexpr size_t Unit = GNNC_BUFFER_ALIGNMENT;
+  return ((Bytes + Unit - 1) / Unit * Unit) + Unit;
+}
+
+/// Owns aligned and padded device memory, which starts with any content.
+class DeviceBuffer {
+public:
+  DeviceBuffer() = default;
+  /// Throws an Error that names `Purpose` if there is too little memory.
+  DeviceBuffer(Device &Owner, size_t Bytes, std::string_view Purpose);
+  DeviceBuffer(DeviceBuffer &&Other) noexcept { swap(Other); }
+  DeviceBuffer &operator=(DeviceBuffer &&Other) noexcept {
+    DeviceBuffer(std::move(Other)).swap(*this);
+    return *this;
+  }
+  ~DeviceBuffer();
+
+  static DeviceBuffer zeroed(Device &Owner, size_t Bytes,
+                             std::string_view Purpose);
+
+  template <typename Range>
+  static DeviceBuffer holding(Device &Owner, const Range &Values,
+                              std::string_view Purpose) {
+    size_t Bytes = std::span(Values).size_bytes();
+    DeviceBuffer Result(Owner, Bytes, Purpose);
+    Owner.upload(Result.address(), std::data(Values), Bytes);
+    return Result;
+  }
+
+  Address address() const { return Block; }
+  size_t size() const { return Size; }
+
+private:
+  void swap(DeviceBuffer &Other) noexcept;
+
+  Device *Owner = nullptr;
+  Address Block = 0;
+  size_t Size = 0;
+};
+
+/// `Count` values as the host sees them: in place if it can, else downloaded
+/// into `Scratch`.
+template <typename T>
+std::span<const T> viewOnHost(Device &Owner, Address From, size_t Count,
+                              std::vector<T> &Scratch) {
+  if (Owner.isHost())
+    return {pointerTo<const T>(From), Count};
+  Scratch.resize(Count);
+  Owner.download(Scratch.data(), From, Count * sizeof(T));
+  return Scratch;
+}
+
+} // namespace gnnc
+
+#endif
