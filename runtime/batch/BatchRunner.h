@@ -1,0 +1,56 @@
+#ifndef GNNC_RUNTIME_BATCH_BATCHRUNNER_H
+#define GNNC_RUNTIME_BATCH_BATCHRUNNER_H
+
+#include "runtime/batch/BatchInputs.h"
+#include "runtime/batch/BatchPlan.h"
+#include "runtime/exec/Runner.h"
+
+namespace gnnc {
+
+/// Runs a program on mini-batches of graphs, collating each during the one
+/// before. Buffers are sized between passes, for the epoch's largest batch.
+///
+/// A recording freezes its sizes, so away from the host a batch is rounded up
+/// to one of a few buckets, and kernels read the true counts from memory.
+class BatchRunner final : public Runner {
+public:
+  BatchRunner(Workspace &Shared, const plan::Program &Program,
+              const data::Dataset &Data, const PackedGraphs &Packed,
+              BatchPlan Batches);
+
+  /// Comes before the first pass. `Graphs` must outlive the runner.
+  void useResident(ResidentGraphs &Graphs) { Resident = &Graphs; }
+
+  void load() override;
+  int64_t startPass(uint64_t Epoch) override;
+  void run(int64_t Batch, const Epilogue *After) override;
+  void trace(int64_t Batch, const StepWatcher &Watcher) override;
+
+private:
+  Address addressOfInput(int Buffer) override {
+    return Inputs->addressOf(Program.Buffers[Buffer]);
+  }
+  size_t inputBytes() override;
+
+  bool growCapacity();
+  void makeBuckets();
+  size_t findBucket() const;
+  void collate(int64_t Batch);
+  void send(int64_t Batch);
+  void queueProgram(const Shape &Sizes);
+
+  const PackedGraphs &Packed;
+  BatchPlan Batches;
+  Structure Graph;
+  ResidentGraphs *Resident = nullptr;
+  std::vector<int64_t> TableCapacity;
+  std::vector<Shape> Buckets;
+  std::optional<BatchInputs> Inputs;
+  /// The batch that is ready on the host, or -1.
+  int64_t Collated = -1;
+  BatchRows Next;
+};
+
+} // namespace gnnc
+
+#endif

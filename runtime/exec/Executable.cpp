@@ -1,0 +1,79 @@
+#include "runtime/exec/Executable.h"
+
+#include "runtime/abi/gnnc_abi.h"
+
+namespace gnnc {
+
+using plan::StepKind;
+
+Executable::Executable(const plan::Plan &Plan, const plan::Program &Program,
+                       Device &Target, std::vector<Address> Addresses)
+    : Plan(Plan), Program(Program), Target(Target),
+      Addresses(std::move(Addresses)) {
+  for (const plan::Step &Step : Program.Steps) {
+    BoundStep &Bound = Steps.emplace_back();
+    if (Step.Kind == StepKind::Launch)
+      Bound.Kernel = Target.findKernel(Step.Kernel);
+    for (int Buffer : Step.Buffers)
+      Bound.Arguments.push_back(addressOf(Buffer));
+    Bound.Arguments.resize(Step.Buffers.size() + 2);
+  }
+}
+
+void Executable::queue(const Shape &Sizes, bool Once) {
+  for (size_t Step = 0; Step < Steps.size(); ++Step)
+    if (Program.Steps[Step].Once == Once)
+      queueStep(Sizes, Step);
+}
+
+void Executable::queueStep(const Shape &Sizes, size_t Step) {
+  const plan::Step &Described = Program.Steps[Step];
+  switch (Described.Kind) {
+  case StepKind::Launch:
+    return queueLaunch(Sizes, Described, Steps[Step]);
+  case StepKind::SumPartials:
+    return Target.sumPartials(
+        addressOf(Described.Buffers[0]), addressOf(Described.Buffers[1]),
+        countOf(Plan.Extents[Described.Tasks], Sizes.Rows),
+        Program.Buffers[Described.Buffers[0]].Width);
+  case StepKind::Product:
+    return Target.product(operandsOf(Sizes, Described));
+  case StepKind::OuterSum:
+    return Target.outerSum(operandsOf(Sizes, Described));
+  }
+}
+
+void Executable::queueLaunch(const Shape &Sizes, const plan::Step &Step,
+                             BoundStep &Bound) {
+  int64_t Tasks = Step.Tasks == plan::None
+                      ? 1
+                      : countOf(Plan.Extents[Step.Tasks], Sizes.Rows);
+  Bound.Arguments[Step.Buffers.size()] = Tasks;
+  auto Run = [&](GnncPhase Phase) {
+    Bound.Arguments.back() = Phase;
+    Target.launch(
+        {Bound.Kernel, Bound.Arguments, Tasks, Step.Lanes, Step.BlockSize});
+  };
+  if (Step.HubMap == plan::None ||
+      Sizes.LongestGroup[Step.HubMap] <= Step.HubSize)
+    return Run(GnncPhaseOnly);
+  Run(GnncPhaseHubPieces);
+  Run(GnncPhaseAfterHubs);
+}
+
+DenseProduct Executable::operandsOf(const Shape &Sizes,
+                                    const plan::Step &Step) const {
+  bool Shared = Step.Set == plan::None;
+  return {.Left = addressOf(Step.Buffers[0]),
+          .Right = addressOf(Step.Buffers[1]),
+          .Result = addressOf(Step.Buffers[2]),
+          .OperandType = Program.Buffers[Step.Buffers[0]].Type,
+          .ResultType = Program.Buffers[Step.Buffers[2]].Type,
+          .Rows = Shared ? 1 : Sizes.Rows[Step.Set],
+          .RowFactor = Step.RowFactor,
+          .K = Step.K,
+          .N = Step.N,
+          .RowsInUse = Shared ? 0 : Sizes.RowsInUse[Step.Set]};
+}
+
+} // namespace gnnc

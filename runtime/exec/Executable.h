@@ -1,0 +1,43 @@
+#ifndef GNNC_RUNTIME_EXEC_EXECUTABLE_H
+#define GNNC_RUNTIME_EXEC_EXECUTABLE_H
+
+#include "runtime/device/Device.h"
+#include "runtime/exec/Shape.h"
+
+namespace gnnc {
+
+/// A program's steps with their kernels and addresses looked up, so that
+/// queueing one allocates nothing.
+class Executable {
+public:
+  /// `Addresses` has one for each of the program's buffers.
+  Executable(const plan::Plan &Plan, const plan::Program &Program,
+             Device &Target, std::vector<Address> Addresses);
+
+  Address addressOf(int Buffer) const { return Addresses[Buffer]; }
+
+  /// Queues the steps that are marked `Once`, or else the others.
+  void queue(const Shape &Sizes, bool Once);
+  void queueStep(const Shape &Sizes, size_t Step);
+
+private:
+  struct BoundStep {
+    KernelHandle Kernel = nullptr;
+    /// The step's buffers, then room for the number of tasks and the phase.
+    std::vector<uint64_t> Arguments;
+  };
+
+  void queueLaunch(const Shape &Sizes, const plan::Step &Step,
+                   BoundStep &Bound);
+  DenseProduct operandsOf(const Shape &Sizes, const plan::Step &Step) const;
+
+  const plan::Plan &Plan;
+  const plan::Program &Program;
+  Device &Target;
+  std::vector<Address> Addresses;
+  std::vector<BoundStep> Steps;
+};
+
+} // namespace gnnc
+
+#endif

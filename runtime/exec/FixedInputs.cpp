@@ -1,0 +1,63 @@
+#include "runtime/exec/FixedInputs.h"
+
+#include "runtime/exec/Shape.h"
+
+namespace gnnc {
+
+FixedInputs::FixedInputs(const plan::Plan &Plan, const data::Dataset &Data,
+                         Device &Target)
+    : Target(Target), Graph(std::make_unique<Structure>(Plan, Data)) {}
+
+FixedInputs::FixedInputs(const plan::Plan &Plan, const data::Dataset &Data,
+                         Device &Target, const PackedGraphs &Packed,
+                         RowList Graphs)
+    : FixedInputs(Plan, Data, Target) {
+  this->Graphs = std::move(Graphs);
+  Graph->selectGraphs(Packed, this->Graphs);
+}
+
+size_t FixedInputs::bytesOf(const plan::Buffer &Input) {
+  const plan::Plan &Plan = Graph->plan();
+  std::vector<int64_t> Rows(Plan.Sets.size());
+  if (int Set = rowSetOf(Plan, Input); Set != plan::None)
+    Rows[Set] = Graph->rows(Set);
+  return bufferBytes(Plan, Input, Rows);
+}
+
+size_t FixedInputs::claimBytes(const plan::Buffer &Input) {
+  if (!Claimed.insert(inputKey(Input)).second ||
+      (Target.isHost() && findInPlace(*Graph, Input)))
+    return 0;
+  return paddedSize(bytesOf(Input));
+}
+
+Address FixedInputs::addressOf(const plan::Buffer &Input) {
+  auto Found = Inputs.find(inputKey(Input));
+  if (Found == Inputs.end())
+    Found = Inputs.emplace(inputKey(Input), load(Input)).first;
+  return Found->second.Where;
+}
+
+FixedInputs::Loaded FixedInputs::load(const plan::Buffer &Input) {
+  checkInputFits(*Graph, Input);
+  const Lazy<Array<float>> *InPlace = findInPlace(*Graph, Input);
+  if (InPlace && Target.isHost())
+    return {reinterpret_cast<Address>((*InPlace)->data()), {}, *InPlace};
+
+  // Zeros make the padding of an index a valid row.
+  DeviceBuffer Owned =
+      DeviceBuffer::zeroed(Target, bytesOf(Input), "the graph and its fields");
+  Address Where = Owned.address();
+  if (InPlace) {
+    Target.upload(Where, (*InPlace)->data(), Owned.size());
+  } else if (Target.isHost()) {
+    writeInput(*Graph, Input, pointerTo<void>(Where));
+  } else {
+    Array<char> Staged(Owned.size());
+    writeInput(*Graph, Input, Staged.data());
+    Target.upload(Where, Staged.data(), Staged.size());
+  }
+  return {Where, std::move(Owned), {}};
+}
+
+} // namespace gnnc

@@ -1,0 +1,124 @@
+#include "runtime/graph/EdgeSets.h"
+
+#include "runtime/graph/SetInfo.h"
+#include "runtime/support/Error.h"
+
+namespace gnnc {
+
+using plan::SetKind;
+
+EdgeSets::EdgeSets(const plan::Plan &Plan, Selection &Rows)
+    : Plan(Plan), Rows(Rows), Slots(Plan.Sets.size()) {}
+
+const EdgeList &EdgeSets::listed(int Set) {
+  auto Fill = [&](Derived &Out) {
+    int Table = rootTable(Plan, Set);
+    if (Plan.Sets[Set].Kind == SetKind::Table) {
+      Out.List = {Rows.sources(Table), Rows.destinations(Table)};
+    } else if (Plan.Sets[Set].Kind == SetKind::Members) {
+      fillIdentity(Out.Sources, Rows.rows(Table));
+      Out.List = {Out.Sources, Rows.graphs(Table), Out.Sources};
+    } else {
+      derive(Set, Out);
+    }
+  };
+  return Slots[Set].Edges.get(Rows.version(), Fill).List;
+}
+
+void EdgeSets::derive(int Set, Derived &Out) {
+  const plan::Set &Described = Plan.Sets[Set];
+  const EdgeList &Base = listed(Described.Base);
+  bool Undirected = Described.Kind == SetKind::Undirected;
+  fillIdentity(Out.Origins, Base.Sources.size());
+  if (!Undirected)
+    std::erase_if(Out.Origins, [&](int32_t Edge) {
+      return Base.Sources[Edge] == Base.Destinations[Edge];
+    });
+  size_t Kept = Out.Origins.size();
+  if (Undirected)
+    addMissingReverses(Described.Base, Out);
+  else if (Described.Kind == SetKind::SelfLoops)
+    Out.Origins.resize(Kept + Rows.rows(destinationTable(Plan, Set)), -1);
+  if (Out.Origins.size() > INT32_MAX)
+    throw Error("the edge set " + quote(Described.Name) + " has " +
+                std::to_string(Out.Origins.size()) +
+                " edges; the limit is 2147483647");
+
+  gatherRows(Base.Sources, Out.Origins, Out.Sources);
+  gatherRows(Base.Destinations, Out.Origins, Out.Destinations);
+  for (size_t Edge = Kept; Edge < Out.Origins.size(); ++Edge) {
+    if (Undirected)
+      std::swap(Out.Sources[Edge], Out.Destinations[Edge]);
+    else
+      Out.Sources[Edge] = Out.Destinations[Edge] =
+          static_cast<int32_t>(Edge - Kept);
+  }
+  Out.List = {Out.Sources, Out.Destinations, Out.Origins, Kept};
+}
+
+void EdgeSets::addMissingReverses(int Base, Derived &Out) {
+  const EdgeList &Edges = listed(Base);
+  const Grouping &Incoming = stored(Base);
+  size_t Nodes = Incoming.Offsets.size() - 1;
+  countGroups(Edges.Sources, Nodes, BySource.Offsets);
+  sortByGroup(Edges.Sources, BySource.Offsets, BySource.Order);
+  Marks.clear();
+  Marks.resize(Nodes, -1);
+  Lacking.resize(Edges.Sources.size());
+  auto EdgesOf = [](const Grouping &By, int32_t Node) {
+    return RowSpan(By.Order.data() + By.Offsets[Node],
+                   By.Order.data() + By.Offsets[Node + 1]);
+  };
+  for (int32_t Node = 0; Node < std::ssize(Marks); ++Node) {
+    for (int32_t Edge : EdgesOf(Incoming, Node))
+      Marks[Edges.Sources[Edge]] = Node;
+    for (int32_t Edge : EdgesOf(BySource, Node))
+      Lacking[Edge] = Marks[Edges.Destinations[Edge]] != Node ? 1 : 0;
+  }
+  for (int32_t Edge = 0; Edge < std::ssize(Lacking); ++Edge)
+    if (Lacking[Edge] != 0)
+      Out.Origins.push_back(Edge);
+}
+
+const Grouping &EdgeSets::stored(int Set) {
+  return Slots[Set].Stored.get(Rows.version(), [&](Grouping &Out) {
+    RowSpan Keys = listed(Set).Destinations;
+    countGroups(Keys, Rows.rows(destinationTable(Plan, Set)), Out.Offsets);
+    sortByGroup(Keys, Out.Offsets, Out.Order);
+  });
+}
+
+RowSpan EdgeSets::globalIds(int Set) {
+  const plan::Set &Described = Plan.Sets[Set];
+  int Table = rootTable(Plan, Set);
+  if (Described.Kind == SetKind::Table || Described.Kind == SetKind::Members)
+    return Rows.ids(Table);
+  return Slots[Set].GlobalIds.get(Rows.version(), [&](RowList &Out) {
+    const EdgeList &Edges = listed(Set);
+    if (Rows.isWhole(Table))
+      return fillIdentity(Out, Edges.Sources.size());
+    learnWholeNumbering(Set);
+    gatherRows(globalIds(Described.Base), Edges.Origins, Out);
+    RowSpan Nodes = Rows.ids(destinationTable(Plan, Set));
+    size_t First = Described.Kind == SetKind::Undirected ? Edges.Kept : 0;
+    for (size_t Edge = First; Edge < Out.size(); ++Edge)
+      Out[Edge] = Out[Edge] < 0
+                      ? Slots[Set].KeptInWhole + Nodes[Edges.Sources[Edge]]
+                      : Slots[Set].Renumbered[Out[Edge]];
+  });
+}
+
+void EdgeSets::learnWholeNumbering(int Set) {
+  Slot &Saved = Slots[Set];
+  if (Saved.KeptInWhole >= 0)
+    return;
+  Selection Everything(Rows.dataset());
+  EdgeSets Whole(Plan, Everything);
+  const EdgeList &Edges = Whole.listed(Set);
+  // An added reverse comes after its original, so it is the one that stays.
+  invertRows(Edges.Origins, Whole.listed(Plan.Sets[Set].Base).Sources.size(),
+             Saved.Renumbered);
+  Saved.KeptInWhole = static_cast<int32_t>(Edges.Kept);
+}
+
+} // namespace gnnc

@@ -1,0 +1,67 @@
+#ifndef GNNC_RUNTIME_GRAPH_EDGESETS_H
+#define GNNC_RUNTIME_GRAPH_EDGESETS_H
+
+#include "runtime/abi/Plan.h"
+#include "runtime/graph/Selection.h"
+
+namespace gnnc {
+
+/// An edge set in listed order: that of its global ids, within each graph.
+struct EdgeList {
+  RowSpan Sources, Destinations;
+  /// For a derived set: each edge's place in its base's list, or -1 for an
+  /// added loop. For members: the node.
+  RowSpan Origins;
+  /// The edges before those that the derivation adds.
+  size_t Kept = 0;
+};
+
+/// How the rows of a set fall into the groups of a map.
+struct Grouping {
+  std::vector<int64_t> Offsets;
+  RowList Order;
+};
+
+/// Derives the plan's edge sets on a selection, on demand and in linear time.
+class EdgeSets {
+public:
+  EdgeSets(const plan::Plan &Plan, Selection &Rows);
+
+  const EdgeList &listed(int Set);
+
+  /// The list sorted by destination, which is the order that kernels see.
+  const Grouping &stored(int Set);
+
+  /// The global id of each listed edge.
+  RowSpan globalIds(int Set);
+
+private:
+  struct Derived {
+    EdgeList List;
+    RowList Sources, Destinations, Origins;
+  };
+  struct Slot {
+    Memo<Derived> Edges;
+    Memo<Grouping> Stored;
+    Memo<RowList> GlobalIds;
+    /// By the global id of a base edge: that of the copy that the derivation
+    /// numbers anew. It describes the whole dataset, so it never goes stale.
+    RowList Renumbered;
+    int32_t KeptInWhole = -1;
+  };
+
+  void derive(int Set, Derived &Out);
+  void addMissingReverses(int Base, Derived &Out);
+  void learnWholeNumbering(int Set);
+
+  const plan::Plan &Plan;
+  Selection &Rows;
+  std::vector<Slot> Slots;
+  Grouping BySource;
+  RowList Marks;
+  std::vector<uint8_t> Lacking;
+};
+
+} // namespace gnnc
+
+#endif

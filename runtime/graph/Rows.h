@@ -1,0 +1,70 @@
+// Lists of row numbers, and the few operations that all structure is built on.
+
+#ifndef GNNC_RUNTIME_GRAPH_ROWS_H
+#define GNNC_RUNTIME_GRAPH_ROWS_H
+
+#include "runtime/data/Dataset.h"
+
+#include <numeric>
+#include <span>
+#include <vector>
+
+namespace gnnc {
+
+/// Row numbers, in which -1 means none.
+using RowSpan = std::span<const int32_t>;
+using RowList = std::vector<int32_t>;
+
+inline RowSpan asRows(const Lazy<Array<data::NodeId>> &Nodes) {
+  return {reinterpret_cast<const int32_t *>(Nodes->data()), Nodes->size()};
+}
+
+inline void fillIdentity(RowList &Out, size_t Count) {
+  Out.resize(Count);
+  std::iota(Out.begin(), Out.end(), 0);
+}
+
+/// `Out[I] = Values[Rows[I]]`, or `Missing` where the row is -1.
+template <typename T>
+void gatherRows(std::span<const T> Values, RowSpan Rows, std::vector<T> &Out,
+                T Missing) {
+  Out.resize(Rows.size());
+  for (size_t I = 0; I < Rows.size(); ++I)
+    Out[I] = Rows[I] < 0 ? Missing : Values[Rows[I]];
+}
+
+inline void gatherRows(RowSpan Values, RowSpan Rows, RowList &Out) {
+  gatherRows(Values, Rows, Out, -1);
+}
+
+/// The place in `Rows` of each row below `Count`, or -1.
+void invertRows(RowSpan Rows, size_t Count, RowList &Out);
+
+/// Where each of `Groups` starts once `Keys` are sorted, and then the end. Keys
+/// of -1 are left out.
+void countGroups(RowSpan Keys, size_t Groups, std::vector<int64_t> &Offsets);
+
+/// The rows of `Keys` in stable order, given countGroups' result, which is
+/// used as scratch and restored.
+void sortByGroup(RowSpan Keys, std::span<int64_t> Offsets, RowList &Order);
+
+/// A value that is computed at most once for each selection of graphs, and
+/// keeps its memory for the next.
+template <typename T> class Memo {
+public:
+  template <typename Function> T &get(uint64_t Version, const Function &Fill) {
+    if (Filled != Version) {
+      Fill(Value);
+      Filled = Version;
+    }
+    return Value;
+  }
+
+private:
+  T Value;
+  uint64_t Filled = 0;
+};
+
+} // namespace gnnc
+
+#endif

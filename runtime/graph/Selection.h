@@ -1,0 +1,50 @@
+#ifndef GNNC_RUNTIME_GRAPH_SELECTION_H
+#define GNNC_RUNTIME_GRAPH_SELECTION_H
+
+#include "runtime/graph/PackedGraphs.h"
+
+namespace gnnc {
+
+/// The rows of each table that a step holds, numbered from 0: all of them, or
+/// those of some graphs, graph after graph and otherwise in input order.
+class Selection {
+public:
+  /// Selects everything, in input order.
+  explicit Selection(const data::Dataset &Data);
+
+  /// Both must outlive the selection. Tables outside the graph set stay whole.
+  void selectGraphs(const PackedGraphs &From, RowSpan Chosen);
+
+  const data::Dataset &dataset() const { return *Data; }
+  /// Changes with every selection.
+  uint64_t version() const { return Version; }
+  bool isWhole(int Table) const { return !Packed || !Packed->holds(Table); }
+
+  int64_t rows(int Table);
+  /// Each row's number in the dataset.
+  RowSpan ids(int Table);
+  RowSpan sources(int Table);
+  RowSpan destinations(int Table);
+  /// Each node's graph.
+  RowSpan graphs(int Table);
+  /// Where each graph's rows start, and then the end. Not for a whole table.
+  RowSpan graphStarts(int Table);
+
+private:
+  struct SelectedTable {
+    Memo<RowList> Starts, Ids, Sources, Destinations, Graphs;
+  };
+
+  /// `Ends` is a column of `Table` that holds rows of `EndTable`.
+  RowSpan renumber(int Table, RowSpan Ends, int EndTable, Memo<RowList> &Saved);
+
+  const data::Dataset *Data;
+  const PackedGraphs *Packed = nullptr;
+  RowSpan Graphs;
+  uint64_t Version = 1;
+  std::vector<SelectedTable> Tables;
+};
+
+} // namespace gnnc
+
+#endif

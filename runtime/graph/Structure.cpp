@@ -1,0 +1,182 @@
+#include "runtime/graph/Structure.h"
+
+#include "runtime/graph/SetInfo.h"
+
+namespace gnnc {
+
+using data::Split;
+using plan::MapKind;
+using plan::SetKind;
+
+Structure::Structure(const plan::Plan &Plan, const data::Dataset &Data)
+    : Plan(Plan), Selected(Data), Edges(Plan, Selected), Sets(Plan.Sets.size()),
+      Maps(Plan.Maps.size()) {}
+
+int64_t Structure::rows(int Set) {
+  switch (Plan.Sets[Set].Kind) {
+  case SetKind::Table:
+  case SetKind::Members:
+    return Selected.rows(rootTable(Plan, Set));
+  case SetKind::Range:
+    return Plan.Sets[Set].Size;
+  case SetKind::Pairs:
+    return std::ssize(pairs(Set).First);
+  default:
+    return std::ssize(Edges.listed(Set).Sources);
+  }
+}
+
+RowSpan Structure::values(int Map) {
+  const plan::Map &Described = Plan.Maps[Map];
+  switch (Described.Kind) {
+  case MapKind::Origin:
+    return origins(Described.From);
+  case MapKind::GlobalId:
+    return globalIds(Described.From);
+  case MapKind::PairOf:
+    return pairs(Described.To).PairOf;
+  case MapKind::PairFirst:
+    return pairs(Described.From).First;
+  case MapKind::PairSecond:
+    return pairs(Described.From).Second;
+  default:
+    return Maps[Map].Values.get(
+        Selected.version(), [&](RowList &Out) { evaluate(Described, Out); });
+  }
+}
+
+void Structure::evaluate(const plan::Map &Map, RowList &Out) {
+  switch (Map.Kind) {
+  case MapKind::Source:
+    return gatherRows(Edges.listed(Map.From).Sources,
+                      Edges.stored(Map.From).Order, Out);
+  case MapKind::Destination:
+    return gatherRows(Edges.listed(Map.From).Destinations,
+                      Edges.stored(Map.From).Order, Out);
+  case MapKind::Field: {
+    const data::Table &Table = dataset().Tables[Plan.Sets[Map.From].Table];
+    return gatherRows(Table.field(Map.Field).Categories->span(),
+                      globalIds(Map.From), Out);
+  }
+  case MapKind::Compose:
+    return gatherRows(values(Map.Second), values(Map.First), Out);
+  default:
+    return fillIdentity(Out, rows(Map.From));
+  }
+}
+
+RowSpan Structure::origins(int Set) {
+  return Sets[Set].Origins.get(Selected.version(), [&](RowList &Out) {
+    gatherRows(Edges.listed(Set).Origins, Edges.stored(Set).Order, Out);
+    int Base = Plan.Sets[Set].Base;
+    if (!isEdgeSet(Plan, Base))
+      return;
+    RowSpan BaseOrder = Edges.stored(Base).Order;
+    invertRows(BaseOrder, BaseOrder.size(), Keys);
+    gatherRows(Keys, Out, Out);
+  });
+}
+
+const Structure::PairSet &Structure::pairs(int Set) {
+  return Sets[Set].Pairs.get(Selected.version(), [&](PairSet &Out) {
+    const plan::Set &Described = Plan.Sets[Set];
+    RowSpan First = values(Described.First), Second = values(Described.Second);
+    RowSpan ByFirst = order(Described.First);
+    int64_t Groups = rows(Plan.Maps[Described.Second].To);
+    gatherRows(Second, ByFirst, Keys);
+    countGroups(Keys, Groups, Sorted.Offsets);
+    sortByGroup(Keys, Sorted.Offsets, Sorted.Order);
+
+    Out.First.clear();
+    Out.Second.clear();
+    Out.PairOf.clear();
+    Out.PairOf.resize(First.size(), -1);
+    for (int32_t Place : Sorted.Order) {
+      int32_t Row = ByFirst[Place];
+      if (Out.First.empty() || Out.First.back() != First[Row] ||
+          Out.Second.back() != Second[Row]) {
+        Out.First.push_back(First[Row]);
+        Out.Second.push_back(Second[Row]);
+      }
+      Out.PairOf[Row] = static_cast<int32_t>(Out.First.size() - 1);
+    }
+  });
+}
+
+std::vector<int64_t> &Structure::countedGroups(int Map) {
+  return Maps[Map].Offsets.get(Selected.version(), [&](auto &Out) {
+    countGroups(values(Map), rows(Plan.Maps[Map].To), Out);
+  });
+}
+
+std::span<const int64_t> Structure::offsets(int Map) {
+  if (Plan.Maps[Map].Kind == MapKind::Destination)
+    return Edges.stored(Plan.Maps[Map].From).Offsets;
+  return countedGroups(Map);
+}
+
+RowSpan Structure::order(int Map) {
+  return Maps[Map].Order.get(Selected.version(), [&](RowList &Out) {
+    sortByGroup(values(Map), countedGroups(Map), Out);
+  });
+}
+
+int64_t Structure::longestGroup(int Map) {
+  std::span<const int64_t> Starts = offsets(Map);
+  int64_t Longest = 0;
+  for (size_t Group = 1; Group < Starts.size(); ++Group)
+    Longest = std::max(Longest, Starts[Group] - Starts[Group - 1]);
+  return Longest;
+}
+
+RowSpan Structure::globalIds(int Set) {
+  bool AreEdges = isEdgeSet(Plan, Set);
+  if (!AreEdges && Plan.Sets[Set].Kind == SetKind::Table)
+    return Selected.ids(Plan.Sets[Set].Table);
+  if (AreEdges && Selected.isWhole(rootTable(Plan, Set)))
+    return Edges.stored(Set).Order;
+  return Sets[Set].GlobalIds.get(Selected.version(), [&](RowList &Out) {
+    if (AreEdges)
+      gatherRows(Edges.globalIds(Set), Edges.stored(Set).Order, Out);
+    else
+      fillIdentity(Out, rows(Set));
+  });
+}
+
+std::span<const Split> Structure::splits(int Set) {
+  return Sets[Set].Splits.get(Selected.version(), [&](auto &Out) {
+    const plan::Set &Described = Plan.Sets[Set];
+    if (Described.Base != plan::None)
+      return gatherRows(splits(Described.Base), origins(Set), Out, Split::None);
+    Out.clear();
+    if (Described.Kind != SetKind::Table)
+      return Out.resize(rows(Set), Split::Train);
+    auto Given = dataset().Tables[Described.Table].Splits->span();
+    if (Given.empty())
+      return Out.resize(rows(Set), Split::None);
+    gatherRows(Given, globalIds(Set), Out, Split::None);
+  });
+}
+
+bool Structure::isInInputOrder(int Set) {
+  if (Plan.Sets[Set].Kind != SetKind::Table ||
+      !Selected.isWhole(Plan.Sets[Set].Table))
+    return false;
+  return !isEdgeSet(Plan, Set) ||
+         std::ranges::is_sorted(Edges.listed(Set).Destinations);
+}
+
+RowList Structure::graphStarts(int Set) {
+  bool AreEdges = isEdgeSet(Plan, Set);
+  RowSpan Nodes = Selected.graphStarts(AreEdges ? destinationTable(Plan, Set)
+                                                : Plan.Sets[Set].Table);
+  RowList Starts(Nodes.begin(), Nodes.end());
+  if (AreEdges) {
+    const std::vector<int64_t> &Offsets = Edges.stored(Set).Offsets;
+    for (int32_t &Start : Starts)
+      Start = static_cast<int32_t>(Offsets[Start]);
+  }
+  return Starts;
+}
+
+} // namespace gnnc
