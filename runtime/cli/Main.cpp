@@ -1,0 +1,48 @@
+// The executable that `gnnc compile` turns into a trainer by appending a model.
+
+#include "runtime/cli/Commands.h"
+#include "runtime/support/Error.h"
+
+#include <malloc.h>
+
+#include <csignal>
+#include <cstdio>
+
+namespace {
+
+enum ExitStatus : uint8_t { Success = 0, Failure = 1, WrongUsage = 2 };
+
+/// Left alone, malloc raises this threshold as it goes, and then keeps the
+/// memory that building the graph used.
+constexpr int MappedAllocationBytes = 256 << 10;
+
+void run(int Count, const char *const *Words) {
+  std::optional<gnnc::Arguments> Given = gnnc::parseCommandLine(Count, Words);
+  if (!Given)
+    return;
+  std::string Result = gnnc::runCommand(gnnc::TrainerFile(), *Given);
+  if (std::fputs(Result.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+    gnnc::throwSystemError("cannot write to standard output");
+}
+
+} // namespace
+
+int main(int Count, char **Words) {
+  mallopt(M_MMAP_THRESHOLD, MappedAllocationBytes);
+  // A closed pipe or a file-size limit is then an error and not a crash.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    run(Count, Words);
+    return Success;
+  } catch (const gnnc::UsageError &Mistake) {
+    std::fprintf(stderr, "error: %s\nRun with --help for the usage.\n",
+                 Mistake.what());
+    return WrongUsage;
+  } catch (const std::bad_alloc &) {
+    std::fputs("error: out of memory\n", stderr);
+  } catch (const std::exception &Problem) {
+    std::fprintf(stderr, "error: %s\n", Problem.what());
+  }
+  return Failure;
+}

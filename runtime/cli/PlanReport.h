@@ -1,0 +1,15 @@
+#ifndef GNNC_RUNTIME_CLI_PLANREPORT_H
+#define GNNC_RUNTIME_CLI_PLANREPORT_H
+
+#include "runtime/session/Session.h"
+#include "runtime/train/Settings.h"
+
+namespace gnnc {
+
+/// The rows, the memory and the steps of a run, found without allocating it.
+/// A model with no loss is described as it predicts.
+std::string describePlan(Session &Model, const Settings &Chosen);
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,137 @@
+#include "runtime/metrics/Evaluation.h"
+
+#include "runtime/metrics/Metric.h"
+#include "runtime/support/Error.h"
+
+#include <array>
+
+namespace gnnc {
+namespace {
+
+using data::Split;
+using plan::ResultKind;
+
+constexpr size_t SplitCount = 4;
+constexpr std::array<const char *, SplitCount> Prefixes = {"", "train_", "val_",
+                                                           "test_"};
+
+int64_t widthOf(const plan::Result &Result) {
+  return std::accumulate(Result.Shape.begin(), Result.Shape.end(), int64_t{1},
+                         std::multiplies());
+}
+
+/// A loss, from each row's weighted sum and weight.
+class WeightedMean final : public Metric {
+public:
+  void add(const float *RowSum, const float *RowWeight) override {
+    Sum += *RowSum;
+    Weight += *RowWeight;
+  }
+  double finish() override { return Weight == 0 ? 0 : Sum / Weight; }
+
+private:
+  double Sum = 0, Weight = 0;
+};
+
+/// Feeds two results, row by row, to one metric for each wanted split.
+class Tracker {
+public:
+  Tracker(const plan::Program &Program, ResultKind FirstKind,
+          ResultKind SecondKind, const std::string &Name)
+      : First(findResult(Program, FirstKind, Name)),
+        Second(findResult(Program, SecondKind, Name)) {
+    if (!First || !Second)
+      throw Error("the trainer is damaged: it cannot evaluate " + quote(Name));
+  }
+
+  void addBatch(const Runner &Evaluator) {
+    const float *Left = Evaluator.read(*First, FirstScratch).data();
+    const float *Right = Evaluator.read(*Second, SecondScratch).data();
+    int Set = std::max(First->Set, Second->Set);
+    if (Set == plan::None) {
+      for (const auto &Each : Metrics)
+        if (Each)
+          Each->add(Left, Right);
+      return;
+    }
+    int64_t LeftStride = First->Set == plan::None ? 0 : widthOf(*First);
+    int64_t RightStride = Second->Set == plan::None ? 0 : widthOf(*Second);
+    for (Split Row : Evaluator.splits(Set)) {
+      if (const auto &Each = Metrics[static_cast<size_t>(Row)]) {
+        Each->add(Left, Right);
+        HasRows[static_cast<size_t>(Row)] = true;
+      }
+      Left += LeftStride;
+      Right += RightStride;
+    }
+  }
+
+  const plan::Result *First, *Second;
+  std::array<std::unique_ptr<Metric>, SplitCount> Metrics;
+  std::array<bool, SplitCount> HasRows{};
+
+private:
+  std::vector<float> FirstScratch, SecondScratch;
+};
+
+/// The losses' and then the metrics'.
+std::vector<Tracker> makeTrackers(const Runner &Evaluator,
+                                  std::span<const Split> Splits) {
+  std::vector<Tracker> Trackers;
+  for (size_t Loss = 0; Loss < Evaluator.plan().Losses.size(); ++Loss) {
+    Tracker &Added =
+        Trackers.emplace_back(Evaluator.program(), ResultKind::LossSum,
+                              ResultKind::LossWeight, std::to_string(Loss));
+    for (Split Each : Splits)
+      Added.Metrics[static_cast<size_t>(Each)] =
+          std::make_unique<WeightedMean>();
+  }
+  for (const plan::Metric &Described : Evaluator.plan().Metrics) {
+    Tracker &Added =
+        Trackers.emplace_back(Evaluator.program(), ResultKind::MetricPrediction,
+                              ResultKind::MetricTarget, Described.Name);
+    for (Split Each : Splits)
+      Added.Metrics[static_cast<size_t>(Each)] = Metric::create(
+          Described, widthOf(*Added.First), widthOf(*Added.Second));
+  }
+  return Trackers;
+}
+
+} // namespace
+
+const plan::Result *findResult(const plan::Program &Program, ResultKind Kind,
+                               std::string_view Name) {
+  for (const plan::Result &Result : Program.Results)
+    if (Result.Kind == Kind && (Name.empty() || Result.Name == Name))
+      return &Result;
+  return nullptr;
+}
+
+void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
+  std::vector<Tracker> Trackers = makeTrackers(Evaluator, Splits);
+  int64_t Batches = Evaluator.startPass(0);
+  for (int64_t Batch = 0; Batch < Batches; ++Batch) {
+    Evaluator.run(Batch, nullptr);
+    for (Tracker &Each : Trackers)
+      Each.addBatch(Evaluator);
+  }
+
+  size_t LossCount = Evaluator.plan().Losses.size();
+  for (Split Each : Splits) {
+    auto Index = static_cast<size_t>(Each);
+    double Loss = 0;
+    bool HasLoss = false;
+    for (Tracker &Term : std::span(Trackers).first(LossCount)) {
+      Loss += Term.Metrics[Index]->finish();
+      HasLoss = HasLoss || Term.HasRows[Index];
+    }
+    if (HasLoss)
+      Out.add(Prefixes[Index] + std::string("loss"), Loss);
+    for (Tracker &Measured : std::span(Trackers).subspan(LossCount))
+      if (Measured.HasRows[Index])
+        Out.add(Prefixes[Index] + Measured.First->Name,
+                Measured.Metrics[Index]->finish());
+  }
+}
+
+} // namespace gnnc

@@ -1,0 +1,20 @@
+#ifndef GNNC_RUNTIME_METRICS_EVALUATION_H
+#define GNNC_RUNTIME_METRICS_EVALUATION_H
+
+#include "runtime/exec/Runner.h"
+#include "runtime/metrics/Scores.h"
+
+namespace gnnc {
+
+/// Null if the program has none. An empty name matches any.
+const plan::Result *findResult(const plan::Program &Program,
+                               plan::ResultKind Kind, std::string_view Name);
+
+/// Runs a pass of the plan's Evaluate program. Adds the loss and each metric of
+/// those of `Splits` that have rows, under names such as "val_accuracy".
+void evaluate(Runner &Evaluator, std::span<const data::Split> Splits,
+              Scores &Out);
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,176 @@
+#include "runtime/predict/OutputFiles.h"
+
+#include "runtime/data/Writers.h"
+#include "runtime/graph/SetInfo.h"
+#include "runtime/support/Error.h"
+
+#include <fstream>
+
+namespace gnnc {
+namespace {
+
+std::vector<std::string> readLines(const std::filesystem::path &Path) {
+  std::ifstream File(Path);
+  std::vector<std::string> Lines;
+  for (std::string Line; std::getline(File, Line);) {
+    if (Line.ends_with('\r'))
+      Line.pop_back();
+    if (Lines.empty() && Line.starts_with("\xEF\xBB\xBF"))
+      Line.erase(0, 3);
+    Lines.push_back(std::move(Line));
+  }
+  if (!File.eof())
+    throwSystemError("cannot read " + Path.string());
+  return Lines;
+}
+
+} // namespace
+
+OutputFiles::OutputFiles(const plan::Plan &Plan, const data::Dataset &Data,
+                         CategoryNames Categories)
+    : Plan(Plan), Data(Data), Categories(std::move(Categories)),
+      Whole(Plan, Data) {}
+
+void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
+  std::map<int, data::NameIndex> Indexes;
+  for (const plan::Result &Result : Plan.OnCpu.Predict.Results)
+    for (const IdColumn &Column : idColumns(Result))
+      Indexes.try_emplace(Column.Table, *Data.Tables[Column.Table].Ids);
+
+  Listed.emplace();
+  std::vector<std::string> Lines = readLines(IdFile);
+  for (size_t Line = 0; Line < Lines.size(); ++Line) {
+    const std::string &Id = Lines[Line];
+    bool Known = Id.empty();
+    for (const auto &[Table, Index] : Indexes) {
+      if (int32_t Row = Index.find(Id); Row >= 0) {
+        (*Listed)[Table].push_back(Row);
+        Known = true;
+      }
+    }
+    if (!Known && (Line > 0 || Id != "id"))
+      throw Error(IdFile.string() + ":" + std::to_string(Line + 1) +
+                  ": no output has a row with the id " + quote(Id));
+  }
+}
+
+const plan::Output &OutputFiles::described(const plan::Result &Result) const {
+  return *std::ranges::find(Plan.Outputs, Result.Name, &plan::Output::Name);
+}
+
+std::vector<OutputFiles::IdColumn>
+OutputFiles::idColumns(const plan::Result &Result) {
+  int Set = Result.Set;
+  if (Set == plan::None || rootTable(Plan, Set) == plan::None)
+    return {};
+  if (!isEdgeSet(Plan, Set))
+    return {{"id", rootTable(Plan, Set), Whole.globalIds(Set)}};
+  const EdgeList &Edges = Whole.listedEdges(Set);
+  IdColumn From{"src", sourceTable(Plan, Set), Edges.Sources};
+  IdColumn To{"dst", destinationTable(Plan, Set), Edges.Destinations};
+  if (!described(Result).Reversed)
+    return {From, To};
+  std::swap(From.Heading, To.Heading);
+  return {To, From};
+}
+
+RowList OutputFiles::chooseRows(const plan::Result &Result,
+                                std::span<const IdColumn> Columns) {
+  if (Listed && Columns.size() == 1)
+    return (*Listed)[Columns[0].Table];
+  RowList Rows;
+  fillIdentity(Rows, Result.Set == plan::None ? 1 : Whole.rows(Result.Set));
+  if (!Listed || Columns.empty())
+    return Rows;
+  std::array<RowList, 2> Places;
+  for (size_t End = 0; End < Places.size(); ++End)
+    invertRows((*Listed)[Columns[End].Table],
+               Data.Tables[Columns[End].Table].Rows, Places[End]);
+  std::erase_if(Rows, [&](int32_t Edge) {
+    return Places[0][Columns[0].Rows[Edge]] < 0 &&
+           Places[1][Columns[1].Rows[Edge]] < 0;
+  });
+  return Rows;
+}
+
+// A category such as `argmax(logits)` has no field of its own. It borrows the
+// names of the one field of its size that is most like a target for it.
+std::span<const std::string>
+OutputFiles::namesFor(const plan::Result &Result) const {
+  int Home =
+      Result.Set == plan::None ? plan::None : rootTable(Plan, Result.Set);
+  const std::vector<std::string> *Best = nullptr;
+  int BestRank = -1;
+  for (int Table = 0; Table < std::ssize(Plan.Declared.Tables); ++Table) {
+    const plan::Table &Declared = Plan.Declared.Tables[Table];
+    for (const plan::Field &Field : Declared.Fields) {
+      auto Names = Categories.find(Declared.Name + "." + Field.Name);
+      if (Names == Categories.end() ||
+          Field.Categories != described(Result).Categories)
+        continue;
+      int Rank = (Field.Label ? 2 : 0) + (Table == Home ? 1 : 0);
+      if (Rank > BestRank)
+        Best = &Names->second;
+      else if (Rank == BestRank && Best && *Best != Names->second)
+        Best = nullptr;
+      BestRank = std::max(BestRank, Rank);
+    }
+  }
+  return Best ? *Best : std::span<const std::string>();
+}
+
+void OutputFiles::writeCsv(const std::filesystem::path &Path,
+                           const OutputValues &Output,
+                           std::span<const IdColumn> Columns, RowSpan Rows,
+                           bool WithValues) const {
+  const std::string &Name = Output.Result->Name;
+  int64_t Width = WithValues ? Output.Width : 0;
+  data::CsvWriter File(Path);
+  for (const IdColumn &Column : Columns)
+    File.text(Column.Heading);
+  for (int64_t I = 0; I < Width; ++I)
+    File.text(Width == 1 ? Name : Name + "_" + std::to_string(I));
+  File.endRow();
+
+  bool IsCategory = described(*Output.Result).Categories > 0;
+  std::span<const std::string> Names = namesFor(*Output.Result);
+  for (int32_t Row : Rows) {
+    for (const IdColumn &Column : Columns)
+      File.text((*Data.Tables[Column.Table].Ids)[Column.Rows[Row]]);
+    for (float Value : Output.Values.span().subspan(Row * Width, Width)) {
+      if (!IsCategory || !(Value >= 0))
+        File.number(Value);
+      else if (Value < static_cast<float>(Names.size()))
+        File.text(Names[static_cast<size_t>(Value)]);
+      else
+        File.integer(static_cast<int64_t>(Value));
+    }
+    File.endRow();
+  }
+  File.commit();
+}
+
+void OutputFiles::write(const OutputValues &Output,
+                        const std::filesystem::path &Folder,
+                        OutputFormat Format) {
+  const std::string &Name = Output.Result->Name;
+  std::vector<IdColumn> Columns = idColumns(*Output.Result);
+  RowList Rows = chooseRows(*Output.Result, Columns);
+  if (Format == OutputFormat::Csv)
+    return writeCsv(Folder / (Name + ".csv"), Output, Columns, Rows, true);
+
+  std::span<const float> Values = Output.Values.span();
+  std::vector<int64_t> Shape = Output.Shape;
+  Array<float> Kept;
+  if (Listed && !Columns.empty()) {
+    for (int32_t Row : Rows)
+      Kept.append(Values.subspan(Row * Output.Width, Output.Width));
+    Values = Kept.span();
+    Shape[0] = std::ssize(Rows);
+  }
+  data::writeNpy(Folder / (Name + ".npy"), Values, Shape);
+  if (!Columns.empty())
+    writeCsv(Folder / (Name + ".ids.csv"), Output, Columns, Rows, false);
+}
+
+} // namespace gnnc

@@ -1,0 +1,52 @@
+#ifndef GNNC_RUNTIME_PREDICT_OUTPUTFILES_H
+#define GNNC_RUNTIME_PREDICT_OUTPUTFILES_H
+
+#include "runtime/predict/Outputs.h"
+#include "runtime/weights/WeightsFile.h"
+
+namespace gnnc {
+
+enum class OutputFormat : uint8_t { Csv, Npy };
+
+/// Writes outputs under the user's own ids and category names.
+class OutputFiles {
+public:
+  OutputFiles(const plan::Plan &Plan, const data::Dataset &Data,
+              CategoryNames Categories);
+
+  /// Keeps the nodes and graphs that a file lists, in its order, and the edges
+  /// that touch them. Throws an Error for an id that no output has.
+  void keepOnly(const std::filesystem::path &IdFile);
+
+  /// Writes NAME.csv, or else NAME.npy with its rows' ids in NAME.ids.csv.
+  void write(const OutputValues &Output, const std::filesystem::path &Folder,
+             OutputFormat Format);
+
+private:
+  /// A column of ids: for each row, a row of `Table`.
+  struct IdColumn {
+    const char *Heading;
+    int Table;
+    RowSpan Rows;
+  };
+
+  std::vector<IdColumn> idColumns(const plan::Result &Result);
+  RowList chooseRows(const plan::Result &Result,
+                     std::span<const IdColumn> Columns);
+  const plan::Output &described(const plan::Result &Result) const;
+  std::span<const std::string> namesFor(const plan::Result &Result) const;
+  void writeCsv(const std::filesystem::path &Path, const OutputValues &Output,
+                std::span<const IdColumn> Columns, RowSpan Rows,
+                bool WithValues) const;
+
+  const plan::Plan &Plan;
+  const data::Dataset &Data;
+  CategoryNames Categories;
+  Structure Whole;
+  /// The listed rows of each table, if there is a list.
+  std::optional<std::map<int, RowList>> Listed;
+};
+
+} // namespace gnnc
+
+#endif

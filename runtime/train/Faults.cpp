@@ -1,0 +1,49 @@
+#include "runtime/train/Faults.h"
+
+#include "runtime/exec/NonFinite.h"
+#include "runtime/train/Updater.h"
+
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+constexpr float FirstLossScale = 0x1p16F, LossScaleStep = 4;
+
+} // namespace
+
+bool allFinite(std::span<const float> Values) {
+  return std::ranges::all_of(Values, [](float V) { return std::isfinite(V); });
+}
+
+bool searchLossScale(Session &Model, const std::function<bool()> &Works) {
+  bool Scaled = usesLossScaling(Model.plan());
+  float Scale = Scaled ? FirstLossScale : 1;
+  while (true) {
+    Model.state().writeTraining({.LossScale = Scale});
+    if (Works())
+      return true;
+    Scale /= LossScaleStep;
+    if (!Scaled || Scale < MinLossScale)
+      return false;
+  }
+}
+
+std::string explainNonFinite(Runner &Trainer, int64_t Batch) {
+  std::vector<NonFiniteValue> Found = findNonFinite(Trainer, Batch);
+  if (Found.empty())
+    return {};
+  std::string Text = "\nThe first value that is not finite is " +
+                     Found[0].describe(Trainer.plan());
+  if (Found.size() > 1)
+    Text += ",\nfollowed by " + Found[1].describe(Trainer.plan());
+  Text += ".";
+  if (!Found[0].IsNan && Found[0].Buffer->Type == plan::ElementType::F16)
+    Text += "\nThat activation is too big for f16, which ends at 65504, and "
+            "loss scaling cannot help. Compile with --precision bf16 or f32, "
+            "scale or standardize the inputs, normalise between layers, use "
+            "mean instead of sum, or lower the learning rate.";
+  return Text;
+}
+
+} // namespace gnnc

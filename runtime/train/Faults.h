@@ -1,0 +1,23 @@
+// Loss scales that work, and explanations of values that are not finite.
+
+#ifndef GNNC_RUNTIME_TRAIN_FAULTS_H
+#define GNNC_RUNTIME_TRAIN_FAULTS_H
+
+#include "runtime/session/Session.h"
+
+namespace gnnc {
+
+bool allFinite(std::span<const float> Values);
+
+/// Sets ever lower loss scales until `Works` says yes, and says whether it did.
+/// Without loss scaling it tries only 1.
+bool searchLossScale(Session &Model, const std::function<bool()> &Works);
+
+/// Runs a batch of the pass under way again, with the random key that is set,
+/// and says where its values stop being finite and what may help. The result
+/// starts with a line break unless it is empty.
+std::string explainNonFinite(Runner &Trainer, int64_t Batch);
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,213 @@
+#include "runtime/train/Settings.h"
+
+#include "runtime/support/Error.h"
+
+#include <fnmatch.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+std::string_view trim(std::string_view Text) {
+  Text.remove_prefix(std::min(Text.find_first_not_of(' '), Text.size()));
+  return Text.substr(0, Text.find_last_not_of(' ') + 1);
+}
+
+std::vector<std::string_view> splitList(std::string_view Text) {
+  std::vector<std::string_view> Items;
+  for (size_t Begin = 0, End = 0; End != Text.npos; Begin = End + 1) {
+    End = Text.find(',', Begin);
+    Items.push_back(trim(Text.substr(Begin, End - Begin)));
+  }
+  return Items;
+}
+
+template <typename T> bool parse(std::string_view Text, T &Value) {
+  auto [End, Status] = std::from_chars(Text.begin(), Text.end(), Value);
+  return Status == std::errc() && End == Text.end();
+}
+
+double real(std::string_view Text) {
+  double Value = 0;
+  if (!parse(Text, Value) || Value < 0 ||
+      !std::isfinite(static_cast<float>(Value)))
+    throw Error("expected a number of at least 0, not " + quote(Text));
+  return Value;
+}
+
+int64_t whole(std::string_view Text, int64_t Least = 0) {
+  int64_t Value = 0;
+  if (!parse(Text, Value) || Value < Least)
+    throw Error("expected a whole number of at least " + std::to_string(Least) +
+                ", not " + quote(Text));
+  return Value;
+}
+
+Optimizer optimizer(std::string_view Text) {
+  if (Text == "adam")
+    return Optimizer::Adam;
+  if (Text == "adamw")
+    return Optimizer::AdamW;
+  if (Text == "sgd")
+    return Optimizer::Sgd;
+  throw Error("expected adam, adamw or sgd, not " + quote(Text));
+}
+
+Schedule schedule(std::string_view Text) {
+  std::string_view Name = Text.substr(0, Text.find('('));
+  std::vector<std::string_view> Given;
+  if (Name != Text && Text.ends_with(')'))
+    Given =
+        splitList(Text.substr(Name.size() + 1, Text.size() - Name.size() - 2));
+  auto Argument = [&](size_t I, std::string_view Key) {
+    size_t Equals = Given[I].find('=');
+    bool Named = Equals != Text.npos && trim(Given[I].substr(0, Equals)) == Key;
+    return Named ? trim(Given[I].substr(Equals + 1)) : Given[I];
+  };
+  using Form = Schedule::Form;
+  if (Text == "constant")
+    return {};
+  if (Text == "cosine" || Text == "cosine()")
+    return {Form::Cosine};
+  if (Name == "cosine" && Given.size() == 1)
+    return {Form::Cosine, whole(Argument(0, "warmup"))};
+  if (Name == "step" && Given.size() == 2)
+    return {Form::Step, whole(Argument(0, "every"), 1),
+            real(Argument(1, "factor"))};
+  if (Name == "plateau" && Given.size() == 2)
+    return {Form::Plateau, whole(Argument(1, "patience")),
+            real(Argument(0, "factor"))};
+  throw Error("expected constant, cosine(WARMUP), step(EVERY,FACTOR) or "
+              "plateau(FACTOR,PATIENCE), not " +
+              quote(Text));
+}
+
+std::string monitor(const plan::Plan &Plan, const std::string &Text) {
+  if (Text == "train_loss")
+    return "loss";
+  std::vector<std::string> Names = {"loss"};
+  for (const plan::Metric &Metric : Plan.Metrics)
+    Names.push_back(Metric.Name);
+  std::string Choices = "train_loss";
+  for (const std::string &Name : Names) {
+    if (Text == Name || Text == "val_" + Name)
+      return "val_" + Name;
+    Choices += ", val_" + Name;
+  }
+  throw Error("expected one of " + Choices + ", not " + quote(Text));
+}
+
+bool matches(const std::string &Glob, const std::string &Name) {
+  return fnmatch(Glob.c_str(), Name.c_str(), 0) == 0;
+}
+
+void setPerParameter(const plan::Plan &Plan, const plan::Setting &Given,
+                     PerParameter &To) {
+  if (Given.Pattern.empty()) {
+    To.Default = real(Given.Value);
+    return;
+  }
+  To.Globs.emplace_back(Given.Pattern, real(Given.Value));
+  if (std::ranges::none_of(Plan.Declared.Parameters, [&](const auto &Each) {
+        return Each.Learned && matches(Given.Pattern, Each.Name);
+      }))
+    warn("the " + Given.Key + " glob " + quote(Given.Pattern) +
+         " matches no parameter");
+}
+
+void interpret(const plan::Plan &Plan, const plan::Setting &Given,
+               Settings &To) {
+  const std::map<std::string_view, int64_t *> Counts = {
+      {"epochs", &To.Epochs},           {"eval_every", &To.EvalEvery},
+      {"patience", &To.Patience},       {"batch_size", &To.Batch.Graphs},
+      {"batch_nodes", &To.Batch.Nodes}, {"batch_edges", &To.Batch.Edges},
+      {"accumulate", &To.Accumulate}};
+  const auto &[Key, Pattern, Value] = Given;
+  if (Counts.contains(Key))
+    *Counts.at(Key) = whole(Value, Key == "accumulate" ? 1 : 0);
+  else if (Key == "lr" || Key == "weight_decay")
+    setPerParameter(Plan, Given, Key == "lr" ? To.Rate : To.Decay);
+  else if (Key == "momentum" || Key == "clip_norm")
+    (Key == "momentum" ? To.Momentum : To.ClipNorm) = real(Value);
+  else if (Key == "optimizer")
+    To.Kind = optimizer(Value);
+  else if (Key == "schedule")
+    To.Rates = schedule(Value);
+  else if (Key == "monitor")
+    To.Monitor = monitor(Plan, Value);
+  else if (Key == "fanout")
+    for (std::string_view Hop : splitList(Value))
+      whole(Hop, -1);
+  else if (Key != "time")
+    throw Error("this trainer does not know it");
+}
+
+void apply(const plan::Plan &Plan, const plan::Setting &Given, Settings &To) {
+  interpret(Plan, Given, To);
+  std::erase_if(To.Spelled, [&](const plan::Setting &Earlier) {
+    return Earlier.Key == Given.Key && Earlier.Pattern == Given.Pattern;
+  });
+  To.Spelled.push_back(Given);
+}
+
+} // namespace
+
+double PerParameter::of(const std::string &Parameter) const {
+  double Value = Default;
+  for (const auto &[Glob, Given] : Globs)
+    if (matches(Glob, Parameter))
+      Value = Given;
+  return Value;
+}
+
+Settings::Settings(const plan::Plan &Plan,
+                   std::span<const plan::Setting> Flags) {
+  for (auto [Key, Value] : {std::pair{"optimizer", "adam"},
+                            {"lr", "0.001"},
+                            {"epochs", "100"},
+                            {"eval_every", "1"}})
+    apply(Plan, {Key, "", Value}, *this);
+  for (const plan::Setting &Given : Plan.Declared.Settings) {
+    try {
+      apply(Plan, Given, *this);
+    } catch (const Error &Problem) {
+      throw Error("the model's train key " + Given.Key + ": " + Problem.what());
+    }
+  }
+  for (const plan::Setting &Given : Flags) {
+    if (Given.Key == "fanout" && Given.Pattern.empty())
+      std::erase_if(Spelled, [](auto &Each) { return Each.Key == "fanout"; });
+    try {
+      apply(Plan, Given, *this);
+    } catch (const Error &Problem) {
+      throw UsageError(flagFor(Given.Key) + ": " + Problem.what());
+    }
+  }
+  // PyTorch's AdamW decays unless it is told not to.
+  if (Kind == Optimizer::AdamW && std::ranges::none_of(Spelled, [](auto &Each) {
+        return Each.Key == "weight_decay" && Each.Pattern.empty();
+      }))
+    apply(Plan, {"weight_decay", "", "0.01"}, *this);
+}
+
+void Settings::refuseSampling() const {
+  auto TakesAll = [](std::string_view Hop) { return Hop == "-1"; };
+  for (const plan::Setting &Each : Spelled) {
+    if (Each.Key == "fanout" &&
+        !std::ranges::all_of(splitList(Each.Value), TakesAll))
+      throw Error("neighbour sampling (fanout " + Each.Value +
+                  ") is not supported yet; give --fanout=-1 --batch-size 0 to "
+                  "use the whole graph");
+    if (Each.Key == "time")
+      throw Error("sampling by time is not supported yet");
+  }
+}
+
+std::string flagFor(std::string Key) {
+  std::ranges::replace(Key, '_', '-');
+  return "--" + Key;
+}
+
+} // namespace gnnc

@@ -1,0 +1,48 @@
+#ifndef GNNC_RUNTIME_TRAIN_SETTINGS_H
+#define GNNC_RUNTIME_TRAIN_SETTINGS_H
+
+#include "runtime/abi/Plan.h"
+#include "runtime/batch/BatchPlan.h"
+#include "runtime/device/StepMath.h"
+#include "runtime/train/Schedule.h"
+
+namespace gnnc {
+
+/// A number that globs can set apart for some parameters.
+struct PerParameter {
+  /// The last match wins.
+  double of(const std::string &Parameter) const;
+
+  double Default = 0;
+  std::vector<std::pair<std::string, double>> Globs;
+};
+
+/// The `train` block's keys, and those that only flags set.
+struct Settings {
+  /// Applies the defaults, the model's keys and then `Flags`. Throws a
+  /// UsageError for a bad flag.
+  Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags);
+
+  /// Throws an Error if the settings ask for sampling.
+  void refuseSampling() const;
+
+  Optimizer Kind = Optimizer::Adam;
+  PerParameter Rate, Decay;
+  double Momentum = 0, ClipNorm = 0;
+  Schedule Rates;
+  int64_t Epochs = 0, EvalEvery = 0, Patience = 0;
+  /// The batches in an update.
+  int64_t Accumulate = 1;
+  BatchLimits Batch;
+  /// The key in the log that picks the best epoch, or empty for the default.
+  std::string Monitor;
+  /// Each key and glob that is in force, as it was spelled.
+  std::vector<plan::Setting> Spelled;
+};
+
+/// The flag for a key, such as "--weight-decay".
+std::string flagFor(std::string Key);
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,23 @@
+// The values that parameters and statistics start from.
+
+#ifndef GNNC_RUNTIME_WEIGHTS_INITIALIZE_H
+#define GNNC_RUNTIME_WEIGHTS_INITIALIZE_H
+
+#include "runtime/weights/ParameterLayout.h"
+
+namespace gnnc {
+
+/// The values depend on the seed and the parameter's name and shape alone, so
+/// adding a layer leaves the others' as they were.
+void initialize(const ParameterSlot &Slot, uint64_t Seed,
+                std::span<float> Values);
+
+/// Each column's mean and population deviation over the training rows, or over
+/// all rows if the table has none. Empty labels are left out, and a deviation
+/// of 0 becomes 1.
+void measureField(const data::Table &Table, const data::Field &Field,
+                  std::span<float> Mean, std::span<float> Deviation);
+
+} // namespace gnnc
+
+#endif
