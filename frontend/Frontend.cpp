@@ -49,6 +49,7 @@ mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
   Ctx.frame().InModel = true;
   runBody(Ctx, Main->Model->Body);
   Ctx.frame() = {.InModel = false};
+  Ctx.Complete = !Ctx.Messages.hasErrors();
   const ast::File *Settings = nearestWith(Ctx.Code, [&](const ast::File &F) {
     return !F.Settings.empty() || &F == Main;
   });

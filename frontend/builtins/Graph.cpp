@@ -95,15 +95,14 @@ Term onLoops(Context &Ctx, Arguments Given) {
   const auto Edges = Value ? loopedSet(Ctx, Value, Given[1]) : std::nullopt;
   if (!Edges)
     return {};
-  SetAttr From = Value.domain().Set;
-  if (From && !derivesFrom(Edges->Set, From))
-    return moveTo(Ctx, Value, *Edges);
-  const SetAttr Looped = addsLoops(Edges->Set, From);
-  if (!Looped)
+  const SetAttr From = Value.domain().Set;
+  const SetAttr Looped = addsLoops(Edges->Set, {});
+  if (!Looped || (From && !derivesFrom(Edges->Set, From)))
     return moveTo(Ctx, Value, *Edges);
 
-  const MapAttr Origin = originMap(Edges->Set, From ? From : Looped.getBase());
-  const Term Moved = From ? pull(Ctx, Value, Origin, *Edges) : Value;
+  const MapAttr Origin = originMap(Edges->Set, Looped.getBase());
+  const Term Moved =
+      From ? pull(Ctx, Value, originMap(Edges->Set, From), *Edges) : Value;
   // Both ends of a loop are one node, so a node value needs no index.
   const bool PerNode = Given[1].domain().Set == Edges->Set.getSourceSet();
   const Term Fill =
@@ -128,7 +127,7 @@ Term combine(Context &Ctx, std::string_view Name, Arguments Given,
     return Axis ? withRows(Value, Along(Ctx.builder(), Value.rows(), *Axis))
                 : Term();
   }
-  const auto Edges = currentEdges(Ctx, quote(Name) + " with no `axis`");
+  const auto Edges = currentEdges(Ctx, quote(Name) + " with no `axis = k`");
   const Term Message = Edges ? moveTo(Ctx, Value, *Edges) : Term();
   if (!Message)
     return {};

@@ -192,9 +192,10 @@ void reportUnknownCallee(Context &Ctx, const ast::Word &Name) {
   llvm::append_range(Known, keysOf(allBuiltins()));
   // PyG's names for the standard layers end so.
   llvm::StringRef Stem = Name.Text;
-  if (!D.suggest(Name.Text, Known) && Stem.consume_back("Conv") &&
-      llvm::is_contained(Known, Stem))
+  if (Stem.consume_back("Conv") && llvm::is_contained(Known, Stem))
     D.help("did you mean " + quote(Stem) + "?");
+  else
+    D.suggest(Name.Text, Known);
 }
 
 } // namespace
@@ -240,7 +241,11 @@ std::optional<std::string> nameCall(Context &Ctx, std::string_view Callee,
               "their parameters");
     return std::nullopt;
   }
-  return Caller.Prefix + Name;
+  if (Caller.Prefix.size() + Name.size() <= limits::NameBytes)
+    return Caller.Prefix + Name;
+  Ctx.error(Ctx.Here, "the full name of this call is longer than " +
+                          counted(limits::NameBytes, "byte"));
+  return std::nullopt;
 }
 
 } // namespace gnnc::frontend

@@ -57,6 +57,7 @@ bool Context::isStandard(Span Where) const {
 Diagnostic &Context::report(bool IsError, Span Where, std::string Text) {
   if (Stopped)
     return Dropped = {};
+  Stopped = IsError && ++Errors > limits::Repeats;
   std::vector<ast::Word> Calls;
   for (const Frame &F : llvm::reverse(Frames)) {
     if (!F.Call.Where.isValid())

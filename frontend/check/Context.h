@@ -74,6 +74,8 @@ public:
   std::vector<mlir::Value> Targets;
   std::deque<Frame> Frames;
   int64_t DropoutStreams = 0;
+  /// No error has kept a metric or a parameter from being declared.
+  bool Complete = false;
   /// The expression whose ops are being built.
   Span Here;
 
@@ -135,7 +137,7 @@ private:
   gnn::Builder Ops;
   Diagnostic Dropped;
   int64_t Steps = 0, Operations = 0;
-  int Depth = 0;
+  int Depth = 0, Errors = 0;
   bool Stopped = false;
 };
 

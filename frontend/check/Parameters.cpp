@@ -1,7 +1,6 @@
 #include "frontend/check/Arguments.h"
 #include "frontend/check/Evaluate.h"
 #include "frontend/check/Operands.h"
-#include "frontend/syntax/Limits.h"
 
 #include <cmath>
 
@@ -95,11 +94,6 @@ Term declareParameter(Context &Ctx, const ast::Stmt &S) {
 
 mlir::Value shareParameter(Context &Ctx, plan::Parameter P, gnn::SetAttr Set,
                            Span Where) {
-  if (P.Name.size() > limits::NameBytes) {
-    Ctx.error(Where, "the full name of this parameter is longer than " +
-                         counted(limits::NameBytes, "byte"));
-    return {};
-  }
   auto &All = Ctx.Declared.Parameters;
   if (const auto Old = Ctx.Parameters.find(P.Name);
       Old != Ctx.Parameters.end()) {

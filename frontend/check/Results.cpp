@@ -48,14 +48,14 @@ bool claimName(Context &Ctx, std::map<std::string, Span> &Taken,
 bool checkMetricShapes(Context &Ctx, const Aligned &Inputs, int64_t Classes) {
   const Term &Prediction = Inputs.Terms[0], &Target = Inputs.Terms[1];
   const gnn::ShapeRef Scores = shapeOf(Prediction), Labels = shapeOf(Target);
-  if (Classes == 0 && Scores != Labels) {
+  const int64_t Width = gnn::elementCount(Scores);
+  if (Classes == 0 && Width != gnn::elementCount(Labels)) {
     conflict(Ctx,
              "the prediction has shape " + formatShape(Scores) +
                  ", but the target has shape " + formatShape(Labels),
              Prediction, Target);
     return false;
   }
-  const int64_t Width = gnn::elementCount(Scores);
   if (Classes == 0 ||
       (gnn::elementCount(Labels) == 1 && Width == Scores.back() &&
        (Width == Classes || (Width == 1 && Classes == 2))))
@@ -74,6 +74,10 @@ void emitMetric(Context &Ctx, const ast::Word &Name, std::string_view Function,
   int64_t Classes = 0;
   if (metricKinds().at(Function) == MetricKind::Classification) {
     Classes = categoriesOf(Target);
+    // A comparison, such as `y > 0`, stands for two classes.
+    if (Prediction.is<Tensor>() && shapeOf(Prediction) == gnn::ShapeRef{2} &&
+        Target.is<Tensor>() && gnn::widthOf(Target.rows()) == 1)
+      Classes = 2;
     Target = categoryNumber(Ctx, Target);
     if (Classes > 0 && Prediction.is<Category>())
       Prediction = oneHot(Ctx, Prediction);

@@ -11,6 +11,10 @@ using gnn::SetKind;
 
 namespace {
 
+std::string inside(Domain Edges) {
+  return ", inside " + quote("over " + Edges.str()) + ",";
+}
+
 /// How a node value gets onto edges, or nothing if it is at neither end.
 std::string routeToEdges(Context &Ctx, const Term &T, Domain Edges) {
   const bool AtSource = Edges.source().getTo() == T.domain().Set;
@@ -22,9 +26,7 @@ std::string routeToEdges(Context &Ctx, const Term &T, Domain Edges) {
   return "write " + (AtSource ? quote(V + "[src]") : "") +
          (AtSource && AtDestination ? " or " : "") +
          (AtDestination ? quote(V + "[dst]") : "") +
-         (Over && derivesFrom(Over->Set, Edges.Set)
-              ? ""
-              : ", inside `over` " + Edges.quoted() + ",") +
+         (Over && derivesFrom(Over->Set, Edges.Set) ? "" : inside(Edges)) +
          " to have its value on each edge";
 }
 
@@ -34,8 +36,7 @@ std::string routeToNodes(Context &Ctx, const Term &T, SetAttr Nodes) {
     const Domain Edges{T.domain().Set, T.domain().Flipped != Turn};
     if (Edges.destination().getTo() == Nodes)
       return "a reducer such as " + quote("sum(" + Ctx.sample(T) + ")") +
-             ", inside `over` " + Edges.quoted() +
-             ", gives a value for each node";
+             inside(Edges) + " gives a value for each node";
   }
   return "";
 }
@@ -51,8 +52,8 @@ std::string routeBetweenNodes(Context &Ctx, const Term &T, SetAttr To) {
     for (const Domain Way : {Domain{Edges, false}, Domain{Edges, true}})
       if (Way.isEdges() && Way.source().getTo() == From &&
           Way.destination().getTo() == To)
-        return quote("sum(" + Ctx.sample(T) + "[src])") + ", inside `over` " +
-               Way.quoted() + ", gives a value on " + quote(To.str());
+        return quote("sum(" + Ctx.sample(T) + "[src])") + inside(Way) +
+               " gives a value on " + quote(To.str());
   }
   return "";
 }
@@ -105,7 +106,8 @@ bool derivesFrom(SetAttr Set, SetAttr Ancestor) {
 }
 
 SetAttr addsLoops(SetAttr Set, SetAttr Ancestor) {
-  for (; Set != Ancestor; Set = Set.getBase())
+  for (; Set != Ancestor && Set.getKind() != SetKind::WithoutLoops;
+       Set = Set.getBase())
     if (Set.getKind() == SetKind::SelfLoops)
       return Set;
   return {};

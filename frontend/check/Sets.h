@@ -10,7 +10,8 @@ namespace gnnc::frontend {
 /// Whether `Set` is `Ancestor` or is derived from it.
 bool derivesFrom(gnn::SetAttr Set, gnn::SetAttr Ancestor);
 
-/// The outermost `self_loops` on the way from `Set` to `Ancestor`, or null.
+/// The `self_loops` whose loops `Set` has and `Ancestor` lacks, or null. A null
+/// ancestor stands for the edges of the data.
 gnn::SetAttr addsLoops(gnn::SetAttr Set, gnn::SetAttr Ancestor);
 
 /// The map from the edges of `Set` to their originals in `Ancestor`. Null if

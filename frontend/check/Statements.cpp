@@ -108,6 +108,23 @@ Outcome skipBlocks(Context &Ctx, const Stmt &S) {
   return {Term()};
 }
 
+/// A block that does not run has the present value of what it would bind last.
+Outcome valueIfSkipped(Context &Ctx, const ast::Block &Body) {
+  if (Body.empty())
+    return {};
+  const Stmt &Last = Body.back();
+  if (!Last.Blocks.empty())
+    return valueIfSkipped(Ctx, Last.Blocks.front());
+  std::vector<Term> Values;
+  for (const ast::Word &Name : Last.Names) {
+    const auto Bound = Ctx.frame().Names.find(Name.Text);
+    if (Bound == Ctx.frame().Names.end() || !Ctx.spend())
+      return {};
+    Values.push_back(Bound->second);
+  }
+  return Values.empty() ? Outcome() : Outcome{pack(std::move(Values))};
+}
+
 Outcome runOver(Context &Ctx, const Stmt &S) {
   const Term Edges = evaluateSet(Ctx, S.Values[0]);
   const Term Outer =
@@ -122,6 +139,8 @@ Outcome runFor(Context &Ctx, const Stmt &S) {
   const auto End = toInteger(Ctx, evaluate(Ctx, S.Values[1]));
   if (!First || !End)
     return skipBlocks(Ctx, S);
+  if (*First >= *End)
+    return valueIfSkipped(Ctx, S.Blocks[0]);
   const ast::Word &Counter = S.Names[0];
   Outcome Result;
   for (int64_t I = *First; I < *End && !Result.Returned && Ctx.spend(); ++I) {
@@ -144,7 +163,7 @@ Outcome runIf(Context &Ctx, const Stmt &S) {
       return runBlock(Ctx, Body);
   }
   return S.Blocks.size() > S.Values.size() ? runBlock(Ctx, S.Blocks.back())
-                                           : Outcome();
+                                           : valueIfSkipped(Ctx, S.Blocks[0]);
 }
 
 Outcome runStatement(Context &Ctx, const Stmt &S) {

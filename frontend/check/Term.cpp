@@ -16,8 +16,8 @@ MapAttr Domain::source() const {
 
 MapAttr Domain::destination() const { return Domain{Set, !Flipped}.source(); }
 
-std::string Domain::quoted() const {
-  return quote(Flipped ? "reverse(" + Set.str() + ")" : Set.str());
+std::string Domain::str() const {
+  return Flipped ? "reverse(" + Set.str() + ")" : Set.str();
 }
 
 std::optional<int64_t> Term::integer() const {

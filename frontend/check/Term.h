@@ -30,8 +30,9 @@ struct Domain {
   bool isEdges() const { return Set && Set.isEdges(); }
   gnn::MapAttr source() const;
   gnn::MapAttr destination() const;
-  /// As a user would write it, in backquotes.
-  std::string quoted() const;
+  /// As a user would write it.
+  std::string str() const;
+  std::string quoted() const { return quote(str()); }
 };
 
 struct Tensor {

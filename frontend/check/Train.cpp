@@ -80,9 +80,7 @@ Spelling monitor(Context &Ctx, const ast::Expr &E) {
   Spelling Name = word(Ctx, E);
   if (Name && Name->starts_with("val_") && !llvm::is_contained(Known, *Name))
     Name->erase(0, 4);
-  // After an error, the metric's statement may not have run.
-  return Ctx.Messages.hasErrors() ? Name
-                                  : oneOf(Ctx, E.Where, Name, Known, "metric");
+  return Ctx.Complete ? oneOf(Ctx, E.Where, Name, Known, "metric") : Name;
 }
 
 Spelling joinAll(llvm::ArrayRef<Spelling> Parts) {
@@ -152,8 +150,7 @@ Spelling timeField(Context &Ctx, const ast::Expr &E) {
 
 Spelling parameterGlob(Context &Ctx, const ast::Expr &E) {
   const Spelling Glob = word(Ctx, E);
-  if (!Glob || Ctx.Messages.hasErrors() ||
-      !Ctx.spend(std::ssize(Ctx.Declared.Parameters)))
+  if (!Glob || !Ctx.Complete || !Ctx.spend(std::ssize(Ctx.Declared.Parameters)))
     return Glob;
   std::vector<std::string> Known;
   for (const plan::Parameter &P : Ctx.Declared.Parameters) {

@@ -160,6 +160,10 @@ Diagnostic &Diagnostics::add(bool IsError, Span Where, std::string Text) {
   return Kept.emplace_back(Diagnostic{IsError, {Where, std::move(Text)}});
 }
 
+void Diagnostics::sortByPlace() {
+  std::ranges::sort(Kept, {}, [](const Diagnostic &D) { return D.Main.Where; });
+}
+
 void Diagnostics::print(llvm::raw_ostream &Out, bool Color) const {
   Printer Output(Files, Out, Color);
   for (const Diagnostic &D : Kept)

@@ -48,6 +48,7 @@ public:
   bool hasErrors() const { return Errors > 0; }
   /// Whether further errors would be dropped.
   bool isFull() const;
+  void sortByPlace();
   void print(llvm::raw_ostream &Out, bool Color) const;
 
 private:

@@ -10,10 +10,10 @@
 namespace gnnc::frontend::limits {
 
 /// Of all files together.
-inline constexpr size_t SourceBytes = size_t{8} << 20;
+inline constexpr size_t SourceBytes = size_t{4} << 20;
 inline constexpr size_t Files = 256;
-/// Of a name, a string or a parameter's full name.
-inline constexpr size_t NameBytes = 1024;
+/// Of a name, of a string, and of the names along a chain of calls.
+inline constexpr size_t NameBytes = 2048;
 /// Brackets, blocks and prefix operators within each other.
 inline constexpr int Nesting = 256;
 /// Layer calls within each other.
@@ -23,7 +23,7 @@ inline constexpr int EvaluationDepth = 1000;
 /// Statements, expressions and constant elements, after unrolling.
 inline constexpr int64_t Steps = 4'000'000;
 inline constexpr int64_t Operations = 100'000;
-/// The arguments of a layer, and the operands of an einsum.
+/// Of a layer.
 inline constexpr size_t Arguments = 256;
 /// The axes of a shape, and lists within lists.
 inline constexpr size_t Rank = 8;
@@ -37,6 +37,8 @@ inline constexpr int64_t Categories = int64_t{1} << 24;
 inline constexpr int Derivations = 16;
 /// Errors, and separately warnings, that one run prints.
 inline constexpr size_t Messages = 20;
+/// Errors that loops and calls repeat, before checking ends.
+inline constexpr int Repeats = 200;
 
 } // namespace gnnc::frontend::limits
 

@@ -158,15 +158,6 @@ Expr parseLevel(Cursor &In, size_t Level) {
   return E;
 }
 
-void parseCategorySize(Cursor &In, ast::Type &T) {
-  In.enclosed("(", ")", [&] {
-    T.Sizes.push_back(parseExpression(In));
-    T.Names = In.accept(",");
-    if (T.Names)
-      In.expect("names");
-  });
-}
-
 void parseShape(Cursor &In, ast::Type &T) {
   In.list("[", "]", [&] {
     if (T.Sizes.empty() && In.accept("..."))
@@ -188,16 +179,28 @@ bool startsExpression(const Token &First) {
 
 Expr parseExpression(Cursor &In) { return parseLevel(In, 0); }
 
-ast::Type parseType(Cursor &In) {
+ast::Type parseShapedName(Cursor &In) {
   ast::Type T;
   const Span First = In.peek().Where;
   if (!In.at("["))
     T.Name = In.name("a type or a shape");
-  if (T.Name.Text == "category")
-    parseCategorySize(In, T);
-  else if (T.Name.Text.empty() || In.continuesWith("["))
+  if (T.Name.Text.empty() || In.continuesWith("["))
     parseShape(In, T);
   T.Where = First.through(In.last());
+  return T;
+}
+
+ast::Type parseType(Cursor &In) {
+  if (!In.at("category"))
+    return parseShapedName(In);
+  ast::Type T{In.name("a type")};
+  In.enclosed("(", ")", [&] {
+    T.Sizes.push_back(parseExpression(In));
+    T.Names = In.accept(",");
+    if (T.Names)
+      In.expect("names");
+  });
+  T.Where = T.Name.Where.through(In.last());
   return T;
 }
 

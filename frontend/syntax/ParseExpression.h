@@ -12,6 +12,9 @@ bool startsExpression(const Token &First);
 ast::Expr parseExpression(Cursor &In);
 
 /// A name, a bracketed list of sizes, or one after the other.
+ast::Type parseShapedName(Cursor &In);
+
+/// That, or `category(n)`.
 ast::Type parseType(Cursor &In);
 
 } // namespace gnnc::frontend

@@ -48,7 +48,7 @@ public:
   ast::Block block(Place Around) {
     ast::Block Body;
     In.braces(false, [&] {
-      if (!Body.empty())
+      if (!Body.empty() && !Around.InModel)
         checkFollowed(Body.back());
       Body.push_back(statement(Around));
     });
@@ -164,7 +164,7 @@ private:
   void param(Stmt &S) {
     S.Names.push_back(In.name("a name"));
     In.expect(":");
-    S.Declared = parseType(In);
+    S.Declared = parseShapedName(In);
     if (!In.accept("="))
       In.fail(S.Names[0].Where.through(In.last()),
               "this parameter has no initial value")
@@ -376,6 +376,7 @@ ast::File parseFile(const Sources &Files, FileId File, Diagnostics &Messages) {
   Cursor In(Files, File, Messages);
   ast::File Tree;
   In.file([&] { parseItem(In, Tree); });
+  Messages.sortByPlace();
   return Tree;
 }
 
