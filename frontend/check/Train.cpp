@@ -26,7 +26,7 @@ Spelling integerFrom(Context &Ctx, const Term &T, int64_t Least) {
 Spelling realIf(Context &Ctx, const Term &T, bool (*Accepts)(double),
                 std::string_view Wanted) {
   const double Number = T.is<bool>() ? NAN : T.number().value_or(NAN);
-  if (std::isfinite(Number) && Accepts(Number))
+  if (std::abs(Number) <= std::numeric_limits<float>::max() && Accepts(Number))
     return formatNumber(Number);
   Ctx.mismatch(T, Wanted);
   return std::nullopt;
@@ -76,7 +76,7 @@ Spelling optimizer(Context &Ctx, const ast::Expr &E) {
 /// Takes a metric's name, or its key in the log.
 Spelling monitor(Context &Ctx, const ast::Expr &E) {
   std::vector<std::string> Known = keysOf(Ctx.Metrics);
-  Known.emplace_back("loss");
+  Known.insert(Known.end(), {"loss", "train_loss"});
   Spelling Name = word(Ctx, E);
   if (Name && Name->starts_with("val_") && !llvm::is_contained(Known, *Name))
     Name->erase(0, 4);
@@ -192,6 +192,9 @@ const std::map<std::string_view, Key> &keys() {
       {"eval_every", {count<0>}},
       {"schedule", {schedule}},
       {"batch_size", {count<1>}},
+      {"batch_nodes", {count<1>}},
+      {"batch_edges", {count<1>}},
+      {"accumulate", {count<1>}},
       {"fanout", {fanout, edgeSet}},
       {"time", {timeField}}};
   return Known;
