@@ -1,0 +1,145 @@
+// The pool, the arena and the runner, on kernels written by hand.
+
+#include "runtime/cpu/CpuDevice.h"
+#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/ThreadPool.h"
+#include "runtime/exec/Arena.h"
+#include "runtime/exec/FixedRunner.h"
+#include "runtime/support/Error.h"
+#include "test/runtime/Samples.h"
+
+#include <random>
+#include <thread>
+
+namespace gnnc::test {
+namespace {
+
+TEST(ThreadPool, RunsEachTaskOnceWithDenormalsFlushed) {
+  for (int Threads : {1, 2, 5}) {
+    ThreadPool Pool(Threads);
+    for (int Round = 0; Round < 300; ++Round) {
+      if (Round % 100 == 99)
+        std::this_thread::sleep_for(std::chrono::milliseconds(3));
+      std::vector<int> Runs(Round % 23);
+      Pool.forEach(std::ssize(Runs), [&](int64_t Task) {
+        volatile float Tiny = 0x1p-126F;
+        Runs[Task] += std::bit_cast<int>(Tiny / 2) + 1;
+      });
+      ASSERT_EQ(Runs, std::vector<int>(Runs.size(), 1));
+    }
+  }
+  volatile float Tiny = 0x1p-126F;
+  EXPECT_GT(Tiny / 2, 0);
+}
+
+TEST(ThreadPool, FinishesASideJobAndPassesOnErrors) {
+  for (int Threads : {1, 3}) {
+    ThreadPool Pool(Threads);
+    int Calls = 0;
+    auto Count = [&] { ++Calls; };
+    auto Fail = [] { throw Error("failed"); };
+    EXPECT_THROW(Pool.overlap(Fail, Count), Error);
+    EXPECT_THROW(Pool.overlap(Count, Fail), Error);
+    Pool.overlap([&] { Pool.forEach(9, [](int64_t) {}); }, Count);
+    EXPECT_EQ(Calls, 3);
+  }
+}
+
+TEST(Machine, NamesTheFeaturesThatItLacks) {
+  EXPECT_EQ(missingCpuFeatures({"sse3", "unheard-of"}),
+            std::vector<std::string>{"unheard-of"});
+}
+
+TEST(Arena, SharesRoomOnlyBetweenRangesThatDoNotMeet) {
+  std::mt19937 Random(1);
+  std::vector<ArenaRequest> Requests(200);
+  for (ArenaRequest &Request : Requests) {
+    Request = {256 * (1 + (Random() % 40)), static_cast<int>(Random() % 50)};
+    Request.Last = Request.First + static_cast<int>(Random() % 6);
+  }
+  auto [Offsets, Bytes] = layOutArena(Requests);
+  for (size_t A = 0; A < Requests.size(); ++A) {
+    ASSERT_EQ(Offsets[A] % 256, 0U);
+    ASSERT_LE(Offsets[A] + Requests[A].Bytes, Bytes);
+    for (size_t B = 0; B < A; ++B)
+      ASSERT_TRUE(Requests[A].Last < Requests[B].First ||
+                  Requests[B].Last < Requests[A].First ||
+                  Offsets[A] + Requests[A].Bytes <= Offsets[B] ||
+                  Offsets[B] + Requests[B].Bytes <= Offsets[A]);
+  }
+}
+
+TEST(Arena, HoldsAChainInTwoBuffers) {
+  std::vector<ArenaRequest> Chain;
+  for (int Step = 0; Step < 10; ++Step)
+    Chain.push_back({1024, Step, Step + 1});
+  EXPECT_EQ(layOutArena(Chain).Bytes, 2048U);
+}
+
+/// Logs its number of tasks and its phase.
+std::vector<std::pair<uint64_t, uint64_t>> Launches;
+
+void logLaunch(const uint64_t *Arguments, int64_t Task) {
+  if (Task == 0)
+    Launches.emplace_back(Arguments[1], Arguments[2]);
+}
+
+class Running : public testing::Test {
+protected:
+  Running() {
+    Given.Plan.Extents = {{.Sets = {Mols}, .Grain = 4, .Limit = 100},
+                          {.Sets = {Mols}, .Scale = 9, .Limit = 5}};
+    Program.Buffers = {{.Name = "h", .Place = "m.gnn:4", .Set = Mols}};
+    Launches.clear();
+  }
+
+  Sample Given{1, 10};
+  plan::Program Program;
+  std::unique_ptr<Device> Target =
+      openCpuDevice([](const std::string &) { return logLaunch; }, 2);
+  Workspace Shared{Given.Plan, *Target};
+  FixedInputs Inputs{Given.Plan, Given.Data, *Target};
+};
+
+TEST_F(Running, DoesInvariantStepsOnceAndHubsInTwoPhases) {
+  int ByGraph = Given.map(plan::MapKind::Destination, Members);
+  int64_t Longest = Inputs.structure().longestGroup(ByGraph);
+  Program.Steps = {
+      {.Once = true, .Buffers = {0}, .Tasks = 1},
+      {.Buffers = {0}, .Tasks = 0, .HubMap = ByGraph, .HubSize = Longest},
+      {.Buffers = {0}, .Tasks = 0, .HubMap = ByGraph, .HubSize = Longest - 1}};
+  FixedRunner Run(Shared, Program, Inputs);
+  Run.load();
+  Run.startPass(0);
+  Run.run(0, nullptr);
+  decltype(Launches) Expected = {{5, GnncPhaseOnly},
+                                 {3, GnncPhaseOnly},
+                                 {3, GnncPhaseHubPieces},
+                                 {3, GnncPhaseAfterHubs}};
+  EXPECT_EQ(Launches, Expected);
+
+  Launches.clear();
+  size_t Before = allocationCount();
+  Run.startPass(1);
+  Run.run(0, nullptr);
+  EXPECT_EQ(allocationCount(), Before);
+  Expected.erase(Expected.begin());
+  EXPECT_EQ(Launches, Expected);
+}
+
+TEST_F(Running, NamesAValueThatCannotFit) {
+  Program.Buffers[0].Width = int64_t{1} << 40;
+  FixedRunner Run(Shared, Program, Inputs);
+  try {
+    Run.startPass(0);
+    FAIL() << "40 TiB were allocated";
+  } catch (const Error &Refusal) {
+    EXPECT_NE(std::string(Refusal.what())
+                  .find("value h on mol [10, 1099511627776] at m.gnn:4"),
+              std::string::npos)
+        << Refusal.what();
+  }
+}
+
+} // namespace
+} // namespace gnnc::test

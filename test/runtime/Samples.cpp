@@ -1,0 +1,177 @@
+#include "test/runtime/Samples.h"
+
+#include "runtime/cpu/CpuDevice.h"
+#include "runtime/support/Error.h"
+
+#include <random>
+
+namespace {
+std::atomic<size_t> Allocations = 0;
+} // namespace
+
+void *operator new(size_t Bytes) {
+  ++Allocations;
+  if (void *Block = std::malloc(std::max<size_t>(Bytes, 1)))
+    return Block;
+  throw std::bad_alloc();
+}
+void operator delete(void *Block) noexcept { std::free(Block); }
+void operator delete(void *Block, size_t) noexcept { std::free(Block); }
+
+namespace gnnc::test {
+namespace {
+
+using plan::BufferKind;
+using plan::ElementType;
+using plan::MapKind;
+using plan::None;
+using plan::SetKind;
+using plan::TableKind;
+
+constexpr int KindCount = 3;
+
+template <typename T> Array<T> arrayOf(const RowList &Values) {
+  Array<T> Result(size_t{0});
+  for (int32_t Value : Values)
+    Result.append(static_cast<T>(Value));
+  return Result;
+}
+
+data::Dataset randomGraphs(uint32_t Seed, int32_t Graphs) {
+  std::mt19937 Random(Seed);
+  auto Draw = [&](size_t Count, uint32_t Below) {
+    RowList Values(Count);
+    for (int32_t &Value : Values)
+      Value = static_cast<int32_t>(Random() % Below);
+    return Values;
+  };
+  RowList GraphOf, Sources, Destinations;
+  for (int32_t Graph = 0; Graph < Graphs; ++Graph)
+    GraphOf.insert(GraphOf.end(), Random() % 8, Graph);
+  std::shuffle(GraphOf.begin(), GraphOf.end(), Random);
+  for (int32_t From : Draw(GraphOf.size() * 2, GraphOf.size())) {
+    int32_t To = 0;
+    do
+      To = Draw(1, GraphOf.size())[0];
+    while (GraphOf[To] != GraphOf[From]);
+    Sources.push_back(From);
+    Destinations.push_back(To);
+  }
+
+  data::Dataset Data;
+  Data.Tables = {
+      {"mol", TableKind::Graphs, Graphs},
+      {"atom", TableKind::Nodes, std::ssize(GraphOf), Mols},
+      {"bond", TableKind::Edges, std::ssize(Sources), -1, Atoms, Atoms}};
+  for (data::Table &Table : Data.Tables) {
+    Table.Ids = data::Names::rowNumbers(Table.Rows);
+    Table.Splits = arrayOf<data::Split>(Draw(Table.Rows, 4));
+  }
+  Data.Tables[Atoms].Graphs = arrayOf<data::NodeId>(GraphOf);
+  data::Table &Edges = Data.Tables[Bonds];
+  Edges.Sources = arrayOf<data::NodeId>(Sources);
+  Edges.Destinations = arrayOf<data::NodeId>(Destinations);
+  Edges.Fields = {{"kind", plan::FieldKind::Category},
+                  {"w", plan::FieldKind::Float, 2}};
+  Edges.Fields[0].Categories = arrayOf<int32_t>(Draw(Edges.Rows, KindCount));
+  Edges.Fields[1].Floats = arrayOf<float>(Draw(Edges.Rows * 2, 100));
+  return Data;
+}
+
+void addMaps(Sample &To) {
+  plan::Plan &Plan = To.Plan;
+  auto Add = [&](MapKind Kind, int From, int Into, int First = None,
+                 int Second = None) {
+    Plan.Maps.push_back({"", Kind, From, Into, "kind", First, Second});
+    return static_cast<int>(Plan.Maps.size() - 1);
+  };
+  for (int Set :
+       {Bonds, Undirected, NoLoops, Looped, LoopedUndirected, Members}) {
+    Add(MapKind::Source, Set, Atoms);
+    Add(MapKind::Destination, Set, Set == Members ? Mols : Atoms);
+    Add(MapKind::Identity, Set, Set);
+    Add(MapKind::GlobalId, Set, None);
+    if (Set != Bonds)
+      Add(MapKind::Origin, Set, Plan.Sets[Set].Base);
+  }
+  int Kind = Add(MapKind::Field, Bonds, Kinds);
+  Add(MapKind::Compose, Looped, Kinds, To.map(MapKind::Origin, Looped), Kind);
+  Add(MapKind::PairOf, Bonds, SourceKinds);
+  Add(MapKind::PairFirst, SourceKinds, Atoms);
+  Add(MapKind::PairSecond, SourceKinds, Kinds);
+  Plan.Sets[SourceKinds].First = To.map(MapKind::Source, Bonds);
+  Plan.Sets[SourceKinds].Second = Kind;
+}
+
+plan::Program everyInput(const plan::Plan &Plan) {
+  plan::Program Program;
+  auto Add = [&](BufferKind Kind, ElementType Type, int Set, int Map = None,
+                 int Order = None) {
+    Program.Buffers.push_back({Kind, "w", "", Type, Set, None,
+                               Kind == BufferKind::Field ? 2 : 1, Map, Order});
+  };
+  for (int Map = 0; Map < std::ssize(Plan.Maps); ++Map) {
+    const plan::Map &Grouping = Plan.Maps[Map];
+    Add(BufferKind::Index, ElementType::I32, Grouping.From, Map);
+    if (Grouping.To == None)
+      continue;
+    Add(BufferKind::Offsets, ElementType::I64, Grouping.To, Map);
+    Add(BufferKind::Count, ElementType::F32, Grouping.To, Map);
+    for (int Other = 0; Other < std::ssize(Plan.Maps); ++Other)
+      if (Plan.Maps[Other].From == Grouping.From)
+        Add(BufferKind::Index, ElementType::I32, Grouping.From, Other, Map);
+  }
+  for (int Set = 0; Set < std::ssize(Plan.Sets); ++Set) {
+    Add(BufferKind::TrainMask, ElementType::F32, Set);
+    Add(BufferKind::RowCount, ElementType::I64, Set);
+  }
+  for (ElementType Type :
+       {ElementType::F32, ElementType::F16, ElementType::BF16})
+    Add(BufferKind::Field, Type, Bonds);
+  return Program;
+}
+
+} // namespace
+
+void OnEveryDevice::SetUp() {
+  if (std::string_view(GetParam()) == "cpu") {
+    Target = openCpuDevice([](const std::string &) { return nullptr; }, 3);
+    return;
+  }
+  try {
+    Target = openCudaDevice({}, "");
+  } catch (const Error &Absent) {
+    ASSERT_EQ(std::getenv("GNNC_REQUIRE_CUDA"), nullptr) << Absent.what();
+    GTEST_SKIP() << Absent.what();
+  }
+}
+
+Sample::Sample(uint32_t Seed, int32_t Graphs)
+    : Data(randomGraphs(Seed, Graphs)) {
+  Plan.Declared.Tables = {{"mol", TableKind::Graphs},
+                          {"atom", TableKind::Nodes, "mol"},
+                          {"bond", TableKind::Edges, "", "atom", "atom"}};
+  Plan.Sets = {{"mol", SetKind::Table, Mols},
+               {"atom", SetKind::Table, Atoms},
+               {"bond", SetKind::Table, Bonds},
+               {"kinds", SetKind::Range, None, KindCount},
+               {"undirected", SetKind::Undirected, None, 0, Bonds},
+               {"no loops", SetKind::WithoutLoops, None, 0, Bonds},
+               {"looped", SetKind::SelfLoops, None, 0, Bonds},
+               {"looped undirected", SetKind::SelfLoops, None, 0, Undirected},
+               {"members", SetKind::Members, None, 0, Atoms},
+               {"pairs", SetKind::Pairs}};
+  addMaps(*this);
+  Inputs = everyInput(Plan);
+}
+
+int Sample::map(MapKind Kind, int From) const {
+  auto Found = std::ranges::find_if(Plan.Maps, [&](const plan::Map &Map) {
+    return Map.Kind == Kind && Map.From == From;
+  });
+  return static_cast<int>(Found - Plan.Maps.begin());
+}
+
+size_t allocationCount() { return Allocations; }
+
+} // namespace gnnc::test
