@@ -1,6 +1,7 @@
 #include "runtime/data/Dataset.h"
 
 #include "runtime/data/Graphs.h"
+#include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
 #include "runtime/support/Error.h"
@@ -39,7 +40,14 @@ static void checkTimesAgree(const Dataset &Data) {
 
 Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
              const LoadOptions &Options) {
-  Dataset Data = readTables(openFolder(Path), Model, Options);
+  const auto Stored = findStore(Path);
+  std::error_code Ignored;
+  if (!Stored && is_regular_file(Path, Ignored))
+    throw Error(Path.string() + " is not a table folder or a store; give the "
+                                "folder that holds the tables, or convert the "
+                                "file with `gnnc import`");
+  Dataset Data = Stored ? Store(*Stored).bind(Model, Options)
+                        : readTables(openFolder(Path), Model, Options);
   checkTimesAgree(Data);
   if (Options.Labels)
     completeSplits(Data, Options.NeedSplit);

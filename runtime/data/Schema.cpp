@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 namespace gnnc::data {
 
 int64_t widthOf(const plan::Field &Declared) {
@@ -59,6 +61,28 @@ Dataset emptyDataset(const plan::Model &Model) {
     }
   }
   return Data;
+}
+
+plan::Table shapeOf(const Dataset &Data, const Table &Rows) {
+  const auto NameOf = [&](int Position) {
+    return Position < 0 ? "" : Data.Tables[static_cast<size_t>(Position)].Name;
+  };
+  return {Rows.Name, Rows.Kind, NameOf(Rows.GraphTable),
+          NameOf(Rows.SourceTable), NameOf(Rows.DestinationTable)};
+}
+
+plan::Field observe(const Field &Column) {
+  plan::Field Observed{Column.Name, Column.Kind, {Column.Width}};
+  Observed.Names = !Column.CategoryNames.empty();
+  Observed.Categories = std::ssize(Column.CategoryNames);
+  for (const int32_t Code : *Column.Categories)
+    Observed.Categories = std::max(Observed.Categories, int64_t{Code} + 1);
+  Observed.Label = std::ranges::count(*Column.Categories, NoCategory) > 0 ||
+                   std::ranges::count(*Column.Times, NoTime) > 0 ||
+                   std::ranges::count_if(*Column.Floats, [](float Value) {
+                     return std::isnan(Value);
+                   }) > 0;
+  return Observed;
 }
 
 const std::vector<std::string> *knownCategories(const LoadOptions &Options,

@@ -19,6 +19,13 @@ std::string describe(const plan::Table &Declared);
 /// Tables with their names, kinds and links to each other, and no rows.
 Dataset emptyDataset(const plan::Model &Model);
 
+/// A table as a `data` block would declare it, without its fields.
+plan::Table shapeOf(const Dataset &Data, const Table &Rows);
+
+/// The narrowest declaration that fits the values. It is a label if some are
+/// empty.
+plan::Field observe(const Field &Column);
+
 /// The names that `Options` has for a category, or null.
 const std::vector<std::string> *knownCategories(const LoadOptions &Options,
                                                 const std::string &Table,

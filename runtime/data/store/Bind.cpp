@@ -1,0 +1,220 @@
+// Fits a store to a model's `data` block.
+
+#include "runtime/data/Graphs.h"
+#include "runtime/data/Schema.h"
+#include "runtime/data/store/Store.h"
+#include "runtime/data/store/StoreFile.h"
+#include "runtime/data/tables/FieldReader.h"
+#include "runtime/data/tables/TableReader.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+namespace gnnc::data {
+namespace {
+
+/// A table's fields as rows, so that a stored field of one kind becomes a
+/// declared field of another by the rules of a table folder.
+class StoredRows final : public RowSource {
+public:
+  StoredRows(const std::string &StoreName, const Table &Stored)
+      : Stored(Stored) {
+    Origin = fmt::format("{}: table {}", StoreName, quote(Stored.Name));
+    for (const Field &Column : Stored.Fields)
+      Headings.push_back(Column.Name);
+    Cells.resize(Headings.size());
+    Integers.resize(Headings.size());
+    RowCount = Stored.Rows;
+  }
+
+  void start(std::vector<size_t> Columns, int64_t FirstRow) {
+    Wanted = std::move(Columns);
+    Row = static_cast<size_t>(FirstRow);
+  }
+
+  bool next() override {
+    if (Row == static_cast<size_t>(Stored.Rows))
+      return false;
+    for (const size_t Column : Wanted)
+      Cells[Column] = cellOf(Stored.Fields[Column], Integers[Column]);
+    ++Row;
+    return true;
+  }
+
+  std::string place(size_t) const override {
+    if (Stored.Kind == plan::TableKind::Edges)
+      return fmt::format("{}, row {}", Origin, Row - 1);
+    return fmt::format("{}, id {}", Origin, quote((*Stored.Ids)[Row - 1]));
+  }
+
+  std::string explain(const CellFault &Fault) {
+    start({Fault.Column}, Fault.Row);
+    next();
+    return describeHere(*this, Fault);
+  }
+
+private:
+  Cell cellOf(const Field &Column, int64_t &Integer) const {
+    const auto Width = static_cast<size_t>(Column.Width);
+    if (Column.Kind == plan::FieldKind::Float)
+      return Cell::of(&(*Column.Floats)[Row * Width], Width);
+    const bool IsTime = Column.Kind == plan::FieldKind::Time;
+    Integer = IsTime ? (*Column.Times)[Row] : (*Column.Categories)[Row];
+    if (Integer == (IsTime ? NoTime : NoCategory))
+      return {};
+    if (!Column.CategoryNames.empty())
+      return Cell::of(Column.CategoryNames[static_cast<size_t>(Integer)]);
+    return IsTime && Column.Dated ? Cell::instant(&Integer)
+                                  : Cell::of(&Integer);
+  }
+
+  const Table &Stored;
+  std::vector<size_t> Wanted;
+  std::vector<int64_t> Integers;
+  size_t Row = 0;
+};
+
+bool categoriesFit(const plan::Field &Declared, const plan::Field &Observed,
+                   const Field &Stored, const std::vector<std::string> *Known) {
+  if (Observed.Categories > Declared.Categories ||
+      (Known != nullptr && *Known != Stored.CategoryNames))
+    return false;
+  if (!Observed.Names)
+    return !Declared.Names;
+  return Declared.Names ||
+         std::ranges::any_of(Stored.CategoryNames, [](const std::string &Name) {
+           return !parseNumber(Name);
+         });
+}
+
+/// Whether the mapped field can be used as it is.
+bool fits(const plan::Field &Declared, const plan::Field &Observed,
+          const Field &Stored, const std::vector<std::string> *Known) {
+  const bool EmptiesFit = !Observed.Label || (Declared.Label && !Declared.Fill);
+  return Declared.Kind == Observed.Kind && EmptiesFit &&
+         widthOf(Declared) == Stored.Width &&
+         (Declared.Kind != plan::FieldKind::Category ||
+          categoriesFit(Declared, Observed, Stored, Known));
+}
+
+Field bindField(StoredRows &Input, const StoredTable &Entry,
+                const Table &Stored, const plan::Field &Declared,
+                const std::vector<std::string> *Known) {
+  const std::vector<size_t> Columns = findFieldColumns(Input, Declared);
+  if (Field Mapped = Stored.Fields[Columns.front()];
+      fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known)) {
+    Mapped.Name = Declared.Name;
+    return Mapped;
+  }
+  DecimalMarks Marks;
+  const auto Reader = makeFieldReader(
+      {Declared, Input, Columns, Marks, Known,
+       [&](const CellFault &Fault) { warn(Input.explain(Fault)); }});
+  try {
+    Input.start(Columns, 0);
+    for (int64_t Row = 0; Input.next(); ++Row)
+      Reader->read(Row);
+    Field Converted = Reader->finish();
+    Marks.check(Input);
+    return Converted;
+  } catch (const CellFault &Fault) {
+    throw Error(Input.explain(Fault));
+  }
+}
+
+constexpr std::array Links{&Table::GraphTable, &Table::SourceTable,
+                           &Table::DestinationTable};
+
+/// The stored table of each of `Wanted`, or -1: by name, or for a set that had
+/// no table, by the tables that refer to it.
+std::vector<int> matchTables(const Dataset &Wanted, const Store &Source) {
+  const Directory &Tables = Source.directory();
+  std::vector<int> Matches(Wanted.Tables.size(), -1);
+  const auto Claim = [&](size_t Declared, size_t Stored) {
+    const auto Position = static_cast<int>(Stored);
+    if (Matches[Declared] < 0 && std::ranges::count(Matches, Position) == 0)
+      Matches[Declared] = Position;
+  };
+  for (const bool Exact : {true, false})
+    for (size_t I = 0; I < Matches.size(); ++I)
+      for (size_t J = 0; J < Tables.size(); ++J)
+        if (const std::string &Name = Wanted.Tables[I].Name;
+            Exact ? Tables[J].Shape.Name == Name
+                  : plainName(Tables[J].Shape.Name) == plainName(Name))
+          Claim(I, J);
+  for (size_t I = 0; I < Matches.size(); ++I) {
+    for (const auto Link : Links) {
+      const int Declared = Wanted.Tables[I].*Link;
+      const int Stored =
+          Matches[I] < 0
+              ? -1
+              : Source.contents().Tables[static_cast<size_t>(Matches[I])].*Link;
+      if (Declared >= 0 && Stored >= 0 &&
+          Tables[static_cast<size_t>(Stored)].Implied)
+        Claim(static_cast<size_t>(Declared), static_cast<size_t>(Stored));
+    }
+  }
+  return Matches;
+}
+
+bool hasSameShape(const Table &Declared, const Table &Stored,
+                  std::span<const int> Matches) {
+  return (Declared.Kind == plan::TableKind::Edges) ==
+             (Stored.Kind == plan::TableKind::Edges) &&
+         std::ranges::all_of(Links, [&](auto Link) {
+           return Declared.*Link < 0 ||
+                  Matches[static_cast<size_t>(Declared.*Link)] == Stored.*Link;
+         });
+}
+
+[[noreturn]] void refuseShape(const std::string &Origin,
+                              const Directory &Tables,
+                              const plan::Table &Declared) {
+  std::string Present;
+  for (const StoredTable &Stored : Tables)
+    Present += (Present.empty() ? "`" : ", `") + describe(Stored.Shape) + "`";
+  throw Error(fmt::format("{}: the model declares `{}`, but the store has {}; "
+                          "change the model, or import again with --model",
+                          Origin, describe(Declared), Present));
+}
+
+} // namespace
+
+Dataset Store::bind(const plan::Model &Model,
+                    const LoadOptions &Options) const {
+  Dataset Data = emptyDataset(Model);
+  const std::vector<int> Matches = matchTables(Data, *this);
+  for (size_t I = 0; I < Matches.size(); ++I) {
+    const auto Position = static_cast<size_t>(Matches[I]);
+    Table &Bound = Data.Tables[I];
+    if (Matches[I] < 0 ||
+        !hasSameShape(Bound, Contents.Tables[Position], Matches))
+      refuseShape(Origin, Tables, Model.Tables[I]);
+    const Table &Stored = Contents.Tables[Position];
+    Bound.Rows = Stored.Rows;
+    Bound.Ids = Stored.Ids;
+    Bound.Sources = Stored.Sources;
+    Bound.Destinations = Stored.Destinations;
+    Bound.Incoming = Stored.Incoming;
+    Bound.Outgoing = Stored.Outgoing;
+    if (Bound.GraphTable >= 0)
+      Bound.Graphs = Stored.Graphs;
+    if (Options.Labels)
+      Bound.Splits = Stored.Splits;
+    StoredRows Input(Origin, Stored);
+    for (const plan::Field &Declared : Model.Tables[I].Fields) {
+      const auto *Known = knownCategories(Options, Bound.Name, Declared.Name);
+      if (isRead(Declared, Options))
+        Bound.Fields.push_back(
+            bindField(Input, Tables[Position], Stored, Declared, Known));
+      else if (Declared.Used)
+        Bound.Fields.push_back(absentLabel(Declared, Bound.Rows, Known));
+    }
+  }
+  for (const Table &Edges : Data.Tables)
+    if (Edges.Kind == plan::TableKind::Edges && findCrossing(Data, Edges))
+      File->refuse("an edge joins two graphs");
+  return Data;
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,86 @@
+#include "runtime/data/store/StoreFile.h"
+
+#include "runtime/abi/gnnc_abi.h"
+#include "runtime/data/Hash.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+namespace gnnc::data {
+
+// A fuzzer cannot guess a checksum, and must reach the checks behind it.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+static constexpr bool CompareChecksums = false;
+#else
+static constexpr bool CompareChecksums = true;
+#endif
+
+StoreFile::StoreFile(const std::filesystem::path &Path)
+    : Origin(Path), Mapping(Path) {
+  const std::string_view Bytes = Mapping.bytes();
+  StoreHeader Header;
+  if (!Bytes.starts_with(
+          std::string_view(Header.Magic.data(), Header.Magic.size())))
+    throw Error(Origin + " is not a store; make one with `gnnc import`");
+  if (Bytes.size() < sizeof(Header) + sizeof(Trailer))
+    refuse("it is cut short");
+  std::memcpy(&Header, Bytes.data(), sizeof(Header));
+  if (Header.Version > StoreVersion)
+    throw Error(fmt::format("{}: the store has version {}, which is newer than "
+                            "the version {} that this program reads; upgrade "
+                            "gnnc and compile again, or import the data again",
+                            Origin, Header.Version, StoreVersion));
+  if (Header.Version != StoreVersion)
+    refuse("its version is 0");
+  const size_t End = Bytes.size() - sizeof(Trailer);
+  std::memcpy(&Trailer, Bytes.data() + End, sizeof(Trailer));
+  if (Trailer.Magic != StoreTrailer().Magic)
+    refuse("it is cut short (truncated), or its end was changed");
+  if (Trailer.Directory.Offset > End ||
+      Trailer.Directory.Bytes != End - Trailer.Directory.Offset)
+    refuse("its size is not what its trailer says");
+}
+
+void StoreFile::refuse(const std::string &Damage) const {
+  throw Error(fmt::format(
+      "{}: the store is damaged: {}; copy or import it again", Origin, Damage));
+}
+
+std::string_view StoreFile::directoryText() const {
+  return read(Trailer.Directory, "its directory");
+}
+
+void StoreFile::checkPlace(const Block &Part, const std::string &Name) const {
+  const uint64_t End = Trailer.Directory.Offset;
+  if (Part.Offset % GNNC_BUFFER_ALIGNMENT != 0 || Part.Offset > End ||
+      Part.Bytes > End - Part.Offset ||
+      End - Part.Offset - Part.Bytes < GNNC_BUFFER_ALIGNMENT)
+    refuse(Name + " is out of place");
+}
+
+std::string_view
+StoreFile::read(const Block &Part, const std::string &Name,
+                const std::function<bool(std::string_view)> &IsValid) const {
+  const std::string_view Bytes =
+      Mapping.bytes().substr(Part.Offset, Part.Bytes);
+  uint64_t Checksum = 0;
+  bool Valid = true;
+  for (size_t Start = 0; Start < Bytes.size(); Start += ChecksumPiece) {
+    const std::string_view Piece = Bytes.substr(Start, ChecksumPiece);
+    Checksum = hashBytes(Piece, Checksum);
+    Valid = Valid && (!IsValid || IsValid(Piece));
+    // The reader may want only a little of it.
+    constexpr size_t Stretch = 16 * ChecksumPiece;
+    if (Start > 0 && Start % Stretch == 0)
+      Mapping.evict(Bytes.substr(Start - Stretch, Stretch));
+  }
+  if (CompareChecksums && Checksum != Part.Checksum)
+    refuse(Name + " fails its checksum");
+  if (!Valid)
+    refuse(Name + " holds a value that is out of range");
+  return Bytes;
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,63 @@
+#ifndef GNNC_RUNTIME_DATA_STORE_STOREFILE_H
+#define GNNC_RUNTIME_DATA_STORE_STOREFILE_H
+
+#include "runtime/data/store/Directory.h"
+#include "runtime/support/Array.h"
+#include "runtime/support/Lazy.h"
+#include "runtime/support/MappedFile.h"
+
+namespace gnnc::data {
+
+/// The blocks of a mapped store, and the checks that make them safe to use.
+class StoreFile : public std::enable_shared_from_this<StoreFile> {
+public:
+  /// Checks the header and the trailer.
+  explicit StoreFile(const std::filesystem::path &Path);
+
+  std::string_view directoryText() const;
+
+  /// Throws unless `Part` is aligned, and it and its padding are in the file.
+  void checkPlace(const Block &Part, const std::string &Name) const;
+
+  /// Throws unless the checksum is right and `IsValid` accepts each piece.
+  std::string_view
+  read(const Block &Part, const std::string &Name,
+       const std::function<bool(std::string_view)> &IsValid = nullptr) const;
+
+  /// The `Count` values of a block, which `IsValid` is shown in order when they
+  /// are first used.
+  template <typename T, typename Predicate>
+  Lazy<Array<T>> array(const Block &Part, const std::string &Name,
+                       uint64_t Count, Predicate IsValid) const {
+    if (Part.Bytes % sizeof(T) != 0 || Part.Bytes / sizeof(T) != Count)
+      refuse(Name + " has the wrong size");
+    return Lazy<Array<T>>::deferred([=, Self = shared_from_this()] {
+      Predicate Check = IsValid;
+      const auto AllValid = [&](std::string_view Piece) {
+        unsigned Faults = 0;
+        for (const T Value : valuesOf<T>(Piece))
+          Faults |= Check(Value) ? 0U : 1U;
+        return Faults == 0;
+      };
+      return Array<T>::view(valuesOf<T>(Self->read(Part, Name, AllValid)),
+                            Self);
+    });
+  }
+
+  [[noreturn]] void refuse(const std::string &Damage) const;
+
+private:
+  template <typename T>
+  static std::span<const T> valuesOf(std::string_view Bytes) {
+    return {reinterpret_cast<const T *>(Bytes.data()),
+            Bytes.size() / sizeof(T)};
+  }
+
+  std::string Origin;
+  MappedFile Mapping;
+  StoreTrailer Trailer;
+};
+
+} // namespace gnnc::data
+
+#endif

@@ -1,0 +1,174 @@
+#include "runtime/data/store/StoreWriter.h"
+
+#include "runtime/abi/gnnc_abi.h"
+#include "runtime/data/Grouping.h"
+#include "runtime/data/Hash.h"
+#include "runtime/data/Schema.h"
+#include "runtime/support/AtomicFile.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Half.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace gnnc::data {
+namespace {
+
+bool isStoredZero(float Value) { return std::bit_cast<uint32_t>(Value) == 0; }
+
+class StoreWriter {
+public:
+  StoreWriter(const std::filesystem::path &Path, const Dataset &Data,
+              const StoreOptions &Options)
+      : File(Path), Data(Data), Options(Options) {}
+
+  void run() {
+    const StoreHeader Header;
+    File.write(std::span(&Header, 1));
+    Directory Tables;
+    for (const Table &Rows : Data.Tables)
+      Tables.push_back(writeTable(Rows));
+    const std::string Text = printDirectory(Tables);
+    const StoreTrailer Trailer{writeBlock(std::span(Text))};
+    File.write(std::span(&Trailer, 1));
+    File.commit();
+  }
+
+private:
+  /// The gap before a block aligns it, and pads the one before.
+  template <typename T> Block writeBlock(std::span<T> Values) {
+    constexpr size_t Alignment = GNNC_BUFFER_ALIGNMENT;
+    File.write(std::string(Alignment + (-File.size() % Alignment), '\0'));
+    Block Written{File.size(), Values.size_bytes()};
+    const std::string_view Bytes(reinterpret_cast<const char *>(Values.data()),
+                                 Values.size_bytes());
+    for (size_t Start = 0; Start < Bytes.size(); Start += ChecksumPiece) {
+      const std::string_view Piece = Bytes.substr(Start, ChecksumPiece);
+      Written.Checksum = hashBytes(Piece, Written.Checksum);
+      File.write(Piece);
+    }
+    return Written;
+  }
+
+  void writeNames(Blocks &Parts, const std::string &Role, const Names &List) {
+    if (List.areRowNumbers())
+      return;
+    Parts[Role + ".bytes"] = writeBlock(List.bytes().span());
+    Parts[Role + ".ends"] = writeBlock(List.ends().span());
+  }
+
+  /// Not taken from the table, which would then keep it in memory.
+  void writeAdjacency(Blocks &Parts, const std::string &Role,
+                      const Array<NodeId> &Ends, int Nodes) {
+    const Adjacency Grouped =
+        groupEdges(Ends.span(), Data.Tables[static_cast<size_t>(Nodes)].Rows);
+    Parts[Role + ".offsets"] = writeBlock(Grouped.Offsets.span());
+    Parts[Role + ".edges"] = writeBlock(Grouped.Edges.span());
+  }
+
+  Block writeValues(std::span<const float> Values, FloatType Type,
+                    const std::string &Name) {
+    if (Type == FloatType::F32)
+      return writeBlock(Values);
+    const bool Half = Type == FloatType::F16;
+    Array<uint16_t> Narrow(Values.size());
+    for (size_t I = 0; I < Values.size(); ++I) {
+      Narrow[I] = Half ? toF16(Values[I]) : toBF16(Values[I]);
+      if (std::isinf(Half ? fromF16(Narrow[I]) : fromBF16(Narrow[I])) &&
+          !std::isinf(Values[I]))
+        throw Error(
+            fmt::format("{} holds {}, which is too large for {}; choose "
+                        "another type with --features",
+                        Name, Values[I], Half ? "f16" : "bf16"));
+    }
+    return writeBlock(Narrow.span());
+  }
+
+  void writeFloats(StoredField &Stored, const Field &Column,
+                   const std::string &Name) {
+    const std::span<const float> Values = Column.Floats->span();
+    const auto Width = static_cast<size_t>(Column.Width);
+    const auto Zeros =
+        static_cast<size_t>(std::ranges::count_if(Values, isStoredZero));
+    // Only a dense field can be used in place, so sparse must save a lot.
+    constexpr size_t NarrowestSparse = 32, Sparsity = 16;
+    if (Width < NarrowestSparse ||
+        (Values.size() - Zeros) * Sparsity >= Values.size()) {
+      Stored.Parts["values"] = writeValues(Values, Stored.Type, Name);
+      return;
+    }
+    Array<int64_t> Offsets(1);
+    Array<int32_t> Columns;
+    Array<float> Kept;
+    for (size_t Start = 0; Start < Values.size(); Start += Width) {
+      for (size_t I = 0; I < Width; ++I) {
+        if (isStoredZero(Values[Start + I]))
+          continue;
+        Columns.append(static_cast<int32_t>(I));
+        Kept.append(Values[Start + I]);
+      }
+      Offsets.append(static_cast<int64_t>(Kept.size()));
+    }
+    Stored.Parts["offsets"] = writeBlock(Offsets.span());
+    Stored.Parts["columns"] = writeBlock(Columns.span());
+    Stored.Parts["values"] = writeValues(Kept.span(), Stored.Type, Name);
+  }
+
+  StoredField writeField(const Table &Rows, const Field &Column) {
+    StoredField Stored{.Observed = observe(Column), .Dated = Column.Dated};
+    if (Column.Kind == plan::FieldKind::Float) {
+      const std::string Name = Rows.Name + "." + Column.Name;
+      if (const auto Type = Options.Types.find(Name);
+          Type != Options.Types.end())
+        Stored.Type = Type->second;
+      writeFloats(Stored, Column, Name);
+    } else if (Column.Kind == plan::FieldKind::Time) {
+      Stored.Parts["values"] = writeBlock(Column.Times->span());
+    } else {
+      Stored.Parts["values"] = writeBlock(Column.Categories->span());
+      Names List;
+      for (const std::string &Name : Column.CategoryNames)
+        List.append(Name);
+
+      writeNames(Stored.Parts, "names", List);
+    }
+    return Stored;
+  }
+
+  StoredTable writeTable(const Table &Rows) {
+    if (Options.Progress)
+      Options.Progress(Rows.Name);
+    StoredTable Stored{shapeOf(Data, Rows), Rows.Rows,
+                       Options.Implied.contains(Rows.Name)};
+    Blocks &Parts = Stored.Parts;
+    writeNames(Parts, "ids", *Rows.Ids);
+    if (Rows.GraphTable >= 0)
+      Parts["graph"] = writeBlock(Rows.Graphs->span());
+    if (!Rows.Splits->empty())
+      Parts["split"] = writeBlock(Rows.Splits->span());
+    if (Rows.Kind == plan::TableKind::Edges) {
+      Parts["src"] = writeBlock(Rows.Sources->span());
+      Parts["dst"] = writeBlock(Rows.Destinations->span());
+      writeAdjacency(Parts, "incoming", *Rows.Destinations,
+                     Rows.DestinationTable);
+      writeAdjacency(Parts, "outgoing", *Rows.Sources, Rows.SourceTable);
+    }
+    for (const Field &Column : Rows.Fields)
+      Stored.Fields.push_back(writeField(Rows, Column));
+    return Stored;
+  }
+
+  AtomicFile File;
+  const Dataset &Data;
+  const StoreOptions &Options;
+};
+
+} // namespace
+
+void writeStore(const std::filesystem::path &Path, const Dataset &Data,
+                const StoreOptions &Options) {
+  StoreWriter(Path, Data, Options).run();
+}
+
+} // namespace gnnc::data

@@ -1,0 +1,25 @@
+#ifndef GNNC_RUNTIME_DATA_STORE_STOREWRITER_H
+#define GNNC_RUNTIME_DATA_STORE_STOREWRITER_H
+
+#include "runtime/data/Dataset.h"
+#include "runtime/data/store/Directory.h"
+
+namespace gnnc::data {
+
+struct StoreOptions {
+  /// How to store each float field, by "table.field". The rest are f32.
+  std::map<std::string, FloatType> Types;
+  /// The sets that had no table of their own.
+  std::set<std::string> Implied;
+  /// Told of each table as it starts.
+  std::function<void(const std::string &Table)> Progress;
+};
+
+/// Writes a store atomically, with both directions of each edge table. A float
+/// field that is mostly zeros is stored sparse.
+void writeStore(const std::filesystem::path &Path, const Dataset &Data,
+                const StoreOptions &Options = {});
+
+} // namespace gnnc::data
+
+#endif
