@@ -1,0 +1,2 @@
+add_subdirectory(gnnc)
+add_subdirectory(gnnc-opt)

@@ -1,0 +1,181 @@
+#include "codegen/Compilation.h"
+
+#include "codegen/EmitPrograms.h"
+#include "codegen/link/Backend.h"
+#include "passes/Pipeline.h"
+
+#include "llvm/Support/thread.h"
+
+using namespace gnnc;
+using namespace gnnc::codegen;
+using llvm::Error;
+using llvm::Expected;
+using llvm::StringRef;
+using mlir::ModuleOp;
+using OwnedModule = mlir::OwningOpRef<ModuleOp>;
+
+llvm::ArrayRef<llvm::StringLiteral> codegen::stageNames() {
+  static constexpr llvm::StringLiteral Names[] = {
+      "schema",   "gnn",       "forward", "backward",  "kernels", "plan",
+      "mlir-cpu", "mlir-cuda", "llvm",    "llvm-cuda", "asm",     "ptx"};
+  return Names;
+}
+
+static std::string print(ModuleOp Module) {
+  std::string Text;
+  llvm::raw_string_ostream Out(Text);
+  Module.print(Out);
+  return Text;
+}
+
+static mlir::Type storageType(ModuleOp Model, StringRef Precision) {
+  mlir::Builder B(Model);
+  if (Precision == "f32")
+    return B.getF32Type();
+  return Precision == "f16" ? mlir::Type(B.getF16Type()) : B.getBF16Type();
+}
+
+static Error runPasses(ModuleOp Model, const Options &Settings,
+                       StringRef StopAfter = "") {
+  if (mlir::failed(gnn::runPipeline(Model, Settings.Disabled, StopAfter)))
+    return llvm::createStringError("internal error: a pass left invalid IR");
+  return Error::success();
+}
+
+Error codegen::fuseForCpu(ModuleOp Model, const Options &Settings) {
+  if (Error Problem = runPasses(Model, Settings))
+    return Problem;
+  gnn::prepareForTarget(Model, storageType(Model, Settings.Precision), false);
+  return Error::success();
+}
+
+namespace {
+
+class Compilation {
+public:
+  Compilation(ModuleOp Model, const plan::Model &Declared,
+              const Options &Settings)
+      : Model(Model), Settings(Settings), Tables(Plan) {
+    Plan.Declared = Declared;
+    Plan.Precision = Settings.Precision;
+    // Native bf16 starts with Ampere.
+    Plan.MinimumSm = Settings.Precision == "bf16" ? 80 : 70;
+    Gpu = findGpu(Plan.MinimumSm);
+  }
+
+  /// Does all that the two targets share.
+  Error fuse() {
+    if (Error Problem = findCpu(Settings.Cpu).moveInto(Cpu))
+      return Problem;
+    if (Settings.Precision == "f16" && !Cpu.has("f16c"))
+      return llvm::createStringError(
+          "--precision f16 needs a CPU with F16C, which '" + Cpu.Name +
+          "' lacks; use --cpu x86-64-v3 or --precision bf16");
+    Plan.Cpu = Cpu.Name;
+    Plan.CpuFeatures = Cpu.Features;
+    describeResults();
+    prepareBackend(*Model.getContext());
+    return runPasses(Model, Settings);
+  }
+
+  OwnedModule emit(bool Cuda) {
+    OwnedModule Copy = Model.clone();
+    gnn::prepareForTarget(*Copy, storageType(Model, Settings.Precision), Cuda);
+    Machine On{Cuda, Cpu.has("avx512vl") ? 16 : 8, Cpu.has("avx512bf16")};
+    return emitPrograms(*Copy, On, Tables, Cuda ? Plan.OnCuda : Plan.OnCpu);
+  }
+
+  Expected<std::string> generate(ModuleOp Kernels, bool Cuda,
+                                 CodeFormat Format) const {
+    if (Error Problem = lowerToLlvmDialect(Kernels))
+      return Problem;
+    return generateCode(Kernels, Cuda ? Gpu : Cpu, Format);
+  }
+
+  std::string plan() const { return plan::toJson(Plan); }
+
+private:
+  void describeResults() {
+    Model.walk([&](gnn::LossOp Op) {
+      Plan.Losses.push_back({Tables.set(gnn::commonSet(Op->getOperands()))});
+    });
+    Model.walk([&](gnn::MetricOp Op) {
+      Plan.Metrics.push_back({Op.getName().str(), Op.getFunction().str(),
+                              static_cast<int64_t>(Op.getCategories())});
+    });
+    Model.walk([&](gnn::OutputOp Op) {
+      Plan.Outputs.push_back({Op.getName().str(), Op.getReversed(),
+                              static_cast<int64_t>(Op.getCategories())});
+    });
+  }
+
+  ModuleOp Model;
+  const Options &Settings;
+  plan::Plan Plan;
+  PlanTables Tables;
+  Processor Cpu, Gpu;
+};
+
+} // namespace
+
+Expected<TrainerParts> codegen::compile(ModuleOp Model,
+                                        const plan::Model &Declared,
+                                        const Options &Settings) {
+  Compilation Job(Model, Declared, Settings);
+  if (Error Problem = Job.fuse())
+    return Problem;
+  OwnedModule ForCpu = Job.emit(false), ForCuda = Job.emit(true);
+
+  TrainerParts Parts{Job.plan()};
+  std::optional<Error> OnCuda;
+  llvm::thread Second(std::optional(CompilerStackBytes), [&] {
+    OnCuda =
+        Job.generate(*ForCuda, true, CodeFormat::Assembly).moveInto(Parts.Ptx);
+  });
+  Error OnCpu = Job.generate(*ForCpu, false, CodeFormat::Object)
+                    .moveInto(Parts.HostObject);
+  Second.join();
+  if (Error Problem = llvm::joinErrors(std::move(OnCpu), std::move(*OnCuda)))
+    return Problem;
+  return Parts;
+}
+
+/// The pass after which the IR is at this stage, or nothing.
+static StringRef passOf(StringRef Stage) {
+  if (Stage == "forward")
+    return "carry-edge-values";
+  if (Stage == "backward")
+    return "differentiate";
+  return llvm::is_contained(stageNames(), Stage) ? "" : Stage;
+}
+
+Expected<std::string> codegen::emitStage(ModuleOp Model,
+                                         const plan::Model &Declared,
+                                         const Options &Settings,
+                                         StringRef Stage) {
+  if (Stage == "schema")
+    return plan::toJson({.Declared = Declared}) + "\n";
+  if (Stage == "gnn")
+    return print(Model);
+  if (StringRef Pass = passOf(Stage); Stage == "kernels" || !Pass.empty()) {
+    if (Error Problem = Pass.empty() ? fuseForCpu(Model, Settings)
+                                     : runPasses(Model, Settings, Pass))
+      return Problem;
+    return print(Model);
+  }
+
+  Compilation Job(Model, Declared, Settings);
+  if (Error Problem = Job.fuse())
+    return Problem;
+  bool Cuda = Stage.ends_with("cuda") || Stage == "ptx";
+  OwnedModule Kernels = Job.emit(Cuda);
+  if (Stage == "plan") {
+    Job.emit(true);
+    return Job.plan() + "\n";
+  }
+  if (Stage.starts_with("mlir"))
+    return print(*Kernels);
+  return Job.generate(*Kernels, Cuda,
+                      Stage.starts_with("llvm") ? CodeFormat::LlvmIr
+                                                : CodeFormat::Assembly);
+}

@@ -1,0 +1,44 @@
+// Takes a model from the frontend's IR to the parts of a trainer, or to any
+// stage on the way.
+
+#ifndef GNNC_CODEGEN_COMPILATION_H
+#define GNNC_CODEGEN_COMPILATION_H
+
+#include "codegen/link/Trainer.h"
+#include "runtime/abi/Model.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <string>
+#include <vector>
+
+namespace gnnc::codegen {
+
+struct Options {
+  /// "f32", "bf16" or "f16".
+  std::string Precision = "f32";
+  std::string Cpu = "native";
+  /// Names of optional passes.
+  std::vector<std::string> Disabled;
+};
+
+/// The stack that compiling needs: the emitters recurse along a chain of ops.
+inline constexpr unsigned CompilerStackBytes = 1U << 30;
+
+/// The stages that `emitStage` knows, in order, but for the passes' own names.
+llvm::ArrayRef<llvm::StringLiteral> stageNames();
+
+/// Each of these rewrites `Model`.
+llvm::Expected<TrainerParts> compile(mlir::ModuleOp Model,
+                                     const plan::Model &Declared,
+                                     const Options &Settings);
+llvm::Expected<std::string> emitStage(mlir::ModuleOp Model,
+                                      const plan::Model &Declared,
+                                      const Options &Settings,
+                                      llvm::StringRef Stage);
+/// Leaves the kernels as the CPU will run them.
+llvm::Error fuseForCpu(mlir::ModuleOp Model, const Options &Settings);
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,262 @@
+#include "codegen/EmitPrograms.h"
+
+#include "codegen/Places.h"
+#include "codegen/kernel/Kernels.h"
+#include "passes/Passes.h"
+#include "passes/schedule/Roots.h"
+#include "passes/support/Rewriting.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace gnnc;
+using namespace gnnc::codegen;
+using namespace gnnc::gnn;
+using plan::BufferKind;
+
+/// Equal for two kernels exactly if one function serves both.
+static std::vector<uintptr_t> signatureOf(KernelOp Kernel) {
+  std::vector<uintptr_t> Key{static_cast<uintptr_t>(Kernel.getSchedule())};
+  auto Add = [&](auto Uniqued) {
+    Key.push_back(reinterpret_cast<uintptr_t>(Uniqued.getAsOpaquePointer()));
+  };
+  Add(Kernel.getDomainAttr());
+  Add(Kernel.getWalkAttr());
+  llvm::for_each(Kernel.getOperandTypes(), Add);
+  llvm::for_each(Kernel.getResultTypes(), Add);
+  llvm::DenseMap<Value, size_t> Numbers;
+  for (Value Argument : Kernel.getBody()->getArguments())
+    Numbers.try_emplace(Argument, Numbers.size());
+  for (Operation &Op : *Kernel.getBody()) {
+    Add(Op.getName());
+    Add(Op.getAttrDictionary());
+    for (Value Operand : Op.getOperands())
+      Key.push_back(Numbers.lookup(Operand));
+    for (Value Result : Op.getResults()) {
+      Add(Result.getType());
+      Numbers.try_emplace(Result, Numbers.size());
+    }
+  }
+  return Key;
+}
+
+namespace {
+
+/// Compiles each distinct kernel once: layers repeat, and so do programs.
+class KernelLibrary {
+public:
+  KernelLibrary(mlir::ModuleOp Module, const Machine &On, PlanTables &Tables)
+      : Module(Module), On(On), Tables(Tables) {}
+
+  const CompiledKernel &get(KernelOp Kernel) {
+    auto [Entry, New] = Known.try_emplace(signatureOf(Kernel));
+    if (!New)
+      return Entry->second;
+    Schedule Kind = Kernel.getSchedule();
+    llvm::StringRef Prefix =
+        Kernel.getWalkAttr() ? "walk" : stringifySchedule(Kind);
+    KernelRequest Request{Kernel,
+                          (Prefix + "_" + llvm::Twine(Known.size())).str(),
+                          Module, On, Tables};
+    if (Kind == Schedule::Dense)
+      return Entry->second =
+                 On.Cuda ? callCublas(Request) : emitDenseKernel(Request);
+    return Entry->second = Kind == Schedule::Rows ? emitRowsKernel(Request)
+                                                  : emitElementsKernel(Request);
+  }
+
+private:
+  CompiledKernel callCublas(const KernelRequest &Request) {
+    KernelOp Kernel = Request.Kernel;
+    Operation *Op =
+        Kernel.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+    CompiledKernel Call;
+    plan::Step &Step = Call.Launch;
+    Step.Kind = llvm::isa<ProductOp>(Op) ? plan::StepKind::Product
+                                         : plan::StepKind::OuterSum;
+    Step.Kernel = Request.Name;
+    Step.Inputs = 2;
+    Step.Set = Tables.set(Kernel.getDomainAttr());
+    Step.RowFactor = shapeOf(Op->getOperand(0))[0];
+    Step.K = shapeOf(Op->getOperand(0))[2];
+    Step.N = shapeOf(Op->getResult(0))[2];
+    for (Value Operand : Op->getOperands()) {
+      auto Argument = llvm::cast<mlir::BlockArgument>(withoutReshapes(Operand));
+      Call.Arguments.push_back(
+          {.Operand = static_cast<int>(Argument.getArgNumber())});
+    }
+    Call.Arguments.push_back({.Result = 0});
+    return Call;
+  }
+
+  mlir::ModuleOp Module;
+  const Machine &On;
+  PlanTables &Tables;
+  std::map<std::vector<uintptr_t>, CompiledKernel> Known;
+};
+
+class ProgramPlanner {
+public:
+  ProgramPlanner(KernelLibrary &Library, PlanTables &Tables, plan::Program &Out)
+      : Library(Library), Tables(Tables), Out(Out) {}
+
+  void run(ProgramOp Program) {
+    for (ResultOp Result : Program.getOps<ResultOp>())
+      bindDestination(Result);
+    auto Kernels = llvm::to_vector(Program.getOps<KernelOp>());
+    std::vector<int> LastSteps;
+    for (KernelOp Kernel : Kernels) {
+      addSteps(Kernel);
+      LastSteps.push_back(Out.Steps.size() - 1);
+    }
+    LastSteps.push_back(Out.Steps.size());
+    for (KernelOp Kernel : Kernels) {
+      auto Ends = Kernel->getAttrOfType<mlir::DenseI64ArrayAttr>(LiveUntilAttr);
+      for (auto [Result, End] :
+           llvm::zip(Kernel.getResults(), Ends.asArrayRef())) {
+        plan::Buffer &Buffer = Out.Buffers[bufferOf(Result)];
+        Buffer.LastStep = LastSteps[End];
+        bool ReadLater = static_cast<size_t>(End) == Kernels.size() ||
+                         !Kernels[End].getOnce();
+        if (Kernel.getOnce() && ReadLater &&
+            Buffer.Kind == BufferKind::Temporary)
+          Buffer.Kind = BufferKind::Invariant;
+      }
+    }
+    for (ResultOp Result : Program.getOps<ResultOp>())
+      addResult(Result);
+  }
+
+private:
+  int add(plan::Buffer New) {
+    New.FirstStep = New.LastStep = Out.Steps.size();
+    Out.Buffers.push_back(std::move(New));
+    return Out.Buffers.size() - 1;
+  }
+
+  /// Kernels write gradients and statistics straight to where they belong.
+  void bindDestination(ResultOp Result) {
+    ResultKind Kind = Result.getKind();
+    if (Kind != ResultKind::Gradient && Kind != ResultKind::NextStatistic)
+      return;
+    plan::Buffer New =
+        Tables.buffer(Kind == ResultKind::Gradient ? BufferKind::Gradient
+                                                   : BufferKind::NextStatistic,
+                      typeOf(Result.getValue()));
+    New.Name = Result.getName();
+    New.Place = placeOf(Result.getLoc());
+    Buffers[storageOf(Result.getValue())] = add(New);
+  }
+
+  plan::Buffer describe(mlir::OpResult V) {
+    plan::Buffer New = Tables.buffer(BufferKind::Temporary, typeOf(V));
+    auto Name = [&](BufferKind Kind, llvm::StringRef Text) {
+      New.Kind = Kind;
+      New.Name = Text;
+    };
+    llvm::TypeSwitch<Operation *>(V.getOwner())
+        .Case([&](FieldOp Op) { Name(BufferKind::Field, Op.getName()); })
+        .Case<ParamOp, StatisticOp>(
+            [&](auto Op) { Name(BufferKind::Parameter, Op.getName()); })
+        .Case([&](CountOp Op) {
+          Name(Op.getUnsampled() ? BufferKind::Degree : BufferKind::Count,
+               Op.getMap().str());
+          New.Map = Tables.map(Op.getMap());
+        })
+        .Case([&](InputOp Op) {
+          Name(Op.getKind() == InputKind::TrainMask ? BufferKind::TrainMask
+                                                    : BufferKind::LossScale,
+               stringifyInputKind(Op.getKind()));
+        })
+        .Case([&](KernelOp Op) {
+          mlir::Location Loc = Op.getBody()
+                                   ->getTerminator()
+                                   ->getOperand(V.getResultNumber())
+                                   .getLoc();
+          New.Name = nameOf(Loc);
+          New.Place = placeOf(Loc);
+        });
+    return New;
+  }
+
+  int bufferOf(Value V) {
+    V = storageOf(V);
+    if (!Buffers.contains(V))
+      Buffers[V] = add(describe(llvm::cast<mlir::OpResult>(V)));
+    return Buffers[V];
+  }
+
+  int bufferOf(const Argument &A, KernelOp Kernel) {
+    if (A.Operand != plan::None)
+      return bufferOf(Kernel.getOperand(A.Operand));
+    if (A.Result != plan::None)
+      return bufferOf(Kernel.getResult(A.Result));
+    if (A.Own.Kind == BufferKind::Temporary)
+      return add(A.Own);
+    auto [Entry, New] =
+        Structures.try_emplace({A.Own.Kind, A.Own.Set, A.Own.Map, A.Own.Order});
+    return New ? Entry->second = add(A.Own) : Entry->second;
+  }
+
+  void addSteps(KernelOp Kernel) {
+    const CompiledKernel &Compiled = Library.get(Kernel);
+    plan::Step Launch = Compiled.Launch;
+    Launch.Places = placesOf(Kernel);
+    Launch.Once = Kernel.getOnce();
+    for (const Argument &A : Compiled.Arguments)
+      Launch.Buffers.push_back(bufferOf(A, Kernel));
+    Out.Steps.push_back(Launch);
+
+    for (auto [A, Partial] : llvm::zip(Compiled.Arguments, Launch.Buffers)) {
+      if (A.SumsInto == plan::None)
+        continue;
+      Out.Buffers[Partial].LastStep = Out.Steps.size();
+      Out.Steps.push_back(
+          {.Kind = plan::StepKind::SumPartials,
+           .Kernel = Launch.Kernel + "_sum",
+           .Places = Launch.Places,
+           .Once = Launch.Once,
+           .Buffers = {Partial, bufferOf(Kernel.getResult(A.SumsInto))},
+           .Inputs = 1,
+           .Tasks = Launch.Tasks});
+    }
+  }
+
+  void addResult(ResultOp Result) {
+    static_assert(static_cast<int>(ResultKind::Output) ==
+                      static_cast<int>(plan::ResultKind::Output),
+                  "the two lists start alike");
+    if (Result.getKind() > ResultKind::Output)
+      return;
+    Value V = Result.getValue();
+    Out.Results.push_back({static_cast<plan::ResultKind>(Result.getKind()),
+                           Result.getName().str(), bufferOf(V),
+                           Tables.set(setOf(V)), shapeOf(V).vec()});
+  }
+
+  KernelLibrary &Library;
+  PlanTables &Tables;
+  plan::Program &Out;
+  llvm::DenseMap<Value, int> Buffers;
+  std::map<std::tuple<BufferKind, int, int, int>, int> Structures;
+};
+
+} // namespace
+
+mlir::OwningOpRef<mlir::ModuleOp>
+codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
+                      PlanTables &Tables, plan::Programs &Programs) {
+  Code::loadDialects(*Fused.getContext());
+  mlir::OwningOpRef<mlir::ModuleOp> Module =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(Fused.getContext()));
+  KernelLibrary Library(*Module, On, Tables);
+  for (ProgramOp Program : Fused.getOps<ProgramOp>()) {
+    plan::Program *Out = llvm::StringSwitch<plan::Program *>(Program.getName())
+                             .Case("train", &Programs.Train)
+                             .Case("evaluate", &Programs.Evaluate)
+                             .Case("predict", &Programs.Predict)
+                             .Default(&Programs.PredictInTraining);
+    ProgramPlanner(Library, Tables, *Out).run(Program);
+  }
+  return Module;
+}

@@ -1,0 +1,152 @@
+#include "codegen/Explain.h"
+
+#include "codegen/Places.h"
+#include "passes/Passes.h"
+#include "passes/schedule/Roots.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::codegen;
+using namespace gnnc::gnn;
+using llvm::raw_ostream;
+
+/// `a.gnn:3, 4; b.gnn:7`.
+static void printPlaces(KernelOp Kernel, raw_ostream &Out) {
+  llvm::StringRef Previous;
+  std::vector<std::string> Places = placesOf(Kernel);
+  for (llvm::StringRef Place : Places) {
+    auto [File, Line] = Place.rsplit(':');
+    if (File == Previous)
+      Out << ", " << Line;
+    else
+      Out << (Previous.empty() ? "" : "; ") << Place;
+    Previous = File;
+  }
+}
+
+static void printHeading(KernelOp Kernel, raw_ostream &Out) {
+  SetAttr Domain = Kernel.getDomainAttr();
+  std::string Rows = Domain ? "each row of " + Domain.str() : "shared values";
+  if (MapAttr Walk = Kernel.getWalkAttr()) {
+    Out << "walks " << Walk.getFrom().str() << " by " << Walk.str();
+  } else if (Kernel.getSchedule() == Schedule::Dense) {
+    Out << (Kernel.getOps<ProductOp>().empty() ? "weight gradient over "
+                                               : "dense product for ")
+        << Rows;
+  } else {
+    Out << (Kernel.getSchedule() == Schedule::Elements
+                ? "element by element, for "
+                : "for ")
+        << Rows;
+  }
+  if (Kernel.getSchedule() == Schedule::Rows &&
+      llvm::any_of(*Kernel.getBody(), llvm::IsaPred<ProductOp, OuterSumOp>))
+    Out << ", with tiled products";
+  if (!Kernel.getOps<SoftmaxSumOp>().empty())
+    Out << ", with online softmax";
+  if (Kernel.getOnce())
+    Out << " (once for each dataset or batch)";
+}
+
+namespace {
+
+class Explainer {
+public:
+  Explainer(ProgramOp Program, raw_ostream &Out)
+      : Out(Out), Kernels(Program.getOps<KernelOp>()),
+        Backward(dependentsOf(Program, [](Operation *Op) {
+          auto Input = llvm::dyn_cast<InputOp>(Op);
+          return Input && Input.getKind() == InputKind::LossScale;
+        })) {
+    for (ResultOp Result : Program.getOps<ResultOp>())
+      Results[storageOf(Result.getValue())] = Result;
+  }
+
+  void run() {
+    for (KernelOp Kernel : Kernels)
+      printKernel(Kernel);
+    Out << "Stored for each edge:";
+    bool Any = false;
+    for (KernelOp Kernel : Kernels) {
+      for (mlir::OpResult V : Kernel.getResults()) {
+        if (!isOnEdges(V))
+          continue;
+        Any = true;
+        Out << "\n  " << describe(V) << ", by kernel " << numberOf(Kernel);
+        if (Operation *Op = inside(V).getDefiningOp())
+          if (auto Why = Op->getAttrOfType<mlir::StringAttr>(StoredBecauseAttr))
+            Out << "\n    because " << Why.getValue();
+      }
+    }
+    Out << (Any ? "\n" : " nothing\n");
+  }
+
+private:
+  static Value inside(mlir::OpResult V) {
+    return V.getOwner()->getRegion(0).front().getTerminator()->getOperand(
+        V.getResultNumber());
+  }
+
+  size_t numberOf(Operation *Kernel) const {
+    return llvm::find(Kernels, Kernel) - Kernels.begin() + 1;
+  }
+
+  std::string describe(mlir::OpResult V) const {
+    std::string Text;
+    llvm::raw_string_ostream Line(Text);
+    mlir::Location Loc = inside(V).getLoc();
+    Value Seen = V;
+    if (ResultOp Result = Results.lookup(V)) {
+      Seen = Result.getValue();
+      Line << stringifyResultKind(Result.getKind());
+      if (Result.getKind() != ResultKind::Loss)
+        Line << " " << Result.getName();
+    } else {
+      Line << (nameOf(Loc).empty() ? "a value" : "'" + nameOf(Loc) + "'");
+      Line << (Backward.contains(V) ? " or its gradient" : "");
+    }
+    Line << ": " << typeOf(V).getElementType() << "[";
+    llvm::interleaveComma(shapeOf(Seen), Line);
+    Line << "]";
+    if (setOf(Seen))
+      Line << " on " << setOf(Seen).str();
+    Line << " (" << placeOf(Loc) << ")";
+    return Text;
+  }
+
+  void printKernel(KernelOp Kernel) {
+    Out << "Kernel " << numberOf(Kernel) << ": ";
+    printHeading(Kernel, Out);
+    Out << "\n  lines   ";
+    printPlaces(Kernel, Out);
+    for (mlir::OpResult V : Kernel.getResults())
+      Out << "\n  stores  " << describe(V);
+
+    size_t Latest = 0;
+    for (Value Input : Kernel.getInputs())
+      if (auto Writer = storageOf(Input).getDefiningOp<KernelOp>())
+        Latest = std::max(Latest, numberOf(Writer));
+    auto Why = Kernel->getAttrOfType<mlir::StringAttr>(ApartBecauseAttr);
+    if (Why && Latest)
+      Out << "\n  apart   from kernel " << Latest << ": " << Why.getValue();
+    Out << "\n\n";
+  }
+
+  raw_ostream &Out;
+  llvm::SmallVector<KernelOp> Kernels;
+  ValueSet Backward;
+  llvm::DenseMap<Value, ResultOp> Results;
+};
+
+} // namespace
+
+void codegen::explain(mlir::ModuleOp Fused, raw_ostream &Out) {
+  auto Programs = Fused.getOps<ProgramOp>();
+  if (Programs.empty()) {
+    Out << "The model has no loss, metric or output, so it has no kernels.\n";
+    return;
+  }
+  ProgramOp First = *Programs.begin();
+  Out << "The kernels of '" << First.getName() << "', in order.\n\n";
+  Explainer(First, Out).run();
+}

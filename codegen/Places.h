@@ -1,0 +1,24 @@
+// Reads the user's names and source lines from locations.
+
+#ifndef GNNC_CODEGEN_PLACES_H
+#define GNNC_CODEGEN_PLACES_H
+
+#include "dialect/GnnOps.h"
+
+#include <string>
+#include <vector>
+
+namespace gnnc::codegen {
+
+/// The innermost `file:line`, or nothing.
+std::string placeOf(mlir::Location Loc);
+
+/// The name that the user bound the value to, or nothing.
+std::string nameOf(mlir::Location Loc);
+
+/// The lines that a kernel computes, sorted.
+std::vector<std::string> placesOf(gnn::KernelOp Kernel);
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,91 @@
+#include "codegen/PlanTables.h"
+
+using namespace gnnc;
+using namespace gnnc::codegen;
+using namespace gnnc::gnn;
+using llvm::cast;
+
+static plan::SetKind toPlan(SetKind Kind) {
+  switch (Kind) {
+  case SetKind::Range:
+    return plan::SetKind::Range;
+  case SetKind::Undirected:
+    return plan::SetKind::Undirected;
+  case SetKind::WithoutLoops:
+    return plan::SetKind::WithoutLoops;
+  case SetKind::SelfLoops:
+    return plan::SetKind::SelfLoops;
+  case SetKind::Members:
+    return plan::SetKind::Members;
+  case SetKind::Pairs:
+    return plan::SetKind::Pairs;
+  default:
+    return plan::SetKind::Table;
+  }
+}
+
+static plan::MapKind toPlan(MapKind Kind) {
+  static_assert(static_cast<int>(MapKind::GlobalId) ==
+                    static_cast<int>(plan::MapKind::GlobalId),
+                "the two lists have the same order");
+  return static_cast<plan::MapKind>(Kind);
+}
+
+static plan::ElementType toPlan(mlir::Type Element) {
+  if (Element.isInteger())
+    return plan::ElementType::I32;
+  if (Element.isF32())
+    return plan::ElementType::F32;
+  return Element.isF16() ? plan::ElementType::F16 : plan::ElementType::BF16;
+}
+
+int PlanTables::set(SetAttr Set) {
+  if (!Set)
+    return plan::None;
+  if (auto Found = Places.find(Set); Found != Places.end())
+    return Found->second;
+  plan::Set New{.Name = Set.str(), .Kind = toPlan(Set.getKind())};
+  New.Size = Set.getSize();
+  if (New.Kind == plan::SetKind::Table) {
+    auto &Tables = Plan.Declared.Tables;
+    New.Table = llvm::find_if(Tables,
+                              [&](const plan::Table &Table) {
+                                return Table.Name == Set.getName();
+                              }) -
+                Tables.begin();
+  } else if (New.Kind == plan::SetKind::Pairs) {
+    New.First = map(cast<MapAttr>(Set.getParts()[0]));
+    New.Second = map(cast<MapAttr>(Set.getParts()[1]));
+  } else if (New.Kind != plan::SetKind::Range) {
+    New.Base = set(cast<SetAttr>(Set.getParts()[0]));
+  }
+  Plan.Sets.push_back(New);
+  return Places[Set] = Plan.Sets.size() - 1;
+}
+
+int PlanTables::map(MapAttr Map) {
+  if (!Map)
+    return plan::None;
+  if (auto Found = Places.find(Map); Found != Places.end())
+    return Found->second;
+  plan::Map New{Map.str(), toPlan(Map.getKind()), set(Map.getFrom()),
+                set(Map.getTo()), Map.getName().str()};
+  if (Map.getKind() == MapKind::Compose) {
+    New.First = map(cast<MapAttr>(Map.getParts()[0]));
+    New.Second = map(cast<MapAttr>(Map.getParts()[1]));
+  }
+  Plan.Maps.push_back(New);
+  return Places[Map] = Plan.Maps.size() - 1;
+}
+
+int PlanTables::extent(plan::Extent Count) {
+  Plan.Extents.push_back(std::move(Count));
+  return Plan.Extents.size() - 1;
+}
+
+plan::Buffer PlanTables::buffer(plan::BufferKind Kind, RowsType Type) {
+  return {.Kind = Kind,
+          .Type = toPlan(Type.getElementType()),
+          .Set = set(Type.getSet()),
+          .Width = Type.getWidth()};
+}

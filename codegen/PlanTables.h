@@ -1,0 +1,30 @@
+// Gives the dialect's sets, maps and types their places in a plan.
+
+#ifndef GNNC_CODEGEN_PLANTABLES_H
+#define GNNC_CODEGEN_PLANTABLES_H
+
+#include "dialect/GnnOps.h"
+#include "runtime/abi/Plan.h"
+
+namespace gnnc::codegen {
+
+class PlanTables {
+public:
+  explicit PlanTables(plan::Plan &Plan) : Plan(Plan) {}
+
+  /// Null gives plan::None.
+  int set(gnn::SetAttr Set);
+  int map(gnn::MapAttr Map);
+  int extent(plan::Extent Count);
+
+  /// A buffer with a row of this type's shape for each row of its set.
+  plan::Buffer buffer(plan::BufferKind Kind, gnn::RowsType Type);
+
+private:
+  plan::Plan &Plan;
+  llvm::DenseMap<mlir::Attribute, int> Places;
+};
+
+} // namespace gnnc::codegen
+
+#endif

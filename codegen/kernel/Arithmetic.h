@@ -1,0 +1,27 @@
+// The dialect's elementwise functions, on registers or on single numbers.
+
+#ifndef GNNC_CODEGEN_KERNEL_ARITHMETIC_H
+#define GNNC_CODEGEN_KERNEL_ARITHMETIC_H
+
+#include "codegen/kernel/Frame.h"
+
+namespace gnnc::codegen {
+
+Val emitFunction(Target &T, gnn::Fn Function, llvm::ArrayRef<Val> In);
+
+double identityOf(gnn::Reducer Kind);
+/// Whether `New` replaces `Best` in a maximum or minimum. A NaN always does.
+Val beats(gnn::Reducer Kind, Val New, Val Best);
+Val combine(gnn::Reducer Kind, Val Sum, Val New);
+
+/// The part of gnncRandomBits that a row's elements share. `Id` is an i32.
+Val emitRowKey(Frame &F, gnn::MaskOp Mask, Val Id);
+/// The mask's value at the i32 `Element` of that row.
+Val emitMask(gnn::MaskOp Mask, Val RowKey, Val Element);
+
+/// The numbers of a constant, in memory.
+Pointer tableOf(Target &T, gnn::ConstantOp Constant);
+
+} // namespace gnnc::codegen
+
+#endif

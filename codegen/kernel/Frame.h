@@ -1,0 +1,98 @@
+// One kernel's function: its parameters, its tasks, and how to launch it.
+
+#ifndef GNNC_CODEGEN_KERNEL_FRAME_H
+#define GNNC_CODEGEN_KERNEL_FRAME_H
+
+#include "codegen/PlanTables.h"
+#include "codegen/target/Target.h"
+
+namespace gnnc::codegen {
+
+/// A buffer that a kernel takes: one of its op's operands or results, or else
+/// one of its own.
+struct Argument {
+  int Operand = plan::None, Result = plan::None;
+  plan::Buffer Own;
+  /// `Own` has a row for each task, and their sum is this result.
+  int SumsInto = plan::None;
+};
+
+struct CompiledKernel {
+  /// All but its buffers and places.
+  plan::Step Launch;
+  std::vector<Argument> Arguments;
+};
+
+/// Parameters are added as the kernel's code asks for them.
+class Frame {
+public:
+  Frame(mlir::ModuleOp Module, llvm::StringRef Name, gnn::KernelOp Kernel,
+        const Machine &M, const KernelTraits &Traits, PlanTables &Tables);
+
+  Code &code() { return C; }
+  Target &target() { return *T; }
+  gnn::KernelOp kernel() const { return Kernel; }
+  /// The values that the kernel stores.
+  mlir::ValueRange results() const;
+
+  /// The first row of an argument of the kernel's body.
+  Pointer input(mlir::Value Argument);
+  /// The first row of the memory that a yielded value goes to.
+  Pointer output(mlir::Value Yielded);
+  /// This task's share of a yielded sum over all rows.
+  Pointer partialSum(mlir::Value Yielded);
+  /// `Width` f32 for each piece of a hub of the kernel's walk.
+  Pointer hubPieces(int64_t Width);
+  /// This task's own memory.
+  Val scratch(int64_t Bytes);
+
+  /// The i32 results of `Map`, in the order of a walk by `Order` if given.
+  Pointer indices(gnn::MapAttr Map, gnn::MapAttr Order = {});
+  Pointer offsets(gnn::MapAttr Map);
+  Pointer randomKey();
+  /// 1 for the null set.
+  Val rowCount(gnn::SetAttr Set);
+  /// The row that a loaded index leads to. Where it is -1, that is row 0.
+  Val toRow(Val Index, gnn::MapAttr Map);
+
+  Val tasks() const { return Tasks; }
+  Val phase() const { return Phase; }
+  int64_t hubSize() const { return Compiled.Launch.HubSize; }
+
+  /// Sizes the launch: `Scale` units of `Work` elements for each row of `Sets`.
+  /// `PrivateBytes` is what each task needs in buffers for itself.
+  void planTasks(llvm::ArrayRef<gnn::SetAttr> Sets, int64_t Scale, int64_t Work,
+                 int64_t PrivateBytes);
+  /// `StateWidth` is what a piece of a hub must store.
+  void planHubs(int64_t StateWidth);
+
+  /// Runs `Body` if this task is one of the launch's.
+  void ifActive(llvm::function_ref<void()> Body);
+  /// This task's part of `Count` things, which is a multiple of `Unit` long.
+  std::pair<Val, Val> rangeOf(Val Count, int64_t Unit = 1);
+  /// Loops over this task's share of `Count` things.
+  void forShareOf(Val Count, llvm::function_ref<void(Val)> Body);
+
+  CompiledKernel finish();
+
+private:
+  Pointer add(Argument New, mlir::Type Element, bool Written);
+  Pointer structure(plan::BufferKind Kind, gnn::SetAttr Set, gnn::MapAttr Map,
+                    gnn::MapAttr Order, mlir::Type Element);
+  Pointer temporary(llvm::StringRef Name, int Extent, int64_t Width,
+                    int SumsInto = plan::None);
+  int resultNumber(mlir::Value Yielded) const;
+
+  gnn::KernelOp Kernel;
+  PlanTables &Tables;
+  Code C;
+  Val Tasks, Phase;
+  std::unique_ptr<Target> T;
+  CompiledKernel Compiled;
+  llvm::DenseMap<mlir::Value, Pointer> Inputs, Outputs, Partials;
+  std::map<std::tuple<plan::BufferKind, int, int, int>, Pointer> Structures;
+};
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,30 @@
+// Writes the function for a kernel op, by its schedule.
+
+#ifndef GNNC_CODEGEN_KERNEL_KERNELS_H
+#define GNNC_CODEGEN_KERNEL_KERNELS_H
+
+#include "codegen/kernel/Frame.h"
+
+namespace gnnc::codegen {
+
+struct KernelRequest {
+  gnn::KernelOp Kernel;
+  /// The function's name, and the module that it is added to.
+  std::string Name;
+  mlir::ModuleOp Module;
+  const Machine &On;
+  PlanTables &Tables;
+
+  Frame frame(const KernelTraits &Traits) const {
+    return {Module, Name, Kernel, On, Traits, Tables};
+  }
+};
+
+CompiledKernel emitRowsKernel(const KernelRequest &Request);
+CompiledKernel emitElementsKernel(const KernelRequest &Request);
+/// For the CPU. On CUDA, the runtime calls cuBLAS.
+CompiledKernel emitDenseKernel(const KernelRequest &Request);
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,49 @@
+// The running state of one reduction, in registers.
+
+#ifndef GNNC_CODEGEN_KERNEL_REDUCTION_H
+#define GNNC_CODEGEN_KERNEL_REDUCTION_H
+
+#include "codegen/kernel/Scope.h"
+
+namespace gnnc::codegen {
+
+/// Serves `reduce`, `extremum`, `softmax_sum` and `total`. The state has a part
+/// for each result. A saved state is added in just as an item is, which is how
+/// the pieces of a hub are merged.
+class Reduction {
+public:
+  /// Starts with nothing added.
+  Reduction(Target &T, mlir::Operation *Op);
+
+  /// The f32 that `save` writes.
+  static int64_t savedWidth(mlir::Operation *Op);
+
+  void add(Scope &Item);
+  void save(const Pointer &To);
+  void addSaved(const Pointer &From);
+
+  /// Gives `Row` the results. `Empty` says that nothing was added.
+  void finish(Scope &Row, Val Empty);
+
+private:
+  /// Supplies the elements that an item adds to one part.
+  using Source = llvm::function_ref<Val(unsigned Part, const Elements &)>;
+
+  struct Part {
+    Layout L;
+    std::vector<Variable> State;
+    int64_t SavedAt;
+  };
+
+  void add(Source Get);
+  void addToSoftmax(Source Get);
+
+  Target &T;
+  mlir::Operation *Op;
+  gnn::Reducer Kind;
+  llvm::SmallVector<Part, 2> Parts;
+};
+
+} // namespace gnnc::codegen
+
+#endif

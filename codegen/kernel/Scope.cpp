@@ -1,0 +1,238 @@
+#include "codegen/kernel/Scope.h"
+
+#include "codegen/kernel/Arithmetic.h"
+#include "passes/support/Rewriting.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace gnnc;
+using namespace gnnc::codegen;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+
+Scope::Scope(Frame &F)
+    : F(F), T(F.target()), C(F.code()), Block(C.builder().getInsertionBlock()) {
+}
+
+Scope::Scope(Scope &Parent, Val Row) : Scope(Parent.F) {
+  this->Parent = &Parent;
+  this->Row = Row;
+}
+
+Scope::Scope(Scope &Parent, MapAttr Walk, Val Position)
+    : Scope(Parent, Walk.isSorted() ? Position : Val()) {
+  this->Walk = Walk;
+  this->Position = Position;
+}
+
+void Scope::continueHere() {
+  Block = C.builder().getInsertionBlock();
+  for (auto &Child : Children)
+    Child.second->continueHere();
+}
+
+Val Scope::row() {
+  Code::Outside Here(C, Block);
+  if (!Row)
+    Row = C.convert(indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom())),
+                    C.builder().getI64Type());
+  return Row;
+}
+
+Val Scope::indexOf(MapAttr Map, int64_t Ahead) {
+  return C.load(Walk ? F.indices(Map, Walk).at(Position) + Ahead
+                     : F.indices(Map).at(Row));
+}
+
+Scope &Scope::through(MapAttr Map) {
+  if (Map == Walk)
+    return *Parent;
+  Code::Outside Here(C, Block);
+  std::unique_ptr<Scope> &Child = Children[Map];
+  if (!Child) {
+    Child = std::make_unique<Scope>(*this, F.toRow(indexOf(Map), Map));
+    Child->Via = Map;
+  }
+  return *Child;
+}
+
+/// Asks for the row that an item a little further on will read. The hardware
+/// cannot guess it. Past the last item the index is junk, which does no harm.
+void Scope::prefetch(Pointer First, int64_t Width) {
+  constexpr int64_t LineBits = 512, MostLines = 8;
+  int64_t Ahead = T.tuning().Lookahead;
+  Val Later;
+  if (Ahead && Via && Parent->Walk && !isRange(Via.getTo()))
+    Later = Parent->indexOf(Via, Ahead);
+  else if (Ahead && Walk && !Walk.isSorted())
+    Later = indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead);
+  else
+    return;
+  int64_t Line = LineBits / First.Element.getIntOrFloatBitWidth();
+  Pointer Start = First.at(Later, Width);
+  for (int64_t At = 0; At < std::min(Width, MostLines * Line); At += Line)
+    C.prefetch(Start + At);
+  if (Width % Line && Line % Width && Width < MostLines * Line)
+    C.prefetch(Start + (Width - 1));
+}
+
+Pointer Scope::addressOf(Value V) {
+  V = withoutReshapes(V);
+  if (!setOf(V))
+    return F.input(V);
+  if (auto Found = Addresses.find(V); Found != Addresses.end())
+    return Found->second;
+  Code::Outside Here(C, Block);
+  prefetch(F.input(V), widthOf(V));
+  return Addresses[V] = F.input(V).at(row(), widthOf(V));
+}
+
+void Scope::define(Value V, Registers Made) {
+  Rows[V] = std::make_unique<Registers>(std::move(Made));
+}
+
+void Scope::define(Value V, Pointer Stored) { Addresses[V] = Stored; }
+
+Val Scope::get(Value V, const Elements &Wanted) {
+  // Holding a wide weight for the whole kernel would spill it.
+  constexpr int64_t MostHeldRegisters = 8;
+  Operation *Op = V.getDefiningOp();
+  if (Parent && !setOf(V) &&
+      (llvm::isa_and_nonnull<ApplyOp, FoldOp, ContractOp>(Op) ||
+       widthOf(V) <= MostHeldRegisters * T.lanes()))
+    return Parent->get(V, Wanted);
+
+  std::pair Key(V.getAsOpaquePointer(), Wanted);
+  if (auto Found = Values.find(Key); Found != Values.end())
+    return Found->second;
+  Code::Outside Here(C, Block);
+  Val Result = compute(V, Wanted);
+  return Values[Key] = Result;
+}
+
+Val Scope::getBroadcast(Value V, ShapeRef Dims, const Elements &Wanted) {
+  Indexing Into = Indexing::broadcast(Dims, shapeOf(V));
+  // Every lane then agrees, so all uses of a single number share one register.
+  if (widthOf(V) == 1)
+    return get(V, Elements(Wanted.size(), 0));
+  return get(V, remap(Wanted, [&](int64_t E) { return Into(E); }));
+}
+
+Val Scope::compute(Value V, const Elements &Wanted) {
+  if (llvm::isa<mlir::BlockArgument>(V) || Addresses.contains(V))
+    return T.load(addressOf(V), Wanted, Loads);
+  if (auto Found = Rows.find(V); Found != Rows.end())
+    return Found->second->pick(Wanted);
+  mlir::Builder &B = C.builder();
+  return llvm::TypeSwitch<Operation *, Val>(V.getDefiningOp())
+      .Case<ReshapeOp, StoreOp>(
+          [&](auto Op) { return get(Op.getInput(), Wanted); })
+      .Case<TransposeOp, BroadcastOp, SliceOp>([&](auto Op) {
+        Indexing Into = Indexing::ofView(Op);
+        return get(Op.getInput(),
+                   remap(Wanted, [&](int64_t E) { return Into(E); }));
+      })
+      .Case([&](ConcatOp Op) { return concat(Op, Wanted); })
+      .Case([&](ConstantOp Op) { return constant(Op, Wanted); })
+      .Case([&](MaskOp Op) { return mask(Op, Wanted); })
+      .Case([&](GatherOp Op) {
+        return through(Op.getMap()).get(Op.getInput(), Wanted);
+      })
+      .Case([&](IndexOp Op) {
+        return T.spread(C.convert(indexOf(Op.getMap()), B.getF32Type()));
+      })
+      .Case([&](WonOp Op) {
+        Val Winner = through(Op.getMap()).get(Op.getWinner(), Wanted);
+        return C.select(equal(Winner, C.convert(row(), B.getI32Type())),
+                        C.f32(1), C.f32(0));
+      })
+      .Default([&](Operation *Op) { return registersOf(Op).pick(Wanted); });
+}
+
+Val Scope::concat(ConcatOp Op, const Elements &Wanted) {
+  AroundAxis Axis(shapeOf(Op), Op.getAxis());
+  llvm::SmallVector<std::pair<Val, Elements>> Parts;
+  int64_t Start = 0;
+  for (Value Input : Op.getInputs()) {
+    int64_t Size = shapeOf(Input)[Op.getAxis()];
+    Elements Own = remap(Wanted, [&](int64_t Element) -> int64_t {
+      int64_t At = Axis.along(Element) - Start;
+      return At >= 0 && At < Size ? Axis.moved(Element, At, Size) : Unused;
+    });
+    if (*llvm::max_element(Own) != Unused)
+      Parts.emplace_back(get(Input, Own), Own);
+    Start += Size;
+  }
+  return mergeLanes(T, Parts);
+}
+
+Val Scope::constant(ConstantOp Op, const Elements &Wanted) {
+  llvm::ArrayRef<double> Numbers = Op.getValue();
+  if (Numbers.size() == 1)
+    return T.spread(C.f32(Numbers.front()));
+  bool Counts = llvm::all_of(Wanted, [&](int32_t Element) {
+    return Element == Unused || Numbers[Element] == Element;
+  });
+  return Counts ? C.convert(T.numbers(Wanted), C.builder().getF32Type())
+                : T.load(tableOf(T, Op), Wanted, Loads);
+}
+
+Val Scope::mask(MaskOp Op, const Elements &Wanted) {
+  Val &Key = RowKeys[Op];
+  if (!Key)
+    Key = T.spread(emitRowKey(
+        F, Op,
+        setOf(Op) ? indexOf(MapAttr::of(MapKind::GlobalId, setOf(Op)))
+                  : C.constant(C.builder().getI32Type(), 0)));
+  // Registers then differ by a constant, and share one table of lanes.
+  int32_t Last = *llvm::max_element(Wanted), First = Last;
+  for (int32_t Element : Wanted)
+    First = Element == Unused ? First : std::min(First, Element);
+  return emitMask(Op, Key, T.numbers(remap(Wanted, [&](int32_t E) {
+    return E - First;
+  })) + First);
+}
+
+Registers Scope::contract(ContractOp Op) {
+  auto Make = [this, Op, Index = ContractIndexing(Op)](int32_t,
+                                                       const Elements &Own) {
+    Val Sum;
+    for (int64_t Term = 0; Term < Index.Terms; ++Term) {
+      auto Side = [&](unsigned I) {
+        int64_t Offset = Index.ForTerm[I](Term);
+        return get(Op->getOperand(I), remap(Own, [&](int64_t Element) {
+                     return Index.ForResult[I](Element) + Offset;
+                   }));
+      };
+      Val Lhs = Side(0);
+      Val Product = Lhs * Side(1);
+      Sum = Sum ? Sum + Product : Product;
+    }
+    return Sum;
+  };
+  return {T, T.layoutFor(widthOf(Op)), Make};
+}
+
+Registers &Scope::registersOf(Operation *Op) {
+  Value Result = Op->getResult(0);
+  if (auto Contract = dyn_cast<ContractOp>(Op)) {
+    define(Result, contract(Contract));
+  } else if (auto Fold = dyn_cast<FoldOp>(Op)) {
+    Value Input = Fold.getInput();
+    Registers Terms(T, T.layoutFor(widthOf(Input)),
+                    [this, Input](int32_t, const Elements &Own) {
+                      return get(Input, Own);
+                    });
+    define(Result, foldAxis(T, Fold.getKind(), std::move(Terms),
+                            {shapeOf(Input), Fold.getAxis()}));
+  } else {
+    auto Make = [this, Op, Result](int32_t, const Elements &Own) {
+      auto In = llvm::map_to_vector(Op->getOperands(), [&](Value Operand) {
+        return getBroadcast(Operand, shapeOf(Result), Own);
+      });
+      return emitFunction(T, llvm::cast<ApplyOp>(Op).getFn(), In);
+    };
+    define(Result, Registers(T, T.layoutFor(widthOf(Result)), Make));
+  }
+  return *Rows[Result];
+}

@@ -1,0 +1,76 @@
+// Computes a kernel's values, on demand, for one row of one set.
+
+#ifndef GNNC_CODEGEN_KERNEL_SCOPE_H
+#define GNNC_CODEGEN_KERNEL_SCOPE_H
+
+#include "codegen/kernel/Frame.h"
+#include "codegen/kernel/Registers.h"
+
+namespace gnnc::codegen {
+
+/// Scopes nest as the loops do: the kernel, a row, an item of that row's group.
+/// Each value is computed in the outermost scope that it can be, so what an
+/// edge takes from its own row is read once, before the loop.
+class Scope {
+public:
+  /// For shared values.
+  explicit Scope(Frame &F);
+  /// For one row of a set.
+  Scope(Scope &Parent, Val Row);
+  /// For the item at `Position` of a walk by `Walk`, within the scope of its
+  /// row.
+  Scope(Scope &Parent, gnn::MapAttr Walk, Val Position);
+
+  /// From now on its code goes to the current block.
+  void continueHere();
+
+  /// A register of these elements of `V`.
+  Val get(mlir::Value V, const Elements &Wanted);
+  /// The same, of `V` broadcast to `Dims`.
+  Val getBroadcast(mlir::Value V, gnn::ShapeRef Dims, const Elements &Wanted);
+
+  /// Supplies a value that a loop has made.
+  void define(mlir::Value V, Registers Row);
+  void define(mlir::Value V, Pointer Row);
+
+  /// This row of an argument of the kernel, which may be reshaped.
+  Pointer addressOf(mlir::Value V);
+  /// The scope of the row that `Map` leads to.
+  Scope &through(gnn::MapAttr Map);
+  /// The i64 number of this row in its set.
+  Val row();
+
+private:
+  Val compute(mlir::Value V, const Elements &Wanted);
+  Val concat(gnn::ConcatOp Op, const Elements &Wanted);
+  Val constant(gnn::ConstantOp Op, const Elements &Wanted);
+  Val mask(gnn::MaskOp Op, const Elements &Wanted);
+  Registers &registersOf(mlir::Operation *Op);
+  Registers contract(gnn::ContractOp Op);
+  /// The i32 result of `Map` for this row, or for the item `Ahead` places on.
+  Val indexOf(gnn::MapAttr Map, int64_t Ahead = 0);
+  void prefetch(Pointer First, int64_t Width);
+
+  Frame &F;
+  Target &T;
+  Code &C;
+  Scope *Parent = nullptr;
+  mlir::Block *Block;
+  Val Row;
+  /// For an item.
+  gnn::MapAttr Walk;
+  Val Position;
+  /// For the row that a map of the parent leads to.
+  gnn::MapAttr Via;
+
+  std::map<std::pair<void *, Elements>, Val> Values;
+  llvm::DenseMap<mlir::Value, std::unique_ptr<Registers>> Rows;
+  llvm::DenseMap<mlir::Value, Pointer> Addresses;
+  llvm::DenseMap<mlir::Operation *, Val> RowKeys;
+  llvm::DenseMap<gnn::MapAttr, std::unique_ptr<Scope>> Children;
+  LoadCache Loads;
+};
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,24 @@
+// Puts a trainer together with no compiler, toolkit or system linker.
+
+#ifndef GNNC_CODEGEN_LINK_TRAINER_H
+#define GNNC_CODEGEN_LINK_TRAINER_H
+
+#include "llvm/Support/Error.h"
+
+#include <string>
+
+namespace gnnc::codegen {
+
+/// What a model adds to the runtime.
+struct TrainerParts {
+  std::string Plan, HostObject, Ptx;
+};
+
+/// Writes the executable at `Runtime` and then the parts to `Path`, whole or
+/// not at all.
+llvm::Error writeTrainer(llvm::StringRef Runtime, const TrainerParts &Parts,
+                         llvm::StringRef Path);
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,203 @@
+// A task is a call on one thread, and a register is a SIMD vector.
+
+#include "codegen/target/Target.h"
+
+#include "runtime/abi/gnnc_abi.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+#include <numbers>
+#include <numeric>
+
+using namespace gnnc;
+using namespace gnnc::codegen;
+using llvm::ArrayRef;
+using llvm::SmallVector;
+
+static Tuning tune(const Machine &M, const KernelTraits &Traits) {
+  // A tile stays within half of a small L2 cache.
+  constexpr int64_t TileBytes = 128 << 10;
+  // AVX-512 has 32 registers and AVX2 has 16. The rest hold operands.
+  bool Wide = M.VectorLanes == 16;
+  return {.TaskWork = 1 << 17,
+          .MostTasks = 1024,
+          .MostSummingTasks = 128,
+          .HubSize = 4096,
+          .TileRows = std::clamp<int64_t>(
+              TileBytes / std::max<int64_t>(Traits.TileRowBytes, 1), 1, 48),
+          .Accumulators = Wide ? 24 : 12,
+          .AccumulatorsAcross = Wide ? 4 : 2,
+          .ProductUnroll = 1,
+          .Lookahead = 6,
+          .BlockSize = 0};
+}
+
+namespace {
+
+class CpuTarget : public Target {
+public:
+  CpuTarget(const Machine &M, Code &C, const KernelTraits &Traits)
+      : Target(C, M.VectorLanes, tune(M, Traits)), HasBf16(M.HasBf16),
+        Task(C.addParameter(C.entry()->getNumArguments(),
+                            C.builder().getI64Type())) {}
+
+  Layout layoutFor(int64_t Size) const override {
+    // A single number is nearly always about to scale a row.
+    return {Size, Lanes, 1, Size == 1 ? Lanes : 1};
+  }
+
+  Val spread(Val Scalar) override { return C.splat(Scalar, Lanes); }
+
+  Val numbers(const Elements &Values) override {
+    return C.constant(C.builder().getI32VectorAttr(Values));
+  }
+
+  Val permute(ArrayRef<Val> Registers, ArrayRef<Place> Places) override {
+    // A shuffle takes two vectors, so each further one is merged in by another.
+    Val Result = Registers.front();
+    Elements From(Lanes, Unused);
+    for (auto [Index, Register] : llvm::enumerate(Registers)) {
+      for (auto [Lane, Source] : llvm::enumerate(Places))
+        if (Source.Register == static_cast<int32_t>(Index))
+          From[Lane] = Source.Lane + (Index ? Lanes : 0);
+      if (Index == 0 && Registers.size() > 1)
+        continue;
+      Result = shuffle(Result, Register, From);
+      for (auto [Lane, Source] : llvm::enumerate(From))
+        Source = Source == Unused ? Unused : Lane;
+    }
+    return Result;
+  }
+
+  Val load(const Pointer &Row, const Elements &Wanted,
+           LoadCache &Cache) override {
+    Elements Sorted(Wanted);
+    llvm::erase(Sorted, Unused);
+    llvm::sort(Sorted);
+    if (Sorted.front() == Sorted.back())
+      return spread(widen(C.load(Row + Sorted.front())));
+
+    // Cover the elements with windows, and pick each lane from its window.
+    SmallVector<Val> Windows;
+    SmallVector<Place> Places(Lanes);
+    for (auto *Next = Sorted.begin(); Next != Sorted.end();) {
+      int32_t Start = *Next;
+      Next = std::lower_bound(Next, Sorted.end(), Start + Lanes);
+      for (auto [Element, Source] : llvm::zip(Wanted, Places))
+        if (Element >= Start && Element < Start + Lanes)
+          Source = {static_cast<int32_t>(Windows.size()), Element - Start};
+      Windows.push_back(window(Row, Start, Next[-1] - Start + 1, Cache));
+    }
+    return permute(Windows, Places);
+  }
+
+  void store(const Pointer &Row, const Layout &L, int32_t First,
+             ArrayRef<Val> Run) override {
+    // A tail goes in pieces of 8, 4, 2 and 1: masked stores are slow on AMD's
+    // AVX2, and 16-bit elements have none there.
+    Val X = narrow(Run.front(), Row.Element);
+    int64_t Start = int64_t{First} * Lanes;
+    int32_t Count = std::min<int64_t>(Lanes, L.Size - Start);
+    for (int32_t Done = 0; Done < Count;) {
+      int32_t Piece = llvm::bit_floor<uint32_t>(Count - Done);
+      C.store(C.shuffle(X, X, llvm::to_vector(llvm::seq(Done, Done + Piece))),
+              Row + (Start + Done));
+      Done += Piece;
+    }
+  }
+
+  Val narrow(Val X, mlir::Type Element) override {
+    if (!Element.isBF16() || (HasBf16 && llvm::isa<mlir::VectorType>(X.type())))
+      return Target::narrow(X, Element);
+    // Round to nearest even, without the library call that LLVM would make.
+    mlir::Builder &B = C.builder();
+    Val Bits = C.bitcast(X, B.getI32Type());
+    Val Rounded = Bits + 0x7fff + ((Bits >> 16) & 1);
+    Bits = C.select(differs(X, X), Bits | 0x400000, Rounded);
+    return C.bitcast(C.convert(Bits >> 16, B.getI16Type()), Element);
+  }
+
+  /// exp(x) = 2^n exp(r), with |r| at most ln(2) / 2, where the series to r^6
+  /// is within 2e-7. Results below 2^-125 are 0.
+  Val exp(Val X) override {
+    constexpr double Ln2High = 0.693359375;
+    // Adding this leaves a rounded whole number in the low bits.
+    constexpr double Rounder = 0x1.8p23;
+    mlir::Builder &B = C.builder();
+    X = C.min(C.constant(X.type(), 89.1),
+              C.max(C.constant(X.type(), -87.4), X));
+    Val Shifted = X * std::numbers::log2e + Rounder;
+    Val N = Shifted - Rounder;
+    Val R = X - N * Ln2High - N * (std::numbers::ln2 - Ln2High);
+    // The series is doubled and the power halved, so that n = 128 fits.
+    Val Series = C.constant(X.type(), 2.0 / 720);
+    for (double Factorial : {120, 24, 6, 2, 1, 1})
+      Series = Series * R + 2 / Factorial;
+    Val Power = (C.bitcast(Shifted, B.getI32Type()) + 126) << 23;
+    return Series * C.bitcast(Power, B.getF32Type());
+  }
+
+  Val tileScratch(int64_t Bytes) override {
+    constexpr int64_t MostOnStack = 1 << 20;
+    return Bytes > MostOnStack ? Val()
+                               : C.reserve(Bytes + GNNC_BUFFER_ALIGNMENT);
+  }
+
+  Val task() override { return Task; }
+  bool interleavesTasks() const override { return false; }
+
+  /// Adds the GnncKernel that unpacks the arguments.
+  void exportKernel() override {
+    auto Body = llvm::cast<mlir::LLVM::LLVMFuncOp>(C.function());
+    std::string Name = Body.getName().str();
+    Body.setSymName(Name + "_body");
+    Body.setLinkage(mlir::LLVM::Linkage::Internal);
+    Body.setNoInline(true);
+
+    Code Entry(Body->getParentOfType<mlir::ModuleOp>(), Name);
+    Val Packed = Entry.addParameter(0, Entry.pointerType());
+    SmallVector<mlir::Value> Arguments;
+    for (auto [I, Type] : llvm::enumerate(Body.getArgumentTypes().drop_back()))
+      Arguments.push_back(Entry.load(Pointer{Packed, Type} + I).Ir);
+    Arguments.push_back(Entry.addParameter(1, Task.type()).Ir);
+    mlir::LLVM::CallOp::create(Entry.builder(), Body, Arguments);
+    Entry.finish();
+  }
+
+private:
+  /// Unused lanes keep what `First` has there, which is no work and no poison.
+  Val shuffle(Val First, Val Second, Elements From) {
+    bool Moves = false;
+    for (auto [Lane, Source] : llvm::enumerate(From)) {
+      Source = Source == Unused ? Lane : Source;
+      Moves |= Source != static_cast<int32_t>(Lane);
+    }
+    return Moves ? C.shuffle(First, Second, From) : First;
+  }
+
+  /// At least `Count` elements from `Start` on, in the low lanes. A short load
+  /// is less likely to touch a second cache line.
+  Val window(const Pointer &Row, int32_t Start, int32_t Count,
+             LoadCache &Cache) {
+    Count = std::max<int32_t>(llvm::bit_ceil<uint32_t>(Count), 4);
+    Val &Known = Cache[{Row.Address.Ir.getAsOpaquePointer(), {Start, Count}}];
+    if (Known)
+      return Known;
+    Known = widen(C.load(Row + Start, Count));
+    if (Count == Lanes)
+      return Known;
+    Elements From(Lanes, Count);
+    std::iota(From.begin(), From.begin() + Count, 0);
+    return Known = C.shuffle(Known, C.constant(Known.type(), 0), From);
+  }
+
+  bool HasBf16;
+  Val Task;
+};
+
+} // namespace
+
+std::unique_ptr<Target> codegen::createCpuTarget(const Machine &M, Code &C,
+                                                 const KernelTraits &Traits) {
+  return std::make_unique<CpuTarget>(M, C, Traits);
+}

@@ -1,0 +1,71 @@
+// Where the elements of a row sit in registers.
+//
+// A register has one element for each lane: a SIMD lane on the CPU, and a
+// thread of a sub-warp on CUDA. Kernels are written in terms of which element
+// each lane holds, so they are the same for both.
+
+#ifndef GNNC_CODEGEN_TARGET_LAYOUT_H
+#define GNNC_CODEGEN_TARGET_LAYOUT_H
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/MathExtras.h"
+
+namespace gnnc::codegen {
+
+/// For each lane, the number of an element of a row, or Unused.
+using Elements = llvm::SmallVector<int32_t, 32>;
+
+/// The lane may hold anything.
+inline constexpr int32_t Unused = -1;
+
+/// Applies `Move` to each element that is used.
+template <typename Function>
+Elements remap(const Elements &Wanted, Function Move) {
+  Elements Result(Wanted);
+  for (int32_t &Element : Result)
+    if (Element != Unused)
+      Element = static_cast<int32_t>(Move(Element));
+  return Result;
+}
+
+/// One lane of one of several registers.
+struct Place {
+  int32_t Register = Unused;
+  int32_t Lane = 0;
+};
+
+struct Layout {
+  int64_t Size;
+  int32_t Lanes;
+  /// A lane holds this many neighbouring elements, in neighbouring registers,
+  /// and moves them in one access.
+  int32_t Run = 1;
+  /// This many neighbouring lanes hold the same element.
+  int32_t Copies = 1;
+
+  int32_t registers() const {
+    return llvm::divideCeil(Size, Lanes * Run) * Run;
+  }
+
+  Elements elementsOf(int32_t Register) const {
+    Elements Result(Lanes);
+    for (int32_t Lane = 0; Lane < Lanes; ++Lane) {
+      int64_t Element =
+          (Register / Run * Lanes + Lane / Copies) * Run + Register % Run;
+      Result[Lane] = Element < Size ? Element : Unused;
+    }
+    return Result;
+  }
+
+  /// Where `Element` is. Of several copies, it is lane `Near` if that has one.
+  Place find(int32_t Element, int32_t Near) const {
+    int32_t Slot = Element / Run;
+    return {Slot / Lanes * Run + Element % Run,
+            Slot % Lanes * Copies + Near % Copies};
+  }
+};
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,121 @@
+#include "passes/Pipeline.h"
+
+#include "passes/Passes.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+
+template <typename OpType, void (*Pass)(OpType)>
+static void onEach(mlir::ModuleOp Module) {
+  for (OpType Op : llvm::to_vector(Module.getOps<OpType>()))
+    Pass(Op);
+}
+
+template <void (*Pass)(ProgramOp)>
+static constexpr PassInfo required(llvm::StringLiteral Name,
+                                   llvm::StringLiteral Summary) {
+  return {Name, Summary, false, onEach<ProgramOp, Pass>};
+}
+
+template <void (*Pass)(ProgramOp)>
+static constexpr PassInfo optional(llvm::StringLiteral Name,
+                                   llvm::StringLiteral Summary) {
+  return {Name, Summary, true, onEach<ProgramOp, Pass>};
+}
+
+static constexpr PassInfo FormPrograms = {
+    "form-programs", "Make the training, evaluation and prediction programs",
+    false, onEach<ModelOp, formPrograms>};
+static constexpr PassInfo ExpandSoftmax = required<expandSoftmax>(
+    "expand-softmax", "Write edge softmax as a maximum and a sum");
+static constexpr PassInfo Simplify =
+    required<simplify>("simplify", "Bring ops to one spelling");
+static constexpr PassInfo Hoist = optional<hoistNodeWork>(
+    "hoist-node-work", "Run what depends on one end of an edge on the nodes");
+static constexpr PassInfo Split = optional<splitLinearMaps>(
+    "split-linear-maps", "Distribute edge products over sums and concats");
+static constexpr PassInfo Sink = optional<sinkLinearMaps>(
+    "sink-linear-maps", "Move products and common factors out of sums");
+static constexpr PassInfo GroupRelations = optional<groupRelations>(
+    "group-relations", "Multiply once for each (node, relation) pair");
+static constexpr PassInfo OrderByCost = optional<orderByCost>(
+    "order-by-cost", "Multiply on the cheaper side of an aggregation");
+static constexpr PassInfo Carry = optional<carryEdgeValues>(
+    "carry-edge-values", "Store costly edge values that later layers read");
+static constexpr PassInfo Differentiate =
+    required<differentiate>("differentiate", "Add the backward pass");
+static constexpr PassInfo TileProducts = optional<tileEdgeProducts>(
+    "tile-edge-products", "Multiply a tile of edges at a time");
+static constexpr PassInfo SelectProducts = required<selectProducts>(
+    "select-products", "Choose between dense and in-register products");
+static constexpr PassInfo FuseSoftmax = optional<fuseSoftmax>(
+    "fuse-softmax", "Take a softmax and its weighted sums in one walk");
+static constexpr PassInfo SaveScalars = optional<saveEdgeScalars>(
+    "save-edge-scalars", "Store a few numbers an edge to spare a wide gather");
+static constexpr PassInfo MarkInvariants = optional<markInvariants>(
+    "mark-invariants", "Compute once what only the data decides");
+static constexpr PassInfo FuseKernels =
+    required<fuseKernels>("fuse-kernels", "Group ops into kernels");
+
+llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
+  static constexpr const PassInfo *Order[] = {
+      &FormPrograms,
+      // Expanded, a softmax's divisor is a factor that can leave a sum.
+      &ExpandSoftmax,
+      &Simplify,
+      // Hoisting shows which parts of a product's operand belong to one end,
+      // and then takes the pieces that splitting makes.
+      &Hoist,
+      &Split,
+      &Hoist,
+      &Simplify,
+      // Sinking leaves a per-relation product directly under its sum, and the
+      // other products next to the aggregations that they may cross.
+      &Sink,
+      &GroupRelations,
+      &OrderByCost,
+      &Simplify,
+      // The gradient of a carried value is carried too, and the derivative of
+      // the rewritten model needs no algebra of its own.
+      &Carry,
+      &Differentiate,
+      &Simplify,
+      // These make ops that have no derivative.
+      &TileProducts,
+      &SelectProducts,
+      &FuseSoftmax,
+      // What follows decides what is in memory, so the ops must be final.
+      &SaveScalars,
+      &MarkInvariants,
+      &FuseKernels,
+  };
+  return Order;
+}
+
+mlir::LogicalResult gnn::runPipeline(mlir::ModuleOp Module,
+                                     llvm::ArrayRef<std::string> Disabled,
+                                     llvm::StringRef StopAfter) {
+  llvm::ArrayRef<const PassInfo *> Passes = pipeline();
+  while (!StopAfter.empty() && !Passes.empty() &&
+         Passes.back()->Name != StopAfter)
+    Passes = Passes.drop_back();
+  for (const PassInfo *Pass : Passes) {
+    if (llvm::is_contained(Disabled, Pass->Name))
+      continue;
+    Pass->Run(Module);
+    if (mlir::failed(mlir::verify(Module)))
+      return Module.emitError("invalid IR after ") << Pass->Name;
+  }
+  return mlir::success();
+}
+
+void gnn::prepareForTarget(mlir::ModuleOp Module, mlir::Type Storage,
+                           bool TensorCores) {
+  for (ProgramOp Program : Module.getOps<ProgramOp>()) {
+    if (!Storage.isF32())
+      assignPrecision(Program, Storage, TensorCores);
+    planBuffers(Program);
+  }
+}

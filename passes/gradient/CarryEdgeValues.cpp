@@ -1,0 +1,97 @@
+// An edge value is normally computed again in every walk that needs it. When
+// layers pass edge values on, that would repeat all earlier layers in each
+// later one, so a costly value is stored where a later layer branches off.
+
+#include "passes/Passes.h"
+#include "passes/support/Chains.h"
+#include "passes/support/Rewriting.h"
+
+#include <limits>
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+
+namespace {
+
+/// How far a value's information has travelled.
+struct Depth {
+  int Hops = 0;
+  /// The map of its latest reduction. Going back along it, as a softmax does,
+  /// stays within the layer.
+  MapAttr ReducedBy;
+};
+
+} // namespace
+
+static llvm::DenseMap<Operation *, Depth> findDepths(ProgramOp Program) {
+  llvm::DenseMap<Operation *, Depth> Depths;
+  for (Operation &Op : *Program.getBody()) {
+    Depth Own;
+    for (Value Operand : Op.getOperands()) {
+      Depth In = Depths.lookup(Operand.getDefiningOp());
+      if (In.Hops > Own.Hops || (In.Hops == Own.Hops && In.ReducedBy))
+        Own = In;
+    }
+    if (auto Gather = dyn_cast<GatherOp>(Op)) {
+      Own.Hops += Own.ReducedBy && Own.ReducedBy != Gather.getMap();
+      Own.ReducedBy = {};
+    } else if (auto Reduce = dyn_cast<ReduceOp>(Op)) {
+      Own.ReducedBy = Reduce.getMap();
+    }
+    Depths[&Op] = Own;
+  }
+  return Depths;
+}
+
+/// For each op, the first layer whose walk needs it.
+static llvm::DenseMap<Operation *, int> findFirstNeeds(ProgramOp Program) {
+  auto Depths = findDepths(Program);
+  llvm::DenseMap<Operation *, int> First;
+  for (Operation &Op : llvm::reverse(*Program.getBody())) {
+    int Layer = Depths.lookup(&Op).Hops;
+    if (Op.getNumResults() && isOnEdges(Op.getResult(0))) {
+      Layer = std::numeric_limits<int>::max();
+      for (Operation *User : Op.getUsers())
+        Layer = std::min(Layer, First.lookup(User));
+    }
+    First[&Op] = Layer;
+  }
+  return First;
+}
+
+/// Roughly the vector operations that one element of the result takes.
+static double costOf(Operation *Op) {
+  if (auto Contract = dyn_cast<ContractOp>(Op))
+    return static_cast<double>(multiplicationsOf(Contract)) / widthOf(Contract);
+  if (llvm::isa<GatherOp, MaskOp>(Op))
+    return 4;
+  return llvm::isa<ApplyOp, FoldOp>(Op) ? 1 : 0;
+}
+
+void gnn::carryEdgeValues(ProgramOp Program) {
+  // About what writing a value and reading it back costs.
+  constexpr double WorthStoring = 24;
+  auto FirstNeed = findFirstNeeds(Program);
+  llvm::DenseMap<Value, double> Cost;
+  for (Operation &Op : llvm::make_early_inc_range(*Program.getBody())) {
+    if (Op.getNumResults() != 1 || !isOnEdges(Op.getResult(0)))
+      continue;
+    Value V = Op.getResult(0);
+    double Own = costOf(&Op);
+    for (Value Operand : Op.getOperands())
+      Own += Cost.lookup(Operand) * widthOf(Operand) / widthOf(V);
+    bool Branches = llvm::any_of(Op.getUsers(), [&](Operation *User) {
+      return FirstNeed.lookup(User) > FirstNeed.lookup(&Op);
+    });
+    if (!Branches || Own < WorthStoring) {
+      Cost[V] = Own;
+      continue;
+    }
+    Builder B(&Op);
+    B.setInsertionPointAfter(&Op);
+    auto Store = StoreOp::create(B, V.getType(), V,
+                                 "it is carried to a later layer", MapAttr());
+    V.replaceAllUsesExcept(Store, Store);
+  }
+}

@@ -1,0 +1,20 @@
+// The derivative of each op.
+
+#ifndef GNNC_PASSES_GRADIENT_DERIVATIVES_H
+#define GNNC_PASSES_GRADIENT_DERIVATIVES_H
+
+#include "dialect/Builder.h"
+
+namespace gnnc::gnn {
+
+/// Whether any gradient passes from the op's result to this operand.
+bool isDifferentiable(mlir::OpOperand &Operand);
+
+/// The operand's share of `Gradient`, which is that of its op's result. Where
+/// `Gradient` is 0 the share is exactly 0, even if the op saw or made an
+/// infinity or NaN there.
+Value pullBack(Builder &B, mlir::OpOperand &Operand, Value Gradient);
+
+} // namespace gnnc::gnn
+
+#endif

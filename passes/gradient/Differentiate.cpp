@@ -1,0 +1,97 @@
+// Appends the backward pass to a program that has a loss. It refers to forward
+// values as they are: whether one is saved or computed again is decided when
+// both passes are fused together.
+
+#include "passes/Passes.h"
+#include "passes/gradient/Derivatives.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+
+/// The values that lie on a differentiable path from a parameter to the loss.
+static ValueSet findActive(ProgramOp Program, Value Loss) {
+  ValueSet Learned, Active;
+  for (Operation &Op : *Program.getBody())
+    if (llvm::isa<ParamOp>(Op) ||
+        llvm::any_of(Op.getOpOperands(), [&](mlir::OpOperand &Operand) {
+          return Learned.contains(Operand.get()) && isDifferentiable(Operand);
+        }))
+      Learned.insert_range(Op.getResults());
+  if (Learned.contains(Loss))
+    Active.insert(Loss);
+  for (Operation &Op : llvm::reverse(*Program.getBody()))
+    if (Op.getNumResults() && Active.contains(Op.getResult(0)))
+      for (mlir::OpOperand &Operand : Op.getOpOperands())
+        if (Learned.contains(Operand.get()) && isDifferentiable(Operand))
+          Active.insert(Operand.get());
+  return Active;
+}
+
+/// Makes each `max` and `min` that takes a gradient remember its winner.
+static void keepWinners(ProgramOp Program, ValueSet &Active) {
+  for (ReduceOp Reduce : Program.getOps<ReduceOp>()) {
+    if (Reduce.getKind() == Reducer::Sum || !Active.contains(Reduce))
+      continue;
+    Builder B(Reduce);
+    auto Winners = RowsType::get(B.getContext(), setOf(Reduce), shapeOf(Reduce),
+                                 B.getI32Type());
+    Value Best =
+        ExtremumOp::create(B, Reduce.getType(), Winners, Reduce.getKind(),
+                           Reduce.getInput(), Reduce.getMap())
+            .getValue();
+    Reduce.replaceAllUsesWith(Best);
+    Active.insert(Best);
+  }
+}
+
+static void appendBackward(ProgramOp Program, ResultOp Loss) {
+  ValueSet Active = findActive(Program, Loss.getValue());
+  keepWinners(Program, Active);
+  auto Forward = llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
+  Builder B(Loss);
+  B.setInsertionPointToEnd(Program.getBody());
+
+  llvm::DenseMap<Value, llvm::SmallVector<Value>> Shares;
+  Shares[Loss.getValue()] = {
+      InputOp::create(B, B.rows({}, {1}), InputKind::LossScale)};
+  for (Operation *Op : llvm::reverse(Forward)) {
+    if (!Op->getNumResults() || !Active.contains(Op->getResult(0)))
+      continue;
+    auto Gradients = Shares.lookup(Op->getResult(0));
+    B.setLoc(Op->getLoc());
+    // The shares of a picked weight go back one by one, so that each stays a
+    // sum of outer products and no row ever holds a matrix.
+    auto Gather = dyn_cast<GatherOp>(Op);
+    if (!Gather || !isRange(Gather.getMap().getTo()))
+      while (Gradients.size() > 1) {
+        Value Last = Gradients.pop_back_val();
+        Gradients.back() = B.add(Gradients.back(), Last);
+      }
+    for (Value Gradient : Gradients) {
+      if (auto Param = dyn_cast<ParamOp>(Op))
+        ResultOp::create(B, ResultKind::Gradient, Param.getName(), Gradient);
+      // A weight's gradient first, which frees the op's input early.
+      for (mlir::OpOperand &Operand : llvm::reverse(Op->getOpOperands()))
+        if (Active.contains(Operand.get()) && isDifferentiable(Operand))
+          Shares[Operand.get()].push_back(pullBack(B, Operand, Gradient));
+    }
+  }
+}
+
+void gnn::differentiate(ProgramOp Program) {
+  // All uses of a parameter must meet in one op.
+  cleanUp(Program);
+  auto Results = Program.getOps<ResultOp>();
+  auto Loss = llvm::find_if(Results, [](ResultOp Result) {
+    return Result.getKind() == ResultKind::Loss;
+  });
+  if (Loss != Results.end())
+    appendBackward(Program, *Loss);
+  rewriteEach(Program, [](Builder &, Operation *Op) {
+    auto Apply = dyn_cast<ApplyOp>(Op);
+    return Apply && Apply.getFn() == Fn::StopGradient ? Op->getOperand(0)
+                                                      : Value();
+  });
+}

@@ -1,0 +1,184 @@
+// Copies a model into the programs that a trainer runs, and spells out what
+// differs between them: dropout, batch statistics, losses and metrics.
+
+#include "passes/Passes.h"
+#include "passes/model/EmptyLabels.h"
+#include "passes/support/Rewriting.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
+
+#include <limits>
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+
+namespace {
+
+enum class Purpose : uint8_t { Train, Evaluate, Predict };
+
+class ProgramFormer {
+public:
+  ProgramFormer(ModelOp Model, llvm::StringRef Name, Purpose Goal,
+                bool Training)
+      : B(Model), Labels(Model.getLabels()), Goal(Goal), Training(Training),
+        Program(ProgramOp::create(B, Name)) {
+    mlir::IRMapping Mapping;
+    Model.getRegion().cloneInto(&Program.getRegion(), Mapping);
+  }
+
+  void run() {
+    auto Ops = [&] {
+      return llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
+    };
+    for (Operation *Op : Ops())
+      Labels.visit(Op);
+    // Results go first: the masks are looked up by the values as they are now.
+    for (Operation *Op : Ops())
+      if (Op->getNumResults() == 0)
+        lowerResult(Op);
+    for (Operation *Op : Ops())
+      lowerValue(Op);
+    finish();
+  }
+
+private:
+  void moveTo(Operation *Op) {
+    B.setInsertionPoint(Op);
+    B.setLoc(Op->getLoc());
+  }
+
+  void lowerResult(Operation *Op) {
+    moveTo(Op);
+    if (auto Output = dyn_cast<OutputOp>(Op);
+        Output && Goal == Purpose::Predict)
+      ResultOp::create(B, ResultKind::Output, Output.getName(),
+                       Output.getValue());
+    if (auto Loss = dyn_cast<LossOp>(Op); Loss && Goal != Purpose::Predict)
+      lowerLoss(Loss);
+    if (auto Metric = dyn_cast<MetricOp>(Op);
+        Metric && Goal == Purpose::Evaluate)
+      lowerMetric(Metric);
+    Op->erase();
+  }
+
+  void lowerValue(Operation *Op) {
+    moveTo(Op);
+    if (auto Dropout = dyn_cast<DropoutOp>(Op))
+      Dropout.replaceAllUsesWith(lowerDropout(Dropout));
+    if (auto Norm = dyn_cast<BatchNormOp>(Op))
+      Norm.replaceAllUsesWith(lowerBatchNorm(Norm));
+  }
+
+  void lowerLoss(LossOp Loss) {
+    Value Zero = B.constant(0);
+    Value Terms = B.mul(Loss.getValue(), Loss.getWeight());
+    SetAttr Set = setOf(Terms);
+    Value Weights = B.broadcast(Loss.getWeight(), Set, shapeOf(Terms));
+    for (Value Operand : Loss->getOperands()) {
+      if (Value Empty = Labels.maskOf(Operand)) {
+        Terms = B.where(Empty, Zero, Terms);
+        Weights = B.where(Empty, Zero, Weights);
+      }
+    }
+    Terms = B.sumTo(Terms, B.rows(Set, {1}));
+    Weights = B.sumTo(Weights, B.rows(Set, {1}));
+
+    std::string Name = std::to_string(LossCount++);
+    if (Goal == Purpose::Evaluate) {
+      ResultOp::create(B, ResultKind::LossSum, Name, Terms);
+      ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
+      return;
+    }
+    if (Set) {
+      Value Mask = InputOp::create(B, B.rows(Set, {1}), InputKind::TrainMask);
+      Terms = B.total(B.where(Mask, Terms, Zero));
+      Weights = B.total(B.where(Mask, Weights, Zero));
+    }
+    ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
+    Value Mean = B.div(Terms, B.where(Weights, Weights, B.constant(1)));
+    TotalLoss = TotalLoss ? B.add(TotalLoss, Mean) : Mean;
+  }
+
+  void lowerMetric(MetricOp Metric) {
+    Value Target = Metric.getTarget();
+    if (Value Empty = Labels.maskOf(Target))
+      Target = B.where(
+          Empty, B.constant(std::numeric_limits<double>::quiet_NaN()), Target);
+    ResultOp::create(B, ResultKind::MetricPrediction, Metric.getName(),
+                     Metric.getPrediction());
+    ResultOp::create(B, ResultKind::MetricTarget, Metric.getName(), Target);
+  }
+
+  Value lowerDropout(DropoutOp Dropout) {
+    if (!Training || Dropout.getRate().isZero())
+      return Dropout.getInput();
+    return B.mul(Dropout.getInput(),
+                 MaskOp::create(B, Dropout.getType(), Dropout.getRateAttr(),
+                                Dropout.getStreamAttr()));
+  }
+
+  Value lowerBatchNorm(BatchNormOp Norm) {
+    constexpr double Epsilon = 1e-5;
+    Value X = Norm.getInput();
+    Value Mean = B.statistic((Norm.getName() + ".mean").str(), shapeOf(X));
+    Value Variance = B.statistic((Norm.getName() + ".var").str(), shapeOf(X));
+    if (Training) {
+      Value One = B.constant(1);
+      Value Rows = B.total(B.broadcast(One, setOf(X), {1}));
+      Value Enough = B.apply(Fn::Gt, {Rows, One});
+      Value StepMean = B.div(B.total(X), Rows);
+      // Deviations sum to 0, so the variance has no slope along the mean.
+      Value Deviation = B.sub(X, B.apply(Fn::StopGradient, StepMean));
+      Value Squares = B.total(B.mul(Deviation, Deviation));
+      track(Mean, StepMean, Enough);
+      track(Variance, B.div(Squares, B.sub(Rows, One)), Enough);
+      Mean = B.where(Enough, StepMean, Mean);
+      Variance = B.where(Enough, B.div(Squares, Rows), Variance);
+    }
+    return B.mul(B.sub(X, Mean),
+                 B.apply(Fn::Rsqrt, B.add(Variance, B.constant(Epsilon))));
+  }
+
+  /// Moves a running statistic towards this step's value.
+  void track(Value Statistic, Value Seen, Value Enough) {
+    constexpr double Momentum = 0.1;
+    auto Name = Statistic.getDefiningOp<StatisticOp>().getNameAttr();
+    Value &Running = Statistics.try_emplace(Name, Statistic).first->second;
+    Value Change = B.mul(B.constant(Momentum), B.sub(Seen, Running));
+    Running = B.where(Enough, B.add(Running, Change), Running);
+  }
+
+  void finish() {
+    B.setInsertionPointToEnd(Program.getBody());
+    if (TotalLoss) {
+      B.setLoc(TotalLoss.getLoc());
+      ResultOp::create(B, ResultKind::Loss, "loss", TotalLoss);
+      for (auto [Name, Next] : Statistics)
+        ResultOp::create(B, ResultKind::NextStatistic, Name.getValue(), Next);
+    }
+    cleanUp(Program);
+    if (Program.getBody()->empty())
+      Program.erase();
+  }
+
+  Builder B;
+  EmptyLabels Labels;
+  Purpose Goal;
+  bool Training;
+  ProgramOp Program;
+  unsigned LossCount = 0;
+  Value TotalLoss;
+  llvm::MapVector<mlir::StringAttr, Value> Statistics;
+};
+
+} // namespace
+
+void gnn::formPrograms(ModelOp Model) {
+  ProgramFormer(Model, "train", Purpose::Train, true).run();
+  ProgramFormer(Model, "evaluate", Purpose::Evaluate, false).run();
+  ProgramFormer(Model, "predict", Purpose::Predict, false).run();
+  ProgramFormer(Model, "predict_in_training", Purpose::Predict, true).run();
+  Model.erase();
+}

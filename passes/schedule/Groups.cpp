@@ -1,0 +1,268 @@
+// Roots are placed in program order. Each pulls in the ops above it that no
+// kernel has yet, and joins an existing kernel if all that it reads is either
+// finished by then or in that kernel's registers. Edge values are pulled in by
+// every root that needs them, which is how the backward pass comes to recompute
+// them from node values.
+
+#include "passes/schedule/Groups.h"
+
+#include "passes/Passes.h"
+#include "passes/schedule/Roots.h"
+#include "passes/support/Limits.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+using llvm::isa;
+
+namespace {
+
+/// A value and the rows at which it is read.
+struct Read {
+  Value What;
+  /// At the root's own row, or at the one that `Through` leads to from there.
+  bool Near = true;
+  MapAttr Through;
+};
+
+/// A root with what it pulls in, and the kind of kernel that it needs.
+struct Cone {
+  Group Own;
+  /// The edge set that it loops over, by any map if `Own` names none.
+  SetAttr Edges;
+  llvm::SmallVector<Read> Reads;
+};
+
+class Grouper {
+public:
+  explicit Grouper(ProgramOp Program) : Root(Program) {
+    for (Operation &Op : *Program.getBody())
+      if (Root.contains(&Op))
+        place(&Op);
+  }
+
+  Grouping take() { return std::move(Result); }
+
+private:
+  /// Past these, registers spill and compile time grows faster than the code.
+  static constexpr int64_t MostAccumulated = 768;
+  static constexpr size_t MostOps = 300;
+  /// How many kernels back a root looks for one to join.
+  static constexpr size_t Window = 24;
+
+  Cone describe(Operation *Op) const {
+    Cone C;
+    Group &G = C.Own;
+    Value Rows = isa<TotalOp, OuterSumOp>(Op) ? Op->getOperand(0)
+                                              : Value(Op->getResult(0));
+    G.Once = Op->hasAttr(OnceAttr);
+    G.Walk = walkOf(Op);
+    if (auto Store = dyn_cast<StoreOp>(Op))
+      G.Walk = Store.getWalkAttr();
+    G.Domain = G.Walk ? G.Walk.getTo() : setOf(Rows);
+    if (isDense(Op) || Root.needsElements(Op)) {
+      G.Kind = isDense(Op) ? Schedule::Dense : Schedule::Elements;
+      G.Walk = {};
+      G.Domain = setOf(isDense(Op) ? Rows : Op->getResult(0));
+      G.Closed = true;
+      return C;
+    }
+    if (!G.Walk && isOnEdges(Rows)) {
+      C.Edges = setOf(Rows);
+      return C;
+    }
+    if (isa<ProductOp, OuterSumOp>(Op))
+      G.Closed = !G.Walk;
+    else if (walkOf(Op))
+      for (Value Sum : Op->getResults())
+        G.Accumulated += widthOf(Sum);
+    return C;
+  }
+
+  /// Whether computing `V` again reads no more wide rows than loading it would,
+  /// so that it need not be stored.
+  bool isCheapToRepeat(Value V, unsigned Depth, ValueSet &Loads) const {
+    constexpr unsigned DeepestRepeat = 5;
+    Operation *Op = V.getDefiningOp();
+    if (!setOf(V) || isa<MaskOp, IndexOp>(Op) ||
+        (Depth > 0 && widthOf(V) <= FewNumbers))
+      return true;
+    if (isMemory(Op) || isInMemory(V)) {
+      Loads.insert(V);
+      return Loads.size() == 1;
+    }
+    return isa<ApplyOp, ReshapeOp, BroadcastOp, SliceOp>(Op) &&
+           Depth < DeepestRepeat &&
+           llvm::all_of(
+               Op->getOperands(),
+               [&](Value Operand) {
+                 return isCheapToRepeat(Operand, Depth + 1, Loads);
+               });
+  }
+
+  bool isInMemory(Value V) const {
+    Operation *Op = V.getDefiningOp();
+    return Stored.contains(V) || isDense(Op);
+  }
+
+  bool pullsIn(Operation *Op) const {
+    if (isMemory(Op) || Root.contains(Op))
+      return false;
+    ValueSet Loads;
+    Value V = Op->getResult(0);
+    return !Result.Owners.contains(Op) ||
+           (!isInMemory(V) && widthOf(V) > FewNumbers &&
+            isCheapToRepeat(V, 0, Loads));
+  }
+
+  /// How `Op`, read as `From` says, reads its operand.
+  static Read readOf(Operation *Op, Value Operand, const Read &From) {
+    Read R{Operand, From.Near, From.Through};
+    if (isa<GatherOp, WonOp>(Op)) {
+      R.Near &= !R.Through;
+      R.Through = Op->getAttrOfType<MapAttr>("map");
+    } else if (isa<ProductOp>(Op) && Operand != Op->getOperand(0)) {
+      R.Near = false;
+    }
+    return R;
+  }
+
+  void collect(Operation *Start, Cone &C) const {
+    llvm::DenseSet<std::tuple<Value, char, MapAttr>> Seen;
+    llvm::SmallVector<Read> Pending{{Start->getResult(0)}};
+    while (!Pending.empty()) {
+      Read Next = Pending.pop_back_val();
+      Operation *Op = Next.What.getDefiningOp();
+      if (!Seen.insert({Next.What, Next.Near, Next.Through}).second)
+        continue;
+      if (Op != Start && !pullsIn(Op)) {
+        if (isa<RegroupOp>(Op))
+          Next = {storageOf(Next.What), false};
+        if (!isMemory(Next.What.getDefiningOp()))
+          C.Reads.push_back(Next);
+        continue;
+      }
+      C.Own.Ops.insert(Op);
+      for (Value Operand : Op->getOperands())
+        Pending.push_back(readOf(Op, Operand, Next));
+    }
+  }
+
+  size_t ownerOf(const Read &R) const {
+    return Result.Owners.at(R.What.getDefiningOp());
+  }
+
+  /// Why a kernel with this walk cannot keep `R` in registers, or null.
+  const char *whyNotInRegisters(const Read &R, const Cone &C, const Group &G,
+                                MapAttr Walk) const {
+    Operation *Op = R.What.getDefiningOp();
+    if (isa<TotalOp, OuterSumOp>(Op))
+      return "it needs a sum over all rows to be finished";
+    if (!R.Near || (R.Through && R.Through != Walk))
+      return "it reads other rows, which must all be finished";
+    if (R.Through)
+      return AfterWalk.contains(Op)
+                 ? "it sends a reduction's result back to the edges"
+                 : nullptr;
+    bool AtItems = C.Own.Walk || C.Edges;
+    if (AtItems ? isOnEdges(R.What) : setOf(R.What) == G.Domain)
+      return nullptr;
+    return "it runs over other rows";
+  }
+
+  /// Why the cone cannot join group `Index`, or null.
+  const char *whyNotJoin(const Cone &C, size_t Index) const {
+    const Group &G = Result.Groups[Index], &Own = C.Own;
+    if (G.Kind == Schedule::Dense || Own.Kind == Schedule::Dense)
+      return "a dense product is a tuned routine of its own";
+    if (G.Kind == Schedule::Elements || Own.Kind == Schedule::Elements)
+      return "a value is too wide for registers";
+    if (G.Closed || Own.Closed)
+      return "a product is done by tiles of rows";
+    if (G.Once != Own.Once)
+      return "only one of them changes from step to step";
+    MapAttr Walk = G.Walk ? G.Walk : Own.Walk;
+    for (const Read &R : C.Reads)
+      if (ownerOf(R) == Index)
+        if (const char *Why = whyNotInRegisters(R, C, G, Walk))
+          return Why;
+    if (C.Edges ? !Walk || Walk.getFrom() != C.Edges : G.Domain != Own.Domain)
+      return "it runs over other rows";
+    if (Own.Walk && Own.Walk != Walk)
+      return "it groups the edges in another way";
+    // Walking again would repeat the work on edges that the two have in common.
+    bool SharesWork = llvm::any_of(Own.Ops, [&](Operation *Op) {
+      return isa<ProductOp>(Op) && G.Ops.contains(Op);
+    });
+    bool TooMany = G.Accumulated && Own.Accumulated &&
+                   G.Accumulated + Own.Accumulated > MostAccumulated;
+    if (!SharesWork && (TooMany || G.Ops.size() > MostOps))
+      return "together they would not fit in registers";
+    return nullptr;
+  }
+
+  size_t chooseGroup(Cone &C) {
+    size_t Count = Result.Groups.size(), Earliest = 0;
+    for (const Read &R : C.Reads)
+      Earliest = std::max(Earliest, ownerOf(R));
+    // Best is the kernel that has an operand in its registers. An existing walk
+    // saves a second one. Any other late kernel saves a launch.
+    const char *Why = C.Reads.empty() ? "" : whyNotJoin(C, Earliest);
+    bool Walks = C.Own.Walk || C.Edges;
+    if (!Why && (!Walks || Result.Groups[Earliest].Walk))
+      return Earliest;
+    for (size_t I = Count; I-- > Earliest && Count - I <= Window;)
+      if ((Walks ? static_cast<bool>(Result.Groups[I].Walk) : Count - I <= 4) &&
+          !whyNotJoin(C, I))
+        return I;
+    if (!Why)
+      return Earliest;
+
+    Group &G = Result.Groups.emplace_back(C.Own);
+    G.Accumulated = 0;
+    G.ApartBecause = Why;
+    if (C.Edges) {
+      G.Walk = MapAttr::of(MapKind::Destination, C.Edges);
+      G.Domain = G.Walk.getTo();
+    }
+    return Count;
+  }
+
+  void place(Operation *Op) {
+    Cone C = describe(Op);
+    collect(Op, C);
+    size_t Index = chooseGroup(C);
+    Group &G = Result.Groups[Index];
+    G.Walk = G.Walk ? G.Walk : C.Own.Walk;
+    G.Accumulated += C.Own.Accumulated;
+    G.Ops.insert_range(C.Own.Ops);
+
+    bool Late = walkOf(Op) != nullptr;
+    for (const Read &R : C.Reads) {
+      if (ownerOf(R) != Index)
+        Stored.insert(R.What);
+      else
+        Late |= AfterWalk.contains(R.What.getDefiningOp());
+    }
+    for (Operation *Member : C.Own.Ops) {
+      bool Owns =
+          Member == Op || (G.Kind == Schedule::Rows && !isRepeated(Member));
+      if (Owns && Result.Owners.try_emplace(Member, Index).second && Late)
+        AfterWalk.insert(Member);
+    }
+    // A reduction is a root whether or not anything needs it in memory.
+    if (!walkOf(Op))
+      Stored.insert(Op->getResult(0));
+  }
+
+  Roots Root;
+  Grouping Result;
+  /// Ops that may depend on the walk of the group that owns them.
+  llvm::DenseSet<Operation *> AfterWalk;
+  ValueSet Stored;
+};
+
+} // namespace
+
+Grouping gnn::formGroups(ProgramOp Program) { return Grouper(Program).take(); }

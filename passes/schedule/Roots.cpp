@@ -1,0 +1,215 @@
+#include "passes/schedule/Roots.h"
+
+#include "passes/Passes.h"
+#include "passes/support/Chains.h"
+#include "passes/support/Limits.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+using llvm::isa;
+
+static constexpr llvm::StringLiteral TooWide =
+    "it is next to a value that is too wide for registers";
+
+bool gnn::isMemory(Operation *Op) {
+  return isa<FieldOp, ParamOp, StatisticOp, CountOp, InputOp, RegroupOp>(Op);
+}
+
+bool gnn::isDense(Operation *Op) {
+  return isa<ProductOp, OuterSumOp>(Op) && !Op->hasAttr("map") &&
+         !isOnEdges(Op->getOperand(0)) && shapeOf(Op->getOperand(0))[1] == 1;
+}
+
+MapAttr gnn::walkOf(Operation *Op) {
+  bool Walks = isa<ReduceOp, ExtremumOp, SoftmaxSumOp, OuterSumOp>(Op) ||
+               (isa<ProductOp>(Op) && !isOnEdges(Op->getResult(0)));
+  return Walks ? Op->getAttrOfType<MapAttr>("map") : MapAttr();
+}
+
+/// Whether the op only says where elements are, or makes them from nothing.
+static bool isView(Operation *Op) {
+  return isa<ConstantOp, IndexOp, GatherOp, ReshapeOp, BroadcastOp, ConcatOp,
+             SliceOp, MaskOp, WonOp>(Op);
+}
+
+bool gnn::isRepeated(Operation *Op) {
+  Value Result = Op->getResult(0);
+  if (isView(Op) || !setOf(Result) || isOnEdges(Result))
+    return true;
+  auto Apply = dyn_cast<ApplyOp>(Op);
+  if (!Apply || Apply.getFn() == Fn::Finite)
+    return static_cast<bool>(Apply);
+  // A one-hot row is made from its one number.
+  return Apply.getFn() == Fn::Eq &&
+         llvm::all_of(Op->getOperands(), [&](Value Operand) {
+           return !setOf(Operand) || widthOf(Operand) < widthOf(Result);
+         });
+}
+
+Value gnn::storageOf(Value V) {
+  while (llvm::isa_and_nonnull<ReshapeOp, RegroupOp>(V.getDefiningOp()))
+    V = V.getDefiningOp()->getOperand(0);
+  return V;
+}
+
+/// A weight has one row or a few, so a loop over its elements has more work to
+/// share out, and is shorter to compile, than unrolled registers.
+static int64_t widestFor(Operation *Op) {
+  SetAttr Set = setOf(Op->getResult(0));
+  bool IsWeight = (!Set || isRange(Set)) && (isRowWise(Op) || isa<StoreOp>(Op));
+  int64_t Limit = IsWeight ? WidestInRegisters / 8 : WidestInRegisters;
+  // A transposition takes a shuffle for nearly every element.
+  return isa<TransposeOp>(Op) ? Limit / 8 : Limit;
+}
+
+static bool isTooWide(Operation *Op) {
+  if (isView(Op) || isMemory(Op) || isa<ProductOp, OuterSumOp>(Op))
+    return false;
+  int64_t Work = widthOf(Op->getResult(0));
+  if (auto Contract = dyn_cast<ContractOp>(Op))
+    Work = multiplicationsOf(Contract);
+  else if (isa<FoldOp>(Op))
+    Work = widthOf(Op->getOperand(0));
+  return Work > widestFor(Op);
+}
+
+Roots::Roots(ProgramOp Program) {
+  addResults(Program);
+  auto Ops = llvm::make_filter_range(
+      llvm::make_pointer_range(*Program.getBody()),
+      [](Operation *Op) { return Op->getNumResults() > 0; });
+  for (Operation *Op : Ops)
+    addStructural(Op);
+  for (Operation *Op : Ops) {
+    addForSize(Op);
+    addForWidth(Op);
+  }
+  // A view that became a root for another reason may be too wide as well.
+  for (Operation *Op : Ops)
+    if (contains(Op) && needsElements(Op) && Wide.insert(Op).second)
+      addForWidth(Op);
+}
+
+bool Roots::needsElements(Operation *Root) const {
+  return Wide.contains(Root) ||
+         (isView(Root) && widthOf(Root->getResult(0)) > widestFor(Root));
+}
+
+void Roots::add(Value V, llvm::StringRef Why) {
+  Operation *Op = storageOf(V).getDefiningOp();
+  if (isMemory(Op) || !All.insert(Op).second)
+    return;
+  if (isOnEdges(Op->getResult(0)))
+    Op->setAttr(StoredBecauseAttr,
+                mlir::StringAttr::get(Op->getContext(), Why));
+}
+
+void Roots::addBelow(Value Start, llvm::function_ref<bool(Operation *)> Needs,
+                     llvm::DenseSet<Operation *> &Seen) {
+  llvm::SmallVector<Operation *> Pending{Start.getDefiningOp()};
+  while (!Pending.empty()) {
+    Operation *Op = Pending.pop_back_val();
+    if (isMemory(Op) || contains(Op) || !Seen.insert(Op).second)
+      continue;
+    if (Needs(Op))
+      add(Op->getResult(0), TooWide);
+    else
+      for (Value Operand : Op->getOperands())
+        Pending.push_back(Operand.getDefiningOp());
+  }
+}
+
+void Roots::addResults(ProgramOp Program) {
+  ValueSet Claimed;
+  for (ResultOp Result : Program.getOps<ResultOp>()) {
+    Value V = Result.getValue();
+    if (isMemory(storageOf(V).getDefiningOp()) ||
+        !Claimed.insert(storageOf(V)).second) {
+      Builder B(Result);
+      V = StoreOp::create(B, V.getType(), V, "it is a result", MapAttr());
+      Result.getValueMutable().assign(V);
+    }
+    add(V, "it is a result");
+  }
+}
+
+void Roots::addStructural(Operation *Op) {
+  Value Result = Op->getResult(0);
+  if (auto Store = dyn_cast<StoreOp>(Op))
+    add(Result, Store.getReason());
+  if (walkOf(Op) || isa<TotalOp, OuterSumOp>(Op) ||
+      (isa<ProductOp>(Op) && !isOnEdges(Result)))
+    add(Result, "");
+  if (isDense(Op) || isa<RegroupOp>(Op))
+    for (Value Operand : Op->getOperands())
+      add(Operand, "");
+  if (auto Product = dyn_cast<ProductOp>(Op))
+    add(Product.getWeight(), "");
+
+  auto IsOwned = [](Operation *Below) { return !isRepeated(Below); };
+  // These read their operands at other rows than the kernel's own.
+  if (isa<GatherOp, WonOp>(Op) || walkOf(Op))
+    for (Value Operand : Op->getOperands())
+      if (!isOnEdges(Operand))
+        addBelow(Operand, IsOwned, SeenFromAfar);
+  if (!Op->hasAttr(OnceAttr))
+    for (Value Operand : Op->getOperands())
+      if (Operand.getDefiningOp()->hasAttr(OnceAttr))
+        addBelow(Operand, IsOwned, SeenFromVarying);
+}
+
+/// Bounds the shared arithmetic that each user repeats.
+void Roots::addForSize(Operation *Op) {
+  constexpr int MostRepeated = 32;
+  if (isMemory(Op) || contains(Op) || !isRepeated(Op) ||
+      isOnEdges(Op->getResult(0)))
+    return;
+  int Size = !isa<ConstantOp, ReshapeOp>(Op);
+  for (Value Operand : Op->getOperands())
+    if (!contains(Operand.getDefiningOp()))
+      Size += RepeatedSize.lookup(Operand.getDefiningOp());
+  RepeatedSize[Op] = Size;
+  if (Size > MostRepeated)
+    add(Op->getResult(0), "");
+}
+
+void Roots::addForWidth(Operation *Op) {
+  if (isMemory(Op))
+    return;
+  Value Result = Op->getResult(0);
+  bool NeedsRegisters = isa<SoftmaxSumOp, ProductOp, OuterSumOp>(Op);
+  if (isTooWide(Op))
+    Wide.insert(Op);
+  for (Value Operand : Op->getOperands()) {
+    Operation *Def = storageOf(Operand).getDefiningOp();
+    if (!Wide.contains(Def) || contains(Def))
+      continue;
+    // Fusing a value from another set would repeat it for each row.
+    if (NeedsRegisters || (!isOnEdges(Operand) && !isa<TotalOp>(Op) &&
+                           setOf(Operand) != setOf(Result)))
+      add(Operand, TooWide);
+    else
+      Wide.insert(Op);
+  }
+  if (!Wide.contains(Op))
+    return;
+
+  // Each element of a kernel's result recomputes all that is fused into it, so
+  // sums are stored first, where that takes no wide edge value.
+  auto IsWorthStoring = [&](Operation *Below) {
+    Value V = Below->getResult(0);
+    bool Sums = isa<FoldOp, ContractOp>(Below);
+    if (isOnEdges(V))
+      return isa<ProductOp>(Below) || (Sums && widthOf(V) <= FewNumbers);
+    if (!Wide.contains(Below))
+      return Sums || !isRepeated(Below);
+    return Sums || (!isView(Below) && !V.hasOneUse());
+  };
+  for (Value Operand : Op->getOperands())
+    addBelow(Operand, IsWorthStoring, SeenFromWide);
+  if (IsWorthStoring(Op) ||
+      (!isOnEdges(Result) && widthOf(Result) <= widestFor(Op)))
+    add(Result, TooWide);
+}

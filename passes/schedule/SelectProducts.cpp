@@ -1,0 +1,76 @@
+// Decides how each remaining contraction is done: as a matrix product over many
+// rows, as a multiplication and a fold along the lanes, or as it stands, with
+// one operand spread across the lanes of the result.
+
+#include "passes/Passes.h"
+#include "passes/schedule/MatrixForm.h"
+#include "passes/support/Chains.h"
+#include "passes/support/Limits.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::is_contained;
+
+static bool isWorthAKernel(SetAttr Set, const MatrixSizes &Size) {
+  // Below this, a pass over memory costs more than the product.
+  constexpr int64_t MostFused = 64;
+  bool Dense = Size.B == 1 && !Size.Picked;
+  if (Set.isEdges() || (!Dense && Size.widestRow() > WidestInRegisters))
+    return false;
+  if (Size.K == 1 || Size.N == 1)
+    return Size.multiplications() > WidestInRegisters / 4;
+  return Size.multiplications() > MostFused;
+}
+
+/// Rewrites a contraction that sums along the last axis of an operand that has
+/// all the labels. Neighbouring lanes then hold terms of one sum.
+static Value toFold(Builder &B, ContractOp Op) {
+  Value Large = Op.getLhs(), Small = Op.getRhs();
+  ShapeRef Labels = Op.getLhsAxes(), SmallLabels = Op.getRhsAxes();
+  if (widthOf(Small) > widthOf(Large)) {
+    std::swap(Large, Small);
+    std::swap(Labels, SmallLabels);
+  }
+  ShapeRef Dims = shapeOf(Large);
+  size_t Last = Dims.size() - 1;
+  while (Last > 0 && Dims[Last] == 1)
+    --Last;
+  if (widthOf(Large) != multiplicationsOf(Op) ||
+      is_contained(Op.getAxes(), Labels[Last]))
+    return {};
+
+  // Labels that `Large` lacks have size 1, so they can stand anywhere.
+  auto OrderBy = [](ShapeRef Own, ShapeRef Wanted) {
+    auto Order = llvm::to_vector(llvm::seq<int64_t>(Own.size()));
+    llvm::sort(Order, [&](int64_t A, int64_t C) {
+      return llvm::find(Wanted, Own[A]) < llvm::find(Wanted, Own[C]);
+    });
+    return Order;
+  };
+  Shape Spread(Dims);
+  for (auto [Size, Label] : llvm::zip(Spread, Labels))
+    Size = is_contained(SmallLabels, Label) ? Size : 1;
+  Value Result =
+      B.mul(Large, B.reshape(B.transpose(Small, OrderBy(SmallLabels, Labels)),
+                             Spread));
+  for (auto [Axis, Label] : llvm::enumerate(Labels))
+    if (!is_contained(Op.getAxes(), Label))
+      Result = B.fold(Reducer::Sum, Result, Axis);
+  return B.reshape(B.transpose(Result, OrderBy(Labels, Op.getAxes())),
+                   shapeOf(Op));
+}
+
+void gnn::selectProducts(ProgramOp Program) {
+  rewriteEach(Program, [](Builder &B, Operation *Op) {
+    auto Contract = llvm::dyn_cast<ContractOp>(Op);
+    if (Contract && !setOf(Contract) &&
+        multiplicationsOf(Contract) > 4 * WidestInRegisters)
+      return sharedToMatrixForm(B, Contract);
+    return toMatrixForm(B, Op, isWorthAKernel);
+  });
+  rewriteEach(Program, [](Builder &B, Operation *Op) {
+    auto Contract = llvm::dyn_cast<ContractOp>(Op);
+    return Contract ? toFold(B, Contract) : Value();
+  });
+}

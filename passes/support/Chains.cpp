@@ -1,0 +1,94 @@
+#include "passes/support/Chains.h"
+
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+
+/// Bounds the work on a long chain, which each of its links starts again.
+static constexpr size_t MostTerms = 32;
+
+static Terms flatten(Value Root, Fn Join, Fn InverseJoin) {
+  Terms Done, Pending{{Root}};
+  while (!Pending.empty()) {
+    Term Next = Pending.pop_back_val();
+    Value V = Next.Operand;
+    auto Apply = V.getDefiningOp<ApplyOp>();
+    bool Opens =
+        Apply && (Apply.getFn() == Join || Apply.getFn() == InverseJoin) &&
+        setOf(V) == setOf(Root) && Done.size() + Pending.size() < MostTerms &&
+        (V == Root || V.hasOneUse() || widthOf(V) < widthOf(Root));
+    if (!Opens) {
+      Done.push_back(Next);
+      continue;
+    }
+    Pending.push_back(
+        {Apply.getOperand(1), Next.Inverse != (Apply.getFn() == InverseJoin)});
+    Pending.push_back({Apply.getOperand(0), Next.Inverse});
+  }
+  return Done;
+}
+
+Terms gnn::factorsOf(Value V) { return flatten(V, Fn::Mul, Fn::Div); }
+
+Terms gnn::addendsOf(Value V) { return flatten(V, Fn::Add, Fn::Sub); }
+
+static Value join(Builder &B, const Terms &Given, Fn Join, Fn InverseJoin,
+                  double Neutral) {
+  auto Before = [](const Term &A, const Term &C) {
+    return std::pair(widthOf(A.Operand), A.Inverse) <
+           std::pair(widthOf(C.Operand), C.Inverse);
+  };
+  Terms List;
+  for (const Term &Next : Given)
+    List.insert(llvm::upper_bound(List, Next, Before), Next);
+  bool Starts = !List.empty() && !List.front().Inverse;
+  Value Result = Starts ? List.front().Operand : B.constant(Neutral);
+  for (const Term &Next : llvm::drop_begin(List, Starts))
+    Result = B.apply(Next.Inverse ? InverseJoin : Join, {Result, Next.Operand});
+  return Result;
+}
+
+Value gnn::productOf(Builder &B, Terms Factors) {
+  return join(B, std::move(Factors), Fn::Mul, Fn::Div, 1);
+}
+
+Value gnn::sumOf(Builder &B, Terms Addends) {
+  return join(B, std::move(Addends), Fn::Add, Fn::Sub, 0);
+}
+
+static std::optional<LinearMap>
+asLinearMap(Value V, llvm::function_ref<bool(Value)> IsWeight) {
+  auto Op = V.getDefiningOp<ContractOp>();
+  if (!Op)
+    return std::nullopt;
+  Shape Left(Op.getLhsAxes()), Right(Op.getRhsAxes()), Axes(Op.getAxes());
+  if (setOf(Op.getLhs()) && IsWeight(Op.getRhs()))
+    return LinearMap{Op.getLhs(), Op.getRhs(), Left, Right, Axes};
+  if (setOf(Op.getRhs()) && IsWeight(Op.getLhs()))
+    return LinearMap{Op.getRhs(), Op.getLhs(), Right, Left, Axes};
+  return std::nullopt;
+}
+
+std::optional<LinearMap> LinearMap::withSharedWeight(Value V) {
+  return asLinearMap(V, [](Value Weight) { return !setOf(Weight); });
+}
+
+std::optional<LinearMap> LinearMap::withPickedWeight(Value V) {
+  // Smaller weights are as cheap to read for each row as the row itself.
+  constexpr int64_t LeastMatrix = 64;
+  return asLinearMap(V, [&](Value Weight) {
+    auto Gather = Weight.getDefiningOp<GatherOp>();
+    return Gather && isRange(Gather.getMap().getTo()) &&
+           shapeOf(Weight).size() > 1 && widthOf(Weight) >= LeastMatrix;
+  });
+}
+
+int64_t gnn::multiplicationsOf(ContractOp Contract) {
+  int64_t Count = widthOf(Contract.getLhs());
+  for (auto [Label, Size] :
+       llvm::zip(Contract.getRhsAxes(), shapeOf(Contract.getRhs())))
+    if (!llvm::is_contained(Contract.getLhsAxes(), Label))
+      Count *= Size;
+  return Count;
+}

@@ -1,0 +1,127 @@
+#include "passes/support/Rewriting.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/CSE.h"
+
+#include <cmath>
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::isa;
+
+static bool isUnused(Operation *Op) {
+  return Op->getNumResults() > 0 && Op->use_empty();
+}
+
+static void eraseUnused(ProgramOp Program) {
+  for (Operation &Op :
+       llvm::make_early_inc_range(llvm::reverse(*Program.getBody())))
+    if (isUnused(&Op))
+      Op.erase();
+}
+
+void gnn::cleanUp(ProgramOp Program) {
+  eraseUnused(Program);
+  mlir::IRRewriter Rewriter(Program.getContext());
+  mlir::DominanceInfo Dominance;
+  mlir::eliminateCommonSubExpressions(Rewriter, Dominance, Program);
+}
+
+/// Cuts an unused op, and what only it used, loose from their operands. They
+/// stay allocated, so that a pass's tables never meet a reused address.
+static void release(Operation *Root, mlir::Block &Graveyard) {
+  llvm::SmallVector<Operation *> Pending{Root};
+  while (!Pending.empty()) {
+    Operation *Op = Pending.pop_back_val();
+    if (!isUnused(Op) || Op->getBlock() == &Graveyard)
+      continue;
+    for (Value Operand : Op->getOperands())
+      Pending.push_back(Operand.getDefiningOp());
+    Op->dropAllReferences();
+    Op->moveBefore(&Graveyard, Graveyard.end());
+  }
+}
+
+void gnn::rewriteEach(
+    ProgramOp Program,
+    llvm::function_ref<Value(Builder &, Operation *)> Rewrite) {
+  mlir::Block Graveyard;
+  for (Operation &Op : llvm::make_early_inc_range(*Program.getBody())) {
+    Builder B(&Op);
+    Value Replacement = Rewrite(B, &Op);
+    if (!Replacement || Replacement.getDefiningOp() == &Op)
+      continue;
+    Op.getResult(0).replaceAllUsesWith(Replacement);
+    release(&Op, Graveyard);
+  }
+  cleanUp(Program);
+}
+
+void gnn::restoreOrder(ProgramOp Program) {
+  mlir::Block *Body = Program.getBody();
+  llvm::DenseSet<Operation *> Placed;
+  auto Pending =
+      llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*Body)));
+  while (!Pending.empty()) {
+    Operation *Op = Pending.back();
+    size_t Before = Pending.size();
+    for (Value Operand : llvm::reverse(Op->getOperands()))
+      if (!Placed.contains(Operand.getDefiningOp()))
+        Pending.push_back(Operand.getDefiningOp());
+    if (Pending.size() == Before &&
+        Placed.insert(Pending.pop_back_val()).second)
+      Op->moveBefore(Body, Body->end());
+  }
+}
+
+ValueSet gnn::dependentsOf(ProgramOp Program,
+                           llvm::function_ref<bool(Operation *)> IsSource) {
+  ValueSet Found;
+  for (Operation &Op : *Program.getBody())
+    if (IsSource(&Op) || llvm::any_of(Op.getOperands(), [&](Value Operand) {
+          return Found.contains(Operand);
+        }))
+      Found.insert_range(Op.getResults());
+  return Found;
+}
+
+bool gnn::isVaryingSource(Operation *Op) {
+  if (auto Input = llvm::dyn_cast<InputOp>(Op))
+    return Input.getKind() == InputKind::LossScale;
+  return isa<ParamOp, StatisticOp, MaskOp>(Op);
+}
+
+bool gnn::isRowWise(Operation *Op) {
+  return isa<ApplyOp, ContractOp, FoldOp, ReshapeOp, TransposeOp, BroadcastOp,
+             ConcatOp, SliceOp>(Op);
+}
+
+Value gnn::repeatOn(Builder &B, Operation *Op, mlir::ValueRange Operands) {
+  Operation *Copy = B.clone(*Op);
+  Copy->setOperands(Operands);
+  Value Result = Copy->getResult(0);
+  Result.setType(B.rows(commonSet(Operands), shapeOf(Result)));
+  return Result;
+}
+
+Value gnn::withoutReshapes(Value V) {
+  while (auto Reshape = V.getDefiningOp<ReshapeOp>())
+    V = Reshape.getInput();
+  return V;
+}
+
+bool gnn::isKnownFinite(Value V) {
+  while (llvm::isa_and_nonnull<GatherOp, RegroupOp, ReshapeOp, TransposeOp,
+                               BroadcastOp, SliceOp>(V.getDefiningOp()))
+    V = V.getDefiningOp()->getOperand(0);
+  if (auto Constant = V.getDefiningOp<ConstantOp>())
+    return llvm::all_of(Constant.getValue(), [](double Number) {
+      return std::isfinite(static_cast<float>(Number));
+    });
+  if (auto Apply = V.getDefiningOp<ApplyOp>())
+    return Apply.getFn() == Fn::Finite ||
+           (Apply.getFn() >= Fn::Lt && Apply.getFn() <= Fn::Ne);
+  return llvm::isa_and_nonnull<ParamOp, CountOp, IndexOp, InputOp, MaskOp,
+                               WonOp>(V.getDefiningOp());
+}

@@ -1,0 +1,2 @@
+add_executable(gnnc-opt Main.cpp)
+target_link_libraries(gnnc-opt PRIVATE gnncPasses)
