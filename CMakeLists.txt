@@ -18,6 +18,7 @@ include(GnncCuda)
 include(GnncFuzz)
 
 add_subdirectory(runtime)
+add_subdirectory(importer)
 if(GNNC_BUILD_COMPILER)
   include(GnncMlir)
   add_subdirectory(dialect)

@@ -108,6 +108,16 @@ Adjacency groupEdges(std::span<const NodeId> Ends, int64_t Nodes) {
   return Result;
 }
 
+void groupOnDemand(const Dataset &Data, Table &Edges) {
+  const auto Group = [&](const Lazy<Array<NodeId>> &Ends, int Nodes) {
+    const int64_t Count = Data.Tables[static_cast<size_t>(Nodes)].Rows;
+    return Lazy<Adjacency>::deferred(
+        [=] { return groupEdges(Ends->span(), Count); });
+  };
+  Edges.Incoming = Group(Edges.Destinations, Edges.DestinationTable);
+  Edges.Outgoing = Group(Edges.Sources, Edges.SourceTable);
+}
+
 Array<NodeId> groupNeighbours(std::span<const NodeId> Ends,
                               std::span<const int64_t> Offsets,
                               std::span<const NodeId> OtherEnds) {

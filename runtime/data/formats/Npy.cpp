@@ -93,9 +93,8 @@ void NpyRows::viewWhole() {
 }
 
 void NpyRows::viewRow(int64_t Index) {
-  if (Header.Shape.size() != 2 || Index >= Header.Shape[0])
-    throw Error(
-        fmt::format("{}: it is not a matrix with a row {}", Origin, Index));
+  if (Header.Shape.size() != 2 || Header.Shape[0] != 2)
+    throw Error(Origin + ": an array of edges must have the shape (2, edges)");
   RowCount = Header.Shape[1];
   const auto Height = static_cast<size_t>(Header.Shape[0]);
   const size_t Start = static_cast<size_t>(Index) * Header.ItemBytes *
@@ -214,7 +213,7 @@ Rows openNpy(const std::filesystem::path &Path, const std::string &Heading) {
   return Column;
 }
 
-Rows openNpyRow(const std::filesystem::path &Path, const std::string &Heading,
+Rows openNpyEnd(const std::filesystem::path &Path, const std::string &Heading,
                 int64_t Row) {
   auto Column = std::make_unique<NpyRows>(Path, Heading);
   Column->viewRow(Row);

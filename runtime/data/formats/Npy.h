@@ -28,9 +28,8 @@ NpyHeader parseNpyHeader(std::string_view File, const std::string &Name);
 /// its first axis. It holds a few rows in memory at a time.
 Rows openNpy(const std::filesystem::path &Path, const std::string &Heading);
 
-/// Opens one row of a matrix as a column, such as the sources in an array of
-/// shape (2, edges).
-Rows openNpyRow(const std::filesystem::path &Path, const std::string &Heading,
+/// Opens row 0 or 1 of an array of shape (2, edges) as a column.
+Rows openNpyEnd(const std::filesystem::path &Path, const std::string &Heading,
                 int64_t Row);
 
 } // namespace gnnc::data

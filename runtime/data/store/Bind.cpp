@@ -1,6 +1,7 @@
 // Fits a store to a model's `data` block.
 
 #include "runtime/data/Graphs.h"
+#include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/store/StoreFile.h"
@@ -150,6 +151,7 @@ std::vector<int> matchTables(const Dataset &Wanted, const Store &Source) {
               ? -1
               : Source.contents().Tables[static_cast<size_t>(Matches[I])].*Link;
       if (Declared >= 0 && Stored >= 0 &&
+          Tables[static_cast<size_t>(Matches[I])].Rows > 0 &&
           Tables[static_cast<size_t>(Stored)].Implied)
         Claim(static_cast<size_t>(Declared), static_cast<size_t>(Stored));
     }
@@ -159,8 +161,11 @@ std::vector<int> matchTables(const Dataset &Wanted, const Store &Source) {
 
 bool hasSameShape(const Table &Declared, const Table &Stored,
                   std::span<const int> Matches) {
-  return (Declared.Kind == plan::TableKind::Edges) ==
-             (Stored.Kind == plan::TableKind::Edges) &&
+  const bool IsEdges = Stored.Kind == plan::TableKind::Edges;
+  if (IsEdges != (Declared.Kind == plan::TableKind::Edges))
+    return false;
+  // An import cannot infer the ends of a table with no edges.
+  return (IsEdges && Stored.Rows == 0) ||
          std::ranges::all_of(Links, [&](auto Link) {
            return Declared.*Link < 0 ||
                   Matches[static_cast<size_t>(Declared.*Link)] == Stored.*Link;
@@ -204,16 +209,19 @@ Dataset Store::bind(const plan::Model &Model,
     StoredRows Input(Origin, Stored);
     for (const plan::Field &Declared : Model.Tables[I].Fields) {
       const auto *Known = knownCategories(Options, Bound.Name, Declared.Name);
-      if (isRead(Declared, Options))
+      if (isRead(Declared, Options) && Stored.Rows > 0)
         Bound.Fields.push_back(
             bindField(Input, Tables[Position], Stored, Declared, Known));
       else if (Declared.Used)
         Bound.Fields.push_back(absentLabel(Declared, Bound.Rows, Known));
     }
   }
-  for (const Table &Edges : Data.Tables)
-    if (Edges.Kind == plan::TableKind::Edges && findCrossing(Data, Edges))
+  for (Table &Edges : Data.Tables) {
+    if (Edges.Kind == plan::TableKind::Edges && Edges.Rows == 0)
+      groupOnDemand(Data, Edges);
+    else if (Edges.Kind == plan::TableKind::Edges && findCrossing(Data, Edges))
       File->refuse("an edge joins two graphs");
+  }
   return Data;
 }
 

@@ -84,14 +84,7 @@ private:
     Table &Edges = Context.Data.Tables[Position];
     if (const auto Found = findCrossing(Context.Data, Edges))
       throw Error(placeOfEdge(Position, Found->Edge) + ": " + Found->Message);
-    const auto Group = [&](const Lazy<Array<NodeId>> &Ends, int Nodes) {
-      const int64_t Count =
-          Context.Data.Tables[static_cast<size_t>(Nodes)].Rows;
-      return Lazy<Adjacency>::deferred(
-          [=] { return groupEdges(Ends->span(), Count); });
-    };
-    Edges.Incoming = Group(Edges.Destinations, Edges.DestinationTable);
-    Edges.Outgoing = Group(Edges.Sources, Edges.SourceTable);
+    groupOnDemand(Context.Data, Edges);
   }
 
   std::string placeOfEdge(size_t Position, int64_t Edge) const {

@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(yaml-cpp REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+add_executable(gnnc-import ${sources})
+target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 yaml-cpp)
+# Only the loops over every cell are worth a long compile.
+set(cold ${sources})
+list(FILTER cold EXCLUDE REGEX "(Survey|Summary|Report|Parquet|Adapters)\\.cpp$")
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
+set(GNNC_ARROW_ROOT ${PROJECT_BINARY_DIR}/arrow/pyarrow CACHE PATH
+    "A pyarrow package, or a prefix that has Arrow and Parquet for C++")
+file(GLOB arrow ${GNNC_ARROW_ROOT}/libarrow.so.* ${GNNC_ARROW_ROOT}/lib/libarrow.so)
+file(GLOB parquet ${GNNC_ARROW_ROOT}/libparquet.so.* ${GNNC_ARROW_ROOT}/lib/libparquet.so)
+if(arrow AND parquet)
+  # The real path is the same from every build folder, which the compiler cache needs.
+  file(REAL_PATH ${GNNC_ARROW_ROOT}/include headers)
+  set_property(SOURCE layouts/Parquet.cpp APPEND PROPERTY COMPILE_OPTIONS
+               -DGNNC_WITH_ARROW -isystem${headers})
+  target_link_libraries(gnnc-import PRIVATE ${parquet} ${arrow})
+else()
+  message(STATUS "No Arrow in ${GNNC_ARROW_ROOT}: gnnc import will not read Parquet")
+endif()

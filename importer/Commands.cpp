@@ -1,0 +1,200 @@
+#include "importer/Commands.h"
+
+#include "importer/ModelFile.h"
+#include "importer/Report.h"
+#include "importer/infer/Infer.h"
+#include "importer/init/Printer.h"
+#include "runtime/data/store/StoreWriter.h"
+#include "runtime/data/tables/Folder.h"
+#include "runtime/data/tables/Loader.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/MemoryBudget.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <sys/resource.h>
+#include <unistd.h>
+
+namespace gnnc::importer {
+namespace {
+
+uint64_t budgetOf(const SourceOptions &Source) {
+  if (Source.Memory != 0)
+    return Source.Memory;
+  auto Total =
+      static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (uint64_t Container = 0;
+      std::ifstream("/sys/fs/cgroup/memory.max") >> Container)
+    Total = std::min(Total, Container);
+  return std::max(Total / 2, LeastMemory);
+}
+
+MemoryBudget startBudget(const SourceOptions &Source, const fs::path &Scratch) {
+  return {budgetOf(Source), Source.Scratch.empty() ? Scratch : Source.Scratch};
+}
+
+uint64_t peakMemory() {
+  rusage Usage{};
+  getrusage(RUSAGE_SELF, &Usage);
+  return static_cast<uint64_t>(Usage.ru_maxrss) * 1024;
+}
+
+/// The user's data, read whole.
+struct Loaded {
+  Layout Files;
+  plan::Model Schema;
+  data::Dataset Data;
+  DanglingCounts Dangling;
+};
+
+Loaded load(const SourceOptions &Source,
+            const std::optional<plan::Model> &Model, Progress &Meter) {
+  Loaded Result{openLayout(Source.Path, Source.Reading)};
+  applyEdits(Result.Files, Source.Changes);
+  if (Model)
+    adoptNames(Result.Files, *Model);
+  Result.Schema = Model ? schemaToImport(*Model, Result.Files.Source)
+                        : inferSchema(Result.Files, Meter);
+  const data::ReadHooks Hooks{
+      [&](const std::string &Table, int64_t Rows) {
+        Meter.show("reading", Table, Rows);
+      },
+      [&](const std::string &Table, int64_t Count, const std::string &First) {
+        Meter.clear();
+        const std::string Tally =
+            fmt::format("{} of the edges of '{}' {} a dangling id", Count,
+                        Table, Count == 1 ? "has" : "have");
+        if (!Source.DropDangling)
+          throw Error(fmt::format(
+              "{}; {}, and --drop-dangling leaves such edges out{}", First,
+              Tally,
+              Model ? ""
+                    : "; if the ids are of another set, say so with --ends"));
+        warn(fmt::format("{}, and will be left out; the first is {}", Tally,
+                         First));
+        Result.Dangling[Table] = Count;
+      }};
+  try {
+    Result.Data =
+        data::readTables(Result.Files.Source, Result.Schema, {}, Hooks);
+  } catch (const Error &Failure) {
+    if (Model || std::string_view(Failure.what()).find("the model declares") ==
+                     std::string_view::npos)
+      throw;
+    throw Error(std::string(Failure.what()) +
+                " (inferred from the other rows; --skip TABLE.COLUMN leaves a "
+                "column out)");
+  }
+  Meter.clear();
+  return Result;
+}
+
+/// Where the store goes. Nothing but a store is ever replaced.
+fs::path chooseOutput(const fs::path &Asked) {
+  fs::path Path = Asked;
+  if (isFolder(Asked) && !data::listFolder(Asked).empty() &&
+      !data::findStore(Asked))
+    throw Error(Asked.string() +
+                " is a folder with other files in it; give the "
+                "store a name of its own");
+  if (isFolder(Asked))
+    Path /= data::StoreFileName;
+  else if (!Asked.has_filename())
+    Path = Asked.parent_path();
+  std::error_code Failure;
+  if (fs::exists(Path, Failure) && !data::findStore(Path) &&
+      fs::file_size(Path, Failure) != 0)
+    throw Error(Path.string() +
+                " exists and is not a store; it was left alone");
+  const fs::path Folder = fs::absolute(Path).parent_path();
+  fs::create_directories(Folder, Failure);
+  if (access(Folder.c_str(), W_OK) != 0)
+    throwSystemError("cannot write " + Path.string());
+  return Path;
+}
+
+data::StoreOptions storeOptions(const Loaded &Input,
+                                const std::optional<plan::Model> &Model,
+                                data::FloatType Features) {
+  data::StoreOptions Options;
+  for (const plan::Table &Set : (Model ? *Model : Input.Schema).Tables) {
+    if (Input.Files.Source.find(Set.Name) == nullptr)
+      Options.Implied.insert(Set.Name);
+    // Labels keep their digits, and so do single numbers, which may be labels.
+    for (const plan::Field &Field : Set.Fields)
+      if (Model ? !Field.Label : !isLabelName(Field.Name) && Field.Shape[0] > 1)
+        Options.Types[Set.Name + "." + Field.Name] = Features;
+  }
+  return Options;
+}
+
+} // namespace
+
+std::string runImport(const SourceOptions &Source,
+                      const ImportOptions &Options) {
+  if (data::findStore(Source.Path))
+    throw Error(Source.Path.string() + " is already a store");
+  std::optional<plan::Model> Model;
+  if (!Options.Model.empty())
+    Model = readModel(Options.Model, Options.Defines);
+  const fs::path Output = chooseOutput(Options.Output);
+  const MemoryBudget Budget =
+      startBudget(Source, fs::absolute(Output).parent_path());
+  Progress Meter(Source.Quiet);
+
+  Loaded Input = load(Source, Model, Meter);
+  data::StoreOptions Storing = storeOptions(Input, Model, Options.Features);
+  Storing.Progress = [&](const std::string &Table) {
+    Meter.show("writing", Table);
+  };
+  data::writeStore(Output, Input.Data, Storing);
+  Input.Data = {};
+
+  const data::Store Stored(Output);
+  if (Options.Verify)
+    Stored.verify();
+  const std::string Report = describeStore(Stored, &Input.Dangling, Meter);
+  if (!Source.Quiet)
+    note(fmt::format(
+        "imported {} ({}) to {}: {}, with at most {} of memory out of "
+        "a budget of {}",
+        Source.Path.string(), Input.Files.Format, Output.string(),
+        formatBytes(fs::file_size(Output)), formatBytes(peakMemory()),
+        formatBytes(budgetOf(Source))));
+  return Report;
+}
+
+std::string runInspect(const SourceOptions &Source, bool Verify) {
+  const auto Path = data::findStore(Source.Path);
+  if (!Path && !Verify)
+    throw UsageError("name the store to write with -o STORE");
+  const MemoryBudget Budget = startBudget(Source, fs::temp_directory_path());
+  Progress Meter(Source.Quiet);
+  const data::Store Stored(Path.value_or(Source.Path));
+  if (!Verify)
+    return listStore(Stored);
+  Stored.verify();
+  return describeStore(Stored, nullptr, Meter) + "every block is intact\n";
+}
+
+std::string runInit(const SourceOptions &Source, const std::string &Label) {
+  const MemoryBudget Budget = startBudget(Source, fs::temp_directory_path());
+  if (const auto Stored = data::findStore(Source.Path))
+    return printModel(data::Store(*Stored).contents(), Label, {Source.Path});
+  Progress Meter(Source.Quiet);
+  const Loaded Input = load(Source, std::nullopt, Meter);
+  const Edits &Changes = Source.Changes;
+  const auto IsParquet = [](const fs::path &Entry) {
+    return extensionOf(Entry) == ".parquet" ||
+           (isFolder(Entry) && !data::listParquetParts(Entry).empty());
+  };
+  const bool NeedsImport =
+      Input.Files.Format != "tables" || !Input.Dangling.empty() ||
+      !Changes.Renames.empty() || !Changes.TableRenames.empty() ||
+      !Changes.ForeignKeys.empty() ||
+      std::ranges::any_of(data::listFolder(Source.Path), IsParquet);
+  return printModel(Input.Data, Label, {Source.Path, NeedsImport});
+}
+
+} // namespace gnnc::importer

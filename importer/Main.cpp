@@ -1,0 +1,157 @@
+// gnnc-import: the commands `gnnc import` and `gnnc init`. It is a program of
+// its own so that the compiler does not load Arrow.
+
+#include "importer/Commands.h"
+#include "runtime/support/Error.h"
+
+#include <CLI/CLI.hpp>
+
+#include <csignal>
+#include <iostream>
+
+using namespace gnnc;
+using namespace gnnc::importer;
+
+static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
+  const auto AddList = [&](const char *Name, std::vector<std::string> &Values,
+                           const char *Form, const char *Help) {
+    Command.add_option(Name, Values, Help)
+        ->type_name(Form)
+        ->allow_extra_args(false);
+  };
+  Command
+      .add_option("SOURCE", Source.Path, "A folder or file of data, or a store")
+      ->required()
+      ->type_name("");
+  Command
+      .add_option("--format", Source.Reading.Format,
+                  "The layout (default: detect it)")
+      ->check(CLI::IsMember(formatNames()));
+  AddList("--rename-table", Source.Changes.TableRenames, "OLD=NEW",
+          "Rename a table");
+  AddList("--rename", Source.Changes.Renames, "[TABLE.]OLD=NEW",
+          "Rename a column");
+  AddList("--skip", Source.Changes.Skips, "TABLE[.COLUMN]",
+          "Leave out a table or a column");
+  AddList("--foreign-key", Source.Changes.ForeignKeys,
+          "[EDGES:]TABLE.COLUMN=TARGET",
+          "Make an edge set of a column that holds TARGET's ids");
+  AddList("--ends", Source.Changes.Ends, "EDGES=SOURCE:DESTINATION",
+          "Name the node sets at the ends of an edge table");
+  Command.add_flag("--drop-dangling", Source.DropDangling,
+                   "Leave out edges that name an unknown id, and count them");
+  Command.add_flag("--header", Source.Reading.Header,
+                   "The first line of an edge list or of triples is a header");
+  Command
+      .add_option("--split", Source.Reading.Split,
+                  "Which split of an OGB dataset to take")
+      ->type_name("NAME");
+  Command
+      .add_option(
+          "--memory-limit,--memory", Source.Memory,
+          "The memory budget, such as 4GiB; at least 128MiB (default: half "
+          "of the machine's)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
+  Command
+      .add_option(
+          "--scratch", Source.Scratch,
+          "Where data beyond the budget waits (default: beside the store, "
+          "or the temporary folder)")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->type_name("DIR");
+  Command.add_flag("-q,--quiet", Source.Quiet, "Show no progress");
+}
+
+static CLI::App &addImport(CLI::App &App, SourceOptions &Source,
+                           ImportOptions &Options) {
+  CLI::App &Command = *App.add_subcommand(
+      "import", "Convert data once to a memory-mapped store");
+  Command.add_option("-o,--output", Options.Output, "The store to write")
+      ->type_name("STORE");
+  Command
+      .add_option(
+          "--model", Options.Model,
+          "Import what this model's data block declares (default: infer it)")
+      ->type_name("FILE");
+  Command.add_option("-D", Options.Defines, "Override a const of the model")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  Command
+      .add_option_function<std::string>(
+          "--features",
+          [&](const std::string &Type) {
+            using enum data::FloatType;
+            if (Type != "f32")
+              Options.Features = Type == "f16" ? F16 : BF16;
+          },
+          "How to store float features (default: f32)")
+      ->check(CLI::IsMember({"f32", "f16", "bf16"}));
+  Command.add_flag("--verify", Options.Verify,
+                   "Check every block of the store SOURCE, or of the new one");
+  addSourceOptions(Command, Source);
+  Command.footer(
+      "Examples:\n"
+      "  gnnc import ogbn_arxiv -o arxiv.store\n"
+      "  gnnc import shop -o shop.store --rename order.order_no=id \\\n"
+      "      --foreign-key placed_by:order.customer=customer\n"
+      "  gnnc import shop.store            # list what it holds\n"
+      "  gnnc import --verify shop.store");
+  return Command;
+}
+
+static void addInit(CLI::App &App, SourceOptions &Source, std::string &Label) {
+  CLI::App &Command =
+      *App.add_subcommand("init", "Print a working model for some data");
+  Command.add_option("--label", Label, "The field to predict (default: guess)")
+      ->type_name("[TABLE.]FIELD");
+  addSourceOptions(Command, Source);
+  Command.footer("Example:\n"
+                 "  gnnc init shop --label customer.churned > model.gnn\n"
+                 "  gnnc run model.gnn --data shop");
+}
+
+static int run(int Argc, char **Argv) {
+  CLI::App App("Reads users' data", "gnnc");
+  App.require_subcommand(1);
+  SourceOptions Source;
+  ImportOptions Options;
+  std::string Label;
+  const CLI::App &Import = addImport(App, Source, Options);
+  addInit(App, Source, Label);
+  try {
+    App.parse(Argc, Argv);
+  } catch (const CLI::Success &Help) {
+    return App.exit(Help);
+  } catch (const CLI::ParseError &Failure) {
+    throw UsageError(std::string(Failure.what()) + "; see --help");
+  }
+  if (Source.Memory != 0 && Source.Memory < LeastMemory)
+    throw UsageError("--memory-limit must be at least " +
+                     formatBytes(LeastMemory));
+  if (!Import.parsed())
+    std::cout << runInit(Source, Label);
+  else if (!Options.Output.empty())
+    std::cout << runImport(Source, Options);
+  else
+    std::cout << runInspect(Source, Options.Verify);
+  if (!std::cout.flush())
+    throwSystemError("cannot write to standard output");
+  return 0;
+}
+
+int main(int Argc, char **Argv) {
+  // A limit on file sizes then shows as an error that can be reported.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return run(Argc, Argv);
+  } catch (const std::bad_alloc &) {
+    std::cerr << "error: out of memory\n";
+  } catch (const UsageError &Failure) {
+    std::cerr << "error: " << Failure.what() << '\n';
+    return 2;
+  } catch (const std::exception &Failure) {
+    std::cerr << "error: " << Failure.what() << '\n';
+  }
+  return 1;
+}

@@ -1,0 +1,113 @@
+#include "importer/ModelFile.h"
+
+#include "importer/infer/Edits.h"
+#include "runtime/abi/Plan.h"
+#include "runtime/data/tables/TableReader.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace gnnc::importer {
+
+/// Runs a program, with no shell. Returns its output if it succeeds.
+static std::optional<std::string> capture(std::vector<std::string> Words) {
+  std::vector<char *> Arguments;
+  for (std::string &Word : Words)
+    Arguments.push_back(Word.data());
+  Arguments.push_back(nullptr);
+  std::array<int, 2> Pipe{};
+  if (pipe2(Pipe.data(), O_CLOEXEC) != 0)
+    throwSystemError("cannot run " + Words.front());
+  posix_spawn_file_actions_t Actions;
+  posix_spawn_file_actions_init(&Actions);
+  posix_spawn_file_actions_adddup2(&Actions, Pipe[1], STDOUT_FILENO);
+  pid_t Child = 0;
+  const int Failure = posix_spawn(&Child, Arguments[0], &Actions, nullptr,
+                                  Arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&Actions);
+  close(Pipe[1]);
+
+  std::string Output;
+  std::array<char, 4096> Buffer{};
+  for (ssize_t Count = 0;
+       (Count = read(Pipe[0], Buffer.data(), Buffer.size())) > 0;)
+    Output.append(Buffer.data(), static_cast<size_t>(Count));
+  close(Pipe[0]);
+  errno = Failure;
+  int Status = 0;
+  if (Failure != 0 || waitpid(Child, &Status, 0) < 0)
+    throwSystemError("cannot run " + Words.front());
+  return Status == 0 ? std::optional(Output) : std::nullopt;
+}
+
+plan::Model readModel(const fs::path &Model,
+                      const std::vector<std::string> &Defines) {
+  std::vector<std::string> Words{
+      fs::read_symlink("/proc/self/exe").parent_path() / "gnnc", "compile",
+      Model.string().starts_with('-') ? "." / Model : Model, "--emit",
+      "schema"};
+  for (const std::string &Define : Defines)
+    Words.insert(Words.end(), {"-D", Define});
+  const auto Schema = capture(std::move(Words));
+  if (!Schema)
+    throw Error("cannot take the data block from " + Model.string());
+  return plan::fromJson(*Schema).Declared;
+}
+
+void adoptNames(Layout &Data, const plan::Model &Model) {
+  if (Data.Format == "tables")
+    return;
+  const auto Unmatched = [](std::vector<plan::Table> Sets,
+                            const std::vector<plan::Table> &Others, auto Kind) {
+    std::erase_if(Sets, [&](const plan::Table &Set) {
+      return Set.Kind != Kind ||
+             std::ranges::count(Others, Set.Name, &plan::Table::Name) > 0;
+    });
+    return Sets;
+  };
+  for (const auto Kind : {plan::TableKind::Graphs, plan::TableKind::Nodes,
+                          plan::TableKind::Edges}) {
+    const auto Own = Unmatched(Data.Sets, Model.Tables, Kind);
+    const auto Declared = Unmatched(Model.Tables, Data.Sets, Kind);
+    if (Own.size() != 1 || Declared.size() != 1)
+      continue;
+    note(fmt::format("took the data's '{}' as the model's '{}'", Own[0].Name,
+                     Declared[0].Name));
+    renameSet(Data, Own[0].Name, Declared[0].Name);
+  }
+}
+
+plan::Model schemaToImport(plan::Model Model, const data::DataSource &Source) {
+  for (plan::Table &Set : Model.Tables) {
+    std::vector<bool> Optional;
+    for (plan::Field &Field : Set.Fields) {
+      Optional.push_back(Field.Label || !Field.Used);
+      Field.Label = Optional.back() || Field.Fill;
+      Field.Fill.reset();
+      Field.Used = true;
+    }
+    const data::TableSource *Table = Source.find(Set.Name);
+    const data::Rows Input =
+        Table == nullptr ? nullptr : Table->Open(data::requestFor(Set, {}));
+    std::vector<plan::Field> Kept;
+    for (size_t I = 0; I < Set.Fields.size(); ++I) {
+      const std::string &Name = Set.Fields[I].Name;
+      if (!Optional[I] || (Input && (findColumn(*Input, Name) ||
+                                     findColumn(*Input, Name + "_0"))))
+        Kept.push_back(Set.Fields[I]);
+      else
+        warn(fmt::format(
+            "the data has no '{}.{}', so the store will not have it", Set.Name,
+            Name));
+    }
+    Set.Fields = std::move(Kept);
+  }
+  return Model;
+}
+
+} // namespace gnnc::importer

@@ -1,0 +1,33 @@
+#ifndef GNNC_IMPORTER_INFER_EDITS_H
+#define GNNC_IMPORTER_INFER_EDITS_H
+
+#include "importer/layouts/Layout.h"
+
+namespace gnnc::importer {
+
+/// Changes to the data that are asked for on the command line, as typed there.
+/// Each kind sees the names that the kinds above it leave.
+struct Edits {
+  /// OLD=NEW.
+  std::vector<std::string> TableRenames;
+  /// [TABLE.]OLD=NEW.
+  std::vector<std::string> Renames;
+  /// TABLE or TABLE.COLUMN.
+  std::vector<std::string> Skips;
+  /// [EDGES:]TABLE.COLUMN=TARGET.
+  std::vector<std::string> ForeignKeys;
+  /// EDGES=SOURCE:DESTINATION.
+  std::vector<std::string> Ends;
+};
+
+/// Also gives each table a name that a model can spell.
+void applyEdits(Layout &Data, const Edits &Changes);
+
+void renameSet(Layout &Data, const std::string &Old, const std::string &New);
+
+/// A request for all of a table whose columns are not known yet.
+data::Request requestEverything();
+
+} // namespace gnnc::importer
+
+#endif

@@ -1,0 +1,101 @@
+#include "importer/infer/Fields.h"
+
+#include "importer/layouts/Layout.h"
+#include "runtime/data/formats/Values.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+namespace gnnc::importer {
+
+/// What pandas and readr call an index column that they have read and saved.
+static bool isIndexHeading(std::string_view Heading) {
+  return Heading.empty() || Heading.starts_with("Unnamed: ") ||
+         Heading.starts_with("...") || Heading.starts_with("__index_level_");
+}
+
+FieldFinder::FieldFinder(const data::RowSource &Table,
+                         const std::set<std::string> &Ignored,
+                         bool CommasMakeLists)
+    : Table(Table), Surveys(Table.Headings.size()) {
+  using enum ColumnSurvey::Commas;
+  Rule = Table.DecimalCommas ? InNumbers : InSingleNumbers;
+  Rule = CommasMakeLists ? InLists : Rule;
+  for (size_t I = 0; I < Table.Headings.size(); ++I) {
+    const std::string Plain = data::plainName(Table.Headings[I]);
+    const auto Numbered = data::splitNumbered(Plain);
+    if (isIndexHeading(Table.Headings[I]) || Ignored.contains(Plain) ||
+        (Numbered && Ignored.contains(std::string(Numbered->first) + "_*")))
+      continue;
+    Columns.push_back(I);
+    ByName.emplace(Plain, I);
+  }
+}
+
+void FieldFinder::select(std::vector<bool> &Wanted) const {
+  for (const size_t Column : Columns)
+    Wanted[Column] = true;
+}
+
+void FieldFinder::addRow() {
+  for (const size_t Column : Columns)
+    Surveys[Column].add(Table.Cells[Column], Rule);
+}
+
+/// A name that finds this column and no other, or an empty one.
+std::string FieldFinder::nameOf(size_t Column) const {
+  const std::string &Heading = Table.Headings[Column];
+  const std::string Plain = data::plainName(Heading);
+  if (!Plain.empty() && ByName.count(Plain) == 1)
+    return identifierFor(Plain);
+  return identifierFor(Heading) == Heading && findColumn(Table, Heading)
+             ? Heading
+             : "";
+}
+
+/// How many columns from `Stem_0` on make one float field.
+size_t FieldFinder::groupWidth(const std::string &Stem) const {
+  if (ByName.contains(Stem))
+    return 0;
+  size_t Width = 0, Scalars = 0;
+  for (;; ++Width) {
+    const auto Found = ByName.find(fmt::format("{}_{}", Stem, Width));
+    if (Found == ByName.end())
+      return Scalars * 2 > Width ? Width : 0;
+    Scalars += Surveys[Found->second].isScalar() ? 1 : 0;
+  }
+}
+
+std::vector<plan::Field> FieldFinder::finish() const {
+  std::vector<plan::Field> Fields;
+  std::map<std::string, size_t> Groups;
+  for (const size_t Column : Columns) {
+    const std::string Plain = data::plainName(Table.Headings[Column]);
+    if (const auto Numbered = data::splitNumbered(Plain)) {
+      const auto [Group, New] = Groups.emplace(Numbered->first, 0);
+      if (New)
+        Group->second = groupWidth(Group->first);
+      if (New && Group->second > 0)
+        Fields.push_back({.Name = identifierFor(Group->first),
+                          .Shape = {static_cast<int64_t>(Group->second)},
+                          .Label = true});
+      if (Numbered->second < Group->second)
+        continue;
+    }
+    const std::string Place = fmt::format("{}: column {}", Table.Origin,
+                                          quote(Table.Headings[Column]));
+    std::string Why = "a model could not name it; use --rename";
+    auto Field = Surveys[Column].decide(Why);
+    if (!Field || (Field->Name = nameOf(Column)).empty()) {
+      note(fmt::format("{} is left out: {}", Place, Why));
+      continue;
+    }
+    if (Surveys[Column].hasDecimalCommas() && !Table.DecimalCommas)
+      note(Place + " is read as numbers with decimal commas; if they are lists "
+                   "of two, declare that in a model and pass --model");
+    Fields.push_back(std::move(*Field));
+  }
+  return Fields;
+}
+
+} // namespace gnnc::importer

@@ -1,0 +1,126 @@
+#include "importer/infer/Survey.h"
+
+#include "runtime/data/Hash.h"
+#include "runtime/data/formats/Limits.h"
+#include "runtime/data/formats/Values.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace gnnc::importer {
+
+static constexpr size_t SampleSize = 4096;
+static constexpr size_t MostCategories = 1 << 16;
+
+uint64_t hashId(const data::Cell &Id, std::string &Scratch) {
+  return data::hashBytes(Id.isText() ? Id.text()
+                                     : cellText(Id, Scratch).value_or(""));
+}
+
+void IdSample::add(const data::Cell &Id) {
+  const uint64_t Hash = hashId(Id, Scratch);
+  if (Hash > Threshold || !Hashes.insert(Hash).second)
+    return;
+  Numeric &= !Id.isText() || data::parseInteger(Id.text());
+  if (Hashes.size() > SampleSize) {
+    Hashes.erase(std::prev(Hashes.end()));
+    Threshold = *Hashes.rbegin();
+  }
+}
+
+void ColumnSurvey::addNumber(double Value) {
+  if (std::isnan(Value))
+    return;
+  ++Numbers;
+  Fractional |= !data::wholeNumber(Value);
+  Least = std::min(Least, Value);
+  Most = std::max(Most, Value);
+}
+
+void ColumnSurvey::addList(size_t Width) {
+  if (Lists++ == 0)
+    ListWidth = Width;
+  ListsOfWidth += Width == ListWidth ? 1 : 0;
+}
+
+void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
+  const auto Value = data::parseNumber(Text);
+  const bool HasComma =
+      Value && Value->Decimal != data::Number::Mark::PointOrNone;
+  if (Value && !(HasComma && Rule == Commas::InLists)) {
+    addNumber(Value->Value);
+    DecimalComma |= HasComma;
+    LeadingZero |= Text.size() > 1 && Text[0] == '0' && data::isDigit(Text[1]);
+  } else if (data::parseInstant(Text)) {
+    ++Dates;
+  } else if (data::parseList(Text,
+                             Rule == Commas::InNumbers &&
+                                 Text.find(' ') != std::string_view::npos,
+                             Scratch) &&
+             !Scratch.empty()) {
+    addList(Scratch.size());
+  } else {
+    ++Texts;
+    if (Distinct.size() <= MostCategories)
+      Distinct.insert(data::hashBytes(Text));
+  }
+}
+
+void ColumnSurvey::add(const data::Cell &Value, Commas Rule) {
+  if (Value.empty())
+    return;
+  if (Value.isText())
+    addText(Value.text(), Rule);
+  else if (Value.Kind == data::Cell::Type::Instant)
+    ++Dates;
+  else if (Value.Size > 1)
+    addList(Value.Size);
+  else
+    addNumber(Value.number(0));
+}
+
+static plan::Field fieldOf(plan::FieldKind Kind, size_t Width = 1) {
+  return {.Kind = Kind,
+          .Shape = {static_cast<int64_t>(Width)},
+          .Categories = data::MaxRows,
+          .Label = true};
+}
+
+plan::Field ColumnSurvey::decideNumbers() const {
+
+  if (!Fractional && Most < MostCategories && (Least >= 0 || Texts > 0)) {
+    plan::Field Result = fieldOf(plan::FieldKind::Category);
+    // Codes such as 007 are names.
+    Result.Names = LeadingZero;
+    return Result;
+  }
+  // A time is the only field that keeps every digit of a long integer.
+  const bool Long = !Fractional && std::max(-Least, Most) > 0x1p24;
+  return fieldOf(Long ? plan::FieldKind::Time : plan::FieldKind::Float);
+}
+
+/// The majority decides. Reading the table then names any cell that differs.
+std::optional<plan::Field> ColumnSurvey::decide(std::string &Why) const {
+  const int64_t Majority = std::max({Numbers, Dates, Lists, Texts});
+  if (Majority == 0)
+    Why = "it is empty";
+  else if (Majority == Numbers)
+    return decideNumbers();
+  else if (Majority == Dates)
+    return fieldOf(plan::FieldKind::Time);
+  else if (Majority == Lists && ListsOfWidth * 2 > Lists)
+    return fieldOf(plan::FieldKind::Float, ListWidth);
+  else if (Majority == Lists)
+    Why = "its lists differ in length";
+  else if (Distinct.size() <= MostCategories)
+    return fieldOf(plan::FieldKind::Category);
+  else
+    Why =
+        fmt::format("it has over {} different texts; --foreign-key makes edges "
+                    "of ids, and --model can declare a category",
+                    MostCategories);
+  return std::nullopt;
+}
+
+} // namespace gnnc::importer

@@ -1,0 +1,83 @@
+#include "importer/init/Summary.h"
+
+#include <cmath>
+#include <unordered_set>
+
+namespace gnnc::importer {
+namespace {
+
+class Accumulator {
+public:
+  explicit Accumulator(Summary &Result) : Result(Result) {}
+
+  void add(double Value, bool Missing) {
+    Result.Missing += Missing ? 1 : 0;
+    Result.Infinite |= std::isinf(Value);
+    if (Missing || std::isinf(Value))
+      return;
+    if (Result.Present == 0)
+      First = Result.Least = Result.Most = Value;
+    Result.CountsRows &= Value == First + static_cast<double>(Result.Present++);
+    Result.Zeros += Value == 0 ? 1 : 0;
+    Result.Whole = Result.Whole && Value == std::trunc(Value);
+    Result.Least = std::min(Result.Least, Value);
+    Result.Most = std::max(Result.Most, Value);
+    // Measuring from the first value keeps the digits of a small deviation.
+    Sum += Value - First;
+    Squares += (Value - First) * (Value - First);
+    if (Seen.size() <= Summary::MostDistinct &&
+        (Seen.empty() || Value != Previous))
+      Seen.insert(Value);
+    Previous = Value;
+  }
+
+  void finish() {
+    const double Count = std::max(static_cast<double>(Result.Present), 1.0);
+    const double Shift = Sum / Count;
+    Result.Mean = First + Shift;
+    Result.Deviation =
+        std::sqrt(std::max((Squares / Count) - (Shift * Shift), 0.0));
+    Result.Distinct = Seen.size();
+  }
+
+private:
+  Summary &Result;
+  double First = 0, Previous = 0, Sum = 0, Squares = 0;
+  std::unordered_set<double> Seen;
+};
+
+} // namespace
+
+std::string Summary::flaw() const {
+  // With a few rows, a real field can look like either of these.
+  constexpr int64_t ManyRows = 20;
+  if (Field->Dated)
+    return "dates";
+  if (Infinite)
+    return "has infinite values";
+  if (Present == 0)
+    return "empty";
+  if (Distinct == 1)
+    return "the same in every row";
+  if (Present >= ManyRows && hasNames() &&
+      std::ssize(Field->CategoryNames) * 2 > Present)
+    return "mostly different texts";
+  if (Present >= ManyRows && CountsRows && Whole && Field->Width == 1)
+    return "counts the rows";
+  return "";
+}
+
+Summary summarize(const data::Table &Table, const data::Field &Field) {
+  Summary Result{&Table, &Field};
+  Accumulator Values(Result);
+  for (const float Value : *Field.Floats)
+    Values.add(Value, std::isnan(Value));
+  for (const int32_t Value : *Field.Categories)
+    Values.add(Value, Value == data::NoCategory);
+  for (const int64_t Value : *Field.Times)
+    Values.add(static_cast<double>(Value), Value == data::NoTime);
+  Values.finish();
+  return Result;
+}
+
+} // namespace gnnc::importer

@@ -1,0 +1,34 @@
+#ifndef GNNC_IMPORTER_INIT_SUMMARY_H
+#define GNNC_IMPORTER_INIT_SUMMARY_H
+
+#include "runtime/data/Dataset.h"
+
+namespace gnnc::importer {
+
+/// What the values of a field are like. Names count as their numbers.
+struct Summary {
+  static constexpr size_t MostDistinct = 4096;
+
+  const data::Table *Table = nullptr;
+  const data::Field *Field = nullptr;
+  /// Of all elements, not rows.
+  int64_t Present = 0, Missing = 0, Zeros = 0;
+  double Least = 0, Most = 0, Mean = 0, Deviation = 0;
+  /// Stops just past `MostDistinct`.
+  size_t Distinct = 0;
+  bool Whole = true, Infinite = false;
+  /// Each value is the one before plus 1.
+  bool CountsRows = true;
+
+  bool hasNames() const { return !Field->CategoryNames.empty(); }
+  /// As a model spells it, such as "paper.x".
+  std::string path() const { return Table->Name + "." + Field->Name; }
+  /// Why it can be neither an input nor a label, or empty.
+  std::string flaw() const;
+};
+
+Summary summarize(const data::Table &Table, const data::Field &Field);
+
+} // namespace gnnc::importer
+
+#endif

@@ -1,0 +1,139 @@
+#include "importer/layouts/Layout.h"
+
+#include "runtime/data/formats/Values.h"
+#include "runtime/data/tables/Folder.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+namespace gnnc::importer {
+namespace {
+
+bool isTables(const fs::path &Path) {
+  return isFolder(Path) && !data::openFolder(Path).Tables.empty();
+}
+
+void readTables(const fs::path &Path, const LayoutOptions &, Layout &Out) {
+  Out.Source = data::openFolder(Path, openParquet);
+}
+
+struct Reader {
+  std::string_view Name;
+  bool (*Detect)(const fs::path &);
+  void (*Read)(const fs::path &, const LayoutOptions &, Layout &);
+};
+
+/// The more particular a layout's signs, the earlier it is tried.
+constexpr std::array<Reader, 8> Readers{{
+    {"dgl-csv", isDglCsv, readDglCsv},
+    {"graphbolt", isGraphBolt, readGraphBolt},
+    {"ogb", isOgb, readOgb},
+    {"tu", isTu, readTu},
+    {"triples", isTriples, readTriples},
+    {"tables", isTables, readTables},
+    {"matrix-market", isMatrices, readMatrices},
+    {"edge-list", isEdgeList, readEdgeList},
+}};
+
+fs::path withoutGzip(const fs::path &Path) {
+  return data::lowered(Path.extension().string()) == ".gz" ? Path.stem()
+                                                           : Path.filename();
+}
+
+} // namespace
+
+void Layout::add(plan::Table Set, std::function<data::Rows()> Open) {
+  if (Open)
+    Source.Tables.push_back(
+        {Set.Name,
+         [Open = std::move(Open)](const data::Request &) { return Open(); }});
+  Sets.push_back(std::move(Set));
+}
+
+plan::Table graphSet(std::string Name) {
+  return {std::move(Name), plan::TableKind::Graphs};
+}
+
+plan::Table nodeSet(std::string Name, std::string Graphs) {
+  return {std::move(Name), plan::TableKind::Nodes, std::move(Graphs)};
+}
+
+plan::Table edgeSet(std::string Name, std::string Source,
+                    std::string Destination) {
+  return {std::move(Name), plan::TableKind::Edges, "", std::move(Source),
+          std::move(Destination)};
+}
+
+plan::Table nameRelation(plan::Table Set, std::span<const plan::Table> All) {
+  if (Set.Kind == plan::TableKind::Edges &&
+      std::ranges::count(All, Set.Name, &plan::Table::Name) > 1)
+    Set.Name = fmt::format("{}_{}_{}", Set.Source, Set.Name, Set.Destination);
+  return Set;
+}
+
+std::vector<std::string> formatNames() {
+  std::vector<std::string> Names;
+  for (const Reader &Candidate : Readers)
+    Names.emplace_back(Candidate.Name);
+  return Names;
+}
+
+Layout openLayout(const fs::path &Path, const LayoutOptions &Options) {
+  if (std::error_code Ignored; !fs::exists(Path, Ignored))
+    throw Error("cannot read " + Path.string() + ": no such file or folder");
+  const auto *Chosen =
+      std::ranges::find_if(Readers, [&](const Reader &Candidate) {
+        return Options.Format.empty() ? Candidate.Detect(Path)
+                                      : Options.Format == Candidate.Name;
+      });
+  if (Chosen == Readers.end())
+    throw Error(fmt::format("{}: found no data in a known layout ({}); a table "
+                            "folder has one .csv, .tsv or .parquet file for "
+                            "each node set and edge set",
+                            Path.string(), fmt::join(formatNames(), ", ")));
+  Layout Result{std::string(Chosen->Name), {Path}};
+  Chosen->Read(Path, Options, Result);
+  return Result;
+}
+
+bool isFolder(const fs::path &Path) {
+  std::error_code Ignored;
+  return fs::is_directory(Path, Ignored);
+}
+
+std::optional<fs::path> findFile(const fs::path &Path) {
+  std::error_code Ignored;
+  for (const fs::path &Candidate : {Path, fs::path(Path.string() + ".gz")})
+    if (fs::exists(Candidate, Ignored))
+      return Candidate;
+  return std::nullopt;
+}
+
+fs::path requireFile(const fs::path &Path) {
+  if (const auto Found = findFile(Path))
+    return *Found;
+  throw Error(Path.string() + " is missing, and so is its .gz");
+}
+
+std::string stemOf(const fs::path &Path) { return withoutGzip(Path).stem(); }
+
+std::string extensionOf(const fs::path &Path) {
+  return data::lowered(withoutGzip(Path).extension().string());
+}
+
+std::string identifierFor(std::string_view Name) {
+  const bool Spellable = std::ranges::all_of(Name, [](char C) {
+    return C == '_' || data::isDigit(C) ||
+           (data::toLower(C) >= 'a' && data::toLower(C) <= 'z');
+  });
+  const std::string Result =
+      Spellable ? std::string(Name) : data::plainName(Name);
+  return Result.empty() || data::isDigit(Result.front()) ? "_" + Result
+                                                         : Result;
+}
+
+} // namespace gnnc::importer

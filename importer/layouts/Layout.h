@@ -1,0 +1,100 @@
+// Other tools' layouts, each presented as the tables of a table folder.
+
+#ifndef GNNC_IMPORTER_LAYOUTS_LAYOUT_H
+#define GNNC_IMPORTER_LAYOUTS_LAYOUT_H
+
+#include "runtime/abi/Model.h"
+#include "runtime/data/tables/Source.h"
+
+#include <filesystem>
+#include <set>
+
+namespace gnnc::importer {
+
+namespace fs = std::filesystem;
+
+struct Layout {
+  /// As `--format` spells it.
+  std::string Format;
+  data::DataSource Source;
+  /// The sets whose kind and ends are known, without fields. Those of the other
+  /// tables are inferred. A set here needs no table.
+  std::vector<plan::Table> Sets;
+  /// Columns that are not fields, as a table and a plain heading.
+  std::set<std::pair<std::string, std::string>> Hidden;
+  /// "1,5" is two numbers.
+  bool CommasMakeLists = false;
+
+  /// Adds a set, with a table if `Open` is not null.
+  void add(plan::Table Set, std::function<data::Rows()> Open = nullptr);
+};
+
+plan::Table graphSet(std::string Name);
+plan::Table nodeSet(std::string Name, std::string Graphs = "");
+plan::Table edgeSet(std::string Name, std::string Source,
+                    std::string Destination);
+
+/// `Set`, with its ends added to its name if another of `All` has that name.
+plan::Table nameRelation(plan::Table Set, std::span<const plan::Table> All);
+
+struct LayoutOptions {
+  /// Empty to detect it.
+  std::string Format;
+  /// Which of an OGB dataset's splits to take.
+  std::string Split;
+  /// The first line of an edge list or of triples is a header.
+  bool Header = false;
+};
+
+std::vector<std::string> formatNames();
+
+/// Throws an Error if `Path` is in no known layout.
+Layout openLayout(const fs::path &Path, const LayoutOptions &Options);
+
+// For each layout: whether `Path` seems to be in it, and its reader.
+
+bool isDglCsv(const fs::path &Path);
+void readDglCsv(const fs::path &Path, const LayoutOptions &Options,
+                Layout &Out);
+bool isGraphBolt(const fs::path &Path);
+void readGraphBolt(const fs::path &Path, const LayoutOptions &Options,
+                   Layout &Out);
+bool isOgb(const fs::path &Path);
+void readOgb(const fs::path &Path, const LayoutOptions &Options, Layout &Out);
+bool isTu(const fs::path &Path);
+void readTu(const fs::path &Path, const LayoutOptions &Options, Layout &Out);
+bool isTriples(const fs::path &Path);
+void readTriples(const fs::path &Path, const LayoutOptions &Options,
+                 Layout &Out);
+bool isMatrices(const fs::path &Path);
+void readMatrices(const fs::path &Path, const LayoutOptions &Options,
+                  Layout &Out);
+bool isEdgeList(const fs::path &Path);
+void readEdgeList(const fs::path &Path, const LayoutOptions &Options,
+                  Layout &Out);
+
+/// Opens a Parquet file or a folder of parts. A build without Arrow says so.
+data::Rows openParquet(const fs::path &Path);
+
+// Helpers for the readers.
+
+bool isFolder(const fs::path &Path);
+
+/// `Path` or its packed form, `Path.gz`, whichever exists.
+std::optional<fs::path> findFile(const fs::path &Path);
+
+/// The same, but throws an Error if there is neither.
+fs::path requireFile(const fs::path &Path);
+
+/// The file's name without ".gz" and without its extension.
+std::string stemOf(const fs::path &Path);
+
+/// The extension before any ".gz", in lower case.
+std::string extensionOf(const fs::path &Path);
+
+/// `Name` if a model can spell it, or else a name with the same plain form.
+std::string identifierFor(std::string_view Name);
+
+} // namespace gnnc::importer
+
+#endif

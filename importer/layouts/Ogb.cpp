@@ -1,0 +1,272 @@
+// The Open Graph Benchmark's raw CSV files. A homogeneous dataset is read as a
+// heterogeneous one with one type of each.
+
+#include "importer/layouts/Adapters.h"
+#include "importer/layouts/Layout.h"
+#include "runtime/data/formats/Csv.h"
+#include "runtime/data/formats/Limits.h"
+#include "runtime/data/formats/Values.h"
+#include "runtime/data/tables/Folder.h"
+
+#include <fmt/format.h>
+
+namespace gnnc::importer {
+namespace {
+
+/// Where each graph's nodes or edges start, and then their number.
+struct Ranges {
+  std::string Origin;
+  std::shared_ptr<Array<int64_t>> Starts = std::make_shared<Array<int64_t>>(1);
+
+  int64_t graphs() const { return std::ssize(*Starts) - 1; }
+  int64_t start(int64_t Graph) const {
+    return (*Starts)[static_cast<size_t>(Graph)];
+  }
+  int64_t total() const { return start(graphs()); }
+
+  void addGraph(const RowSource &In, size_t Column) const {
+    Starts->append(total() + readIndex(In, Column, data::MaxRows + 1 - total(),
+                                       "a count"));
+  }
+
+  /// Each row's graph.
+  Rows column() const {
+    return generateColumn(Origin, "graph", total(),
+                          [*this, Graph = int64_t{0}](int64_t Row) mutable {
+                            while (start(Graph + 1) <= Row)
+                              ++Graph;
+                            return Cell::of(&Graph);
+                          });
+  }
+};
+
+Rows openIndexes(const fs::path &Path, std::vector<std::string> Headings) {
+  const size_t Columns = Headings.size();
+  return withHeadings(data::openHeaderless(requireFile(Path), {},
+                                           data::EmptyRows::Skip, Columns),
+                      std::move(Headings));
+}
+
+Ranges readRanges(const fs::path &Path) {
+  const Rows Counts = openIndexes(Path, {"count"});
+  Ranges Result{"the sum of " + Counts->Origin};
+  while (Counts->next())
+    Result.addGraph(*Counts, 0);
+  return Result;
+}
+
+Rows openValues(const fs::path &Path) {
+  return data::openHeaderless(Path, {}, data::EmptyRows::Keep);
+}
+
+/// OGB takes a few columns of integers as one category each.
+bool holdsCategories(const fs::path &Path) {
+  constexpr size_t MostColumns = 32, SampledRows = 1000;
+  const Rows Values = openValues(Path);
+  for (size_t Row = 0; Row < SampledRows && Values->next(); ++Row)
+    for (const Cell &Value : Values->Cells)
+      if (data::parseRowNumber(Value.text()) < 0)
+        return false;
+  return Values->Cells.size() <= MostColumns;
+}
+
+/// Adds `Kind`-feat, `Kind`-label and extras such as node_year from `Folder`.
+void addValues(std::vector<Rows> &Parts, const fs::path &Folder,
+               const std::string &Kind) {
+  if (!isFolder(Folder))
+    return;
+  for (const fs::path &File : data::listFolder(Folder)) {
+    const std::string Stem = stemOf(File);
+    if (File != findFile(Folder / (Stem + ".csv")))
+      continue;
+    if (Stem == Kind + "-feat")
+      Parts.push_back(withNumberedHeadings(openValues(File), "x",
+                                           holdsCategories(File) ? "" : "_"));
+    else if (Stem == Kind + "-label")
+      Parts.push_back(withNumberedHeadings(openValues(File), "y", "_"));
+    else if (Stem.starts_with(Kind + "_"))
+      Parts.push_back(withNumberedHeadings(openValues(File),
+                                           Stem.substr(Kind.size() + 1), "_"));
+  }
+}
+
+std::optional<ListedSplit> readSplit(const fs::path &Folder, int64_t Count) {
+  if (Folder.empty() || !findFile(Folder / "train.csv"))
+    return std::nullopt;
+  ListedSplit Result(Count);
+  for (const auto &[Name, Part] : {std::pair("train.csv", data::Split::Train),
+                                   {"valid.csv", data::Split::Validation},
+                                   {"test.csv", data::Split::Test}})
+    for (const Rows List = openIndexes(Folder / Name, {"row"}); List->next();)
+      Result.assign(*List, Part);
+  return Result;
+}
+
+/// An edge's ends are numbered within its graph.
+Rows openEdges(const fs::path &Folder, const Ranges &Edges, const Ranges &From,
+               const Ranges &To) {
+  std::vector<Rows> Ends;
+  Ends.push_back(openIndexes(Folder / "edge.csv", {"src", "dst"}));
+  Ends.push_back(Edges.column());
+  std::vector<Rows> Parts;
+  Parts.push_back(mapRows(
+      data::joinColumns(std::move(Ends)), {"src", "dst"},
+      [Sides = std::array{From, To}, Global = std::array<int64_t, 2>{}](
+          const RowSource &In, std::span<Cell> Out) mutable {
+        const int64_t Graph = In.Cells[2].integer();
+        for (size_t I = 0; I < Sides.size(); ++I) {
+          const int64_t First = Sides[I].start(Graph);
+          Global[I] =
+              First + readIndex(In, I, Sides[I].start(Graph + 1) - First,
+                                "a node of this edge's graph");
+          Out[I] = Cell::of(&Global[I]);
+        }
+        return true;
+      }));
+  addValues(Parts, Folder, "edge");
+  return data::joinColumns(std::move(Parts));
+}
+
+fs::path rawFolder(const fs::path &Path) {
+  return isFolder(Path / "raw") ? Path / "raw" : Path;
+}
+
+class OgbReader {
+public:
+  OgbReader(const fs::path &Path, const LayoutOptions &Options, Layout &Out)
+      : Raw(rawFolder(Path)), Out(Out) {
+    chooseSplit(Raw == Path ? Path / "../split" : Path / "split",
+                Options.Split);
+  }
+
+  void read() {
+    if (findFile(Raw / "num-node-dict.csv")) {
+      readHeterogeneous();
+      return;
+    }
+    if (findFile(Raw / "data.npz"))
+      throw Error((Raw / "data.npz").string() +
+                  ": OGB's binary layout cannot be read; unzip it, and name "
+                  "the arrays as the columns of a table folder");
+    addNodes("node", readRanges(Raw / "num-node-list.csv"), {Raw}, SplitFolder);
+    addEdges(edgeSet("edge", "node", "node"), Raw);
+  }
+
+private:
+  void chooseSplit(const fs::path &Folder, const std::string &Name) {
+    std::vector<std::string> Names;
+    if (isFolder(Folder))
+      for (const fs::path &Entry : data::listFolder(Folder))
+        if (isFolder(Entry))
+          Names.push_back(Entry.filename());
+    if (!Name.empty() && std::ranges::count(Names, Name) == 0)
+      throw Error(fmt::format("{}: there is no split {}; the splits are {}",
+                              Folder.string(), quote(Name),
+                              data::listNames(Names)));
+    if (Names.empty())
+      return;
+    SplitFolder = Folder / (Name.empty() ? Names.front() : Name);
+    if (Name.empty() && Names.size() > 1)
+      note(fmt::format("took the split {} of {}; --split chooses another",
+                       quote(Names.front()), data::listNames(Names)));
+    if (findFile(SplitFolder / "train.pt") ||
+        findFile(SplitFolder / "split_dict.pt"))
+      warn(SplitFolder.string() + ": the split is in PyTorch's pickle format, "
+                                  "which cannot be read; it is left out");
+  }
+
+  /// Adds a table of `Count` rows, which `First` opens the first column of.
+  void addRows(plan::Table Set, int64_t Count, std::function<Rows()> First,
+               std::vector<fs::path> Folders, const fs::path &Splits) {
+    const std::string Kind =
+        Set.Kind == plan::TableKind::Graphs ? "graph" : "node";
+    Out.add(std::move(Set),
+            [=, First = std::move(First), Folders = std::move(Folders),
+             Split = readSplit(Splits, Count)] {
+              std::vector<Rows> Parts;
+              Parts.push_back(First());
+              for (const fs::path &Folder : Folders)
+                addValues(Parts, Folder, Kind);
+              if (Split)
+                Parts.push_back(Split->column(Splits));
+              return data::joinColumns(std::move(Parts));
+            });
+  }
+
+  void addNodes(const std::string &Name, const Ranges &Own,
+                std::vector<fs::path> Folders, const fs::path &Splits) {
+    const bool Many = Own.graphs() > 1 || findFile(Raw / "graph-label.csv");
+    if (Many && Nodes.empty())
+      addRows(
+          graphSet("graph"), Own.graphs(),
+          [Own] { return generateIds(Own.Origin, Own.graphs(), 0); }, {Raw},
+          SplitFolder);
+    Nodes[Name] = Own;
+    addRows(
+        nodeSet(Name, Many ? "graph" : ""), Own.total(),
+        [=] {
+          return Many ? Own.column() : generateIds(Own.Origin, Own.total(), 0);
+        },
+        std::move(Folders), Many ? fs::path() : Splits);
+  }
+
+  void addEdges(plan::Table Set, const fs::path &Folder) {
+    for (const std::string &End : {Set.Source, Set.Destination})
+      if (!Nodes.contains(End))
+        throw Error(fmt::format("{}: {} is not a type in num-node-dict.csv",
+                                Folder.string(), quote(End)));
+    const Ranges Edges = readRanges(Folder / "num-edge-list.csv");
+    const Ranges From = Nodes[Set.Source], To = Nodes[Set.Destination];
+    if (Edges.graphs() != From.graphs())
+      throw Error(fmt::format("{}: num-edge-list.csv counts the edges of {} "
+                              "graphs, but the nodes are of {}",
+                              Folder.string(), Edges.graphs(), From.graphs()));
+    Out.add(std::move(Set), [=] { return openEdges(Folder, Edges, From, To); });
+  }
+
+  void readHeterogeneous() {
+    const Rows Counts =
+        data::openCsv(requireFile(Raw / "num-node-dict.csv"), {}, {});
+    std::vector<Ranges> Types(Counts->Headings.size());
+    while (Counts->next())
+      for (size_t I = 0; I < Types.size(); ++I)
+        Types[I].addGraph(*Counts, I);
+    for (size_t I = 0; I < Types.size(); ++I) {
+      const std::string &Name = Counts->Headings[I];
+      Types[I].Origin = fmt::format("{} in {}", quote(Name), Counts->Origin);
+      addNodes(Name, Types[I],
+               {Raw / "node-feat" / Name, Raw / "node-label" / Name},
+               SplitFolder.empty() ? SplitFolder : SplitFolder / Name);
+    }
+    std::vector<plan::Table> Relations;
+    for (const Rows List = openIndexes(Raw / "triplet-type-list.csv",
+                                       {"head", "relation", "tail"});
+         List->next();)
+      Relations.push_back(edgeSet(std::string(List->Cells[1].text()),
+                                  std::string(List->Cells[0].text()),
+                                  std::string(List->Cells[2].text())));
+    for (const plan::Table &Set : Relations)
+      addEdges(nameRelation(Set, Relations),
+               Raw / "relations" /
+                   fmt::format("{}___{}___{}", Set.Source, Set.Name,
+                               Set.Destination));
+  }
+
+  fs::path Raw, SplitFolder;
+  Layout &Out;
+  std::map<std::string, Ranges> Nodes;
+};
+
+} // namespace
+
+bool isOgb(const fs::path &Path) {
+  const fs::path Raw = rawFolder(Path);
+  return findFile(Raw / "num-node-list.csv") ||
+         findFile(Raw / "num-node-dict.csv") || findFile(Path / "raw/data.npz");
+}
+
+void readOgb(const fs::path &Path, const LayoutOptions &Options, Layout &Out) {
+  OgbReader(Path, Options, Out).read();
+}
+
+} // namespace gnnc::importer

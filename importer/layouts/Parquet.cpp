@@ -1,0 +1,338 @@
+// Parquet files and folders of parts, through Apache Arrow.
+
+#include "importer/layouts/Adapters.h"
+#include "importer/layouts/Layout.h"
+#include "runtime/support/Error.h"
+
+#ifdef GNNC_WITH_ARROW
+
+#include "runtime/data/tables/Folder.h"
+#include "runtime/support/Half.h"
+
+#include <arrow/array.h>
+#include <arrow/io/file.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/uri.h>
+#include <fmt/format.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+
+#include <deque>
+#include <numeric>
+
+namespace gnnc::importer {
+namespace {
+
+using arrow::Type;
+
+bool isList(Type::type Id) {
+  return Id == Type::LIST || Id == Type::LARGE_LIST ||
+         Id == Type::FIXED_SIZE_LIST;
+}
+
+bool isNumber(Type::type Id) {
+  return arrow::is_numeric(Id) || Id == Type::BOOL;
+}
+
+bool holdsNumbers(const arrow::DataType &Kind) {
+  return isList(Kind.id()) ? holdsNumbers(*Kind.field(0)->type())
+                           : isNumber(Kind.id());
+}
+
+bool isSupported(const arrow::DataType &Kind) {
+  const Type::type Id = Kind.id();
+  if (Id == Type::DICTIONARY)
+    return isSupported(
+        *static_cast<const arrow::DictionaryType &>(Kind).value_type());
+  return holdsNumbers(Kind) || arrow::is_string(Id) || arrow::is_decimal(Id) ||
+         Id == Type::STRING_VIEW || Id == Type::TIMESTAMP ||
+         Id == Type::DATE32 || Id == Type::NA;
+}
+
+template <typename T> T valueAt(const arrow::Array &Values, int64_t Row) {
+  return Values.data()->GetValues<T>(1)[Row];
+}
+
+template <typename Derived> const Derived &as(const arrow::Array &Values) {
+  return static_cast<const Derived &>(Values);
+}
+
+/// Makes the cells of one column. A cell may view the reader.
+class ColumnReader {
+public:
+  Cell read(const arrow::Array &Values, int64_t Row) {
+    if (Values.IsNull(Row))
+      return {};
+    switch (Values.type_id()) {
+    case Type::STRING:
+      return Cell::of(as<arrow::StringArray>(Values).GetView(Row));
+    case Type::LARGE_STRING:
+      return Cell::of(as<arrow::LargeStringArray>(Values).GetView(Row));
+    case Type::STRING_VIEW:
+      return Cell::of(as<arrow::StringViewArray>(Values).GetView(Row));
+    case Type::DICTIONARY:
+      return read(*as<arrow::DictionaryArray>(Values).dictionary(),
+                  as<arrow::DictionaryArray>(Values).GetValueIndex(Row));
+    case Type::TIMESTAMP:
+    case Type::DATE32:
+      return readInstant(Values, Row);
+    default:
+      break;
+    }
+    if (!isList(Values.type_id()))
+      return readNumber(Values, Row);
+    List.clear();
+    flatten(Values, Row);
+    return Cell::of(List.data(), List.size());
+  }
+
+private:
+  Cell integer(int64_t Value) { return Cell::of(&(Integer = Value)); }
+  Cell text(std::string Value) { return Cell::of(Text = std::move(Value)); }
+
+  Cell readNumber(const arrow::Array &Values, int64_t Row) {
+    switch (Values.type_id()) {
+    case Type::BOOL:
+      return integer(as<arrow::BooleanArray>(Values).Value(Row) ? 1 : 0);
+    case Type::INT8:
+      return integer(valueAt<int8_t>(Values, Row));
+    case Type::UINT8:
+      return integer(valueAt<uint8_t>(Values, Row));
+    case Type::INT16:
+      return integer(valueAt<int16_t>(Values, Row));
+    case Type::UINT16:
+      return integer(valueAt<uint16_t>(Values, Row));
+    case Type::INT32:
+      return integer(valueAt<int32_t>(Values, Row));
+    case Type::UINT32:
+      return integer(valueAt<uint32_t>(Values, Row));
+    case Type::INT64:
+      return integer(valueAt<int64_t>(Values, Row));
+    case Type::UINT64:
+      return valueAt<int64_t>(Values, Row) >= 0
+                 ? integer(valueAt<int64_t>(Values, Row))
+                 : text(std::to_string(valueAt<uint64_t>(Values, Row)));
+    case Type::HALF_FLOAT:
+      return Cell::of(&(Half = fromF16(valueAt<uint16_t>(Values, Row))));
+    case Type::FLOAT:
+      return Cell::of(Values.data()->GetValues<float>(1) + Row);
+    case Type::DOUBLE:
+      return Cell::of(Values.data()->GetValues<double>(1) + Row);
+    case Type::DECIMAL32:
+      return text(as<arrow::Decimal32Array>(Values).FormatValue(Row));
+    case Type::DECIMAL64:
+      return text(as<arrow::Decimal64Array>(Values).FormatValue(Row));
+    case Type::DECIMAL128:
+      return text(as<arrow::Decimal128Array>(Values).FormatValue(Row));
+    case Type::DECIMAL256:
+      return text(as<arrow::Decimal256Array>(Values).FormatValue(Row));
+    default:
+      return {};
+    }
+  }
+
+  Cell readInstant(const arrow::Array &Values, int64_t Row) {
+    constexpr std::array<int64_t, 4> PerUnit{1'000'000, 1'000, 1, 1};
+    int64_t Scale = 86'400 * PerUnit[0], Ticks = 0;
+    if (Values.type_id() == Type::DATE32) {
+      Ticks = valueAt<int32_t>(Values, Row);
+    } else {
+      const auto Unit =
+          static_cast<const arrow::TimestampType &>(*Values.type()).unit();
+      Ticks = valueAt<int64_t>(Values, Row) /
+              (Unit == arrow::TimeUnit::NANO ? 1000 : 1);
+      Scale = PerUnit.at(Unit);
+    }
+    if (__builtin_mul_overflow(Ticks, Scale, &Integer))
+      return text("a time that is too far off");
+    return Cell::instant(&Integer);
+  }
+
+  template <typename Lists>
+  void flattenAs(const arrow::Array &Values, int64_t Row) {
+    const auto &Outer = as<Lists>(Values);
+    const int64_t First = Outer.value_offset(Row);
+    for (int64_t I = First; I < First + Outer.value_length(Row); ++I)
+      flatten(*Outer.values(), I);
+  }
+
+  void flatten(const arrow::Array &Values, int64_t Row) {
+    if (Values.IsNull(Row))
+      List.push_back(std::numeric_limits<double>::quiet_NaN());
+    else if (Values.type_id() == Type::LIST)
+      flattenAs<arrow::ListArray>(Values, Row);
+    else if (Values.type_id() == Type::LARGE_LIST)
+      flattenAs<arrow::LargeListArray>(Values, Row);
+    else if (Values.type_id() == Type::FIXED_SIZE_LIST)
+      flattenAs<arrow::FixedSizeListArray>(Values, Row);
+    else if (Values.type_id() == Type::UINT64)
+      List.push_back(static_cast<double>(valueAt<uint64_t>(Values, Row)));
+    else
+      List.push_back(readNumber(Values, Row).number(0));
+  }
+
+  int64_t Integer = 0;
+  float Half = 0;
+  std::string Text;
+  std::vector<double> List;
+};
+
+class ParquetRows final : public RowSource {
+public:
+  /// `Partition` is the path from the table's folder, such as "year=2020".
+  ParquetRows(const fs::path &Path, const fs::path &Partition) {
+    Origin = Path;
+    open();
+    std::shared_ptr<arrow::Schema> Schema;
+    check(File->GetSchema(&Schema));
+    for (int I = 0; I < Schema->num_fields(); ++I) {
+      const arrow::Field &Column = *Schema->field(I);
+      if (isSupported(*Column.type())) {
+        Headings.push_back(Column.name());
+        Fields.push_back(I);
+      } else {
+        noteOnce(fmt::format(
+            "the Parquet column {} is left out: its type is {}",
+            quote(Column.name()), quote(Column.type()->ToString())));
+      }
+    }
+    Cells.resize(Headings.size());
+    addPartition(Partition);
+    if (Headings.empty())
+      throw Error(Origin + ": it has no column that can be read");
+    Wanted.assign(Headings.size(), true);
+    RowCount = File->parquet_reader()->metadata()->num_rows();
+  }
+
+  void select(const std::vector<bool> &Columns) override { Wanted = Columns; }
+
+  bool next() override {
+    while (InBatch == BatchRows)
+      if (!readBatch())
+        return false;
+    for (Selected &Column : Active)
+      Cells[Column.Position] = Column.Reader.read(*Column.Values, InBatch);
+    ++InBatch;
+    ++Row;
+    return true;
+  }
+
+  std::string place(size_t) const override {
+    return fmt::format("{}: row {}", Origin, Row - 1);
+  }
+
+private:
+  struct Selected {
+    size_t Position;
+    std::shared_ptr<arrow::Array> Values;
+    ColumnReader Reader;
+  };
+
+  void check(const arrow::Status &Status) const {
+    if (!Status.ok())
+      throw Error(Origin + ": cannot read it as Parquet: " + Status.message());
+  }
+
+  template <typename T> T check(arrow::Result<T> Result) const {
+    check(Result.status());
+    return std::move(Result).ValueUnsafe();
+  }
+
+  /// Streams each column, so that memory does not follow a row group's size.
+  void open() {
+    parquet::ReaderProperties Streaming;
+    Streaming.enable_buffered_stream();
+    Streaming.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties Batching(/*use_threads=*/false);
+    Batching.set_pre_buffer(false);
+    Batching.set_batch_size(2048);
+    parquet::arrow::FileReaderBuilder Builder;
+    check(
+        Builder.Open(check(arrow::io::ReadableFile::Open(Origin)), Streaming));
+    File = check(Builder.properties(Batching)->Build());
+  }
+
+  void addPartition(const fs::path &Partition) {
+    for (const fs::path &Folder : Partition) {
+      const std::string Name = Folder;
+      const size_t Equals = Name.find('=');
+      if (Equals == std::string::npos ||
+          std::ranges::count(Headings, Name.substr(0, Equals)) > 0)
+        continue;
+      Headings.push_back(Name.substr(0, Equals));
+      const std::string Value =
+          arrow::util::UriUnescape(Name.substr(Equals + 1));
+      Cells.push_back(Cell::of(Constants.emplace_back(
+          Value == "__HIVE_DEFAULT_PARTITION__" ? "" : Value)));
+    }
+  }
+
+  void start() {
+    std::vector<int> Leaves;
+    for (size_t I = 0; I < Fields.size(); ++I) {
+      if (!Wanted[I])
+        continue;
+      const parquet::arrow::SchemaField *Leaf =
+          &File->manifest().schema_fields[static_cast<size_t>(Fields[I])];
+      while (!Leaf->is_leaf())
+        Leaf = &Leaf->children.front();
+      Leaves.push_back(Leaf->column_index);
+      Active.push_back({I});
+    }
+    std::vector<int> Groups(static_cast<size_t>(File->num_row_groups()));
+    std::iota(Groups.begin(), Groups.end(), 0);
+    Batches = check(File->GetRecordBatchReader(Groups, Leaves));
+  }
+
+  bool readBatch() {
+    if (!Batches)
+      start();
+    const auto Batch = check(Batches->Next());
+    if (!Batch)
+      return false;
+    check(Batch->ValidateFull());
+    for (size_t I = 0; I < Active.size(); ++I)
+      Active[I].Values = Batch->column(static_cast<int>(I));
+    BatchRows = Batch->num_rows();
+    InBatch = 0;
+    return true;
+  }
+
+  std::unique_ptr<parquet::arrow::FileReader> File;
+  std::unique_ptr<arrow::RecordBatchReader> Batches;
+  /// The field of the file's schema under each heading.
+  std::vector<int> Fields;
+  std::vector<bool> Wanted;
+  std::vector<Selected> Active;
+  std::deque<std::string> Constants;
+  int64_t Row = 0, InBatch = 0, BatchRows = 0;
+};
+
+} // namespace
+
+Rows openParquet(const fs::path &Path) {
+  if (!isFolder(Path))
+    return std::make_unique<ParquetRows>(Path, "");
+  std::vector<std::function<Rows()>> Parts;
+  for (const fs::path &Part : data::listParquetParts(Path))
+    Parts.emplace_back([=] {
+      return std::make_unique<ParquetRows>(
+          Part, Part.parent_path().lexically_relative(Path));
+    });
+  if (Parts.empty())
+    throw Error(Path.string() + ": the folder has no .parquet files");
+  return concatenate(Path, std::move(Parts));
+}
+
+} // namespace gnnc::importer
+
+#else
+
+gnnc::data::Rows gnnc::importer::openParquet(const fs::path &Path) {
+  throw Error(Path.string() +
+              ": this gnnc was built without Apache Arrow, so it cannot read "
+              "Parquet; run scripts/build with access to PyPI, or save the "
+              "table as CSV");
+}
+
+#endif
