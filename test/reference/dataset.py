@@ -1,0 +1,162 @@
+"""Reads a clean table folder, and builds sets and maps from their definitions.
+
+The rows of every set are in the order of their global ids.
+"""
+
+import csv
+import gzip
+from dataclasses import dataclass, field
+
+import numpy as np
+
+FLOAT, CATEGORY = 0, 1
+NOTHING = -1
+
+
+@dataclass
+class Rows:
+    size: int
+    split: np.ndarray | None
+    # By kind: "src", "dst", "origin" and "pair_of". A node's graph is "graph".
+    maps: dict = field(default_factory=dict)
+    fields: dict = field(default_factory=dict)
+    ids: dict = field(default_factory=dict)
+
+
+def _integers(values):
+    return np.array(list(values), dtype=np.int64)
+
+
+def _read_columns(folder, name):
+    plain = folder / f"{name}.csv"
+    with plain.open() if plain.exists() else gzip.open(f"{plain}.gz", "rt") as file:
+        header, *rows = csv.reader(file)
+    return {title: [row[i] for row in rows] for i, title in enumerate(header)}, len(rows)
+
+
+def _read_field(columns, declared, size):
+    name, empty = declared["Name"], declared["Fill"]
+    if declared["Kind"] == CATEGORY:
+        empty = NOTHING if empty is None else empty
+        return _integers(cell or empty for cell in columns[name])
+    width = int(np.prod(declared["Shape"]))
+    empty = "nan" if empty is None else empty
+    if name in columns:
+        cells = [cell.split() or [empty] * width for cell in columns[name]]
+    else:
+        cells = [
+            [columns[f"{name}_{i}"][row] or empty for i in range(width)] for row in range(size)
+        ]
+    values = np.array([[float(cell) for cell in row] for row in cells], dtype=np.float32)
+    return values.astype(np.float64).reshape(size, *declared["Shape"])
+
+
+def _follow(values, index, nothing):
+    """`values[index]`, with `nothing` where the index is NOTHING."""
+    padding = np.full((1, *values.shape[1:]), nothing, dtype=values.dtype)
+    return np.concatenate([values, padding])[index]
+
+
+class Dataset:
+    def __init__(self, folder, declared):
+        self.tables = {}
+        self._derived = {}
+        # Graphs, then nodes, then edges: each kind refers to those before it.
+        for table in sorted(declared["Tables"], key=lambda table: table["Kind"]):
+            self.tables[table["Name"]] = self._read_table(folder, table)
+
+    def _read_table(self, folder, table):
+        columns, size = _read_columns(folder, table["Name"])
+        rows = Rows(size, np.array(columns.get("split", [""] * size), dtype=object))
+        rows.ids = {name: row for row, name in enumerate(columns.get("id", map(str, range(size))))}
+        for column, key in (("graph", "Graphs"), ("src", "Source"), ("dst", "Destination")):
+            if table[key]:
+                target = self.tables[table[key]]
+                rows.maps[column] = _integers(target.ids[cell] for cell in columns[column])
+                if column == "graph" and "split" not in columns:
+                    rows.split = target.split[rows.maps[column]]
+        for declared in table["Fields"]:
+            if declared["Used"]:
+                rows.fields[declared["Name"]] = _read_field(columns, declared, size)
+        return rows
+
+    def rows(self, rows):
+        kind, first, *_ = rows
+        if kind in ("graphs", "nodes", "edges"):
+            return self.tables[first]
+        if kind == "range":
+            return Rows(first, None)
+        if rows not in self._derived:
+            derive = {"members": self._members, "pairs": self._pairs}.get(kind, self._edges)
+            self._derived[rows] = derive(rows)
+        return self._derived[rows]
+
+    def _members(self, rows):
+        nodes = self.rows(rows[1])
+        ends = {"src": np.arange(nodes.size), "dst": nodes.maps["graph"]}
+        return Rows(nodes.size, nodes.split, ends)
+
+    def _pairs(self, rows):
+        pairs = list(zip(self.index(rows[1]).tolist(), self.index(rows[2]).tolist()))
+        numbers = {pair: n for n, pair in enumerate({p for p in pairs if NOTHING not in p})}
+        pair_of = _integers(numbers.get(pair, NOTHING) for pair in pairs)
+        return Rows(len(numbers), None, {"pair_of": pair_of})
+
+    def _edges(self, rows):
+        base = self.rows(rows[1])
+        ends = zip(base.maps["src"].tolist(), base.maps["dst"].tolist())
+        edges = [(u, v, origin) for origin, (u, v) in enumerate(ends)]
+        if rows[0] == "undirected":
+            present = {(u, v) for u, v, _ in edges}
+            edges += [(v, u, origin) for u, v, origin in edges if (v, u) not in present]
+        else:
+            edges = [(u, v, origin) for u, v, origin in edges if u != v]
+        if rows[0] == "self_loops":
+            edges += [(v, v, NOTHING) for v in range(self.size(codomain(("dst", rows))))]
+        maps = dict(zip(("src", "dst", "origin"), _integers(edges).reshape(-1, 3).T))
+        return Rows(len(edges), _follow(base.split, maps["origin"], ""), maps)
+
+    def size(self, rows):
+        """The number of rows of a set. A shared value has one."""
+        return 1 if rows is None else self.rows(rows).size
+
+    def index(self, mapping):
+        """Where a map sends each row, or NOTHING."""
+        kind, *parts = mapping
+        if kind == "compose":
+            return _follow(self.index(parts[1]), self.index(parts[0]), NOTHING)
+        if kind == "field":
+            return self.rows(parts[1]).fields[parts[0]]
+        if kind in ("identity", "global_id"):
+            return np.arange(self.size(parts[0]))
+        return self.rows(parts[0]).maps[kind]
+
+    def gather(self, values, mapping):
+        """A row that the map sends nowhere is unspecified. NaN makes any use of it show."""
+        return _follow(values, self.index(mapping), np.nan)
+
+    def lacks_label(self, mapping):
+        """The rows that a map sends nowhere because a label is empty."""
+        kind, *parts = mapping
+        if kind == "compose":
+            second = _follow(self.lacks_label(parts[1]), self.index(parts[0]), False)
+            return self.lacks_label(parts[0]) | second
+        return (self.index(mapping) == NOTHING) & (kind == "field")
+
+    def tie_order(self, rows):
+        """The rows in the order in which they win a tie: edges go by destination."""
+        found = self.rows(rows)
+        return np.argsort(found.maps.get("dst", np.zeros(found.size)), kind="stable")
+
+
+def codomain(mapping):
+    """The set that a map leads to."""
+    kind, *parts = mapping
+    if kind == "compose":
+        return codomain(parts[1])
+    if kind in ("src", "dst"):
+        edges = parts[0]
+        while edges[0] not in ("edges", "members"):
+            edges = edges[1]
+        return edges[-2 if kind == "src" else -1]
+    return parts[0][1] if kind == "origin" else parts[-1]

@@ -1,0 +1,173 @@
+"""Runs a program's ops forward, and then backward."""
+
+import numpy as np
+
+from reference.draws import random_key
+from reference.functions import EXACT, chain
+from reference.rules import RULES, align
+
+ARITHMETIC = {"param", "field", "softmax", "total", "contract", "dropout", "batch_norm"}
+
+
+class Rounding:
+    """Imitates arithmetic of lower precision with random relative errors of up to `size`.
+
+    Whole numbers are left alone: counts, categories and masks are exact in any precision.
+    """
+
+    def __init__(self, size, seed):
+        self.size = size
+        self.random = np.random.default_rng(seed)
+
+    def __call__(self, value):
+        error = self.random.uniform(-self.size, self.size, value.shape)
+        return np.where(value == np.rint(value), value, value * (1 + error))
+
+
+def _rounds(op):
+    if op.name == "apply":
+        return op.arguments[0] not in EXACT
+    return op.arguments[0] == "sum" if op.name in ("reduce", "fold") else op.name in ARITHMETIC
+
+
+def _sum_to(gradient, like):
+    """The adjoint of broadcasting `like`."""
+    gradient, padded = align(gradient, like)
+    axes = tuple(i for i, size in enumerate(padded.shape) if size == 1)
+    return gradient.sum(axis=axes, keepdims=True).reshape(like.shape)
+
+
+def _with_statistics(program, data, weights):
+    """Adds the statistics that a weights file may lack."""
+    statistics = {
+        parameter["Name"]: np.full(parameter["Shape"], float(parameter["InitValue"]))
+        for parameter in program.declared["Parameters"]
+        if not parameter["Learned"]
+    }
+    for entry in program.declared["Standardizations"]:
+        table = data.tables[entry["Table"]]
+        rows = table.fields[entry["Field"]][table.split == "train"]
+        deviation = np.nanstd(rows, axis=0)
+        statistics[entry["Mean"]] = np.nanmean(rows, axis=0)
+        statistics[entry["Deviation"]] = np.where(deviation == 0, 1, deviation)
+    return statistics | weights
+
+
+class Step:
+    """One forward pass over all rows. `number` is the training step, or None to evaluate."""
+
+    def __init__(self, program, data, weights, number=0, seed=0, rounding=None):
+        self.program, self.data = program, data
+        self.weights = _with_statistics(program, data, weights)
+        self.training = number is not None
+        self.key = random_key(seed, number or 0)
+        self.round = rounding or (lambda value: value)
+        self.types, self.values = {}, {}
+        # The elements that depend on an empty label, for the values that have any.
+        self._unlabelled = {}
+        # For the values that depend on a parameter: (operand, its gradient from the value's).
+        self._pulls = {}
+        with np.errstate(all="ignore"):
+            for op in program.ops:
+                if op.result:
+                    self._forward(op)
+
+    def shape(self, value_type):
+        return (self.data.size(value_type.set), *value_type.shape)
+
+    def largest_value(self):
+        """The largest finite magnitude of anything that the step computes."""
+        return max(abs(v[np.isfinite(v)]).max(initial=0) for v in self.values.values())
+
+    def _ops(self, name):
+        return [op for op in self.program.ops if op.name == name]
+
+    def _forward(self, op):
+        value, *pulls = RULES[op.name](op, self, *(self.values[name] for name in op.operands))
+        assert value.shape == self.shape(op.type), f"{op} gave the shape {value.shape}"
+        self.types[op.result] = op.type
+        self.values[op.result] = self.round(value) if _rounds(op) else value
+        pulls = [(name, pull) for name, pull in zip(op.operands, pulls) if name in self._pulls]
+        if pulls or op.name == "param":
+            self._pulls[op.result] = pulls
+        if np.any(unlabelled := self._find_unlabelled(op, value)):
+            self._unlabelled[op.result] = np.broadcast_to(unlabelled, value.shape)
+
+    def _unlabelled_in(self, name):
+        return self._unlabelled.get(name, np.zeros(self.values[name].shape, dtype=bool))
+
+    def _find_unlabelled(self, op, value):
+        if op.name == "field":
+            return np.isnan(value)
+        found = False
+        if op.name in ("index", "gather"):
+            found, _ = align(self.data.lacks_label(op.arguments[0]), value)
+        if any(name in self._unlabelled for name in op.operands):
+            # A NaN reaches just the elements that depend on it, through every op but `apply`.
+            marks = [np.where(self._unlabelled_in(name), np.nan, 1.0) for name in op.operands]
+            marked = (
+                sum(align(*marks)) if op.name == "apply" else RULES[op.name](op, self, *marks)[0]
+            )
+            found = found | np.isnan(marked)
+        return found
+
+    def _counted(self, op, split):
+        """A loss's or metric's operands, and which of their elements are in the split."""
+        a, b = np.broadcast_arrays(*align(*(self.values[name] for name in op.operands)))
+        counted = ~np.logical_or(*align(*map(self._unlabelled_in, op.operands)))
+        if rows := self.types[op.operands[0]].set or self.types[op.operands[1]].set:
+            counted = counted & align(self.data.rows(rows).split == split, a)[0]
+        return a, b, counted
+
+    def _loss_term(self, op, split):
+        """The term, and its gradients in the value and the weight."""
+        value, weight, counted = self._counted(op, split)
+        value, weight = np.where(counted, value, 0), np.where(counted, weight, 0)
+        if (whole := weight.sum()) == 0:
+            return 0.0, weight * 0, weight * 0
+        term = chain(weight, value).sum() / whole
+        return term, weight / whole, counted * (value - term) / whole
+
+    def loss(self, split="train"):
+        with np.errstate(all="ignore"):
+            return np.array(sum(self._loss_term(op, split)[0] for op in self._ops("loss")))
+
+    def outputs(self):
+        """A shared output has no axis of rows."""
+        named = {op.arguments[0]: op.operands[0] for op in self._ops("output")}
+        return {
+            name: self.values[value] if self.types[value].set else self.values[value][0]
+            for name, value in named.items()
+        }
+
+    def gradients(self):
+        """The training loss's gradient in every learned parameter."""
+        learned = [p["Name"] for p in self.program.declared["Parameters"] if p["Learned"]]
+        result = {name: np.zeros(self.weights[name].shape) for name in learned}
+        gradients = {}
+
+        def add(name, gradient):
+            if name in self._pulls:
+                gradient = _sum_to(self.round(gradient), self.values[name])
+                gradients[name] = gradients.get(name, 0) + gradient
+
+        with np.errstate(all="ignore"):
+            for op in reversed(self.program.ops):
+                if op.name == "loss":
+                    for name, gradient in zip(op.operands, self._loss_term(op, "train")[1:]):
+                        add(name, gradient)
+                elif (gradient := gradients.pop(op.result, None)) is not None:
+                    for name, pull in self._pulls[op.result]:
+                        add(name, pull(gradient))
+                    if op.name == "param":
+                        total = result[op.arguments[0]]
+                        total += gradient.reshape(total.shape)
+        return result
+
+    def grad(self):
+        """What a trainer's `grad` writes."""
+        return {
+            "loss": self.loss(),
+            **{f"output.{name}": value for name, value in self.outputs().items()},
+            **{f"grad.{name}": value for name, value in self.gradients().items()},
+        }

@@ -1,0 +1,95 @@
+"""The elementwise functions of `gnn.apply`: each one's value and its slope in each operand."""
+
+import math
+
+import numpy as np
+
+_erf = np.vectorize(math.erf, otypes=[float])
+
+
+def _sigmoid(x):
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def _normal_cdf(x):
+    return (1 + _erf(x / math.sqrt(2))) / 2
+
+
+def _normal_pdf(x):
+    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+def exp_diff(a, b):
+    return np.where(a == -np.inf, 0.0, np.exp(a - b))
+
+
+def chain(gradient, slope):
+    """A product in which a gradient of 0 stays 0, whatever the slope."""
+    return np.where(gradient == 0, 0.0, gradient * slope)
+
+
+def _wins(a, b):
+    return (a > b) + 0.5 * (a == b)
+
+
+def _zero(*_):
+    return 0.0
+
+
+def _one(*_):
+    return 1.0
+
+
+def _comparison(test):
+    return (lambda a, b: test(a, b).astype(float), _zero, _zero)
+
+
+FUNCTIONS = {
+    "neg": (np.negative, lambda x: -1.0),
+    "abs": (np.abs, np.sign),
+    "exp": (np.exp, np.exp),
+    "log": (np.log, np.reciprocal),
+    "sqrt": (np.sqrt, lambda x: 0.5 / np.sqrt(x)),
+    "rsqrt": (lambda x: 1 / np.sqrt(x), lambda x: -0.5 / (x * np.sqrt(x))),
+    "sin": (np.sin, np.cos),
+    "cos": (np.cos, lambda x: -np.sin(x)),
+    "tanh": (np.tanh, lambda x: 1 - np.tanh(x) ** 2),
+    "sigmoid": (_sigmoid, lambda x: _sigmoid(x) * _sigmoid(-x)),
+    "relu": (lambda x: np.maximum(x, 0), lambda x: x > 0),
+    "elu": (lambda x: np.where(x > 0, x, np.expm1(x)), lambda x: np.where(x > 0, 1, np.exp(x))),
+    "gelu": (lambda x: x * _normal_cdf(x), lambda x: _normal_cdf(x) + x * _normal_pdf(x)),
+    "silu": (lambda x: x * _sigmoid(x), lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x))),
+    "softplus": (lambda x: np.logaddexp(0, x), _sigmoid),
+    "erf": (_erf, lambda x: 2 / math.sqrt(math.pi) * np.exp(-x * x)),
+    "stop_gradient": (lambda x: x, _zero),
+    "finite": (lambda x: np.where(np.isfinite(x), x, 0), np.isfinite),
+    "add": (np.add, _one, _one),
+    "sub": (np.subtract, _one, lambda a, b: -1.0),
+    "mul": (np.multiply, lambda a, b: b, lambda a, b: a),
+    "div": (np.divide, lambda a, b: 1 / b, lambda a, b: -a / (b * b)),
+    "pow": (np.power, lambda a, b: chain(b, a ** (b - 1)), lambda a, b: chain(a**b, np.log(a))),
+    "maximum": (np.maximum, _wins, lambda a, b: _wins(b, a)),
+    "minimum": (np.minimum, lambda a, b: _wins(b, a), _wins),
+    "leaky_relu": (
+        lambda x, slope: np.where(x > 0, x, slope * x),
+        lambda x, slope: np.where(x > 0, 1, slope),
+        lambda x, slope: np.where(x > 0, 0, x),
+    ),
+    "exp_diff": (exp_diff, exp_diff, lambda a, b: -exp_diff(a, b)),
+    "chain": (chain, lambda g, d: d, lambda g, d: g),
+    "lt": _comparison(np.less),
+    "le": _comparison(np.less_equal),
+    "gt": _comparison(np.greater),
+    "ge": _comparison(np.greater_equal),
+    "eq": _comparison(np.equal),
+    "ne": _comparison(np.not_equal),
+    "where": (
+        lambda c, a, b: np.where(c != 0, a, b),
+        _zero,
+        lambda c, a, b: c != 0,
+        lambda c, a, b: c == 0,
+    ),
+}
+
+# These give one of their operands, up to its sign, or a whole number: they never round.
+EXACT = {"neg", "abs", "relu", "stop_gradient", "finite", "maximum", "minimum", "where"}

@@ -1,0 +1,32 @@
+"""Reads, writes and compares dictionaries of arrays."""
+
+import numpy as np
+
+from e2e import support
+
+
+def read_arrays(path):
+    tensors = support.read_tensors(path)
+    return {name: np.array(t.values, dtype=float).reshape(t.shape) for name, t in tensors.items()}
+
+
+def write_arrays(path, arrays):
+    support.write_tensors(path, {name: (a.shape, a.ravel().tolist()) for name, a in arrays.items()})
+
+
+def worst_error(actual, expected, share=0.01):
+    """The largest relative L2 error of an array, and its name.
+
+    A gradient that is less than `share` of the whole gradient is measured against that share,
+    because some are exactly 0 in real arithmetic only.
+    """
+    norms = {name: np.linalg.norm(np.ravel(value)) for name, value in expected.items()}
+    whole = np.linalg.norm([norm for name, norm in norms.items() if name.startswith("grad.")])
+    errors = [(0.0, "")]
+    for name, value in expected.items():
+        if name not in actual or np.size(actual[name]) != np.size(value):
+            return np.inf, f"the shape of {name}"
+        distance = np.linalg.norm(np.ravel(actual[name]) - np.ravel(value))
+        scale = max(norms[name], whole * share if name.startswith("grad.") else 0, 1e-30)
+        errors.append((np.inf if np.isnan(distance) else distance / scale, name))
+    return max(errors)
