@@ -25,6 +25,7 @@ public:
   /// The result depends on the seed and `Epoch` alone.
   void arrange(uint64_t Epoch);
 
+  const BatchLimits &limits() const { return Limits; }
   int64_t size() const { return std::ssize(Starts) - 1; }
   RowSpan operator[](int64_t Batch) const {
     return {Graphs.data() + Starts[Batch], Graphs.data() + Starts[Batch + 1]};

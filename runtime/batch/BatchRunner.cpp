@@ -30,8 +30,10 @@ bool BatchRunner::growCapacity() {
     int64_t Needed = Batches.mostInBatch()[Table];
     if (Needed <= TableCapacity[Table])
       continue;
-    TableCapacity[Table] = std::min(Needed + (Needed / HeadroomDivisor),
-                                    Graph.dataset().Tables[Table].Rows);
+    int64_t Most = Graph.dataset().Tables[Table].Rows;
+    if (Table == Packed.graphTable() && Batches.limits().Graphs > 0)
+      Most = std::min(Most, Batches.limits().Graphs);
+    TableCapacity[Table] = std::min(Needed + (Needed / HeadroomDivisor), Most);
     Grew = true;
   }
   if (Grew)
@@ -39,12 +41,10 @@ bool BatchRunner::growCapacity() {
   return Grew;
 }
 
-size_t BatchRunner::inputBytes() {
-  size_t Bytes = 0;
+void BatchRunner::reportKept(MemoryReport &Report) {
   for (const plan::Buffer &Buffer : Program.Buffers)
     if (isInput(Buffer))
-      Bytes += paddedSize(bufferBytes(plan(), Buffer, Capacity.Rows));
-  return Bytes;
+      Report.Inputs += paddedSize(bufferBytes(plan(), Buffer, Capacity.Rows));
 }
 
 void BatchRunner::load() {
@@ -135,7 +135,8 @@ void BatchRunner::run(int64_t Batch, const Epilogue *After) {
 void BatchRunner::trace(int64_t Batch, const StepWatcher &Watcher) {
   send(Batch);
   Inputs->queueGather();
-  queueWatched(Watcher);
+  for (size_t Step = 0; Step < Program.Steps.size(); ++Step)
+    queueWatched(Step, Watcher);
 }
 
 } // namespace gnnc

@@ -27,10 +27,15 @@ public:
   void trace(int64_t Batch, const StepWatcher &Watcher) override;
 
 private:
-  Address addressOfInput(int Buffer) override {
+  /// Every batch has its own invariants.
+  bool isInArena(const plan::Buffer &Buffer) const override {
+    return Buffer.Kind == plan::BufferKind::Temporary ||
+           Buffer.Kind == plan::BufferKind::Invariant;
+  }
+  Address addressOfKept(int Buffer) override {
     return Inputs->addressOf(Program.Buffers[Buffer]);
   }
-  size_t inputBytes() override;
+  void reportKept(MemoryReport &Report) override;
 
   bool growCapacity();
   void makeBuckets();

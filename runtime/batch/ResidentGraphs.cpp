@@ -42,6 +42,7 @@ bool ResidentGraphs::load(std::span<const plan::Program *const> Programs,
 
   for (const auto &[Key, Input] : Sliced) {
     Inputs.addressOf(*Input);
+    Inputs.keep(*Input);
     SliceRule Rule = *Rules.ruleFor(*Input);
     loadStarts(Rule.Rows);
     loadStarts(Rule.Values);

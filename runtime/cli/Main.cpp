@@ -5,6 +5,7 @@
 
 #include <malloc.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 
@@ -16,13 +17,17 @@ enum ExitStatus : uint8_t { Success = 0, Failure = 1, WrongUsage = 2 };
 /// memory that building the graph used.
 constexpr int MappedAllocationBytes = 256 << 10;
 
-void run(int Count, const char *const *Words) {
+ExitStatus run(int Count, const char *const *Words) {
   std::optional<gnnc::Arguments> Given = gnnc::parseCommandLine(Count, Words);
   if (!Given)
-    return;
+    return Success;
   std::string Result = gnnc::runCommand(gnnc::TrainerFile(), *Given);
-  if (std::fputs(Result.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+  if (std::fputs(Result.c_str(), stdout) >= 0 && std::fflush(stdout) == 0)
+    return Success;
+  // A reader such as `head` that has seen enough needs no message.
+  if (errno != EPIPE)
     gnnc::throwSystemError("cannot write to standard output");
+  return Failure;
 }
 
 } // namespace
@@ -33,8 +38,7 @@ int main(int Count, char **Words) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    run(Count, Words);
-    return Success;
+    return run(Count, Words);
   } catch (const gnnc::UsageError &Mistake) {
     std::fprintf(stderr, "error: %s\nRun with --help for the usage.\n",
                  Mistake.what());

@@ -24,11 +24,18 @@ size_t FixedInputs::bytesOf(const plan::Buffer &Input) {
   return bufferBytes(Plan, Input, Rows);
 }
 
-size_t FixedInputs::claimBytes(const plan::Buffer &Input) {
-  if (!Claimed.insert(inputKey(Input)).second ||
-      (Target.isHost() && findInPlace(*Graph, Input)))
-    return 0;
-  return paddedSize(bytesOf(Input));
+Address FixedInputs::addressOfInvariant(int Identity, size_t Bytes) {
+  DeviceBuffer &Held = Invariants[Identity];
+  if (Held.address() == 0)
+    Held = DeviceBuffer(Target, Bytes, "a value that is computed once");
+  return Held.address();
+}
+
+void FixedInputs::finishLoading() {
+  Graph.reset();
+  for (auto &[Key, Input] : Inputs)
+    if (!Kept.contains(Key))
+      Input = {};
 }
 
 Address FixedInputs::addressOf(const plan::Buffer &Input) {

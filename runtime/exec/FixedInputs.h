@@ -2,6 +2,7 @@
 #define GNNC_RUNTIME_EXEC_FIXEDINPUTS_H
 
 #include "runtime/device/DeviceBuffer.h"
+#include "runtime/exec/Identities.h"
 #include "runtime/graph/Inputs.h"
 
 #include <map>
@@ -9,8 +10,8 @@
 
 namespace gnnc {
 
-/// The inputs of rows that never change, put on the device once for all
-/// programs. The host uses a field in place if it can.
+/// The inputs and invariants of rows that never change, put on the device once
+/// for all programs. The host uses a field in place if it can.
 class FixedInputs {
 public:
   /// For the whole dataset.
@@ -22,13 +23,24 @@ public:
 
   Structure &structure() { return *Graph; }
 
-  /// The device memory that an input will take, or 0 if it was asked about
-  /// before.
-  size_t claimBytes(const plan::Buffer &Input);
-  /// Loads the input if this is its first use.
+  std::vector<int> identify(const plan::Program &Program) {
+    return Known.identify(Program);
+  }
+  /// True the first time for each identity, so that each is counted once.
+  bool claim(int Identity) { return Claimed.insert(Identity).second; }
+  bool isUsedInPlace(const plan::Buffer &Input) {
+    return Target.isHost() && findInPlace(*Graph, Input);
+  }
+
+  /// Both allocate on first use, and an input is then loaded.
   Address addressOf(const plan::Buffer &Input);
-  /// Frees all that loading needed. Only `addressOf` a loaded input is left.
-  void finishLoading() { Graph.reset(); }
+  Address addressOfInvariant(int Identity, size_t Bytes);
+
+  /// Marks a buffer as read after loading.
+  void keep(const plan::Buffer &Buffer) { Kept.insert(inputKey(Buffer)); }
+  /// Frees the structure, and the inputs that are not marked, whose address
+  /// becomes 0.
+  void finishLoading();
 
 private:
   struct Loaded {
@@ -43,7 +55,10 @@ private:
   Device &Target;
   RowList Graphs;
   std::unique_ptr<Structure> Graph;
-  std::set<InputKey> Claimed;
+  Identities Known;
+  std::set<int> Claimed;
+  std::set<InputKey> Kept;
+  std::map<int, DeviceBuffer> Invariants;
   std::map<InputKey, Loaded> Inputs;
 };
 

@@ -15,18 +15,21 @@ public:
   void load() override;
   int64_t startPass(uint64_t Epoch) override;
   void run(int64_t Batch, const Epilogue *After) override;
-  void trace(int64_t Batch, const StepWatcher &Watcher) override {
-    queueWatched(Watcher);
-  }
+  void trace(int64_t Batch, const StepWatcher &Watcher) override;
 
 private:
-  Address addressOfInput(int Buffer) override {
-    return Inputs.addressOf(Program.Buffers[Buffer]);
+  bool isInArena(const plan::Buffer &Buffer) const override {
+    return Buffer.Kind == plan::BufferKind::Temporary;
   }
-  size_t inputBytes() override;
+  Address addressOfKept(int Buffer) override;
+  void reportKept(MemoryReport &Report) override;
+  size_t bytesOf(int Buffer) const {
+    return bufferBytes(plan(), Program.Buffers[Buffer], Capacity.Rows);
+  }
 
   FixedInputs &Inputs;
-  bool HasInvariants = false;
+  /// From FixedInputs::identify, for each buffer.
+  std::vector<int> Identities;
 };
 
 } // namespace gnnc

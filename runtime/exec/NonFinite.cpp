@@ -82,6 +82,9 @@ std::vector<NonFiniteValue> findNonFinite(Runner &Program, int64_t Batch) {
         continue;
       }
       const plan::Buffer *Buffer = &Program.program().Buffers[Written];
+      if (Buffer->Kind == plan::BufferKind::Temporary &&
+          !Cleared.contains(Written))
+        continue;
       Contents Held = inspect(Program, Written);
       if (Held.Infinity && Found.empty())
         Found.push_back({&Step, Buffer, false});

@@ -1,7 +1,8 @@
 #include "runtime/exec/Runner.h"
 
-#include "runtime/exec/Arena.h"
 #include "runtime/graph/Inputs.h"
+
+#include <climits>
 
 namespace gnnc {
 
@@ -12,28 +13,22 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program)
       UsedSets(setsUsedBy(Shared.Plan, Program)), HubMaps(hubMapsOf(Program)),
       Capacity(Shared.Plan), Current(Shared.Plan) {}
 
-Runner::Layout Runner::layOut() const {
+ArenaLayout Runner::layOut() const {
   std::vector<ArenaRequest> Requests;
   for (const plan::Buffer &Buffer : Program.Buffers) {
     size_t Bytes = paddedSize(bufferBytes(plan(), Buffer, Capacity.Rows));
-    Requests.push_back({Buffer.Kind == BufferKind::Temporary ? Bytes : 0,
-                        Buffer.FirstStep, Buffer.LastStep});
+    if (!isInArena(Buffer))
+      Requests.emplace_back();
+    else if (Buffer.Kind == BufferKind::Invariant)
+      Requests.push_back({Bytes, 0, INT_MAX});
+    else
+      Requests.push_back({Bytes, Buffer.FirstStep, Buffer.LastStep});
   }
-  ArenaLayout Arena = layOutArena(Requests);
-  Layout Planned{std::move(Arena.Offsets), Arena.Bytes};
-  for (size_t I = 0; I < Program.Buffers.size(); ++I) {
-    if (Program.Buffers[I].Kind != BufferKind::Invariant)
-      continue;
-    Planned.Offsets[I] = Planned.InvariantBytes;
-    Planned.InvariantBytes +=
-        paddedSize(bufferBytes(plan(), Program.Buffers[I], Capacity.Rows));
-  }
-  return Planned;
+  return layOutArena(Requests);
 }
 
-void Runner::reportComputed(const Layout &Planned, MemoryReport &Report) const {
-  Report.Activations = std::max(Report.Activations, Planned.ArenaBytes);
-  Report.Invariants += Planned.InvariantBytes;
+void Runner::reportComputed(size_t ArenaBytes, MemoryReport &Report) const {
+  Report.Activations = std::max(Report.Activations, ArenaBytes);
   for (const plan::Buffer &Buffer : Program.Buffers) {
     bool IsField = Buffer.Kind == BufferKind::Field;
     if (!IsField && Buffer.Kind != BufferKind::Temporary &&
@@ -53,46 +48,34 @@ void Runner::reportComputed(const Layout &Planned, MemoryReport &Report) const {
 }
 
 void Runner::reportMemory(MemoryReport &Report) {
-  reportComputed(layOut(), Report);
-  Report.Inputs += inputBytes();
+  reportComputed(layOut().Bytes, Report);
+  reportKept(Report);
 }
 
-void Runner::reserve(const Layout &Planned) {
-  bool GrowArena = Planned.ArenaBytes > Shared.Arena.size();
-  bool GrowInvariants = Planned.InvariantBytes > Invariants.size();
-  if (GrowArena) {
-    Shared.Arena = {};
-    ++Shared.ArenaVersion;
-  }
-  if (GrowInvariants)
-    Invariants = {};
+void Runner::reserveArena(size_t Bytes) {
+  if (Bytes <= Shared.Arena.size())
+    return;
+  Shared.Arena = {};
+  ++Shared.ArenaVersion;
   MemoryReport Report;
-  reportComputed(Planned, Report);
-  Report.Activations = GrowArena ? Planned.ArenaBytes : 0;
-  Report.Invariants = GrowInvariants ? Planned.InvariantBytes : 0;
+  reportComputed(Bytes, Report);
   Report.checkFits(device());
-  if (GrowArena)
-    Shared.Arena = DeviceBuffer(device(), Planned.ArenaBytes, "activations");
-  if (GrowInvariants)
-    Invariants = DeviceBuffer(device(), Planned.InvariantBytes,
-                              "values that are computed once");
+  Shared.Arena = DeviceBuffer(device(), Bytes, "activations");
 }
 
 void Runner::bind() {
   if (Bound && BoundVersion == Shared.ArenaVersion)
     return;
   unbind();
-  Layout Planned = layOut();
-  reserve(Planned);
+  ArenaLayout Layout = layOut();
+  reserveArena(Layout.Bytes);
   std::vector<Address> Addresses;
   for (int I = 0; I < std::ssize(Program.Buffers); ++I) {
     const plan::Buffer &Buffer = Program.Buffers[I];
-    if (Buffer.Kind == BufferKind::Temporary)
-      Addresses.push_back(Shared.Arena.address() + Planned.Offsets[I]);
-    else if (Buffer.Kind == BufferKind::Invariant)
-      Addresses.push_back(Invariants.address() + Planned.Offsets[I]);
-    else if (isInput(Buffer))
-      Addresses.push_back(addressOfInput(I));
+    if (isInArena(Buffer))
+      Addresses.push_back(Shared.Arena.address() + Layout.Offsets[I]);
+    else if (isInput(Buffer) || Buffer.Kind == BufferKind::Invariant)
+      Addresses.push_back(addressOfKept(I));
     else
       Addresses.push_back(Shared.FindModelBuffer(Buffer));
   }
@@ -106,12 +89,10 @@ void Runner::unbind() {
   Bound.reset();
 }
 
-void Runner::queueWatched(const StepWatcher &Watcher) {
-  for (size_t Step = 0; Step < Program.Steps.size(); ++Step) {
-    Watcher(Step, false);
-    Bound->queueStep(Current.Sizes, Step);
-    Watcher(Step, true);
-  }
+void Runner::queueWatched(size_t Step, const StepWatcher &Watcher) {
+  Watcher(Step, false);
+  Bound->queueStep(Current.Sizes, Step);
+  Watcher(Step, true);
 }
 
 void Runner::labelRows(Structure &Graph, BatchRows &Rows) const {

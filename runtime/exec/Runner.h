@@ -2,6 +2,7 @@
 #define GNNC_RUNTIME_EXEC_RUNNER_H
 
 #include "runtime/device/DeviceBuffer.h"
+#include "runtime/exec/Arena.h"
 #include "runtime/exec/Executable.h"
 #include "runtime/exec/MemoryReport.h"
 #include "runtime/graph/Structure.h"
@@ -27,6 +28,7 @@ struct Workspace {
 using Epilogue = std::function<void()>;
 
 /// Called with each step's number before the step is queued, and again after.
+/// A step that ran once and for all gets only the second call.
 using StepWatcher = std::function<void(size_t Step, bool After)>;
 
 /// Runs one program over the data, in one batch or in several.
@@ -43,7 +45,8 @@ public:
 
   /// Adds what `load` and the first pass will allocate.
   void reportMemory(MemoryReport &Report);
-  /// Puts the data on the device. Comes before the first pass.
+  /// Puts the data on the device, and computes what depends on it alone. Comes
+  /// before the first pass.
   virtual void load() = 0;
   /// Returns the number of batches. Another runner's pass ends this one.
   virtual int64_t startPass(uint64_t Epoch) = 0;
@@ -75,8 +78,11 @@ protected:
     std::vector<RowList> GlobalIds;
   };
 
-  virtual Address addressOfInput(int Buffer) = 0;
-  virtual size_t inputBytes() = 0;
+  /// Whether a buffer lies in the arena. Inputs never do.
+  virtual bool isInArena(const plan::Buffer &Buffer) const = 0;
+  /// For the inputs and computed values that lie outside it.
+  virtual Address addressOfKept(int Buffer) = 0;
+  virtual void reportKept(MemoryReport &Report) = 0;
 
   /// Copies the splits and ids that the program's results need.
   void labelRows(Structure &Graph, BatchRows &Rows) const;
@@ -97,7 +103,7 @@ protected:
       });
     Saved->replay();
   }
-  void queueWatched(const StepWatcher &Watcher);
+  void queueWatched(size_t Step, const StepWatcher &Watcher);
 
   Workspace &Shared;
   const plan::Program &Program;
@@ -107,17 +113,10 @@ protected:
   std::optional<Executable> Bound;
 
 private:
-  struct Layout {
-    /// In the arena for a temporary, and in `Invariants` for an invariant.
-    std::vector<size_t> Offsets;
-    size_t ArenaBytes = 0, InvariantBytes = 0;
-  };
+  ArenaLayout layOut() const;
+  void reportComputed(size_t ArenaBytes, MemoryReport &Report) const;
+  void reserveArena(size_t Bytes);
 
-  Layout layOut() const;
-  void reportComputed(const Layout &Planned, MemoryReport &Report) const;
-  void reserve(const Layout &Planned);
-
-  DeviceBuffer Invariants;
   uint64_t BoundVersion = 0;
   std::map<std::pair<int, const Epilogue *>, std::unique_ptr<Recording>>
       Recordings;

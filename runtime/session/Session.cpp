@@ -111,6 +111,7 @@ void Session::load(StateCopies Copies) {
   Report.checkFits(*Target);
   size_t Spare = std::max(Target->freeBytes(), Report.total()) - Report.total();
   State.emplace(*Target, Layout, startingWeights().span(), Copies.Learned > 0);
+  Shared.Arena = DeviceBuffer(*Target, Report.Activations, "activations");
   for (const auto &Each : Runners)
     Each->load();
   for (FixedInputs &Each : Inputs)
@@ -124,8 +125,6 @@ void Session::load(StateCopies Copies) {
     // The other half is for the libraries, and for batches that grow.
     loadResident(Spare / 2);
   }
-  if (Report.Activations > 0)
-    Shared.Arena = DeviceBuffer(*Target, Report.Activations, "activations");
 }
 
 void Session::loadResident(size_t Budget) {

@@ -127,6 +127,36 @@ TEST_F(Running, DoesInvariantStepsOnceAndHubsInTwoPhases) {
   EXPECT_EQ(Launches, Expected);
 }
 
+TEST_F(Running, SharesEqualInvariantsAndFreesWhatOnlyTheyNeed) {
+  Program.Buffers = {{.Kind = plan::BufferKind::TrainMask, .Set = Mols},
+                     {.Kind = plan::BufferKind::Invariant, .Set = Mols},
+                     {.Kind = plan::BufferKind::RowCount,
+                      .Type = plan::ElementType::I64,
+                      .Set = Mols}};
+  Program.Steps = {
+      {.Kernel = "a", .Once = true, .Buffers = {0, 1}, .Inputs = 1},
+      {.Kernel = "b", .Buffers = {1, 2}, .Inputs = 2}};
+  plan::Program Same = Program, OtherKernel = Program, OtherInput = Program;
+  Same.Steps[1].Kernel = OtherKernel.Steps[0].Kernel = "c";
+  OtherInput.Buffers[0].Set = Atoms;
+  std::vector<Address> Places;
+  MemoryReport Report;
+  for (const plan::Program *Each :
+       {&Program, &Same, &OtherKernel, &OtherInput}) {
+    FixedRunner Run(Shared, *Each, Inputs);
+    Run.reportMemory(Report);
+    Run.load();
+    Places.push_back(Run.addressOf(1));
+  }
+  EXPECT_EQ(Places[0], Places[1]);
+  EXPECT_EQ(std::set(Places.begin(), Places.end()).size(), 3U);
+  EXPECT_EQ(Report.Invariants, 3 * paddedSize(10 * sizeof(float)));
+
+  Inputs.finishLoading();
+  EXPECT_EQ(Inputs.addressOf(Program.Buffers[0]), 0U);
+  EXPECT_NE(Inputs.addressOf(Program.Buffers[2]), 0U);
+}
+
 TEST_F(Running, NamesAValueThatCannotFit) {
   Program.Buffers[0].Width = int64_t{1} << 40;
   FixedRunner Run(Shared, Program, Inputs);
