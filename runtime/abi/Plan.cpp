@@ -24,7 +24,7 @@ GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
 GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
 GNNC_JSON(Setting, Key, Pattern, Value)
 GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings)
-GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second)
+GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed)
 GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)
 GNNC_JSON(Extent, Sets, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, Width, Map, Order,
@@ -33,12 +33,14 @@ GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, HubMap,
           HubSize, Lanes, BlockSize, Set, RowFactor, K, N)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
 GNNC_JSON(Program, Buffers, Steps, Results)
-GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining)
+GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining, SampledTrain,
+          SampledEvaluate, SampledPredict)
 GNNC_JSON(Loss, Set)
 GNNC_JSON(Metric, Name, Function, Categories)
 GNNC_JSON(Output, Name, Reversed, Categories)
 GNNC_JSON(Plan, Declared, Precision, Cpu, CpuFeatures, MinimumSm, Sets, Maps,
-          Extents, Losses, Metrics, Outputs, OnCpu, OnCuda)
+          Extents, Losses, Metrics, Outputs, Seeds, NotSampledBecause, OnCpu,
+          OnCuda)
 
 std::string toJson(const Plan &P) {
   // A file's name need not be UTF-8.

@@ -21,6 +21,19 @@ enum class SetKind : uint8_t {
   SelfLoops,    ///< Derived from the edge set `Base`.
   Members,      ///< An edge from each node of `Base` to its graph.
   Pairs,        ///< The distinct values of the maps (`First`, `Second`).
+  /// The rows of `Base` that a batch of seeds needs at `Hop`.
+  ///
+  /// Of a node or graph set: at hop 0 the seeds, or the ends of seed edges.
+  /// Each hop starts with the rows of the hop before, and adds the sources of
+  /// that hop's blocks. Of an edge set, a block: a sample of the edges into
+  /// each row at that hop, or with `Reversed` out of it. A block's destination
+  /// is always that row, and its source is the other end, at the next hop. At
+  /// hop -1, the seed edges themselves, with both ends at hop 0.
+  ///
+  /// A Field, Parameter, Gradient or TrainMask buffer on such a set has
+  /// just its rows. A derived edge takes a field from its original, and an
+  /// added loop has zeros. A parameter has one such buffer in a program.
+  Sampled,
 };
 
 /// A set of rows, fewer than 2^31. Kernels rely on their order: an edge set is
@@ -33,6 +46,8 @@ struct Set {
   int64_t Size = 0;
   int Base = None;
   int First = None, Second = None;
+  int Hop = 0;
+  bool Reversed = false;
 };
 
 enum class MapKind : uint8_t {
@@ -50,6 +65,8 @@ enum class MapKind : uint8_t {
   /// order, then those that it adds, in the order of their originals or nodes.
   /// A member has its node's number.
   GlobalId,
+  Whole,  ///< A sampled row's row in its set's `Base`.
+  Prefix, ///< The same row, in the same set at a later hop.
 };
 
 /// A function from the rows of one set to the rows of another.
@@ -202,6 +219,9 @@ struct Programs {
   Program Predict;
   /// The outputs as `Train` sees them, with dropout and batch statistics.
   Program PredictInTraining;
+  /// The same as the first three, for a batch of seeds of `Plan::Seeds`. Their
+  /// results are on that set or shared. The last is empty if an output is not.
+  Program SampledTrain, SampledEvaluate, SampledPredict;
 };
 
 struct Loss {
@@ -241,6 +261,10 @@ struct Plan {
   std::vector<Loss> Losses;
   std::vector<Metric> Metrics;
   std::vector<Output> Outputs;
+  /// The sampled set that a batch of the first loss's node or edge set is. It
+  /// is None if that loss is on graphs, or for the reason given.
+  int Seeds = None;
+  std::string NotSampledBecause;
   Programs OnCpu, OnCuda;
 };
 

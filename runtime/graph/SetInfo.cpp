@@ -22,6 +22,7 @@ int64_t boundRowsOf(const plan::Plan &Plan, std::span<const int64_t> TableRows,
     return Bound(Described.Base) + TableRows[destinationTable(Plan, Set)];
   case plan::SetKind::Pairs:
     return Bound(Plan.Maps[Described.First].From);
+  case plan::SetKind::Sampled:
   case plan::SetKind::WithoutLoops:
   case plan::SetKind::Members:
     break;
