@@ -1,0 +1,103 @@
+"""A small graph, and a call of each standard layer on it. `record.py` has PyG's side."""
+
+import math
+from pathlib import Path
+
+RECORDED = Path(__file__).with_name("recorded.safetensors")
+
+DATA = """
+data {
+  graphs mol
+  nodes atom in mol { x: float[4], kind: category(3) }
+  nodes site { x: float[3] }
+  edges bond: atom -> atom { w: float, e: float[2], rel: category(3) }
+  edges near: site -> atom
+}
+"""
+
+
+def _rows(count, width, phase):
+    return [
+        [round(math.sin(phase + 1.7 * r * r + c * c + r * c), 3) for c in range(width)]
+        for r in range(count)
+    ]
+
+
+# There is a duplicate edge, a loop, a node with no incoming edge and one with no edge.
+_BONDS = [(0, 1), (0, 1), (1, 0), (2, 0), (2, 1), (3, 1), (1, 2), (2, 2), (4, 5), (5, 4), (0, 2)]
+TABLES = {
+    "mol": {"id": [0, 1], "split": ["train"] * 2},
+    "atom": {
+        "graph": [0, 0, 0, 0, 1, 1, 1],
+        "x": _rows(7, 4, 0),
+        "kind": [0, 2, 1, 1, 0, 2, 2],
+    },
+    "site": {"x": _rows(3, 3, 1), "split": ["train"] * 3},
+    "bond": {
+        "src": [s for s, _ in _BONDS],
+        "dst": [d for _, d in _BONDS],
+        "w": [1 if s == d else 0.25 * (i + 1) for i, (s, d) in enumerate(_BONDS)],
+        "e": _rows(len(_BONDS), 2, 2),
+        "rel": [0, 1, 2, 0, 1, 1, 2, 0, 0, 1, 0],
+    },
+    "near": {"src": [0, 1, 1, 2, 2], "dst": [0, 0, 3, 3, 5]},
+}
+
+CALLS = {
+    "dense": {
+        "mlp": "MLP(h, [5, 2])",
+        "embedding": "Embedding(atom.kind, 2)",
+        "layer_norm": "LayerNorm(h)",
+        "layer_norm_graph": "LayerNorm(h, members(atom))",
+        "graph_norm": "GraphNorm(members(atom), h)",
+        "sum_pool": "SumPool(members(atom), h)",
+        "mean_pool": "MeanPool(members(atom), h)",
+        "max_pool": "MaxPool(members(atom), h)",
+        "attention_pool": "AttentionPool(members(atom), h)",
+    },
+    "gcn": {
+        "gcn": "GCN(bond, h, 3)",
+        "gcn_weighted": "GCN(bond, h, 3, weight = bond.w)",
+        "gcn_no_loops": "GCN(bond, h, 3, weight = bond.w, loops = false)",
+        "sgc": "SGC(bond, h, 3, steps = 2)",
+        "appnp": "APPNP(bond, h, 3)",
+        "gcnii": "GCNII(bond, h, atom.x, theta = 0.5, depth = 2)",
+        "cheb": "ChebConv(bond, h, 3, 4)",
+    },
+    "conv": {
+        "sage": "SAGE(near, site.x, 3, root = h)",
+        "graph_conv": "GraphConv(bond, h, 3, bond.w)",
+        "gin": "GIN(bond, h, 3, train_eps = true)",
+        "gine": "GINE(bond, h, bond.e, 3, eps = 0.5, norm = false)",
+        "edge_conv": "EdgeConv(bond, h, 3)",
+        "gated": "GatedGCN(bond, h, 3, bond.e)",
+        "nn_conv": "NNConv(bond, h, bond.e, 3, hidden = 5)",
+        "pna": "PNA(bond, h, 3, log(3), bond.e)",
+    },
+    "attention": {
+        "gat": "GAT(bond, h, 3, heads = 2, e = bond.e)",
+        "gat_bipartite": "GAT(near, site.x, 3, heads = 2, root = h, concat = false)",
+        "gatv2": "GATv2(bond, h, 3, heads = 2, e = bond.e)",
+        "transformer": "Transformer(bond, h, 3, heads = 2, e = bond.e)",
+    },
+    "relational": {
+        "rgcn": "RGCN(bond, h, bond.rel, 2)",
+        "rgcn_bases": "RGCN(bond, h, bond.rel, 2, bases = 2)",
+        "rgcn_blocks": "RGCN(bond, h, bond.rel, 6, blocks = 2)",
+        "hgt": "HGT([bond, near, reverse(near)], [h, site.x], 4, heads = 2)[0]",
+    },
+}
+
+
+def program(calls):
+    """Each call has an input of its own, whose learned shift shows the input's gradient."""
+    lines = []
+    for name, call in calls.items():
+        head, _, tail = call.rpartition(")")
+        lines += [
+            f"param {name}: atom[4] = zeros",
+            f"h = atom.x + {name}",
+            f'output {name} = {head}, name = "{name}"){tail}',
+            f"loss sin({name})",
+        ]
+    return DATA + "model {\n" + "\n".join(lines) + "\n}\n"
