@@ -16,6 +16,7 @@ uint64_t DeviceMemory::allocate(uint64_t Size) {
   New->Base = ((FirstSlot + Slots.size()) << SlotShift) + Start;
   New->Bytes.resize(Size);
   poison(New->Bytes);
+  New->Claims.resize(Size / SectorBytes + 1);
   Used += Size;
   return Slots.emplace_back(std::move(New))->Base;
 }

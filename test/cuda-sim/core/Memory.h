@@ -22,6 +22,9 @@ struct Allocation {
   std::vector<std::byte> Bytes;
   /// When each sector was last touched. Empty until traffic is counted.
   std::vector<uint64_t> Touched;
+  /// For each sector, the last launch that wrote it or, negated, the last that
+  /// read it with ld.global.nc.
+  std::vector<int32_t> Claims;
 };
 
 class DeviceMemory {

@@ -71,6 +71,20 @@ static void countSectors(Grid &Launch, Allocation &Memory, uint64_t Offset,
   }
 }
 
+/// Refuses a sector that one launch both writes and reads as if constant.
+static void claim(Allocation &Memory, const Lanes<uint64_t> &Addresses,
+                  uint64_t Shift, LaneMask Mask, int32_t Claim) {
+  int32_t *Claims = Memory.Claims.data();
+  bool Clash = false;
+  forEachLane(Mask, [&](int Lane) {
+    int32_t &Last = Claims[(Addresses[Lane] + Shift) / SectorBytes];
+    Clash |= Last == -Claim;
+    Last = Claim;
+  });
+  require(!Clash, CUDA_ERROR_LAUNCH_FAILED,
+          "the launch both writes memory and reads it with ld.global.nc");
+}
+
 Lanes<std::byte *> locate(Warp &W, const Lanes<uint64_t> &Addresses,
                           LaneMask Mask, const Access &Wanted) {
   Machine &Card = W.Launch.Card;
@@ -96,6 +110,9 @@ Lanes<std::byte *> locate(Warp &W, const Lanes<uint64_t> &Addresses,
       Places[Lane] = Around.Bytes.data() + Lane * Around.LaneStride +
                      (Addresses[Lane] + Shift);
     });
+    if (Around.Global && Wanted.Use != Intent::Read)
+      claim(*Around.Global, Addresses, Shift, Served,
+            Wanted.Use == Intent::Write ? Card.Launches : -Card.Launches);
     if (Around.Global && !Card.Config.CountsFile.empty())
       forEachLane(Served, [&](int Lane) {
         countSectors(W.Launch, *Around.Global, Addresses[Lane] + Shift,

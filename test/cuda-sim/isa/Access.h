@@ -15,6 +15,7 @@ constexpr uint64_t genericWindow(Space Where) {
 
 struct Access {
   Space Where;
+  Intent Use;
   /// Added to each lane's address.
   uint64_t Offset;
   uint64_t Bytes, Alignment;

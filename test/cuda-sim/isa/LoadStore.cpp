@@ -13,7 +13,7 @@ namespace gnnc::sim {
 static Lanes<std::byte *> locate(Warp &W, const Instruction &I, LaneMask Mask,
                                  uint64_t Bytes) {
   return locate(W, W.lanes<uint64_t>(I.Operands[0]), Mask,
-                {I.Where, I.Immediate, Bytes, Bytes});
+                {I.Where, I.Use, I.Immediate, Bytes, Bytes});
 }
 
 template <typename T, int Count, bool Store>
@@ -51,8 +51,9 @@ template <bool Store> static void decodeTransfer(Decoder &D) {
   Space Where = D.space();
   if (Store && (Where == Space::Const || Where == Space::Param))
     D.fail("the state space is read-only");
-  if (!Store && Where == Space::Global)
-    D.accept("nc");
+  Intent Use = Store ? Intent::Write : Intent::Read;
+  if (!Store && Where == Space::Global && D.accept("nc"))
+    Use = Intent::ReadCached;
   D.choose({"volatile", "ca", "cg", "cs", "lu", "cv", "wb", "wt"});
   size_t Count = size_t{1} << (D.choose({"v2", "v4"}).value_or(-1) + 1);
   Type T = D.type();
@@ -71,6 +72,7 @@ template <bool Store> static void decodeTransfer(Decoder &D) {
   Instruction &I = D.emit(transferHandler<Store>(T, Count),
                           {D.base(Address), R[0], R[1], R[2], R[3]});
   I.Where = Where;
+  I.Use = Use;
   I.Immediate = Address.Value;
 }
 

@@ -75,7 +75,8 @@ static void transfer(Warp &W, const Instruction &I, LaneMask) {
     Starts[Line] = Start + Line * Stride * Size;
   Lanes<std::byte *> Lines =
       locate(W, Starts, LaneBit[Side] - 1,
-             {I.Where, 0, Side * Size, uint64_t{4} * F.registers()});
+             {I.Where, Store ? Intent::Write : Intent::Read, 0, Side * Size,
+              uint64_t{4} * F.registers()});
 
   std::byte *Held = content(W, I.Operands[0]);
   for (int Place = 0; Place < F.bytes() / F.elementBytes(); ++Place) {

@@ -37,6 +37,9 @@ enum class Flow : uint8_t {
 
 enum class Guard : uint8_t { None, IfTrue, IfFalse };
 
+/// ld.global.nc reads through a cache that does not see the launch's writes.
+enum class Intent : uint8_t { Read, ReadCached, Write };
+
 /// A PTX instruction, or one of the simple steps that it is split into.
 struct Instruction {
   Handler Run = nullptr;
@@ -47,6 +50,7 @@ struct Instruction {
   Flow Control = Flow::Next;
   Guard When = Guard::None;
   Space Where = Space::Generic;
+  Intent Use = Intent::Write;
   /// The first step of its PTX instruction.
   bool Leads = false;
 };

@@ -116,6 +116,7 @@ void runKernel(Machine &Card, const Kernel &Code, Dimensions GridSize,
               .Shared = std::vector<std::byte>(Code.SharedBytes),
               .LaunchStart = Card.Clock};
   ++Launch.Counted.Launches;
+  ++Card.Launches;
   std::vector<Warp> Pool;
   for (uint32_t Block : runningOrder(Card, volume(GridSize))) {
     Launch.Block = coordinates(Block, GridSize);

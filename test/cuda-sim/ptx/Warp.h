@@ -43,6 +43,8 @@ struct Machine {
   std::mt19937_64 Random;
   /// Ticks at each counted access to global memory.
   uint64_t Clock = 0;
+  /// Numbers the launches from 1.
+  int32_t Launches = 0;
 };
 
 /// One launch, and its current block.

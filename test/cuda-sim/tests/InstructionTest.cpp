@@ -294,6 +294,8 @@ TEST(Refusals, WhileRunning) {
        CUDA_ERROR_ILLEGAL_ADDRESS, "shared memory"},
       {".local .align 4 .b8 l[8]; st.local.b32 [l+8], 0;",
        CUDA_ERROR_ILLEGAL_ADDRESS, "local memory"},
+      {"ld.global.nc.b32 %r0, [%own]; st.global.b32 [%own], 1;",
+       CUDA_ERROR_LAUNCH_FAILED, "reads it with ld.global.nc"},
       {"bar.warp.sync 0xffff;", CUDA_ERROR_ILLEGAL_INSTRUCTION, "its own"},
       {Low + "selp.b32 %r0, 0xffff, -1, %p0; bar.warp.sync %r0;",
        CUDA_ERROR_ILLEGAL_INSTRUCTION, "different member masks"},
