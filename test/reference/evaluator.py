@@ -37,7 +37,7 @@ def _sum_to(gradient, like):
     return gradient.sum(axis=axes, keepdims=True).reshape(like.shape)
 
 
-def _with_statistics(program, data, weights):
+def with_statistics(program, data, weights):
     """Adds the statistics that a weights file may lack."""
     statistics = {
         parameter["Name"]: np.full(parameter["Shape"], float(parameter["InitValue"]))
@@ -58,7 +58,7 @@ class Step:
 
     def __init__(self, program, data, weights, number=0, seed=0, rounding=None):
         self.program, self.data = program, data
-        self.weights = _with_statistics(program, data, weights)
+        self.weights = with_statistics(program, data, weights)
         self.training = number is not None
         self.key = random_key(seed, number or 0)
         self.round = rounding or (lambda value: value)

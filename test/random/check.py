@@ -1,0 +1,158 @@
+"""Compares a sample's trainer with the reference evaluator."""
+
+import json
+import shutil
+import subprocess
+from typing import NamedTuple
+
+import numpy as np
+
+from e2e import support
+from reference.evaluator import Rounding, Step, with_statistics
+from reference.tensors import read_arrays, worst_error, write_arrays
+
+SEED = 7
+F16_MOST = 65504
+
+
+class Precision(NamedTuple):
+    # The conformance cases' usual bound on the relative error, and their share (see worst_error).
+    tolerance: float
+    share: float
+    # The relative error of one operation. For f32 it is a few roundings, as in a long sum.
+    rounding: float
+
+
+PRECISIONS = {
+    "f32": Precision(1e-4, 0.01, 2**-21),
+    "bf16": Precision(0.1, 0.2, 2**-8),
+    "f16": Precision(0.02, 0.2, 2**-11),
+}
+
+
+class Stage(NamedTuple):
+    command: str
+    device: str
+
+
+class Outcome(NamedTuple):
+    # "agrees", "rejected" as ill-conditioned, or "fails".
+    verdict: str
+    reason: str = ""
+    stage: Stage | None = None
+
+
+def stages_of(sample):
+    """`grad` on both devices, and each other command on one of them."""
+    devices = support.DEVICES if support.has_cuda() else ("cpu",)
+    commands = ["eval", "predict"]
+    # A step on a graph set holds the training graphs only, which the reference does not imitate.
+    if not any(table.graphs for table in sample.tables):
+        commands.append("train")
+    others = [Stage(c, devices[(sample.seed + i) % len(devices)]) for i, c in enumerate(commands)]
+    return [*(Stage("grad", device) for device in devices), Stage("threads", "cpu"), *others]
+
+
+class Trial:
+    """A sample written to a folder."""
+
+    def __init__(self, sample, folder):
+        shutil.rmtree(folder, ignore_errors=True)
+        self.sample, self.folder = sample, folder
+        self.precision = PRECISIONS[sample.precision]
+        self.inputs = sample.write(folder)
+        self._exact = {}
+        self._undecided = False
+
+    def _reference(self, command, rounding=None):
+        # `train` runs twice with a rate too small to move a weight, and reports the second step.
+        number = {"grad": 0, "train": 1}.get(command)
+        step = Step(*self.inputs, number, SEED, rounding)
+        if self.sample.precision == "f16" and step.largest_value() > F16_MOST / 2:
+            return {"a value": np.inf}
+        if command == "eval":
+            return {f"{split}_loss": step.loss(split) for split in ("train", "val", "test")}
+        if command == "train":
+            return {"loss": step.loss()}
+        return step.grad() if command == "grad" else step.outputs()
+
+    def expected(self, command):
+        if command not in self._exact:
+            self._exact[command] = self._reference(command)
+        return self._exact[command]
+
+    def _error(self, values, command):
+        return worst_error(values, self.expected(command), self.precision.share)
+
+    def ill_conditioned(self, command, trials):
+        """Whether rounding alone can move the results by a third of the tolerance."""
+        roundings = (Rounding(self.precision.rounding, seed) for seed in range(trials))
+        with np.errstate(all="ignore"):
+            errors = (self._error(self._reference(command, r), command)[0] for r in roundings)
+            return any(error > self.precision.tolerance / 3 for error in errors)
+
+    def _run(self, command, device, *arguments, weights="weights"):
+        common = ("--data", "data", "--weights", f"{weights}.safetensors", "--seed", SEED)
+        options = {"device": device, "cwd": self.folder, "timeout": 120}
+        return support.run(self.folder / "model", command, *common, *arguments, **options)
+
+    def _grad(self, device, threads=2):
+        out = self.folder / f"grad-{device}-{threads}.safetensors"
+        if not out.exists():
+            self._run("grad", device, "--threads", threads, "--out", out)
+        return out
+
+    def _actual(self, command, device):
+        out = self.folder / command
+        if command == "grad":
+            return read_arrays(self._grad(device))
+        if command == "eval":
+            # A split with no rows is left out of the report.
+            report = self.expected("eval") | json.loads(self._run("eval", device).stdout)
+            return {key: loss or 0 for key, loss in report.items()}
+        if command == "predict":
+            # Prediction reads no split, so its weights must hold what `standardize` found.
+            write_arrays(self.folder / "trained.safetensors", with_statistics(*self.inputs))
+            self._run("predict", device, "--out", out, "--format", "npy", weights="trained")
+            return {name: np.load(out / f"{name}.npy") for name in self.expected("predict")}
+        flags = ("--epochs", 2, "--optimizer", "sgd", "--lr", 1e-30, "--eval-every", 0)
+        self._run("train", device, "--out", out, *flags)
+        return {"loss": support.read_log(out)[1]["loss"]}
+
+    def _judge(self, stage):
+        """Why the stage fails, or None."""
+        if stage.command == "compile":
+            flags = ("--precision", self.sample.precision, *self.sample.flags)
+            support.gnnc("compile", "model.gnn", *flags, cwd=self.folder, timeout=120)
+            return None
+        if stage.command == "threads":
+            same = self._grad("cpu", 1).read_bytes() == self._grad("cpu", 2).read_bytes()
+            return None if same else "1 and 2 threads give different bytes"
+        error, where = self._error(self._actual(*stage), stage.command)
+        if error <= self.precision.tolerance:
+            return None
+        # One trial can miss a value that is within rounding of a kink, such as relu's.
+        if self.ill_conditioned(stage.command, 12):
+            self._undecided = True
+            return None
+        return f"off by {error:.2g} in {where}"
+
+    def check(self, stages):
+        if self.ill_conditioned("grad", 1):
+            return Outcome("rejected")
+        for stage in dict.fromkeys([Stage("compile", ""), *stages]):
+            try:
+                reason = self._judge(stage)
+            except (support.CommandError, subprocess.TimeoutExpired) as problem:
+                reason = f"stopped: {problem}"
+            if reason:
+                return Outcome("fails", reason, stage)
+        return Outcome("rejected") if self._undecided else Outcome("agrees")
+
+
+def check(sample, folder, stages=None):
+    try:
+        trial = Trial(sample, folder)
+    except support.CommandError as problem:
+        return Outcome("fails", f"refused: {problem}", Stage("compile", ""))
+    return trial.check(stages or stages_of(sample))

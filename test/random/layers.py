@@ -1,0 +1,68 @@
+"""Calls of the standard layers."""
+
+# In these, {h} is on the sources, {root} on the destinations and {e} on the edges, all of any
+# width, and {rel} is a category of the edges. The result has the width {O}, or {heads} * {D}.
+BETWEEN_SETS = [
+    'SAGE({g}, {h}, {O}, root = {root}, aggr = "{aggr}"',
+    'GraphConv({g}, {h}, {O}, {weight}, root = {root}, aggr = "{aggr}"',
+    "GAT({g}, {h}, {D}, {heads}, e = {e}, root = {root}",
+    "GATv2({g}, {h}, {O}, 2, root = {root}, concat = false, dropout = 0.2",
+    "Transformer({g}, {h}, {D}, {heads}, e = {e}, root = {root}",
+    "GatedGCN({g}, {h}, {O}, e = {e}, root = {root}",
+    "NNConv({g}, {h}, {e}, {O}, hidden = 3, root = {root}",
+    "RGCN({g}, {h}, {rel}, {O}, root = {root}",
+    'RGCN({g}, {h}, {rel}, {O}, bases = 2, root = {root}, aggr = "sum"',
+    "AttentionPool({g}, {same}",
+]
+WITHIN_A_SET = [
+    "GCN({g}, {h}, {O}",
+    "GCN({g}, {h}, {O}, weight = {weight}",
+    "SGC({g}, {h}, {O}, 2",
+    "APPNP({g}, {same}, 3",
+    "GCNII({g}, {same}, tanh({same}), theta = 0.5, depth = 2",
+    "ChebConv({g}, {h}, {O}, 3",
+    "GAT({g}, {h}, {D}, {heads}, dropout = 0.3",
+    "GATv2({g}, {h}, {D}, {heads}, e = {e}",
+    "GIN({g}, {h}, {O}, train_eps = true",
+    "GINE({g}, {h}, {e}, {O}",
+    'EdgeConv({g}, {h}, {O}, aggr = "{aggr}"',
+    "PNA({g}, {h}, {O}, 1.5",
+    "RGCN({g}, {same}, {rel}, {O}, blocks = {heads}",
+    "LayerNorm({same}",
+    "MLP({h}, [7, {O}], dropout = 0.2",
+]
+FROM_GRAPHS = ["GraphNorm(reverse({g}), {own}", "LayerNorm({own}, reverse({g})"]
+
+
+def call_layer(maker, nodes, width, fuel):
+    """A node value of that width, or None."""
+    random, inner = maker.random, maker.width()
+    if not (edges := maker.into(nodes, (2 * max(inner, width),))):
+        return None
+    calls = BETWEEN_SETS + WITHIN_A_SET * (edges.source == nodes)
+    call = random.choice(calls + FROM_GRAPHS * 3 * edges.text.startswith("reverse(members"))
+    if not maker.affords(edges, 3, max(inner, width), max(inner, width)):
+        return None
+    if call.startswith(("NNConv", "RGCN")) and not maker.fits(edges, (max(inner, width), width)):
+        return None
+    makers = {
+        "h": lambda: maker.grow(edges.source, (inner,), fuel),
+        "same": lambda: maker.grow(edges.source, (width,), fuel),
+        "own": lambda: maker.grow(nodes, (width,), fuel),
+        "root": lambda: maker.grow(nodes, (maker.small(),), 0),
+        "e": lambda: maker.grow(edges, (maker.small(),), 0),
+        "weight": lambda: maker.bind(edges, (1,), "sigmoid({0})", maker.grow(edges, (1,), 0)),
+        "rel": lambda: maker.category(edges, 4, 0),
+    }
+    used = [name for name in makers if f"{{{name}}}" in call]
+    heads = random.choice([heads for heads in (1, 2, 3, 4, 8) if width % heads == 0])
+    text = call.format(
+        **{name: f"{{{place}}}" for place, name in enumerate(used)},
+        g=edges.text,
+        O=width,
+        D=width // heads,
+        heads=heads,
+        aggr=random.choice(["sum", "mean", "max", "min", "std"]),
+    )
+    # A name of its own keeps the layer's weights the same while a sample shrinks.
+    return maker.bind(nodes, (width,), text + ', name = "{name}")', *(makers[n]() for n in used))

@@ -1,0 +1,123 @@
+"""A whole random sample: a program, its data and how to compile it."""
+
+import functools
+from dataclasses import dataclass
+from random import Random
+
+from e2e import support
+from graphs import choose_tables, draw_weights, write_data
+from messages import Messages
+from reference.dataset import Dataset
+from reference.program import load_program
+from reference.tensors import write_arrays
+from values import in_order, source_text
+
+NARROW = [1, 2, 3, 4, 5, 7, 8, 11, 12, 16, 16, 17, 24, 32, 33]
+MIDDLING = [40, 48, 63, 64, 64, 65, 96, 100, 128, 129]
+WIDE = [192, 256, 257, 300, 512, 602]
+HUGE = [1433, 4097, 4200, 5000]
+
+
+@dataclass(frozen=True)
+class Sample:
+    seed: int
+    tables: tuple
+    # The `loss` and `output` statements.
+    roots: tuple
+    precision: str = "f32"
+    flags: tuple = ()
+    # Cuts every table short.
+    most_rows: int | None = None
+
+    def write(self, folder):
+        """Writes model.gnn, data/ and weights.safetensors, and returns what the reference reads."""
+        folder.mkdir(parents=True, exist_ok=True)
+        flags = " ".join(["--precision", self.precision, *self.flags])
+        source = folder / "model.gnn"
+        source.write_text(f"# Seed {self.seed}: {flags}\n{source_text(self.tables, self.roots)}")
+        write_data(folder / "data", self.seed, self.tables, self.roots, self.most_rows)
+        program = load_program(source)
+        data = Dataset(folder / "data", program.declared)
+        weights = draw_weights(self.seed, program.declared, data)
+        write_arrays(folder / "weights.safetensors", weights)
+        return program, data, weights
+
+
+def _loss(maker, value):
+    """A loss statement that sends a gradient to every element of the value."""
+    random, rows, shape = maker.random, value.rows, value.shape
+    holes = random.choice([0, 0, 0.2])
+    if not rows or not rows.declared or maker.chance(0.15):
+        text = random.choice(["loss 2 + sin({0})", "loss ({0} - 0.3) ^ 2", "loss softplus({0})"])
+        return maker.statement(rows, shape, text, value)
+    if len(shape) == 1 and shape[0] > 1 and maker.chance(0.5):
+        operands = [value, maker.field(rows, "category", shape[0], holes)]
+        text = "loss cross_entropy({0}, {1})"
+        if maker.chance(0.2):
+            operands.append(maker.bind(None, shape, f"linspace(0.5, 2, {shape[0]})"))
+            return maker.statement(rows, shape, text + ", weight = {2}[{1}]", *operands)
+    else:
+        content, text = random.choice(
+            [
+                ("binary", "loss binary_cross_entropy({0}, {1})"),
+                ("normal", "loss ({0} - {1}) ^ 2"),
+                ("normal", "loss abs({0} - {1})"),
+                ("normal", "loss mean(({0} - {1}) ^ 2, axis = 0)"),
+            ]
+        )
+        label = maker.field(
+            rows, content, value.width, holes / (value.width if "mean" in text else 1)
+        )
+        operands = [value, maker.reshaped(label, shape)]
+    if maker.chance(0.2):
+        operands.append(maker.field(rows, "positive", 1))
+        text += ", weight = {2}"
+    return maker.statement(rows, shape, text, *operands)
+
+
+def _roots(maker, tables, fuel):
+    nodes = [table for table in tables if not table.source and table.size]
+    # Added loops have no split.
+    edges = [g for g in maker.edge_sets if g.size and "self_loops" not in g.text]
+    roots = []
+    for number in range(maker.random.choice([1, 1, 1, 2, 3])):
+        sets = [None] if number and maker.chance(0.3) else nodes
+        rows = maker.random.choice(edges if edges and maker.chance(0.15) else sets)
+        value = maker.grow(rows, maker.shape(rows), 4 if number else fuel)
+        if not any(part.text.startswith("param") for part in in_order([value])):
+            value = maker.bind(rows, value.shape, "{0} * {1}", value, maker.param(value.shape))
+        roots.append(_loss(maker, value))
+        if not number or maker.chance(0.5):
+            roots.append(maker.statement(rows, value.shape, "output {name} = {0}", value))
+    if maker.chance(0.2):
+        rows = maker.random.choice(nodes + maker.edge_sets)
+        value = maker.grow(rows, maker.shape(rows), 1)
+        roots.append(maker.statement(rows, value.shape, "output {name} = {0}", value))
+    return tuple(roots)
+
+
+@functools.cache
+def optional_passes():
+    lines = support.gnnc("compile", "--list-passes").stdout.splitlines()
+    return [line.split()[0] for line in lines]
+
+
+def _options(random, passes):
+    (precision,) = random.choices(["f32", "bf16", "f16"], [8, 1, 1])
+    flags = []
+    if passes and random.random() < 0.25:
+        off = random.sample(passes, random.choice([1, 1, 2, len(passes)]))
+        flags += ["--disable", ",".join(off)]
+    if random.random() < 0.2:
+        flags += ["--cpu", "x86-64-v3"]
+    return precision, tuple(flags)
+
+
+def generate(seed, passes=()):
+    """`passes` names the optimisations that may be switched off."""
+    random = Random(seed)
+    (widest,) = random.choices([NARROW, MIDDLING, WIDE, HUGE], [12, 5, 2, 1])
+    widths = [random.choice(NARROW), random.choice(NARROW), random.choice(widest)]
+    tables = choose_tables(random, max(widths))
+    roots = _roots(Messages(random, widths, tables), tables, random.choice([6, 10, 15, 22]))
+    return Sample(seed, tables, roots, *_options(random, list(passes)))
