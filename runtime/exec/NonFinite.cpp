@@ -1,6 +1,6 @@
 #include "runtime/exec/NonFinite.h"
 
-#include "runtime/device/Half.h"
+#include "runtime/support/Half.h"
 
 #include <cmath>
 #include <set>

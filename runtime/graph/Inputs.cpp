@@ -1,7 +1,7 @@
 #include "runtime/graph/Inputs.h"
 
-#include "runtime/device/Half.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Half.h"
 
 #include <fmt/format.h>
 

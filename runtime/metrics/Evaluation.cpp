@@ -52,6 +52,7 @@ public:
       for (const auto &Each : Metrics)
         if (Each)
           Each->add(Left, Right);
+      HasRows[static_cast<size_t>(Split::Train)] = true;
       return;
     }
     int64_t LeftStride = First->Set == plan::None ? 0 : widthOf(*First);

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
@@ -46,7 +47,7 @@ void Progress::epochDone(const Scores &Epoch) {
   ++Done;
   Summary.clear();
   for (const auto &[Name, Value] : Epoch.Entries)
-    if (Name == "loss" || Name.starts_with("val_") ||
+    if (Name == "loss" || (Name.starts_with("val_") && !std::isnan(Value)) ||
         (Name == "skipped_steps" && Value > 0))
       Summary += fmt::format("  {} {:.4g}", Name, Value);
   if (Done == 1 ||

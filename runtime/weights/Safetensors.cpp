@@ -1,8 +1,8 @@
 #include "runtime/weights/Safetensors.h"
 
-#include "runtime/device/Half.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Half.h"
 
 #include <nlohmann/json.hpp>
 

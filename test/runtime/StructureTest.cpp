@@ -1,8 +1,8 @@
 // Sets, maps and inputs against their definitions, worked out by brute force.
 
-#include "runtime/device/Half.h"
 #include "runtime/graph/Inputs.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Half.h"
 #include "test/runtime/Samples.h"
 
 #include <cmath>
