@@ -4,10 +4,8 @@ find_package(yaml-cpp REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 add_executable(gnnc-import ${sources})
 target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 yaml-cpp)
-# Only the loops over every cell are worth a long compile.
-set(cold ${sources})
-list(FILTER cold EXCLUDE REGEX "(Survey|Summary|Report|Parquet|Adapters)\\.cpp$")
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# The hot loops are the runtime's, so this code is built for a short build.
+target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
 
 set(GNNC_ARROW_ROOT ${PROJECT_BINARY_DIR}/arrow/pyarrow CACHE PATH
     "A pyarrow package, or a prefix that has Arrow and Parquet for C++")

@@ -13,7 +13,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 namespace gnnc::importer {
@@ -34,10 +34,14 @@ MemoryBudget startBudget(const SourceOptions &Source, const fs::path &Scratch) {
   return {budgetOf(Source), Source.Scratch.empty() ? Scratch : Source.Scratch};
 }
 
+/// getrusage would also count the process that this one was forked from.
 uint64_t peakMemory() {
-  rusage Usage{};
-  getrusage(RUSAGE_SELF, &Usage);
-  return static_cast<uint64_t>(Usage.ru_maxrss) * 1024;
+  std::ifstream Status("/proc/self/status");
+  uint64_t Kibibytes = 0;
+  for (std::string Word; Status >> Word;)
+    if (Word == "VmHWM:")
+      Status >> Kibibytes;
+  return Kibibytes * 1024;
 }
 
 /// The user's data, read whole.
@@ -192,7 +196,7 @@ std::string runInit(const SourceOptions &Source, const std::string &Label) {
   const bool NeedsImport =
       Input.Files.Format != "tables" || !Input.Dangling.empty() ||
       !Changes.Renames.empty() || !Changes.TableRenames.empty() ||
-      !Changes.ForeignKeys.empty() ||
+      !Changes.ForeignKeys.empty() || !Changes.Skips.empty() ||
       std::ranges::any_of(data::listFolder(Source.Path), IsParquet);
   return printModel(Input.Data, Label, {Source.Path, NeedsImport});
 }

@@ -14,7 +14,7 @@ using namespace gnnc::codegen;
 using llvm::ArrayRef;
 using llvm::SmallVector;
 
-static Tuning tune(const Machine &M, const KernelTraits &Traits) {
+static Tuning tuneForCpu(const Machine &M, const KernelTraits &Traits) {
   // A tile stays within half of a small L2 cache.
   constexpr int64_t TileBytes = 128 << 10;
   // AVX-512 has 32 registers and AVX2 has 16. The rest hold operands.
@@ -37,7 +37,7 @@ namespace {
 class CpuTarget : public Target {
 public:
   CpuTarget(const Machine &M, Code &C, const KernelTraits &Traits)
-      : Target(C, M.VectorLanes, tune(M, Traits)), HasBf16(M.HasBf16),
+      : Target(C, M.VectorLanes, tuneForCpu(M, Traits)), HasBf16(M.HasBf16),
         Task(C.addParameter(C.entry()->getNumArguments(),
                             C.builder().getI64Type())) {}
 

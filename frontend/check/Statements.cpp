@@ -6,8 +6,6 @@ namespace gnnc::frontend {
 namespace {
 
 using ast::Stmt;
-using Form = Stmt::Form;
-
 struct Outcome {
   Term Value{Nothing{}};
   bool Returned = false;
@@ -44,12 +42,12 @@ std::vector<Term> evaluateValues(Context &Ctx, const Stmt &S) {
 }
 
 /// Checks what `message`, `reduce` and `update` promise.
-Term checkRole(Context &Ctx, Form Role, const Term &Value) {
-  if (Role == Form::Bind || Role == Form::Output)
+Term checkRole(Context &Ctx, Stmt::Form Role, const Term &Value) {
+  if (Role == Stmt::Form::Bind || Role == Stmt::Form::Output)
     return Value;
   if (!Value.is<Category>() && !toShape(Ctx, Value))
     return {};
-  if (Role == Form::Update) {
+  if (Role == Stmt::Form::Update) {
     if (!Value.domain().isEdges())
       return Value;
     addRoute(Ctx, Ctx.mismatch(Value, "a value for each node"), Value,
@@ -60,8 +58,9 @@ Term checkRole(Context &Ctx, Form Role, const Term &Value) {
   if (!Edges)
     return {};
   return moveTo(Ctx, Value,
-                Role == Form::Message ? *Edges
-                                      : Domain{Edges->destination().getTo()});
+                Role == Stmt::Form::Message
+                    ? *Edges
+                    : Domain{Edges->destination().getTo()});
 }
 
 void nameOp(const Term &Value, std::string_view Name) {
@@ -91,7 +90,7 @@ Term runBinding(Context &Ctx, const Stmt &S) {
   }
   for (const auto [Name, Value] : llvm::zip(S.Names, Values)) {
     Value = bind(Ctx, Name, checkRole(Ctx, S.Kind, Value));
-    if (S.Kind == Form::Output)
+    if (S.Kind == Stmt::Form::Output)
       addOutput(Ctx, Name, Value);
   }
   return pack(std::move(Values));
@@ -171,27 +170,27 @@ Outcome runStatement(Context &Ctx, const Stmt &S) {
   if (!Level)
     return {Term()};
   switch (S.Kind) {
-  case Form::Bind:
-  case Form::Message:
-  case Form::Reduce:
-  case Form::Update:
-  case Form::Output:
+  case Stmt::Form::Bind:
+  case Stmt::Form::Message:
+  case Stmt::Form::Reduce:
+  case Stmt::Form::Update:
+  case Stmt::Form::Output:
     return {runBinding(Ctx, S)};
-  case Form::Param:
+  case Stmt::Form::Param:
     return {bind(Ctx, S.Names[0], declareParameter(Ctx, S))};
-  case Form::Over:
+  case Stmt::Form::Over:
     return runOver(Ctx, S);
-  case Form::For:
+  case Stmt::Form::For:
     return runFor(Ctx, S);
-  case Form::If:
+  case Stmt::Form::If:
     return runIf(Ctx, S);
-  case Form::Return:
-  case Form::Expression:
-    return {pack(evaluateValues(Ctx, S)), S.Kind == Form::Return};
-  case Form::Loss:
+  case Stmt::Form::Return:
+  case Stmt::Form::Expression:
+    return {pack(evaluateValues(Ctx, S)), S.Kind == Stmt::Form::Return};
+  case Stmt::Form::Loss:
     addLoss(Ctx, S);
     break;
-  case Form::Metric:
+  case Stmt::Form::Metric:
     addMetric(Ctx, S);
     break;
   }
@@ -204,7 +203,7 @@ Outcome runBlock(Context &Ctx, const ast::Block &Body) {
     if (Result.Returned || Ctx.stopped())
       break;
     Result = runStatement(Ctx, S);
-    if (S.Kind != Form::Expression || Result.Value.is<Nothing>())
+    if (S.Kind != Stmt::Form::Expression || Result.Value.is<Nothing>())
       continue;
     const bool InLayer = Ctx.frame().Call.Where.isValid();
     // A layer whose `require` fails would only go on to further errors.

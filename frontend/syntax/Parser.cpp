@@ -13,27 +13,25 @@ namespace gnnc::frontend {
 namespace {
 
 using ast::Stmt;
-using Form = Stmt::Form;
-
 struct Keyword {
   std::string_view Text;
-  Form Kind;
+  Stmt::Form Kind;
   /// Whether a name must follow it, and not just any expression.
   bool NeedsName;
 };
 
 constexpr auto Keywords = std::to_array<Keyword>({
-    {"message", Form::Message, true},
-    {"reduce", Form::Reduce, true},
-    {"update", Form::Update, true},
-    {"output", Form::Output, true},
-    {"param", Form::Param, true},
-    {"metric", Form::Metric, true},
-    {"for", Form::For, true},
-    {"over", Form::Over, false},
-    {"if", Form::If, false},
-    {"return", Form::Return, false},
-    {"loss", Form::Loss, false},
+    {"message", Stmt::Form::Message, true},
+    {"reduce", Stmt::Form::Reduce, true},
+    {"update", Stmt::Form::Update, true},
+    {"output", Stmt::Form::Output, true},
+    {"param", Stmt::Form::Param, true},
+    {"metric", Stmt::Form::Metric, true},
+    {"for", Stmt::Form::For, true},
+    {"over", Stmt::Form::Over, false},
+    {"if", Stmt::Form::If, false},
+    {"return", Stmt::Form::Return, false},
+    {"loss", Stmt::Form::Loss, false},
 });
 
 /// What surrounds a statement.
@@ -58,7 +56,7 @@ public:
 private:
   /// A keyword is one only if what it needs follows, so `loss = 1` binds a
   /// name.
-  Form classify() const {
+  Stmt::Form classify() const {
     const Token &Second = In.peek(1);
     for (const Keyword &K : Keywords)
       if (In.at(K.Text) && !Second.StartsLine &&
@@ -67,48 +65,48 @@ private:
         return K.Kind;
     const bool Binds = In.peek().Kind == TokenKind::Name &&
                        (Second.Text == "=" || Second.Text == ",");
-    return Binds ? Form::Bind : Form::Expression;
+    return Binds ? Stmt::Form::Bind : Stmt::Form::Expression;
   }
 
   Stmt statement(Place Around) {
     Stmt S{classify(), In.peek().Where};
     checkPlace(S, Around);
-    if (S.Kind != Form::Bind && S.Kind != Form::Expression)
+    if (S.Kind != Stmt::Form::Bind && S.Kind != Stmt::Form::Expression)
       In.take();
     switch (S.Kind) {
-    case Form::Bind:
-    case Form::Message:
-    case Form::Reduce:
-    case Form::Update:
-    case Form::Output:
+    case Stmt::Form::Bind:
+    case Stmt::Form::Message:
+    case Stmt::Form::Reduce:
+    case Stmt::Form::Update:
+    case Stmt::Form::Output:
       binding(S);
       break;
-    case Form::Param:
+    case Stmt::Form::Param:
       param(S);
       break;
-    case Form::Over:
+    case Stmt::Form::Over:
       Around.InOver = true;
       value(S);
       S.Blocks.push_back(block(Around));
       break;
-    case Form::For:
+    case Stmt::Form::For:
       Around.InFor = true;
       range(S);
       S.Blocks.push_back(block(Around));
       break;
-    case Form::If:
+    case Stmt::Form::If:
       branches(S, Around);
       break;
-    case Form::Return:
+    case Stmt::Form::Return:
       values(S);
       break;
-    case Form::Loss:
+    case Stmt::Form::Loss:
       loss(S);
       break;
-    case Form::Metric:
+    case Stmt::Form::Metric:
       metric(S);
       break;
-    case Form::Expression:
+    case Stmt::Form::Expression:
       expression(S);
       break;
     }
@@ -122,24 +120,25 @@ private:
           .help(std::move(Cure));
     };
     const auto Is = [&](auto... Kinds) { return ((S.Kind == Kinds) || ...); };
-    if (Is(Form::Message, Form::Reduce) && !Around.InOver)
+    if (Is(Stmt::Form::Message, Stmt::Form::Reduce) && !Around.InOver)
       Refuse("belongs inside an `over` block",
              "name the edge set: `over g { ... }`");
-    if (Is(Form::Update) && Around.InOver)
+    if (Is(Stmt::Form::Update) && Around.InOver)
       Refuse("belongs outside `over` blocks", "move it after the closing `}`");
-    if (Is(Form::Output, Form::Loss, Form::Metric) && !Around.InModel)
+    if (Is(Stmt::Form::Output, Stmt::Form::Loss, Stmt::Form::Metric) &&
+        !Around.InModel)
       Refuse("belongs in `model`, not in a layer",
              "return the value from the layer");
-    if (Is(Form::Return) && Around.InModel)
+    if (Is(Stmt::Form::Return) && Around.InModel)
       Refuse("belongs in a layer, not in `model`", "write `output name = v`");
-    if (Is(Form::Param) && Around.InFor)
+    if (Is(Stmt::Form::Param) && Around.InFor)
       Refuse("is not allowed in a `for` body",
              "declare it before the loop to share it, or in a layer to have "
              "one for each call");
   }
 
   void checkFollowed(const Stmt &Before) {
-    if (Before.Kind == Form::Return)
+    if (Before.Kind == Stmt::Form::Return)
       In.messages()
           .error(In.peek().Where, "this statement can never run")
           .note(Before.Where, "the layer returns here");

@@ -113,9 +113,9 @@ void applyRenames(Layout &Data, const std::vector<std::string> &Renames) {
 void skip(Layout &Data, const std::string &Text) {
   if (const size_t Dot = Text.find('.');
       Dot != std::string::npos && findTable(Data, Text) == nullptr) {
-    const data::TableSource &Table = requireTable(Data, Text.substr(0, Dot));
+    data::TableSource &Table = requireTable(Data, Text.substr(0, Dot));
     requireColumn(Table, Text.substr(Dot + 1));
-    Data.Hidden.emplace(Table.Name, data::plainName(Text.substr(Dot + 1)));
+    renameColumns(Table, {{Text.substr(Dot + 1), "Unnamed: skipped"}});
     return;
   }
   const std::string Name = requireTable(Data, Text).Name;

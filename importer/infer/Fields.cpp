@@ -23,9 +23,7 @@ FieldFinder::FieldFinder(const data::RowSource &Table,
   Rule = CommasMakeLists ? InLists : Rule;
   for (size_t I = 0; I < Table.Headings.size(); ++I) {
     const std::string Plain = data::plainName(Table.Headings[I]);
-    const auto Numbered = data::splitNumbered(Plain);
-    if (isIndexHeading(Table.Headings[I]) || Ignored.contains(Plain) ||
-        (Numbered && Ignored.contains(std::string(Numbered->first) + "_*")))
+    if (isIndexHeading(Table.Headings[I]) || Ignored.contains(Plain))
       continue;
     Columns.push_back(I);
     ByName.emplace(Plain, I);
@@ -93,6 +91,11 @@ std::vector<plan::Field> FieldFinder::finish() const {
     if (Surveys[Column].hasDecimalCommas() && !Table.DecimalCommas)
       note(Place + " is read as numbers with decimal commas; if they are lists "
                    "of two, declare that in a model and pass --model");
+    if (const std::string Example = Surveys[Column].nearNumber();
+        !Example.empty())
+      warn(fmt::format("{} is read as names, because {} is neither a plain "
+                       "number nor an ISO 8601 time",
+                       Place, quote(Example)));
     Fields.push_back(std::move(*Field));
   }
   return Fields;

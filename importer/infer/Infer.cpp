@@ -76,7 +76,7 @@ private:
       Ignored.insert({"src", "dst"});
     for (const auto &[Table, Column] : Data.Hidden)
       if (Table == Set.Name)
-        Ignored.insert({Column, Column + "_*"});
+        Ignored.insert(Column);
     return Ignored;
   }
 

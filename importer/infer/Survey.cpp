@@ -44,6 +44,28 @@ void ColumnSurvey::addList(size_t Width) {
   ListsOfWidth += Width == ListWidth ? 1 : 0;
 }
 
+/// Such as "1,234.5", "1.234.567" or "1 234,5".
+static bool hasThousands(std::string_view Text) {
+  constexpr std::string_view Digits = "0123456789";
+  Text.remove_prefix(Text.starts_with('-') ? 1 : 0);
+  const size_t Lead = Text.find_first_not_of(Digits);
+  if (Lead == 0 || Lead > 3 || Text[0] == '0')
+    return false;
+  const char Mark = Text[Lead];
+  size_t Groups = 0;
+  for (Text.remove_prefix(Lead);
+       Text.starts_with(Mark) &&
+       std::min(Text.find_first_not_of(Digits, 1), Text.size()) == 4;
+       Text.remove_prefix(4))
+    ++Groups;
+  if (Groups == 0 || (Mark != ',' && Mark != '.' && Mark != ' '))
+    return false;
+  if (Text.empty())
+    return Mark == '.';
+  return Text[0] == (Mark == ',' ? '.' : ',') &&
+         Text.find_first_not_of(Digits, 1) == std::string_view::npos;
+}
+
 void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
   const auto Value = data::parseNumber(Text);
   const bool HasComma =
@@ -52,6 +74,10 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
     addNumber(Value->Value);
     DecimalComma |= HasComma;
     LeadingZero |= Text.size() > 1 && Text[0] == '0' && data::isDigit(Text[1]);
+  } else if (Rule != Commas::InLists && hasThousands(Text)) {
+    // Counted as a number, so that reading it is refused and not taken as a
+    // list.
+    addNumber(0.5);
   } else if (data::parseInstant(Text)) {
     ++Dates;
   } else if (data::parseList(Text,
@@ -62,6 +88,13 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
     addList(Scratch.size());
   } else {
     ++Texts;
+    const size_t FirstDigit = Text.find_first_of("0123456789");
+    const bool Amount =
+        FirstDigit == 0 ||
+        (FirstDigit <= 3 &&
+         std::isalpha(static_cast<unsigned char>(Text[0])) == 0);
+    if (Amount && NearNumbers++ == 0)
+      NearNumber = Text;
     if (Distinct.size() <= MostCategories)
       Distinct.insert(data::hashBytes(Text));
   }

@@ -45,6 +45,10 @@ public:
   /// Whether it could be part of a wider float field.
   bool isScalar() const { return Numbers >= Texts + Dates + Lists; }
   bool hasDecimalCommas() const { return DecimalComma; }
+  /// An example, if most values are texts such as "12 kg" or "31/01/2024".
+  std::string nearNumber() const {
+    return NearNumbers * 2 > Texts + Numbers + Dates + Lists ? NearNumber : "";
+  }
 
 private:
   void addText(std::string_view Text, Commas Rule);
@@ -52,7 +56,8 @@ private:
   void addList(size_t Width);
   plan::Field decideNumbers() const;
 
-  int64_t Numbers = 0, Dates = 0, Lists = 0, Texts = 0;
+  int64_t Numbers = 0, Dates = 0, Lists = 0, Texts = 0, NearNumbers = 0;
+  std::string NearNumber;
   double Least = 0, Most = 0;
   bool Fractional = false, LeadingZero = false, DecimalComma = false;
   /// The width of the first list, and how many have it.

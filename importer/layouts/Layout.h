@@ -20,7 +20,7 @@ struct Layout {
   /// The sets whose kind and ends are known, without fields. Those of the other
   /// tables are inferred. A set here needs no table.
   std::vector<plan::Table> Sets;
-  /// Columns that are not fields, as a table and a plain heading.
+  /// The foreign keys, which are not fields, as a table and a plain heading.
   std::set<std::pair<std::string, std::string>> Hidden;
   /// "1,5" is two numbers.
   bool CommasMakeLists = false;

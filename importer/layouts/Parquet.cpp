@@ -30,13 +30,13 @@ bool isList(Type::type Id) {
          Id == Type::FIXED_SIZE_LIST;
 }
 
-bool isNumber(Type::type Id) {
+bool isNumeric(Type::type Id) {
   return arrow::is_numeric(Id) || Id == Type::BOOL;
 }
 
 bool holdsNumbers(const arrow::DataType &Kind) {
   return isList(Kind.id()) ? holdsNumbers(*Kind.field(0)->type())
-                           : isNumber(Kind.id());
+                           : isNumeric(Kind.id());
 }
 
 bool isSupported(const arrow::DataType &Kind) {

@@ -21,7 +21,7 @@ constexpr size_t Lookahead = 16;
 /// The longest run from `First` whose cursors and edges fit the budget. One
 /// node always does, since its edges are written in order.
 Window nextWindow(std::span<const int64_t> Offsets, size_t First) {
-  const size_t Room = MemoryBudget::windowBytes() / sizeof(int32_t) * 2;
+  const size_t Room = MemoryBudget::windowBytes() / sizeof(int32_t);
   size_t Last = First + 1;
   while (Last + 1 < Offsets.size() &&
          static_cast<size_t>(Offsets[Last + 1] - Offsets[First]) + Last -

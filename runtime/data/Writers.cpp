@@ -1,8 +1,12 @@
 #include "runtime/data/Writers.h"
 
+#include "runtime/data/formats/Values.h"
+#include "runtime/support/Error.h"
+
 #include <fmt/format.h>
 
 #include <iterator>
+#include <utility>
 
 namespace gnnc::data {
 
@@ -22,8 +26,17 @@ static bool needsQuotes(std::string_view Text) {
          Text.find_first_of(",;|\t\"\r\n") != std::string_view::npos;
 }
 
+static bool looksLikeFormula(std::string_view Text) {
+  return Text.find_first_of("=@+-") == 0 && Text.size() > 1 &&
+         !parseNumber(Text);
+}
+
 void CsvWriter::text(std::string_view Text) {
   startCell();
+  // Any escape that a spreadsheet respects would change the text for others.
+  if (looksLikeFormula(Text) && !std::exchange(Warned, true))
+    warn(quote(Text) + " is written as it is, and a spreadsheet may run it as "
+                       "a formula; import the file's columns as text");
   if (!needsQuotes(Text)) {
     Row += Text;
     return;

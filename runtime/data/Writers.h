@@ -28,7 +28,7 @@ private:
 
   AtomicFile File;
   std::string Row;
-  bool FirstCell = true;
+  bool FirstCell = true, Warned = false;
 };
 
 /// Writes an f32 array of `Shape`, whose first axis is the rows.

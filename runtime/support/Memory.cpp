@@ -16,6 +16,9 @@ namespace gnnc {
 static constexpr size_t Padding = GNNC_BUFFER_ALIGNMENT;
 static constexpr size_t SmallestMapping = size_t{1} << 17U;
 
+/// From here on, rounding up to a huge page wastes little.
+static constexpr size_t SmallestWithHugePages = size_t{32} << 20U;
+
 static bool isMapped(size_t Capacity) { return Capacity >= SmallestMapping; }
 
 static void *allocate(size_t Capacity, int File) {
@@ -78,7 +81,8 @@ void Memory::reserve(size_t Count, size_t Size) {
        File >= 0 || (Counted && MemoryBudget::mustSpill(Wanted - Capacity)));
   if (Counted)
     MemoryBudget::track(Data, Capacity, /*Evictable=*/File >= 0);
-  else if (isMapped(Capacity))
+  if (File < 0 &&
+      Capacity >= (Pinned ? SmallestMapping : SmallestWithHugePages))
     madvise(Data, Capacity + Padding, MADV_HUGEPAGE);
 }
 

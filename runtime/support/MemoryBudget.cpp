@@ -2,16 +2,20 @@
 
 #include "runtime/support/Error.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
-#include <chrono>
+#include <charconv>
+#include <csignal>
 #include <cstdlib>
 #include <fcntl.h>
-#include <fstream>
 #include <map>
 #include <mutex>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utility>
 
 namespace gnnc {
 namespace {
@@ -21,12 +25,29 @@ struct Region {
   bool Evictable;
 };
 
+/// A lock that a signal handler may try.
+class SpinLock {
+public:
+  bool tryLock() { return !Taken.test_and_set(std::memory_order_acquire); }
+  void lock() {
+    while (!tryLock())
+      sched_yield();
+  }
+  void unlock() { Taken.clear(std::memory_order_release); }
+
+private:
+  std::atomic_flag Taken;
+};
+
 struct Ledger {
-  std::mutex Lock;
+  SpinLock Lock;
   std::filesystem::path Scratch;
   std::map<void *, Region> Regions;
   /// The total of the regions that cannot be evicted.
   size_t Held = 0;
+  /// /proc/self/statm, and the resident pages at which to evict.
+  int Usage = -1;
+  size_t Trigger = 0;
 };
 
 /// 0 while there is no budget.
@@ -37,27 +58,27 @@ Ledger &ledger() {
   return Instance;
 }
 
-size_t residentBytes() {
-  size_t Total = 0, Resident = 0;
-  std::ifstream("/proc/self/statm") >> Total >> Resident;
-  return Resident * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+size_t residentPages() {
+  std::array<char, 64> Text{};
+  size_t Pages = 0;
+  if (pread(ledger().Usage, Text.data(), Text.size(), 0) > 0)
+    std::from_chars(std::find(Text.begin(), Text.end() - 1, ' ') + 1,
+                    Text.end(), Pages);
+  return Pages;
 }
 
-void evictAll() {
-  const std::scoped_lock Guard(ledger().Lock);
-  for (const auto &[Address, Mapped] : ledger().Regions)
-    if (Mapped.Evictable)
-      madvise(Address, Mapped.Bytes, MADV_DONTNEED);
-}
-
-void watch(const std::stop_token &Stop) {
-  // The margin covers what a scan can touch between two looks.
-  const size_t Trigger = Limit / 8 * 5;
-  while (!Stop.stop_requested()) {
-    if (residentBytes() > Trigger)
-      evictAll();
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
+/// A signal, unlike a thread, cannot be kept waiting by a busy machine while
+/// the work goes on.
+void onTimer(int) {
+  if (!ledger().Lock.tryLock())
+    return;
+  const int Saved = errno;
+  if (residentPages() > ledger().Trigger)
+    for (const auto &[Address, Mapped] : ledger().Regions)
+      if (Mapped.Evictable)
+        madvise(Address, Mapped.Bytes, MADV_DONTNEED);
+  errno = Saved;
+  ledger().Lock.unlock();
 }
 
 } // namespace
@@ -65,13 +86,30 @@ void watch(const std::stop_token &Stop) {
 MemoryBudget::MemoryBudget(size_t Bytes,
                            const std::filesystem::path &ScratchFolder) {
   ledger().Scratch = ScratchFolder;
+  ledger().Usage = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  // The margin covers what a scan can touch between two looks.
+  ledger().Trigger = Bytes / 8 * 5 / static_cast<size_t>(sysconf(_SC_PAGESIZE));
+
+  struct sigaction Action{};
+  Action.sa_handler = onTimer;
+  Action.sa_flags = SA_RESTART;
+  sigevent Event{};
+  Event.sigev_notify = SIGEV_SIGNAL;
+  Event.sigev_signo = SIGRTMIN;
+  constexpr timespec Period{0, 1'000'000};
+  constexpr itimerspec Repeating{Period, Period};
+  if (sigaction(SIGRTMIN, &Action, nullptr) != 0 ||
+      timer_create(CLOCK_MONOTONIC, &Event, &Timer) != 0 ||
+      timer_settime(Timer, 0, &Repeating, nullptr) != 0)
+    throwSystemError("cannot watch the memory budget");
   Limit = Bytes;
-  Watcher = std::jthread(watch);
 }
 
 MemoryBudget::~MemoryBudget() {
+  timer_delete(Timer);
   const std::scoped_lock Guard(ledger().Lock);
   Limit = 0;
+  close(std::exchange(ledger().Usage, -1));
   ledger().Regions.clear();
   ledger().Held = 0;
 }
@@ -96,8 +134,15 @@ int MemoryBudget::openScratchFile() {
 }
 
 void MemoryBudget::extendScratchFile(int File, size_t Bytes) {
-  // A full disk would otherwise show as a signal, on some later write.
-  errno = posix_fallocate(File, 0, static_cast<off_t>(Bytes));
+  // Some file systems undo an interrupted allocation, so it would never end.
+  sigset_t Timing, Before;
+  sigemptyset(&Timing);
+  sigaddset(&Timing, SIGRTMIN);
+  pthread_sigmask(SIG_BLOCK, &Timing, &Before);
+  // A full disk would otherwise show as a crash, on some later write.
+  const int Failure = posix_fallocate(File, 0, static_cast<off_t>(Bytes));
+  pthread_sigmask(SIG_SETMASK, &Before, nullptr);
+  errno = Failure;
   if (errno != 0)
     throwSystemError("cannot make a scratch file of " + formatBytes(Bytes) +
                      " in " + ledger().Scratch.string());

@@ -1,20 +1,22 @@
 #ifndef GNNC_RUNTIME_SUPPORT_MEMORYBUDGET_H
 #define GNNC_RUNTIME_SUPPORT_MEMORYBUDGET_H
 
+#include <ctime>
 #include <filesystem>
-#include <thread>
 
 namespace gnnc {
 
 /// While one exists, the process keeps its resident memory under a limit.
 ///
 /// Arrays get an eighth of the limit, and beyond that live in scratch files. A
-/// thread takes the pages of those, and of mapped files, out of memory as the
+/// timer takes the pages of those, and of mapped files, out of memory as the
 /// limit nears. That is cheap for arrays that are used in order, so work that
 /// jumps about goes window by window, in pinned arrays of `windowBytes`.
 class MemoryBudget {
 public:
   MemoryBudget(size_t Bytes, const std::filesystem::path &ScratchFolder);
+  MemoryBudget(const MemoryBudget &) = delete;
+  MemoryBudget &operator=(const MemoryBudget &) = delete;
   ~MemoryBudget();
 
   /// The most that one piece of work may use in no order. Two may run at once.
@@ -30,7 +32,7 @@ public:
   static void forget(void *Address);
 
 private:
-  std::jthread Watcher;
+  timer_t Timer{};
 };
 
 } // namespace gnnc

@@ -95,8 +95,9 @@ void CsvRows::takeRecord() {
                    [](const Cell &Value) { return Value.empty(); });
   if (Long || Record.size() < Cells.size())
     throw Error(fmt::format(
-        "{}: this row has {} cells, but the {} has {}{}", place(0),
-        Record.size(), HasHeader ? "header" : "first row", Cells.size(),
+        "{}: this row has {} cell{}, but the {} has {}{}", place(0),
+        Record.size(), Record.size() == 1 ? "" : "s",
+        HasHeader ? "header" : "first row", Cells.size(),
         Long ? "; a value that holds the separator must be in quotes" : ""));
   std::copy_n(Record.begin(), Cells.size(), Cells.begin());
   if (HasHeader && Cells.size() > 1 &&

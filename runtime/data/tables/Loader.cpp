@@ -90,7 +90,7 @@ private:
   std::string placeOfEdge(size_t Position, int64_t Edge) const {
     const Rows Edges =
         Files[Position]->Open(requestFor(Model.Tables[Position], Options));
-    if (Context.Hooks.Dangling)
+    if (Context.Thinned.contains(Model.Tables[Position].Name))
       return Edges->Origin;
     skipTo(*Edges, Edge);
     return Edges->place(findColumn(*Edges, "src").value_or(0));

@@ -48,6 +48,7 @@ private:
   bool isEdges() const { return Declared.Kind == plan::TableKind::Edges; }
   std::optional<size_t> use(std::string_view Name);
   void addReference(std::string_view Name, int Table);
+  void lookForMisnamedIds();
   void findColumns();
   void checkHasHeader() const;
 
@@ -58,6 +59,7 @@ private:
   void readRow();
   void readRows();
 
+  void checkTotalRow() const;
   void finishIds();
   std::optional<CellFault> settleReferences();
   std::string describeUnknown(const Reference &Column) const;
@@ -106,14 +108,28 @@ void TableReader::addReference(std::string_view Name, int Table) {
   References.push_back({*Column, static_cast<size_t>(Table)});
 }
 
+void TableReader::lookForMisnamedIds() {
+  if (Input->Headings.front().empty())
+    IndexBase = 0;
+  const std::string Own = plainName(Declared.Name);
+  const std::string Singular =
+      Own.substr(0, Own.size() - (Own.ends_with('s') ? 1 : 0));
+  for (const std::string &Heading : Input->Headings)
+    if (const std::string Plain = plainName(Heading);
+        Plain == "node_id" || Plain == Own + "_id" || Plain == Singular + "_id")
+      warnOnce(fmt::format("{}: there is no column 'id', so the ids are row "
+                           "numbers from 0; if {} holds the ids, call it 'id'",
+                           Input->Origin, quote(Heading)));
+}
+
 void TableReader::findColumns() {
   if (isEdges()) {
     addReference("src", Result.SourceTable);
     addReference("dst", Result.DestinationTable);
   } else {
     IdColumn = use("id");
-    if (!IdColumn && Input->Headings.front().empty())
-      IndexBase = 0;
+    if (!IdColumn)
+      lookForMisnamedIds();
   }
   if (Result.GraphTable >= 0)
     addReference("graph", Result.GraphTable);
@@ -223,7 +239,16 @@ void TableReader::readRows() {
   Result.Rows = Row;
 }
 
+void TableReader::checkTotalRow() const {
+  const std::string Last = plainName(Ids.ids()[static_cast<size_t>(Row - 1)]);
+  if (Last == "total" || Last == "totals" || Last == "grand_total")
+    warnOnce(Input->Origin + ": the last row's id is " + quote(Last) +
+             "; if it sums the other rows, remove it");
+}
+
 void TableReader::finishIds() {
+  if (IdColumn && Row > 0)
+    checkTotalRow();
   if (!IdColumn) {
     Ids.defineRowNumbers(static_cast<size_t>(Row));
   } else if (const auto Repeat = Ids.findRepeat()) {
@@ -275,6 +300,7 @@ void TableReader::dropDangling(const CellFault &First) {
     keepRows(Column.Categories, Keep);
     keepRows(Column.Times, Keep);
   }
+  Context.Thinned.insert(Declared.Name);
   Context.Hooks.Dangling(Declared.Name, Row - Result.Rows, explain(First));
 }
 

@@ -15,6 +15,8 @@ struct ReadContext {
   Dataset Data;
   /// One for each table.
   std::deque<IdSet> Ids;
+  /// The tables whose rows no longer line up with their files'.
+  std::set<std::string> Thinned;
 };
 
 /// Whether the data must have this field.

@@ -1,6 +1,7 @@
 #include "test/cuda-sim/isa/Access.h"
 
 #include "test/cuda-sim/core/Fault.h"
+#include "test/cuda-sim/isa/Lanewise.h"
 
 #include <utility>
 
@@ -13,7 +14,7 @@ struct Region {
   uint64_t Base = 0;
   std::span<std::byte> Bytes;
   /// The distance between the copies of two lanes, in local memory.
-  uint64_t LaneStride = 0;
+  uint32_t LaneStride = 0;
   Allocation *Global = nullptr;
 };
 
@@ -35,7 +36,7 @@ static Region regionAround(Warp &W, Space Where, uint64_t Address) {
     return {"shared memory", Base, Launch.Shared};
   if (Where == Space::Param)
     return {"the parameters", Base, Launch.Parameters};
-  if (uint64_t Size = Launch.Code.LocalBytes; Where == Space::Local)
+  if (uint32_t Size = Launch.Code.LocalBytes; Where == Space::Local)
     return {"local memory", Base, {W.Local.data(), Size}, Size};
   Allocation *Found = Launch.Card.Memory.nearest(Address);
   if (!Found)
@@ -71,54 +72,67 @@ static void countSectors(Grid &Launch, Allocation &Memory, uint64_t Offset,
   }
 }
 
-/// Refuses a sector that one launch both writes and reads as if constant.
-static void claim(Allocation &Memory, const Lanes<uint64_t> &Addresses,
-                  uint64_t Shift, LaneMask Mask, int32_t Claim) {
-  int32_t *Claims = Memory.Claims.data();
-  bool Clash = false;
-  forEachLane(Mask, [&](int Lane) {
-    int32_t &Last = Claims[(Addresses[Lane] + Shift) / SectorBytes];
-    Clash |= Last == -Claim;
-    Last = Claim;
-  });
-  require(!Clash, CUDA_ERROR_LAUNCH_FAILED,
-          "the launch both writes memory and reads it with ld.global.nc");
+/// Refuses a sector that one launch both writes and reads as if constant, and
+/// counts traffic.
+static void touch(Grid &Launch, Allocation &Memory,
+                  const Lanes<uint64_t> &Offsets, LaneMask Mask,
+                  const Access &Wanted) {
+  // Neighbours mostly share a sector, and one of them can stand for the rest.
+  LaneMask AsPrevious = 0;
+  for (int Lane = 1; Lane < WarpSize; ++Lane)
+    AsPrevious |=
+        (Offsets[Lane] ^ Offsets[Lane - 1]) < SectorBytes ? LaneBit[Lane] : 0;
+  Mask &= ~(AsPrevious & Mask << 1);
+
+  Machine &Card = Launch.Card;
+  if (Wanted.Use != Intent::Read) {
+    int32_t Claim =
+        Wanted.Use == Intent::Write ? Card.Launches : -Card.Launches;
+    forEachLane(Mask, [&](int Lane) {
+      if (std::exchange(Memory.Claims[Offsets[Lane] / SectorBytes], Claim) ==
+          -Claim)
+        throw Fault(
+            CUDA_ERROR_LAUNCH_FAILED,
+            "the launch both writes memory and reads it with ld.global.nc");
+    });
+  }
+  if (!Card.Config.CountsFile.empty())
+    forEachLane(Mask, [&](int Lane) {
+      countSectors(Launch, Memory, Offsets[Lane], Wanted.Bytes);
+    });
 }
 
-Lanes<std::byte *> locate(Warp &W, const Lanes<uint64_t> &Addresses,
-                          LaneMask Mask, const Access &Wanted) {
-  Machine &Card = W.Launch.Card;
-  ++Card.Clock;
-  Lanes<std::byte *> Places;
+HostPlaces locate(Warp &W, const Lanes<uint64_t> &Addresses, LaneMask Mask,
+                  const Access &Wanted) {
+  ++W.Launch.Card.Clock;
+  HostPlaces Places;
   // Each turn serves every lane in one region, which is nearly always all.
-  while (Mask) {
-    int First = std::countr_zero(Mask);
+  for (LaneMask Left = Mask; Left;) {
+    int First = std::countr_zero(Left);
     Region Around =
         regionAround(W, Wanted.Where, Addresses[First] + Wanted.Offset);
-    uint64_t Shift = Wanted.Offset - Around.Base;
+    Lanes<uint64_t> Offsets;
+    Lanes<uintptr_t> Found;
+    auto Host = reinterpret_cast<uintptr_t>(Around.Bytes.data());
+    for (uint32_t Lane = 0; Lane < WarpSize; ++Lane) {
+      Offsets[Lane] = Addresses[Lane] + Wanted.Offset - Around.Base;
+      Found[Lane] = Host + Offsets[Lane] + uint64_t{Lane} * Around.LaneStride;
+    }
     uint64_t Starts = Around.Bytes.size() >= Wanted.Bytes
                           ? Around.Bytes.size() - Wanted.Bytes + 1
                           : 0;
+    // A misaligned offset is moved out of bounds, so one comparison tests both.
     uint64_t LowBits = Wanted.Alignment - 1;
-    LaneMask Served = Mask & lanesWhere([&](int Lane) {
-                        uint64_t Offset = Addresses[Lane] + Shift;
-                        return (Offset | (Offset & LowBits) << 56) < Starts;
-                      });
+    LaneMask Served =
+        Left & lanesWhere([&](int Lane) {
+          return (Offsets[Lane] | (Offsets[Lane] & LowBits) << 56) < Starts;
+        });
     if (!(Served & LaneBit[First]))
-      refuse(Around, Addresses[First] + Shift, First, Wanted);
-    forEachLane(Served, [&](int Lane) {
-      Places[Lane] = Around.Bytes.data() + Lane * Around.LaneStride +
-                     (Addresses[Lane] + Shift);
-    });
-    if (Around.Global && Wanted.Use != Intent::Read)
-      claim(*Around.Global, Addresses, Shift, Served,
-            Wanted.Use == Intent::Write ? Card.Launches : -Card.Launches);
-    if (Around.Global && !Card.Config.CountsFile.empty())
-      forEachLane(Served, [&](int Lane) {
-        countSectors(W.Launch, *Around.Global, Addresses[Lane] + Shift,
-                     Wanted.Bytes);
-      });
-    Mask &= ~Served;
+      refuse(Around, Offsets[First], First, Wanted);
+    assign(Places.Bits, Found, Left == Mask ? AllLanes : Served);
+    if (Around.Global)
+      touch(W.Launch, *Around.Global, Offsets, Served, Wanted);
+    Left &= ~Served;
   }
   return Places;
 }

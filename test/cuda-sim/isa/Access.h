@@ -21,10 +21,19 @@ struct Access {
   uint64_t Bytes, Alignment;
 };
 
+/// Host pointers, as numbers so that they are computed as a vector.
+struct HostPlaces {
+  std::byte *operator[](int Lane) const {
+    return reinterpret_cast<std::byte *>(Bits[Lane]);
+  }
+
+  Lanes<uintptr_t> Bits;
+};
+
 /// The host's copy of the bytes at the address of each lane in `Mask`. Throws
 /// if one is out of bounds or misaligned.
-Lanes<std::byte *> locate(Warp &W, const Lanes<uint64_t> &Addresses,
-                          LaneMask Mask, const Access &Wanted);
+HostPlaces locate(Warp &W, const Lanes<uint64_t> &Addresses, LaneMask Mask,
+                  const Access &Wanted);
 
 } // namespace gnnc::sim
 

@@ -80,7 +80,7 @@ template <typename T> static T modulus(T A, T B) {
   return std::is_signed_v<T> && B == static_cast<T>(-1) ? 0 : A % B;
 }
 
-static void decodeBinary(Decoder &D) {
+static void decodeIntegerBinary(Decoder &D) {
   Type T = D.type();
   Handler Run = forInteger(T, [Name = D.opcode()]<typename U>(U) {
     if (Name == "div")
@@ -94,7 +94,7 @@ static void decodeBinary(Decoder &D) {
   D.emit(Run, {D.destination(T), D.source(T), D.source(T)});
 }
 
-static void decodeSign(Decoder &D) {
+static void decodeIntegerSign(Decoder &D) {
   Type T = D.type();
   Handler Run = forInteger(T, [Name = D.opcode()]<typename U>(U) -> Handler {
     if constexpr (std::is_signed_v<U>)
@@ -110,9 +110,9 @@ static void decodeSign(Decoder &D) {
 OpcodeTable integerOpcodes() {
   return {{"add", decodeAdd},      {"sub", decodeAdd},
           {"mul", decodeMultiply}, {"mad", decodeMultiply},
-          {"div", decodeBinary},   {"rem", decodeBinary},
-          {"min", decodeBinary},   {"max", decodeBinary},
-          {"neg", decodeSign},     {"abs", decodeSign}};
+          {"div", decodeIntegerBinary},   {"rem", decodeIntegerBinary},
+          {"min", decodeIntegerBinary},   {"max", decodeIntegerBinary},
+          {"neg", decodeIntegerSign},     {"abs", decodeIntegerSign}};
 }
 
 } // namespace gnnc::sim

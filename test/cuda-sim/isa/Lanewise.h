@@ -33,16 +33,16 @@ template <typename T> Cell<T> toCell(T Value) {
     return static_cast<Cell<T>>(Value);
 }
 
+/// Out of line, which keeps the many handlers small.
+void blend(Lanes<uint32_t> &To, const Lanes<uint32_t> &From, LaneMask Mask);
+void blend(Lanes<uint64_t> &To, const Lanes<uint64_t> &From, LaneMask Mask);
+
 template <typename T>
 void assign(Lanes<T> &To, const Lanes<T> &From, LaneMask Mask) {
-  if (Mask == AllLanes) {
+  if (Mask == AllLanes)
     To = From;
-    return;
-  }
-  for (int Lane = 0; Lane < WarpSize; ++Lane) {
-    T Keep = Mask & LaneBit[Lane] ? T{0} : ~T{0};
-    To[Lane] = (To[Lane] & Keep) | (From[Lane] & ~Keep);
-  }
+  else
+    blend(To, From, Mask);
 }
 
 namespace detail {

@@ -10,15 +10,15 @@
 namespace gnnc::sim {
 
 /// Operand 0 is the base of the address, and the others are the elements.
-static Lanes<std::byte *> locate(Warp &W, const Instruction &I, LaneMask Mask,
-                                 uint64_t Bytes) {
+static HostPlaces locate(Warp &W, const Instruction &I, LaneMask Mask,
+                         uint64_t Bytes) {
   return locate(W, W.lanes<uint64_t>(I.Operands[0]), Mask,
                 {I.Where, I.Use, I.Immediate, Bytes, Bytes});
 }
 
 template <typename T, int Count, bool Store>
 static void transfer(Warp &W, const Instruction &I, LaneMask Mask) {
-  Lanes<std::byte *> Places = locate(W, I, Mask, Count * sizeof(T));
+  HostPlaces Places = locate(W, I, Mask, Count * sizeof(T));
   std::array<Cell<T> *, Count> Elements;
   for (int K = 0; K < Count; ++K)
     Elements[K] = W.lanes<Cell<T>>(I.Operands[K + 1]).data();
@@ -95,7 +95,7 @@ template <typename T> static T updated(Update How, T Old, T B, T C) {
 
 template <typename T>
 static void atomic(Warp &W, const Instruction &I, LaneMask Mask) {
-  Lanes<std::byte *> Places = locate(W, I, Mask, sizeof(T));
+  HostPlaces Places = locate(W, I, Mask, sizeof(T));
   auto How = static_cast<Update>(W.lanes<uint32_t>(I.Operands[4])[0]);
   forEachLane(Mask, [&](int Lane) {
     auto At = [&](int K) -> auto & {

@@ -59,7 +59,7 @@ template <typename T> static T uniform(const Lanes<T> &Values) {
 
 /// The operands are the fragment, the base, the offset and the stride.
 template <bool Store>
-static void transfer(Warp &W, const Instruction &I, LaneMask) {
+static void transferFragment(Warp &W, const Instruction &I, LaneMask) {
   Fragment F = std::bit_cast<Description>(I.Immediate).First;
   uint64_t Size = F.elementBytes();
   uint64_t Start = uniform(W.lanes<uint64_t>(I.Operands[1])) +
@@ -73,10 +73,9 @@ static void transfer(Warp &W, const Instruction &I, LaneMask) {
   Lanes<uint64_t> Starts{};
   for (int Line = 0; Line < Side; ++Line)
     Starts[Line] = Start + Line * Stride * Size;
-  Lanes<std::byte *> Lines =
-      locate(W, Starts, LaneBit[Side] - 1,
-             {I.Where, Store ? Intent::Write : Intent::Read, 0, Side * Size,
-              uint64_t{4} * F.registers()});
+  HostPlaces Lines = locate(W, Starts, LaneBit[Side] - 1,
+                            {I.Where, Store ? Intent::Write : Intent::Read, 0,
+                             Side * Size, uint64_t{4} * F.registers()});
 
   std::byte *Held = content(W, I.Operands[0]);
   for (int Place = 0; Place < F.bytes() / F.elementBytes(); ++Place) {
@@ -162,7 +161,7 @@ static void decodeTransfer(Decoder &D, bool Store) {
   Register Stride = D.hasOperand() ? D.source(B32) : D.literal(Side, B32);
   Register Held = Store ? copyFragment(D, Second, F) : D.fragment();
   Instruction &I =
-      D.emit(Store ? transfer<true> : transfer<false>,
+      D.emit(Store ? transferFragment<true> : transferFragment<false>,
              {Held, D.base(Address), D.literal(Address.Value, B64), Stride});
   I.Where = Where;
   describe(I, {F});
@@ -170,7 +169,7 @@ static void decodeTransfer(Decoder &D, bool Store) {
     copyFragment(D, First, F, Held);
 }
 
-static void decodeMultiply(Decoder &D) {
+static void decodeMatrixProduct(Decoder &D) {
   Fragment A{Role::A, D.expectOne({"row", "col"}) == 1};
   Fragment B{Role::B, D.expectOne({"row", "col"}) == 1};
   D.expect("f32");
@@ -194,7 +193,7 @@ static void decodeMatrix(Decoder &D) {
   D.expect("aligned");
   D.expect("m16n16k16");
   if (Operation == 2)
-    decodeMultiply(D);
+    decodeMatrixProduct(D);
   else
     decodeTransfer(D, Operation == 1);
 }

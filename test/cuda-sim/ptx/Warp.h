@@ -16,7 +16,7 @@ namespace gnnc::sim {
 template <typename T> using Lanes = std::array<T, WarpSize>;
 
 /// A table, because a shift by the lane's number does not vectorise as well.
-inline constexpr Lanes<LaneMask> LaneBit = [] {
+static constexpr Lanes<LaneMask> LaneBit = [] {
   Lanes<LaneMask> Bits{};
   for (int Lane = 0; Lane < WarpSize; ++Lane)
     Bits[Lane] = LaneMask{1} << Lane;
