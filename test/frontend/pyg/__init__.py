@@ -57,7 +57,7 @@ CALLS = {
     },
     "gcn": {
         "gcn": "GCN(bond, h, 3)",
-        "gcn_weighted": "GCN(bond, h, 3, weight = bond.w)",
+        "gcn_weighted": "GCN(bond, h, 5, weight = bond.w)",
         "gcn_no_loops": "GCN(bond, h, 3, weight = bond.w, loops = false)",
         "sgc": "SGC(bond, h, 3, steps = 2)",
         "appnp": "APPNP(bond, h, 3)",

@@ -108,7 +108,7 @@ CASES = {
     "max_pool": (nn.MaxAggregation(), pooled, {}),
     "attention_pool": (nn.AttentionalAggregation(nn.Linear(4, 1)), pooled, linears(gate="gate_nn")),
     "gcn": (nn.GCNConv(4, 3), plain, GCN),
-    "gcn_weighted": (nn.GCNConv(4, 3), weighted, GCN),
+    "gcn_weighted": (nn.GCNConv(4, 5), weighted, GCN),
     "gcn_no_loops": (nn.GCNConv(4, 3, add_self_loops=False), weighted, GCN),
     "sgc": (nn.SGConv(4, 3, K=2), plain, linears(Linear_0="lin")),
     "appnp": (nn.APPNP(3, 0.1), plain, {}),
