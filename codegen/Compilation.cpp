@@ -2,6 +2,7 @@
 
 #include "codegen/EmitPrograms.h"
 #include "codegen/link/Backend.h"
+#include "passes/Passes.h"
 #include "passes/Pipeline.h"
 
 #include "llvm/Support/thread.h"
@@ -75,7 +76,10 @@ public:
     Plan.CpuFeatures = Cpu.Features;
     describeResults();
     prepareBackend(*Model.getContext());
-    return runPasses(Model, Settings);
+    if (Error Problem = runPasses(Model, Settings))
+      return Problem;
+    describeSampling();
+    return Error::success();
   }
 
   OwnedModule emit(bool Cuda) {
@@ -95,6 +99,14 @@ public:
   std::string plan() const { return plan::toJson(Plan); }
 
 private:
+  void describeSampling() {
+    for (gnn::ProgramOp Program : Model.getOps<gnn::ProgramOp>())
+      if (auto Seeds = Program->getAttrOfType<gnn::SetAttr>(gnn::SeedsAttr))
+        Plan.Seeds = Tables.set(Seeds);
+    if (auto Why = Model->getAttrOfType<mlir::StringAttr>(gnn::NotSampledAttr))
+      Plan.NotSampledBecause = Why.str();
+  }
+
   void describeResults() {
     Model.walk([&](gnn::LossOp Op) {
       Plan.Losses.push_back({Tables.set(gnn::commonSet(Op->getOperands()))});

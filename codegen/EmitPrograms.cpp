@@ -251,11 +251,15 @@ codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
       mlir::ModuleOp::create(mlir::UnknownLoc::get(Fused.getContext()));
   KernelLibrary Library(*Module, On, Tables);
   for (ProgramOp Program : Fused.getOps<ProgramOp>()) {
-    plan::Program *Out = llvm::StringSwitch<plan::Program *>(Program.getName())
-                             .Case("train", &Programs.Train)
-                             .Case("evaluate", &Programs.Evaluate)
-                             .Case("predict", &Programs.Predict)
-                             .Default(&Programs.PredictInTraining);
+    plan::Program *Out =
+        llvm::StringSwitch<plan::Program *>(Program.getName())
+            .Case("train", &Programs.Train)
+            .Case("evaluate", &Programs.Evaluate)
+            .Case("predict", &Programs.Predict)
+            .Case("sampled_train", &Programs.SampledTrain)
+            .Case("sampled_evaluate", &Programs.SampledEvaluate)
+            .Case("sampled_predict", &Programs.SampledPredict)
+            .Default(&Programs.PredictInTraining);
     ProgramPlanner(Library, Tables, *Out).run(Program);
   }
   return Module;

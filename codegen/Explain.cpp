@@ -53,11 +53,7 @@ namespace {
 class Explainer {
 public:
   Explainer(ProgramOp Program, raw_ostream &Out)
-      : Out(Out), Kernels(Program.getOps<KernelOp>()),
-        Backward(dependentsOf(Program, [](Operation *Op) {
-          auto Input = llvm::dyn_cast<InputOp>(Op);
-          return Input && Input.getKind() == InputKind::LossScale;
-        })) {
+      : Out(Out), Kernels(Program.getOps<KernelOp>()) {
     for (ResultOp Result : Program.getOps<ResultOp>())
       Results[storageOf(Result.getValue())] = Result;
   }
@@ -102,11 +98,14 @@ private:
       if (Result.getKind() != ResultKind::Loss)
         Line << " " << Result.getName();
     } else {
-      Line << (nameOf(Loc).empty() ? "a value" : "'" + nameOf(Loc) + "'");
-      Line << (Backward.contains(V) ? " or its gradient" : "");
+      Line << (nameOf(Loc).empty() ? "unnamed" : nameOf(Loc));
     }
     Line << ": " << typeOf(V).getElementType() << "[";
-    llvm::interleaveComma(shapeOf(Seen), Line);
+    ShapeRef Dims = shapeOf(Seen);
+    // Matrix form adds leading axes that the user never wrote.
+    while (Dims.size() > 1 && Dims.front() == 1)
+      Dims = Dims.drop_front();
+    llvm::interleaveComma(Dims, Line);
     Line << "]";
     if (setOf(Seen))
       Line << " on " << setOf(Seen).str();
@@ -134,7 +133,7 @@ private:
 
   raw_ostream &Out;
   llvm::SmallVector<KernelOp> Kernels;
-  ValueSet Backward;
+
   llvm::DenseMap<Value, ResultOp> Results;
 };
 

@@ -19,14 +19,18 @@ static plan::SetKind toPlan(SetKind Kind) {
     return plan::SetKind::Members;
   case SetKind::Pairs:
     return plan::SetKind::Pairs;
+  case SetKind::Sampled:
+  case SetKind::SampledReverse:
+  case SetKind::SeedEdges:
+    return plan::SetKind::Sampled;
   default:
     return plan::SetKind::Table;
   }
 }
 
 static plan::MapKind toPlan(MapKind Kind) {
-  static_assert(static_cast<int>(MapKind::GlobalId) ==
-                    static_cast<int>(plan::MapKind::GlobalId),
+  static_assert(static_cast<int>(MapKind::Prefix) ==
+                    static_cast<int>(plan::MapKind::Prefix),
                 "the two lists have the same order");
   return static_cast<plan::MapKind>(Kind);
 }
@@ -45,7 +49,11 @@ int PlanTables::set(SetAttr Set) {
   if (auto Found = Places.find(Set); Found != Places.end())
     return Found->second;
   plan::Set New{.Name = Set.str(), .Kind = toPlan(Set.getKind())};
-  New.Size = Set.getSize();
+  if (Set.getWhole())
+    New.Hop = Set.getKind() == SetKind::SeedEdges ? -1 : Set.getHop();
+  else
+    New.Size = Set.getSize();
+  New.Reversed = Set.getKind() == SetKind::SampledReverse;
   if (New.Kind == plan::SetKind::Table) {
     auto &Tables = Plan.Declared.Tables;
     New.Table = llvm::find_if(Tables,

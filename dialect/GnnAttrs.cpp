@@ -52,7 +52,7 @@ struct Term {
       Printer << Size;
     if (!Name.empty())
       Printer.printString(Name);
-    if (!Name.empty() && !Parts.empty())
+    if ((Size || !Name.empty()) && !Parts.empty())
       Printer << ", ";
     llvm::interleaveComma(Parts, Printer);
     Printer << '>';
@@ -111,7 +111,23 @@ static bool isDerived(SetKind Kind) {
          Kind == SetKind::SelfLoops;
 }
 
+SetAttr SetAttr::sampled(SetAttr Whole, int64_t Hop, bool Reversed) {
+  return get(Whole.getContext(),
+             Reversed ? SetKind::SampledReverse : SetKind::Sampled, "", Hop,
+             {Whole});
+}
+
+SetAttr SetAttr::seedEdges(SetAttr Whole) {
+  return get(Whole.getContext(), SetKind::SeedEdges, "", 0, {Whole});
+}
+
+SetAttr SetAttr::getWhole() const {
+  return getKind() >= SetKind::Sampled ? setAt(getParts(), 0) : SetAttr();
+}
+
 bool SetAttr::isEdges() const {
+  if (getWhole())
+    return getWhole().isEdges();
   return getKind() == SetKind::Edges || getKind() == SetKind::Members ||
          isDerived(getKind());
 }
@@ -120,13 +136,20 @@ SetAttr SetAttr::getBase() const {
   return isDerived(getKind()) ? setAt(getParts(), 0) : SetAttr();
 }
 
-SetAttr SetAttr::getSourceSet() const {
-  return getBase() ? getBase().getSourceSet() : setAt(getParts(), 0);
+static SetAttr endOf(SetAttr Edges, bool Destination) {
+  if (SetAttr Whole = Edges.getWhole()) {
+    bool Reversed = Edges.getKind() == SetKind::SampledReverse;
+    bool Further = !Destination && Edges.getKind() != SetKind::SeedEdges;
+    return SetAttr::sampled(endOf(Whole, Destination != Reversed),
+                            Edges.getHop() + Further);
+  }
+  return Edges.getBase() ? endOf(Edges.getBase(), Destination)
+                         : setAt(Edges.getParts(), Destination);
 }
 
-SetAttr SetAttr::getDestinationSet() const {
-  return getBase() ? getBase().getDestinationSet() : setAt(getParts(), 1);
-}
+SetAttr SetAttr::getSourceSet() const { return endOf(*this, false); }
+
+SetAttr SetAttr::getDestinationSet() const { return endOf(*this, true); }
 
 std::string SetAttr::str() const {
   if (!getName().empty())
@@ -138,6 +161,8 @@ std::string SetAttr::str() const {
     Inside = mapAt(getParts(), 0).str() + ", " + mapAt(getParts(), 1).str();
   else
     Inside = setAt(getParts(), 0).str();
+  if (getWhole() && getKind() != SetKind::SeedEdges)
+    Inside += ", " + std::to_string(getHop());
   return stringifySetKind(getKind()).str() + "(" + Inside + ")";
 }
 
@@ -153,6 +178,11 @@ static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
     return Size > 0 && Parts.empty();
   case SetKind::Members:
     return areAll<SetAttr>(Parts, 2);
+  case SetKind::Sampled:
+    return Size >= 0 && areAll<SetAttr>(Parts, 1);
+  case SetKind::SampledReverse:
+  case SetKind::SeedEdges:
+    return Size >= 0 && areAll<SetAttr>(Parts, 1) && setAt(Parts, 0).isEdges();
   case SetKind::Pairs:
     return areAll<MapAttr>(Parts, 2) &&
            mapAt(Parts, 0).getFrom() == mapAt(Parts, 1).getFrom();
@@ -213,6 +243,10 @@ MapAttr MapAttr::compose(MapAttr First, MapAttr Second) {
   return get(First.getContext(), MapKind::Compose, "", {First, Second});
 }
 
+MapAttr MapAttr::prefix(SetAttr From, SetAttr To) {
+  return get(From.getContext(), MapKind::Prefix, "", {From, To});
+}
+
 SetAttr MapAttr::getFrom() const {
   if (getKind() == MapKind::Compose)
     return mapAt(getParts(), 0).getFrom();
@@ -232,7 +266,10 @@ SetAttr MapAttr::getTo() const {
     return Set.getDestinationSet();
   case MapKind::Origin:
     return Set.getBase();
+  case MapKind::Whole:
+    return Set.getWhole();
   case MapKind::Field:
+  case MapKind::Prefix:
     return setAt(getParts(), 1);
   case MapKind::PairFirst:
     return mapAt(Set.getParts(), 0).getTo();
@@ -252,7 +289,8 @@ bool MapAttr::isPartial() const {
 }
 
 bool MapAttr::isSorted() const {
-  return getKind() == MapKind::Destination || getKind() == MapKind::PairSecond;
+  return getKind() == MapKind::Destination ||
+         getKind() == MapKind::PairSecond || getKind() == MapKind::Prefix;
 }
 
 std::string MapAttr::str() const {
@@ -270,6 +308,10 @@ static bool isWellFormed(MapKind Kind, StringRef Name,
   if (Kind == MapKind::Field)
     return !Name.empty() && areAll<SetAttr>(Parts, 2) &&
            setAt(Parts, 1).getKind() == SetKind::Range;
+  if (Kind == MapKind::Prefix)
+    return areAll<SetAttr>(Parts, 2) && setAt(Parts, 0).getWhole() &&
+           setAt(Parts, 0).getWhole() == setAt(Parts, 1).getWhole() &&
+           setAt(Parts, 0).getHop() < setAt(Parts, 1).getHop();
   if (!areAll<SetAttr>(Parts, 1))
     return false;
   SetAttr Set = setAt(Parts, 0);
@@ -279,6 +321,8 @@ static bool isWellFormed(MapKind Kind, StringRef Name,
     return Set.isEdges();
   case MapKind::Origin:
     return isDerived(Set.getKind());
+  case MapKind::Whole:
+    return static_cast<bool>(Set.getWhole());
   case MapKind::Identity:
   case MapKind::GlobalId:
     return true;

@@ -37,13 +37,14 @@ def Gnn_SetKind : Gnn_Enum<"SetKind", [
   ["Graphs", "graphs"], ["Nodes", "nodes"], ["Edges", "edges"],
   ["Range", "range"], ["Undirected", "undirected"],
   ["WithoutLoops", "without_loops"], ["SelfLoops", "self_loops"],
-  ["Members", "members"], ["Pairs", "pairs"]]>;
+  ["Members", "members"], ["Pairs", "pairs"], ["Sampled", "sampled"],
+  ["SampledReverse", "sampled_reverse"], ["SeedEdges", "seed_edges"]]>;
 
 def Gnn_MapKind : Gnn_Enum<"MapKind", [
   ["Identity", "identity"], ["Source", "src"], ["Destination", "dst"],
   ["Origin", "origin"], ["Field", "field"], ["Compose", "compose"],
   ["PairOf", "pair_of"], ["PairFirst", "first"], ["PairSecond", "second"],
-  ["GlobalId", "global_id"]]>;
+  ["GlobalId", "global_id"], ["Whole", "whole"], ["Prefix", "prefix"]]>;
 
 def Gnn_Reducer : Gnn_Enum<"Reducer", [
   ["Sum", "sum"], ["Max", "max"], ["Min", "min"]]>;
@@ -81,6 +82,10 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     Attributes are uniqued, so the same derivation is the same set. There is no
     reversed set: a reversed edge is its original with the two end maps swapped.
 
+    A `sampled` node set holds the rows that a batch needs at some hop, each hop
+    a prefix of the next. A `sampled` edge set is a block: edges into that hop's
+    rows from the next hop's. In a `sampled_reverse` block they are turned round.
+
     ```mlir
     #item = #gnn.set<nodes "item">
     #link = #gnn.set<edges "link", #item, #item>
@@ -88,6 +93,7 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     #kinds = #gnn.set<range 5>
     #members = #gnn.set<members #atom, #mol>
     #pairs = #gnn.set<pairs #link_dst, #link_rel>
+    #second_hop = #gnn.set<sampled 2, #item>
     ```
   }];
   let parameters = (ins "SetKind":$kind, StringRefParameter<>:$name,
@@ -107,6 +113,14 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     /// The distinct pairs of values that two maps of one set take.
     static SetAttr pairs(MapAttr First, MapAttr Second);
 
+    /// `Reversed` applies to an edge set.
+    static SetAttr sampled(SetAttr Whole, int64_t Hop, bool Reversed = false);
+    /// A batch of edges, with both ends at hop 0.
+    static SetAttr seedEdges(SetAttr Whole);
+
+    /// The set that it is a sample of, or null.
+    SetAttr getWhole() const;
+    int64_t getHop() const { return getSize(); }
     /// Whether its rows have a source and a destination.
     bool isEdges() const;
     /// The edge set that it is derived from, or null.
@@ -138,13 +152,15 @@ def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    /// Any kind but Field and Compose. PairOf takes the set of pairs, and the
-    /// others the set that they map from.
+    /// Any kind but Field, Compose and Prefix. PairOf takes the set of pairs,
+    /// and the others the set that they map from.
     static MapAttr of(MapKind Kind, SetAttr Set);
     static MapAttr field(::llvm::StringRef Name, SetAttr Set,
                          int64_t Categories);
     /// `Second` applied to the result of `First`.
     static MapAttr compose(MapAttr First, MapAttr Second);
+    /// From a sampled set to the same one at a later hop.
+    static MapAttr prefix(SetAttr From, SetAttr To);
 
     SetAttr getFrom() const;
     SetAttr getTo() const;

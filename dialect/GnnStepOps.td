@@ -9,7 +9,8 @@ def Gnn_ProgramOp : Gnn_Op<"program", [IsolatedFromAbove, NoTerminator,
                                        SingleBlock]> {
   let summary = "One thing that a trainer can compute";
   let description = [{
-    Its name is `train`, `evaluate`, `predict` or `predict_in_training`.
+    Its name is `train`, `evaluate`, `predict` or `predict_in_training`, or one
+    of the first three after `sampled_`.
 
     ```mlir
     gnn.program "train" { ... }

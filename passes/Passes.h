@@ -8,6 +8,7 @@
 
 namespace gnnc::gnn {
 
+void assignHops(ModelOp Model);
 void formPrograms(ModelOp Model);
 
 void expandSoftmax(ProgramOp Program);
@@ -32,6 +33,13 @@ void fuseKernels(ProgramOp Program);
 void assignPrecision(ProgramOp Program, mlir::Type Half, bool TensorCores);
 void planBuffers(ProgramOp Program);
 
+/// On the copy of a model that takes batches of seeds, and on its programs: the
+/// set of the seeds.
+inline constexpr llvm::StringLiteral SeedsAttr = "seeds";
+/// On the module, if there is no such copy: why not.
+inline constexpr llvm::StringLiteral NotSampledAttr = "gnn.not_sampled_because";
+/// On that copy: a metric is on another set, so it cannot evaluate.
+inline constexpr llvm::StringLiteral NoEvaluationAttr = "no_evaluation";
 /// On an op whose value changes only with the data.
 inline constexpr llvm::StringLiteral OnceAttr = "invariant";
 /// On a field that may be empty.

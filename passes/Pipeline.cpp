@@ -25,6 +25,9 @@ static constexpr PassInfo optional(llvm::StringLiteral Name,
   return {Name, Summary, true, onEach<ProgramOp, Pass>};
 }
 
+static constexpr PassInfo AssignHops = {
+    "assign-hops", "Add a copy of the model for sampled batches", false,
+    onEach<ModelOp, assignHops>};
 static constexpr PassInfo FormPrograms = {
     "form-programs", "Make the training, evaluation and prediction programs",
     false, onEach<ModelOp, formPrograms>};
@@ -61,6 +64,8 @@ static constexpr PassInfo FuseKernels =
 
 llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
   static constexpr const PassInfo *Order[] = {
+      // Each reducer and count must still stand where the user wrote it.
+      &AssignHops,
       &FormPrograms,
       // Expanded, a softmax's divisor is a factor that can leave a sum.
       &ExpandSoftmax,

@@ -50,7 +50,9 @@ Scope &Scope::through(MapAttr Map) {
   Code::Outside Here(C, Block);
   std::unique_ptr<Scope> &Child = Children[Map];
   if (!Child) {
-    Child = std::make_unique<Scope>(*this, F.toRow(indexOf(Map), Map));
+    Child = std::make_unique<Scope>(*this, Map.getKind() == MapKind::Prefix
+                                               ? row()
+                                               : F.toRow(indexOf(Map), Map));
     Child->Via = Map;
   }
   return *Child;

@@ -30,7 +30,7 @@ static int32_t chooseLanes(const KernelTraits &Traits) {
   return std::min<int64_t>(llvm::bit_ceil<uint64_t>(Accesses), WarpSize);
 }
 
-static Tuning tune(const KernelTraits &Traits) {
+static Tuning tuneForCuda(const KernelTraits &Traits) {
   constexpr int32_t MostWarps = 4;
   int64_t RowBytes = std::max<int64_t>(Traits.TileRowBytes, 1);
   int64_t Rows =
@@ -38,8 +38,8 @@ static Tuning tune(const KernelTraits &Traits) {
   int64_t Warps = SharedBytes / (Rows * RowBytes);
   return {.TaskWork = 1,
           .MostTasks = 1 << 22,
-          .MostSummingTasks = 8192,
-          .HubSize = 256,
+          .MostSummingTasks = 4096,
+          .HubSize = 512,
           .TileRows = Rows,
           .Accumulators = 32,
           .AccumulatorsAcross = LongestRun,
@@ -55,7 +55,7 @@ namespace {
 class CudaTarget : public Target {
 public:
   CudaTarget(Code &C, const KernelTraits &Traits)
-      : Target(C, chooseLanes(Traits), tune(Traits)), B(C.builder()) {
+      : Target(C, chooseLanes(Traits), tuneForCuda(Traits)), B(C.builder()) {
     Thread = C.wrap(NVVM::ThreadIdXOp::create(B, B.getI32Type()));
     Val Block = C.wrap(NVVM::BlockIdXOp::create(B, B.getI32Type()));
     Lane = Thread & (Lanes - 1);

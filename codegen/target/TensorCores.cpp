@@ -19,6 +19,11 @@ public:
 
   Fragment load(const Matrix &M, Val Row, Val Column, MMAFrag Role) {
     MMATypes Element = typeOf(M);
+    if (Element == MMATypes::bf16)
+      return intrinsic("load." + stringifyMMAFrag(Role) + "." +
+                           stringifyMMALayout(layoutOf(M)) + ".stride.bf16",
+                       structOf(B.getI32Type(), Bf16Registers),
+                       {addressOf(M, Row, Column), strideOf(M)});
     return unpack(WMMALoadOp::create(
         B, fragmentType(Element, Role), addressOf(M, Row, Column), strideOf(M),
         Side, Side, Side, layoutOf(M), Element, Role));
@@ -30,12 +35,26 @@ public:
   }
 
   Fragment multiply(const Matrix &Lhs, const Fragment &Operands) {
+    if (typeOf(Lhs) == MMATypes::bf16)
+      return intrinsic("mma." + stringifyMMALayout(layoutOf(Lhs)) + ".row.bf16",
+                       fragmentType(MMATypes::f32, MMAFrag::c), Operands);
     return unpack(WMMAMmaOp::create(
         B, fragmentType(MMATypes::f32, MMAFrag::c), Side, Side, Side,
         layoutOf(Lhs), MMALayout::row, typeOf(Lhs), MMATypes::f32, Operands));
   }
 
 private:
+  static constexpr unsigned Bf16Registers = 4;
+
+  /// The nvvm dialect's wmma ops lack bf16, which LLVM has.
+  Fragment intrinsic(const llvm::Twine &Name, mlir::Type Result, mlir::ValueRange Operands) {
+    return unpack(mlir::LLVM::CallIntrinsicOp::create(B, Result, B.getStringAttr("llvm.nvvm.wmma.m16n16k16." + Name), Operands).getResult(0));
+  }
+
+  mlir::Type structOf(mlir::Type Part, unsigned Count) {
+    return mlir::LLVM::LLVMStructType::getLiteral(B.getContext(), SmallVector<mlir::Type>(Count, Part));
+  }
+
   static MMATypes typeOf(const Matrix &M) {
     mlir::Type Element = M.Start.Element;
     return Element.isF32()   ? MMATypes::f32
@@ -58,8 +77,7 @@ private:
   mlir::Type fragmentType(MMATypes Element, MMAFrag Role) {
     auto [Type, Count] =
         inferMMAType(Element, Role, Side, Side, B.getContext());
-    return mlir::LLVM::LLVMStructType::getLiteral(
-        B.getContext(), SmallVector<mlir::Type>(Count, Type));
+    return structOf(Type, Count);
   }
 
   Fragment unpack(mlir::Value Struct) {

@@ -14,7 +14,9 @@ static mlir::OpOperand *columnOperand(Operation *Op) {
   if (auto Reduce = llvm::dyn_cast<ReduceOp>(Op))
     return Reduce.getKind() == Reducer::Sum ? &Op->getOpOperand(0) : nullptr;
   if (auto Gather = llvm::dyn_cast<GatherOp>(Op))
-    return isRange(Gather.getMap().getTo()) ? nullptr : &Op->getOpOperand(0);
+    return isOnEdges(Gather) && !isRange(Gather.getMap().getTo())
+               ? &Op->getOpOperand(0)
+               : nullptr;
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
   if (!Apply || (Apply.getFn() != Fn::Mul && Apply.getFn() != Fn::Div))
     return nullptr;
@@ -106,11 +108,16 @@ private:
     };
     if (IsGraphs(End) != IsGraphs(Input))
       return IsGraphs(End) ? 0 : 2;
+    // A sample has several times more sources than destinations.
+    constexpr double NarrowProduct = 16;
+    bool Sampled = static_cast<bool>(setOf(End).getWhole());
+    if (Sampled && ProductWidth >= NarrowProduct)
+      return 0;
     // Keeping a much wider aggregate costs more memory than it saves time.
     constexpr double WidestKept = 4;
     double Ratio = widthOf(Input) / ProductWidth;
-    bool Forward =
-        Varying.contains(Input) || A.isWeighedBy(Varying) || Ratio > WidestKept;
+    bool Forward = Sampled || Varying.contains(Input) ||
+                   A.isWeighedBy(Varying) || Ratio > WidestKept;
     bool Backward =
         Trains && (Learned.contains(Input) || A.isWeighedBy(Learned));
     return Ratio * (Forward + Backward) / (1 + Trains);

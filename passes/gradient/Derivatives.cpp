@@ -209,7 +209,7 @@ Value gnn::pullBack(Builder &B, mlir::OpOperand &Operand, Value G) {
           })
           .Case([&](StoreOp Op) -> Value {
             return StoreOp::create(B, G.getType(), G,
-                                   "the gradient of a carried value",
+                                   "it is the gradient of a carried value",
                                    MapAttr());
           })
           .DefaultUnreachable("an op with no derivative");

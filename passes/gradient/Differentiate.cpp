@@ -46,6 +46,14 @@ static void keepWinners(ProgramOp Program, ValueSet &Active) {
   }
 }
 
+/// The place of `Op`, under a name that reports can show.
+static mlir::Location gradientLocation(Value Of, Operation *Op) {
+  auto Name = llvm::dyn_cast<mlir::NameLoc>(Of.getLoc());
+  std::string Text = Name ? "gradient of " + Name.getName().str() : "gradient";
+  return mlir::NameLoc::get(mlir::StringAttr::get(Op->getContext(), Text),
+                            Op->getLoc());
+}
+
 static void appendBackward(ProgramOp Program, ResultOp Loss) {
   ValueSet Active = findActive(Program, Loss.getValue());
   keepWinners(Program, Active);
@@ -60,7 +68,7 @@ static void appendBackward(ProgramOp Program, ResultOp Loss) {
     if (!Op->getNumResults() || !Active.contains(Op->getResult(0)))
       continue;
     auto Gradients = Shares.lookup(Op->getResult(0));
-    B.setLoc(Op->getLoc());
+    B.setLoc(gradientLocation(Op->getResult(0), Op));
     // The shares of a picked weight go back one by one, so that each stays a
     // sum of outer products and no row ever holds a matrix.
     auto Gather = dyn_cast<GatherOp>(Op);
@@ -73,9 +81,12 @@ static void appendBackward(ProgramOp Program, ResultOp Loss) {
       if (auto Param = dyn_cast<ParamOp>(Op))
         ResultOp::create(B, ResultKind::Gradient, Param.getName(), Gradient);
       // A weight's gradient first, which frees the op's input early.
-      for (mlir::OpOperand &Operand : llvm::reverse(Op->getOpOperands()))
-        if (Active.contains(Operand.get()) && isDifferentiable(Operand))
-          Shares[Operand.get()].push_back(pullBack(B, Operand, Gradient));
+      for (mlir::OpOperand &Operand : llvm::reverse(Op->getOpOperands())) {
+        if (!Active.contains(Operand.get()) || !isDifferentiable(Operand))
+          continue;
+        B.setLoc(gradientLocation(Operand.get(), Op));
+        Shares[Operand.get()].push_back(pullBack(B, Operand, Gradient));
+      }
     }
   }
 }

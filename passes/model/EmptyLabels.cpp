@@ -12,6 +12,9 @@ EmptyLabels::EmptyLabels(mlir::ArrayAttr Names) {
 }
 
 bool EmptyLabels::isLabel(SetAttr Set, llvm::StringRef Field) const {
+  Set = Set.getWhole() ? Set.getWhole() : Set;
+  while (Set.getBase())
+    Set = Set.getBase();
   return Labels.contains((Set.getName() + "." + Field).str());
 }
 

@@ -26,6 +26,8 @@ public:
         Program(ProgramOp::create(B, Name)) {
     mlir::IRMapping Mapping;
     Model.getRegion().cloneInto(&Program.getRegion(), Mapping);
+    if (mlir::Attribute Seeds = Model->getAttr(SeedsAttr))
+      Program->setAttr(SeedsAttr, Seeds);
   }
 
   void run() {
@@ -176,9 +178,12 @@ private:
 } // namespace
 
 void gnn::formPrograms(ModelOp Model) {
-  ProgramFormer(Model, "train", Purpose::Train, true).run();
-  ProgramFormer(Model, "evaluate", Purpose::Evaluate, false).run();
-  ProgramFormer(Model, "predict", Purpose::Predict, false).run();
-  ProgramFormer(Model, "predict_in_training", Purpose::Predict, true).run();
+  std::string Prefix = Model->hasAttr(SeedsAttr) ? "sampled_" : "";
+  ProgramFormer(Model, Prefix + "train", Purpose::Train, true).run();
+  if (!Model->hasAttr(NoEvaluationAttr))
+    ProgramFormer(Model, Prefix + "evaluate", Purpose::Evaluate, false).run();
+  ProgramFormer(Model, Prefix + "predict", Purpose::Predict, false).run();
+  if (Prefix.empty())
+    ProgramFormer(Model, "predict_in_training", Purpose::Predict, true).run();
   Model.erase();
 }

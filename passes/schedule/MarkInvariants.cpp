@@ -8,8 +8,9 @@ using namespace gnnc;
 using namespace gnnc::gnn;
 
 void gnn::markInvariants(ProgramOp Program) {
-  // Prediction runs once, so it would only hold more memory.
-  if (llvm::any_of(Program.getOps<ResultOp>(), [](ResultOp Result) {
+  // Prediction and a sample are used once, so it would only hold more memory.
+  if (Program->hasAttr(SeedsAttr) ||
+      llvm::any_of(Program.getOps<ResultOp>(), [](ResultOp Result) {
         return Result.getKind() == ResultKind::Output;
       }))
     return;

@@ -95,10 +95,10 @@ void gnn::saveEdgeScalars(ProgramOp Program) {
       continue;
     Builder B(V.getDefiningOp());
     B.setInsertionPointAfterValue(V);
-    auto Store = StoreOp::create(
-        B, V.getType(), V,
-        "a few numbers that spare another walk the wide rows behind them",
-        Walk);
+    auto Store = StoreOp::create(B, V.getType(), V,
+                                 "it is a few numbers, and spares another walk "
+                                 "the wide rows behind them",
+                                 Walk);
     V.replaceAllUsesExcept(Store, Store);
   }
 }

@@ -10,14 +10,22 @@ static MapAttr stepOf(MapAttr Map, unsigned Step) {
   return llvm::cast<MapAttr>(Map.getParts()[Step]);
 }
 
+/// A value that is lifted onto edges would be stored for each of them, and one
+/// that is lifted out of a sample would be computed for rows that nobody needs.
+static bool leadsToFewerRows(MapAttr Map) {
+  SetAttr To = Map.getTo();
+  return !To.isEdges() && Map.getKind() != MapKind::Prefix &&
+         (!Map.getFrom().getWhole() || To.getWhole() || isRange(To));
+}
+
 MapAttr Sources::meet(MapAttr A, MapAttr C) {
   if (!A || !C || A == C)
     return A == C ? A : MapAttr();
   auto First = [](MapAttr Map) {
     return stepOf(Map, 0) ? stepOf(Map, 0) : Map;
   };
-  return First(A) == First(C) && !First(A).getTo().isEdges() ? First(A)
-                                                             : MapAttr();
+  return First(A) == First(C) && leadsToFewerRows(First(A)) ? First(A)
+                                                            : MapAttr();
 }
 
 MapAttr Sources::of(Value V) {
@@ -36,10 +44,7 @@ MapAttr Sources::of(Value V) {
         Map =
             std::exchange(First, false) ? of(Operand) : meet(Map, of(Operand));
   }
-  // Lifting onto edges would store a value for each of them.
-  if (Map && Map.getTo().isEdges())
-    Map = {};
-  return Known[V] = Map;
+  return Known[V] = Map && leadsToFewerRows(Map) ? Map : MapAttr();
 }
 
 Value Sources::lift(Builder &B, Value Root, MapAttr Map) {

@@ -1,0 +1,288 @@
+// Adds a copy of the model that computes a batch of seeds from a sample of
+// their neighbours. Going back from the loss, each crossing of an edge adds a
+// hop. A node value is computed once, at the furthest hop that needs it, and
+// nearer hops read a prefix of its rows. An edge value is computed for each
+// block that needs it.
+
+#include "passes/Passes.h"
+#include "passes/support/Rewriting.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+using llvm::isa;
+
+/// Beyond this a sample holds most of any graph, and only takes time to
+/// compile.
+static constexpr int64_t MostHops = 12;
+
+/// The sampled set on which a value is needed, or null if it is shared or on a
+/// range. For an edge value that a derived set inherits, the second part leads
+/// from the derived edges to their originals.
+using Need = std::pair<SetAttr, MapAttr>;
+
+static bool isSampled(Value V) { return setOf(V) && !isRange(setOf(V)); }
+
+static bool isEnd(MapAttr Map) {
+  return Map.getKind() == MapKind::Source ||
+         Map.getKind() == MapKind::Destination;
+}
+
+/// The block that a reduction by `Map` walks, for the rows of `Rows`.
+static SetAttr blockFor(MapAttr Map, SetAttr Rows) {
+  return SetAttr::sampled(Map.getFrom(), Rows.getHop(),
+                          Map.getKind() == MapKind::Source);
+}
+
+/// A map of the whole set, as a map of the sample.
+static MapAttr translate(MapAttr Map, Need At) {
+  auto [Set, Path] = At;
+  if (isEnd(Map)) {
+    bool Reversed = Set.getKind() == SetKind::SampledReverse;
+    return MapAttr::of((Map.getKind() == MapKind::Source) != Reversed
+                           ? MapKind::Source
+                           : MapKind::Destination,
+                       Set);
+  }
+  return MapAttr::compose(MapAttr::of(MapKind::Whole, Set),
+                          Path ? MapAttr::compose(Path, Map) : Map);
+}
+
+/// Whether an edge on the way from `At` to `Original` may be turned round.
+static bool mayBeFlipped(Need At, SetAttr Original) {
+  for (SetAttr Set = At.first.getWhole(); Set != Original; Set = Set.getBase())
+    if (Set.getKind() == SetKind::Undirected)
+      return true;
+  return false;
+}
+
+/// Whether the sample holds whole groups of `Map`, as a reduction would see
+/// them.
+static bool hasGroupsOf(MapAttr Map, Need At) {
+  return isEnd(Map) && !At.second && At.first.getKind() != SetKind::SeedEdges &&
+         translate(Map, At).getKind() == MapKind::Destination;
+}
+
+namespace {
+
+class HopAssigner {
+public:
+  HopAssigner(ModelOp Model, SetAttr Batched)
+      : Model(Model), Batched(Batched), B(Model),
+        Seeds(Batched.isEdges() ? SetAttr::seedEdges(Batched)
+                                : SetAttr::sampled(Batched, 0)) {}
+
+  /// Returns why the model cannot be sampled, or nothing.
+  std::string run() {
+    classify();
+    for (Operation &Op : llvm::reverse(*Model.getBody()))
+      if (Problem.empty())
+        findNeeds(&Op);
+    if (Problem.empty())
+      copyModel();
+    return Problem;
+  }
+
+private:
+  bool isOnSeeds(Operation *Op) const {
+    SetAttr Set = commonSet(Op->getOperands());
+    return !Set || Set == Batched;
+  }
+
+  void classify() {
+    llvm::DenseMap<std::pair<mlir::Attribute, mlir::Type>, Value> Named;
+    for (Operation &Op : *Model.getBody()) {
+      Predicts &= !isa<OutputOp>(Op) || isOnSeeds(&Op);
+      Evaluates &= !isa<MetricOp>(Op) || isOnSeeds(&Op);
+      if (isa<LossOp>(Op) && !isOnSeeds(&Op))
+        refuse(&Op, "a loss is on another set than the first");
+      if (!Op.getNumResults())
+        continue;
+      // All uses of a parameter or field then share its rows.
+      Value Result = Op.getResult(0);
+      if (isa<ParamOp, FieldOp>(Op)) {
+        auto [First, IsNew] =
+            Named.try_emplace({Op.getAttr("name"), Result.getType()}, Result);
+        if (!IsNew)
+          Result.replaceAllUsesWith(First->second);
+      }
+      // A count belongs to its own hop's sample.
+      if (isa<CountOp>(Op) ||
+          (isRowWise(&Op) && llvm::all_of(Op.getOperands(), [&](Value V) {
+             return !isSampled(V) || ForEachHop.contains(V);
+           })))
+        ForEachHop.insert(Result);
+    }
+  }
+
+  void refuse(Operation *Op, const llvm::Twine &Why) {
+    if (!Problem.empty())
+      return;
+    Problem = Why.str();
+    if (auto At = Op->getLoc()->findInstanceOf<mlir::FileLineColLoc>())
+      Problem += " (" + At.getFilename().str() + ":" +
+                 std::to_string(At.getLine()) + ")";
+  }
+
+  /// Where an op that is needed `At` needs its operand.
+  Need needOf(Operation *Op, Value Operand, Need At) {
+    if (!isSampled(Operand))
+      return {};
+    if (Op->getNumResults() == 0)
+      return {Seeds, {}};
+    auto Map = Op->getAttrOfType<MapAttr>("map");
+    if (!At.first || (isa<ReduceOp>(Op) && !isEnd(Map))) {
+      refuse(Op, "a value sums over all rows of a set");
+    } else if (isa<ReduceOp>(Op)) {
+      return {blockFor(Map, At.first), {}};
+    } else if (isa<SoftmaxOp>(Op) && !hasGroupsOf(Map, At)) {
+      refuse(Op, "a softmax is used over other edges than those it normalises");
+    } else if (isa<GatherOp>(Op) && Map.getTo().isEdges()) {
+      return {At.first, At.second ? MapAttr::compose(At.second, Map) : Map};
+    } else if (isa<GatherOp>(Op)) {
+      if (isEnd(Map) && !mayBeFlipped(At, Map.getFrom()))
+        return {translate(Map, At).getTo(), {}};
+      refuse(
+          Op,
+          "an undirected edge inherits a value made from its original's ends");
+    }
+    return At;
+  }
+
+  /// The ends and the category of `count(by = c)`, or null.
+  static SetAttr pairsOf(Operation *Op) {
+    auto Gather = dyn_cast<GatherOp>(Op);
+    return Gather && Gather.getMap().getKind() == MapKind::PairOf
+               ? Gather.getMap().getTo()
+               : SetAttr();
+  }
+
+  static MapAttr partOf(SetAttr Pairs, unsigned Index) {
+    return llvm::cast<MapAttr>(Pairs.getParts()[Index]);
+  }
+
+  llvm::SmallVector<Need> whereToCompute(Operation *Op) const {
+    if (Op->getNumResults() == 0) {
+      bool Dropped =
+          (isa<OutputOp>(Op) && !Predicts) || (isa<MetricOp>(Op) && !Evaluates);
+      return llvm::SmallVector<Need>(Dropped ? 0 : 1);
+    }
+    Value V = Op->getResult(0);
+    auto All = llvm::to_vector(Needs.lookup(V));
+    if (All.size() < 2 || isOnEdges(V) || ForEachHop.contains(V))
+      return All;
+    return {*llvm::max_element(All, [](Need A, Need C) {
+      return A.first.getHop() < C.first.getHop();
+    })};
+  }
+
+  void findNeeds(Operation *Op) {
+    for (Need At : whereToCompute(Op)) {
+      if (At.first && At.first.getHop() > MostHops)
+        refuse(Op, "the loss depends on nodes more than " +
+                       llvm::Twine(MostHops) + " edges away");
+      if (SetAttr Pairs = pairsOf(Op)) {
+        if (!hasGroupsOf(partOf(Pairs, 0), At))
+          refuse(Op, "a count is used over other edges than those it counts");
+        continue;
+      }
+      for (Value Operand : Op->getOperands())
+        Needs[Operand].insert(needOf(Op, Operand, At));
+    }
+  }
+
+  Value copyOf(Value V, Need At) {
+    if (Value Exact = Copies.lookup({V, At}))
+      return Exact;
+    Value Further =
+        Copies.lookup({V, whereToCompute(V.getDefiningOp()).front()});
+    return B.gather(Further, MapAttr::prefix(At.first, setOf(Further)));
+  }
+
+  Value copy(Operation *Op, Need At) {
+    auto Map = Op->getAttrOfType<MapAttr>("map");
+    if (SetAttr Pairs = pairsOf(Op)) {
+      Map = MapAttr::of(MapKind::PairOf,
+                        SetAttr::pairs(translate(partOf(Pairs, 0), At),
+                                       translate(partOf(Pairs, 1), At)));
+      return B.gather(B.count(Map), Map);
+    }
+    if (auto Count = dyn_cast<CountOp>(Op))
+      return Count.getUnsampled()
+                 ? B.gather(B.count(Map, true),
+                            MapAttr::of(MapKind::Whole, At.first))
+                 : B.count(MapAttr::of(MapKind::Destination,
+                                       blockFor(Map, At.first)));
+
+    auto In = llvm::map_to_vector(Op->getOperands(), [&](Value Operand) {
+      return copyOf(Operand, needOf(Op, Operand, At));
+    });
+    if (isa<GatherOp>(Op) && Map.getTo().isEdges())
+      return In.front();
+    Operation *Copy = B.clone(*Op);
+    Copy->setOperands(In);
+    if (Op->getNumResults() == 0)
+      return {};
+    Value Result = Copy->getResult(0);
+    if (!At.first)
+      return Result;
+    if (Map)
+      Copy->setAttr(
+          "map",
+          translate(Map, isa<ReduceOp>(Op) ? Need(setOf(In[0]), {}) : At));
+    Result.setType(B.rows(At.first, shapeOf(Result)));
+    return Result;
+  }
+
+  void copyModel() {
+    B.setInsertionPointAfter(Model);
+    auto Sampled = ModelOp::create(B, Model.getLabels());
+    Sampled->setAttr(SeedsAttr, Seeds);
+    if (!Evaluates)
+      Sampled->setAttr(NoEvaluationAttr, B.getUnitAttr());
+    B.createBlock(&Sampled.getRegion());
+    for (Operation &Op : *Model.getBody()) {
+      B.setLoc(Op.getLoc());
+      for (Need At : whereToCompute(&Op))
+        if (Value Result = copy(&Op, At))
+          Copies[{Op.getResult(0), At}] = Result;
+    }
+  }
+
+  ModelOp Model;
+  SetAttr Batched;
+  Builder B;
+  SetAttr Seeds;
+  bool Predicts = true, Evaluates = true;
+  std::string Problem;
+  ValueSet ForEachHop;
+  llvm::DenseMap<Value, llvm::SmallSetVector<Need, 2>> Needs;
+  llvm::DenseMap<std::pair<Value, Need>, Value> Copies;
+};
+
+} // namespace
+
+/// Why a model whose first loss is on `Set` has no seeds, or null.
+static const char *whyNoSeeds(SetAttr Set) {
+  if (!Set)
+    return "its first loss is not on a set";
+  return Set.getKind() == SetKind::Nodes || Set.getKind() == SetKind::Edges
+             ? nullptr
+             : "its first loss is on a derived edge set";
+}
+
+void gnn::assignHops(ModelOp Model) {
+  auto Losses = Model.getOps<LossOp>();
+  SetAttr Batched =
+      Losses.empty() ? SetAttr() : commonSet((*Losses.begin())->getOperands());
+  // Whole graphs are batched as they are, by the other programs.
+  if (Batched && Batched.getKind() == SetKind::Graphs)
+    return;
+  std::string Problem = whyNoSeeds(Batched) ? whyNoSeeds(Batched)
+                                            : HopAssigner(Model, Batched).run();
+  if (!Problem.empty())
+    Model->getParentOp()->setAttr(
+        NotSampledAttr, mlir::StringAttr::get(Model.getContext(), Problem));
+}

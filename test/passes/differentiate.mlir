@@ -1,0 +1,51 @@
+// RUN: gnnc-opt %s --differentiate | FileCheck %s
+
+#item = #gnn.set<nodes "item">
+#link = #gnn.set<edges "link", #item, #item>
+#src = #gnn.map<src #link>
+#dst = #gnn.map<dst #link>
+!n1 = !gnn.rows<#item, 1xf32>
+!e1 = !gnn.rows<#link, 1xf32>
+!one = !gnn.rows<1xf32>
+
+// CHECK-LABEL: "a gather and a sum trade places"
+// CHECK: gnn.input loss_scale
+// CHECK: %[[EACH:.*]] = gnn.gather %{{.*}} by #link_dst
+// CHECK: %[[G:.*]] = gnn.reduce sum %[[EACH]] by #link_src
+// CHECK: gnn.result gradient "h" %[[G]]
+gnn.program "a gather and a sum trade places" {
+  %h = gnn.param "h" : !n1
+  %m = gnn.gather %h by #src : (!n1) -> !e1
+  %s = gnn.reduce sum %m by #dst : (!e1) -> !n1
+  %l = gnn.total %s : (!n1) -> !one
+  gnn.result loss "loss" %l : !one
+}
+
+// CHECK-LABEL: "a maximum keeps its winner"
+// CHECK: %{{.*}}, %[[WINNER:.*]] = gnn.extremum max
+// CHECK: %[[WON:.*]] = gnn.won %[[WINNER]]
+// CHECK: gnn.apply where %[[WON]]
+gnn.program "a maximum keeps its winner" {
+  %h = gnn.param "h" : !n1
+  %m = gnn.gather %h by #src : (!n1) -> !e1
+  %s = gnn.reduce max %m by #dst : (!e1) -> !n1
+  %l = gnn.total %s : (!n1) -> !one
+  gnn.result loss "loss" %l : !one
+}
+
+// CHECK-LABEL: "a zero gradient stays zero"
+// CHECK: gnn.apply chain
+// CHECK: gnn.apply finite
+// CHECK: gnn.result gradient "w"
+// CHECK-NOT: gradient "frozen"
+gnn.program "a zero gradient stays zero" {
+  %x = gnn.field "x" : !n1
+  %frozen = gnn.param "frozen" : !one
+  %w = gnn.param "w" : !one
+  %stopped = gnn.apply stop_gradient %frozen : (!one) -> !one
+  %y = gnn.apply mul %x, %w : (!n1, !one) -> !n1
+  %z = gnn.apply add %y, %stopped : (!n1, !one) -> !n1
+  %r = gnn.apply sqrt %z : (!n1) -> !n1
+  %l = gnn.total %r : (!n1) -> !one
+  gnn.result loss "loss" %l : !one
+}

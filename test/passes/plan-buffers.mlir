@@ -1,0 +1,20 @@
+// RUN: gnnc-opt %s --plan-buffers | FileCheck %s
+
+#item = #gnn.set<nodes "item">
+!n = !gnn.rows<#item, 64xf32>
+
+// CHECK: live_until = array<i64: 1>
+// CHECK: live_until = array<i64: 2>
+gnn.program "predict" {
+  %x = gnn.field "x" : !n
+  %a = gnn.kernel rows (%x) domain #item {
+  ^bb0(%h: !n):
+    gnn.yield %h : !n
+  } : (!n) -> !n
+  %view = gnn.reshape %a : (!n) -> !gnn.rows<#item, 8x8xf32>
+  %b = gnn.kernel rows (%view) domain #item {
+  ^bb0(%h: !gnn.rows<#item, 8x8xf32>):
+    gnn.yield %h : !gnn.rows<#item, 8x8xf32>
+  } : (!gnn.rows<#item, 8x8xf32>) -> !gnn.rows<#item, 8x8xf32>
+  gnn.result output "b" %b : !gnn.rows<#item, 8x8xf32>
+}
