@@ -152,7 +152,8 @@ void Frame::planTasks(llvm::ArrayRef<SetAttr> Sets, int64_t Scale, int64_t Work,
     Count.Grain = std::max<int64_t>(Count.Grain, 8);
   // Clearing and merging a task's sums should be a small part of its work.
   if (PrivateBytes) {
-    Count.Grain = std::max<int64_t>(Count.Grain, 32 * PrivateBytes / Work + 8);
+    Count.Grain = std::max<int64_t>(
+        Count.Grain, 32 * PrivateBytes / Work + (Sets.size() > 1 ? 64 : 8));
     Count.Limit = std::clamp<int64_t>(MostPrivateBytes / PrivateBytes, 1,
                                       Tune.MostSummingTasks);
   }

@@ -180,6 +180,9 @@ public:
                           B.getUnitAttr());
     C.function()->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                           B.getDenseI32ArrayAttr({Tune.BlockSize, 1, 1}));
+    // Without this, ptxas spills a few registers to fit one more block.
+    C.function()->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                          B.getI32IntegerAttr(1));
   }
 
 private:

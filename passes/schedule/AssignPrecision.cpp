@@ -6,6 +6,7 @@
 // - rows of a few numbers: softmax statistics, scales, losses and positions;
 // - counts and category numbers;
 // - sums that a later kernel has yet to scale;
+// - values that a normalisation is about to centre;
 // - labels, and features that are shifted before they are used.
 
 #include "passes/Passes.h"
@@ -34,19 +35,64 @@ static bool isUnscaledSum(Value V) {
                 : static_cast<bool>(V.getDefiningOp<SoftmaxSumOp>());
 }
 
+/// The uses of `V` by ops that compute, inside the kernels that read it.
+static llvm::SmallVector<mlir::OpOperand *> computingUses(Value V) {
+  llvm::SmallVector<mlir::OpOperand *> Uses;
+  for (mlir::OpOperand &Use : V.getUses()) {
+    Operation *User = Use.getOwner();
+    if (auto Kernel = dyn_cast<KernelOp>(User))
+      Uses.append(
+          computingUses(Kernel.getBody()->getArgument(Use.getOperandNumber())));
+    else if (isa<ReshapeOp, SliceOp, ConcatOp>(User))
+      Uses.append(computingUses(User->getResult(0)));
+    else
+      Uses.push_back(&Use);
+  }
+  return Uses;
+}
+
+static bool applies(mlir::OpOperand *Use, Fn Function) {
+  auto Apply = dyn_cast<ApplyOp>(Use->getOwner());
+  return Apply && Apply.getFn() == Function;
+}
+
 /// Whether the value is only gathered, scaled or multiplied, all of which keep
 /// a rounding error relative.
 static bool isOnlyMultiplied(Value V) {
-  return llvm::all_of(V.getUses(), [](mlir::OpOperand &Use) {
-    Operation *User = Use.getOwner();
-    if (auto Kernel = dyn_cast<KernelOp>(User))
-      return isOnlyMultiplied(
-          Kernel.getBody()->getArgument(Use.getOperandNumber()));
-    if (isa<ReshapeOp, SliceOp, ConcatOp>(User))
-      return isOnlyMultiplied(User->getResult(0));
-    auto Apply = dyn_cast<ApplyOp>(User);
-    return Apply ? Apply.getFn() == Fn::Mul || Apply.getFn() == Fn::Finite
-                 : isa<GatherOp, ProductOp, OuterSumOp, ContractOp>(User);
+  return llvm::all_of(computingUses(V), [](mlir::OpOperand *Use) {
+    return applies(Use, Fn::Mul) || applies(Use, Fn::Finite) ||
+           isa<GatherOp, ProductOp, OuterSumOp, ContractOp>(Use->getOwner());
+  });
+}
+
+/// Whether the value only becomes part of a larger sum that is stored in turn.
+static bool isOnlyAdded(Value V) {
+  return llvm::all_of(computingUses(V), [](mlir::OpOperand *Use) {
+    if (applies(Use, Fn::Add))
+      return isOnlyAdded(Use->getOwner()->getResult(0));
+    return isa<YieldOp>(Use->getOwner());
+  });
+}
+
+/// Whether a kernel stores the value for each edge only for another to sum it.
+static bool isSavedTerm(Value V) {
+  return isOnEdges(V) && V.getDefiningOp<KernelOp>() &&
+         llvm::all_of(computingUses(V), [](mlir::OpOperand *Use) {
+           auto Reduce = dyn_cast<ReduceOp>(Use->getOwner());
+           return Reduce && Reduce.getKind() == Reducer::Sum;
+         });
+}
+
+/// Whether a mean is taken from the value, perhaps after a bias is added. What
+/// is left may be far smaller than the value's rounding error.
+static bool isCentred(Value V) {
+  return llvm::any_of(computingUses(V), [](mlir::OpOperand *Use) {
+    Operation *User = Use->getOwner();
+    if (applies(Use, Fn::Add))
+      return !setOf(User->getOperand(1 - Use->getOperandNumber())) &&
+             isCentred(User->getResult(0));
+    return applies(Use, Fn::Sub) && !setOf(User->getOperand(1)) &&
+           !User->getOperand(1).getDefiningOp<ConstantOp>();
   });
 }
 
@@ -65,8 +111,8 @@ public:
   void narrowActivations() {
     for (Operation &Op : *Program.getBody())
       for (mlir::OpResult V : Op.getResults())
-        if (mayNarrow(V) && widthOf(V) > FewNumbers && setOf(V) &&
-            !isRange(setOf(V)))
+        if (mayNarrow(V) && setOf(V) && !isRange(setOf(V)) &&
+            (widthOf(V) > FewNumbers || isSavedTerm(V)))
           retype(V, Half);
   }
 
@@ -117,12 +163,12 @@ private:
       return false;
     if (isa<FieldOp>(V.getOwner()))
       return !V.getOwner()->hasAttr(LabelAttr) && isOnlyMultiplied(V);
-    if (!isa<KernelOp>(V.getOwner()))
+    if (!isa<KernelOp>(V.getOwner()) || isCentred(V))
       return false;
     Value Inside = withoutReshapes(yielded(V));
     return !llvm::isa_and_nonnull<TotalOp, OuterSumOp>(
                Inside.getDefiningOp()) &&
-           (!isUnscaledSum(Inside) || onlyDenseReads(V));
+           (!isUnscaledSum(Inside) || onlyDenseReads(V) || isOnlyAdded(V));
   }
 
   static RowsType withElement(Value V, mlir::Type Element) {

@@ -15,6 +15,7 @@
 #rel = #gnn.map<field "rel", #link, #kinds>
 #looped = #gnn.set<self_loops #link>
 #pairs = #gnn.set<pairs #dst, #rel>
+#pair_of = #gnn.map<pair_of #pairs>
 #far = #gnn.set<sampled 2, #item>
 #inherited = #gnn.map<compose #gnn.map<origin #looped>, #rel>
 !n = !gnn.rows<#item, 8xf32>
@@ -34,7 +35,7 @@ gnn.model labels ["item.y"] {
   %mean = gnn.statistic "mean" : !gnn.rows<8xf32>
   // CHECK: gnn.count unsampled #link_dst
   %degree = gnn.count unsampled #dst : !n1
-  %each = gnn.count #gnn.map<pair_of #pairs> : !gnn.rows<#pairs, 1xf32>
+  %each = gnn.count #pair_of : !gnn.rows<#pairs, 1xf32>
   %far = gnn.field "x" : !gnn.rows<#far, 8xf32>
   // CHECK: gnn.index #self_loops_link_origin_link_rel
   %kind = gnn.index #inherited : !gnn.rows<#looped, 1xf32>

@@ -30,7 +30,7 @@ gnn.program "message, two reducers and update" {
 // CHECK: walk #link_dst
 // CHECK: gnn.apply tanh
 // CHECK: gnn.yield %{{.*}} : !gnn.rows<#item, 64xf32>
-// CHECK: walk #link_src attributes {apart_because = "it reads other rows, which must all be finished"}
+// CHECK: walk #link_src attributes {apart_because = "it sends a reduction's result back to the edges"}
 // CHECK: gnn.apply tanh
 gnn.program "each walk computes the edge value again" {
   %e = gnn.field "e" : !e

@@ -5,6 +5,7 @@
 #src = #gnn.map<src #link>
 #dst = #gnn.map<dst #link>
 #both = #gnn.set<undirected #link>
+#origin = #gnn.map<origin #both>
 !n = !gnn.rows<#item, 64xf32>
 !e = !gnn.rows<#link, 64xf32>
 !w = !gnn.rows<64x64xf32>
@@ -39,6 +40,6 @@ gnn.program "a derived edge computes what it inherits" {
   %x = gnn.field "x" : !n
   %m = gnn.gather %x by #src : (!n) -> !e
   %t = gnn.apply tanh %m : (!e) -> !e
-  %u = gnn.gather %t by #gnn.map<origin #both> : (!e) -> !gnn.rows<#both, 64xf32>
+  %u = gnn.gather %t by #origin : (!e) -> !gnn.rows<#both, 64xf32>
   gnn.result output "u" %u : !gnn.rows<#both, 64xf32>
 }
