@@ -47,12 +47,18 @@ private:
   static constexpr unsigned Bf16Registers = 4;
 
   /// The nvvm dialect's wmma ops lack bf16, which LLVM has.
-  Fragment intrinsic(const llvm::Twine &Name, mlir::Type Result, mlir::ValueRange Operands) {
-    return unpack(mlir::LLVM::CallIntrinsicOp::create(B, Result, B.getStringAttr("llvm.nvvm.wmma.m16n16k16." + Name), Operands).getResult(0));
+  Fragment intrinsic(const llvm::Twine &Name, mlir::Type Result,
+                     mlir::ValueRange Operands) {
+    return unpack(mlir::LLVM::CallIntrinsicOp::create(
+                      B, Result,
+                      B.getStringAttr("llvm.nvvm.wmma.m16n16k16." + Name),
+                      Operands)
+                      .getResult(0));
   }
 
   mlir::Type structOf(mlir::Type Part, unsigned Count) {
-    return mlir::LLVM::LLVMStructType::getLiteral(B.getContext(), SmallVector<mlir::Type>(Count, Part));
+    return mlir::LLVM::LLVMStructType::getLiteral(
+        B.getContext(), SmallVector<mlir::Type>(Count, Part));
   }
 
   static MMATypes typeOf(const Matrix &M) {

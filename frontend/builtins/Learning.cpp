@@ -9,7 +9,7 @@ namespace gnnc::frontend {
 namespace {
 
 Term dropout(Context &Ctx, Arguments Given) {
-  const Term Value = toTensor(Ctx, Given[0]);
+  Term Value = toTensor(Ctx, Given[0]);
   const auto Rate = toNumber(Ctx, Given[1]);
   if (!Value || !Rate)
     return {};

@@ -149,7 +149,7 @@ Spelling timeField(Context &Ctx, const ast::Expr &E) {
 }
 
 Spelling parameterGlob(Context &Ctx, const ast::Expr &E) {
-  const Spelling Glob = word(Ctx, E);
+  Spelling Glob = word(Ctx, E);
   if (!Glob || !Ctx.Complete || !Ctx.spend(std::ssize(Ctx.Declared.Parameters)))
     return Glob;
   std::vector<std::string> Known;

@@ -5,11 +5,9 @@
 
 #include "frontend/syntax/Source.h"
 
-#include <set>
+#include "llvm/Support/raw_ostream.h"
 
-namespace llvm {
-class raw_ostream;
-} // namespace llvm
+#include <set>
 
 namespace gnnc::frontend {
 

@@ -103,8 +103,8 @@ std::optional<ListedSplit> readSplit(const fs::path &Folder, int64_t Count) {
 }
 
 /// An edge's ends are numbered within its graph.
-Rows openOgbEdges(const fs::path &Folder, const Ranges &Edges, const Ranges &From,
-               const Ranges &To) {
+Rows openOgbEdges(const fs::path &Folder, const Ranges &Edges,
+                  const Ranges &From, const Ranges &To) {
   std::vector<Rows> Ends;
   Ends.push_back(openIndexes(Folder / "edge.csv", {"src", "dst"}));
   Ends.push_back(Edges.column());
@@ -221,7 +221,8 @@ private:
       throw Error(fmt::format("{}: num-edge-list.csv counts the edges of {} "
                               "graphs, but the nodes are of {}",
                               Folder.string(), Edges.graphs(), From.graphs()));
-    Out.add(std::move(Set), [=] { return openOgbEdges(Folder, Edges, From, To); });
+    Out.add(std::move(Set),
+            [=] { return openOgbEdges(Folder, Edges, From, To); });
   }
 
   void readHeterogeneous() {

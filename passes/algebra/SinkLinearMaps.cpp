@@ -110,7 +110,7 @@ private:
   Value scale(Value V, Terms Numbers) {
     if (Numbers.empty())
       return V;
-    return B.mul(B.reshape(productOf(B, std::move(Numbers)), {1}), V);
+    return B.mul(B.reshape(productOf(B, Numbers), {1}), V);
   }
 
   Value plainSum(Value V, const Scales &By) {

@@ -49,12 +49,12 @@ static Value join(Builder &B, const Terms &Given, Fn Join, Fn InverseJoin,
   return Result;
 }
 
-Value gnn::productOf(Builder &B, Terms Factors) {
-  return join(B, std::move(Factors), Fn::Mul, Fn::Div, 1);
+Value gnn::productOf(Builder &B, const Terms &Factors) {
+  return join(B, Factors, Fn::Mul, Fn::Div, 1);
 }
 
-Value gnn::sumOf(Builder &B, Terms Addends) {
-  return join(B, std::move(Addends), Fn::Add, Fn::Sub, 0);
+Value gnn::sumOf(Builder &B, const Terms &Addends) {
+  return join(B, Addends, Fn::Add, Fn::Sub, 0);
 }
 
 static std::optional<LinearMap>

@@ -21,8 +21,8 @@ Terms factorsOf(Value V);
 Terms addendsOf(Value V);
 
 /// Multiplies the narrow factors first. No factors give 1.
-Value productOf(Builder &B, Terms Factors);
-Value sumOf(Builder &B, Terms Addends);
+Value productOf(Builder &B, const Terms &Factors);
+Value sumOf(Builder &B, const Terms &Addends);
 
 /// A contraction seen as a linear map of one operand.
 struct LinearMap {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-struct gzFile_s;
+struct gzFile_s; // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace gnnc::data {
 

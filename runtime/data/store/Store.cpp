@@ -208,7 +208,7 @@ void mapTable(const StoreFile &File, const Directory &Tables, size_t Position,
 
 std::optional<fs::path> findStore(const fs::path &Path) {
   std::error_code Ignored;
-  const fs::path Inside = Path / StoreFileName;
+  fs::path Inside = Path / StoreFileName;
   if (fs::exists(Inside, Ignored) && listFolder(Path).size() == 1)
     return Inside;
   decltype(StoreHeader::Magic) Magic{};

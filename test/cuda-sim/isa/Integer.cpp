@@ -108,11 +108,11 @@ static void decodeIntegerSign(Decoder &D) {
 }
 
 OpcodeTable integerOpcodes() {
-  return {{"add", decodeAdd},      {"sub", decodeAdd},
-          {"mul", decodeMultiply}, {"mad", decodeMultiply},
-          {"div", decodeIntegerBinary},   {"rem", decodeIntegerBinary},
-          {"min", decodeIntegerBinary},   {"max", decodeIntegerBinary},
-          {"neg", decodeIntegerSign},     {"abs", decodeIntegerSign}};
+  return {{"add", decodeAdd},           {"sub", decodeAdd},
+          {"mul", decodeMultiply},      {"mad", decodeMultiply},
+          {"div", decodeIntegerBinary}, {"rem", decodeIntegerBinary},
+          {"min", decodeIntegerBinary}, {"max", decodeIntegerBinary},
+          {"neg", decodeIntegerSign},   {"abs", decodeIntegerSign}};
 }
 
 } // namespace gnnc::sim
