@@ -43,7 +43,7 @@ Pointer Frame::input(Value V) {
   if (!Known.Address)
     Known = add({.Operand = Number},
                 typeOf(Kernel.getOperand(Number)).getElementType(), false);
-  return Known;
+  return Current.startIn(Known, V);
 }
 
 Pointer Frame::output(Value Yielded) {
@@ -52,7 +52,7 @@ Pointer Frame::output(Value Yielded) {
   if (!Known.Address)
     Known = add({.Result = Number},
                 typeOf(Kernel.getResult(Number)).getElementType(), true);
-  return Known;
+  return Current.startIn(Known, Yielded);
 }
 
 Pointer Frame::temporary(llvm::StringRef Name, int Extent, int64_t Width,
@@ -169,6 +169,21 @@ void Frame::planHubs(int64_t StateWidth) {
 
 void Frame::ifActive(llvm::function_ref<void()> Body) {
   C.when(T->task() < Tasks, Body);
+}
+
+void Frame::forStrips(int64_t Width, llvm::function_ref<void()> Body) {
+  if (!Width) {
+    Body();
+    return;
+  }
+  Val Whole = C.i64(Width / Strip::FullSize);
+  C.loop(C.i64(0), Whole, [&](Val Index) {
+    Current = {Width, Strip::FullSize, Index};
+    Body();
+  });
+  Current = {Width, Width % Strip::FullSize, Whole};
+  if (Current.Size)
+    Body();
 }
 
 std::pair<Val, Val> Frame::rangeOf(Val Count, int64_t Unit) {

@@ -4,6 +4,7 @@
 #define GNNC_CODEGEN_KERNEL_FRAME_H
 
 #include "codegen/PlanTables.h"
+#include "codegen/kernel/Strips.h"
 #include "codegen/target/Target.h"
 
 namespace gnnc::codegen {
@@ -35,9 +36,9 @@ public:
   /// The values that the kernel stores.
   mlir::ValueRange results() const;
 
-  /// The first row of an argument of the kernel's body.
+  /// The current strip of the first row of an argument of the kernel's body.
   Pointer input(mlir::Value Argument);
-  /// The first row of the memory that a yielded value goes to.
+  /// The same, of the memory that a yielded value goes to.
   Pointer output(mlir::Value Yielded);
   /// This task's share of a yielded sum over all rows.
   Pointer partialSum(mlir::Value Yielded);
@@ -68,6 +69,10 @@ public:
 
   /// Runs `Body` if this task is one of the launch's.
   void ifActive(llvm::function_ref<void()> Body);
+  /// Runs `Body` for each strip of the values that are `Width` wide, or once if
+  /// that is 0.
+  void forStrips(int64_t Width, llvm::function_ref<void()> Body);
+  const Strip &strip() const { return Current; }
   /// This task's part of `Count` things, which is a multiple of `Unit` long.
   std::pair<Val, Val> rangeOf(Val Count, int64_t Unit = 1);
   /// Loops over this task's share of `Count` things.
@@ -89,6 +94,7 @@ private:
   Val Tasks, Phase;
   std::unique_ptr<Target> T;
   CompiledKernel Compiled;
+  Strip Current;
   llvm::DenseMap<mlir::Value, Pointer> Inputs, Outputs, Partials;
   std::map<std::tuple<plan::BufferKind, int, int, int>, Pointer> Structures;
 };

@@ -19,8 +19,8 @@ static Reducer kindOf(Operation *Op) {
   return isa<SoftmaxSumOp>(Op) ? Reducer::Max : Reducer::Sum;
 }
 
-Reduction::Reduction(Target &T, Operation *Op)
-    : T(T), Op(Op), Kind(kindOf(Op)) {
+Reduction::Reduction(Frame &F, Operation *Op)
+    : T(F.target()), Columns(F.strip()), Op(Op), Kind(kindOf(Op)) {
   Code &C = T.code();
   int64_t SavedAt = 0;
   for (Value Result : Op->getResults()) {
@@ -28,7 +28,7 @@ Reduction::Reduction(Target &T, Operation *Op)
     double Start = Parts.empty()         ? identityOf(Kind)
                    : Element.isInteger() ? -1
                                          : 0;
-    Part New{T.layoutFor(widthOf(Result)), {}, SavedAt};
+    Part New{T.layoutFor(Columns.heldOf(Result)), {}, SavedAt};
     for (int32_t R = 0; R < New.L.registers(); ++R)
       New.State.push_back(C.variable(T.spread(C.constant(Element, Start))));
     Parts.push_back(std::move(New));
@@ -53,16 +53,21 @@ void Reduction::add(Scope &Item) {
   });
 }
 
+Pointer Reduction::savedPart(const Pointer &Saved, unsigned Index) const {
+  return Columns.startIn(Saved + Parts[Index].SavedAt, Op->getResult(Index));
+}
+
 void Reduction::save(const Pointer &To) {
-  for (const Part &P : Parts)
-    T.storeRow(To + P.SavedAt, P.L.Size,
+  for (auto [Index, P] : llvm::enumerate(Parts))
+    T.storeRow(savedPart(To, Index), P.L.Size,
                [&](int32_t R) { return P.State[R].get(); });
 }
 
 void Reduction::addSaved(const Pointer &From) {
   LoadCache Loads;
   auto Starts = llvm::map_to_vector(
-      Parts, [&](const Part &P) { return From + P.SavedAt; });
+      llvm::seq<unsigned>(Parts.size()),
+      [&](unsigned Index) { return savedPart(From, Index); });
   add([&](unsigned Index, const Elements &Wanted) {
     return T.code().bitcast(T.load(Starts[Index], Wanted, Loads),
                             typeOf(Op->getResult(Index)).getElementType());

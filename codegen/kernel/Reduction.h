@@ -13,7 +13,7 @@ namespace gnnc::codegen {
 class Reduction {
 public:
   /// Starts with nothing added.
-  Reduction(Target &T, mlir::Operation *Op);
+  Reduction(Frame &F, mlir::Operation *Op);
 
   /// The f32 that `save` writes.
   static int64_t savedWidth(mlir::Operation *Op);
@@ -35,10 +35,12 @@ private:
     int64_t SavedAt;
   };
 
+  Pointer savedPart(const Pointer &Saved, unsigned Index) const;
   void add(Source Get);
   void addToSoftmax(Source Get);
 
   Target &T;
+  Strip Columns;
   mlir::Operation *Op;
   gnn::Reducer Kind;
   llvm::SmallVector<Part, 2> Parts;

@@ -76,17 +76,8 @@ public:
   CompiledKernel run() {
     plan();
     F.ifActive([&] {
-      Scope Shared(F);
       Tile.begin(F);
-      startTotals();
-      if (!Domain)
-        finishRow(Shared, {});
-      else if (Walk)
-        walkRows(Shared);
-      else
-        loopOverRows(Shared);
-      for (auto &[Op, Sum] : Totals)
-        Sum.save(F.partialSum(Op->getResult(0)));
+      F.forStrips(widthToCut(Kernel), [&] { emitTask(); });
     });
     return F.finish();
   }
@@ -96,6 +87,19 @@ private:
   struct Span {
     Val Row, Begin, End;
   };
+
+  void emitTask() {
+    Scope Shared(F);
+    startTotals();
+    if (!Domain)
+      finishRow(Shared, {});
+    else if (Walk)
+      walkRows(Shared);
+    else
+      loopOverRows(Shared);
+    for (auto &[Op, Sum] : std::exchange(Totals, {}))
+      Sum.save(F.partialSum(Op->getResult(0)));
+  }
 
   void plan() {
     int64_t PrivateBytes = 0;
@@ -118,13 +122,15 @@ private:
     F.planTasks({Domain, Walk.getFrom()}, 1, workOn(Kernel, Walk.getFrom()),
                 PrivateBytes);
     F.planHubs(SavedWidth);
+    if (SavedWidth)
+      Pieces = F.hubPieces(SavedWidth);
   }
 
   /// The second launch carries on from the sums of the first.
   void startTotals() {
     Val Resumes = equal(F.phase(), GnncPhaseAfterHubs);
     for (TotalOp Op : Kernel.getOps<TotalOp>()) {
-      Reduction &Sum = Totals.emplace_back(Op, Reduction(T, Op)).second;
+      Reduction &Sum = Totals.emplace_back(Op, Reduction(F, Op)).second;
       if (Walk)
         C.when(Resumes, [&] { Sum.addSaved(F.partialSum(Op)); });
     }
@@ -142,9 +148,9 @@ private:
       if (setOf(V) != Set ||
           llvm::isa_and_nonnull<TotalOp, OuterSumOp>(V.getDefiningOp()))
         continue;
-      Layout L = T.layoutFor(widthOf(V));
+      Layout L = T.layoutFor(F.strip().heldOf(V));
       Stores.emplace_back(
-          V, Set ? F.output(V).at(Row.row(), L.Size) : F.output(V), L);
+          V, Set ? F.output(V).at(Row.row(), widthOf(V)) : F.output(V), L);
       Most = std::max(Most, L.registers());
     }
     // Results that share work then share it while it is still in registers.
@@ -183,8 +189,7 @@ private:
     Val Rows = F.rowCount(Domain), Items = startOf(Rows);
     Val InPieces = equal(F.phase(), GnncPhaseHubPieces);
     Val PieceCount = (Items + (F.hubSize() - 1)) / F.hubSize() * 2;
-    if (SavedWidth)
-      Pieces = F.hubPieces(SavedWidth);
+
     auto Visit = [&](Val Index) {
       walkOne(Shared, Index, InPieces, Rows, Items);
     };
@@ -239,7 +244,7 @@ private:
     llvm::MapVector<Operation *, Pointer> InMemory;
     for (Operation *Op : llvm::make_first_range(SavedAt)) {
       if (!isa<OuterSumOp>(Op)) {
-        InRegisters.emplace_back(Op, Reduction(T, Op));
+        InRegisters.emplace_back(Op, Reduction(F, Op));
         continue;
       }
       Value Result = Op->getResult(0);

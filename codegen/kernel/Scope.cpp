@@ -60,7 +60,7 @@ Scope &Scope::through(MapAttr Map) {
 
 /// Asks for the row that an item a little further on will read. The hardware
 /// cannot guess it. Past the last item the index is junk, which does no harm.
-void Scope::prefetch(Pointer First, int64_t Width) {
+void Scope::prefetch(Value V) {
   constexpr int64_t LineBits = 512, MostLines = 8;
   int64_t Ahead = T.tuning().Lookahead;
   Val Later;
@@ -70,8 +70,9 @@ void Scope::prefetch(Pointer First, int64_t Width) {
     Later = indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead);
   else
     return;
-  int64_t Line = LineBits / First.Element.getIntOrFloatBitWidth();
-  Pointer Start = First.at(Later, Width);
+  Pointer Start = F.input(V).at(Later, widthOf(V));
+  int64_t Line = LineBits / Start.Element.getIntOrFloatBitWidth(),
+          Width = F.strip().heldOf(V);
   for (int64_t At = 0; At < std::min(Width, MostLines * Line); At += Line)
     C.prefetch(Start + At);
   if (Width % Line && Line % Width && Width < MostLines * Line)
@@ -85,7 +86,7 @@ Pointer Scope::addressOf(Value V) {
   if (auto Found = Addresses.find(V); Found != Addresses.end())
     return Found->second;
   Code::Outside Here(C, Block);
-  prefetch(F.input(V), widthOf(V));
+  prefetch(V);
   return Addresses[V] = F.input(V).at(row(), widthOf(V));
 }
 
@@ -172,11 +173,12 @@ Val Scope::constant(ConstantOp Op, const Elements &Wanted) {
   llvm::ArrayRef<double> Numbers = Op.getValue();
   if (Numbers.size() == 1)
     return T.spread(C.f32(Numbers.front()));
-  bool Counts = llvm::all_of(Wanted, [&](int32_t Element) {
-    return Element == Unused || Numbers[Element] == Element;
-  });
+  bool Counts =
+      !F.strip().cuts(Op) && llvm::all_of(Wanted, [&](int32_t Element) {
+        return Element == Unused || Numbers[Element] == Element;
+      });
   return Counts ? C.convert(T.numbers(Wanted), C.builder().getF32Type())
-                : T.load(tableOf(T, Op), Wanted, Loads);
+                : T.load(F.strip().startIn(tableOf(T, Op), Op), Wanted, Loads);
 }
 
 Val Scope::mask(MaskOp Op, const Elements &Wanted) {
@@ -190,9 +192,11 @@ Val Scope::mask(MaskOp Op, const Elements &Wanted) {
   int32_t Last = *llvm::max_element(Wanted), First = Last;
   for (int32_t Element : Wanted)
     First = Element == Unused ? First : std::min(First, Element);
-  return emitMask(Op, Key, T.numbers(remap(Wanted, [&](int32_t E) {
-    return E - First;
-  })) + First);
+  Val Columns = T.numbers(remap(Wanted, [&](int32_t E) { return E - First; }));
+  if (const Strip &Current = F.strip(); Current.cuts(Op))
+    Columns = Columns + C.convert(Current.Index * Strip::FullSize,
+                                  C.builder().getI32Type());
+  return emitMask(Op, Key, Columns + First);
 }
 
 Registers Scope::contract(ContractOp Op) {
@@ -234,7 +238,7 @@ Registers &Scope::registersOf(Operation *Op) {
       });
       return emitFunction(T, llvm::cast<ApplyOp>(Op).getFn(), In);
     };
-    define(Result, Registers(T, T.layoutFor(widthOf(Result)), Make));
+    define(Result, Registers(T, T.layoutFor(F.strip().heldOf(Result)), Make));
   }
   return *Rows[Result];
 }

@@ -49,7 +49,7 @@ private:
   Registers contract(gnn::ContractOp Op);
   /// The i32 result of `Map` for this row, or for the item `Ahead` places on.
   Val indexOf(gnn::MapAttr Map, int64_t Ahead = 0);
-  void prefetch(Pointer First, int64_t Width);
+  void prefetch(mlir::Value V);
 
   Frame &F;
   Target &T;

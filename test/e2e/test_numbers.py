@@ -123,6 +123,38 @@ class Hubs(Numbers):
         self.check(REDUCERS, tables, {"output.average": [0.5, 0], "output.edges": [70_000, 0]})
 
 
+class WideRows(Numbers):
+    # Two whole strips and a short one.
+    WIDTH = 515
+    PROGRAM = f"""
+    data {{
+      nodes n {{ x: float }}
+      edges e: n -> n
+    }}
+    model {{
+      param p: [{WIDTH}] = zeros
+      h = n.x * (linspace(1, {WIDTH}, {WIDTH}) + p)
+      over e {{
+        total = sum(h[src])
+        largest = max(h[src])
+      }}
+      output total = total
+      output largest = largest
+      loss {WIDTH} * (total + largest)
+    }}
+    """
+
+    def test_every_column_of_a_hub(self):
+        leaves, columns = 5000, range(1, self.WIDTH + 1)
+        tables = graph([0, 1, 2], [(1, 0)] * (leaves - 1) + [(2, 0)], train={0})
+        expected = {
+            "output.total": [(leaves + 1) * column for column in columns],
+            "output.largest": [2 * column for column in columns],
+            "grad.p": [leaves + 3] * self.WIDTH,
+        }
+        self.check(self.PROGRAM, tables, expected, precisions=["f32"])
+
+
 class Softmax(Numbers):
     EDGES = ((0, 0), (1, 0), (0, 1), (1, 1), (0, 2), (1, 2))
 

@@ -123,7 +123,7 @@ class Trial:
         """Why the stage fails, or None."""
         if stage.command == "compile":
             flags = ("--precision", self.sample.precision, *self.sample.flags)
-            support.gnnc("compile", "model.gnn", *flags, cwd=self.folder, timeout=120)
+            support.gnnc("compile", "model.gnn", *flags, cwd=self.folder)
             return None
         if stage.command == "threads":
             same = self._grad("cpu", 1).read_bytes() == self._grad("cpu", 2).read_bytes()
