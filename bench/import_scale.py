@@ -99,7 +99,7 @@ def measure(*command: str | Path) -> Usage:
 
 def run(options: argparse.Namespace, edges: int) -> str:
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
-        tables, store = Path(scratch, "tables"), Path(scratch, "data.store")
+        tables, store = Path(scratch, "tables"), Path(options.keep or scratch, f"{edges}.store")
         tables.mkdir()
         generate(tables, edges)
         done = measure(options.gnnc, "import", tables, "-o", store, "--memory", options.memory)
@@ -123,6 +123,7 @@ def main() -> None:
     parser.add_argument("--memory", default="4GiB", help="the import's budget")
     parser.add_argument("--gnnc", type=Path, default=ROOT / "build/bin/gnnc")
     parser.add_argument("--scratch", type=Path, help="where the data goes")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the stores, as EDGES.store")
     options = parser.parse_args()
     rows = [run(options, edges) for edges in options.edges]
     print("| Edges | CSV, GiB | Store, GiB | Wall, s | CPU, s | ns an edge | Peak, MiB | Open, s |")

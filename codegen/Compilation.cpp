@@ -1,6 +1,7 @@
 #include "codegen/Compilation.h"
 
 #include "codegen/EmitPrograms.h"
+#include "codegen/Outline.h"
 #include "codegen/link/Backend.h"
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
@@ -74,6 +75,7 @@ public:
           "' lacks; use --cpu x86-64-v3 or --precision bf16");
     Plan.Cpu = Cpu.Name;
     Plan.CpuFeatures = Cpu.Features;
+    Plan.Outline = outlineOf(Model);
     describeResults();
     prepareBackend(*Model.getContext());
     if (Error Problem = runPasses(Model, Settings))
@@ -113,7 +115,10 @@ private:
     });
     Model.walk([&](gnn::MetricOp Op) {
       Plan.Metrics.push_back({Op.getName().str(), Op.getFunction().str(),
-                              static_cast<int64_t>(Op.getCategories())});
+                              static_cast<int64_t>(Op.getCategories()),
+                              Op.getRanks(), static_cast<int64_t>(Op.getTop()),
+                              Op.getBy().value_or("").str(),
+                              static_cast<int64_t>(Op.getCandidates())});
     });
     Model.walk([&](gnn::OutputOp Op) {
       Plan.Outputs.push_back({Op.getName().str(), Op.getReversed(),

@@ -4,8 +4,10 @@
 #include "codegen/kernel/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/schedule/Roots.h"
+#include "passes/support/Chains.h"
 #include "passes/support/Rewriting.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -38,6 +40,27 @@ static std::vector<uintptr_t> signatureOf(KernelOp Kernel) {
     }
   }
   return Key;
+}
+
+static std::vector<plan::Work> arithmeticOf(KernelOp Kernel,
+                                            PlanTables &Tables) {
+  llvm::MapVector<SetAttr, int64_t> BySet;
+  for (Operation &Op : Kernel.getBody()->without_terminator()) {
+    Value Result = Op.getResult(0);
+    if (llvm::isa<ProductOp, OuterSumOp>(Op))
+      BySet[setOf(Op.getOperand(0))] +=
+          2 * widthOf(Op.getOperand(0)) * shapeOf(Result).back();
+    else if (auto Contract = llvm::dyn_cast<ContractOp>(Op))
+      BySet[setOf(Result)] += 2 * multiplicationsOf(Contract);
+    else if (llvm::isa<ApplyOp, MaskOp, GatherOp>(Op))
+      BySet[setOf(Result)] += widthOf(Result);
+    else if (walkOf(&Op) || llvm::isa<FoldOp, TotalOp>(Op))
+      BySet[setOf(Op.getOperand(0))] += widthOf(Op.getOperands().back());
+  }
+  std::vector<plan::Work> Work;
+  for (auto [Set, Operations] : BySet)
+    Work.push_back({Tables.set(Set), Operations});
+  return Work;
 }
 
 namespace {
@@ -148,6 +171,19 @@ private:
     Buffers[storageOf(Result.getValue())] = add(New);
   }
 
+  void describeComputed(Value Yielded, plan::Buffer &New) {
+    New.Name = nameOf(Yielded.getLoc());
+    New.Place = placeOf(Yielded.getLoc());
+    auto Total = Yielded.getDefiningOp<TotalOp>();
+    auto Kind = Total ? Total->getAttrOfType<mlir::StringAttr>(AcrossRanksAttr)
+                      : mlir::StringAttr();
+    if (!Kind)
+      return;
+    New.AcrossRanks =
+        Kind == "loss" ? plan::RankSum::Always : plan::RankSum::IfDivided;
+    New.SummedSet = Tables.set(setOf(Total.getInput()));
+  }
+
   plan::Buffer describe(mlir::OpResult V) {
     plan::Buffer New = Tables.buffer(BufferKind::Temporary, typeOf(V));
     auto Name = [&](BufferKind Kind, llvm::StringRef Text) {
@@ -164,17 +200,16 @@ private:
           New.Map = Tables.map(Op.getMap());
         })
         .Case([&](InputOp Op) {
-          Name(Op.getKind() == InputKind::TrainMask ? BufferKind::TrainMask
-                                                    : BufferKind::LossScale,
+          constexpr BufferKind Kinds[] = {BufferKind::TrainMask,
+                                          BufferKind::LossScale,
+                                          BufferKind::RankShare};
+          Name(Kinds[static_cast<size_t>(Op.getKind())],
                stringifyInputKind(Op.getKind()));
         })
         .Case([&](KernelOp Op) {
-          mlir::Location Loc = Op.getBody()
-                                   ->getTerminator()
-                                   ->getOperand(V.getResultNumber())
-                                   .getLoc();
-          New.Name = nameOf(Loc);
-          New.Place = placeOf(Loc);
+          describeComputed(
+              Op.getBody()->getTerminator()->getOperand(V.getResultNumber()),
+              New);
         });
     return New;
   }
@@ -203,6 +238,7 @@ private:
     plan::Step Launch = Compiled.Launch;
     Launch.Places = placesOf(Kernel);
     Launch.Once = Kernel.getOnce();
+    Launch.Arithmetic = arithmeticOf(Kernel, Tables);
     for (const Argument &A : Compiled.Arguments)
       Launch.Buffers.push_back(bufferOf(A, Kernel));
     Out.Steps.push_back(Launch);
@@ -259,6 +295,8 @@ codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
             .Case("sampled_train", &Programs.SampledTrain)
             .Case("sampled_evaluate", &Programs.SampledEvaluate)
             .Case("sampled_predict", &Programs.SampledPredict)
+            .Case("score", &Programs.Score)
+            .Case("factors", &Programs.Factors)
             .Default(&Programs.PredictInTraining);
     ProgramPlanner(Library, Tables, *Out).run(Program);
   }

@@ -19,6 +19,8 @@ static plan::SetKind toPlan(SetKind Kind) {
     return plan::SetKind::Members;
   case SetKind::Pairs:
     return plan::SetKind::Pairs;
+  case SetKind::Links:
+    return plan::SetKind::Links;
   case SetKind::Sampled:
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
@@ -29,8 +31,8 @@ static plan::SetKind toPlan(SetKind Kind) {
 }
 
 static plan::MapKind toPlan(MapKind Kind) {
-  static_assert(static_cast<int>(MapKind::Prefix) ==
-                    static_cast<int>(plan::MapKind::Prefix),
+  static_assert(static_cast<int>(MapKind::Positive) ==
+                    static_cast<int>(plan::MapKind::Positive),
                 "the two lists have the same order");
   return static_cast<plan::MapKind>(Kind);
 }

@@ -106,6 +106,8 @@ SetAttr SetAttr::pairs(MapAttr First, MapAttr Second) {
   return get(First.getContext(), SetKind::Pairs, "", 0, {First, Second});
 }
 
+SetAttr SetAttr::links(SetAttr Edges) { return derived(SetKind::Links, Edges); }
+
 static bool isDerived(SetKind Kind) {
   return Kind == SetKind::Undirected || Kind == SetKind::WithoutLoops ||
          Kind == SetKind::SelfLoops;
@@ -129,11 +131,21 @@ bool SetAttr::isEdges() const {
   if (getWhole())
     return getWhole().isEdges();
   return getKind() == SetKind::Edges || getKind() == SetKind::Members ||
-         isDerived(getKind());
+         getKind() == SetKind::Links || isDerived(getKind());
 }
 
 SetAttr SetAttr::getBase() const {
   return isDerived(getKind()) ? setAt(getParts(), 0) : SetAttr();
+}
+
+SetAttr SetAttr::getScored() const {
+  return getKind() == SetKind::Links ? setAt(getParts(), 0) : SetAttr();
+}
+
+StringRef SetAttr::getTableName() const {
+  return getWhole() || getBase() || getScored()
+             ? setAt(getParts(), 0).getTableName()
+             : getName();
 }
 
 static SetAttr endOf(SetAttr Edges, bool Destination) {
@@ -143,8 +155,9 @@ static SetAttr endOf(SetAttr Edges, bool Destination) {
     return SetAttr::sampled(endOf(Whole, Destination != Reversed),
                             Edges.getHop() + Further);
   }
-  return Edges.getBase() ? endOf(Edges.getBase(), Destination)
-                         : setAt(Edges.getParts(), Destination);
+  return Edges.getBase() || Edges.getScored()
+             ? endOf(setAt(Edges.getParts(), 0), Destination)
+             : setAt(Edges.getParts(), Destination);
 }
 
 SetAttr SetAttr::getSourceSet() const { return endOf(*this, false); }
@@ -163,7 +176,8 @@ std::string SetAttr::str() const {
     Inside = setAt(getParts(), 0).str();
   if (getWhole() && getKind() != SetKind::SeedEdges)
     Inside += ", " + std::to_string(getHop());
-  return stringifySetKind(getKind()).str() + "(" + Inside + ")";
+  StringRef Function = getScored() ? "pairs" : stringifySetKind(getKind());
+  return Function.str() + "(" + Inside + ")";
 }
 
 static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
@@ -180,6 +194,7 @@ static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
     return areAll<SetAttr>(Parts, 2);
   case SetKind::Sampled:
     return Size >= 0 && areAll<SetAttr>(Parts, 1);
+  case SetKind::Links:
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
     return Size >= 0 && areAll<SetAttr>(Parts, 1) && setAt(Parts, 0).isEdges();
@@ -267,6 +282,7 @@ SetAttr MapAttr::getTo() const {
   case MapKind::Origin:
     return Set.getBase();
   case MapKind::Whole:
+  case MapKind::Slot:
     return Set.getWhole();
   case MapKind::Field:
   case MapKind::Prefix:
@@ -322,7 +338,11 @@ static bool isWellFormed(MapKind Kind, StringRef Name,
   case MapKind::Origin:
     return isDerived(Set.getKind());
   case MapKind::Whole:
+  case MapKind::Slot:
     return static_cast<bool>(Set.getWhole());
+  case MapKind::Positive:
+    return static_cast<bool>(
+        (Set.getWhole() ? Set.getWhole() : Set).getScored());
   case MapKind::Identity:
   case MapKind::GlobalId:
     return true;

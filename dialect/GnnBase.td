@@ -37,14 +37,16 @@ def Gnn_SetKind : Gnn_Enum<"SetKind", [
   ["Graphs", "graphs"], ["Nodes", "nodes"], ["Edges", "edges"],
   ["Range", "range"], ["Undirected", "undirected"],
   ["WithoutLoops", "without_loops"], ["SelfLoops", "self_loops"],
-  ["Members", "members"], ["Pairs", "pairs"], ["Sampled", "sampled"],
-  ["SampledReverse", "sampled_reverse"], ["SeedEdges", "seed_edges"]]>;
+  ["Members", "members"], ["Pairs", "pairs"], ["Links", "links"],
+  ["Sampled", "sampled"], ["SampledReverse", "sampled_reverse"],
+  ["SeedEdges", "seed_edges"]]>;
 
 def Gnn_MapKind : Gnn_Enum<"MapKind", [
   ["Identity", "identity"], ["Source", "src"], ["Destination", "dst"],
   ["Origin", "origin"], ["Field", "field"], ["Compose", "compose"],
   ["PairOf", "pair_of"], ["PairFirst", "first"], ["PairSecond", "second"],
-  ["GlobalId", "global_id"], ["Whole", "whole"], ["Prefix", "prefix"]]>;
+  ["GlobalId", "global_id"], ["Whole", "whole"], ["Prefix", "prefix"],
+  ["Slot", "slot"], ["Positive", "positive"]]>;
 
 def Gnn_Reducer : Gnn_Enum<"Reducer", [
   ["Sum", "sum"], ["Max", "max"], ["Min", "min"]]>;
@@ -64,7 +66,8 @@ def Gnn_Fn : Gnn_Enum<"Fn", [
   ["Where", "where"]]>;
 
 def Gnn_InputKind : Gnn_Enum<"InputKind", [
-  ["TrainMask", "train_mask"], ["LossScale", "loss_scale"]]>;
+  ["TrainMask", "train_mask"], ["LossScale", "loss_scale"],
+  ["RankShare", "rank_share"]]>;
 
 def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
   ["Loss", "loss"], ["LossSum", "loss_sum"], ["LossWeight", "loss_weight"],
@@ -93,6 +96,7 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     #kinds = #gnn.set<range 5>
     #members = #gnn.set<members #atom, #mol>
     #pairs = #gnn.set<pairs #link_dst, #link_rel>
+    #scored = #gnn.set<links #link>
     #second_hop = #gnn.set<sampled 2, #item>
     ```
   }];
@@ -112,6 +116,8 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     static SetAttr members(SetAttr Nodes, SetAttr Graphs);
     /// The distinct pairs of values that two maps of one set take.
     static SetAttr pairs(MapAttr First, MapAttr Second);
+    /// The language's `pairs`: edges to be scored, and corrupted copies.
+    static SetAttr links(SetAttr Edges);
 
     /// `Reversed` applies to an edge set.
     static SetAttr sampled(SetAttr Whole, int64_t Hop, bool Reversed = false);
@@ -125,6 +131,10 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     bool isEdges() const;
     /// The edge set that it is derived from, or null.
     SetAttr getBase() const;
+    /// The edge set whose links it scores, or null.
+    SetAttr getScored() const;
+    /// The name of the table that has its fields, or nothing.
+    ::llvm::StringRef getTableName() const;
     SetAttr getSourceSet() const;
     SetAttr getDestinationSet() const;
     /// As a user would write it, such as `self_loops(link)`.

@@ -346,6 +346,7 @@ def Gnn_MetricOp : Gnn_Op<"metric", [HasParent<"ModelOp">]> {
   let summary = "A measure that the runtime computes over each split";
   let description = [{
     Both operands are on one set. `categories` says that the target is one.
+    One that `ranks` links has their score as both operands.
 
     ```mlir
     gnn.metric "acc" = "accuracy" %y, %t {categories = 5}
@@ -354,7 +355,10 @@ def Gnn_MetricOp : Gnn_Op<"metric", [HasParent<"ModelOp">]> {
   }];
   let arguments = (ins StrAttr:$name, StrAttr:$function,
                        Gnn_RowsType:$prediction, Gnn_RowsType:$target,
-                       DefaultValuedAttr<I64Attr, "0">:$categories);
+                       DefaultValuedAttr<I64Attr, "0">:$categories,
+                       UnitAttr:$ranks, DefaultValuedAttr<I64Attr, "0">:$top,
+                       OptionalAttr<StrAttr>:$by,
+                       DefaultValuedAttr<I64Attr, "0">:$candidates);
   let assemblyFormat = [{
     $name `=` $function $prediction `,` $target attr-dict `:`
     qualified(type($prediction)) `,` qualified(type($target))

@@ -10,7 +10,7 @@ def Gnn_ProgramOp : Gnn_Op<"program", [IsolatedFromAbove, NoTerminator,
   let summary = "One thing that a trainer can compute";
   let description = [{
     Its name is `train`, `evaluate`, `predict` or `predict_in_training`, or one
-    of the first three after `sampled_`.
+    of the first three after `sampled_`. A link model adds `score` and `factors`.
 
     ```mlir
     gnn.program "train" { ... }

@@ -17,6 +17,7 @@ void hoistNodeWork(ProgramOp Program);
 void splitLinearMaps(ProgramOp Program);
 void sinkLinearMaps(ProgramOp Program);
 void groupRelations(ProgramOp Program);
+void factorScores(ProgramOp Program);
 void orderByCost(ProgramOp Program);
 
 void carryEdgeValues(ProgramOp Program);
@@ -25,6 +26,7 @@ void differentiate(ProgramOp Program);
 void tileEdgeProducts(ProgramOp Program);
 void selectProducts(ProgramOp Program);
 void fuseSoftmax(ProgramOp Program);
+void readFeaturesInPlace(ProgramOp Program);
 void saveEdgeScalars(ProgramOp Program);
 void markInvariants(ProgramOp Program);
 void fuseKernels(ProgramOp Program);
@@ -42,6 +44,8 @@ inline constexpr llvm::StringLiteral NotSampledAttr = "gnn.not_sampled_because";
 inline constexpr llvm::StringLiteral NoEvaluationAttr = "no_evaluation";
 /// On an op whose value changes only with the data.
 inline constexpr llvm::StringLiteral OnceAttr = "invariant";
+/// On a total that ranks add up: "loss" or "statistic".
+inline constexpr llvm::StringLiteral AcrossRanksAttr = "across_ranks";
 /// On a field that may be empty.
 inline constexpr llvm::StringLiteral LabelAttr = "label";
 /// On an edge value that a kernel stores: why it must.

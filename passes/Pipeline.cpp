@@ -39,6 +39,10 @@ static constexpr PassInfo Hoist = optional<hoistNodeWork>(
     "hoist-node-work", "Run what depends on one end of an edge on the nodes");
 static constexpr PassInfo Split = optional<splitLinearMaps>(
     "split-linear-maps", "Distribute edge products over sums and concats");
+static constexpr PassInfo FactorScores = optional<factorScores>(
+    "factor-scores", "Rank links by a matrix product where the score allows");
+static constexpr PassInfo InPlace = required<readFeaturesInPlace>(
+    "read-features-in-place", "Read a sample's features through an index");
 static constexpr PassInfo Sink = optional<sinkLinearMaps>(
     "sink-linear-maps", "Move products and common factors out of sums");
 static constexpr PassInfo GroupRelations = optional<groupRelations>(
@@ -76,6 +80,8 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       &Split,
       &Hoist,
       &Simplify,
+      // All that depends on one end of a link is now a plain gather.
+      &FactorScores,
       // Sinking leaves a per-relation product directly under its sum, and the
       // other products next to the aggregations that they may cross.
       &Sink,
@@ -91,6 +97,7 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       &TileProducts,
       &SelectProducts,
       &FuseSoftmax,
+      &InPlace,
       // What follows decides what is in memory, so the ops must be final.
       &SaveScalars,
       &MarkInvariants,

@@ -99,13 +99,6 @@ Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
                           {categoryNumber(Ctx, A), categoryNumber(Ctx, B)});
 }
 
-Term reportUnsupported(Context &Ctx, std::string_view Name) {
-  Ctx.error(Ctx.Here, quote(Name) + " is not supported yet")
-      .help("link prediction with negative samples is not implemented; a loss "
-            "on the edges of the data is");
-  return {};
-}
-
 void addElementwiseBuiltins(BuiltinTable &Table) {
   for (const Fn Function :
        {Fn::Abs, Fn::Exp, Fn::Log, Fn::Sqrt, Fn::Rsqrt, Fn::Sin, Fn::Cos,
@@ -125,6 +118,7 @@ const BuiltinTable &allBuiltins() {
     BuiltinTable Table;
     addCompileTimeBuiltins(Table);
     addElementwiseBuiltins(Table);
+    addLinkBuiltins(Table);
     addGraphBuiltins(Table);
     addLearningBuiltins(Table);
     addProductBuiltins(Table);

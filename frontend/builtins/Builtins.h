@@ -28,6 +28,7 @@ const Builtin *findBuiltin(std::string_view Name);
 void addCompileTimeBuiltins(BuiltinTable &Table);
 void addElementwiseBuiltins(BuiltinTable &Table);
 void addGraphBuiltins(BuiltinTable &Table);
+void addLinkBuiltins(BuiltinTable &Table);
 void addLearningBuiltins(BuiltinTable &Table);
 void addProductBuiltins(BuiltinTable &Table);
 void addShapeBuiltins(BuiltinTable &Table);
@@ -46,9 +47,6 @@ Term oneHot(Context &Ctx, const Term &Class);
 
 /// The result for compile-time numbers, or nothing if an operand is not one.
 std::optional<Term> foldNumbers(gnn::Fn Function, Arguments Operands);
-
-/// For what the language defines and this compiler lacks.
-Term reportUnsupported(Context &Ctx, std::string_view Name);
 
 } // namespace gnnc::frontend
 

@@ -3,6 +3,7 @@
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Evaluate.h"
 #include "frontend/check/Operands.h"
+#include "frontend/check/ScoredPairs.h"
 #include "frontend/check/Sets.h"
 #include "frontend/syntax/Limits.h"
 
@@ -23,7 +24,8 @@ Term reverse(Context &Ctx, Arguments Given) {
 /// These derivations commute with `reverse`.
 Term derive(Context &Ctx, SetKind Kind, const Term &Base) {
   const auto Edges = toEdges(Ctx, Base);
-  if (!Edges)
+  if (!Edges ||
+      !carriesMessages(Ctx, *Edges, quote(gnn::stringifySetKind(Kind))))
     return {};
   const SetAttr Source = Edges->source().getTo();
   const SetAttr Destination = Edges->destination().getTo();
@@ -69,7 +71,7 @@ Term members(Context &Ctx, Arguments Given) {
 
 Term degree(Context &Ctx, Arguments Given) {
   const auto Edges = toEdges(Ctx, Given[0]);
-  if (!Edges)
+  if (!Edges || !carriesMessages(Ctx, *Edges, "`degree`"))
     return {};
   return {Tensor{Ctx.builder().count(Edges->destination(), true)}};
 }
@@ -128,7 +130,9 @@ Term combine(Context &Ctx, std::string_view Name, Arguments Given,
                 : Term();
   }
   const auto Edges = currentEdges(Ctx, quote(Name) + " with no `axis = k`");
-  const Term Message = Edges ? moveTo(Ctx, Value, *Edges) : Term();
+  if (!Edges || !carriesMessages(Ctx, *Edges, quote(Name)))
+    return {};
+  const Term Message = moveTo(Ctx, Value, *Edges);
   if (!Message)
     return {};
   const mlir::Value Rows =
@@ -178,7 +182,7 @@ Term countBy(Context &Ctx, const Term &Class, Domain Edges) {
 
 Term count(Context &Ctx, Arguments Given) {
   const auto Edges = currentEdges(Ctx, "`count`");
-  if (!Edges)
+  if (!Edges || !carriesMessages(Ctx, *Edges, "`count`"))
     return {};
   if (Given[0].is<Nothing>())
     return {Tensor{Ctx.builder().count(Edges->destination())}};
@@ -217,12 +221,6 @@ void addGraphBuiltins(BuiltinTable &Table) {
       [](gnn::Builder &B, mlir::Value V, MapAttr Map) {
         return B.softmax(V, Map);
       });
-  Table["pairs"] = {
-      "g* negatives? corrupt? hide? filter?",
-      [](Context &Ctx, Arguments) { return reportUnsupported(Ctx, "pairs"); }};
-  Table["positive"] = {"v", [](Context &Ctx, Arguments) {
-                         return reportUnsupported(Ctx, "positive");
-                       }};
 }
 
 } // namespace gnnc::frontend

@@ -72,6 +72,10 @@ public:
   std::map<std::string, Span> Outputs, Metrics;
   /// The values that losses compare predictions with.
   std::vector<mlir::Value> Targets;
+  /// The first call of `pairs`, and the score that the first ranking metric
+  /// takes.
+  Span FirstPairs;
+  mlir::Value Ranked;
   std::deque<Frame> Frames;
   int64_t DropoutStreams = 0;
   /// No error has kept a metric or a parameter from being declared.

@@ -159,10 +159,13 @@ Term readField(Context &Ctx, const Term &Set, const ast::Word &Name) {
     Ctx.mismatch(Set, "a set before " + quote("." + Name.str()));
     return {};
   }
+  if (Given->Set.getScored() && Name.Text == "label")
+    return {Tensor{Ctx.builder().field(plan::LinkLabel, Given->Set, {1}),
+                   Given->Flipped}};
   Domain Owner = *Given;
   while (Owner.Set.getBase())
     Owner.Set = Owner.Set.getBase();
-  const auto Known = Ctx.Sets.find(Owner.Set.getName());
+  const auto Known = Ctx.Sets.find(Owner.Set.getTableName());
   const std::map<std::string_view, DeclaredField> NoFields;
   const auto &Fields =
       Known == Ctx.Sets.end() ? NoFields : Known->second.Fields;
@@ -179,7 +182,9 @@ Term readField(Context &Ctx, const Term &Set, const ast::Word &Name) {
   Term Value = fieldValue(Ctx, Table.Fields[*Index], Owner);
   Value.From = Syntax->Name.Where.through(Syntax->Declared.Where);
   // Where loops are added, it stays on its own set for `on_loops` to move.
-  return addsLoops(Given->Set, Owner.Set) ? Value : moveTo(Ctx, Value, *Given);
+  return addsLoops(Given->Set, Owner.Set) || Value.is<Instant>()
+             ? Value
+             : moveTo(Ctx, Value, *Given);
 }
 
 } // namespace gnnc::frontend

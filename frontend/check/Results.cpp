@@ -99,7 +99,53 @@ void emitMetric(Context &Ctx, const ast::Word &Name, std::string_view Function,
   };
   const mlir::Value Scores = ForEachRow(Inputs->Rows[0]);
   gnn::MetricOp::create(B, Name.Text, Function, Scores,
-                        ForEachRow(Inputs->Rows[1]), Classes);
+                        ForEachRow(Inputs->Rows[1]), Classes, false, 0,
+                        mlir::StringAttr(), 0);
+}
+
+/// The name of the category field of the scored edges, or null for no field.
+std::optional<mlir::StringAttr> rankingField(Context &Ctx, const Term &By,
+                                             gnn::SetAttr Pairs) {
+  if (By.is<Nothing>())
+    return mlir::StringAttr();
+  const Category *Class = toCategory(Ctx, By);
+  if (!Class)
+    return std::nullopt;
+  if (Class->Map && Class->Map.getKind() == gnn::MapKind::Field &&
+      derivesFrom(Pairs, Class->Map.getFrom()))
+    return mlir::StringAttr::get(Ctx.ir(), Class->Map.getName());
+  Ctx.mismatch(By, "a category field of " + quote(Pairs.getTableName()));
+  return std::nullopt;
+}
+
+void emitRanking(Context &Ctx, const ast::Word &Name, const ast::Expr &Call) {
+  const bool HasTop = Call.Name.Text != "mrr";
+  const auto Given =
+      evaluateArguments(Ctx, Call,
+                        parseSignature(HasTop ? "score k by? candidates="
+                                              : "score by? candidates="));
+  const Term Score = Given ? toTensor(Ctx, Given->front()) : Term();
+  if (!Score)
+    return;
+  const gnn::SetAttr Pairs = Score.domain().Set;
+  if (!Pairs || !Pairs.getScored() || gnn::widthOf(Score.rows()) != 1) {
+    Ctx.mismatch(Score, "one score for each link of `pairs(...)`");
+    return;
+  }
+  if (Ctx.Ranked && Ctx.Ranked != Score.rows()) {
+    Ctx.error(Score.At, "all ranking metrics of a model take one score")
+        .help("bind it to a name, and give that to each");
+    return;
+  }
+  Ctx.Ranked = Score.rows();
+  const auto Top = HasTop ? toSize(Ctx, (*Given)[1]) : 0;
+  const auto By = rankingField(Ctx, Given->end()[-2], Pairs);
+  const auto Candidates =
+      Given->back().is<Nothing>() ? 0 : toSize(Ctx, Given->back());
+  if (Top && By && Candidates)
+    gnn::MetricOp::create(Ctx.builder(), Name.Text, Call.Name.Text,
+                          Score.rows(), Score.rows(), 0, true, *Top, *By,
+                          *Candidates);
 }
 
 } // namespace
@@ -140,11 +186,11 @@ void addMetric(Context &Ctx, const ast::Stmt &S) {
   if (!isMetric(Function)) {
     Ctx.error(Call.Name.Where, "unknown metric " + quote(Function))
         .offer(Function, keysOf(metricKinds()), "the metrics are");
-  } else if (metricKinds().at(Function) == MetricKind::Ranking) {
-    reportUnsupported(Ctx, Function);
   } else if (Name.Text == "loss") {
     Ctx.error(Name.Where, "a metric cannot be called `loss`")
         .help("the logs report the loss under that name");
+  } else if (metricKinds().at(Function) == MetricKind::Ranking) {
+    emitRanking(Ctx, Name, Call);
   } else {
     const auto Given =
         evaluateArguments(Ctx, Call, parseSignature("prediction target"));

@@ -2,6 +2,7 @@
 
 #include "frontend/check/Evaluate.h"
 #include "frontend/check/Operands.h"
+#include "frontend/check/ScoredPairs.h"
 
 namespace gnnc::frontend {
 
@@ -99,7 +100,7 @@ const Term *mostDerived(Context &Ctx, llvm::ArrayRef<Term> Terms) {
 } // namespace
 
 bool derivesFrom(SetAttr Set, SetAttr Ancestor) {
-  for (; Set; Set = Set.getBase())
+  for (; Set; Set = Set.getScored() ? Set.getScored() : Set.getBase())
     if (Set == Ancestor)
       return true;
   return false;
@@ -152,6 +153,8 @@ Term moveTo(Context &Ctx, const Term &T, Domain To) {
     addRoute(Ctx, Ctx.mismatch(T, "a value on " + To.quoted()), T, To);
     return {};
   }
+  if (To.Set.getScored() == From.Set)
+    return moveToPairs(Ctx, T, To);
   if (const SetAttr Set = addsLoops(To.Set, From.Set)) {
     Diagnostic &D =
         Ctx.error(T.At, Ctx.mention(T) + " has no value on the loops that " +

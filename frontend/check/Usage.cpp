@@ -72,7 +72,11 @@ private:
       Uses[Output.getValue()] |= Live | Input;
     } else if (auto Metric = llvm::dyn_cast<gnn::MetricOp>(Op)) {
       Uses[Metric.getPrediction()] |= Live | Input;
-      Uses[Metric.getTarget()] |= Live | Target;
+      if (!Metric.getRanks())
+        Uses[Metric.getTarget()] |= Live | Target;
+      else if (const auto By = Metric.getBy())
+        Fields[{gnn::setOf(Metric.getTarget()).getTableName().str(),
+                By->str()}] |= Live | Input;
     } else if (auto Loss = llvm::dyn_cast<gnn::LossOp>(Op)) {
       Uses[Loss.getValue()] |= Live | Gradient | InFormula;
       Uses[Loss.getWeight()] |= Live | Gradient;
@@ -110,7 +114,7 @@ private:
         Uses[Operand] |= Target;
     }
     if (auto Field = llvm::dyn_cast<gnn::FieldOp>(Op))
-      Fields[{gnn::setOf(Field).getName().str(), Field.getName().str()}] |=
+      Fields[{gnn::setOf(Field).getTableName().str(), Field.getName().str()}] |=
           Needed;
     if (const auto Map = Op.getAttrOfType<gnn::MapAttr>("map"))
       markFields(Map, Needed);
@@ -118,7 +122,8 @@ private:
 
   void markFields(gnn::MapAttr Map, unsigned Needed) {
     if (Map.getKind() == gnn::MapKind::Field)
-      Fields[{Map.getFrom().getName().str(), Map.getName().str()}] |= Needed;
+      Fields[{Map.getFrom().getTableName().str(), Map.getName().str()}] |=
+          Needed;
     const bool OfPairs = Map.getKind() == gnn::MapKind::PairOf;
     for (const mlir::Attribute Part :
          OfPairs ? Map.getTo().getParts() : Map.getParts())
@@ -138,8 +143,9 @@ void classifyFields(Context &Ctx, Usage &Uses, gnn::ModelOp Model) {
     for (plan::Field &F : T.Fields) {
       const unsigned Needed = Uses.of({T.Name, F.Name});
       const std::string Name = T.Name + "." + F.Name;
-      F.Used = Needed & Live;
-      F.Label = F.Used && !(Needed & Input);
+      // A flag can make any time bound the sampling.
+      F.Used = (Needed & Live) || F.Kind == plan::FieldKind::Time;
+      F.Label = (Needed & Live) && !(Needed & Input);
       if (F.Label)
         Labels.push_back(mlir::StringAttr::get(Ctx.ir(), Name));
       if ((Needed & Input) && (Needed & Target))

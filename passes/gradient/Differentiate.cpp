@@ -54,6 +54,25 @@ static mlir::Location gradientLocation(Value Of, Operation *Op) {
                             Op->getLoc());
 }
 
+/// Marks the total in `Share`, the gradient that rows send to `Operand`, if
+/// that is made from totals of all ranks: each of their rows needs all of it.
+static void sumAcrossRanks(Value Operand, Value Share) {
+  llvm::SmallVector<Value> Pending{Operand};
+  ValueSet Seen;
+  mlir::Attribute Kind;
+  while (!Pending.empty() && !Kind) {
+    Value V = Pending.pop_back_val();
+    if (setOf(V) || !Seen.insert(V).second)
+      continue;
+    Kind = V.getDefiningOp()->getAttr(AcrossRanksAttr);
+    llvm::append_range(Pending, V.getDefiningOp()->getOperands());
+  }
+  while (llvm::isa<ReshapeOp, FoldOp>(Share.getDefiningOp()))
+    Share = Share.getDefiningOp()->getOperand(0);
+  if (auto Total = Share.getDefiningOp<TotalOp>(); Total && Kind)
+    Total->setAttr(AcrossRanksAttr, Kind);
+}
+
 static void appendBackward(ProgramOp Program, ResultOp Loss) {
   ValueSet Active = findActive(Program, Loss.getValue());
   keepWinners(Program, Active);
@@ -85,7 +104,10 @@ static void appendBackward(ProgramOp Program, ResultOp Loss) {
         if (!Active.contains(Operand.get()) || !isDifferentiable(Operand))
           continue;
         B.setLoc(gradientLocation(Operand.get(), Op));
-        Shares[Operand.get()].push_back(pullBack(B, Operand, Gradient));
+        Value Share = pullBack(B, Operand, Gradient);
+        if (setOf(Op->getResult(0)))
+          sumAcrossRanks(Operand.get(), Share);
+        Shares[Operand.get()].push_back(Share);
       }
     }
   }

@@ -30,6 +30,13 @@ static bool isEnd(MapAttr Map) {
          Map.getKind() == MapKind::Destination;
 }
 
+/// Whether the op gives derived edges the values of their originals.
+static bool inherits(Operation *Op) {
+  auto Gather = dyn_cast<GatherOp>(Op);
+  return Gather && Gather.getMap().getTo().isEdges() &&
+         Gather.getMap().getKind() != MapKind::Positive;
+}
+
 /// The block that a reduction by `Map` walks, for the rows of `Rows`.
 static SetAttr blockFor(MapAttr Map, SetAttr Rows) {
   return SetAttr::sampled(Map.getFrom(), Rows.getHop(),
@@ -39,6 +46,8 @@ static SetAttr blockFor(MapAttr Map, SetAttr Rows) {
 /// A map of the whole set, as a map of the sample.
 static MapAttr translate(MapAttr Map, Need At) {
   auto [Set, Path] = At;
+  if (Map.getKind() == MapKind::Positive)
+    return MapAttr::of(MapKind::Positive, Set);
   if (isEnd(Map)) {
     bool Reversed = Set.getKind() == SetKind::SampledReverse;
     return MapAttr::of((Map.getKind() == MapKind::Source) != Reversed
@@ -139,9 +148,9 @@ private:
       return {blockFor(Map, At.first), {}};
     } else if (isa<SoftmaxOp>(Op) && !hasGroupsOf(Map, At)) {
       refuse(Op, "a softmax is used over other edges than those it normalises");
-    } else if (isa<GatherOp>(Op) && Map.getTo().isEdges()) {
+    } else if (inherits(Op)) {
       return {At.first, At.second ? MapAttr::compose(At.second, Map) : Map};
-    } else if (isa<GatherOp>(Op)) {
+    } else if (isa<GatherOp>(Op) && Map.getKind() != MapKind::Positive) {
       if (isEnd(Map) && !mayBeFlipped(At, Map.getFrom()))
         return {translate(Map, At).getTo(), {}};
       refuse(
@@ -165,8 +174,9 @@ private:
 
   llvm::SmallVector<Need> whereToCompute(Operation *Op) const {
     if (Op->getNumResults() == 0) {
-      bool Dropped =
-          (isa<OutputOp>(Op) && !Predicts) || (isa<MetricOp>(Op) && !Evaluates);
+      auto Metric = dyn_cast<MetricOp>(Op);
+      bool Dropped = (isa<OutputOp>(Op) && !Predicts) ||
+                     (Metric && (!Evaluates || Metric.getRanks()));
       return llvm::SmallVector<Need>(Dropped ? 0 : 1);
     }
     Value V = Op->getResult(0);
@@ -210,16 +220,13 @@ private:
       return B.gather(B.count(Map), Map);
     }
     if (auto Count = dyn_cast<CountOp>(Op))
-      return Count.getUnsampled()
-                 ? B.gather(B.count(Map, true),
-                            MapAttr::of(MapKind::Whole, At.first))
-                 : B.count(MapAttr::of(MapKind::Destination,
-                                       blockFor(Map, At.first)));
+      return B.count(MapAttr::of(MapKind::Destination, blockFor(Map, At.first)),
+                     Count.getUnsampled());
 
     auto In = llvm::map_to_vector(Op->getOperands(), [&](Value Operand) {
       return copyOf(Operand, needOf(Op, Operand, At));
     });
-    if (isa<GatherOp>(Op) && Map.getTo().isEdges())
+    if (inherits(Op))
       return In.front();
     Operation *Copy = B.clone(*Op);
     Copy->setOperands(In);
@@ -268,15 +275,20 @@ private:
 static const char *whyNoSeeds(SetAttr Set) {
   if (!Set)
     return "its first loss is not on a set";
-  return Set.getKind() == SetKind::Nodes || Set.getKind() == SetKind::Edges
+  return Set.getKind() == SetKind::Nodes || Set.getKind() == SetKind::Edges ||
+                 Set.getScored()
              ? nullptr
              : "its first loss is on a derived edge set";
 }
 
 void gnn::assignHops(ModelOp Model) {
   auto Losses = Model.getOps<LossOp>();
-  SetAttr Batched =
-      Losses.empty() ? SetAttr() : commonSet((*Losses.begin())->getOperands());
+  auto Outputs = Model.getOps<OutputOp>();
+  SetAttr Batched;
+  if (!Losses.empty())
+    Batched = commonSet((*Losses.begin())->getOperands());
+  else if (!Outputs.empty())
+    Batched = setOf((*Outputs.begin()).getValue());
   // Whole graphs are batched as they are, by the other programs.
   if (Batched && Batched.getKind() == SetKind::Graphs)
     return;

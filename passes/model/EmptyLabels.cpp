@@ -12,10 +12,7 @@ EmptyLabels::EmptyLabels(mlir::ArrayAttr Names) {
 }
 
 bool EmptyLabels::isLabel(SetAttr Set, llvm::StringRef Field) const {
-  Set = Set.getWhole() ? Set.getWhole() : Set;
-  while (Set.getBase())
-    Set = Set.getBase();
-  return Labels.contains((Set.getName() + "." + Field).str());
+  return Labels.contains((Set.getTableName() + "." + Field).str());
 }
 
 bool EmptyLabels::readsLabel(MapAttr Map) const {

@@ -16,7 +16,20 @@ using llvm::dyn_cast;
 
 namespace {
 
-enum class Purpose : uint8_t { Train, Evaluate, Predict };
+enum class Purpose : uint8_t { Train, Evaluate, Predict, Score };
+
+/// The first ranking metric's score, or else the first output that could be
+/// one.
+Value rankedScore(ProgramOp Program) {
+  for (MetricOp Metric : Program.getOps<MetricOp>())
+    if (Metric.getRanks())
+      return Metric.getPrediction();
+  for (OutputOp Output : Program.getOps<OutputOp>())
+    if (Value V = Output.getValue(); setOf(V) && setOf(V).getScored() &&
+                                     widthOf(V) == 1 && !Output.getCategories())
+      return V;
+  return {};
+}
 
 class ProgramFormer {
 public:
@@ -36,9 +49,11 @@ public:
     };
     for (Operation *Op : Ops())
       Labels.visit(Op);
+    if (Goal == Purpose::Score)
+      addScore();
     // Results go first: the masks are looked up by the values as they are now.
     for (Operation *Op : Ops())
-      if (Op->getNumResults() == 0)
+      if (llvm::isa<OutputOp, LossOp, MetricOp>(Op))
         lowerResult(Op);
     for (Operation *Op : Ops())
       lowerValue(Op);
@@ -51,16 +66,43 @@ private:
     B.setLoc(Op->getLoc());
   }
 
+  void addScore() {
+    Value Score = rankedScore(Program);
+    if (!Score)
+      return;
+    // A sigmoid keeps the order, but rounds large scores to one value.
+    if (ApplyOp Sigmoid = definedBy(Score, Fn::Sigmoid))
+      Score = Sigmoid.getOperand(0);
+    B.setInsertionPointToEnd(Program.getBody());
+    B.setLoc(Score.getLoc());
+    ResultOp::create(B, ResultKind::Output, "score", B.reshape(Score, {1}));
+  }
+
+  /// The sum of all rows on all ranks.
+  Value total(Value V, llvm::StringRef Kind) {
+    Value Sum = B.total(V);
+    Sum.getDefiningOp()->setAttr(AcrossRanksAttr, B.getStringAttr(Kind));
+    return Sum;
+  }
+
+  /// Every rank computes a shared loss, so each takes a share of its gradient.
+  Value shareGradient(Value Loss) {
+    Value Share =
+        B.mul(Loss, InputOp::create(B, B.rows({}, {1}), InputKind::RankShare));
+    return B.add(Share, B.apply(Fn::StopGradient, B.sub(Loss, Share)));
+  }
+
   void lowerResult(Operation *Op) {
     moveTo(Op);
     if (auto Output = dyn_cast<OutputOp>(Op);
         Output && Goal == Purpose::Predict)
       ResultOp::create(B, ResultKind::Output, Output.getName(),
                        Output.getValue());
-    if (auto Loss = dyn_cast<LossOp>(Op); Loss && Goal != Purpose::Predict)
+    if (auto Loss = dyn_cast<LossOp>(Op);
+        Loss && (Goal == Purpose::Train || Goal == Purpose::Evaluate))
       lowerLoss(Loss);
     if (auto Metric = dyn_cast<MetricOp>(Op);
-        Metric && Goal == Purpose::Evaluate)
+        Metric && !Metric.getRanks() && Goal == Purpose::Evaluate)
       lowerMetric(Metric);
     Op->erase();
   }
@@ -95,11 +137,13 @@ private:
     }
     if (Set) {
       Value Mask = InputOp::create(B, B.rows(Set, {1}), InputKind::TrainMask);
-      Terms = B.total(B.where(Mask, Terms, Zero));
-      Weights = B.total(B.where(Mask, Weights, Zero));
+      Terms = total(B.where(Mask, Terms, Zero), "loss");
+      Weights = total(B.where(Mask, Weights, Zero), "loss");
     }
     ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
     Value Mean = B.div(Terms, B.where(Weights, Weights, B.constant(1)));
+    if (!Set)
+      Mean = shareGradient(Mean);
     TotalLoss = TotalLoss ? B.add(TotalLoss, Mean) : Mean;
   }
 
@@ -128,12 +172,12 @@ private:
     Value Variance = B.statistic((Norm.getName() + ".var").str(), shapeOf(X));
     if (Training) {
       Value One = B.constant(1);
-      Value Rows = B.total(B.broadcast(One, setOf(X), {1}));
+      Value Rows = total(B.broadcast(One, setOf(X), {1}), "statistic");
       Value Enough = B.apply(Fn::Gt, {Rows, One});
-      Value StepMean = B.div(B.total(X), Rows);
+      Value StepMean = B.div(total(X, "statistic"), Rows);
       // Deviations sum to 0, so the variance has no slope along the mean.
       Value Deviation = B.sub(X, B.apply(Fn::StopGradient, StepMean));
-      Value Squares = B.total(B.mul(Deviation, Deviation));
+      Value Squares = total(B.mul(Deviation, Deviation), "statistic");
       track(Mean, StepMean, Enough);
       track(Variance, B.div(Squares, B.sub(Rows, One)), Enough);
       Mean = B.where(Enough, StepMean, Mean);
@@ -183,7 +227,9 @@ void gnn::formPrograms(ModelOp Model) {
   if (!Model->hasAttr(NoEvaluationAttr))
     ProgramFormer(Model, Prefix + "evaluate", Purpose::Evaluate, false).run();
   ProgramFormer(Model, Prefix + "predict", Purpose::Predict, false).run();
-  if (Prefix.empty())
+  if (Prefix.empty()) {
     ProgramFormer(Model, "predict_in_training", Purpose::Predict, true).run();
+    ProgramFormer(Model, "score", Purpose::Score, false).run();
+  }
   Model.erase();
 }

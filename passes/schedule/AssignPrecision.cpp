@@ -35,6 +35,11 @@ static bool isUnscaledSum(Value V) {
                 : static_cast<bool>(V.getDefiningOp<SoftmaxSumOp>());
 }
 
+static bool readsBySlot(Operation *Op) {
+  auto Gather = dyn_cast<GatherOp>(Op);
+  return Gather && Gather.getMap().getKind() == MapKind::Slot;
+}
+
 /// The uses of `V` by ops that compute, inside the kernels that read it.
 static llvm::SmallVector<mlir::OpOperand *> computingUses(Value V) {
   llvm::SmallVector<mlir::OpOperand *> Uses;
@@ -43,7 +48,7 @@ static llvm::SmallVector<mlir::OpOperand *> computingUses(Value V) {
     if (auto Kernel = dyn_cast<KernelOp>(User))
       Uses.append(
           computingUses(Kernel.getBody()->getArgument(Use.getOperandNumber())));
-    else if (isa<ReshapeOp, SliceOp, ConcatOp>(User))
+    else if (isa<ReshapeOp, SliceOp, ConcatOp>(User) || readsBySlot(User))
       Uses.append(computingUses(User->getResult(0)));
     else
       Uses.push_back(&Use);

@@ -1,5 +1,5 @@
-// Marks the ops that depend on no parameter and no randomness. Fusion keeps
-// them in kernels of their own, which run once for each dataset or batch.
+// Marks the ops that give the same value in every step. Fusion keeps them in
+// kernels of their own, which run once for each dataset, batch or pass.
 
 #include "passes/Passes.h"
 #include "passes/support/Rewriting.h"
@@ -7,14 +7,27 @@
 using namespace gnnc;
 using namespace gnnc::gnn;
 
+static bool isOnLinks(Operation *Op) {
+  return llvm::any_of(Op->getResults(),
+                      [](Value V) { return setOf(V) && setOf(V).getScored(); });
+}
+
+static bool hasResult(ProgramOp Program, ResultKind Kind) {
+  return llvm::any_of(Program.getOps<ResultOp>(), [&](ResultOp Result) {
+    return Result.getKind() == Kind;
+  });
+}
+
 void gnn::markInvariants(ProgramOp Program) {
-  // Prediction and a sample are used once, so it would only hold more memory.
-  if (Program->hasAttr(SeedsAttr) ||
-      llvm::any_of(Program.getOps<ResultOp>(), [](ResultOp Result) {
-        return Result.getKind() == ResultKind::Output;
-      }))
+  bool Scores = !dependentsOf(Program, isOnLinks).empty();
+  // Prediction runs once, so it would only hold more memory.
+  if (!Scores && hasResult(Program, ResultKind::Output))
     return;
-  ValueSet Varying = dependentsOf(Program, isVaryingSource);
+  // Outside training, one run of the encoder serves every batch of links.
+  bool WeightsVary = !Scores || hasResult(Program, ResultKind::Loss);
+  ValueSet Varying = dependentsOf(Program, [&](Operation *Op) {
+    return isOnLinks(Op) || (WeightsVary && isVaryingSource(Op));
+  });
   for (Operation &Op : *Program.getBody())
     if (Op.getNumResults() && !Varying.contains(Op.getResult(0)))
       Op.setAttr(OnceAttr, mlir::UnitAttr::get(Op.getContext()));

@@ -1,5 +1,7 @@
 #include "passes/schedule/MatrixForm.h"
 
+#include "passes/Passes.h"
+
 #include "passes/support/Chains.h"
 #include "passes/support/Rewriting.h"
 
@@ -120,7 +122,7 @@ static Value toOuterSum(Builder &B, Operation *Sum, MapAttr Map,
 Value gnn::toMatrixForm(Builder &B, Operation *Op, Acceptor Accept) {
   if (auto Contract = llvm::dyn_cast<ContractOp>(Op))
     return toProduct(B, Contract, Accept);
-  if (llvm::isa<TotalOp>(Op))
+  if (llvm::isa<TotalOp>(Op) && !Op->hasAttr(AcrossRanksAttr))
     return toOuterSum(B, Op, {}, Accept);
   auto Reduce = llvm::dyn_cast<ReduceOp>(Op);
   if (Reduce && Reduce.getKind() == Reducer::Sum && isRange(setOf(Reduce)))

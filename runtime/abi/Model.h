@@ -74,11 +74,27 @@ struct Setting {
   std::string Key, Pattern, Value;
 };
 
+/// The arguments of `pairs`.
+struct Links {
+  /// The edge table, or empty if the model scores no links.
+  std::string Table;
+  int64_t Negatives = 10;
+  bool CorruptSource = true, CorruptDestination = true;
+  bool Hide = true, Filter = false;
+
+  bool operator==(const Links &) const = default;
+};
+
+/// The field of scored links that is 1 for an edge and 0 for a corrupted copy.
+/// No program can declare one of this name.
+inline constexpr const char *LinkLabel = "(label)";
+
 struct Model {
   std::vector<Table> Tables;
   std::vector<Parameter> Parameters;
   std::vector<Standardization> Standardizations;
   std::vector<Setting> Settings;
+  Links Scored;
 };
 
 } // namespace gnnc::plan

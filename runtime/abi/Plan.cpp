@@ -23,24 +23,28 @@ GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields)
 GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
 GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
 GNNC_JSON(Setting, Key, Pattern, Value)
-GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings)
+GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
+          Filter)
+GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored)
+GNNC_JSON(Operation, Summary, Place, Hash)
 GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed)
 GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)
 GNNC_JSON(Extent, Sets, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, Width, Map, Order,
-          FirstStep, LastStep)
+          FirstStep, LastStep, AcrossRanks, SummedSet)
+GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, HubMap,
-          HubSize, Lanes, BlockSize, Set, RowFactor, K, N)
+          HubSize, Lanes, BlockSize, Set, RowFactor, K, N, Arithmetic)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
 GNNC_JSON(Program, Buffers, Steps, Results)
 GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining, SampledTrain,
-          SampledEvaluate, SampledPredict)
+          SampledEvaluate, SampledPredict, Score, Factors)
 GNNC_JSON(Loss, Set)
-GNNC_JSON(Metric, Name, Function, Categories)
+GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)
-GNNC_JSON(Plan, Declared, Precision, Cpu, CpuFeatures, MinimumSm, Sets, Maps,
-          Extents, Losses, Metrics, Outputs, Seeds, NotSampledBecause, OnCpu,
-          OnCuda)
+GNNC_JSON(Plan, Declared, Outline, Precision, Cpu, CpuFeatures, MinimumSm, Sets,
+          Maps, Extents, Losses, Metrics, Outputs, Seeds, NotSampledBecause,
+          OnCpu, OnCuda)
 
 std::string toJson(const Plan &P) {
   // A file's name need not be UTF-8.

@@ -21,6 +21,9 @@ enum class SetKind : uint8_t {
   SelfLoops,    ///< Derived from the edge set `Base`.
   Members,      ///< An edge from each node of `Base` to its graph.
   Pairs,        ///< The distinct values of the maps (`First`, `Second`).
+  /// The edges of `Base`'s table that a step scores, with corrupted copies that
+  /// have their fields. `Base` itself then holds only the training edges.
+  Links,
   /// The rows of `Base` that a batch of seeds needs at `Hop`.
   ///
   /// Of a node or graph set: at hop 0 the seeds, or the ends of seed edges.
@@ -32,7 +35,8 @@ enum class SetKind : uint8_t {
   ///
   /// A Field, Parameter, Gradient or TrainMask buffer on such a set has
   /// just its rows. A derived edge takes a field from its original, and an
-  /// added loop has zeros. A parameter has one such buffer in a program.
+  /// added loop has zeros. A parameter has one such buffer in a program. The
+  /// only buffers on whole sets are fields that are read through a Slot map.
   Sampled,
 };
 
@@ -65,8 +69,10 @@ enum class MapKind : uint8_t {
   /// order, then those that it adds, in the order of their originals or nodes.
   /// A member has its node's number.
   GlobalId,
-  Whole,  ///< A sampled row's row in its set's `Base`.
-  Prefix, ///< The same row, in the same set at a later hop.
+  Whole,    ///< A sampled row's row in its set's `Base`.
+  Prefix,   ///< The same row, in the same set at a later hop.
+  Slot,     ///< Where the Field buffers on its `Base` hold a sampled node.
+  Positive, ///< The scored link that this one is a copy of, or itself.
 };
 
 /// A function from the rows of one set to the rows of another.
@@ -122,6 +128,17 @@ enum class BufferKind : uint8_t {
   RandomKey,
   /// One f32 that multiplies every gradient.
   LossScale,
+  /// One f32: 1 over the number of ranks.
+  RankShare,
+};
+
+/// Whether the ranks add up their values of a sum before a later step reads it.
+/// Gradients stay each rank's own share until the program ends.
+enum class RankSum : uint8_t {
+  Never,
+  Always,
+  /// Unless every rank holds all the rows of the set that it sums over.
+  IfDivided,
 };
 
 /// `Width` elements for each row of `Set` or each unit of `Extent`, or just
@@ -137,6 +154,8 @@ struct Buffer {
   int Map = None, Order = None;
   /// Inclusive. A result's `LastStep` is the number of steps.
   int FirstStep = 0, LastStep = 0;
+  RankSum AcrossRanks = RankSum::Never;
+  int SummedSet = None;
 };
 
 enum class StepKind : uint8_t {
@@ -159,12 +178,19 @@ enum class StepKind : uint8_t {
   OuterSum,
 };
 
+/// Roughly the operations on single numbers for each row of a set, or in all.
+struct Work {
+  int Set = None;
+  int64_t Operations = 0;
+};
+
 struct Step {
   StepKind Kind = StepKind::Launch;
   std::string Kernel;
   /// The source lines that it computes, as `file:line`.
   std::vector<std::string> Places;
-  /// Runs only when the data or the batch has changed. These come first.
+  /// Runs only when the graph or the batch of graphs has changed, or, in a
+  /// program that scores links without training, the weights. These come first.
   bool Once = false;
   std::vector<int> Buffers;
   /// The first `Inputs` buffers are only read, and the others are written.
@@ -175,6 +201,7 @@ struct Step {
   int Lanes = 1, BlockSize = 0;
   int Set = None;
   int64_t RowFactor = 1, K = 0, N = 0;
+  std::vector<Work> Arithmetic;
 };
 
 enum class ResultKind : uint8_t {
@@ -222,6 +249,13 @@ struct Programs {
   /// The same as the first three, for a batch of seeds of `Plan::Seeds`. Their
   /// results are on that set or shared. The last is empty if an output is not.
   Program SampledTrain, SampledEvaluate, SampledPredict;
+  /// The Output "score", by which links are ranked.
+  Program Score;
+  /// For an end "src" or "dst" in whose values that score is linear: the
+  /// Outputs "END.query" on the links and "END.candidates" on that end's nodes.
+  /// Their dot product differs from the score by a term that ignores the
+  /// candidate.
+  Program Factors;
 };
 
 struct Loss {
@@ -234,6 +268,14 @@ struct Metric {
   std::string Name, Function;
   /// The n of a target that is a `category(n)`, else 0.
   int64_t Categories = 0;
+  /// Whether it ranks links. Then it has no operands in `Evaluate`.
+  bool Ranks = false;
+  /// The k of `hits`, `recall` and `ndcg`.
+  int64_t Top = 0;
+  /// The category field that a known link must share to be left out, or empty.
+  std::string By;
+  /// The sampled candidates for each link, or 0 for all.
+  int64_t Candidates = 0;
 };
 
 struct Output {
@@ -244,8 +286,15 @@ struct Output {
   int64_t Categories = 0;
 };
 
+/// One op of the model as it was written.
+struct Operation {
+  std::string Summary, Place;
+  uint64_t Hash = 0;
+};
+
 struct Plan {
   Model Declared;
+  std::vector<Operation> Outline;
   /// "f32", "bf16" or "f16".
   std::string Precision;
   /// The CPU that the host code was built for, and the features that it may

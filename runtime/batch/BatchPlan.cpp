@@ -8,9 +8,9 @@ namespace gnnc {
 
 BatchPlan::BatchPlan(const data::Dataset &Data, const PackedGraphs &Packed,
                      RowList Graphs, BatchLimits Limits,
-                     std::optional<uint64_t> Seed)
+                     std::optional<uint64_t> Seed, RankPlace Place)
     : Data(Data), Packed(Packed), Graphs(std::move(Graphs)), Limits(Limits),
-      Seed(Seed), Chosen(Packed.graphCount()) {
+      Seed(Seed), Own(Place), Chosen(Packed.graphCount()) {
   for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
     MostInGraph.push_back(Packed.holds(Table) ? 0 : Data.Tables[Table].Rows);
     if (Packed.holds(Table))

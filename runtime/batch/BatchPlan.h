@@ -1,6 +1,7 @@
 #ifndef GNNC_RUNTIME_BATCH_BATCHPLAN_H
 #define GNNC_RUNTIME_BATCH_BATCHPLAN_H
 
+#include "runtime/device/Ranks.h"
 #include "runtime/graph/PackedGraphs.h"
 
 #include <optional>
@@ -20,15 +21,19 @@ class BatchPlan {
 public:
   /// `Graphs` is in increasing order. With no seed, that is every epoch's.
   BatchPlan(const data::Dataset &Data, const PackedGraphs &Packed,
-            RowList Graphs, BatchLimits Limits, std::optional<uint64_t> Seed);
+            RowList Graphs, BatchLimits Limits, std::optional<uint64_t> Seed,
+            RankPlace Place = {});
 
   /// The result depends on the seed and `Epoch` alone.
   void arrange(uint64_t Epoch);
 
   const BatchLimits &limits() const { return Limits; }
   int64_t size() const { return std::ssize(Starts) - 1; }
+  bool shuffles() const { return Seed.has_value(); }
+  /// This rank's share of a batch.
   RowSpan operator[](int64_t Batch) const {
-    return {Graphs.data() + Starts[Batch], Graphs.data() + Starts[Batch + 1]};
+    return Own.shareOf(RowSpan(Graphs.data() + Starts[Batch],
+                               Graphs.data() + Starts[Batch + 1]));
   }
 
   /// For each table, its most rows in a batch of this epoch, and in one graph.
@@ -45,6 +50,7 @@ private:
   RowList Graphs, Starts;
   BatchLimits Limits;
   std::optional<uint64_t> Seed, Arranged;
+  RankPlace Own;
   /// The tables of the graph set.
   std::vector<int> Tables;
   std::vector<bool> Chosen;

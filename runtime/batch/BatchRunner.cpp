@@ -32,7 +32,8 @@ bool BatchRunner::growCapacity() {
       continue;
     int64_t Most = Graph.dataset().Tables[Table].Rows;
     if (Table == Packed.graphTable() && Batches.limits().Graphs > 0)
-      Most = std::min(Most, Batches.limits().Graphs);
+      Most =
+          std::min(Most, peers().Place.largestShareOf(Batches.limits().Graphs));
     TableCapacity[Table] = std::min(Needed + (Needed / HeadroomDivisor), Most);
     Grew = true;
   }
@@ -41,15 +42,36 @@ bool BatchRunner::growCapacity() {
   return Grew;
 }
 
-void BatchRunner::reportKept(MemoryReport &Report) {
+bool BatchRunner::divides(int Set) const {
+  int Table = Set == plan::None ? Set : rootTable(plan(), Set);
+  return Table != plan::None && Packed.holds(Table);
+}
+
+size_t BatchRunner::batchBytes() const {
+  size_t Bytes = UsedSets.size() * paddedSize(sizeof(int64_t));
+  std::set<InputKey> Seen;
   for (const plan::Buffer &Buffer : Program.Buffers)
-    if (isInput(Buffer))
-      Report.Inputs += paddedSize(bufferBytes(plan(), Buffer, Capacity.Rows));
+    if (isInput(Buffer) && Seen.insert(inputKey(Buffer)).second)
+      Bytes += paddedSize(bufferBytes(plan(), Buffer, Capacity.Rows));
+  return Bytes;
+}
+
+void BatchRunner::reportKept(MemoryReport &Report) {
+  // A resident dataset adds where each graph starts, and what to cut.
+  size_t Cuts =
+      plan().Sets.size() * paddedSize((TableCapacity[Packed.graphTable()] + 1) *
+                                      sizeof(int32_t)) +
+      paddedSize(Program.Buffers.size() * sizeof(Slice));
+  Report.Inputs += paddedSize(batchBytes() + Cuts);
+  // The host has a copy, and the structure that it is written from.
+  Report.Host += 3 * batchBytes();
 }
 
 void BatchRunner::load() {
   for (const plan::Buffer &Buffer : Program.Buffers)
     checkInputFits(Graph, Buffer);
+  for (BatchRows *Each : {&Current, &Next})
+    labelRows(Graph, *Each, /*Divided=*/false);
 }
 
 int64_t BatchRunner::startPass(uint64_t Epoch) {
@@ -96,47 +118,42 @@ size_t BatchRunner::findBucket() const {
 }
 
 void BatchRunner::collate(int64_t Batch) {
+  CollateStart = secondsNow();
   Inputs->collate(Batches[Batch], Next.Sizes.Rows);
-  labelRows(Graph, Next);
+  labelRows(Graph, Next, /*Divided=*/true);
   if (device().isHost())
     for (int Map : HubMaps)
       Next.Sizes.LongestGroup[Map] = Graph.longestGroup(Map);
   Collated = Batch;
+  CollateEnd = secondsNow();
 }
 
 void BatchRunner::send(int64_t Batch) {
-  if (Collated != Batch)
+  if (Collated != Batch) {
     collate(Batch);
+    Seconds.Wait += CollateEnd - CollateStart;
+  }
+  noteStage("gather", CollateStart, CollateEnd, Seconds.Gather);
+  double Start = secondsNow();
   Inputs->send();
+  noteStage("copy", Start, secondsNow(), Seconds.Copy);
   std::swap(Current, Next);
   Collated = -1;
 }
 
-void BatchRunner::queueProgram(const Shape &Sizes) {
-  Inputs->queueGather();
-  Bound->queue(Sizes, /*Once=*/true);
-  Bound->queue(Sizes, /*Once=*/false);
-}
-
 void BatchRunner::run(int64_t Batch, const Epilogue *After) {
   send(Batch);
-  auto Queue = [this, After] {
-    if (device().isHost())
-      return replay(0, After, [this] { queueProgram(Current.Sizes); });
-    size_t Bucket = findBucket();
-    replay(static_cast<int>(Bucket), After,
-           [this, Bucket] { queueProgram(Buckets[Bucket]); });
+  double Queued = 0;
+  auto Queue = [&] {
+    size_t Bucket = device().isHost() ? 0 : findBucket();
+    queueBatch(static_cast<int>(Bucket),
+               device().isHost() ? Current.Sizes : Buckets[Bucket], After);
+    Queued = secondsNow();
   };
   if (Batch + 1 == Batches.size())
     return Queue();
-  device().overlap(Queue, [this, Batch] { collate(Batch + 1); });
-}
-
-void BatchRunner::trace(int64_t Batch, const StepWatcher &Watcher) {
-  send(Batch);
-  Inputs->queueGather();
-  for (size_t Step = 0; Step < Program.Steps.size(); ++Step)
-    queueWatched(Step, Watcher);
+  device().overlap(std::ref(Queue), [this, Batch] { collate(Batch + 1); });
+  Seconds.Wait += secondsNow() - Queued;
 }
 
 } // namespace gnnc

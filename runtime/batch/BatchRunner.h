@@ -21,10 +21,16 @@ public:
   /// Comes before the first pass. `Graphs` must outlive the runner.
   void useResident(ResidentGraphs &Graphs) { Resident = &Graphs; }
 
+  bool divides(int Set) const override;
+  bool repeatsOnceSteps() const override { return true; }
+  std::vector<std::string> hostStages() const override {
+    return {"gather", "copy"};
+  }
+  size_t batchBytes() const override;
+
   void load() override;
   int64_t startPass(uint64_t Epoch) override;
   void run(int64_t Batch, const Epilogue *After) override;
-  void trace(int64_t Batch, const StepWatcher &Watcher) override;
 
 private:
   /// Every batch has its own invariants.
@@ -36,13 +42,13 @@ private:
     return Inputs->addressOf(Program.Buffers[Buffer]);
   }
   void reportKept(MemoryReport &Report) override;
+  void queuePrologue() override { Inputs->queueGather(); }
 
   bool growCapacity();
   void makeBuckets();
   size_t findBucket() const;
   void collate(int64_t Batch);
   void send(int64_t Batch);
-  void queueProgram(const Shape &Sizes);
 
   const PackedGraphs &Packed;
   BatchPlan Batches;
@@ -53,6 +59,7 @@ private:
   std::optional<BatchInputs> Inputs;
   /// The batch that is ready on the host, or -1.
   int64_t Collated = -1;
+  double CollateStart = 0, CollateEnd = 0;
   BatchRows Next;
 };
 

@@ -17,30 +17,48 @@ RowList allGraphs(const PackedGraphs &Packed) {
 ResidentGraphs::ResidentGraphs(const plan::Plan &Plan,
                                const data::Dataset &Data, Device &Target,
                                const PackedGraphs &Packed)
-    : Target(Target), Rules(Plan, Packed.graphTable()),
+    : Target(Target), GraphCount(Packed.graphCount()),
+      Rules(Plan, Packed.graphTable()),
       Inputs(Plan, Data, Target, Packed, allGraphs(Packed)) {}
 
-bool ResidentGraphs::load(std::span<const plan::Program *const> Programs,
-                          size_t Budget) {
-  std::map<InputKey, const plan::Buffer *> Sliced;
-  for (const plan::Program *Program : Programs)
+std::vector<const plan::Buffer *>
+ResidentGraphs::slicedBy(Programs Users) const {
+  std::set<InputKey> Seen;
+  std::vector<const plan::Buffer *> Sliced;
+  for (const plan::Program *Program : Users)
     for (const plan::Buffer &Buffer : Program->Buffers)
-      if (Rules.ruleFor(Buffer))
-        Sliced.emplace(inputKey(Buffer), &Buffer);
+      if (Rules.ruleFor(Buffer) && Seen.insert(inputKey(Buffer)).second)
+        Sliced.push_back(&Buffer);
+  return Sliced;
+}
 
-  // Bounds avoid deriving the sets of a dataset that is far too big.
+size_t ResidentGraphs::boundFor(Programs Users) {
   const plan::Plan &Plan = Inputs.structure().plan();
   std::vector<int64_t> TableRows;
   for (const data::Table &Table : Inputs.structure().dataset().Tables)
     TableRows.push_back(Table.Rows);
   std::vector<int64_t> Rows = boundRows(Plan, TableRows);
   size_t Bytes = 0;
-  for (const auto &[Key, Input] : Sliced)
+  for (const plan::Buffer *Input : slicedBy(Users))
     Bytes += bufferBytes(Plan, *Input, Rows);
-  if (Bytes > Budget || std::ranges::max(Rows) > INT32_MAX)
-    return false;
+  return std::ranges::max(Rows) > INT32_MAX ? SIZE_MAX : Bytes;
+}
 
-  for (const auto &[Key, Input] : Sliced) {
+void ResidentGraphs::report(Programs Users, MemoryReport &Report) {
+  std::set<int> Sets;
+  int Number = 0;
+  for (const plan::Buffer *Input : slicedBy(Users)) {
+    Inputs.report(*Input, Number++, /*Far=*/false, Report);
+    Sets.insert({Rules.ruleFor(*Input)->Rows, Rules.ruleFor(*Input)->Values});
+  }
+  size_t StartBytes =
+      Sets.size() * paddedSize((GraphCount + 1) * sizeof(int32_t));
+  Report.Inputs += StartBytes;
+  Report.Host += StartBytes;
+}
+
+void ResidentGraphs::load(Programs Users) {
+  for (const plan::Buffer *Input : slicedBy(Users)) {
     Inputs.addressOf(*Input);
     Inputs.keep(*Input);
     SliceRule Rule = *Rules.ruleFor(*Input);
@@ -48,7 +66,6 @@ bool ResidentGraphs::load(std::span<const plan::Program *const> Programs,
     loadStarts(Rule.Values);
   }
   Inputs.finishLoading();
-  return true;
 }
 
 void ResidentGraphs::loadStarts(int Set) {

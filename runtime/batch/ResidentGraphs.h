@@ -19,9 +19,14 @@ public:
   ResidentGraphs(const plan::Plan &Plan, const data::Dataset &Data,
                  Device &Target, const PackedGraphs &Packed);
 
-  /// Loads every input of the programs that can be sliced, if together they
-  /// take at most `Budget` bytes. Says whether it did. Call it once.
-  bool load(std::span<const plan::Program *const> Programs, size_t Budget);
+  using Programs = std::span<const plan::Program *const>;
+
+  /// For the programs' inputs that can be sliced. The bound derives no set, so
+  /// it is quick for a dataset that is far too big.
+  size_t boundFor(Programs Users);
+  void report(Programs Users, MemoryReport &Report);
+  /// Call it once.
+  void load(Programs Users);
 
   Address addressOf(const plan::Buffer &Input) {
     return Inputs.addressOf(Input);
@@ -30,9 +35,11 @@ public:
   const Starts *startsOf(int Set) const;
 
 private:
+  std::vector<const plan::Buffer *> slicedBy(Programs Users) const;
   void loadStarts(int Set);
 
   Device &Target;
+  size_t GraphCount;
   Slicing Rules;
   FixedInputs Inputs;
   std::map<int, Starts> StartsBySet;

@@ -6,21 +6,25 @@
 #include <CLI/CLI.hpp>
 
 #include <charconv>
+#include <cmath>
 
 namespace gnnc {
 namespace {
 
-constexpr int MaxThreads = 4096;
+constexpr int MaxThreads = 4096, MaxRanks = 1 << 16;
 
 struct SettingFlag {
   const char *Key, *Type, *Help;
 };
 
 constexpr SettingFlag BatchFlags[] = {
-    {"batch_size", "N", "Graphs in a batch; 0 for all at once"},
+    {"batch_size", "N",
+     "Rows of the first loss's set in a step; 0 for all, auto for what fits"},
+    {"batch_graphs", "N", "The most graphs in a batch of graphs"},
     {"batch_nodes", "N", "The most nodes in a batch of graphs"},
     {"batch_edges", "N", "The most edges in a batch of graphs"},
-    {"fanout", "[SET=]N,...", "Neighbours for each hop; -1 takes all"}};
+    {"fanout", "[SET=]N,...", "Neighbours for each hop; -1 takes all"},
+    {"time", "FIELD", "The time field that bounds sampling, or none"}};
 
 constexpr SettingFlag TrainFlags[] = {
     {"epochs", "N", "Passes over the training rows"},
@@ -36,7 +40,8 @@ constexpr SettingFlag TrainFlags[] = {
     {"eval_every", "N", "Epochs between evaluations; 0 for never"},
     {"monitor", "NAME", "The metric that picks the best epoch"},
     {"patience", "N", "Stop after this many epochs with no new best"},
-    {"time", "FIELD", "The time field that bounds sampling"}};
+    {"eval_fanout", "[SET=]N,...", "Neighbours in evaluation; by default all"},
+    {"checkpoint_every", "N", "Also save a checkpoint every N steps"}};
 
 class Parser {
 public:
@@ -49,13 +54,10 @@ private:
   static CLI::Option *addPath(CLI::App &To, const char *Flag,
                               std::filesystem::path &Path, const char *Type,
                               const char *Help);
-  void refuseFutureFeatures() const;
 
   CLI::App App{"A graph neural network, compiled by gnnc."};
   Arguments Parsed;
-  std::string Seed = "0", Pairs;
-  int Ranks = 1, TopK = 0;
-  bool Resume = false;
+  std::optional<std::string> Seed;
 };
 
 Parser::Parser() {
@@ -64,12 +66,20 @@ Parser::Parser() {
 
   CLI::App &Train = addCommand(Command::Train, "train",
                                "Train, and print the best epoch's metrics");
-  addPath(Train, "--out", Parsed.Out, "RUN",
-          "The run's folder; by default the next of runs/1, runs/2, ...");
-  Train.add_flag("--overwrite", Parsed.Overwrite, "Replace an older run");
+  CLI::Option *Folder =
+      addPath(Train, "--out", Parsed.Out, "RUN",
+              "The run's folder; by default the next of runs/1, runs/2, ...");
+  CLI::Option *Overwrite =
+      Train.add_flag("--overwrite", Parsed.Overwrite, "Replace an older run");
   Train.add_flag("--debug-nan", Parsed.DebugNan,
                  "Name the source line that first gives a NaN or an infinity");
-  Train.add_flag("--resume", Resume)->group("");
+  Train
+      .add_flag("--resume", Parsed.Resume,
+                "Go on from the run's checkpoint, with its settings")
+      ->needs(Folder)
+      ->excludes(Overwrite);
+  addPath(Train, "--trace", Parsed.Trace, "FILE",
+          "Write the first steps' times as a Chrome trace");
   addSettings(Train, TrainFlags);
 
   addCommand(Command::Eval, "eval", "Print the metrics of each split");
@@ -81,17 +91,29 @@ Parser::Parser() {
   addPath(Predict, "--ids", Parsed.Ids, "FILE", "Only these ids, one a line");
   Predict.add_option("--format", Parsed.Format, "The default is csv")
       ->check(CLI::IsMember({"csv", "npy"}));
-  Predict.add_option("--pairs", Pairs)->group("");
-  Predict.add_option("--top-k", TopK)->group("");
+  CLI::Option *Pairs =
+      addPath(Predict, "--pairs", Parsed.Pairs, "FILE",
+              "Score these links: a CSV file like the edge table");
+  Predict
+      .add_option("--top-k", Parsed.TopK, "Each source's best unknown links")
+      ->type_name("K")
+      ->check(CLI::Range(1, INT32_MAX))
+      ->excludes(Pairs);
 
   CLI::App &Grad = addCommand(Command::Grad, "grad",
                               "Write one step's loss, outputs and gradients");
   addPath(Grad, "--out", Parsed.Out, "FILE", "The safetensors file to write")
       ->required();
 
-  addSettings(addCommand(Command::Plan, "plan",
-                         "Print a run's memory and steps without starting it"),
-              TrainFlags);
+  CLI::App &Plan =
+      addCommand(Command::Plan, "plan",
+                 "Print a run's memory and steps without starting it");
+  Plan.add_option("--format", Parsed.Format,
+                  "dot and json give the step's dependency graph")
+      ->check(CLI::IsMember({"text", "dot", "json"}));
+  addPath(Plan, "--trace", Parsed.Trace, "FILE",
+          "Add the times in a trace, and mark the critical path");
+  addSettings(Plan, TrainFlags);
 }
 
 CLI::Option *Parser::addPath(CLI::App &To, const char *Flag,
@@ -119,7 +141,26 @@ CLI::App &Parser::addCommand(Command Which, const char *Name,
   Added.add_option("--threads", Parsed.Threads, "By default one for each core")
       ->check(CLI::Range(1, MaxThreads));
   Added.add_option("--seed", Seed, "The default is 0")->type_name("N");
-  Added.add_option("--ranks", Ranks)->check(CLI::PositiveNumber)->group("");
+  Added
+      .add_option("--ranks", Parsed.Ranks,
+                  "Processes that share each batch: one for each GPU")
+      ->check(CLI::Range(1, MaxRanks));
+  Added
+      .add_option("--rank-timeout", Parsed.RankTimeout,
+                  "End the job if a rank waits this long; the default is 300")
+      ->type_name("SECONDS")
+      ->check(CLI::PositiveNumber);
+  Added
+      .add_option("--memory-limit", Parsed.MemoryLimit,
+                  "The most of the device's memory to use, such as 8GiB")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
+  Added
+      .add_option("--feature-cache", Parsed.FeatureCache,
+                  "Keep sampled features on the host, and this share of their "
+                  "rows on the device")
+      ->type_name("SHARE")
+      ->check(CLI::Range(0.0, 1.0));
   addSettings(Added, BatchFlags);
   return Added;
 }
@@ -141,16 +182,6 @@ void Parser::addSettings(CLI::App &To, std::span<const SettingFlag> Flags) {
   }
 }
 
-void Parser::refuseFutureFeatures() const {
-  if (Ranks > 1)
-    throw Error("--ranks: running on several ranks is not supported yet");
-  if (Resume)
-    throw Error("--resume is not supported yet; to go on from a run's weights, "
-                "give --weights RUN/last.safetensors and a new --out");
-  if (!Pairs.empty() || TopK != 0)
-    throw Error("--pairs and --top-k: link prediction is not supported yet");
-}
-
 std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
   try {
     App.parse(Count, Words);
@@ -163,14 +194,20 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
                            "plan"
                          : Mistake.what());
   }
+  Parsed.Words = std::span(Words, Count).subspan(1);
+  if (std::isnan(Parsed.RankTimeout) ||
+      std::isnan(Parsed.FeatureCache.value_or(0)))
+    throw UsageError("--rank-timeout and --feature-cache take numbers");
+  if (!Seed)
+    return Parsed;
   // CLI11 would read 010 as octal, and wrap a negative number.
-  const char *End = Seed.data() + Seed.size();
-  auto [Stop, Status] = std::from_chars(Seed.data(), End, Parsed.Seed);
+  const char *End = Seed->data() + Seed->size();
+  auto [Stop, Status] =
+      std::from_chars(Seed->data(), End, Parsed.Seed.emplace());
   if (Status != std::errc() || Stop != End)
     throw UsageError(
         "--seed: expected a whole number from 0 to 2^64 - 1, not " +
-        quote(Seed));
-  refuseFutureFeatures();
+        quote(*Seed));
   return Parsed;
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/abi/Model.h"
 
 #include <filesystem>
+#include <span>
 
 namespace gnnc {
 
@@ -11,18 +12,27 @@ enum class Command : uint8_t { Train, Eval, Predict, Grad, Plan };
 
 struct Arguments {
   Command Chosen = Command::Train;
-  std::filesystem::path Data, Weights, Out, Ids;
-  std::string Device = "auto", Format = "csv";
+  std::filesystem::path Data, Weights, Out, Ids, Pairs, Trace;
+  std::string Device = "auto";
+  /// Empty for the command's default.
+  std::string Format;
   /// 0 for the machine's default.
   int Threads = 0;
-  uint64_t Seed = 0;
-  bool Overwrite = false, DebugNan = false;
+  int Ranks = 1;
+  double RankTimeout = 300;
+  std::optional<uint64_t> Seed;
+  size_t MemoryLimit = 0;
+  std::optional<double> FeatureCache;
+  int64_t TopK = 0;
+  bool Overwrite = false, Resume = false, DebugNan = false;
   /// The flags that override keys of the `train` block.
   std::vector<plan::Setting> Settings;
+  /// All that followed the program's name.
+  std::span<const char *const> Words;
 };
 
 /// Gives nothing if it printed the help that was asked for. Throws a UsageError
-/// for a mistake, and an Error for a feature that does not exist yet.
+/// for a mistake.
 std::optional<Arguments> parseCommandLine(int Count, const char *const *Words);
 
 } // namespace gnnc

@@ -1,53 +1,40 @@
 #include "runtime/cli/Commands.h"
 
+#include "runtime/cli/Devices.h"
 #include "runtime/cli/PlanReport.h"
-#include "runtime/cpu/CpuDevice.h"
-#include "runtime/cpu/Machine.h"
-#include "runtime/metrics/Evaluation.h"
-#include "runtime/predict/OutputFiles.h"
+#include "runtime/predict/Prediction.h"
+#include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
+#include "runtime/train/Fitting.h"
 #include "runtime/train/Gradient.h"
 #include "runtime/train/Training.h"
 
-#include <csignal>
+#include <thread>
 
 namespace gnnc {
 namespace {
 
-std::atomic<bool> Interrupted = false;
+Requests Signalled;
 
-/// The first signal asks training to stop, and a second ends the process.
-void catchInterrupts() {
+void onSignal(int Signal, void (*Handler)(int), int Flags) {
   struct sigaction Action{};
-  Action.sa_handler = [](int) { Interrupted = true; };
-  Action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (int Signal : {SIGINT, SIGTERM})
-    sigaction(Signal, &Action, nullptr);
+  Action.sa_handler = Handler;
+  Action.sa_flags = Flags | SA_RESTART;
+  sigaction(Signal, &Action, nullptr);
 }
 
-std::unique_ptr<Device> openDevice(const TrainerFile &File,
-                                   const Arguments &Given) {
-  std::string WhyNotCuda;
-  if (Given.Device != "cpu") {
-    try {
-      if (File.ptx().empty())
-        throw Error("this trainer was compiled without CUDA");
-      std::unique_ptr<Device> Opened = openCudaDevice(File.plan(), File.ptx());
-      if (Given.Device == "auto")
-        note("using " + Opened->describe());
-      return Opened;
-    } catch (const Error &Problem) {
-      if (Given.Device == "cuda")
-        throw;
-      WhyNotCuda = Problem.what();
-    }
-  }
-  checkCpuFeatures(File.plan());
-  if (!WhyNotCuda.empty())
-    note("using the CPU, because " + WhyNotCuda);
-  return openCpuDevice(loadKernelLibrary(File.host()),
-                       Given.Threads > 0 ? Given.Threads
-                                         : defaultThreadCount());
+void askToStop(int) { Signalled.Stop = true; }
+
+/// These two would end a process that has yet to start training.
+void catchRequests() {
+  onSignal(StopSignal, askToStop, 0);
+  onSignal(SIGUSR1, [](int) { Signalled.Save = true; }, 0);
+}
+
+/// The first asks training to stop, and a second ends the process.
+void catchInterrupts() {
+  for (int Signal : {SIGINT, SIGTERM})
+    onSignal(Signal, askToStop, static_cast<int>(SA_RESETHAND));
 }
 
 void warnIfUntrained(const Session &Model) {
@@ -56,66 +43,50 @@ void warnIfUntrained(const Session &Model) {
 }
 
 std::string train(Session &Model, const Settings &Chosen,
-                  const Arguments &Given) {
-  RunOptions Options{Given.Out, Given.DebugNan, &Interrupted};
-  Training Loop(Model, Chosen);
+                  const Arguments &Given, const Checkpoint *Resumed) {
+  RunOptions Options{Given.Out, Given.DebugNan, &Signalled, Resumed,
+                     Given.Trace};
+  std::optional<Training> Loop(std::in_place, Model, Chosen);
+  if (std::string Shortage = Model.place(Loop->copies()).Shortage;
+      !Shortage.empty()) {
+    Loop.reset();
+    throw Error(Shortage + "\n" + suggestSettings(Model, Chosen));
+  }
   if (Options.Folder.empty()) {
     Options.Folder = RunFolder::freshPath();
     note("the run goes to " + Options.Folder.string());
   }
   catchInterrupts();
-  return Loop.run(Options).toJson() + "\n";
+  return Loop->run(Options).toJson() + "\n";
 }
 
 std::string eval(Session &Model, const Settings &Chosen) {
   if (Model.plan().Losses.empty() && Model.plan().Metrics.empty())
     throw Error("the model has no loss and no metric to evaluate");
   warnIfUntrained(Model);
-  Runner &Evaluator = Model.addRunner(Model.programs().Evaluate,
-                                      Coverage::Everything, Chosen.Batch);
-  Model.load({});
-  using data::Split;
+  Evaluator Evaluation(Model, Chosen.Batch, Coverage::Everything);
+  Model.load({.OtherBytes = Evaluation.bytes()});
+  Evaluation.load();
   Scores Result;
-  evaluate(Evaluator, std::array{Split::Train, Split::Validation, Split::Test},
-           Result);
+  Evaluation.run(Result);
   return Result.toJson() + "\n";
 }
 
-void predict(Session &Model, const Settings &Chosen, const Arguments &Given) {
-  if (Model.plan().Outputs.empty())
-    throw Error("the model has no output to predict");
-  warnIfUntrained(Model);
-  OutputFiles Files(Model.plan(), Model.dataset(), Model.categories());
-  if (!Given.Ids.empty())
-    Files.keepOnly(Given.Ids);
-  Runner &Predictor = Model.addRunner(Model.programs().Predict,
-                                      Coverage::Everything, Chosen.Batch);
-  Model.load({});
-  std::vector<OutputValues> Outputs =
-      collectOutputs(Predictor, Model.dataset());
-  createFolder(Given.Out);
-  for (const OutputValues &Output : Outputs)
-    Files.write(Output, Given.Out,
-                Given.Format == "npy" ? OutputFormat::Npy : OutputFormat::Csv);
-}
-
 void grad(Session &Model, const Settings &Chosen, const Arguments &Given) {
-  Chosen.refuseSampling();
-  checkBatchable(Model, Chosen.Batch);
   bool Whole = !Chosen.Batch.any();
-  Runner &Trainer = Model.addRunner(
-      trainProgram(Model), Whole ? Coverage::Everything : Coverage::Training,
-      Chosen.Batch);
-  Runner *Predictor = nullptr;
-  if (Whole && !Model.plan().Outputs.empty())
-    Predictor = &Model.addRunner(Model.programs().PredictInTraining,
-                                 Coverage::Everything, {});
-  Model.load({.Learned = 2});
+  Runner &Trainer =
+      Whole ? addWholeTrainer(Model) : addTrainer(Model, Chosen.Batch);
+  GradientFlow Flow(Model, Trainer, /*Clears=*/true);
+  std::optional<WholeOutputs> Predictor;
+  if (Whole && Model.peers().isAlone() && !Model.plan().Outputs.empty())
+    Predictor.emplace(Model, Model.programs().PredictInTraining);
+  Model.load({.Learned = 2, .OtherBytes = Flow.bytes()});
+  Flow.load();
 
   Gradient Result = computeGradient(Model, Trainer);
   std::vector<OutputValues> Outputs;
   if (Predictor)
-    Outputs = collectOutputs(*Predictor, Model.dataset());
+    Outputs = Predictor->collect();
   std::vector<NamedTensor> Tensors = {{"loss", {1}, {&Result.Loss, 1}}};
   for (const OutputValues &Output : Outputs)
     Tensors.push_back(
@@ -124,42 +95,136 @@ void grad(Session &Model, const Settings &Chosen, const Arguments &Given) {
     if (Slot.Declared->Learned)
       Tensors.push_back({"grad." + Slot.Declared->Name, Slot.Shape,
                          Slot.in(std::span(Result.Flat))});
-  writeSafetensors(Given.Out, Tensors, versionMetadata());
+  if (Model.peers().leads())
+    writeSafetensors(Given.Out, Tensors, versionMetadata());
 }
 
 Settings chooseSettings(const plan::Plan &Plan, const Arguments &Given) {
   std::vector<plan::Setting> Flags = Given.Settings;
-  // `grad` takes all rows as one batch unless its own flags say otherwise.
-  if (Given.Chosen == Command::Grad)
-    Flags.insert(Flags.begin(),
-                 {{"batch_size", "", "0"}, {"fanout", "", "-1"}});
-  return {Plan, Flags};
+  bool Infers =
+      Given.Chosen == Command::Eval || Given.Chosen == Command::Predict;
+  for (plan::Setting &Each : Flags)
+    if (Infers && Each.Key == "fanout")
+      Each.Key = "eval_fanout";
+  // `grad` takes all rows as one batch unless its own flags say otherwise, or
+  // that would hide every edge.
+  if (Given.Chosen == Command::Grad) {
+    Flags.insert(Flags.begin(), {"fanout", "", "-1"});
+    if (Plan.Declared.Scored.Table.empty() || !Plan.Declared.Scored.Hide)
+      Flags.insert(Flags.begin(), {"batch_size", "", "0"});
+  }
+  Settings Chosen(Plan, Flags);
+  Chosen.Batch.InferInBatches =
+      Infers &&
+      std::ranges::count(Flags, "batch_size", &plan::Setting::Key) > 0;
+  return Chosen;
 }
 
-} // namespace
+/// A resumed run keeps its flags, but for those that are given again.
+std::unique_ptr<Checkpoint> prepareToResume(const plan::Plan &Plan,
+                                            Arguments &Given) {
+  if (std::optional<RunFlags> Earlier = RunFolder::flagsOf(Given.Out)) {
+    std::erase_if(Given.Settings, [](const plan::Setting &Each) {
+      return Each.Key == "batch_size" && Each.Value == "auto";
+    });
+    Given.Settings.insert(Given.Settings.begin(), Earlier->Settings.begin(),
+                          Earlier->Settings.end());
+    Given.Seed = Given.Seed.value_or(Earlier->Seed);
+    if (Given.Weights.empty())
+      Given.Weights = Earlier->Weights;
+  }
+  std::filesystem::path Path = RunFolder::checkpointOf(Given.Out);
+  if (!std::filesystem::exists(Path))
+    return nullptr;
+  auto Found = std::make_unique<Checkpoint>(Path);
+  Found->checkModel(Plan);
+  Given.Weights = Path;
+  return Found;
+}
 
-std::string runCommand(const TrainerFile &File, const Arguments &Given) {
-  Settings Chosen = chooseSettings(File.plan(), Given);
-  if (Given.Chosen == Command::Train && !Given.Out.empty())
-    RunFolder::checkFree(Given.Out, Given.Overwrite);
-  Session Model(File.plan(), openDevice(File, Given),
-                {Given.Data, Given.Weights, Given.Seed,
-                 /*Labels=*/Given.Chosen != Command::Predict});
+std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
+                       const Checkpoint *Resumed) {
+  if (Given.Chosen != Command::Plan)
+    requireSameJob(Model, Chosen.Spelled);
+  if (Chosen.PicksBatchSize) {
+    std::string Size = std::to_string(chooseBatchSize(Model, Chosen));
+    note("the batch size is " + Size);
+    Chosen.Flags.push_back({"batch_size", "", Size});
+    Chosen = Settings(Model.plan(), Chosen.Flags);
+  }
   switch (Given.Chosen) {
   case Command::Train:
-    return train(Model, Chosen, Given);
+    if (Given.Resume && !Resumed)
+      note(Given.Out.string() + " has no checkpoint, so the run starts afresh");
+    return train(Model, Chosen, Given, Resumed);
   case Command::Eval:
     return eval(Model, Chosen);
   case Command::Predict:
-    predict(Model, Chosen, Given);
+    if (Model.plan().Outputs.empty())
+      throw Error("the model has no output to predict");
+    warnIfUntrained(Model);
+    predict(Model, Chosen.Batch,
+            {Given.Out, Given.Ids, Given.Pairs, Given.TopK,
+             Given.Format == "npy" ? OutputFormat::Npy : OutputFormat::Csv});
     break;
   case Command::Grad:
     grad(Model, Chosen, Given);
     break;
   case Command::Plan:
-    return describePlan(Model, Chosen);
+    return describePlan(Model, Chosen, Given.Format, Given.Trace);
   }
   return {};
+}
+
+/// Every rank meets most errors, so the others give the first time to report
+/// it.
+[[noreturn]] void failJob(Job &Started, const std::string &Why) {
+  if (Started.Place.Rank > 0)
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+  Started.fail(Why);
+}
+
+} // namespace
+
+std::string runCommand(const TrainerFile &File, Arguments Given) {
+  std::unique_ptr<Checkpoint> Resumed;
+  std::optional<RankPlace> Launched = launchedPlace();
+  if (Given.Chosen == Command::Train) {
+    catchRequests();
+    if (Given.Resume)
+      Resumed = prepareToResume(File.plan(), Given);
+    if (!Given.Out.empty() && (!Launched || Launched->Rank == 0))
+      RunFolder::checkFree(Given.Out, Given.Overwrite || Given.Resume);
+  }
+  Settings Chosen = chooseSettings(File.plan(), Given);
+  std::unique_ptr<Job> Started = startJob(File, Given);
+  // These outlive a failure, so that a failed rank waits for no device.
+  std::unique_ptr<Device> Target;
+  std::optional<Session> Model;
+  std::string Result;
+  try {
+    Target = openDevice(File, Given, Started.get());
+    RankPlace Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
+    Model.emplace(File.plan(), *Target,
+                  Started ? Target->joinRanks(*Started)
+                          : std::make_unique<Ranks>(Planned),
+                  SessionOptions{Given.Data, Given.Weights,
+                                 Given.Seed.value_or(0),
+                                 /*Labels=*/Given.Chosen != Command::Predict,
+                                 threadsFor(Given, Started.get()),
+                                 Given.MemoryLimit, Given.FeatureCache});
+    Result = runOnModel(*Model, Chosen, Given, Resumed.get());
+    Model->peers().waitForAll();
+  } catch (const std::exception &Problem) {
+    if (Started)
+      failJob(*Started, Problem.what());
+    throw;
+  }
+  if (!Started)
+    return Result;
+  Model.reset();
+  Started->finish();
+  return Started->Place.Rank == 0 ? Result : "";
 }
 
 } // namespace gnnc

@@ -6,8 +6,9 @@
 
 namespace gnnc {
 
-/// Returns the text for standard output.
-std::string runCommand(const TrainerFile &File, const Arguments &Given);
+/// Returns the text for standard output. With several ranks, only the first has
+/// any, and one that fails ends the job itself.
+std::string runCommand(const TrainerFile &File, Arguments Given);
 
 } // namespace gnnc
 

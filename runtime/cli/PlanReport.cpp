@@ -1,6 +1,7 @@
 #include "runtime/cli/PlanReport.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/train/Fitting.h"
 #include "runtime/train/Training.h"
 
 #include <fmt/format.h>
@@ -16,17 +17,22 @@ std::string describeRows(const Runner &Main) {
   return Text;
 }
 
-std::string describeMemory(const MemoryReport &Report, const Device &Target) {
-  std::string Text = "memory, beside the loaded data:\n";
+std::string describeMemory(Session &Model, const MemoryPlan &Planned) {
+  const MemoryReport &Report = Planned.Report;
+  std::string Text = "memory:\n";
   for (auto [Name, Bytes] : {std::pair{"parameters", Report.Parameters},
                              {"inputs", Report.Inputs},
                              {"invariants", Report.Invariants},
                              {"activations", Report.Activations},
                              {"total", Report.total()},
-                             {"free", Target.freeBytes()}})
+                             {"outside", Report.Far},
+                             {"peak device", Planned.DevicePeak},
+                             {"peak host", Planned.HostPeak},
+                             {"free", Model.device().freeBytes()}})
     Text += fmt::format("  {:<12} {:>11}  ({} bytes)\n", Name,
                         formatBytes(Bytes), Bytes);
-  Text += "largest values:\n";
+  Text += fmt::format("placement:\n  {}\nlargest values:\n",
+                      fmt::join(Model.describePlacement(), "\n  "));
   for (const MemoryReport::Item &Item : Report.largest(8))
     Text += "  " + Item.describe() + "\n";
   return Text;
@@ -51,35 +57,56 @@ std::string describeStep(const Runner &Main, const plan::Step &Step) {
   return fmt::format("gradient of a [{}, {}] matrix", Step.K, Step.N);
 }
 
-std::string describeSteps(const Runner &Main) {
+std::string describeSteps(const Runner &Main, const StepGraph &Graph) {
   std::string Text = "steps:\n";
-  int Number = 0;
-  for (const plan::Step &Step : Main.program().Steps)
-    Text +=
-        fmt::format("  {:>3}  {}{}{}{}\n", ++Number, Step.Once ? "once: " : "",
-                    describeStep(Main, Step), Step.Places.empty() ? "" : "  ",
-                    fmt::join(Step.Places, " "));
+  size_t Step = 0;
+  for (const StepNode &Node : Graph.nodes()) {
+    bool IsStep = Node.Id == Trace::idOfStep(Step);
+    std::string What =
+        IsStep ? describeStep(Main, Main.program().Steps[Step++]) : Node.Name;
+    if (Node.Seconds)
+      What += fmt::format(", {:.3g} ms{}", *Node.Seconds * 1e3,
+                          Node.Critical ? " (critical)" : "");
+    Text += fmt::format(
+        "  {:>3}  {}{}{}{}\n", IsStep ? std::to_string(Step) : "",
+        Node.Once ? "once: " : "", What, Node.Places.empty() ? "" : "  ",
+        fmt::join(Node.Places, " "));
+  }
   return Text;
-}
-
-std::string describe(Session &Model, const Runner &Main, StateCopies Copies) {
-  return fmt::format("device: {}\nprecision: {}\n", Model.device().describe(),
-                     Model.plan().Precision) +
-         describeRows(Main) +
-         describeMemory(Model.reportMemory(Copies), Model.device()) +
-         describeSteps(Main);
 }
 
 } // namespace
 
-std::string describePlan(Session &Model, const Settings &Chosen) {
-  if (Model.plan().Losses.empty())
-    return describe(Model,
-                    Model.addRunner(Model.programs().Predict,
-                                    Coverage::Everything, Chosen.Batch),
-                    {});
-  Training Loop(Model, Chosen);
-  return describe(Model, Loop.trainer(), Loop.copies());
+std::string describePlan(Session &Model, const Settings &Chosen,
+                         const std::string &Format,
+                         const std::filesystem::path &TraceFile) {
+  std::optional<Training> Loop;
+  if (!Model.plan().Losses.empty())
+    Loop.emplace(Model, Chosen);
+  const Runner &Main =
+      Loop ? Loop->trainer()
+      : Model.links()
+          ? addLinkPredictor(Model, Chosen.Batch, Model.links()->all())
+          : addPredictor(Model, Chosen.Batch, nullptr);
+  MemoryPlan Planned = Model.place(Loop ? Loop->copies() : StateCopies());
+  StepGraph Graph =
+      Loop ? Loop->graph() : StepGraph(Main, Planned.Report.Inputs, 0);
+  if (!TraceFile.empty())
+    Graph.addTimes(TraceFile);
+  if (Format == "dot" || Format == "json")
+    return Format == "dot" ? formatAsDot(Graph) : formatAsJson(Graph);
+  std::string Text =
+      fmt::format("device: {}\nprecision: {}\n", Model.device().describe(),
+                  Model.plan().Precision) +
+      describeRows(Main) + describeMemory(Model, Planned) +
+      describeSteps(Main, Graph);
+  if (!Planned.Shortage.empty() && Loop) {
+    Loop.reset();
+    Planned.Shortage += "\n" + suggestSettings(Model, Chosen);
+  }
+  if (!Planned.Shortage.empty())
+    warn(Planned.Shortage);
+  return Text;
 }
 
 } // namespace gnnc

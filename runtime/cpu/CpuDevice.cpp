@@ -1,11 +1,14 @@
 #include "runtime/cpu/CpuDevice.h"
 
 #include "runtime/cpu/Machine.h"
+#include "runtime/cpu/MatrixProduct.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/VectorLoops.h"
 #include "runtime/support/Error.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -45,7 +48,7 @@ public:
   bool isHost() const override { return true; }
   size_t freeBytes() const override { return availableMemory(); }
 
-  Address allocate(size_t Bytes) override;
+  Address allocate(size_t Bytes, FarBytes Far) override;
   void release(Address Block, size_t Bytes) noexcept override {
     munmap(pointerTo<void>(Block), Bytes);
   }
@@ -83,8 +86,16 @@ public:
   }
   void sumPartials(Address Partials, Address Sum, int64_t Rows,
                    int64_t Width) override;
-  void product(const DenseProduct &Operands) override { refuseCudaStep(); }
-  void outerSum(const DenseProduct &Operands) override { refuseCudaStep(); }
+  void product(const DenseProduct &Operands) override {
+    constexpr int64_t RowsInTask = 96;
+    forPieces(Operands.Rows * Operands.RowFactor, RowsInTask,
+              [&](int64_t First, int64_t Count) {
+                multiplyRows(Operands, First, Count);
+              });
+  }
+  void outerSum(const DenseProduct &Operands) override {
+    throw Error("the trainer is damaged: its CPU plan holds a CUDA step");
+  }
 
   void endBatch(const BatchEnd &End) override;
   void update(const Update &Step) override;
@@ -93,12 +104,15 @@ public:
       copy(To, From, Count * sizeof(float));
   }
   void gatherGraphs(const GraphGather &Gather) override;
-
-private:
-  [[noreturn]] static void refuseCudaStep() {
-    throw Error("the trainer is damaged: its CPU plan holds a CUDA step");
+  void sumRows(const RowSums &Sums) override {
+    forPieces(Sums.Count, (TaskElements / Sums.Width) + 1,
+              [&](int64_t First, int64_t Count) {
+                for (int64_t I = First; I < First + Count; ++I)
+                  sumRow(Sums, I, 0, 1);
+              });
   }
 
+private:
   /// Calls `Body(Begin, Count)` on pieces of `Grain` that cover `Total`.
   template <typename Function>
   void forPieces(int64_t Total, int64_t Grain, const Function &Body) {
@@ -111,7 +125,32 @@ private:
   ThreadPool Pool;
 };
 
-Address CpuDevice::allocate(size_t Bytes) {
+/// Unlike /tmp, /var/tmp is seldom held in memory.
+Address mapScratchFile(size_t Bytes) {
+  const char *Chosen = std::getenv("TMPDIR");
+  std::string Folder = Chosen && *Chosen ? Chosen : "/var/tmp";
+  std::string Name = Folder + "/gnnc-scratch-XXXXXX";
+  int File = mkostemp(Name.data(), O_CLOEXEC);
+  void *Mapped = MAP_FAILED;
+  if (File >= 0) {
+    unlink(Name.c_str());
+    int Failure = posix_fallocate(File, 0, static_cast<off_t>(Bytes));
+    if (Failure == 0)
+      Mapped =
+          mmap(nullptr, Bytes, PROT_READ | PROT_WRITE, MAP_SHARED, File, 0);
+    Failure = Failure != 0 ? Failure : errno;
+    close(File);
+    errno = Failure;
+  }
+  if (Mapped == MAP_FAILED)
+    throwSystemError("cannot make a scratch file of " + formatBytes(Bytes) +
+                     " in " + Folder + " (TMPDIR picks another folder)");
+  return reinterpret_cast<Address>(Mapped);
+}
+
+Address CpuDevice::allocate(size_t Bytes, FarBytes Far) {
+  if (Far.End > Far.Begin)
+    return mapScratchFile(Bytes);
   size_t Length = roundUp(Bytes, PageBytes);
   size_t Slack = Bytes >= HugePageBytes ? HugePageBytes : 0;
   void *Mapped = mmap(nullptr, Length + Slack, PROT_READ | PROT_WRITE,
@@ -160,14 +199,22 @@ void CpuDevice::endBatch(const BatchEnd &End) {
 void CpuDevice::update(const Update &Step) {
   const auto *Chunks = pointerTo<const UpdateChunk>(Step.Chunks);
   auto *Squares = pointerTo<double>(Step.ChunkSquares);
-  Pool.forEach(Step.ChunkCount, [&](int64_t I) {
+  // The rows of an embedding are many short chunks.
+  auto ForChunks = [&](const auto &Body) {
+    constexpr int64_t MostTasks = 512;
+    forPieces(Step.ChunkCount, (Step.ChunkCount / MostTasks) + 1,
+              [&](int64_t First, int64_t Count) {
+                for (int64_t I = First; I < First + Count; ++I)
+                  Body(I);
+              });
+  };
+  ForChunks([&](int64_t I) {
     Squares[I] = sumSquares(pointerTo<float>(Step.Gradients) + Chunks[I].Begin,
                             Chunks[I].Size);
   });
   decideUpdate(Step, std::accumulate(Squares, Squares + Step.ChunkCount, 0.0));
   if (pointerTo<TrainingState>(Step.State)->Take)
-    Pool.forEach(Step.ChunkCount,
-                 [&](int64_t I) { updateChunk(Step, Chunks[I]); });
+    ForChunks([&](int64_t I) { updateChunk(Step, Chunks[I]); });
 }
 
 void CpuDevice::gatherGraphs(const GraphGather &Gather) {

@@ -110,6 +110,11 @@ struct Blas::Session {
   CUdeviceptr Workspace = 0;
 };
 
+// The sizes that cuBLAS's manual recommends.
+size_t Blas::workspaceBytes() const {
+  return size_t{Own->Gpu.sm() >= 90 ? 32U : 4U} << 20;
+}
+
 Blas::Blas(const Context &Gpu) : Own(std::make_unique<Session>(Gpu)) {
   const Symbols &Api = Own->Api;
   cublasHandle_t Handle = nullptr;
@@ -122,7 +127,7 @@ Blas::Blas(const Context &Gpu) : Own(std::make_unique<Session>(Gpu)) {
 
   // Without its own workspace, cuBLAS would allocate one inside every graph.
   // Setting a stream drops the workspace, so this comes last.
-  size_t Bytes = size_t{Gpu.sm() >= 90 ? 32U : 8U} << 20;
+  size_t Bytes = workspaceBytes();
   Gpu.api().check(Gpu.api().MemAlloc(&Own->Workspace, Bytes),
                   "allocate cuBLAS's workspace");
   Api.check(Api.SetWorkspace(Handle, pointerTo<void>(Own->Workspace), Bytes),

@@ -19,6 +19,8 @@ public:
   void product(const DenseProduct &Operands) const;
   void outerSum(const DenseProduct &Operands) const;
 
+  [[nodiscard]] size_t workspaceBytes() const;
+
 private:
   struct Session;
   std::unique_ptr<Session> Own;

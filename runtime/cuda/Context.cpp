@@ -8,8 +8,8 @@
 
 namespace gnnc::cuda {
 
-Context::Context() {
-  Api.check(Api.DeviceGet(&Card, 0), "find a GPU");
+Context::Context(int Ordinal) {
+  Api.check(Api.DeviceGet(&Card, Ordinal), "find a GPU");
   std::array<char, 256> Text{};
   Api.check(Api.DeviceGetName(Text.data(), Text.size() - 1, Card),
             "query the GPU");
@@ -25,16 +25,31 @@ Context::Context() {
   CUcontext Primary = nullptr;
   Api.check(Api.DevicePrimaryCtxRetain(&Primary, Card), "open " + Name);
   CUresult Result = Api.CtxSetCurrent(Primary);
-  if (Result == CUDA_SUCCESS)
-    Result = Api.StreamCreate(&Stream, CU_STREAM_NON_BLOCKING);
+  for (CUstream *Stream : {&Main, &Side})
+    if (Result == CUDA_SUCCESS)
+      Result = Api.StreamCreate(Stream, CU_STREAM_NON_BLOCKING);
   if (Result != CUDA_SUCCESS)
     Api.DevicePrimaryCtxRelease(Card);
   Api.check(Result, "open " + Name);
 }
 
 Context::~Context() {
-  Api.StreamDestroy(Stream);
+  Api.StreamDestroy(Main);
+  Api.StreamDestroy(Side);
   Api.DevicePrimaryCtxRelease(Card);
+}
+
+Owned<CUevent> Context::newEvent() const {
+  CUevent Event = nullptr;
+  Api.check(Api.EventCreate(&Event, CU_EVENT_DISABLE_TIMING),
+            "create an event");
+  return {Event, Api.EventDestroy};
+}
+
+void Context::order(bool SideFirst, CUevent Mark) const {
+  Api.check(Api.EventRecord(Mark, SideFirst ? Side : Main), "order its work");
+  Api.check(Api.StreamWaitEvent(SideFirst ? Main : Side, Mark, 0),
+            "order its work");
 }
 
 Owned<CUmodule> Context::load(const char *Ptx) const {
@@ -74,18 +89,20 @@ void Context::launch(CUfunction Kernel, LaunchShape Shape,
                             "a GPU can launch; use smaller batches",
                             Shape.Blocks, Shape.BlockRows));
   Api.check(Api.LaunchKernel(Kernel, Shape.Blocks, Shape.BlockRows, 1,
-                             Shape.Threads, 1, 1, 0, Stream, Arguments,
+                             Shape.Threads, 1, 1, 0, stream(), Arguments,
                              nullptr),
             "launch a kernel");
 }
 
 void Context::zero(CUdeviceptr To, size_t Bytes) const {
   if (Bytes > 0)
-    Api.check(Api.MemsetD32Async(To, 0, Bytes / 4, Stream), "clear memory");
+    Api.check(Api.MemsetD32Async(To, 0, Bytes / 4, stream()), "clear memory");
 }
 
 void Context::finish() const {
-  Api.check(Api.StreamSynchronize(Stream), "finish its work");
+  for (CUstream Stream : {Main, Side})
+    Api.check(Api.StreamSynchronize(Stream), "finish its work");
+  UnfinishedSince = 0;
 }
 
 } // namespace gnnc::cuda

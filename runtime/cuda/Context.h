@@ -1,10 +1,11 @@
-// One GPU, and the one stream that all of a trainer's work goes to.
+// One GPU, and the streams that a trainer's work goes to.
 
 #ifndef GNNC_RUNTIME_CUDA_CONTEXT_H
 #define GNNC_RUNTIME_CUDA_CONTEXT_H
 
 #include "runtime/cuda/Driver.h"
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
@@ -26,9 +27,9 @@ struct LaunchShape {
 
 class Context {
 public:
-  /// Makes the first visible GPU's primary context current on this thread. It
+  /// Makes a visible GPU's primary context current on this thread. It
   /// is the context that cuBLAS and NCCL use.
-  Context();
+  explicit Context(int Ordinal = 0);
   ~Context();
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
@@ -37,7 +38,16 @@ public:
   [[nodiscard]] const std::string &name() const { return Name; }
   /// The compute capability, such as 70.
   [[nodiscard]] int sm() const { return Sm; }
-  [[nodiscard]] CUstream stream() const { return Stream; }
+  [[nodiscard]] CUdevice card() const { return Card; }
+  /// The stream that work goes to: the main one, unless `Aside` is set.
+  [[nodiscard]] CUstream stream() const { return Aside ? Side : Main; }
+  mutable bool Aside = false;
+  /// When the latest collective was queued, or 0 if the host has waited since.
+  mutable std::atomic<double> UnfinishedSince = 0;
+
+  [[nodiscard]] Owned<CUevent> newEvent() const;
+  /// Makes the other stream wait for all that one holds so far.
+  void order(bool SideFirst, CUevent Mark) const;
 
   /// Compiles PTX text, which must end in NUL, for this GPU.
   [[nodiscard]] Owned<CUmodule> load(const char *Ptx) const;
@@ -54,7 +64,7 @@ private:
   CUdevice Card = 0;
   std::string Name;
   int Sm = 0;
-  CUstream Stream = nullptr;
+  CUstream Main = nullptr, Side = nullptr;
 };
 
 } // namespace gnnc::cuda

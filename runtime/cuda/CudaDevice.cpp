@@ -2,12 +2,18 @@
 
 #include "runtime/cuda/Blas.h"
 #include "runtime/cuda/Kernels.h"
+#include "runtime/cuda/Nccl.h"
 #include "runtime/cuda/UploadRing.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#define GNNC_WITH_NVTX
+#endif
 
 namespace gnnc::cuda {
 namespace {
@@ -88,10 +94,11 @@ public:
       : Shared(std::move(Opened)) {
     if (!Ptx.empty())
       Model = Gpu.load(Ptx.data());
+    HeldBytes = Dense.workspaceBytes();
   }
 
   // Queued work may still read the modules and the pinned memory.
-  ~CudaDevice() override { Api.StreamSynchronize(Gpu.stream()); }
+  ~CudaDevice() override { drain(); }
 
   std::string describe() const override {
     return fmt::format("cuda ({}, sm_{})", Gpu.name(), Gpu.sm());
@@ -106,24 +113,34 @@ public:
     return Free;
   }
 
-  Address allocate(size_t Bytes) override {
+  Address allocate(size_t Bytes, FarBytes Far) override {
     CUdeviceptr Block = 0;
-    CUresult Result = Api.MemAlloc(&Block, Bytes);
+    size_t OnHost = Far.End - Far.Begin;
+    CUresult Result =
+        OnHost == 0 ? Api.MemAlloc(&Block, Bytes)
+                    : Api.MemAllocManaged(&Block, Bytes, CU_MEM_ATTACH_GLOBAL);
     if (Result == CUDA_ERROR_OUT_OF_MEMORY)
       return 0;
     Api.check(Result, "allocate memory");
+    // Together these keep the pages on the host, and map them for the GPU.
+    for (auto [Advice, Where] :
+         {std::pair{CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU},
+          {CU_MEM_ADVISE_SET_ACCESSED_BY, Gpu.card()}})
+      if (OnHost > 0)
+        Api.check(Api.MemAdvise(Block + Far.Begin, OnHost, Advice, Where),
+                  "keep memory on the host");
     return Block;
   }
 
   void release(Address Block, size_t) noexcept override {
     if (!Block)
       return;
-    Api.StreamSynchronize(Gpu.stream());
+    drain();
     Api.MemFree(Block);
   }
 
   void upload(Address To, const void *From, size_t Bytes) override {
-    Uploads.upload(To, From, Bytes);
+    (Gpu.Aside ? SideUploads : Uploads).upload(To, From, Bytes);
   }
 
   void download(void *To, Address From, size_t Bytes) override {
@@ -134,6 +151,25 @@ public:
   }
 
   void finish() override { Gpu.finish(); }
+
+  void fork() override { Gpu.order(/*SideFirst=*/false, Forked.get()); }
+  void join() override { Gpu.order(/*SideFirst=*/true, Joined.get()); }
+  void aside(const std::function<void()> &Queue) override {
+    Gpu.Aside = true;
+    Queue();
+    Gpu.Aside = false;
+  }
+
+#ifdef GNNC_WITH_NVTX
+  void beginRange(const std::string &Name) override {
+    nvtxRangePushA(Name.c_str());
+  }
+  void endRange() override { nvtxRangePop(); }
+#endif
+
+  std::unique_ptr<Ranks> joinRanks(Job &Started) override {
+    return joinWithNccl(Gpu, *this, Started);
+  }
 
   KernelHandle findKernel(const std::string &Name) override {
     if (!Model)
@@ -208,12 +244,24 @@ public:
     GatherGraphs({Gather.Capacity, BlockSize, Gather.SliceCount}, Gather);
   }
 
+  void sumRows(const RowSums &Sums) override {
+    SumRows({divideUp(Sums.Count, BlockSize / WarpSize), BlockSize}, Sums);
+  }
+
 private:
+  /// Waits for both streams, and ignores a failure that has been reported.
+  void drain() const noexcept {
+    for (bool Side : {true, false}) {
+      Gpu.Aside = Side;
+      Api.StreamSynchronize(Gpu.stream());
+    }
+  }
   std::shared_ptr<const Context> Shared;
   const Context &Gpu = *Shared;
   const Driver &Api = Gpu.api();
   Blas Dense{Gpu};
-  UploadRing Uploads{Gpu};
+  UploadRing Uploads{Gpu}, SideUploads{Gpu};
+  Owned<CUevent> Forked = Gpu.newEvent(), Joined = Gpu.newEvent();
   Owned<CUmodule> Model{nullptr, Api.ModuleUnload};
   Owned<CUmodule> Own = Gpu.load(RuntimePtx);
   OwnKernel<PartialSum> SumPartials{Gpu, Own.get(), "gnncSumPartials"};
@@ -225,6 +273,7 @@ private:
   OwnKernel<Update> ApplyUpdate{Gpu, Own.get(), "gnncUpdate"};
   OwnKernel<Commit> CommitValues{Gpu, Own.get(), "gnncCommit"};
   OwnKernel<GraphGather> GatherGraphs{Gpu, Own.get(), "gnncGatherGraphs"};
+  OwnKernel<RowSums> SumRows{Gpu, Own.get(), "gnncSumRows"};
   /// The address of each argument of a launch, kept to avoid allocating.
   std::vector<void *> Places;
 };
@@ -246,8 +295,16 @@ void checkCapability(const Context &Gpu, const plan::Plan &Plan) {
 } // namespace gnnc::cuda
 
 std::unique_ptr<gnnc::Device> gnnc::openCudaDevice(const plan::Plan &Plan,
-                                                   std::string_view Ptx) {
-  auto Gpu = std::make_shared<const cuda::Context>();
+                                                   std::string_view Ptx,
+                                                   int Ordinal) {
+  auto Gpu = std::make_shared<const cuda::Context>(Ordinal);
   cuda::checkCapability(*Gpu, Plan);
   return std::make_unique<cuda::CudaDevice>(std::move(Gpu), Ptx);
+}
+
+int gnnc::countCudaDevices() {
+  cuda::Driver Api;
+  int Count = 0;
+  Api.check(Api.DeviceGetCount(&Count), "count the GPUs");
+  return Count;
 }

@@ -15,6 +15,7 @@
   X(CtxSetCurrent, 4000)                                                       \
   X(DeviceGet, 2000)                                                           \
   X(DeviceGetAttribute, 2000)                                                  \
+  X(DeviceGetCount, 2000)                                                      \
   X(DeviceGetName, 2000)                                                       \
   X(DevicePrimaryCtxRelease, 11000)                                            \
   X(DevicePrimaryCtxRetain, 7000)                                              \
@@ -30,7 +31,9 @@
   X(GraphLaunch, 10000)                                                        \
   X(Init, 2000)                                                                \
   X(LaunchKernel, 4000)                                                        \
+  X(MemAdvise, 8000)                                                           \
   X(MemAlloc, 3020)                                                            \
+  X(MemAllocManaged, 6000)                                                     \
   X(MemFree, 3020)                                                             \
   X(MemFreeHost, 2000)                                                         \
   X(MemGetInfo, 3020)                                                          \
@@ -46,7 +49,8 @@
   X(StreamCreate, 2000)                                                        \
   X(StreamDestroy, 4000)                                                       \
   X(StreamEndCapture, 10000)                                                   \
-  X(StreamSynchronize, 2000)
+  X(StreamSynchronize, 2000)                                                   \
+  X(StreamWaitEvent, 3020)
 
 namespace gnnc::cuda {
 

@@ -183,4 +183,10 @@ GNNC_KERNEL(BlockSize) gnncGatherGraphs(GraphGather Gather) {
             BlockSize);
 }
 
+/// A warp for each row.
+GNNC_KERNEL(BlockSize) gnncSumRows(RowSums Sums) {
+  if (int64_t Row = block() * warps() + warp(); Row < Sums.Count)
+    sumRow(Sums, Row, lane(), WarpSize);
+}
+
 } // namespace gnnc::cuda

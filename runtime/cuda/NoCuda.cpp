@@ -3,8 +3,14 @@
 #include "runtime/device/Device.h"
 #include "runtime/support/Error.h"
 
-std::unique_ptr<gnnc::Device> gnnc::openCudaDevice(const plan::Plan &,
-                                                   std::string_view) {
-  throw Error("this build of gnnc has no CUDA support, because the CUDA "
-              "headers were missing when it was made");
+[[noreturn]] static void refuse() {
+  throw gnnc::Error("this build of gnnc has no CUDA support, because the CUDA "
+                    "headers were missing when it was made");
 }
+
+std::unique_ptr<gnnc::Device> gnnc::openCudaDevice(const plan::Plan &,
+                                                   std::string_view, int) {
+  refuse();
+}
+
+int gnnc::countCudaDevices() { refuse(); }

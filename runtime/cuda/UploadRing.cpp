@@ -12,12 +12,8 @@ UploadRing::UploadRing(const Context &Gpu)
   Api.check(Api.MemHostAlloc(&Memory, SegmentCount * SegmentBytes, 0),
             "pin host memory");
   Pinned.reset(Memory);
-  while (Drained.size() < SegmentCount) {
-    CUevent Event = nullptr;
-    Api.check(Api.EventCreate(&Event, CU_EVENT_DISABLE_TIMING),
-              "create an event");
-    Drained.emplace_back(Event, Api.EventDestroy);
-  }
+  while (Drained.size() < SegmentCount)
+    Drained.push_back(Gpu.newEvent());
 }
 
 void UploadRing::nextSegment() {

@@ -11,7 +11,7 @@ namespace gnnc::cuda {
 
 /// Stages copies in pinned memory, so that the host can prepare later steps
 /// while the GPU runs earlier ones. The host waits only when it comes round to
-/// a segment that the GPU has not read yet.
+/// a segment that the GPU has not read yet. A ring serves one stream.
 class UploadRing {
 public:
   explicit UploadRing(const Context &Gpu);

@@ -1,6 +1,8 @@
 #include "runtime/data/Dataset.h"
 
 #include "runtime/data/Graphs.h"
+#include "runtime/data/Grouping.h"
+#include "runtime/data/Hash.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
@@ -52,6 +54,51 @@ Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
   if (Options.Labels)
     completeSplits(Data, Options.NeedSplit);
   return Data;
+}
+
+template <typename T>
+static Lazy<Array<T>> pickRows(const Lazy<Array<T>> &All,
+                               std::span<const int32_t> Rows,
+                               size_t Width = 1) {
+  Array<T> Picked;
+  Picked.reserve(std::max<size_t>(Rows.size(), 1) * Width);
+  if (!All->empty())
+    for (const int32_t Row : Rows)
+      Picked.append(
+          All->span().subspan(static_cast<size_t>(Row) * Width, Width));
+  return Picked;
+}
+
+Table selectEdges(const Dataset &Data, const Table &Edges,
+                  std::span<const int32_t> Rows) {
+  Table Result = Edges;
+  Result.Rows = std::ssize(Rows);
+  Result.Ids = Names::rowNumbers(Rows.size());
+  Result.Sources = pickRows(Edges.Sources, Rows);
+  Result.Destinations = pickRows(Edges.Destinations, Rows);
+  Result.Splits = pickRows(Edges.Splits, Rows);
+  for (Field &Column : Result.Fields) {
+    Column.Floats =
+        pickRows(Column.Floats, Rows, static_cast<size_t>(Column.Width));
+    Column.Categories = pickRows(Column.Categories, Rows);
+    Column.Times = pickRows(Column.Times, Rows);
+  }
+  groupOnDemand(Data, Result);
+  return Result;
+}
+
+uint64_t fingerprint(const Table &Rows) {
+  auto Hash = static_cast<uint64_t>(Rows.Rows);
+  const auto Add = [&](const auto &...Arrays) {
+    ((Hash = hashBytes({reinterpret_cast<const char *>(Arrays->data()),
+                        Arrays->span().size_bytes()},
+                       Hash)),
+     ...);
+  };
+  Add(Rows.Graphs, Rows.Sources, Rows.Destinations, Rows.Splits);
+  for (const Field &Column : Rows.Fields)
+    Add(Column.Floats, Column.Categories, Column.Times);
+  return Hash;
 }
 
 } // namespace gnnc::data

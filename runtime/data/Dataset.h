@@ -97,6 +97,8 @@ struct Dataset {
 struct LoadOptions {
   /// False for prediction: labels and splits are then not read at all.
   bool Labels = true;
+  /// A table whose split is read all the same.
+  std::string SplitWithoutLabels;
   /// Tables that get an 80/10/10 split, with a note, if they have none. It
   /// depends on the rows' ids alone. A table in a graph set is split by graph.
   std::set<std::string> NeedSplit;
@@ -111,6 +113,18 @@ struct LoadOptions {
 /// and the cause if the data does not fit `Model`.
 Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
              const LoadOptions &Options = {});
+
+/// Reads a CSV file of further rows for the edge table `Position` of `Data`.
+Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
+                const Dataset &Data, size_t Position,
+                const LoadOptions &Options);
+
+/// A copy of some rows of an edge table of `Data`, in the order given.
+Table selectEdges(const Dataset &Data, const Table &Edges,
+                  std::span<const int32_t> Rows);
+
+/// A hash of all that a trainer reads of a table, but for its ids.
+uint64_t fingerprint(const Table &Rows);
 
 } // namespace gnnc::data
 

@@ -4,7 +4,7 @@
 #define GNNC_RUNTIME_DEVICE_DEVICE_H
 
 #include "runtime/abi/Plan.h"
-#include "runtime/device/StepMath.h"
+#include "runtime/device/Ranks.h"
 
 #include <cstddef>
 #include <functional>
@@ -43,6 +43,14 @@ struct DenseProduct {
   Address RowsInUse = 0;
 };
 
+/// A part of an allocation that takes none of the device's own memory, and is
+/// slower: a GPU reads it from the host, and the CPU from a scratch file.
+struct FarBytes {
+  size_t Begin = 0, End = 0;
+
+  static FarBytes allIf(bool Far) { return {0, Far ? SIZE_MAX : 0}; }
+};
+
 /// Work that can be queued again and again, at the same addresses.
 class Recording {
 public:
@@ -63,10 +71,13 @@ public:
   virtual bool isHost() const = 0;
   /// The bytes that could still be allocated.
   virtual size_t freeBytes() const = 0;
+  /// The bytes of its own memory that this process holds. DeviceBuffer counts
+  /// them.
+  size_t HeldBytes = 0;
 
   /// Memory with any content, on a GNNC_BUFFER_ALIGNMENT boundary, or 0 if
   /// there is too little. `Bytes` is positive and includes all padding.
-  virtual Address allocate(size_t Bytes) = 0;
+  virtual Address allocate(size_t Bytes, FarBytes Far) = 0;
   virtual void release(Address Block, size_t Bytes) noexcept = 0;
 
   /// `From` may be reused at once. It is called before every step, so it goes
@@ -83,6 +94,23 @@ public:
     HostWork();
   }
 
+  /// A second queue runs beside the first. `fork` makes it wait for all that
+  /// the
+  /// first holds so far, `join` does the reverse, and what `Queue` queues goes
+  /// to it. None can be recorded.
+  virtual void fork() {}
+  virtual void aside(const std::function<void()> &Queue) { Queue(); }
+  virtual void join() {}
+
+  /// Marks a stretch of the calling thread's time for the vendor's profiler.
+  virtual void beginRange(const std::string &Name) {}
+  virtual void endRange() {}
+
+  /// The result must not outlive the device.
+  virtual std::unique_ptr<Ranks> joinRanks(Job &Started) {
+    return Started.onHost();
+  }
+
   /// Throws if the model has no such kernel.
   virtual KernelHandle findKernel(const std::string &Name) = 0;
 
@@ -95,7 +123,8 @@ public:
   virtual void zero(Address To, size_t Bytes) = 0;
   virtual void copy(Address To, Address From, size_t Bytes) = 0;
 
-  /// The four kinds of plan::Step.
+  /// The four kinds of plan::Step. The CPU has no outer sum, and its product
+  /// needs f32 and an N that is a multiple of 64.
   virtual void launch(const KernelLaunch &Launch) = 0;
   virtual void sumPartials(Address Partials, Address Sum, int64_t Rows,
                            int64_t Width) = 0;
@@ -113,13 +142,17 @@ public:
                       int64_t Count) = 0;
   /// copySlice for each slice and each graph of the batch.
   virtual void gatherGraphs(const GraphGather &Gather) = 0;
+  virtual void sumRows(const RowSums &Sums) = 0;
 };
 
-/// Defined in runtime/cuda. Opens the first visible GPU and loads `Ptx`, which
+/// Defined in runtime/cuda. Opens a visible GPU and loads `Ptx`, which
 /// is followed by a NUL. Throws a gnnc::Error of one line if there is no
 /// driver or no GPU, or if the GPU is older than `Plan.MinimumSm`.
 std::unique_ptr<Device> openCudaDevice(const plan::Plan &Plan,
-                                       std::string_view Ptx);
+                                       std::string_view Ptx, int Ordinal = 0);
+
+/// Throws as `openCudaDevice` does if there is no driver or no GPU.
+int countCudaDevices();
 
 } // namespace gnnc
 

@@ -5,21 +5,27 @@
 namespace gnnc {
 
 DeviceBuffer::DeviceBuffer(Device &Owner, size_t Bytes,
-                           std::string_view Purpose)
-    : Owner(&Owner), Block(Owner.allocate(paddedSize(Bytes))), Size(Bytes) {
+                           std::string_view Purpose, FarBytes Far)
+    : Owner(&Owner), Size(Bytes) {
+  Far.End = std::min(Far.End, paddedSize(Bytes));
+  Block = Owner.allocate(paddedSize(Bytes), Far);
   if (Block == 0)
     throw Error("out of memory on " + Owner.describe() + ": cannot allocate " +
                 formatBytes(Bytes) + " for " + std::string(Purpose));
+  Held = paddedSize(Bytes) - (Far.End - Far.Begin);
+  Owner.HeldBytes += Held;
 }
 
 DeviceBuffer::~DeviceBuffer() {
-  if (Block != 0)
-    Owner->release(Block, paddedSize(Size));
+  if (Block == 0)
+    return;
+  Owner->release(Block, paddedSize(Size));
+  Owner->HeldBytes -= Held;
 }
 
 DeviceBuffer DeviceBuffer::zeroed(Device &Owner, size_t Bytes,
-                                  std::string_view Purpose) {
-  DeviceBuffer Result(Owner, Bytes, Purpose);
+                                  std::string_view Purpose, FarBytes Far) {
+  DeviceBuffer Result(Owner, Bytes, Purpose, Far);
   Owner.zero(Result.address(), paddedSize(Bytes));
   return Result;
 }
@@ -28,6 +34,7 @@ void DeviceBuffer::swap(DeviceBuffer &Other) noexcept {
   std::swap(Owner, Other.Owner);
   std::swap(Block, Other.Block);
   std::swap(Size, Other.Size);
+  std::swap(Held, Other.Held);
 }
 
 } // namespace gnnc

@@ -20,7 +20,8 @@ class DeviceBuffer {
 public:
   DeviceBuffer() = default;
   /// Throws an Error that names `Purpose` if there is too little memory.
-  DeviceBuffer(Device &Owner, size_t Bytes, std::string_view Purpose);
+  DeviceBuffer(Device &Owner, size_t Bytes, std::string_view Purpose,
+               FarBytes Far = {});
   DeviceBuffer(DeviceBuffer &&Other) noexcept { swap(Other); }
   DeviceBuffer &operator=(DeviceBuffer &&Other) noexcept {
     DeviceBuffer(std::move(Other)).swap(*this);
@@ -29,7 +30,7 @@ public:
   ~DeviceBuffer();
 
   static DeviceBuffer zeroed(Device &Owner, size_t Bytes,
-                             std::string_view Purpose);
+                             std::string_view Purpose, FarBytes Far = {});
 
   template <typename Range>
   static DeviceBuffer holding(Device &Owner, const Range &Values,
@@ -48,7 +49,7 @@ private:
 
   Device *Owner = nullptr;
   Address Block = 0;
-  size_t Size = 0;
+  size_t Size = 0, Held = 0;
 };
 
 /// `Count` values as the host sees them: in place if it can, else downloaded

@@ -92,8 +92,7 @@ GNNC_ANY_DEVICE void noteBatch(const BatchEnd &End) {
 
 enum class Optimizer : int32_t { Adam, AdamW, Sgd };
 
-/// A piece of one parameter, in elements of the flat buffers. `Begin` is a
-/// multiple of 64.
+/// A piece of one parameter, in elements of the flat buffers.
 struct UpdateChunk {
   static constexpr int32_t MaxSize = 4096;
   int64_t Begin = 0;
@@ -189,6 +188,33 @@ GNNC_ANY_DEVICE void updateElement(Optimizer Kind, const Update &Step,
   pointerTo<float>(Step.Weights)[I] = Weight - Rate * Direction;
 }
 
+/// Moves f32 rows between a table and a batch: for each I below `Count`, row
+/// `ToRows[I]` becomes the sum of the rows `FromRows[J]`, for J from
+/// `Starts[I]` up to `Starts[I + 1]`. Those are i32, and one that is 0 counts
+/// 0, 1, 2 and so on.
+struct RowSums {
+  Address To = 0, ToRows = 0, From = 0, FromRows = 0, Starts = 0;
+  int64_t Count = 0, Width = 1;
+};
+
+/// Does the share of thread `Lane`, out of `Lanes`, for one row.
+GNNC_ANY_DEVICE void sumRow(const RowSums &Sums, int64_t I, int64_t Lane,
+                            int64_t Lanes) {
+  auto At = [](Address List, int64_t Place) -> int64_t {
+    return List ? pointerTo<const int32_t>(List)[Place] : Place;
+  };
+  float *To = pointerTo<float>(Sums.To) + At(Sums.ToRows, I) * Sums.Width;
+  for (int64_t K = Lane; K < Sums.Width; K += Lanes)
+    To[K] = 0;
+  for (int64_t J = At(Sums.Starts, I), End = At(Sums.Starts, I + 1); J < End;
+       ++J) {
+    const float *From =
+        pointerTo<const float>(Sums.From) + At(Sums.FromRows, J) * Sums.Width;
+    for (int64_t K = Lane; K < Sums.Width; K += Lanes)
+      To[K] += From[K];
+  }
+}
+
 /// Where each graph's rows of one set start, and then their end, as i32: for
 /// all graphs of the packed dataset, and for those of the batch.
 struct GraphStarts {
@@ -215,7 +241,7 @@ struct GraphGather {
   /// `SliceCount` of Slice.
   Address Slices = 0;
   int64_t SliceCount = 0;
-  /// One i64 from 1 to `Capacity`, and that many i32 graph numbers.
+  /// One i64 of at most `Capacity`, and that many i32 graph numbers.
   Address GraphCount = 0, Graphs = 0;
   int64_t Capacity = 0;
 };

@@ -20,12 +20,6 @@ Executable::Executable(const plan::Plan &Plan, const plan::Program &Program,
   }
 }
 
-void Executable::queue(const Shape &Sizes, bool Once) {
-  for (size_t Step = 0; Step < Steps.size(); ++Step)
-    if (Program.Steps[Step].Once == Once)
-      queueStep(Sizes, Step);
-}
-
 void Executable::queueStep(const Shape &Sizes, size_t Step) {
   const plan::Step &Described = Program.Steps[Step];
   switch (Described.Kind) {

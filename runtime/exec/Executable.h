@@ -16,8 +16,6 @@ public:
 
   Address addressOf(int Buffer) const { return Addresses[Buffer]; }
 
-  /// Queues the steps that are marked `Once`, or else the others.
-  void queue(const Shape &Sizes, bool Once);
   void queueStep(const Shape &Sizes, size_t Step);
 
 private:

@@ -24,10 +24,30 @@ size_t FixedInputs::bytesOf(const plan::Buffer &Input) {
   return bufferBytes(Plan, Input, Rows);
 }
 
-Address FixedInputs::addressOfInvariant(int Identity, size_t Bytes) {
+void FixedInputs::report(const plan::Buffer &Input, int Identity, bool Far,
+                         MemoryReport &Report) {
+  bool InPlace = findInPlace(*Graph, Input);
+  if (!Report.Counted.emplace(this, Identity).second ||
+      (InPlace && Target.isHost()))
+    return;
+  prepareInput(*Graph, Input);
+  size_t Bytes = bytesOf(Input);
+  (Far ? Report.Far : Report.Inputs) += paddedSize(Bytes);
+  if (!InPlace && !Target.isHost())
+    Report.HostBriefly = std::max(Report.HostBriefly, Bytes);
+  if (Input.Kind == plan::BufferKind::Field && !Far)
+    Report.Items.push_back(
+        {"field " + Input.Name + " on " + Graph->plan().Sets[Input.Set].Name,
+         "",
+         {Graph->rows(Input.Set), Input.Width},
+         Bytes});
+}
+
+Address FixedInputs::addressOfInvariant(int Identity, size_t Bytes, bool Far) {
   DeviceBuffer &Held = Invariants[Identity];
   if (Held.address() == 0)
-    Held = DeviceBuffer(Target, Bytes, "a value that is computed once");
+    Held = DeviceBuffer(Target, Bytes, "a value that is computed once",
+                        FarBytes::allIf(Far));
   return Held.address();
 }
 
@@ -38,22 +58,22 @@ void FixedInputs::finishLoading() {
       Input = {};
 }
 
-Address FixedInputs::addressOf(const plan::Buffer &Input) {
+Address FixedInputs::addressOf(const plan::Buffer &Input, bool Far) {
   auto Found = Inputs.find(inputKey(Input));
   if (Found == Inputs.end())
-    Found = Inputs.emplace(inputKey(Input), load(Input)).first;
+    Found = Inputs.emplace(inputKey(Input), load(Input, Far)).first;
   return Found->second.Where;
 }
 
-FixedInputs::Loaded FixedInputs::load(const plan::Buffer &Input) {
+FixedInputs::Loaded FixedInputs::load(const plan::Buffer &Input, bool Far) {
   checkInputFits(*Graph, Input);
   const Lazy<Array<float>> *InPlace = findInPlace(*Graph, Input);
   if (InPlace && Target.isHost())
     return {reinterpret_cast<Address>((*InPlace)->data()), {}, *InPlace};
 
   // Zeros make the padding of an index a valid row.
-  DeviceBuffer Owned =
-      DeviceBuffer::zeroed(Target, bytesOf(Input), "the graph and its fields");
+  DeviceBuffer Owned = DeviceBuffer::zeroed(
+      Target, bytesOf(Input), "the graph and its fields", FarBytes::allIf(Far));
   Address Where = Owned.address();
   if (InPlace) {
     Target.upload(Where, (*InPlace)->data(), Owned.size());

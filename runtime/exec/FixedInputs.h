@@ -3,6 +3,7 @@
 
 #include "runtime/device/DeviceBuffer.h"
 #include "runtime/exec/Identities.h"
+#include "runtime/exec/MemoryReport.h"
 #include "runtime/graph/Inputs.h"
 
 #include <map>
@@ -21,20 +22,23 @@ public:
   FixedInputs(const plan::Plan &Plan, const data::Dataset &Data, Device &Target,
               const PackedGraphs &Packed, RowList Graphs);
 
+  /// For rows that have been selected already.
+  FixedInputs(std::unique_ptr<Structure> Graph, Device &Target)
+      : Target(Target), Graph(std::move(Graph)) {}
+
+  /// Only before `finishLoading`.
   Structure &structure() { return *Graph; }
 
   std::vector<int> identify(const plan::Program &Program) {
     return Known.identify(Program);
   }
-  /// True the first time for each identity, so that each is counted once.
-  bool claim(int Identity) { return Claimed.insert(Identity).second; }
-  bool isUsedInPlace(const plan::Buffer &Input) {
-    return Target.isHost() && findInPlace(*Graph, Input);
-  }
+  /// Adds an input, unless `Report` has it, and builds the structure for it.
+  void report(const plan::Buffer &Input, int Identity, bool Far,
+              MemoryReport &Report);
 
   /// Both allocate on first use, and an input is then loaded.
-  Address addressOf(const plan::Buffer &Input);
-  Address addressOfInvariant(int Identity, size_t Bytes);
+  Address addressOf(const plan::Buffer &Input, bool Far = false);
+  Address addressOfInvariant(int Identity, size_t Bytes, bool Far);
 
   /// Marks a buffer as read after loading.
   void keep(const plan::Buffer &Buffer) { Kept.insert(inputKey(Buffer)); }
@@ -50,13 +54,13 @@ private:
   };
 
   size_t bytesOf(const plan::Buffer &Input);
-  Loaded load(const plan::Buffer &Input);
+  Loaded load(const plan::Buffer &Input, bool Far);
 
   Device &Target;
   RowList Graphs;
   std::unique_ptr<Structure> Graph;
   Identities Known;
-  std::set<int> Claimed;
+
   std::set<InputKey> Kept;
   std::map<int, DeviceBuffer> Invariants;
   std::map<InputKey, Loaded> Inputs;

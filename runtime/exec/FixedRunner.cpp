@@ -1,40 +1,49 @@
 #include "runtime/exec/FixedRunner.h"
 
+#include "runtime/graph/SetInfo.h"
+
 namespace gnnc {
 
 FixedRunner::FixedRunner(Workspace &Shared, const plan::Program &Program,
                          FixedInputs &Inputs)
     : Runner(Shared, Program), Inputs(Inputs),
-      Identities(Inputs.identify(Program)) {
+      Identities(Inputs.identify(Program)),
+      Trains(std::ranges::count(Program.Results, plan::ResultKind::Loss,
+                                &plan::Result::Kind) > 0) {
   for (int Set : UsedSets)
     Capacity.Rows[Set] = Inputs.structure().rows(Set);
   for (int Map : HubMaps)
     Capacity.LongestGroup[Map] = Inputs.structure().longestGroup(Map);
   Current.Sizes = Capacity;
+  for (bool Divided : {false, true})
+    labelRows(Inputs.structure(), Current, Divided);
+}
+
+bool FixedRunner::divides(int Set) const {
+  return isMadeOf(plan(), Set, plan::SetKind::Sampled);
 }
 
 Address FixedRunner::addressOfKept(int Buffer) {
   if (isInput(Program.Buffers[Buffer]))
-    return Inputs.addressOf(Program.Buffers[Buffer]);
-  return Inputs.addressOfInvariant(Identities[Buffer], bytesOf(Buffer));
+    return Inputs.addressOf(Program.Buffers[Buffer], isFar());
+  return Inputs.addressOfInvariant(Identities[Buffer], bytesOf(Buffer),
+                                   isFar());
 }
 
 void FixedRunner::reportKept(MemoryReport &Report) {
   for (int I = 0; I < std::ssize(Program.Buffers); ++I) {
     const plan::Buffer &Buffer = Program.Buffers[I];
-    if (!Inputs.claim(Identities[I]))
-      continue;
-    if (Buffer.Kind == plan::BufferKind::Invariant)
-      Report.Invariants += paddedSize(bytesOf(I));
-    else if (isInput(Buffer) && !Inputs.isUsedInPlace(Buffer))
-      Report.Inputs += paddedSize(bytesOf(I));
+    if (isInput(Buffer))
+      Inputs.report(Buffer, Identities[I], isFar(), Report);
+    else if (Buffer.Kind == plan::BufferKind::Invariant &&
+             Report.Counted.emplace(&Inputs, Identities[I]).second)
+      (isFar() ? Report.Far : Report.Invariants) += paddedSize(bytesOf(I));
   }
 }
 
 void FixedRunner::load() {
-  labelRows(Inputs.structure(), Current);
   bind();
-  Bound->queue(Capacity, /*Once=*/true);
+  queueOnce(Capacity);
   for (const plan::Step &Step : Program.Steps)
     if (!Step.Once)
       for (int Buffer : Step.Buffers)
@@ -49,16 +58,7 @@ int64_t FixedRunner::startPass(uint64_t Epoch) {
 }
 
 void FixedRunner::run(int64_t Batch, const Epilogue *After) {
-  replay(0, After, [this] { Bound->queue(Capacity, /*Once=*/false); });
-}
-
-void FixedRunner::trace(int64_t Batch, const StepWatcher &Watcher) {
-  for (size_t Step = 0; Step < Program.Steps.size(); ++Step) {
-    if (Program.Steps[Step].Once)
-      Watcher(Step, true);
-    else
-      queueWatched(Step, Watcher);
-  }
+  queueBatch(0, Capacity, After);
 }
 
 } // namespace gnnc

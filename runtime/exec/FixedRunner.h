@@ -12,10 +12,11 @@ public:
   FixedRunner(Workspace &Shared, const plan::Program &Program,
               FixedInputs &Inputs);
 
+  bool divides(int Set) const override;
+  bool repeatsOnceSteps() const override { return false; }
   void load() override;
   int64_t startPass(uint64_t Epoch) override;
   void run(int64_t Batch, const Epilogue *After) override;
-  void trace(int64_t Batch, const StepWatcher &Watcher) override;
 
 private:
   bool isInArena(const plan::Buffer &Buffer) const override {
@@ -23,6 +24,7 @@ private:
   }
   Address addressOfKept(int Buffer) override;
   void reportKept(MemoryReport &Report) override;
+  bool isFar() const override { return Shared.Placed.FarInference && !Trains; }
   size_t bytesOf(int Buffer) const {
     return bufferBytes(plan(), Program.Buffers[Buffer], Capacity.Rows);
   }
@@ -30,6 +32,7 @@ private:
   FixedInputs &Inputs;
   /// From FixedInputs::identify, for each buffer.
   std::vector<int> Identities;
+  bool Trains;
 };
 
 } // namespace gnnc

@@ -30,19 +30,15 @@ std::vector<MemoryReport::Item> MemoryReport::largest(size_t Count) const {
   return Result;
 }
 
-void MemoryReport::checkFits(const Device &Target) const {
-  size_t Free = Target.freeBytes();
-  if (total() <= Free)
-    return;
-  std::string Message = "this run needs " + formatBytes(total()) +
+std::string MemoryReport::describeShortage(size_t Needed,
+                                           const std::string &Room) const {
+  std::string Message = "this run needs " + formatBytes(Needed) +
                         " of memory (" + formatBytes(Parameters) +
-                        " for parameters and their training state), " + "but " +
-                        Target.describe() + " has " + formatBytes(Free) +
-                        " free. The largest values are:";
+                        " for parameters and their training state), but " +
+                        Room + ". The largest values are:";
   for (const Item &Large : largest(6))
     Message += "\n  " + Large.describe();
-  throw Error(Message + "\nUse smaller widths or batches, or compile with "
-                        "--precision bf16.");
+  return Message;
 }
 
 } // namespace gnnc

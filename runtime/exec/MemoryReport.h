@@ -3,7 +3,23 @@
 
 #include "runtime/device/Device.h"
 
+#include <set>
+
 namespace gnnc {
+
+/// What stays outside the device's memory, so that a run fits.
+struct Placement {
+  /// The inputs and activations of whole-graph evaluation and prediction.
+  bool FarInference = false;
+  /// The wide node features of sampled batches.
+  bool StagedFeatures = false;
+  /// Per-node parameters, with their training state.
+  bool FarEmbeddings = false;
+  /// For staged features: the share of the rows that the device keeps, and
+  /// whether it has room to take the next batch's while a step runs.
+  double CachedShare = 0;
+  bool CopiesAhead = false;
+};
 
 /// What a run will allocate, gathered before any of it is.
 struct MemoryReport {
@@ -18,22 +34,28 @@ struct MemoryReport {
     std::string describe() const;
   };
 
-  /// Weights, gradients and the optimiser's state.
+  /// In the device's memory: weights, gradients and the optimiser's state;
   size_t Parameters = 0;
-  /// Structure and copies of fields.
+  /// structure and copies of fields;
   size_t Inputs = 0;
   size_t Invariants = 0;
-  /// The arena that all programs share.
+  /// and the arena that all programs share.
   size_t Activations = 0;
+  /// Outside it: see FarBytes.
+  size_t Far = 0;
+  /// On the heap, whatever the device: for the whole run, and for a moment.
+  size_t Host = 0, HostBriefly = 0;
   std::vector<Item> Items;
+  /// The values that programs share and that have been counted.
+  std::set<std::pair<const void *, int>> Counted;
 
   size_t total() const {
     return Parameters + Inputs + Invariants + Activations;
   }
   std::vector<Item> largest(size_t Count) const;
 
-  /// Throws an Error that names the largest items unless all fits `Target`.
-  void checkFits(const Device &Target) const;
+  /// Names the largest items. `Room` is such as "cpu has 2 GiB free".
+  std::string describeShortage(size_t Needed, const std::string &Room) const;
 };
 
 /// Such as "[3, 4]".

@@ -71,7 +71,7 @@ std::string NonFiniteValue::describe(const plan::Plan &Plan) const {
 std::vector<NonFiniteValue> findNonFinite(Runner &Program, int64_t Batch) {
   std::vector<NonFiniteValue> Found;
   std::set<int> Cleared;
-  Program.trace(Batch, [&](size_t Number, bool After) {
+  Program.watch(Batch, [&](size_t Number, bool After) {
     const plan::Step &Step = Program.program().Steps[Number];
     for (int Written : std::span(Step.Buffers).subspan(Step.Inputs)) {
       if (!Found.empty() && Found.back().IsNan)

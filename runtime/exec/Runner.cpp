@@ -1,6 +1,8 @@
 #include "runtime/exec/Runner.h"
 
 #include "runtime/graph/Inputs.h"
+#include "runtime/graph/SetInfo.h"
+#include "runtime/support/Error.h"
 
 #include <climits>
 
@@ -11,7 +13,51 @@ using plan::BufferKind;
 Runner::Runner(Workspace &Shared, const plan::Program &Program)
     : Shared(Shared), Program(Program),
       UsedSets(setsUsedBy(Shared.Plan, Program)), HubMaps(hubMapsOf(Program)),
-      Capacity(Shared.Plan), Current(Shared.Plan) {}
+      Capacity(Shared.Plan), Current(Shared.Plan),
+      OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {}
+
+bool isSampledParameter(const plan::Plan &Plan, const plan::Buffer &Buffer) {
+  return (Buffer.Kind == BufferKind::Parameter ||
+          Buffer.Kind == BufferKind::Gradient) &&
+         isMadeOf(Plan, Buffer.Set, plan::SetKind::Sampled);
+}
+
+void Runner::addInterlude(Interlude Added) {
+  auto When = [](const Interlude &Each) {
+    return std::pair(Each.Position, !Each.Once);
+  };
+  auto Place = std::ranges::upper_bound(Interludes, When(Added), {}, When);
+  Interludes.insert(Place, std::move(Added));
+}
+
+void Runner::sumAcrossRanks(int Count) {
+  for (int I = 0; Count > 1 && I < std::ssize(Program.Buffers); ++I) {
+    const plan::Buffer &Total = Program.Buffers[I];
+    if (Total.AcrossRanks == plan::RankSum::Never ||
+        (Total.AcrossRanks == plan::RankSum::IfDivided &&
+         !divides(Total.SummedSet)))
+      continue;
+    // Putting it off until it is read lets several share one cut.
+    auto Reader =
+        std::ranges::find_if(Program.Steps, [&](const plan::Step &Step) {
+          return std::ranges::count(std::span(Step.Buffers).first(Step.Inputs),
+                                    I) > 0;
+        });
+    bool Once = Program.Steps[Total.FirstStep].Once;
+    addInterlude(
+        {.Id = "total" + std::to_string(I),
+         .Name = "all-reduce a total" +
+                 (Total.Place.empty() ? "" : " of " + Total.Place),
+         .Resource = "network",
+         .Bytes = Total.Width * sizeof(float),
+         .Position = std::min<size_t>(Reader - Program.Steps.begin(),
+                                      Once ? OnceSteps : SIZE_MAX),
+         .Once = Once,
+         .Reads = {I},
+         .Writes = {I},
+         .Run = [this, I, &Total] { peers().sum(addressOf(I), Total.Width); }});
+  }
+}
 
 ArenaLayout Runner::layOut() const {
   std::vector<ArenaRequest> Requests;
@@ -19,7 +65,7 @@ ArenaLayout Runner::layOut() const {
     size_t Bytes = paddedSize(bufferBytes(plan(), Buffer, Capacity.Rows));
     if (!isInArena(Buffer))
       Requests.emplace_back();
-    else if (Buffer.Kind == BufferKind::Invariant)
+    else if (Buffer.Kind != BufferKind::Temporary)
       Requests.push_back({Bytes, 0, INT_MAX});
     else
       Requests.push_back({Bytes, Buffer.FirstStep, Buffer.LastStep});
@@ -28,9 +74,13 @@ ArenaLayout Runner::layOut() const {
 }
 
 void Runner::reportComputed(size_t ArenaBytes, MemoryReport &Report) const {
-  Report.Activations = std::max(Report.Activations, ArenaBytes);
+  if (isFar()) {
+    Report.Far += paddedSize(ArenaBytes);
+    return;
+  }
+  Report.Activations = std::max(Report.Activations, paddedSize(ArenaBytes));
   for (const plan::Buffer &Buffer : Program.Buffers) {
-    bool IsField = Buffer.Kind == BufferKind::Field;
+    bool IsField = Buffer.Kind == BufferKind::Field && divides(Buffer.Set);
     if (!IsField && Buffer.Kind != BufferKind::Temporary &&
         Buffer.Kind != BufferKind::Invariant)
       continue;
@@ -53,13 +103,20 @@ void Runner::reportMemory(MemoryReport &Report) {
 }
 
 void Runner::reserveArena(size_t Bytes) {
-  if (Bytes <= Shared.Arena.size())
+  if (isFar() && FarArena.address() == 0)
+    FarArena =
+        DeviceBuffer(device(), Bytes, "activations", FarBytes::allIf(true));
+  if (isFar() || Bytes <= Shared.Arena.size())
     return;
   Shared.Arena = {};
   ++Shared.ArenaVersion;
   MemoryReport Report;
   reportComputed(Bytes, Report);
-  Report.checkFits(device());
+  if (size_t Free = device().freeBytes(); Bytes > Free)
+    throw Error(Report.describeShortage(Bytes, device().describe() + " has " +
+                                                   formatBytes(Free) +
+                                                   " free") +
+                "\nUse smaller batches.");
   Shared.Arena = DeviceBuffer(device(), Bytes, "activations");
 }
 
@@ -73,7 +130,8 @@ void Runner::bind() {
   for (int I = 0; I < std::ssize(Program.Buffers); ++I) {
     const plan::Buffer &Buffer = Program.Buffers[I];
     if (isInArena(Buffer))
-      Addresses.push_back(Shared.Arena.address() + Layout.Offsets[I]);
+      Addresses.push_back((isFar() ? FarArena : Shared.Arena).address() +
+                          Layout.Offsets[I]);
     else if (isInput(Buffer) || Buffer.Kind == BufferKind::Invariant)
       Addresses.push_back(addressOfKept(I));
     else
@@ -89,19 +147,87 @@ void Runner::unbind() {
   Bound.reset();
 }
 
-void Runner::queueWatched(size_t Step, const StepWatcher &Watcher) {
-  Watcher(Step, false);
-  Bound->queueStep(Current.Sizes, Step);
-  Watcher(Step, true);
+void Runner::queueOnce(const Shape &Sizes) {
+  size_t Done = 0;
+  for (const Interlude &Next : Interludes) {
+    if (!Next.Once)
+      continue;
+    queueSteps({0, std::exchange(Done, Next.Position), Next.Position}, Sizes);
+    Next.Run();
+  }
+  queueSteps({0, Done, OnceSteps}, Sizes);
 }
 
-void Runner::labelRows(Structure &Graph, BatchRows &Rows) const {
+void Runner::queueBatch(int Bucket, const Shape &Sizes, const Epilogue *After) {
+  size_t Done = repeatsOnceSteps() ? 0 : OnceSteps;
+  for (size_t Step = 0; Watching && Step < Done; ++Step)
+    (*Watching)(Step, true);
+  for (const Interlude &Next : Interludes) {
+    if (Next.Once && !repeatsOnceSteps())
+      continue;
+    if (Next.Position > Done)
+      queuePart({Bucket, std::exchange(Done, Next.Position), Next.Position},
+                Sizes);
+    timed(Next.Id, Next.Run);
+  }
+  queuePart(
+      {Bucket, Done, Program.Steps.size(), RecordsEpilogue ? After : nullptr},
+      Sizes);
+  if (After && !RecordsEpilogue)
+    timed("update", *After);
+}
+
+void Runner::queuePart(const Part &Steps, const Shape &Sizes) {
+  if (Steps.Begin == Steps.End && Steps.Begin > 0 && !Steps.After)
+    return;
+  // A watcher gets the true sizes, so that it blames no stale row.
+  if (Watching || Timing)
+    return queueSteps(Steps, Watching ? Current.Sizes : Sizes);
+  std::unique_ptr<Recording> &Saved = Recordings[Steps];
+  if (!Saved)
+    Saved =
+        device().record([this, Steps, &Sizes] { queueSteps(Steps, Sizes); });
+  Saved->replay();
+}
+
+void Runner::queueSteps(const Part &Steps, const Shape &Sizes) {
+  if (Steps.Begin == 0)
+    queuePrologue();
+  for (size_t Step = Steps.Begin; Step < Steps.End; ++Step) {
+    if (Watching)
+      (*Watching)(Step, false);
+    timed(Timing ? Trace::idOfStep(Step) : "",
+          [&] { Bound->queueStep(Sizes, Step); });
+    if (Watching)
+      (*Watching)(Step, true);
+  }
+  if (Steps.After)
+    timed("update", *Steps.After);
+}
+
+void Runner::watch(int64_t Batch, const StepWatcher &Watcher) {
+  Watching = &Watcher;
+  run(Batch, nullptr);
+  Watching = nullptr;
+}
+
+void Runner::noteStage(const char *Id, double Start, double End,
+                       double &Total) {
+  Total += End - Start;
+  if (Timing)
+    Timing->Spans.push_back({Id, Start, End});
+}
+
+void Runner::labelRows(Structure &Graph, BatchRows &Rows, bool Divided) const {
   auto Copy = [](auto From, auto &To) {
     To.resize(From.size());
     std::ranges::copy(From, To.begin());
   };
+  for (const plan::Buffer &Buffer : Program.Buffers)
+    if (Divided && isSampledParameter(plan(), Buffer))
+      Copy(Graph.globalIds(Buffer.Set), Rows.GlobalIds[Buffer.Set]);
   for (const plan::Result &Result : Program.Results) {
-    if (Result.Set == plan::None)
+    if (Result.Set == plan::None || divides(Result.Set) != Divided)
       continue;
     if (Result.Kind == plan::ResultKind::Output)
       Copy(Graph.globalIds(Result.Set), Rows.GlobalIds[Result.Set]);

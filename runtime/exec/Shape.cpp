@@ -13,6 +13,15 @@ std::vector<int> withoutNone(std::set<int> Numbers) {
   return {Numbers.begin(), Numbers.end()};
 }
 
+/// With the sampled sets that a composed map passes through.
+void addDomains(const plan::Plan &Plan, int Map, std::set<int> &Sets) {
+  Sets.insert(Plan.Maps[Map].From);
+  if (int Next = Plan.Maps[Map].Second;
+      Next != plan::None &&
+      Plan.Sets[Plan.Maps[Next].From].Kind == plan::SetKind::Sampled)
+    addDomains(Plan, Next, Sets);
+}
+
 } // namespace
 
 std::vector<int> setsUsedBy(const plan::Plan &Plan,
@@ -25,12 +34,14 @@ std::vector<int> setsUsedBy(const plan::Plan &Plan,
   };
   for (const plan::Buffer &Buffer : Program.Buffers) {
     Sets.insert({Buffer.Set, rowSetOf(Plan, Buffer)});
-    if (Buffer.Map != plan::None)
-      Sets.insert(Plan.Maps[Buffer.Map].From);
+    if (Buffer.Map != plan::None && Buffer.Kind != plan::BufferKind::Degree)
+      addDomains(Plan, Buffer.Map, Sets);
     AddExtent(Buffer.Extent);
   }
   for (const plan::Step &Step : Program.Steps) {
     Sets.insert(Step.Set);
+    for (const plan::Work &Each : Step.Arithmetic)
+      Sets.insert(Each.Set);
     AddExtent(Step.Tasks);
   }
   for (const plan::Result &Result : Program.Results)
@@ -79,6 +90,32 @@ size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,
   return saturatingProduct(
       std::max<int64_t>(bufferRows(Plan, Buffer, Rows), 1),
       saturatingProduct(Buffer.Width, elementBytes(Buffer)));
+}
+
+double operationsOf(const plan::Step &Step, std::span<const int64_t> Rows) {
+  double Total = 0;
+  for (auto [Set, Operations] : Step.Arithmetic)
+    Total += static_cast<double>(Operations) *
+             static_cast<double>(Set == plan::None ? 1 : Rows[Set]);
+  return Total;
+}
+
+size_t bytesOf(const plan::Plan &Plan, const plan::Program &Program,
+               const plan::Step &Step, std::span<const int64_t> Rows) {
+  // A field that is read by slot has more rows than the step touches.
+  int64_t MostRows = 0;
+  for (const plan::Work &Each : Step.Arithmetic)
+    MostRows = std::max(MostRows, Each.Set == plan::None ? 1 : Rows[Each.Set]);
+  size_t Total = 0;
+  for (int Number : Step.Buffers) {
+    const plan::Buffer &Buffer = Program.Buffers[Number];
+    size_t Bytes = bufferBytes(Plan, Buffer, Rows);
+    Total +=
+        Buffer.Kind == plan::BufferKind::Field
+            ? std::min(Bytes, MostRows * Buffer.Width * elementBytes(Buffer))
+            : Bytes;
+  }
+  return Total;
 }
 
 size_t saturatingProduct(size_t Left, size_t Right) {

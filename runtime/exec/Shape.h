@@ -43,6 +43,11 @@ int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
 size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,
                    std::span<const int64_t> Rows);
 
+/// The arithmetic of a step, and the sizes of all its buffers.
+double operationsOf(const plan::Step &Step, std::span<const int64_t> Rows);
+size_t bytesOf(const plan::Plan &Plan, const plan::Program &Program,
+               const plan::Step &Step, std::span<const int64_t> Rows);
+
 /// The product, or a size that no machine has if it is too big to add up.
 size_t saturatingProduct(size_t Left, size_t Right);
 

@@ -15,6 +15,8 @@ const EdgeList &EdgeSets::listed(int Set) {
     int Table = rootTable(Plan, Set);
     if (Plan.Sets[Set].Kind == SetKind::Table) {
       Out.List = {Rows.sources(Table), Rows.destinations(Table)};
+    } else if (Plan.Sets[Set].Kind == SetKind::Links) {
+      Out.List = {Rows.links().Sources, Rows.links().Destinations};
     } else if (Plan.Sets[Set].Kind == SetKind::Members) {
       fillIdentity(Out.Sources, Rows.rows(Table));
       Out.List = {Out.Sources, Rows.graphs(Table), Out.Sources};
@@ -91,6 +93,8 @@ const Grouping &EdgeSets::stored(int Set) {
 RowSpan EdgeSets::globalIds(int Set) {
   const plan::Set &Described = Plan.Sets[Set];
   int Table = rootTable(Plan, Set);
+  if (Described.Kind == SetKind::Links)
+    return Rows.links().Ids;
   if (Described.Kind == SetKind::Table || Described.Kind == SetKind::Members)
     return Rows.ids(Table);
   return Slots[Set].GlobalIds.get(Rows.version(), [&](RowList &Out) {

@@ -1,5 +1,6 @@
 #include "runtime/graph/Inputs.h"
 
+#include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Half.h"
 
@@ -13,24 +14,22 @@ namespace {
 using plan::BufferKind;
 using plan::ElementType;
 
-const data::Table &tableOf(Structure &Graph, const plan::Buffer &Input) {
-  return Graph.dataset().Tables[Graph.plan().Sets[Input.Set].Table];
-}
-
-void writeField(Structure &Graph, const plan::Buffer &Input, void *To) {
-  const data::Field &Field = tableOf(Graph, Input).field(Input.Name);
-  std::span<const float> All = Field.Floats->span();
-  auto *Floats = static_cast<float *>(To);
-  auto *Halves = static_cast<uint16_t *>(To);
-  for (int32_t Row : Graph.globalIds(Input.Set)) {
-    auto Values = All.subspan(Row * Field.Width, Field.Width);
-    if (Input.Type == ElementType::F32) {
-      Floats = std::ranges::copy(Values, Floats).out;
-    } else if (Input.Type == ElementType::BF16) {
-      Halves = std::ranges::transform(Values, Halves, toBF16).out;
-    } else {
-      Halves = std::ranges::transform(Values, Halves, toF16).out;
-    }
+template <typename T, typename Function>
+void convertRows(const data::Field &Field, RowSpan Rows, T *To,
+                 Function Convert) {
+  constexpr size_t Ahead = 8, LineFloats = 16, MostLines = 8;
+  const float *All = Field.Floats->data();
+  size_t Width = Field.Width;
+  for (size_t I = 0; I < Rows.size(); ++I, To += Width) {
+    if (I + Ahead < Rows.size() && Rows[I + Ahead] >= 0)
+      for (size_t K = 0; K < std::min(Width, MostLines * LineFloats);
+           K += LineFloats)
+        __builtin_prefetch(All + (Rows[I + Ahead] * Width) + K);
+    if (Rows[I] < 0)
+      std::fill_n(To, Width, T{});
+    else
+      std::ranges::transform(std::span(All + (Rows[I] * Width), Width), To,
+                             Convert);
   }
 }
 
@@ -41,11 +40,6 @@ void writeIndex(Structure &Graph, const plan::Buffer &Input, int32_t *To) {
   else
     std::ranges::transform(Graph.order(Input.Order), To,
                            [&](int32_t Row) { return Values[Row]; });
-}
-
-void writeGroupSizes(std::span<const int64_t> Offsets, float *To) {
-  for (size_t Group = 0; Group + 1 < Offsets.size(); ++Group)
-    To[Group] = static_cast<float>(Offsets[Group + 1] - Offsets[Group]);
 }
 
 } // namespace
@@ -91,13 +85,15 @@ const Lazy<Array<float>> *findInPlace(Structure &Graph,
   if (Input.Kind != BufferKind::Field || Input.Type != ElementType::F32 ||
       Graph.rows(Input.Set) == 0 || !Graph.isInInputOrder(Input.Set))
     return nullptr;
-  return &tableOf(Graph, Input).field(Input.Name).Floats;
+  return &Graph.tableOf(Input.Set).field(Input.Name).Floats;
 }
 
 void checkInputFits(Structure &Graph, const plan::Buffer &Input) {
-  if (Input.Kind != BufferKind::Field || Input.Type != ElementType::F16)
+  if (Input.Kind != BufferKind::Field || Input.Type != ElementType::F16 ||
+      Input.Name == plan::LinkLabel)
     return;
-  const data::Table &Table = tableOf(Graph, Input);
+  const data::Table &Table =
+      Graph.dataset().Tables[rootTable(Graph.plan(), Input.Set)];
   const data::Field &Field = Table.field(Input.Name);
   std::span<const float> Values = Field.Floats->span();
   auto Found = std::ranges::find_if(Values, [](float Value) {
@@ -111,10 +107,38 @@ void checkInputFits(Structure &Graph, const plan::Buffer &Input) {
         quote((*Table.Ids)[(Found - Values.begin()) / Field.Width])));
 }
 
+void prepareInput(Structure &Graph, const plan::Buffer &Input) {
+  if (Input.Kind == BufferKind::Index)
+    Graph.values(Input.Map);
+  else if (Input.Kind == BufferKind::TrainMask)
+    Graph.splits(Input.Set);
+  else if (Input.Kind == BufferKind::Field && !findInPlace(Graph, Input))
+    Graph.tableRows(Input.Set);
+  else if (Input.Map != plan::None && Input.Kind != BufferKind::Degree)
+    Graph.offsets(Input.Map);
+  if (Input.Order != plan::None)
+    Graph.order(Input.Order);
+}
+
+void writeFieldRows(const data::Field &Field, RowSpan Rows, ElementType Type,
+                    void *To) {
+  if (Type == ElementType::F32)
+    convertRows(Field, Rows, static_cast<float *>(To), std::identity());
+  else if (Type == ElementType::BF16)
+    convertRows(Field, Rows, static_cast<uint16_t *>(To),
+                [](float X) { return toBF16(X); });
+  else
+    convertRows(Field, Rows, static_cast<uint16_t *>(To),
+                [](float X) { return toF16(X); });
+}
+
 void writeInput(Structure &Graph, const plan::Buffer &Input, void *To) {
   switch (Input.Kind) {
   case BufferKind::Field:
-    return writeField(Graph, Input, To);
+    if (Input.Name == plan::LinkLabel)
+      return Graph.writeLinkLabels(Input.Set, static_cast<float *>(To));
+    return writeFieldRows(Graph.tableOf(Input.Set).field(Input.Name),
+                          Graph.tableRows(Input.Set), Input.Type, To);
   case BufferKind::Index:
     return writeIndex(Graph, Input, static_cast<int32_t *>(To));
   case BufferKind::Offsets:
@@ -128,8 +152,10 @@ void writeInput(Structure &Graph, const plan::Buffer &Input, void *To) {
   case BufferKind::RowCount:
     *static_cast<int64_t *>(To) = Graph.rows(Input.Set);
     return;
+  case BufferKind::Degree:
+    return Graph.writeDegrees(Input.Map, static_cast<float *>(To));
   default:
-    return writeGroupSizes(Graph.offsets(Input.Map), static_cast<float *>(To));
+    return Graph.writeCounts(Input.Map, static_cast<float *>(To));
   }
 }
 

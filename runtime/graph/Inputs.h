@@ -27,6 +27,13 @@ const Lazy<Array<float>> *findInPlace(Structure &Graph,
 /// Throws an Error if any row of a field is too big for the input's type.
 void checkInputFits(Structure &Graph, const plan::Buffer &Input);
 
+/// Builds the structure that `writeInput` will read.
+void prepareInput(Structure &Graph, const plan::Buffer &Input);
+
+/// Writes some rows of a field as `Type`, with zeros for row -1.
+void writeFieldRows(const data::Field &Field, RowSpan Rows,
+                    plan::ElementType Type, void *To);
+
 /// Writes an input, which `To` has room for.
 void writeInput(Structure &Graph, const plan::Buffer &Input, void *To);
 

@@ -48,6 +48,12 @@ void countGroups(RowSpan Keys, size_t Groups, std::vector<int64_t> &Offsets);
 /// used as scratch and restored.
 void sortByGroup(RowSpan Keys, std::span<int64_t> Offsets, RowList &Order);
 
+/// Reserves more than a list holds, so that later batches allocate nothing.
+template <typename T> void leaveRoom(std::vector<T> &List) {
+  if (List.capacity() == List.size())
+    List.reserve(List.size() + (List.size() / 2));
+}
+
 /// A value that is computed at most once for each selection of graphs, and
 /// keeps its memory for the next.
 template <typename T> class Memo {
@@ -55,6 +61,9 @@ public:
   template <typename Function> T &get(uint64_t Version, const Function &Fill) {
     if (Filled != Version) {
       Fill(Value);
+      if constexpr (requires { leaveRoom(Value); })
+        if (Filled == 0 && Version > 1)
+          leaveRoom(Value);
       Filled = Version;
     }
     return Value;

@@ -1,6 +1,7 @@
 #ifndef GNNC_RUNTIME_GRAPH_SELECTION_H
 #define GNNC_RUNTIME_GRAPH_SELECTION_H
 
+#include "runtime/graph/LinkRows.h"
 #include "runtime/graph/PackedGraphs.h"
 
 namespace gnnc {
@@ -15,10 +16,19 @@ public:
   /// Both must outlive the selection. Tables outside the graph set stay whole.
   void selectGraphs(const PackedGraphs &From, RowSpan Chosen);
 
+  /// Keeps just `Rows` of an edge table, in increasing order. Not together with
+  /// graphs.
+  void selectEdges(int Table, RowSpan Rows);
+  /// The ends of `Scored` are rows of this selection. It must outlive it.
+  void selectLinks(const LinkRows *Scored);
+
+  const LinkRows &links() const { return *Links; }
   const data::Dataset &dataset() const { return *Data; }
   /// Changes with every selection.
   uint64_t version() const { return Version; }
-  bool isWhole(int Table) const { return !Packed || !Packed->holds(Table); }
+  bool isWhole(int Table) const {
+    return Table != Thinned && (!Packed || !Packed->holds(Table));
+  }
 
   int64_t rows(int Table);
   /// Each row's number in the dataset.
@@ -40,7 +50,9 @@ private:
 
   const data::Dataset *Data;
   const PackedGraphs *Packed = nullptr;
-  RowSpan Graphs;
+  RowSpan Graphs, KeptEdges;
+  int Thinned = plan::None;
+  const LinkRows *Links = nullptr;
   uint64_t Version = 1;
   std::vector<SelectedTable> Tables;
 };

@@ -22,6 +22,7 @@ int64_t boundRowsOf(const plan::Plan &Plan, std::span<const int64_t> TableRows,
     return Bound(Described.Base) + TableRows[destinationTable(Plan, Set)];
   case plan::SetKind::Pairs:
     return Bound(Plan.Maps[Described.First].From);
+  case plan::SetKind::Links:
   case plan::SetKind::Sampled:
   case plan::SetKind::WithoutLoops:
   case plan::SetKind::Members:
@@ -45,8 +46,20 @@ int rootTable(const plan::Plan &Plan, int Set) {
   return Plan.Sets[Set].Table;
 }
 
+int wholeSetOf(const plan::Plan &Plan, int Set) {
+  bool Sampled =
+      Set != plan::None && Plan.Sets[Set].Kind == plan::SetKind::Sampled;
+  return Sampled ? Plan.Sets[Set].Base : Set;
+}
+
+bool isMadeOf(const plan::Plan &Plan, int Set, plan::SetKind Kind) {
+  if (Set != plan::None && Plan.Sets[Set].Kind == plan::SetKind::Pairs)
+    Set = Plan.Maps[Plan.Sets[Set].First].From;
+  return Set != plan::None && Plan.Sets[Set].Kind == Kind;
+}
+
 bool isEdgeSet(const plan::Plan &Plan, int Set) {
-  const plan::Set &Described = Plan.Sets[Set];
+  const plan::Set &Described = Plan.Sets[wholeSetOf(Plan, Set)];
   if (Described.Kind != plan::SetKind::Table)
     return Described.Base != plan::None;
   return Plan.Declared.Tables[Described.Table].Kind == plan::TableKind::Edges;

@@ -15,6 +15,12 @@ int findTable(const plan::Model &Model, std::string_view Name);
 /// The table that a set's rows come from, or None for a range or for pairs.
 int rootTable(const plan::Plan &Plan, int Set);
 
+/// The set that a sampled set is a sample of. Any other set, and None, stay.
+int wholeSetOf(const plan::Plan &Plan, int Set);
+
+/// Whether the set is of this kind, or is pairs of the rows of one that is.
+bool isMadeOf(const plan::Plan &Plan, int Set, plan::SetKind Kind);
+
 bool isEdgeSet(const plan::Plan &Plan, int Set);
 
 /// The tables at the ends of an edge set.

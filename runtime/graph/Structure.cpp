@@ -9,7 +9,8 @@ using plan::MapKind;
 using plan::SetKind;
 
 Structure::Structure(const plan::Plan &Plan, const data::Dataset &Data)
-    : Plan(Plan), Selected(Data), Edges(Plan, Selected), Sets(Plan.Sets.size()),
+    : Plan(Plan), Selected(Data), Edges(Plan, Selected),
+      Slots(Data.Tables.size()), Sets(Plan.Sets.size()),
       Maps(Plan.Maps.size()) {}
 
 int64_t Structure::rows(int Set) {
@@ -53,10 +54,21 @@ void Structure::evaluate(const plan::Map &Map, RowList &Out) {
   case MapKind::Destination:
     return gatherRows(Edges.listed(Map.From).Destinations,
                       Edges.stored(Map.From).Order, Out);
-  case MapKind::Field: {
-    const data::Table &Table = dataset().Tables[Plan.Sets[Map.From].Table];
-    return gatherRows(Table.field(Map.Field).Categories->span(),
-                      globalIds(Map.From), Out);
+  case MapKind::Field:
+    return gatherRows(tableOf(Map.From).field(Map.Field).Categories->span(),
+                      tableRows(Map.From), Out);
+  case MapKind::Positive: {
+    RowSpan Places = linkPlaces(Map.From);
+    invertRows(Places, Places.size(), Keys);
+    gatherRows(Selected.links().Positives, Places, Out);
+    return gatherRows(Keys, Out, Out);
+  }
+  case MapKind::Slot: {
+    RowSpan Given = Slots[rootTable(Plan, Map.From)], Own = globalIds(Map.From);
+    Out.resize(Own.size());
+    std::ranges::copy(Given.empty() ? Own : Given.first(Own.size()),
+                      Out.begin());
+    return;
   }
   case MapKind::Compose:
     return gatherRows(values(Map.Second), values(Map.First), Out);
@@ -110,7 +122,8 @@ std::vector<int64_t> &Structure::countedGroups(int Map) {
 }
 
 std::span<const int64_t> Structure::offsets(int Map) {
-  if (Plan.Maps[Map].Kind == MapKind::Destination)
+  if (Plan.Maps[Map].Kind == MapKind::Destination &&
+      !isMadeOf(Plan, Plan.Maps[Map].From, SetKind::Sampled))
     return Edges.stored(Plan.Maps[Map].From).Offsets;
   return countedGroups(Map);
 }
@@ -129,11 +142,40 @@ int64_t Structure::longestGroup(int Map) {
   return Longest;
 }
 
+void Structure::writeCounts(int Map, float *To) {
+  std::span<const int64_t> Starts = offsets(Map);
+  for (size_t Group = 0; Group + 1 < Starts.size(); ++Group)
+    To[Group] = static_cast<float>(Starts[Group + 1] - Starts[Group]);
+}
+
+static bool areLinks(const plan::Plan &Plan, int Set) {
+  return Plan.Sets[wholeSetOf(Plan, Set)].Kind == SetKind::Links;
+}
+
+const data::Table &Structure::tableOf(int Set) const {
+  return areLinks(Plan, Set) ? *Selected.links().From
+                             : dataset().Tables[rootTable(Plan, Set)];
+}
+
+RowSpan Structure::tableRows(int Set) {
+  if (!areLinks(Plan, Set))
+    return globalIds(Set);
+  return Sets[Set].TableRows.get(Selected.version(), [&](RowList &Out) {
+    gatherRows(Selected.links().Originals, linkPlaces(Set), Out);
+  });
+}
+
+void Structure::writeLinkLabels(int Set, float *To) {
+  for (int32_t Place : linkPlaces(Set))
+    *To++ = Selected.links().Positives[Place] == Place ? 1 : 0;
+}
+
 RowSpan Structure::globalIds(int Set) {
   bool AreEdges = isEdgeSet(Plan, Set);
   if (!AreEdges && Plan.Sets[Set].Kind == SetKind::Table)
     return Selected.ids(Plan.Sets[Set].Table);
-  if (AreEdges && Selected.isWhole(rootTable(Plan, Set)))
+  if (AreEdges && !areLinks(Plan, Set) &&
+      Selected.isWhole(rootTable(Plan, Set)))
     return Edges.stored(Set).Order;
   return Sets[Set].GlobalIds.get(Selected.version(), [&](RowList &Out) {
     if (AreEdges)
@@ -146,15 +188,16 @@ RowSpan Structure::globalIds(int Set) {
 std::span<const Split> Structure::splits(int Set) {
   return Sets[Set].Splits.get(Selected.version(), [&](auto &Out) {
     const plan::Set &Described = Plan.Sets[Set];
-    if (Described.Base != plan::None)
+    if (Described.Base != plan::None && Described.Kind != SetKind::Sampled &&
+        Described.Kind != SetKind::Links)
       return gatherRows(splits(Described.Base), origins(Set), Out, Split::None);
     Out.clear();
-    if (Described.Kind != SetKind::Table)
+    if (rootTable(Plan, Set) == plan::None)
       return Out.resize(rows(Set), Split::Train);
-    auto Given = dataset().Tables[Described.Table].Splits->span();
+    auto Given = tableOf(Set).Splits->span();
     if (Given.empty())
       return Out.resize(rows(Set), Split::None);
-    gatherRows(Given, globalIds(Set), Out, Split::None);
+    gatherRows(Given, tableRows(Set), Out, Split::None);
   });
 }
 

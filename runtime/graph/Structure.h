@@ -14,24 +14,37 @@ public:
   Structure(const plan::Plan &Plan, const data::Dataset &Data);
   Structure(const Structure &) = delete;
   Structure &operator=(const Structure &) = delete;
+  virtual ~Structure() = default;
 
   /// Both must outlive the selection.
   void selectGraphs(const PackedGraphs &From, RowSpan Graphs) {
     Selected.selectGraphs(From, Graphs);
   }
+  Selection &selection() { return Selected; }
+  /// Where Slot maps send the sampled nodes of a table, if not to their own
+  /// rows.
+  void setSlots(int Table, RowSpan Places) { Slots[Table] = Places; }
 
   const plan::Plan &plan() const { return Plan; }
   const data::Dataset &dataset() const { return Selected.dataset(); }
 
-  int64_t rows(int Set);
+  virtual int64_t rows(int Set);
   RowSpan values(int Map);
   /// Where each group of a map starts in `order`, and then the end.
-  std::span<const int64_t> offsets(int Map);
+  virtual std::span<const int64_t> offsets(int Map);
   /// The rows that a map does not send to -1, stably sorted by it.
   RowSpan order(int Map);
   int64_t longestGroup(int Map);
+  /// The size of each group of a map, before any sampling.
+  virtual void writeDegrees(int Map, float *To) { writeCounts(Map, To); }
+  void writeCounts(int Map, float *To);
 
-  RowSpan globalIds(int Set);
+  virtual RowSpan globalIds(int Set);
+  /// The table that has a set's fields, and each row's row in it, or -1.
+  const data::Table &tableOf(int Set) const;
+  virtual RowSpan tableRows(int Set);
+  /// For scored links: 1 for an edge, and 0 for a corrupted copy.
+  void writeLinkLabels(int Set, float *To);
   /// A row that has no table, such as a number of a range, is a training row.
   std::span<const data::Split> splits(int Set);
   /// Whether the set's rows are all those of its table, in input order.
@@ -41,12 +54,20 @@ public:
   /// Where each selected graph's rows start, and then the end.
   RowList graphStarts(int Set);
 
+protected:
+  virtual void evaluate(const plan::Map &Map, RowList &Out);
+  /// For scored links: each row's place in the selection's list.
+  virtual RowSpan linkPlaces(int Set) { return Edges.stored(Set).Order; }
+
+  const plan::Plan &Plan;
+  Selection Selected;
+
 private:
   struct PairSet {
     RowList PairOf, First, Second;
   };
   struct SetSlot {
-    Memo<RowList> GlobalIds, Origins;
+    Memo<RowList> GlobalIds, Origins, TableRows;
     Memo<std::vector<data::Split>> Splits;
     Memo<PairSet> Pairs;
   };
@@ -55,14 +76,12 @@ private:
     Memo<std::vector<int64_t>> Offsets;
   };
 
-  void evaluate(const plan::Map &Map, RowList &Out);
   std::vector<int64_t> &countedGroups(int Map);
   RowSpan origins(int Set);
   const PairSet &pairs(int Set);
 
-  const plan::Plan &Plan;
-  Selection Selected;
   EdgeSets Edges;
+  std::vector<RowSpan> Slots;
   std::vector<SetSlot> Sets;
   std::vector<MapSlot> Maps;
   /// Scratch, never held across a call that may use it.

@@ -12,8 +12,6 @@ using data::Split;
 using plan::ResultKind;
 
 constexpr size_t SplitCount = 4;
-constexpr std::array<const char *, SplitCount> Prefixes = {"", "train_", "val_",
-                                                           "test_"};
 
 int64_t widthOf(const plan::Result &Result) {
   return std::accumulate(Result.Shape.begin(), Result.Shape.end(), int64_t{1},
@@ -44,10 +42,13 @@ public:
       throw Error("the trainer is damaged: it cannot evaluate " + quote(Name));
   }
 
-  void addBatch(const Runner &Evaluator) {
+  void addBatch(const Runner &Evaluator, int64_t Batch) {
+    int Set = std::max(First->Set, Second->Set);
+    bool Divided = Set != plan::None && Evaluator.divides(Set);
+    if (!Divided && Batch > 0)
+      return;
     const float *Left = Evaluator.read(*First, FirstScratch).data();
     const float *Right = Evaluator.read(*Second, SecondScratch).data();
-    int Set = std::max(First->Set, Second->Set);
     if (Set == plan::None) {
       for (const auto &Each : Metrics)
         if (Each)
@@ -55,16 +56,28 @@ public:
       HasRows[static_cast<size_t>(Split::Train)] = true;
       return;
     }
-    int64_t LeftStride = First->Set == plan::None ? 0 : widthOf(*First);
-    int64_t RightStride = Second->Set == plan::None ? 0 : widthOf(*Second);
+    int64_t LeftWidth = widthOf(*First), RightWidth = widthOf(*Second);
+    bool Shares = Divided && !Evaluator.peers().isAlone();
     for (Split Row : Evaluator.splits(Set)) {
-      if (const auto &Each = Metrics[static_cast<size_t>(Row)]) {
-        Each->add(Left, Right);
-        HasRows[static_cast<size_t>(Row)] = true;
+      if (!Shares) {
+        add(static_cast<size_t>(Row), Left, Right);
+      } else if (Metrics[static_cast<size_t>(Row)]) {
+        Own.push_back(static_cast<float>(Row));
+        Own.insert(Own.end(), Left, Left + LeftWidth);
+        Own.insert(Own.end(), Right, Right + RightWidth);
       }
-      Left += LeftStride;
-      Right += RightStride;
+      Left += First->Set == plan::None ? 0 : LeftWidth;
+      Right += Second->Set == plan::None ? 0 : RightWidth;
     }
+  }
+
+  void addAllRanks(Ranks &Peers) {
+    size_t LeftWidth = widthOf(*First),
+           Width = 1 + LeftWidth + widthOf(*Second);
+    for (const std::vector<float> &Rows : Peers.gather<float>(Own))
+      for (size_t At = 0; At < Rows.size(); At += Width)
+        add(static_cast<size_t>(Rows[At]), &Rows[At + 1],
+            &Rows[At + 1 + LeftWidth]);
   }
 
   const plan::Result *First, *Second;
@@ -72,7 +85,16 @@ public:
   std::array<bool, SplitCount> HasRows{};
 
 private:
+  void add(size_t OfSplit, const float *Left, const float *Right) {
+    if (!Metrics[OfSplit])
+      return;
+    Metrics[OfSplit]->add(Left, Right);
+    HasRows[OfSplit] = true;
+  }
+
   std::vector<float> FirstScratch, SecondScratch;
+  /// For each row that other ranks lack: its split, and both results.
+  std::vector<float> Own;
 };
 
 /// The losses' and then the metrics'.
@@ -88,6 +110,8 @@ std::vector<Tracker> makeTrackers(const Runner &Evaluator,
           std::make_unique<WeightedMean>();
   }
   for (const plan::Metric &Described : Evaluator.plan().Metrics) {
+    if (Described.Ranks)
+      continue;
     Tracker &Added =
         Trackers.emplace_back(Evaluator.program(), ResultKind::MetricPrediction,
                               ResultKind::MetricTarget, Described.Name);
@@ -108,14 +132,20 @@ const plan::Result *findResult(const plan::Program &Program, ResultKind Kind,
   return nullptr;
 }
 
+std::string prefixOf(Split Rows) {
+  return std::array{"", "train_", "val_", "test_"}[static_cast<size_t>(Rows)];
+}
+
 void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
   std::vector<Tracker> Trackers = makeTrackers(Evaluator, Splits);
   int64_t Batches = Evaluator.startPass(0);
   for (int64_t Batch = 0; Batch < Batches; ++Batch) {
     Evaluator.run(Batch, nullptr);
     for (Tracker &Each : Trackers)
-      Each.addBatch(Evaluator);
+      Each.addBatch(Evaluator, Batch);
   }
+  for (Tracker &Each : Trackers)
+    Each.addAllRanks(Evaluator.peers());
 
   size_t LossCount = Evaluator.plan().Losses.size();
   for (Split Each : Splits) {
@@ -127,10 +157,10 @@ void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
       HasLoss = HasLoss || Term.HasRows[Index];
     }
     if (HasLoss)
-      Out.add(Prefixes[Index] + std::string("loss"), Loss);
+      Out.add(prefixOf(Each) + "loss", Loss);
     for (Tracker &Measured : std::span(Trackers).subspan(LossCount))
       if (Measured.HasRows[Index])
-        Out.add(Prefixes[Index] + Measured.First->Name,
+        Out.add(prefixOf(Each) + Measured.First->Name,
                 Measured.Metrics[Index]->finish());
   }
 }

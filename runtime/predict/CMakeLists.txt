@@ -1,1 +1,1 @@
-gnnc_library(gnncPredict gnncWeights)
+gnnc_library(gnncPredict gnncRanking)

@@ -26,15 +26,14 @@ std::vector<std::string> readLines(const std::filesystem::path &Path) {
 
 } // namespace
 
-OutputFiles::OutputFiles(const plan::Plan &Plan, const data::Dataset &Data,
-                         CategoryNames Categories)
-    : Plan(Plan), Data(Data), Categories(std::move(Categories)),
-      Whole(Plan, Data) {}
+OutputFiles::OutputFiles(Structure &Whole, CategoryNames Categories)
+    : Plan(Whole.plan()), Data(Whole.dataset()),
+      Categories(std::move(Categories)), Whole(Whole) {}
 
 void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
   std::map<int, data::NameIndex> Indexes;
   for (const plan::Result &Result : Plan.OnCpu.Predict.Results)
-    for (const IdColumn &Column : idColumns(Result))
+    for (const IdColumn &Column : idColumns(Result.Set, Result))
       Indexes.try_emplace(Column.Table, *Data.Tables[Column.Table].Ids);
 
   Listed.emplace();
@@ -59,8 +58,7 @@ const plan::Output &OutputFiles::described(const plan::Result &Result) const {
 }
 
 std::vector<OutputFiles::IdColumn>
-OutputFiles::idColumns(const plan::Result &Result) {
-  int Set = Result.Set;
+OutputFiles::idColumns(int Set, const plan::Result &Result) {
   if (Set == plan::None || rootTable(Plan, Set) == plan::None)
     return {};
   if (!isEdgeSet(Plan, Set))
@@ -74,12 +72,11 @@ OutputFiles::idColumns(const plan::Result &Result) {
   return {To, From};
 }
 
-RowList OutputFiles::chooseRows(const plan::Result &Result,
-                                std::span<const IdColumn> Columns) {
+RowList OutputFiles::chooseRows(int Set, std::span<const IdColumn> Columns) {
   if (Listed && Columns.size() == 1)
     return (*Listed)[Columns[0].Table];
   RowList Rows;
-  fillIdentity(Rows, Result.Set == plan::None ? 1 : Whole.rows(Result.Set));
+  fillIdentity(Rows, Set == plan::None ? 1 : Whole.rows(Set));
   if (!Listed || Columns.empty())
     return Rows;
   std::array<RowList, 2> Places;
@@ -119,6 +116,19 @@ OutputFiles::namesFor(const plan::Result &Result) const {
   return Best ? *Best : std::span<const std::string>();
 }
 
+// A relation is part of what identifies a link.
+std::vector<const data::Field *> OutputFiles::linkCategories(int Set) const {
+  std::vector<const data::Field *> Found;
+  if (!isMadeOf(Plan, Set, plan::SetKind::Links))
+    return Found;
+  for (const plan::Field &Declared :
+       Plan.Declared.Tables[rootTable(Plan, Set)].Fields)
+    if (Declared.Kind == plan::FieldKind::Category && Declared.Used &&
+        !Declared.Label && Whole.tableOf(Set).field(Declared.Name).Present)
+      Found.push_back(&Whole.tableOf(Set).field(Declared.Name));
+  return Found;
+}
+
 void OutputFiles::writeCsv(const std::filesystem::path &Path,
                            const OutputValues &Output,
                            std::span<const IdColumn> Columns, RowSpan Rows,
@@ -128,6 +138,9 @@ void OutputFiles::writeCsv(const std::filesystem::path &Path,
   data::CsvWriter File(Path);
   for (const IdColumn &Column : Columns)
     File.text(Column.Heading);
+  std::vector<const data::Field *> Kinds = linkCategories(Output.Set);
+  for (const data::Field *Kind : Kinds)
+    File.text(Kind->Name);
   for (int64_t I = 0; I < Width; ++I)
     File.text(Width == 1 ? Name : Name + "_" + std::to_string(I));
   File.endRow();
@@ -137,6 +150,13 @@ void OutputFiles::writeCsv(const std::filesystem::path &Path,
   for (int32_t Row : Rows) {
     for (const IdColumn &Column : Columns)
       File.text((*Data.Tables[Column.Table].Ids)[Column.Rows[Row]]);
+    for (const data::Field *Kind : Kinds) {
+      int32_t Value = (*Kind->Categories)[Row];
+      if (Value < std::ssize(Kind->CategoryNames))
+        File.text(Kind->CategoryNames[Value]);
+      else
+        File.integer(Value);
+    }
     for (float Value : Output.Values.span().subspan(Row * Width, Width)) {
       if (!IsCategory || !(Value >= 0))
         File.number(Value);
@@ -154,8 +174,8 @@ void OutputFiles::write(const OutputValues &Output,
                         const std::filesystem::path &Folder,
                         OutputFormat Format) {
   const std::string &Name = Output.Result->Name;
-  std::vector<IdColumn> Columns = idColumns(*Output.Result);
-  RowList Rows = chooseRows(*Output.Result, Columns);
+  std::vector<IdColumn> Columns = idColumns(Output.Set, *Output.Result);
+  RowList Rows = chooseRows(Output.Set, Columns);
   if (Format == OutputFormat::Csv)
     return writeCsv(Folder / (Name + ".csv"), Output, Columns, Rows, true);
 

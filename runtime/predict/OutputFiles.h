@@ -11,12 +11,14 @@ enum class OutputFormat : uint8_t { Csv, Npy };
 /// Writes outputs under the user's own ids and category names.
 class OutputFiles {
 public:
-  OutputFiles(const plan::Plan &Plan, const data::Dataset &Data,
-              CategoryNames Categories);
+  /// `Whole` must outlive this.
+  OutputFiles(Structure &Whole, CategoryNames Categories);
 
   /// Keeps the nodes and graphs that a file lists, in its order, and the edges
   /// that touch them. Throws an Error for an id that no output has.
   void keepOnly(const std::filesystem::path &IdFile);
+  /// After `keepOnly`: the rows of a table that it found.
+  RowSpan listed(int Table) { return (*Listed)[Table]; }
 
   /// Writes NAME.csv, or else NAME.npy with its rows' ids in NAME.ids.csv.
   void write(const OutputValues &Output, const std::filesystem::path &Folder,
@@ -30,11 +32,11 @@ private:
     RowSpan Rows;
   };
 
-  std::vector<IdColumn> idColumns(const plan::Result &Result);
-  RowList chooseRows(const plan::Result &Result,
-                     std::span<const IdColumn> Columns);
+  std::vector<IdColumn> idColumns(int Set, const plan::Result &Result);
+  RowList chooseRows(int Set, std::span<const IdColumn> Columns);
   const plan::Output &described(const plan::Result &Result) const;
   std::span<const std::string> namesFor(const plan::Result &Result) const;
+  std::vector<const data::Field *> linkCategories(int Set) const;
   void writeCsv(const std::filesystem::path &Path, const OutputValues &Output,
                 std::span<const IdColumn> Columns, RowSpan Rows,
                 bool WithValues) const;
@@ -42,7 +44,7 @@ private:
   const plan::Plan &Plan;
   const data::Dataset &Data;
   CategoryNames Categories;
-  Structure Whole;
+  Structure &Whole;
   /// The listed rows of each table, if there is a list.
   std::optional<std::map<int, RowList>> Listed;
 };

@@ -1,21 +1,23 @@
 #include "runtime/predict/Outputs.h"
 
+#include "runtime/graph/SetInfo.h"
+
 namespace gnnc {
 namespace {
 
 std::vector<OutputValues> emptyOutputs(const Runner &Predictor,
-                                       const data::Dataset &Data) {
-  Structure Whole(Predictor.plan(), Data);
+                                       Structure &Whole) {
   std::vector<OutputValues> Outputs;
   for (const plan::Result &Result : Predictor.program().Results) {
     if (Result.Kind != plan::ResultKind::Output)
       continue;
-    OutputValues Output{&Result, Result.Shape};
+    OutputValues Output{&Result, wholeSetOf(Predictor.plan(), Result.Set),
+                        Result.Shape};
     for (int64_t Size : Result.Shape)
       Output.Width *= Size;
     int64_t Rows = 1;
     if (Result.Set != plan::None) {
-      Rows = Whole.rows(Result.Set);
+      Rows = Whole.rows(Output.Set);
       Output.Shape.insert(Output.Shape.begin(), Rows);
     }
     Output.Values.resize(Rows * Output.Width);
@@ -26,17 +28,18 @@ std::vector<OutputValues> emptyOutputs(const Runner &Predictor,
 
 } // namespace
 
-std::vector<OutputValues> collectOutputs(Runner &Predictor,
-                                         const data::Dataset &Data) {
+std::vector<OutputValues> collectOutputs(Runner &Predictor, Structure &Whole) {
   static constexpr int32_t OnlyRow = 0;
-  std::vector<OutputValues> Outputs = emptyOutputs(Predictor, Data);
+  std::vector<OutputValues> Outputs = emptyOutputs(Predictor, Whole);
   std::vector<float> Scratch;
   int64_t Batches = Predictor.startPass(0);
   for (int64_t Batch = 0; Batch < Batches; ++Batch) {
     Predictor.run(Batch, nullptr);
     for (OutputValues &Output : Outputs) {
-      const float *From = Predictor.read(*Output.Result, Scratch).data();
       int Set = Output.Result->Set;
+      if (Batch > 0 && (Set == plan::None || !Predictor.divides(Set)))
+        continue;
+      const float *From = Predictor.read(*Output.Result, Scratch).data();
       for (int32_t Row : Set == plan::None ? RowSpan(&OnlyRow, 1)
                                            : Predictor.globalIds(Set)) {
         std::copy_n(From, Output.Width, &Output.Values[Row * Output.Width]);

@@ -8,6 +8,8 @@ namespace gnnc {
 /// One output, with its rows in input order.
 struct OutputValues {
   const plan::Result *Result = nullptr;
+  /// The whole set that it is on, or None.
+  int Set = plan::None;
   /// With the rows first, unless it is shared.
   std::vector<int64_t> Shape;
   /// The floats in a row.
@@ -15,9 +17,9 @@ struct OutputValues {
   Array<float> Values;
 };
 
-/// Runs a pass of a program that covers every row, and gathers its outputs.
-std::vector<OutputValues> collectOutputs(Runner &Predictor,
-                                         const data::Dataset &Data);
+/// Runs a pass, and gathers the outputs for the rows of `Whole`. Rows that the
+/// pass does not cover are 0.
+std::vector<OutputValues> collectOutputs(Runner &Predictor, Structure &Whole);
 
 } // namespace gnnc
 

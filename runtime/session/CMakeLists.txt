@@ -1,1 +1,1 @@
-gnnc_library(gnncSession gnncBatch gnncWeights)
+gnnc_library(gnncSession gnncSample gnncWeights)

@@ -25,12 +25,9 @@ bool holdsRow(const data::Dataset &Data, const PackedGraphs &Packed, int Table,
   if (Splits.empty() || !Packed.holds(Table))
     return false;
   int32_t End = Packed.start(Table, Graph + 1);
-  for (int32_t Place = Packed.start(Table, Graph); Place < End; ++Place) {
-    Split Row = Splits[Packed.rowAt(Table, Place)];
-    if (Row != Split::None &&
-        (Row == Split::Train) == (Rows == Coverage::Training))
+  for (int32_t Place = Packed.start(Table, Graph); Place < End; ++Place)
+    if (covers(Rows, Splits[Packed.rowAt(Table, Place)]))
       return true;
-  }
   return false;
 }
 

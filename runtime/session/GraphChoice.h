@@ -5,11 +5,9 @@
 
 #include "runtime/abi/Plan.h"
 #include "runtime/graph/PackedGraphs.h"
+#include "runtime/stream/RowBatches.h"
 
 namespace gnnc {
-
-/// The rows that a runner must cover.
-enum class Coverage : uint8_t { Everything, Training, HeldOut };
 
 /// The tables that have a loss, the first loss's first.
 std::vector<int> lossTables(const plan::Plan &Plan);

@@ -5,22 +5,36 @@
 namespace gnnc {
 
 ModelState::ModelState(Device &Target, const ParameterLayout &Layout,
-                       std::span<const float> Values, bool WithGradients)
+                       std::span<const float> Values, bool WithGradients,
+                       bool FarEmbeddings, int RankCount)
     : Target(Target), Layout(Layout),
-      Weights(DeviceBuffer::holding(Target, Values, "parameters")),
-      Gradients(DeviceBuffer::zeroed(
-          Target, WithGradients ? Layout.LearnedFloats * sizeof(float) : 0,
-          "gradients")),
+      Far(FarEmbeddings ? FarBytes{Layout.SharedFloats * sizeof(float),
+                                   Layout.LearnedFloats * sizeof(float)}
+                        : FarBytes()),
+      Weights(newFlat(true, "parameters")),
+      Gradients(WithGradients ? newFlat(false, "gradients") : DeviceBuffer()),
       NextStatistics(DeviceBuffer::holding(
           Target, Values.subspan(Layout.LearnedFloats), "statistics")),
       Training(Target, sizeof(TrainingState), "the training state"),
-      Key(DeviceBuffer::zeroed(Target, 2 * sizeof(uint32_t), "a random key")) {
+      Key(DeviceBuffer::zeroed(Target, 2 * sizeof(uint32_t), "a random key")),
+      RankShare(DeviceBuffer::holding(
+          Target, std::array{1 / static_cast<float>(RankCount)},
+          "the training state")) {
+  Target.upload(weights(), Values.data(), Values.size_bytes());
   writeTraining({});
+}
+
+DeviceBuffer ModelState::newFlat(bool WithStatistics,
+                                 std::string_view Purpose) const {
+  size_t Floats = WithStatistics ? Layout.TotalFloats : Layout.LearnedFloats;
+  return DeviceBuffer::zeroed(Target, Floats * sizeof(float), Purpose, Far);
 }
 
 Address ModelState::addressOf(const plan::Buffer &Buffer) const {
   if (Buffer.Kind == plan::BufferKind::RandomKey)
     return Key.address();
+  if (Buffer.Kind == plan::BufferKind::RankShare)
+    return RankShare.address();
   if (Buffer.Kind == plan::BufferKind::LossScale)
     return training() + offsetof(TrainingState, LossScale);
   size_t Offset = Layout.find(Buffer.Name).Offset;

@@ -11,7 +11,11 @@ class ModelState {
 public:
   /// `Values` follows `Layout`, which must outlive this.
   ModelState(Device &Target, const ParameterLayout &Layout,
-             std::span<const float> Values, bool WithGradients);
+             std::span<const float> Values, bool WithGradients,
+             bool FarEmbeddings, int RankCount);
+
+  /// Zeros, placed as the weights are: for the learned parameters, or for all.
+  DeviceBuffer newFlat(bool WithStatistics, std::string_view Purpose) const;
 
   /// For any kind of buffer that is neither computed nor an input.
   Address addressOf(const plan::Buffer &Buffer) const;
@@ -32,7 +36,8 @@ public:
 private:
   Device &Target;
   const ParameterLayout &Layout;
-  DeviceBuffer Weights, Gradients, NextStatistics, Training, Key;
+  FarBytes Far;
+  DeviceBuffer Weights, Gradients, NextStatistics, Training, Key, RankShare;
 };
 
 } // namespace gnnc

@@ -1,6 +1,7 @@
 #include "runtime/session/Session.h"
 
 #include "runtime/exec/FixedRunner.h"
+#include "runtime/stream/StreamRunner.h"
 #include "runtime/support/Error.h"
 #include "runtime/weights/Initialize.h"
 
@@ -9,7 +10,8 @@ namespace {
 
 data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
                        const WeightsFile *Given) {
-  data::LoadOptions Load{.Labels = Options.Labels};
+  data::LoadOptions Load{.Labels = Options.Labels,
+                         .SplitWithoutLabels = Plan.Declared.Scored.Table};
   if (Options.Labels)
     for (int Table : lossTables(Plan))
       Load.NeedSplit.insert(Plan.Declared.Tables[Table].Name);
@@ -18,20 +20,32 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   return data::load(Options.Data, Plan.Declared, Load);
 }
 
+/// A CPU step keeps its threads busy, and one of them builds the next batch. A
+/// GPU leaves them all free.
+int countPreparers(const Device &Target, int Threads) {
+  constexpr int Most = 8;
+  return Target.isHost() ? std::min(Threads / 6, Most)
+                         : std::clamp(Threads - 1, 1, Most);
+}
+
 } // namespace
 
-Session::Session(const plan::Plan &Plan, std::unique_ptr<Device> Target,
-                 SessionOptions Options)
-    : Plan(Plan), Target(std::move(Target)), Options(std::move(Options)),
+Session::Session(const plan::Plan &Plan, Device &Target,
+                 std::unique_ptr<Ranks> Peers, SessionOptions Options)
+    : Plan(Plan), Target(Target), Options(std::move(Options)),
       Given(this->Options.Weights.empty()
                 ? nullptr
                 : std::make_unique<WeightsFile>(this->Options.Weights)),
       Data(loadData(Plan, this->Options, Given.get())),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
-      Shared{Plan, *this->Target, [this](const plan::Buffer &Buffer) {
+      Shared{Plan, Target,
+             [this](const plan::Buffer &Buffer) {
                return State->addressOf(Buffer);
-             }} {
-  Inputs.emplace_back(Plan, Data, device());
+             },
+             std::move(Peers), countPreparers(Target, this->Options.Threads)},
+      Whole(Plan, Data, Target) {
+  if (!Plan.Declared.Scored.Table.empty())
+    Links.emplace(Plan.Declared, Data);
 }
 
 CategoryNames Session::categories() const {
@@ -43,47 +57,64 @@ CategoryNames Session::categories() const {
   return Names;
 }
 
-Runner &Session::addRunner(const plan::Program &Program, Coverage Rows,
-                           BatchLimits Limits) {
-  auto AddFixed = [&](FixedInputs &From) -> Runner & {
-    return *Runners.emplace_back(
-        std::make_unique<FixedRunner>(Shared, Program, From));
-  };
-  if (!Obstacle.empty() || (!Limits.any() && Rows != Coverage::Training))
-    return AddFixed(Inputs.front());
-
+const PackedGraphs &Session::packed() {
   if (!Packed)
     Packed.emplace(Data, batchedGraphTable(Plan));
-  RowList Graphs = graphsCovering(Plan, Data, *Packed, Rows);
-  if (!Limits.any() && std::ssize(Graphs) == Packed->graphCount())
-    return AddFixed(Inputs.front());
-  if (!Limits.any())
-    return AddFixed(
-        Inputs.emplace_back(Plan, Data, device(), *Packed, std::move(Graphs)));
-
-  std::optional<uint64_t> Seed;
-  if (Rows == Coverage::Training)
-    Seed = Options.Seed;
-  auto Added = std::make_unique<BatchRunner>(
-      Shared, Program, Data, *Packed,
-      BatchPlan(Data, *Packed, std::move(Graphs), Limits, Seed));
-  Batched.push_back(Added.get());
-  return *Runners.emplace_back(std::move(Added));
+  return *Packed;
 }
 
-MemoryReport Session::reportMemory(StateCopies Copies) {
-  MemoryReport Report;
-  Report.Parameters =
-      sizeof(float) * ((Copies.Learned * Layout.LearnedFloats) +
-                       ((1 + Copies.Whole) * Layout.TotalFloats));
-  for (const ParameterSlot &Slot : Layout.Slots)
-    Report.Items.push_back({"parameter " + Slot.Declared->Name,
-                            Slot.Declared->Place, Slot.Shape,
-                            Slot.Count * sizeof(float)});
-  for (const auto &Each : Runners)
-    Each->reportMemory(Report);
-  return Report;
+std::shared_ptr<Neighbourhoods>
+Session::neighbourhoods(const std::string &TimeField) {
+  std::shared_ptr<Neighbourhoods> Held = Neighbours.lock();
+  if (!Held)
+    Neighbours = Held =
+        std::make_shared<Neighbourhoods>(Plan, Data, links(), TimeField);
+  return Held;
 }
+
+Runner &Session::add(Added New) {
+  New.Steps->sumAcrossRanks(peers().Place.Size);
+  return *Runners.emplace_back(std::move(New)).Steps;
+}
+
+Runner &Session::addFixed(const plan::Program &Program,
+                          std::unique_ptr<Structure> Rows) {
+  Added New;
+  if (Rows)
+    New.Own = std::make_unique<FixedInputs>(std::move(Rows), Target);
+  New.Steps = std::make_unique<FixedRunner>(Shared, Program,
+                                            New.Own ? *New.Own : Whole);
+  return add(std::move(New));
+}
+
+Runner &Session::addFixed(const plan::Program &Program, RowList Graphs) {
+  Added New;
+  New.Own = std::make_unique<FixedInputs>(Plan, Data, Target, packed(),
+                                          std::move(Graphs));
+  New.Steps = std::make_unique<FixedRunner>(Shared, Program, *New.Own);
+  return add(std::move(New));
+}
+
+Runner &Session::addBatched(const plan::Program &Program, BatchPlan Batches) {
+  auto Made = std::make_unique<BatchRunner>(Shared, Program, Data, packed(),
+                                            std::move(Batches));
+  BatchRunner *Batched = Made.get();
+  return add({.Steps = std::move(Made), .Batched = Batched});
+}
+
+Runner &Session::addStream(const plan::Program &Program,
+                           std::unique_ptr<BatchSource> Source) {
+  return add({.Steps = std::make_unique<StreamRunner>(Shared, Program,
+                                                      std::move(Source), Whole),
+              .Streams = true});
+}
+
+void Session::remove(const Runner &Unwanted) {
+  Runners.remove_if(
+      [&](const Added &Each) { return Each.Steps.get() == &Unwanted; });
+}
+
+void Session::removeRunners() { Runners.clear(); }
 
 Array<float> Session::startingWeights() const {
   Array<float> Flat(Layout.TotalFloats);
@@ -106,40 +137,43 @@ Array<float> Session::startingWeights() const {
   return Flat;
 }
 
-void Session::load(StateCopies Copies) {
-  MemoryReport Report = reportMemory(Copies);
-  Report.checkFits(*Target);
-  size_t Spare = std::max(Target->freeBytes(), Report.total()) - Report.total();
-  State.emplace(*Target, Layout, startingWeights().span(), Copies.Learned > 0);
-  Shared.Arena = DeviceBuffer(*Target, Report.Activations, "activations");
-  for (const auto &Each : Runners)
-    Each->load();
-  for (FixedInputs &Each : Inputs)
-    Each.finishLoading();
+size_t Session::notePeakHostBytes() {
+  size_t Now = heapBytes() + (Target.isHost() ? Target.HeldBytes : 0);
+  return PeakHostBytes = std::max(PeakHostBytes, Now);
+}
 
-  if (Batched.empty()) {
+void Session::load(StateCopies Copies) {
+  MemoryPlan Planned = place(Copies);
+  if (!Planned.Shortage.empty())
+    throw Error(Planned.Shortage +
+                "\nUse smaller widths or batches, or compile "
+                "with --precision bf16.");
+  const Placement &Placed = Shared.Placed;
+  if (Placed.FarInference || Placed.StagedFeatures || Placed.FarEmbeddings)
+    for (const std::string &Line : describePlacement())
+      note(Line);
+  State.emplace(Target, Layout, startingWeights().span(), Copies.Learned > 0,
+                Placed.FarEmbeddings, peers().Place.Size);
+  if (size_t Bytes = Planned.Report.Activations; Bytes > 0)
+    Shared.Arena = DeviceBuffer(Target, Bytes - paddedSize(0), "activations");
+  if (Resident)
+    Resident->load(batchedPrograms());
+  for (Added &Each : Runners) {
+    if (Resident && Each.Batched)
+      Each.Batched->useResident(*Resident);
+    Each.Steps->load();
+  }
+  notePeakHostBytes();
+  Whole.finishLoading();
+  for (Added &Each : Runners)
+    if (Each.Own)
+      Each.Own->finishLoading();
+  if (std::ranges::none_of(Runners, [](const Added &Each) {
+        return Each.Batched || Each.Streams;
+      }))
     for (data::Table &Table : Data.Tables)
       for (data::Field &Field : Table.Fields)
         Field.Floats = {};
-  } else if (!Target->isHost()) {
-    // The other half is for the libraries, and for batches that grow.
-    loadResident(Spare / 2);
-  }
-}
-
-void Session::loadResident(size_t Budget) {
-  std::vector<const plan::Program *> Programs;
-  for (const BatchRunner *Each : Batched)
-    Programs.push_back(&Each->program());
-  Resident.emplace(Plan, Data, *Target, *Packed);
-  if (!Resident->load(Programs, Budget)) {
-    Resident.reset();
-    note("the dataset does not fit on the device, so each batch is copied to "
-         "it");
-    return;
-  }
-  for (BatchRunner *Each : Batched)
-    Each->useResident(*Resident);
 }
 
 } // namespace gnnc

@@ -2,8 +2,10 @@
 #define GNNC_RUNTIME_SESSION_SESSION_H
 
 #include "runtime/batch/BatchRunner.h"
+#include "runtime/sample/Neighbourhoods.h"
 #include "runtime/session/GraphChoice.h"
 #include "runtime/session/ModelState.h"
+#include "runtime/stream/BatchSource.h"
 #include "runtime/weights/WeightsFile.h"
 
 #include <list>
@@ -17,14 +19,31 @@ struct SessionOptions {
   uint64_t Seed = 0;
   /// False for prediction.
   bool Labels = true;
+  /// The threads that the process may use.
+  int Threads = 1;
+  /// The most of the device's memory to use, or 0 for all.
+  size_t MemoryLimit = 0;
+  /// If given, sampled features stay on the host, with this share in a cache.
+  std::optional<double> FeatureCache;
 };
 
-/// What a command keeps beside the weights.
+/// What a command keeps on the device beside the weights and its runners.
 struct StateCopies {
   /// Buffers as large as the learned parameters. The first is the gradient.
   int Learned = 0;
   /// Copies of all parameters and statistics.
   int Whole = 0;
+  size_t OtherBytes = 0;
+};
+
+/// How a command's runners fit into memory.
+struct MemoryPlan {
+  MemoryReport Report;
+  /// The most that the process will hold, without mapped files. For the CPU the
+  /// two are one.
+  size_t DevicePeak = 0, HostPeak = 0;
+  /// Why they do not fit, or nothing.
+  std::string Shortage;
 };
 
 /// A model with its data and weights on a device. A command adds the runners
@@ -32,58 +51,88 @@ struct StateCopies {
 /// before anything is allocated.
 class Session {
 public:
-  /// Reads the data and opens the weights. `Plan` must outlive this.
-  Session(const plan::Plan &Plan, std::unique_ptr<Device> Target,
+  /// Reads the data and opens the weights. `Plan` and `Target` must outlive
+  /// this.
+  Session(const plan::Plan &Plan, Device &Target, std::unique_ptr<Ranks> Peers,
           SessionOptions Options);
 
   const plan::Plan &plan() const { return Plan; }
   const plan::Programs &programs() const {
-    return Target->isHost() ? Plan.OnCpu : Plan.OnCuda;
+    return Target.isHost() ? Plan.OnCpu : Plan.OnCuda;
   }
-  Device &device() { return *Target; }
+  Device &device() { return Target; }
+  Ranks &peers() { return *Shared.Peers; }
   const data::Dataset &dataset() const { return Data; }
   const ParameterLayout &layout() const { return Layout; }
   const SessionOptions &options() const { return Options; }
+  const Placement &placement() const { return Shared.Placed; }
+  /// Null unless the model scores links.
+  const LinkData *links() const { return Links ? &*Links : nullptr; }
   /// Those of the weights, extended by the data's.
   CategoryNames categories() const;
   /// Why batches of graphs are impossible, or nothing.
   const std::string &batchingObstacle() const { return Obstacle; }
+  /// Only with no obstacle.
+  const PackedGraphs &packed();
+  /// Every call gives the same `TimeField`.
+  std::shared_ptr<Neighbourhoods> neighbourhoods(const std::string &TimeField);
 
-  /// The runner takes batches of graphs if there are limits and no obstacle,
-  /// shuffled for training. It may cover more than `Rows`, except that training
-  /// on a graph set sees only training graphs.
-  Runner &addRunner(const plan::Program &Program, Coverage Rows,
-                    BatchLimits Limits);
+  /// For the whole dataset, or for the rows that `Rows` has selected.
+  Runner &addFixed(const plan::Program &Program,
+                   std::unique_ptr<Structure> Rows = nullptr);
+  Runner &addFixed(const plan::Program &Program, RowList Graphs);
+  Runner &addBatched(const plan::Program &Program, BatchPlan Batches);
+  Runner &addStream(const plan::Program &Program,
+                    std::unique_ptr<BatchSource> Source);
+  void remove(const Runner &Unwanted);
+  void removeRunners();
 
-  /// Call it at most once, and not together with `load`.
-  MemoryReport reportMemory(StateCopies Copies);
+  /// Moves as little as it must out of the device's memory.
+  MemoryPlan place(StateCopies Copies);
   /// Throws an Error if the run does not fit. Float fields leave the dataset
   /// unless batches need them.
   void load(StateCopies Copies);
+  /// One line for each thing that is, or could be, kept outside the device.
+  std::vector<std::string> describePlacement() const;
 
   /// Only after `load`.
   ModelState &state() { return *State; }
+  /// The most that the heap and the CPU device were seen to hold.
+  size_t notePeakHostBytes();
 
 private:
+  struct Added {
+    /// Inputs that no other runner has.
+    std::unique_ptr<FixedInputs> Own;
+    std::unique_ptr<Runner> Steps;
+    BatchRunner *Batched = nullptr;
+    bool Streams = false;
+  };
+
+  Runner &add(Added New);
+  MemoryPlan measure(StateCopies Copies);
+  void fillSpareMemory(StateCopies Copies);
+  size_t neededOnDevice(const MemoryReport &Report) const;
+  std::vector<const plan::Program *> batchedPrograms() const;
   Array<float> startingWeights() const;
-  void loadResident(size_t Budget);
 
   const plan::Plan &Plan;
-  std::unique_ptr<Device> Target;
+  Device &Target;
   SessionOptions Options;
   std::unique_ptr<WeightsFile> Given;
   data::Dataset Data;
+  std::optional<LinkData> Links;
   ParameterLayout Layout;
   std::string Obstacle;
 
   std::optional<PackedGraphs> Packed;
+  std::weak_ptr<Neighbourhoods> Neighbours;
   std::optional<ModelState> State;
   Workspace Shared;
-  /// The first is for the whole dataset.
-  std::list<FixedInputs> Inputs;
+  FixedInputs Whole;
   std::optional<ResidentGraphs> Resident;
-  std::vector<std::unique_ptr<Runner>> Runners;
-  std::vector<BatchRunner *> Batched;
+  std::list<Added> Runners;
+  size_t PeakHostBytes = 0;
 };
 
 } // namespace gnnc

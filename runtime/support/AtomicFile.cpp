@@ -114,4 +114,12 @@ void writeFileAtomically(const fs::path &Path, std::string_view Bytes) {
   File.commit();
 }
 
+void createFolder(const std::filesystem::path &Path) {
+  std::error_code Problem;
+  std::filesystem::create_directories(Path, Problem);
+  if (Problem)
+    throw Error("cannot create the folder " + Path.string() + ": " +
+                Problem.message());
+}
+
 } // namespace gnnc

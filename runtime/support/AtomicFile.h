@@ -45,6 +45,9 @@ private:
 void writeFileAtomically(const std::filesystem::path &Path,
                          std::string_view Bytes);
 
+/// Creates a folder and its parents, or throws an Error.
+void createFolder(const std::filesystem::path &Path);
+
 } // namespace gnnc
 
 #endif

@@ -18,7 +18,13 @@ void throwSystemError(const std::string &What) {
   throw Error(What + ": " + std::generic_category().message(Code));
 }
 
+static bool Silent = false;
+
+void silenceRemarks() { Silent = true; }
+
 static void printLine(std::string_view Prefix, std::string_view Message) {
+  if (Silent)
+    return;
   const std::string Line = fmt::format("{}: {}\n", Prefix, Message);
   (void)std::fwrite(Line.data(), 1, Line.size(), stderr);
 }

@@ -31,7 +31,10 @@ void warn(std::string_view Message);
 /// Prints "note: " and a line to standard error.
 void note(std::string_view Message);
 
-/// The same, for a message that reading a file again would repeat.
+/// Drops all later warnings and notes: of several ranks, one speaks.
+void silenceRemarks();
+
+/// `warn` and `note`, for a message that reading a file again would repeat.
 void warnOnce(const std::string &Message);
 void noteOnce(const std::string &Message);
 

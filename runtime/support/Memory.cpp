@@ -4,9 +4,11 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/MemoryBudget.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <utility>
@@ -18,6 +20,8 @@ static constexpr size_t SmallestMapping = size_t{1} << 17U;
 
 /// From here on, rounding up to a huge page wastes little.
 static constexpr size_t SmallestWithHugePages = size_t{32} << 20U;
+
+static std::atomic<size_t> MappedBytes = 0;
 
 static bool isMapped(size_t Capacity) { return Capacity >= SmallestMapping; }
 
@@ -34,6 +38,7 @@ Memory::~Memory() {
   if (isMapped(Capacity)) {
     MemoryBudget::forget(Data);
     munmap(Data, Capacity + Padding);
+    MappedBytes -= Capacity;
   } else {
     std::free(Data);
   }
@@ -51,7 +56,7 @@ void Memory::grow(size_t Wanted, bool Spill) {
     if (Grown == MAP_FAILED)
       throwSystemError("cannot allocate " + formatBytes(Wanted));
     Data = Grown;
-    Capacity = Wanted;
+    MappedBytes += Wanted - std::exchange(Capacity, Wanted);
     return;
   }
   Memory Fresh;
@@ -65,6 +70,7 @@ void Memory::grow(size_t Wanted, bool Spill) {
     throwSystemError("cannot allocate " + formatBytes(Wanted));
   Fresh.Data = Address;
   Fresh.Capacity = Wanted;
+  MappedBytes += isMapped(Wanted) ? Wanted : 0;
   if (Data != nullptr)
     std::memcpy(Address, Data, Capacity);
   swap(Fresh);
@@ -91,6 +97,11 @@ void Memory::swap(Memory &Other) noexcept {
   std::swap(Capacity, Other.Capacity);
   std::swap(File, Other.File);
   std::swap(Pinned, Other.Pinned);
+}
+
+size_t heapBytes() {
+  const struct mallinfo2 Heap = mallinfo2();
+  return Heap.uordblks + Heap.hblkhd + MappedBytes;
 }
 
 } // namespace gnnc

@@ -37,6 +37,9 @@ private:
   bool Pinned = false;
 };
 
+/// The bytes that the heap and all Arrays hold now, without mapped files.
+size_t heapBytes();
+
 } // namespace gnnc
 
 #endif

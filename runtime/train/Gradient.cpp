@@ -13,9 +13,7 @@ class GradientPass {
 public:
   GradientPass(Session &Model, Runner &Trainer)
       : Model(Model), Trainer(Trainer), Batches(Trainer.startPass(0)),
-        Sum(DeviceBuffer::zeroed(Model.device(),
-                                 Model.layout().LearnedFloats * sizeof(float),
-                                 "gradients")) {}
+        Sum(Model.state().newFlat(false, "gradients")) {}
 
   /// At the loss scale that is set.
   Gradient run() {

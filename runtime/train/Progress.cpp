@@ -36,7 +36,13 @@ std::string formatDuration(double Seconds) {
 
 } // namespace
 
-Progress::Progress(int64_t Epochs) : Epochs(Epochs), OnTerminal(canRedraw()) {}
+Progress::Progress(int64_t Epochs, bool Shows)
+    : Epochs(Epochs), Shows(Shows), OnTerminal(Shows && canRedraw()) {}
+
+void Progress::startAfter(int64_t Resumed) {
+  Earlier = Done = Shown = Resumed;
+  Total = {};
+}
 
 void Progress::batchDone(int64_t Finished, int64_t Batches) {
   if (OnTerminal && SinceShown.seconds() >= RedrawSeconds)
@@ -44,13 +50,15 @@ void Progress::batchDone(int64_t Finished, int64_t Batches) {
 }
 
 void Progress::epochDone(const Scores &Epoch) {
+  if (!Shows)
+    return;
   ++Done;
   Summary.clear();
   for (const auto &[Name, Value] : Epoch.Entries)
     if (Name == "loss" || (Name.starts_with("val_") && !std::isnan(Value)) ||
         (Name == "skipped_steps" && Value > 0))
       Summary += fmt::format("  {} {:.4g}", Name, Value);
-  if (Done == 1 ||
+  if (Done == Earlier + 1 ||
       SinceShown.seconds() >= (OnTerminal ? RedrawSeconds : LineSeconds))
     OnTerminal ? draw(0) : print();
 }
@@ -66,10 +74,12 @@ void Progress::finish() {
 void Progress::draw(double PartOfEpoch) {
   double Share =
       (static_cast<double>(Done) + PartOfEpoch) / static_cast<double>(Epochs);
+  double Before = static_cast<double>(Earlier) / static_cast<double>(Epochs);
   std::string Bar(static_cast<size_t>(Share * BarWidth), '=');
   std::string Line = fmt::format(
       "[{:{}}] {}/{}  {} left{}", Bar, BarWidth, Done, Epochs,
-      formatDuration(Total.seconds() * (1 - Share) / Share), Summary);
+      formatDuration(Total.seconds() * (1 - Share) / (Share - Before)),
+      Summary);
   // A line that wraps cannot be redrawn.
   Line.resize(std::min(Line.size(), terminalWidth() - 1));
   std::fputs(("\r" + Line + "\x1b[K").c_str(), stderr);

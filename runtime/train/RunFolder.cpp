@@ -14,8 +14,9 @@ using Json = nlohmann::ordered_json;
 constexpr int FormatVersion = 1;
 constexpr const char *LogName = "metrics.jsonl";
 constexpr const char *SettingsName = "settings.json";
-constexpr std::array RunFiles = {LogName, SettingsName, "best.safetensors",
-                                 "last.safetensors"};
+constexpr const char *CheckpointName = "checkpoint.safetensors";
+constexpr std::array RunFiles = {CheckpointName, LogName, SettingsName,
+                                 "best.safetensors", "last.safetensors"};
 
 std::string describeSettings(Session &Model, const Settings &Given) {
   Json Train = Json::object();
@@ -24,14 +25,21 @@ std::string describeSettings(Session &Model, const Settings &Given) {
     Train[Pattern.empty() ? Key : Key + "[" + Pattern + "]"] =
         Number.is_number() ? Number : Json(Value);
   }
+  Json Flags = Json::array();
+  for (const auto &[Key, Pattern, Value] : Given.Flags)
+    Flags.push_back(Json::array({Key, Pattern, Value}));
   const SessionOptions &Options = Model.options();
   Json All = {{"format_version", FormatVersion},
               {"data", Options.Data.string()},
-              {"weights", Options.Weights.string()},
+              {"weights", Options.Weights.empty()
+                              ? ""
+                              : fs::absolute(Options.Weights).string()},
               {"seed", Options.Seed},
               {"device", Model.device().describe()},
               {"precision", Model.plan().Precision},
-              {"train", Train}};
+              {"ranks", Model.peers().Place.Size},
+              {"train", Train},
+              {"flags", Flags}};
   return All.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -42,8 +50,9 @@ void RunFolder::checkFree(const fs::path &Path, bool Overwrite) {
     throw Error(Path.string() + ": this is a file, and a run needs a folder");
   for (const char *Name : RunFiles)
     if (!Overwrite && fs::exists(Path / Name))
-      throw Error(Path.string() + " already holds a run; give another --out, "
-                                  "or --overwrite to replace it");
+      throw Error(Path.string() +
+                  " already holds a run; give another --out, "
+                  "--resume to go on with it, or --overwrite to replace it");
 }
 
 fs::path RunFolder::freshPath() {
@@ -53,22 +62,48 @@ fs::path RunFolder::freshPath() {
       return Path;
 }
 
-RunFolder::RunFolder(fs::path Folder, Session &Model, const Settings &Given)
+fs::path RunFolder::checkpointOf(const fs::path &Path) {
+  return Path / CheckpointName;
+}
+
+std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
+  if (!fs::exists(Path / SettingsName))
+    return std::nullopt;
+  try {
+    const Json All = Json::parse(MappedFile(Path / SettingsName).bytes());
+    if (All.at("format_version") != FormatVersion)
+      throw Error((Path / SettingsName).string() +
+                  " is in a newer format than this trainer reads");
+    RunFlags Found{All.at("seed"), All.at("weights").get<std::string>()};
+    for (const Json &Flag : All.at("flags"))
+      Found.Settings.push_back({Flag.at(0), Flag.at(1), Flag.at(2)});
+    return Found;
+  } catch (const Json::exception &Problem) {
+    throw Error((Path / SettingsName).string() +
+                " is damaged: " + Problem.what());
+  }
+}
+
+RunFolder::RunFolder(fs::path Folder, Session &Model, const Settings &Given,
+                     const RunState *Resumed)
     : Path(std::move(Folder)), Model(Model),
       Metadata(weightsMetadata(Model.layout(), Model.dataset(),
                                Model.categories())) {
   createFolder(Path);
-  for (const char *Name : RunFiles)
-    fs::remove(Path / Name);
+  if (Resumed)
+    writeFileAtomically(Path / LogName, Resumed->Log);
+  else
+    for (const char *Name : RunFiles)
+      fs::remove(Path / Name);
   writeFileAtomically(Path / SettingsName, describeSettings(Model, Given));
-  Log.open(Path / LogName);
+  Log.open(Path / LogName, std::ios::app);
   if (!Log)
     throwSystemError("cannot write " + (Path / LogName).string());
 }
 
-void RunFolder::log(const Scores &Epoch) {
+void RunFolder::log(const std::string &Line) {
   // One write for each line, so that a reader never sees half of one.
-  if (!(Log << Epoch.toJson() + "\n" << std::flush))
+  if (!(Log << Line << std::flush))
     throwSystemError("cannot write " + (Path / LogName).string());
 }
 
@@ -78,14 +113,6 @@ void RunFolder::save(const char *Name, Address Weights) {
       Path / Name, Model.layout(),
       viewOnHost(Model.device(), Weights, Model.layout().TotalFloats, Scratch),
       Metadata);
-}
-
-void createFolder(const fs::path &Path) {
-  std::error_code Problem;
-  fs::create_directories(Path, Problem);
-  if (Problem)
-    throw Error("cannot create the folder " + Path.string() + ": " +
-                Problem.message());
 }
 
 } // namespace gnnc

@@ -1,13 +1,18 @@
 #ifndef GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 #define GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 
-#include "runtime/metrics/Scores.h"
-#include "runtime/session/Session.h"
-#include "runtime/train/Settings.h"
+#include "runtime/train/Checkpoint.h"
 
 #include <fstream>
 
 namespace gnnc {
+
+/// What the command line gave a run when it was started or last resumed.
+struct RunFlags {
+  uint64_t Seed = 0;
+  std::filesystem::path Weights;
+  std::vector<plan::Setting> Settings;
+};
 
 /// The files of a training run.
 class RunFolder {
@@ -17,16 +22,23 @@ public:
   static void checkFree(const std::filesystem::path &Path, bool Overwrite);
   /// The first of runs/1, runs/2 and so on that does not exist.
   static std::filesystem::path freshPath();
+  static std::filesystem::path checkpointOf(const std::filesystem::path &Path);
+  /// Nothing if the folder holds no run.
+  static std::optional<RunFlags> flagsOf(const std::filesystem::path &Path);
 
-  /// Creates the folder, replacing an older run's files, and writes the
-  /// settings.
-  RunFolder(std::filesystem::path Path, Session &Model, const Settings &Given);
+  /// Creates the folder and writes the settings. `Resumed` is null for a run
+  /// from the start, which replaces an older run's files.
+  RunFolder(std::filesystem::path Path, Session &Model, const Settings &Given,
+            const RunState *Resumed);
 
-  const std::filesystem::path &path() const { return Path; }
-  void log(const Scores &Epoch);
+  void log(const std::string &Line);
   /// `Weights` is a copy of all parameters and statistics.
   void saveBest(Address Weights) { save("best.safetensors", Weights); }
   void saveLast(Address Weights) { save("last.safetensors", Weights); }
+  void saveCheckpoint(const RunState &State,
+                      std::span<const SavedBuffer> Buffers) {
+    writeCheckpoint(checkpointOf(Path), Model, State, Buffers, Metadata);
+  }
 
 private:
   void save(const char *Name, Address Weights);
@@ -36,9 +48,6 @@ private:
   TensorMetadata Metadata;
   std::ofstream Log;
 };
-
-/// Creates a folder and its parents, or throws an Error.
-void createFolder(const std::filesystem::path &Path);
 
 } // namespace gnnc
 

@@ -1,5 +1,6 @@
 #include "runtime/train/Settings.h"
 
+#include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
 #include <fnmatch.h>
@@ -117,12 +118,48 @@ void setPerParameter(const plan::Plan &Plan, const plan::Setting &Given,
          " matches no parameter");
 }
 
+void setFanout(const plan::Plan &Plan, const plan::Setting &Given,
+               Fanouts &To) {
+  if (!Given.Pattern.empty() &&
+      std::ranges::none_of(Plan.Declared.Tables, [&](const plan::Table &Each) {
+        return Each.Name == Given.Pattern &&
+               Each.Kind == plan::TableKind::Edges;
+      }))
+    throw Error("the model has no edge set " + quote(Given.Pattern));
+  std::vector<int64_t> Hops;
+  for (std::string_view Hop : splitList(Given.Value))
+    Hops.push_back(whole(Hop, Fanouts::All));
+  To.ByTable[Given.Pattern] = std::move(Hops);
+}
+
+/// Takes `field` or `set.field`, or "none".
+std::string timeField(const plan::Plan &Plan, const std::string &Text) {
+  int Batched =
+      Plan.Seeds == plan::None ? plan::None : rootTable(Plan, Plan.Seeds);
+  for (int I = 0; I < std::ssize(Plan.Declared.Tables); ++I) {
+    const plan::Table &Table = Plan.Declared.Tables[I];
+    for (const plan::Field &Field : Table.Fields)
+      if (Field.Kind == plan::FieldKind::Time &&
+          (Batched == plan::None || Batched == I) &&
+          (Text == Field.Name || Text == Table.Name + "." + Field.Name))
+        return Field.Name;
+  }
+  if (Text != "none")
+    throw Error("expected a time field of the first loss's set, or none, not " +
+                quote(Text));
+  return {};
+}
+
 void interpret(const plan::Plan &Plan, const plan::Setting &Given,
                Settings &To) {
   const std::map<std::string_view, int64_t *> Counts = {
-      {"epochs", &To.Epochs},           {"eval_every", &To.EvalEvery},
-      {"patience", &To.Patience},       {"batch_size", &To.Batch.Graphs},
-      {"batch_nodes", &To.Batch.Nodes}, {"batch_edges", &To.Batch.Edges},
+      {"epochs", &To.Epochs},
+      {"eval_every", &To.EvalEvery},
+      {"patience", &To.Patience},
+      {"batch_graphs", &To.Batch.Budget.Graphs},
+      {"batch_nodes", &To.Batch.Budget.Nodes},
+      {"batch_edges", &To.Batch.Budget.Edges},
+      {"checkpoint_every", &To.CheckpointEvery},
       {"accumulate", &To.Accumulate}};
   const auto &[Key, Pattern, Value] = Given;
   if (Counts.contains(Key))
@@ -137,10 +174,14 @@ void interpret(const plan::Plan &Plan, const plan::Setting &Given,
     To.Rates = schedule(Value);
   else if (Key == "monitor")
     To.Monitor = monitor(Plan, Value);
-  else if (Key == "fanout")
-    for (std::string_view Hop : splitList(Value))
-      whole(Hop, -1);
-  else if (Key != "time")
+  else if (Key == "batch_size")
+    To.Batch.Size = (To.PicksBatchSize = Value == "auto") ? 0 : whole(Value);
+  else if (Key == "fanout" || Key == "eval_fanout")
+    setFanout(Plan, Given,
+              Key == "fanout" ? To.Batch.Neighbours : To.Batch.EvalNeighbours);
+  else if (Key == "time")
+    To.Batch.Time = timeField(Plan, Value);
+  else
     throw Error("this trainer does not know it");
 }
 
@@ -162,8 +203,8 @@ double PerParameter::of(const std::string &Parameter) const {
   return Value;
 }
 
-Settings::Settings(const plan::Plan &Plan,
-                   std::span<const plan::Setting> Flags) {
+Settings::Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags)
+    : Flags(Flags.begin(), Flags.end()) {
   for (auto [Key, Value] : {std::pair{"optimizer", "adam"},
                             {"lr", "0.001"},
                             {"epochs", "100"},
@@ -177,8 +218,10 @@ Settings::Settings(const plan::Plan &Plan,
     }
   }
   for (const plan::Setting &Given : Flags) {
-    if (Given.Key == "fanout" && Given.Pattern.empty())
+    if (Given.Key == "fanout" && Given.Pattern.empty()) {
       std::erase_if(Spelled, [](auto &Each) { return Each.Key == "fanout"; });
+      Batch.Neighbours = {};
+    }
     try {
       apply(Plan, Given, *this);
     } catch (const Error &Problem) {
@@ -190,19 +233,6 @@ Settings::Settings(const plan::Plan &Plan,
         return Each.Key == "weight_decay" && Each.Pattern.empty();
       }))
     apply(Plan, {"weight_decay", "", "0.01"}, *this);
-}
-
-void Settings::refuseSampling() const {
-  auto TakesAll = [](std::string_view Hop) { return Hop == "-1"; };
-  for (const plan::Setting &Each : Spelled) {
-    if (Each.Key == "fanout" &&
-        !std::ranges::all_of(splitList(Each.Value), TakesAll))
-      throw Error("neighbour sampling (fanout " + Each.Value +
-                  ") is not supported yet; give --fanout=-1 --batch-size 0 to "
-                  "use the whole graph");
-    if (Each.Key == "time")
-      throw Error("sampling by time is not supported yet");
-  }
 }
 
 std::string flagFor(std::string Key) {

@@ -2,8 +2,8 @@
 #define GNNC_RUNTIME_TRAIN_SETTINGS_H
 
 #include "runtime/abi/Plan.h"
-#include "runtime/batch/BatchPlan.h"
 #include "runtime/device/StepMath.h"
+#include "runtime/session/Batching.h"
 #include "runtime/train/Schedule.h"
 
 namespace gnnc {
@@ -23,9 +23,6 @@ struct Settings {
   /// UsageError for a bad flag.
   Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags);
 
-  /// Throws an Error if the settings ask for sampling.
-  void refuseSampling() const;
-
   Optimizer Kind = Optimizer::Adam;
   PerParameter Rate, Decay;
   double Momentum = 0, ClipNorm = 0;
@@ -33,11 +30,17 @@ struct Settings {
   int64_t Epochs = 0, EvalEvery = 0, Patience = 0;
   /// The batches in an update.
   int64_t Accumulate = 1;
-  BatchLimits Batch;
+  /// The steps between checkpoints within an epoch, or 0 for none.
+  int64_t CheckpointEvery = 0;
+  Batching Batch;
+  /// For `--batch-size auto`.
+  bool PicksBatchSize = false;
   /// The key in the log that picks the best epoch, or empty for the default.
   std::string Monitor;
   /// Each key and glob that is in force, as it was spelled.
   std::vector<plan::Setting> Spelled;
+  /// Those that the command line gave.
+  std::vector<plan::Setting> Flags;
 };
 
 /// The flag for a key, such as "--weight-decay".

@@ -1,65 +1,49 @@
 #include "runtime/train/Training.h"
 
-#include "runtime/metrics/Evaluation.h"
-#include "runtime/metrics/Metric.h"
+#include "runtime/data/Hash.h"
+#include "runtime/graph/Inputs.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Faults.h"
 
-#include <cmath>
-
 namespace gnnc {
-namespace {
 
-constexpr std::array HeldOut = {data::Split::Validation, data::Split::Test};
-/// Checkpoints are at least this far apart, and take at most this share of the
-/// time.
-constexpr double CheckpointSeconds = 2, CheckpointShare = 0.02;
-
-Runner &addTrainer(Session &Model, const Settings &Given) {
-  Given.refuseSampling();
-  checkBatchable(Model, Given.Batch);
-  return Model.addRunner(trainProgram(Model), Coverage::Training, Given.Batch);
-}
-
-} // namespace
-
-const plan::Program &trainProgram(const Session &Model) {
-  if (Model.plan().Losses.empty())
-    throw Error("the model has no loss, so it can only predict");
-  return Model.programs().Train;
-}
-
-void checkBatchable(const Session &Model, BatchLimits Limits) {
-  if (!Limits.any())
-    return;
-  std::vector<int> Tables = lossTables(Model.plan());
-  if (Limits.Graphs > 0 && !Tables.empty() &&
-      Model.dataset().Tables[Tables[0]].Kind != plan::TableKind::Graphs)
-    throw Error("batches of the rows of " +
-                quote(Model.dataset().Tables[Tables[0]].Name) +
-                " need neighbour sampling, which is not supported yet; give "
-                "--batch-size 0 for one step an epoch" +
-                (Model.batchingObstacle().empty()
-                     ? ", and add --batch-nodes N for batches of whole graphs"
-                     : ""));
-  if (!Model.batchingObstacle().empty())
-    throw Error("cannot train on batches of graphs, because " +
-                Model.batchingObstacle() +
-                "; give --batch-size 0 and no budget for one step an epoch");
-}
+/// An epoch ends with a checkpoint, unless one was made this recently or they
+/// would take more than this share of the time.
+static constexpr double CheckpointSeconds = 1, CheckpointShare = 0.05;
+static constexpr int64_t StepsToTrace = 20;
 
 Training::Training(Session &Model, Settings Chosen)
     : Model(Model), Given(std::move(Chosen)),
-      Trainer(addTrainer(Model, Given)) {
+      Trainer(addTrainer(Model, Given.Batch)), Updates(Model, Trainer, Given),
+      Display(Given.Epochs, /*Shows=*/Model.peers().leads()) {
   if (Given.EvalEvery > 0)
-    Evaluator = &Model.addRunner(Model.programs().Evaluate, Coverage::HeldOut,
-                                 Given.Batch);
+    Evaluation.emplace(Model, Given.Batch, Coverage::HeldOut);
 }
 
-StateCopies Training::copies() const {
-  StateCopies Copies = Updater::copiesFor(Given);
-  Copies.Whole += Evaluator || Given.Monitor == "loss" ? 1 : 0;
+StateCopies Training::copies() {
+  StateCopies Copies = Updates.copies();
+  Copies.Whole += keepsBest() ? 1 : 0;
+  Copies.OtherBytes += Evaluation ? Evaluation->bytes() : 0;
   return Copies;
+}
+
+StepGraph Training::graph() {
+  size_t WeightBytes = Model.layout().LearnedFloats * sizeof(float);
+  size_t DataBytes = 0;
+  for (const plan::Buffer &Buffer : Trainer.program().Buffers)
+    if (isInput(Buffer) && !Trainer.divides(rowSetOf(Model.plan(), Buffer)))
+      DataBytes += bufferBytes(Model.plan(), Buffer, Trainer.capacity().Rows);
+  // The gradient is read twice, and the weights and moments read and written.
+  return {Trainer, DataBytes + WeightBytes,
+          std::max<size_t>(2 * Updates.copies().Learned * WeightBytes, 1)};
+}
+
+std::vector<SavedBuffer> Training::savedBuffers() {
+  return {
+      {"", Model.state().weights(), true},
+      {"gnnc.first_moment.", Updates.firstMoments(), false},
+      {"gnnc.second_moment.", Updates.secondMoments(), false},
+      {"gnnc.best.", State.Best.Epoch > 0 ? BestWeights.address() : 0, true}};
 }
 
 void Training::checkTrainingRows() const {
@@ -90,150 +74,234 @@ void Training::chooseLossScale() {
   if (!Found)
     throw Error("the first step's gradients are not finite at any loss scale." +
                 explainNonFinite(Trainer, 0));
-  State = Model.state().readTraining();
+  State.OnDevice = Model.state().readTraining();
+}
+
+void Training::resume(const Checkpoint &From) {
+  std::vector<plan::Setting> Spelled = std::move(State.Settings);
+  State = From.state();
+  State.Settings = std::move(Spelled);
+  Given.Rates.Stalled = State.Stalled;
+  Given.Rates.Cuts = State.Cuts;
+  if (State.Best.Epoch > 0 && BestWeights.address() == 0)
+    BestWeights = Model.state().newFlat(true, "the best weights");
+  for (const SavedBuffer &Each : savedBuffers())
+    From.restore(Model, Each);
+  Model.device().copy(Updates.goodWeights(), Model.state().weights(),
+                      Model.state().weightBytes());
+  Model.state().writeTraining(State.OnDevice);
+  SavedStep = State.OnDevice.Batches;
+  note("resuming after " + std::to_string(State.Epoch - 1) + " epochs and " +
+       std::to_string(State.Batch) + " steps");
+}
+
+void Training::load() {
+  State.Outline = Model.plan().Outline;
+  State.Precision = Model.plan().Precision;
+  State.Tables = fingerprintTables(Model);
+  State.Settings = Given.Spelled;
+  State.Seed = Model.options().Seed;
+  if (Options.Resumed)
+    Options.Resumed->checkRun(State);
+  if (Model.links())
+    Model.links()->warnOfReversedLeaks();
+  Model.load(copies());
+  Updates.load();
+  if (Evaluation)
+    Evaluation->load();
+  if (keepsBest())
+    BestWeights = Model.state().newFlat(true, "the best weights");
+  checkTrainingRows();
+  if (Options.Resumed)
+    resume(*Options.Resumed);
+  if (!Model.peers().isAlone()) {
+    std::vector<char> Scratch;
+    auto Bytes = viewOnHost(Model.device(), Model.state().weights(),
+                            Model.state().weightBytes(), Scratch);
+    requireAgreement(Model.peers(),
+                     {{"the steps that they resume after",
+                       std::to_string(State.OnDevice.Batches)},
+                      {"their first weights",
+                       "hash " + std::to_string(data::hashBytes(
+                                     {Bytes.data(), Bytes.size()}))}});
+  }
+  if (!Options.Resumed)
+    chooseLossScale();
 }
 
 Scores Training::run(const RunOptions &Chosen) {
   Options = Chosen;
-  Model.load(copies());
-  checkTrainingRows();
-  Updates.emplace(Model, Trainer, Given);
-  chooseLossScale();
-  Folder.emplace(Options.Folder, Model, Given);
-  Display.emplace(Given.Epochs);
+  Model.peers().waitForAll();
+  TraceStart = secondsNow();
+  load();
+  Timed.Spans.push_back({"load", TraceStart, secondsNow()});
+  Trainer.Timing = Options.TraceFile.empty() ? nullptr : &Timed;
+  if (Model.peers().leads())
+    Folder.emplace(Options.Folder, Model, Given,
+                   Options.Resumed ? &State : nullptr);
+  Poll.emplace(Model.peers(), *Options.Signals);
+  Display.startAfter(State.Epoch - 1);
 
-  for (int64_t Epoch = 1; Epoch <= Given.Epochs; ++Epoch) {
-    Scores Line = trainEpoch(Epoch);
-    if (Evaluator && (Epoch % Given.EvalEvery == 0 || Epoch == Given.Epochs))
-      evaluate(*Evaluator, HeldOut, Line);
-    Folder->log(Line);
-    Display->epochDone(Line);
-    if (review(Epoch, Line)) {
-      Display->finish();
-      note("stopping early: " + *Monitor + " has not improved since epoch " +
-           std::to_string(BestEpoch));
-      break;
-    }
-    checkpointNowAndThen();
+  while (State.Epoch <= Given.Epochs &&
+         !State.Best.isOutOfPatience(Given.Patience)) {
+    Scores Line = trainEpoch();
+    if (Evaluation &&
+        (State.Epoch % Given.EvalEvery == 0 || State.Epoch == Given.Epochs))
+      Evaluation->run(Line);
+    State.Log += Line.toJson() + "\n";
+    if (Folder)
+      Folder->log(Line.toJson() + "\n");
+    Display.epochDone(Line);
+    review(Line);
+    ++State.Epoch;
+    if (SinceSaved.seconds() >=
+        std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
+      saveCheckpoint();
   }
-  Display->finish();
-  save(Model.state().weights());
-  return BestLine;
+  Display.finish();
+  if (State.Best.isOutOfPatience(Given.Patience))
+    note("stopping early: " + State.Best.Monitor +
+         " has not improved since epoch " + std::to_string(State.Best.Epoch));
+  finishTrace();
+  saveCheckpoint();
+  return State.Best.Line;
 }
 
-Scores Training::trainEpoch(int64_t Epoch) {
-  Stopwatch Watch;
-  double RateFactor = Given.Rates.factorAt(Epoch - 1, Given.Epochs);
-  State.RateFactor = static_cast<float>(RateFactor);
-  State.LossTotal = 0;
-  Model.state().writeTraining(State);
-  int64_t Batches = Trainer.startPass(Epoch - 1);
-  for (int64_t Batch = 0; Batch < Batches; ++Batch) {
-    if (Options.Interrupted && *Options.Interrupted)
-      stopAtInterrupt(Epoch);
-    Model.state().setRandomKey(Model.options().Seed, State.Batches + Batch);
-    Trainer.run(Batch, &Updates->after(Batch, Batches));
-    Display->batchDone(Batch + 1, Batches);
+Scores Training::trainEpoch() {
+  SinceCounted = {};
+  Trainer.Seconds = {};
+  State.OnDevice.RateFactor =
+      static_cast<float>(Given.Rates.factorAt(State.Epoch - 1, Given.Epochs));
+  if (State.Batch == 0) {
+    State.OnDevice.LossTotal = State.Seconds = 0;
+    State.SkippedBefore = State.OnDevice.Skipped;
+  }
+  EarlierSteps = State.OnDevice.Batches - State.Batch;
+  Model.state().writeTraining(State.OnDevice);
+  double EarlierSeconds = State.Seconds;
+  int64_t Batches = Trainer.startPass(State.Epoch - 1);
+  for (; State.Batch < Batches; ++State.Batch) {
+    if (State.Batch % Given.Accumulate == 0)
+      actOnRequests(EarlierSteps + State.Batch);
+    Model.state().setRandomKey(Model.options().Seed,
+                               EarlierSteps + State.Batch);
+    Trainer.run(State.Batch, &Updates.after(State.Batch, Batches));
+    if (Trainer.Timing && ++TracedSteps == StepsToTrace)
+      finishTrace();
+    Display.batchDone(State.Batch + 1, Batches);
   }
   TrainingState After = Model.state().readTraining();
   if (After.Stopped != Fault::None)
-    stopAtFault(Epoch, After);
+    stopAtFault(After);
+  State.Seconds += SinceCounted.seconds();
+  State.OnDevice = After;
+  State.Batch = 0;
+  return describeEpoch(Batches, State.Seconds - EarlierSeconds);
+}
 
+Scores Training::describeEpoch(int64_t Batches, double Seconds) {
+  const TrainingState &After = State.OnDevice;
+  const StageSeconds &Stages = Trainer.Seconds;
   Scores Line;
-  Line.add("epoch", static_cast<double>(Epoch));
+  Line.add("epoch", static_cast<double>(State.Epoch));
   Line.add("loss", After.LossTotal / static_cast<double>(Batches));
-  Line.add("train_seconds", Watch.seconds());
-  Line.add("lr", Given.Rate.Default * RateFactor);
+  Line.add("train_seconds", State.Seconds);
+  Line.add("sample_seconds", Stages.Sample);
+  Line.add("gather_seconds", Stages.Gather);
+  Line.add("copy_seconds", Stages.Copy);
+  Line.add("compute_seconds", Seconds - Stages.Copy - Stages.Wait);
+  Line.add("wait_seconds", Stages.Wait);
+  Line.add("device_bytes", static_cast<double>(Model.device().HeldBytes));
+  Line.add("peak_host_bytes", static_cast<double>(Model.notePeakHostBytes()));
+  Line.add("lr", Given.Rate.Default *
+                     Given.Rates.factorAt(State.Epoch - 1, Given.Epochs));
   if (usesLossScaling(Model.plan())) {
     Line.add("loss_scale", After.LossScale);
     Line.add("skipped_steps",
-             static_cast<double>(After.Skipped - State.Skipped));
+             static_cast<double>(After.Skipped - State.SkippedBefore));
   }
-  State = After;
   return Line;
 }
 
-void Training::chooseMonitor(const Scores &Line) {
-  const std::vector<plan::Metric> &Metrics = Model.plan().Metrics;
-  std::vector<std::string> Wanted = {Given.Monitor, "val_loss"};
-  if (!Metrics.empty())
-    Wanted.insert(Wanted.begin() + 1, "val_" + Metrics[0].Name);
-  auto Found = std::ranges::find_if(Wanted, [&](const std::string &Key) {
-    return !std::isnan(Line.find(Key).value_or(NAN));
-  });
-  Monitor = Found == Wanted.end() ? "" : *Found;
-  for (const plan::Metric &Metric : Metrics)
-    if (*Monitor == "val_" + Metric.Name)
-      HigherIsBetter = isHigherBetter(Metric);
+void Training::actOnRequests(int64_t Step) {
+  RequestPoll::Answer Asked = Poll->next();
+  int64_t Every = Given.CheckpointEvery;
+  if (!Asked.Stop && !Asked.Save &&
+      (Every == 0 || Step / Every == SavedStep / Every))
+    return;
+  TrainingState Now = Model.state().readTraining();
+  if (Now.Stopped != Fault::None)
+    stopAtFault(Now);
+  SavedStep = Step;
+  State.OnDevice = Now;
+  State.Seconds += SinceCounted.seconds();
+  saveCheckpoint();
+  SinceCounted = {};
+  if (!Asked.Stop)
+    return;
+  Display.finish();
+  Model.peers().waitForAll();
+  throw Error("interrupted in epoch " + std::to_string(State.Epoch) + "; " +
+              Options.Folder.string() +
+              " holds the weights so far, and --resume goes on from there");
+}
 
-  bool Needed =
-      Given.Patience > 0 || Given.Rates.Kind == Schedule::Form::Plateau;
-  if (!Given.Monitor.empty() && *Monitor != Given.Monitor) {
-    Display->finish();
-    warn(Given.Monitor + " has no value, so the best epoch is " +
-         (Monitor->empty() ? "the last" : "picked by " + *Monitor));
-  } else if (Needed && Monitor->empty()) {
-    Display->finish();
-    warn("patience and the plateau schedule do nothing without validation; "
-         "give --monitor train_loss to use the training loss");
+void Training::finishTrace() {
+  if (std::exchange(Trainer.Timing, nullptr))
+    writeTrace(Options.TraceFile, graph(), Timed, TraceStart, Model.peers());
+}
+
+void Training::review(const Scores &Line) {
+  BestEpoch &Best = State.Best;
+  bool CouldHaveIt = !Evaluation || Given.Monitor == "loss" ||
+                     State.Epoch % Given.EvalEvery == 0 ||
+                     State.Epoch == Given.Epochs;
+  if (!Best.Chosen && CouldHaveIt) {
+    if (std::string Warning = Best.chooseMonitor(Model.plan(), Given, Line);
+        !Warning.empty()) {
+      Display.finish();
+      warn(Warning);
+    }
   }
+  if (Best.review(State.Epoch, Line, Given.Rates))
+    Model.device().copy(BestWeights.address(), Model.state().weights(),
+                        Model.state().weightBytes());
+  State.Stalled = Given.Rates.Stalled;
+  State.Cuts = Given.Rates.Cuts;
 }
 
-bool Training::review(int64_t Epoch, const Scores &Line) {
-  if (!Monitor && (!Evaluator || Given.Monitor == "loss" ||
-                   Epoch == std::min(Given.EvalEvery, Given.Epochs)))
-    chooseMonitor(Line);
-  if (BestEpoch == 0)
-    BestLine = Line;
-  std::optional<double> Value = Line.find(Monitor.value_or(""));
-  if (!Value)
-    return false;
-
-  double Best = *BestLine.find(*Monitor);
-  bool Improved =
-      BestEpoch == 0 || (HigherIsBetter ? *Value > Best : *Value < Best);
-  Given.Rates.observe(Improved, Epoch - std::exchange(ReviewedEpoch, Epoch));
-  if (!Improved)
-    return Given.Patience > 0 && Epoch - BestEpoch >= Given.Patience;
-  size_t Bytes = Model.state().weightBytes();
-  if (BestEpoch == 0)
-    BestWeights = DeviceBuffer(Model.device(), Bytes, "the best weights");
-  Model.device().copy(BestWeights.address(), Model.state().weights(), Bytes);
-  BestEpoch = Epoch;
-  BestLine = Line;
-  return false;
-}
-
-void Training::save(Address Last) {
-  if (BestEpoch == 0 || BestEpoch != SavedBestEpoch)
-    Folder->saveBest(BestEpoch == 0 ? Last : BestWeights.address());
-  SavedBestEpoch = BestEpoch;
+void Training::saveWeights(Address Last) {
+  if (!Folder)
+    return;
+  if (State.Best.Epoch == 0 || State.Best.Epoch != SavedBestEpoch)
+    Folder->saveBest(State.Best.Epoch == 0 ? Last : BestWeights.address());
+  SavedBestEpoch = State.Best.Epoch;
   Folder->saveLast(Last);
 }
 
-void Training::checkpointNowAndThen() {
-  if (SinceSaved.seconds() <
-      std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
-    return;
+void Training::saveCheckpoint() {
   Stopwatch Watch;
-  save(Model.state().weights());
+  if (Folder)
+    Folder->saveCheckpoint(State, savedBuffers());
+  saveWeights(Model.state().weights());
   SaveSeconds = Watch.seconds();
   SinceSaved = {};
 }
 
-void Training::stopAtFault(int64_t Epoch, const TrainingState &After) {
-  Display->finish();
+void Training::stopAtFault(const TrainingState &After) {
+  Display.finish();
   // A batch with a bad gradient had a finite loss, so it was counted.
   int64_t Step = After.Batches - (After.Stopped == Fault::Gradient ? 1 : 0);
-  int64_t Batch = Step - State.Batches;
+  int64_t Batch = Step - EarlierSteps;
   std::string Message =
       std::string(After.Stopped == Fault::Loss ? "the loss" : "a gradient") +
-      " is NaN or infinite in epoch " + std::to_string(Epoch) + ", step " +
-      std::to_string(Batch + 1) + ", so training stopped.";
+      " is NaN or infinite in epoch " + std::to_string(State.Epoch) +
+      ", step " + std::to_string(Batch + 1) + ", so training stopped.";
   if (After.Batches > 0) {
-    save(Updates->goodWeights());
-    Message += " " + Folder->path().string() + " holds the last good weights.";
+    saveWeights(Updates.goodWeights());
+    Message += " " + Options.Folder.string() + " holds the last good weights.";
   }
+  Model.peers().waitForAll();
   if (!Options.DebugNan && !usesLossScaling(Model.plan()))
     throw Error(Message + "\nRun again with --debug-nan to find the source "
                           "line; a lower --lr or --clip-norm often helps.");
@@ -244,18 +312,12 @@ void Training::stopAtFault(int64_t Epoch, const TrainingState &After) {
                       ? Batch - (Batch % Given.Accumulate)
                       : Batch;
   std::string Why;
+  Trainer.Timing = nullptr;
   for (; First <= Batch && Why.empty(); ++First) {
-    Model.state().setRandomKey(Model.options().Seed, State.Batches + First);
+    Model.state().setRandomKey(Model.options().Seed, EarlierSteps + First);
     Why = explainNonFinite(Trainer, First);
   }
   throw Error(Message + Why);
-}
-
-void Training::stopAtInterrupt(int64_t Epoch) {
-  Display->finish();
-  save(Model.state().weights());
-  throw Error("interrupted in epoch " + std::to_string(Epoch) + "; " +
-              Folder->path().string() + " holds the weights so far");
 }
 
 } // namespace gnnc

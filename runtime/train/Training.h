@@ -1,11 +1,12 @@
 #ifndef GNNC_RUNTIME_TRAIN_TRAINING_H
 #define GNNC_RUNTIME_TRAIN_TRAINING_H
 
+#include "runtime/ranking/Evaluator.h"
+#include "runtime/train/Agreement.h"
 #include "runtime/train/Progress.h"
 #include "runtime/train/RunFolder.h"
+#include "runtime/train/StepGraph.h"
 #include "runtime/train/Updater.h"
-
-#include <atomic>
 
 namespace gnnc {
 
@@ -13,18 +14,22 @@ struct RunOptions {
   std::filesystem::path Folder;
   /// Whether to trace a value that is not finite to its source.
   bool DebugNan = false;
-  /// If this becomes true, the run saves and stops after the step under way.
-  const std::atomic<bool> *Interrupted = nullptr;
+  Requests *Signals = nullptr;
+  /// Null for a run from the start. It is also the session's weights.
+  const Checkpoint *Resumed = nullptr;
+  /// For the times of the first steps, or empty.
+  std::filesystem::path TraceFile;
 };
 
-/// The training loop, for every device and every way of batching.
+/// The training loop, for every device, way of batching and number of ranks.
 class Training {
 public:
   /// Adds its runners to `Model`, and allocates nothing.
   Training(Session &Model, Settings Given);
 
   Runner &trainer() const { return Trainer; }
-  StateCopies copies() const;
+  StateCopies copies();
+  StepGraph graph();
 
   /// Loads `Model`, trains, and returns the best epoch's line of the log.
   /// Throws an Error, with the last good weights saved, if training cannot go
@@ -32,44 +37,43 @@ public:
   Scores run(const RunOptions &Chosen);
 
 private:
+  bool keepsBest() const { return Evaluation || Given.Monitor == "loss"; }
+  std::vector<SavedBuffer> savedBuffers();
+  void load();
+  void resume(const Checkpoint &From);
   void checkTrainingRows() const;
   void chooseLossScale();
-  Scores trainEpoch(int64_t Epoch);
-  /// Says whether patience has run out.
-  bool review(int64_t Epoch, const Scores &Line);
-  void chooseMonitor(const Scores &Line);
-  void save(Address Last);
-  void checkpointNowAndThen();
-  [[noreturn]] void stopAtFault(int64_t Epoch, const TrainingState &After);
-  [[noreturn]] void stopAtInterrupt(int64_t Epoch);
+  Scores trainEpoch();
+  void actOnRequests(int64_t Step);
+  void finishTrace();
+  Scores describeEpoch(int64_t Batches, double Seconds);
+  void review(const Scores &Line);
+  void saveWeights(Address Last);
+  void saveCheckpoint();
+  [[noreturn]] void stopAtFault(const TrainingState &After);
 
   Session &Model;
   Settings Given;
   Runner &Trainer;
-  Runner *Evaluator = nullptr;
+  Updater Updates;
+  std::optional<Evaluator> Evaluation;
 
   RunOptions Options;
-  std::optional<Updater> Updates;
+  /// Only rank 0 has one.
   std::optional<RunFolder> Folder;
-  std::optional<Progress> Display;
-  /// The device's state at the end of the last epoch.
-  TrainingState State;
-
-  /// The key that picks the best epoch. Empty if the last is the best.
-  std::optional<std::string> Monitor;
-  bool HigherIsBetter = false;
-  Scores BestLine;
+  Progress Display;
+  std::optional<RequestPoll> Poll;
+  RunState State;
+  /// The steps of the epochs before this one.
+  int64_t EarlierSteps = 0;
   DeviceBuffer BestWeights;
-  int64_t BestEpoch = 0, ReviewedEpoch = 0, SavedBestEpoch = 0;
-  Stopwatch SinceSaved;
+  int64_t SavedBestEpoch = -1, SavedStep = 0;
+  Stopwatch SinceSaved, SinceCounted;
   double SaveSeconds = 0;
+  Trace Timed;
+  double TraceStart = 0;
+  int64_t TracedSteps = 0;
 };
-
-/// Throws an Error unless the model has a loss.
-const plan::Program &trainProgram(const Session &Model);
-
-/// Throws an Error if training cannot go in batches of these limits.
-void checkBatchable(const Session &Model, BatchLimits Limits);
 
 } // namespace gnnc
 

@@ -3,33 +3,10 @@
 #include "runtime/metrics/Evaluation.h"
 
 namespace gnnc {
-namespace {
 
-/// Leaves out the parameters that are frozen or that the loss does not reach.
-std::vector<UpdateChunk> cutIntoChunks(const ParameterLayout &Layout,
-                                       const plan::Program &Train,
-                                       const Settings &Given) {
-  std::set<std::string_view> Reached;
-  for (const plan::Buffer &Buffer : Train.Buffers)
-    if (Buffer.Kind == plan::BufferKind::Gradient)
-      Reached.insert(Buffer.Name);
-  std::vector<UpdateChunk> Chunks;
-  for (const ParameterSlot &Slot : Layout.Slots) {
-    const std::string &Name = Slot.Declared->Name;
-    auto Rate = static_cast<float>(Given.Rate.of(Name));
-    auto Decay = static_cast<float>(Given.Decay.of(Name));
-    if (Rate == 0 || !Reached.contains(Name))
-      continue;
-    for (size_t Done = 0; Done < Slot.Count; Done += UpdateChunk::MaxSize) {
-      size_t Size = std::min<size_t>(UpdateChunk::MaxSize, Slot.Count - Done);
-      Chunks.push_back({static_cast<int64_t>(Slot.Offset + Done),
-                        static_cast<int32_t>(Size), Rate, Decay});
-    }
-  }
-  return Chunks;
+static size_t chunksIn(size_t Floats) {
+  return (Floats + UpdateChunk::MaxSize - 1) / UpdateChunk::MaxSize;
 }
-
-} // namespace
 
 bool usesLossScaling(const plan::Plan &Plan) { return Plan.Precision == "f16"; }
 
@@ -52,46 +29,113 @@ BatchEnd describeBatchEnd(Session &Model, const Runner &Trainer, Address Sum,
           .First = First ? 1 : 0};
 }
 
-StateCopies Updater::copiesFor(const Settings &Given) {
-  return {.Learned = (Given.Kind == Optimizer::Sgd ? 2 : 3) +
-                     (Given.Accumulate > 1 ? 1 : 0),
-          .Whole = 1};
+Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
+    : Model(Model), Trainer(Trainer), Given(Given),
+      Flow(Model, Trainer, /*Clears=*/Given.Accumulate > 1),
+      IsSparse(Given.Accumulate == 1 && !Flow.sparse().empty()) {
+  // Parameters that the loss does not reach are left out.
+  std::set<std::string_view> Whole;
+  for (const plan::Buffer &Buffer : Trainer.program().Buffers)
+    if (Buffer.Kind == plan::BufferKind::Gradient &&
+        !(IsSparse && isSampledParameter(Model.plan(), Buffer)))
+      Whole.insert(Buffer.Name);
+  for (const ParameterSlot &Slot : Model.layout().Slots)
+    if (Whole.contains(Slot.Declared->Name))
+      Updated.push_back(&Slot);
+  for (unsigned Roles = 0; Roles < Epilogues.size(); ++Roles)
+    Epilogues[Roles] = [this, Roles] { queue(Roles); };
+  // The number of chunks then differs from batch to batch.
+  Trainer.RecordsEpilogue = !IsSparse;
 }
 
-Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
-    : Model(Model), Trainer(Trainer), Accumulate(Given.Accumulate) {
-  Device &Target = Model.device();
-  const char *Purpose = "the optimiser's state";
-  size_t Bytes = Model.layout().LearnedFloats * sizeof(float);
-  Good = DeviceBuffer(Target, Model.state().weightBytes(), Purpose);
-  FirstMoments = DeviceBuffer::zeroed(Target, Bytes, Purpose);
-  if (Given.Kind != Optimizer::Sgd)
-    SecondMoments = DeviceBuffer::zeroed(Target, Bytes, Purpose);
-  if (Accumulate > 1)
-    Sum = DeviceBuffer::zeroed(Target, Bytes, Purpose);
-  std::vector<UpdateChunk> Cut =
-      cutIntoChunks(Model.layout(), Trainer.program(), Given);
-  Chunks = DeviceBuffer::holding(Target, Cut, Purpose);
-  ChunkSquares = DeviceBuffer(Target, Cut.size() * sizeof(double), Purpose);
+UpdateChunk Updater::ratesOf(const ParameterSlot &Slot) const {
+  return {.Rate = static_cast<float>(Given.Rate.of(Slot.Declared->Name)),
+          .Decay = static_cast<float>(Given.Decay.of(Slot.Declared->Name))};
+}
 
-  Step = {.State = Model.state().training(),
-          .Weights = Model.state().weights(),
-          .Gradients =
-              Accumulate > 1 ? Sum.address() : Model.state().gradients(),
+/// Leaves out a frozen parameter.
+void Updater::addChunks(const ParameterSlot &Slot, UpdateChunk Rates,
+                        size_t First, size_t Count) {
+  for (size_t Done = 0; Rates.Rate != 0 && Done < Count;
+       Done += UpdateChunk::MaxSize) {
+    Rates.Begin = static_cast<int64_t>(Slot.Offset + First + Done);
+    Rates.Size = static_cast<int32_t>(
+        std::min<size_t>(UpdateChunk::MaxSize, Count - Done));
+    Cut.push_back(Rates);
+  }
+}
+
+size_t Updater::mostChunks() const {
+  size_t Count = 0;
+  for (const ParameterSlot *Slot : Updated)
+    Count += chunksIn(Slot->Count);
+  for (const auto &Each : Flow.sparse())
+    Count += IsSparse
+                 ? Flow.mostTouched(Each) *
+                       chunksIn(Trainer.program().Buffers[Each.Buffer].Width)
+                 : 0;
+  return Count;
+}
+
+StateCopies Updater::copies() const {
+  return {.Learned = (Given.Kind == Optimizer::Sgd ? 2 : 3) +
+                     (Given.Accumulate > 1 ? 1 : 0),
+          .Whole = 1,
+          .OtherBytes = Flow.bytes() + (mostChunks() * (sizeof(UpdateChunk) +
+                                                        sizeof(double)))};
+}
+
+void Updater::load() {
+  Flow.load();
+  const ModelState &State = Model.state();
+  const char *Purpose = "the optimiser's state";
+  Good = State.newFlat(true, Purpose);
+  FirstMoments = State.newFlat(false, Purpose);
+  if (Given.Kind != Optimizer::Sgd)
+    SecondMoments = State.newFlat(false, Purpose);
+  if (Given.Accumulate > 1)
+    Sum = State.newFlat(false, Purpose);
+  Step = {.State = State.training(),
+          .Weights = State.weights(),
+          .Gradients = Given.Accumulate > 1 ? Sum.address() : State.gradients(),
           .FirstMoments = FirstMoments.address(),
           .SecondMoments = SecondMoments.address(),
-          .Chunks = Chunks.address(),
-          .ChunkSquares = ChunkSquares.address(),
-          .ChunkCount = std::ssize(Cut),
           .Kind = Given.Kind,
           .Momentum = static_cast<float>(Given.Momentum),
           .ClipNorm = static_cast<float>(Given.ClipNorm),
           .DynamicScale = usesLossScaling(Model.plan()) ? 1 : 0};
-  for (unsigned Roles = 0; Roles < Epilogues.size(); ++Roles)
-    Epilogues[Roles] = [this, Roles] { queue(Roles); };
+  Cut.reserve(mostChunks());
+  for (const ParameterSlot *Slot : Updated)
+    addChunks(*Slot, ratesOf(*Slot), 0, Slot->Count);
+  WholeChunks = Cut.size();
+  sendChunks();
+}
+
+void Updater::sendChunks() {
+  Cut.resize(WholeChunks);
+  for (const auto &Each : Flow.sparse()) {
+    size_t Width = Trainer.program().Buffers[Each.Buffer].Width;
+    UpdateChunk Rates = ratesOf(*Each.Slot);
+    for (int32_t Row : Each.Touched)
+      addChunks(*Each.Slot, Rates, Row * Width, Width);
+  }
+  if (Chunks.address() == 0 ||
+      Cut.size() * sizeof(UpdateChunk) > Chunks.size()) {
+    size_t Room = std::max(Cut.size(), mostChunks());
+    Chunks = DeviceBuffer(Model.device(), Room * sizeof(UpdateChunk),
+                          "the optimiser");
+    ChunkSquares =
+        DeviceBuffer(Model.device(), Room * sizeof(double), "the optimiser");
+  }
+  Model.device().upload(Chunks.address(), Cut.data(),
+                        Cut.size() * sizeof(UpdateChunk));
+  Step.Chunks = Chunks.address();
+  Step.ChunkSquares = ChunkSquares.address();
+  Step.ChunkCount = std::ssize(Cut);
 }
 
 const Epilogue &Updater::after(int64_t Batch, int64_t Batches) const {
+  int64_t Accumulate = Given.Accumulate;
   bool Ends = (Batch + 1) % Accumulate == 0 || Batch + 1 == Batches;
   return Epilogues[(Batch % Accumulate == 0 ? StartsSum : 0) |
                    (Ends ? EndsSum : 0) | (Batch == 0 ? StartsEpoch : 0)];
@@ -104,6 +148,8 @@ void Updater::queue(unsigned Roles) {
   if ((Roles & StartsEpoch) != 0)
     Target.commit(Step.State, Good.address(), Step.Weights,
                   static_cast<int64_t>(Model.layout().TotalFloats));
+  if (IsSparse)
+    sendChunks();
   if ((Roles & EndsSum) != 0)
     Target.update(Step);
   Model.state().commitStatistics();

@@ -1,37 +1,56 @@
 #ifndef GNNC_RUNTIME_TRAIN_UPDATER_H
 #define GNNC_RUNTIME_TRAIN_UPDATER_H
 
-#include "runtime/session/Session.h"
+#include "runtime/train/GradientFlow.h"
 #include "runtime/train/Settings.h"
 
 #include <array>
 
 namespace gnnc {
 
-/// The device work after each training batch: accumulation, the optimiser's
-/// step and the running statistics. None of it waits for the host.
+/// The device work after each training batch: the gradient's completion,
+/// accumulation, the optimiser's step and the running statistics. Rows of a
+/// per-node parameter that a sample does not touch are left alone, unless
+/// batches accumulate.
 class Updater {
 public:
+  /// Allocates nothing.
   Updater(Session &Model, Runner &Trainer, const Settings &Given);
   Updater(const Updater &) = delete;
   Updater &operator=(const Updater &) = delete;
 
   /// What this and the gradient take.
-  static StateCopies copiesFor(const Settings &Given);
+  StateCopies copies() const;
+  void load();
 
   const Epilogue &after(int64_t Batch, int64_t Batches) const;
 
   /// The weights that began the latest epoch whose first loss was finite.
   Address goodWeights() const { return Good.address(); }
+  /// The second is 0 for SGD.
+  Address firstMoments() const { return FirstMoments.address(); }
+  Address secondMoments() const { return SecondMoments.address(); }
 
 private:
   enum Role : uint8_t { StartsSum = 1, EndsSum = 2, StartsEpoch = 4 };
 
+  void addChunks(const ParameterSlot &Slot, UpdateChunk Rates, size_t First,
+                 size_t Count);
+  UpdateChunk ratesOf(const ParameterSlot &Slot) const;
+  size_t mostChunks() const;
+  void sendChunks();
   void queue(unsigned Roles);
 
   Session &Model;
   Runner &Trainer;
-  int64_t Accumulate;
+  const Settings &Given;
+  GradientFlow Flow;
+  bool IsSparse;
+  /// The parameters that every step updates whole.
+  std::vector<const ParameterSlot *> Updated;
+  /// Those of whole parameters come first, and never change.
+  std::vector<UpdateChunk> Cut;
+  size_t WholeChunks = 0;
   DeviceBuffer Good, Sum, FirstMoments, SecondMoments, Chunks, ChunkSquares;
   Update Step;
   /// One for each set of roles.

@@ -22,7 +22,11 @@ ParameterLayout::ParameterLayout(const plan::Model &Model,
     Slots.push_back(std::move(Slot));
   };
   for (const plan::Parameter &Declared : Model.Parameters)
-    if (Declared.Learned)
+    if (Declared.Learned && Declared.Table.empty())
+      Add(Declared);
+  SharedFloats = TotalFloats;
+  for (const plan::Parameter &Declared : Model.Parameters)
+    if (Declared.Learned && !Declared.Table.empty())
       Add(Declared);
   LearnedFloats = TotalFloats;
   for (const plan::Parameter &Declared : Model.Parameters)

@@ -18,7 +18,8 @@ struct ParameterSlot {
 };
 
 /// All parameters end to end, each aligned and padded as a buffer is: first the
-/// learned ones, and then the statistics.
+/// learned ones that all rows share, then those with a row for each node, and
+/// then the statistics.
 struct ParameterLayout {
   ParameterLayout(const plan::Model &Model, const data::Dataset &Data);
 
@@ -26,7 +27,8 @@ struct ParameterLayout {
   const ParameterSlot &find(std::string_view Name) const;
 
   std::vector<ParameterSlot> Slots;
-  size_t LearnedFloats = 0, TotalFloats = 0;
+  /// Where each of the three parts ends.
+  size_t SharedFloats = 0, LearnedFloats = 0, TotalFloats = 0;
 };
 
 } // namespace gnnc

@@ -141,7 +141,8 @@ void WeightsFile::load(const ParameterLayout &Layout, const data::Dataset &Data,
 void WeightsFile::warnOfUnused(const ParameterLayout &Layout) const {
   std::set<std::string> Unused;
   for (const auto &[Key, Tensor] : Parsed.Tensors)
-    Unused.insert(Key);
+    if (!Key.starts_with("gnnc."))
+      Unused.insert(Key);
   for (const ParameterSlot &Slot : Layout.Slots)
     Unused.erase(Slot.Declared->Name);
   if (!Unused.empty())

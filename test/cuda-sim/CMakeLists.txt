@@ -1,4 +1,4 @@
-# Stand-ins for libcuda.so.1 and cuBLAS, in BUILD/cuda-sim. See docs/cuda.md.
+# Stand-ins for libcuda.so.1, cuBLAS and NCCL, in BUILD/cuda-sim. See docs/cuda.md.
 
 if(NOT GNNC_WITH_CUDA)
   return()
@@ -27,6 +27,13 @@ foreach(major 12 13)
   set_target_properties(gnncSimBlas${major} PROPERTIES OUTPUT_NAME cublas SUFFIX .so.${major})
   add_dependencies(cuda-sim gnncSimBlas${major})
 endforeach()
+
+if(EXISTS ${GNNC_CUDA_INCLUDE_DIR}/nccl.h)
+  add_library(gnncSimNccl SHARED nccl/Nccl.cpp)
+  target_link_libraries(gnncSimNccl PRIVATE gnncSimDriver)
+  set_target_properties(gnncSimNccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2)
+  add_dependencies(cuda-sim gnncSimNccl)
+endif()
 
 find_package(GTest REQUIRED)
 gnnc_ptx(tests/Samples.cu Samples.ptx 70 tests/Samples.h)

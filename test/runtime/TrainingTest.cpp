@@ -115,10 +115,13 @@ TEST(Settings, RefuseBadFlags) {
     EXPECT_THROW(settle({}, {{Key, "", Value}}), UsageError) << Value;
 }
 
-TEST(Settings, RefuseSamplingUnlessAFlagTurnsItOff) {
-  EXPECT_THROW(settle({{"fanout", "e", "15,-1"}}).refuseSampling(), Error);
-  EXPECT_NO_THROW(settle({{"fanout", "e", "15"}}, {{"fanout", "", "-1,-1"}})
-                      .refuseSampling());
+TEST(Settings, GiveFurtherHopsTheLastFanout) {
+  Fanouts Given = settle({{"fanout", "", "15,10"}}).Batch.Neighbours;
+  EXPECT_EQ(Given.at("e", 0), 15);
+  EXPECT_EQ(Given.at("e", 2), 10);
+  EXPECT_FALSE(settle({{"fanout", "", "15"}}, {{"fanout", "", "-1,-1"}})
+                   .Batch.Neighbours.anyLimit());
+  EXPECT_THROW(settle({}, {{"fanout", "absent", "5"}}), UsageError);
 }
 
 std::vector<double> factors(const char *Text, std::vector<bool> Improved) {

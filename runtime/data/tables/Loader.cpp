@@ -3,6 +3,7 @@
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/formats/Csv.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
@@ -10,6 +11,14 @@
 
 namespace gnnc::data {
 namespace {
+
+void addUnreadLabels(const plan::Table &Declared, const LoadOptions &Options,
+                     Table &Rows) {
+  for (const plan::Field &Label : Declared.Fields)
+    if (Label.Used && !isRead(Label, Options))
+      Rows.Fields.push_back(absentLabel(
+          Label, Rows.Rows, knownCategories(Options, Rows.Name, Label.Name)));
+}
 
 class Loader {
 public:
@@ -73,11 +82,7 @@ private:
       Rows.Ids = Context.Ids[Position].take();
       Rows.Rows = static_cast<int64_t>(Rows.Ids->size());
     }
-    for (const plan::Field &Declared : Model.Tables[Position].Fields)
-      if (Declared.Used && !isRead(Declared, Options))
-        Rows.Fields.push_back(
-            absentLabel(Declared, Rows.Rows,
-                        knownCategories(Options, Rows.Name, Declared.Name)));
+    addUnreadLabels(Model.Tables[Position], Options, Rows);
   }
 
   void completeEdges(size_t Position) {
@@ -109,6 +114,33 @@ private:
 Dataset readTables(const DataSource &Source, const plan::Model &Model,
                    const LoadOptions &Options, const ReadHooks &Hooks) {
   return Loader(Source, Model, Options, Hooks).run();
+}
+
+Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
+                const Dataset &Data, size_t Position,
+                const LoadOptions &Options) {
+  const ReadHooks Hooks;
+  ReadContext Context{Options, Hooks, emptyDataset(Model)};
+  Table &Edges = Context.Data.Tables[Position];
+  for (int I = 0; I < std::ssize(Data.Tables); ++I) {
+    IdSet &Known = Context.Ids.emplace_back(/*Open=*/false);
+    if (I != Edges.SourceTable && I != Edges.DestinationTable)
+      continue;
+    const Names &Ids = *Data.Tables[static_cast<size_t>(I)].Ids;
+    if (Ids.areRowNumbers())
+      Known.defineRowNumbers(Ids.size());
+    else
+      for (size_t Row = 0; Row < Ids.size(); ++Row)
+        Known.define(Ids.packed(Row));
+    Known.findRepeat();
+  }
+  const auto Open = [&](const Request &Wanted) {
+    return openCsv(Path, Wanted.Columns, Wanted.Keys);
+  };
+  readTable({Edges.Name, Open}, Model.Tables[Position], Position, Context);
+  addUnreadLabels(Model.Tables[Position], Options, Edges);
+  Edges.Ids = Names::rowNumbers(static_cast<size_t>(Edges.Rows));
+  return Edges;
 }
 
 } // namespace gnnc::data

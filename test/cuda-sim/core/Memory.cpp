@@ -25,8 +25,16 @@ void DeviceMemory::release(uint64_t Address) {
   const Allocation *Found = nearest(Address);
   require(Found && Found->Base == Address, CUDA_ERROR_INVALID_VALUE,
           "the address to free is not the start of an allocation");
-  Used -= Found->Bytes.size();
+  Used -= Found->Bytes.size() - Found->OnHost;
   Slots[(Address >> SlotShift) - FirstSlot].reset();
+}
+
+void DeviceMemory::keepOnHost(uint64_t Address, uint64_t Size) {
+  (void)bytes(Address, Size);
+  Allocation &Found = *nearest(Address);
+  require(Found.Managed && Found.OnHost == 0, CUDA_ERROR_INVALID_VALUE,
+          "only one range of a managed allocation can be placed");
+  Used -= Found.OnHost = Size;
 }
 
 void DeviceMemory::releaseAll() {

@@ -20,6 +20,9 @@ void poison(std::span<std::byte> Bytes);
 struct Allocation {
   uint64_t Base = 0;
   std::vector<std::byte> Bytes;
+  /// Managed memory, and the part of it that is kept on the host.
+  bool Managed = false;
+  uint64_t OnHost = 0;
   /// When each sector was last touched. Empty until traffic is counted.
   std::vector<uint64_t> Touched;
   /// For each sector, the last launch that wrote it or, negated, the last that
@@ -33,6 +36,8 @@ public:
   uint64_t allocate(uint64_t Size);
   void release(uint64_t Address);
   void releaseAll();
+  /// Stops counting a range of managed memory as used.
+  void keepOnHost(uint64_t Address, uint64_t Size);
 
   /// The live allocation that `Address` is in or near, or null.
   [[nodiscard]] Allocation *nearest(uint64_t Address) const {

@@ -25,6 +25,7 @@ template <typename T> static void readNumber(const char *Name, T &Value) {
 Settings Settings::fromEnvironment() {
   Settings S;
   readNumber("GNNC_SIM_SM", S.Sm);
+  readNumber("GNNC_SIM_GPUS", S.Gpus);
   readNumber("GNNC_SIM_DRIVER", S.DriverVersion);
   readNumber("GNNC_SIM_MEMORY", S.MemoryBytes);
   readNumber("GNNC_SIM_SEED", S.Seed);

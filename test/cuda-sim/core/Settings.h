@@ -17,6 +17,8 @@ struct Settings {
   uint64_t Seed = 1;
   bool LanesApart = false;
   bool Stub = false;
+  /// A process uses one of them.
+  int Gpus = 4;
   bool HasDevice = true;
   std::string CountsFile;
 

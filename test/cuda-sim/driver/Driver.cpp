@@ -98,7 +98,8 @@ void Context::forbidStrictCapture(const char *Message) {
 }
 
 static void checkDevice(CUdevice Device) {
-  require(Device == 0, CUDA_ERROR_INVALID_DEVICE, "there is only device 0");
+  require(Device >= 0 && Device < machine().Config.Gpus,
+          CUDA_ERROR_INVALID_DEVICE, "there is no such device");
 }
 
 } // namespace gnnc::sim
@@ -126,7 +127,8 @@ CUresult cuDriverGetVersion(int *Version) {
 }
 
 CUresult cuDeviceGetCount(int *Count) {
-  return guarded(Needs::Init, [&](Context &) { *Count = 1; });
+  return guarded(Needs::Init,
+                 [&](Context &) { *Count = machine().Config.Gpus; });
 }
 
 CUresult cuDeviceGet(CUdevice *Device, int Ordinal) {

@@ -75,6 +75,10 @@ struct Context {
 
 Machine &machine();
 
+/// `cuMemAdvise` before CUDA 12.2. Current headers declare only its successor.
+CUresult adviseAsIn8000(CUdeviceptr Address, size_t Bytes, CUmem_advise Advice,
+                        CUdevice Device);
+
 /// What an entry point needs to have happened before it.
 enum class Needs : uint8_t { Nothing, Init, Context };
 

@@ -55,7 +55,12 @@ static const EntryPoint EntryPoints[] = {
     ENTRY(cuGraphLaunch, 10000),
     ENTRY(cuInit, 2000),
     ENTRY(cuLaunchKernel, 4000),
+    {"cuMemAdvise",
+     reinterpret_cast<void *>(
+         static_cast<PFN_cuMemAdvise_v8000>(adviseAsIn8000)),
+     8000, 12020},
     ENTRY(cuMemAlloc, 3020),
+    ENTRY(cuMemAllocManaged, 6000),
     ENTRY(cuMemFree, 3020),
     ENTRY(cuMemFreeHost, 2000),
     ENTRY(cuMemGetInfo, 3020),

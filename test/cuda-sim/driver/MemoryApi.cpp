@@ -64,6 +64,35 @@ CUresult cuMemAlloc(CUdeviceptr *Address, size_t Bytes) {
   });
 }
 
+// It may be larger than the card. The stand-in does not page, so what is not
+// kept on the host must fit by the time that it is mapped for the device.
+CUresult cuMemAllocManaged(CUdeviceptr *Address, size_t Bytes, unsigned Flags) {
+  return inContext([&](Context &C) {
+    require(Flags == CU_MEM_ATTACH_GLOBAL, CUDA_ERROR_NOT_SUPPORTED,
+            "flags are not simulated");
+    countAllocation(C, Bytes);
+    *Address = machine().Memory.allocate(Bytes);
+    machine().Memory.nearest(*Address)->Managed = true;
+  });
+}
+
+CUresult gnnc::sim::adviseAsIn8000(CUdeviceptr Address, size_t Bytes,
+                                   CUmem_advise Advice, CUdevice Device) {
+  return inContext([&](Context &) {
+    Machine &Card = machine();
+    if (Advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION &&
+        Device == CU_DEVICE_CPU)
+      return Card.Memory.keepOnHost(Address, Bytes);
+    require(Advice == CU_MEM_ADVISE_SET_ACCESSED_BY && Device >= 0,
+            CUDA_ERROR_NOT_SUPPORTED, "the advice is not simulated");
+    checkRange(Address, Bytes);
+    if (Card.Memory.used() > Card.Config.MemoryBytes)
+      throw Fault(CUDA_ERROR_OUT_OF_MEMORY);
+    Card.Counted.PeakBytes =
+        std::max(Card.Counted.PeakBytes, Card.Memory.used());
+  });
+}
+
 CUresult cuMemFree(CUdeviceptr Address) {
   return inContext([&](Context &C) {
     C.forbidStrictCapture("memory is freed during a capture");

@@ -1,0 +1,130 @@
+// A link's score that is linear in what it reads at one end is, but for a term
+// that no candidate changes, a dot product of a query with that node's values.
+// All candidates can then be ranked by one matrix product. The query is the
+// score's gradient with respect to those values.
+
+#include "passes/Passes.h"
+#include "passes/gradient/Derivatives.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::dyn_cast;
+using llvm::isa;
+
+namespace {
+
+enum Dependence : uint8_t { Independent, Linear, Curved };
+
+class Factoring {
+public:
+  Factoring(ProgramOp Program, MapAttr End) : End(End) {
+    for (Operation &Op : *Program.getBody()) {
+      if (Op.getNumResults() == 0)
+        continue;
+      Ops.push_back(&Op);
+      Dependence Kind = classify(&Op);
+      Kinds[Op.getResult(0)] = Kind;
+    }
+  }
+
+  bool appliesTo(Value Score) const { return Kinds.lookup(Score) == Linear; }
+
+  void addResults(Builder &B, Value Score, llvm::StringRef Side) {
+    llvm::SmallVector<Value> Query, Candidates;
+    llvm::DenseMap<Value, Value> Slopes;
+    Slopes[Score] = B.broadcast(B.constant(1), setOf(Score), {1});
+    for (Operation *Op : llvm::reverse(Ops)) {
+      Value Slope = Slopes.lookup(Op->getResult(0));
+      if (!Slope)
+        continue;
+      if (auto Gather = dyn_cast<GatherOp>(Op)) {
+        Query.push_back(B.reshape(Slope, {widthOf(Slope)}));
+        Candidates.push_back(B.reshape(onNodes(B, Gather), {widthOf(Slope)}));
+        continue;
+      }
+      for (mlir::OpOperand &Operand : Op->getOpOperands()) {
+        if (Kinds.lookup(Operand.get()) != Linear)
+          continue;
+        Value Share = pullBack(B, Operand, Slope);
+        Value &Sum = Slopes[Operand.get()];
+        Sum = Sum ? B.add(Sum, Share) : Share;
+      }
+    }
+    ResultOp::create(B, ResultKind::Output, (Side + ".query").str(),
+                     B.concat(Query, 0));
+    ResultOp::create(B, ResultKind::Output, (Side + ".candidates").str(),
+                     B.concat(Candidates, 0));
+  }
+
+private:
+  bool startsAtEnd(MapAttr Map) const {
+    return Map == End ||
+           (Map.getKind() == MapKind::Compose && Map.getParts()[0] == End);
+  }
+
+  Value onNodes(Builder &B, GatherOp Gather) const {
+    if (Gather.getMap() == End)
+      return Gather.getInput();
+    return B.gather(Gather.getInput(),
+                    llvm::cast<MapAttr>(Gather.getMap().getParts()[1]));
+  }
+
+  static Dependence ofFunction(Fn Function, llvm::ArrayRef<Dependence> In) {
+    Dependence Most = *llvm::max_element(In);
+    bool Keeps =
+        Function == Fn::Add || Function == Fn::Sub || Function == Fn::Neg ||
+        (Function == Fn::Mul && !(In[0] && In[1])) ||
+        (Function == Fn::Div && !In[1]) || (Function == Fn::Where && !In[0]);
+    return Keeps || !Most ? Most : Curved;
+  }
+
+  Dependence classify(Operation *Op) const {
+    if (auto Map = Op->getAttrOfType<MapAttr>("map")) {
+      if (!isa<GatherOp, IndexOp>(Op) || !startsAtEnd(Map))
+        return Independent;
+      return isa<GatherOp>(Op) ? Linear : Curved;
+    }
+    auto In = llvm::map_to_vector(Op->getOperands(),
+                                  [&](Value V) { return Kinds.lookup(V); });
+    if (llvm::count(In, Independent) == std::ssize(In))
+      return Independent;
+    if (auto Apply = dyn_cast<ApplyOp>(Op))
+      return ofFunction(Apply.getFn(), In);
+    if (isa<ContractOp>(Op))
+      return ofFunction(Fn::Mul, In);
+    auto Fold = dyn_cast<FoldOp>(Op);
+    return !isRowWise(Op) || (Fold && Fold.getKind() != Reducer::Sum)
+               ? Curved
+               : *llvm::max_element(In);
+  }
+
+  MapAttr End;
+  llvm::SmallVector<Operation *> Ops;
+  llvm::DenseMap<Value, Dependence> Kinds;
+};
+
+} // namespace
+
+void gnn::factorScores(ProgramOp Original) {
+  if (Original.getName() != "score")
+    return;
+  Builder B(Original);
+  auto Program = llvm::cast<ProgramOp>(B.clone(*Original));
+  Program.setName("factors");
+  ResultOp Result = *Program.getOps<ResultOp>().begin();
+  Value Score = Result.getValue();
+  Factoring BySource(Program, MapAttr::of(MapKind::Source, setOf(Score)));
+  Factoring ByDestination(Program,
+                          MapAttr::of(MapKind::Destination, setOf(Score)));
+  B.setInsertionPoint(Result);
+  B.setLoc(Result.getLoc());
+  if (BySource.appliesTo(Score))
+    BySource.addResults(B, Score, "src");
+  if (ByDestination.appliesTo(Score))
+    ByDestination.addResults(B, Score, "dst");
+  Result.erase();
+  cleanUp(Program);
+  if (Program.getBody()->empty())
+    Program.erase();
+}

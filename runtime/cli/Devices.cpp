@@ -1,0 +1,119 @@
+#include "runtime/cli/Devices.h"
+
+#include "runtime/cpu/CpuDevice.h"
+#include "runtime/cpu/Machine.h"
+#include "runtime/ranks/Launch.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+namespace gnnc {
+namespace {
+
+/// Asks in a child, since a process that has started CUDA cannot fork ranks.
+int countGpusAside() {
+  constexpr int Most = 255;
+  pid_t Child = fork();
+  if (Child == 0) {
+    try {
+      _exit(std::min(countCudaDevices(), Most));
+    } catch (const Error &) {
+      _exit(0);
+    }
+  }
+  int Status = 0;
+  return Child > 0 && waitpid(Child, &Status, 0) == Child && WIFEXITED(Status)
+             ? WEXITSTATUS(Status)
+             : 0;
+}
+
+std::unique_ptr<Job> startLocally(const TrainerFile &File, Arguments &Given) {
+  int Gpus = Given.Device == "cpu" || File.ptx().empty() ? 0 : countGpusAside();
+  if (Gpus >= Given.Ranks) {
+    Given.Device = "cuda";
+    return forkRanks(Given.Ranks, Given.RankTimeout);
+  }
+  // This gives the reason for having none.
+  if (Gpus == 0 && Given.Device == "cuda")
+    countCudaDevices();
+  if (Gpus > 0 || Given.Device == "cuda")
+    throw Error(
+        fmt::format("--ranks {} needs a GPU for each rank, and {} can be "
+                    "seen; lower it, or give --device cpu",
+                    Given.Ranks, Gpus));
+  relaunchWithMpi(Given.Ranks, Given.Words);
+}
+
+std::unique_ptr<Device> openGpu(const TrainerFile &File, const Job *Started) {
+  if (File.ptx().empty())
+    throw Error("this trainer was compiled without CUDA");
+  // A scheduler may show each rank only its own GPU.
+  bool Picks = Started && countCudaDevices() > 1;
+  return openCudaDevice(File.plan(), File.ptx(),
+                        Picks ? Started->Local.Rank : 0);
+}
+
+} // namespace
+
+std::unique_ptr<Job> startJob(const TrainerFile &File, Arguments &Given) {
+  bool Shares =
+      Given.Chosen != Command::Predict && Given.Chosen != Command::Plan;
+  std::optional<RankPlace> Launched = launchedPlace();
+  if (Launched && Given.Ranks > 1 && Given.Ranks != Launched->Size)
+    throw UsageError(fmt::format("--ranks is {}, but the launcher started {}",
+                                 Given.Ranks, Launched->Size));
+  if (Launched && !Shares && Launched->Rank > 0)
+    std::exit(0);
+  if (!Shares || (!Launched && Given.Ranks == 1))
+    return nullptr;
+  std::unique_ptr<Job> Started =
+      Launched ? joinMpiJob(Given.RankTimeout) : startLocally(File, Given);
+  if (Launched && Started->Place.Size != Launched->Size)
+    throw Error(
+        "the launcher does not belong to the MPI that this trainer loads; "
+        "with srun, give --mpi=pmix, or else set GNNC_MPI_SHIM");
+  if (Started->Place.Rank > 0)
+    silenceRemarks();
+  return Started;
+}
+
+int threadsFor(const Arguments &Given, const Job *Started) {
+  if (Given.Threads > 0 || !Started)
+    return Given.Threads > 0 ? Given.Threads : defaultThreadCount();
+  // A launcher may have given each rank cores of its own already.
+  int Share = static_cast<int>(std::thread::hardware_concurrency()) /
+              Started->Local.Size;
+  int Own = defaultThreadCount();
+  return std::max(Given.Ranks > 1 ? Own / Given.Ranks : std::min(Own, Share),
+                  1);
+}
+
+std::unique_ptr<Device> openDevice(const TrainerFile &File,
+                                   const Arguments &Given, Job *Started) {
+  std::unique_ptr<Device> Opened;
+  std::string WhyNotCuda;
+  if (Given.Device != "cpu") {
+    try {
+      Opened = openGpu(File, Started);
+    } catch (const Error &Problem) {
+      if (Given.Device == "cuda")
+        throw;
+      WhyNotCuda = Problem.what();
+    }
+  }
+  if (!Opened) {
+    checkCpuFeatures(File.plan());
+    Opened = openCpuDevice(loadKernelLibrary(File.host()),
+                           threadsFor(Given, Started));
+  }
+  if (Given.Device == "auto")
+    note(Opened->isHost() ? "using the CPU, because " + WhyNotCuda
+                          : "using " + Opened->describe());
+  return Opened;
+}
+
+} // namespace gnnc

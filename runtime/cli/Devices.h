@@ -1,0 +1,24 @@
+// Picks the device, and starts or joins the ranks.
+
+#ifndef GNNC_RUNTIME_CLI_DEVICES_H
+#define GNNC_RUNTIME_CLI_DEVICES_H
+
+#include "runtime/cli/CommandLine.h"
+#include "runtime/cli/TrainerFile.h"
+#include "runtime/device/Device.h"
+
+namespace gnnc {
+
+/// Null for a lone process. It may settle `Given.Device`, and it returns only
+/// in a process that has work to do.
+std::unique_ptr<Job> startJob(const TrainerFile &File, Arguments &Given);
+
+/// The ranks of a machine share its cores.
+int threadsFor(const Arguments &Given, const Job *Started);
+
+std::unique_ptr<Device> openDevice(const TrainerFile &File,
+                                   const Arguments &Given, Job *Started);
+
+} // namespace gnnc
+
+#endif

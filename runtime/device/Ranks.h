@@ -1,0 +1,110 @@
+// The processes that train one model together.
+
+#ifndef GNNC_RUNTIME_DEVICE_RANKS_H
+#define GNNC_RUNTIME_DEVICE_RANKS_H
+
+#include "runtime/device/StepMath.h"
+
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace gnnc {
+
+/// One rank's part of any list that all ranks have.
+struct RankPlace {
+  int Rank = 0, Size = 1;
+
+  template <typename T> std::span<T> shareOf(std::span<T> All) const {
+    return All.first(All.size() * (Rank + 1) / Size)
+        .subspan(All.size() * Rank / Size);
+  }
+  int64_t largestShareOf(int64_t Count) const {
+    return (Count + Size - 1) / Size;
+  }
+};
+
+/// Collectives on one device's memory. Every rank makes the same calls in the
+/// same order. By itself, this is a lone rank, or one that only plans for
+/// others like it.
+class Ranks {
+public:
+  explicit Ranks(RankPlace Place = {}) : Place(Place) {}
+  virtual ~Ranks() = default;
+
+  const RankPlace Place;
+  bool isAlone() const { return Place.Size == 1; }
+  bool leads() const { return Place.Rank == 0; }
+
+  /// Queues a sum of `Count` f32 over all ranks, in place.
+  virtual void sum(Address Values, int64_t Count) {}
+
+  /// Every rank's bytes, which may differ in length. Waits for the device.
+  std::vector<std::string> gatherBytes(std::string_view Own);
+
+  template <typename T>
+  std::vector<std::vector<T>> gather(std::span<const T> Own) {
+    std::vector<std::vector<T>> All;
+    for (const std::string &Bytes : gatherBytes(
+             {reinterpret_cast<const char *>(Own.data()), Own.size_bytes()}))
+      std::copy(Bytes.begin(), Bytes.end(),
+                reinterpret_cast<char *>(
+                    All.emplace_back(Bytes.size() / sizeof(T)).data()));
+    return All;
+  }
+
+  template <typename T> std::vector<T> gatherOne(const T &Own) {
+    std::vector<T> All(Place.Size);
+    gatherEqual(&Own, All.data(), sizeof(T));
+    return All;
+  }
+
+  void waitForAll() { gatherOne('\0'); }
+
+protected:
+  /// The most that `gatherEqual` takes from a rank.
+  static constexpr size_t MostGatheredBytes = size_t{256} << 10;
+
+  /// Puts each rank's `Bytes` into `All`, in order.
+  virtual void gatherEqual(const void *Own, void *All, size_t Bytes) {
+    for (int Rank = 0; Rank < Place.Size; ++Rank)
+      std::memcpy(static_cast<char *>(All) + (Rank * Bytes), Own, Bytes);
+  }
+};
+
+/// How the ranks were started, and what they can do before they have devices.
+class Job {
+public:
+  virtual ~Job() = default;
+
+  RankPlace Place;
+  /// Among the ranks of this machine.
+  RankPlace Local;
+  /// The seconds that a rank waits for the others.
+  double Timeout = 0;
+
+  /// Gives every rank the bytes of rank 0.
+  virtual void broadcast(std::span<char> Bytes) = 0;
+  /// Collectives on host memory.
+  virtual std::unique_ptr<Ranks> onHost() = 0;
+  /// Ends this rank, and with it the others.
+  [[noreturn]] virtual void abort() = 0;
+  /// Comes after the last collective of a job that went well.
+  virtual void finish() {}
+
+  /// Says why on standard error and aborts, from any thread.
+  [[noreturn]] void fail(const std::string &Why);
+  /// For a wait that is past its deadline: names the ranks that it is for.
+  std::string describeStall();
+
+protected:
+  /// Says that this rank has waited too long, and gives those that do not say
+  /// the same within `Seconds`.
+  virtual std::vector<int> findSilent(double Seconds) = 0;
+};
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,147 @@
+#include "runtime/predict/Prediction.h"
+
+#include "runtime/graph/SetInfo.h"
+#include "runtime/ranking/TopLinks.h"
+#include "runtime/support/AtomicFile.h"
+#include "runtime/support/Error.h"
+
+namespace gnnc {
+namespace {
+
+bool outputsLinks(const Session &Model) {
+  return std::ranges::any_of(
+      Model.programs().Predict.Results, [&](const auto &Each) {
+        return isMadeOf(Model.plan(), Each.Set, plan::SetKind::Links);
+      });
+}
+
+std::unique_ptr<TableLinks> linksOf(const Session &Model,
+                                    const data::Table &Edges) {
+  return std::make_unique<TableLinks>(*Model.links(), Edges, allRowsOf(Edges),
+                                      0, false);
+}
+
+/// Gives `Whole` a link for each row of `Edges`. `Listed` holds them.
+void selectLinks(const Session &Model, const data::Table &Edges,
+                 LinkRows &Listed, Structure &Whole) {
+  Model.links()->list(Edges, rowsCovering(Edges, Coverage::Everything), 0,
+                      Random(0), Listed);
+  Whole.selection().selectLinks(&Listed);
+}
+
+RowList distinct(RowSpan Rows) {
+  std::set<int32_t> Seen;
+  RowList Kept;
+  std::ranges::copy_if(Rows, std::back_inserter(Kept),
+                       [&](int32_t Row) { return Seen.insert(Row).second; });
+  return Kept;
+}
+
+class Prediction {
+public:
+  Prediction(Session &Model, const Batching &Wanted,
+             const PredictOptions &Options)
+      : Model(Model), Wanted(Wanted), Options(Options),
+        Whole(Model.plan(), Model.dataset()), Files(Whole, Model.categories()) {
+  }
+
+  // Their threads may be reading `Edges`.
+  ~Prediction() { Model.removeRunners(); }
+
+  void run() {
+    if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
+      throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
+    if (outputsLinks(Model))
+      selectLinks(Model, Edges = readEdges(), Listed, Whole);
+    if (!Options.Ids.empty())
+      Files.keepOnly(Options.Ids);
+    Runner &Predictor = outputsLinks(Model) ? loadForLinks() : loadForRows();
+    std::vector<OutputValues> Outputs = collectOutputs(Predictor, Whole);
+    createFolder(Options.Folder);
+    for (const OutputValues &Output : Outputs)
+      Files.write(Output, Options.Folder, Options.Format);
+  }
+
+private:
+  data::Table readEdges() const {
+    if (Options.Pairs.empty())
+      return Model.links()->all();
+    return data::loadEdges(
+        Options.Pairs, Model.plan().Declared, Model.dataset(),
+        Model.links()->table(),
+        {.Labels = false, .KnownCategories = Model.categories()});
+  }
+
+  Runner &loadForRows() {
+    const plan::Plan &Plan = Model.plan();
+    std::optional<RowList> Only;
+    if (!Options.Ids.empty() && Plan.Seeds != plan::None &&
+        !isEdgeSet(Plan, Plan.Seeds))
+      Only = distinct(Files.listed(rootTable(Plan, Plan.Seeds)));
+    Runner &Predictor =
+        Model.links() ? Model.addFixed(Model.programs().Predict)
+                      : addPredictor(Model, Wanted, Only ? &*Only : nullptr);
+    Model.load({});
+    return Predictor;
+  }
+
+  Runner &loadForLinks() {
+    if (Options.TopK == 0) {
+      Runner &Predictor = addLinkPredictor(Model, Wanted, Edges);
+      Model.load({});
+      return Predictor;
+    }
+    if (Model.programs().Score.Results.empty())
+      throw Error("--top-k needs an output with one score for each link");
+    CandidateScorer Scorer(Model, 0, /*AtSource=*/false,
+                           /*AtDestination=*/true);
+    auto Batches = linksOf(Model, Edges);
+    TableLinks &Found = *Batches;
+    Runner &Predictor =
+        addLinkRunner(Model, Model.programs().Predict, std::move(Batches));
+    Model.load({.OtherBytes = Scorer.bytes()});
+    Scorer.load();
+    const data::Table &Nodes = Model.dataset().Tables[Edges.SourceTable];
+    Edges = findTopLinks(Model, Scorer,
+                         Options.Ids.empty()
+                             ? rowsCovering(Nodes, Coverage::Everything)
+                             : distinct(Files.listed(Edges.SourceTable)),
+                         Options.TopK);
+    Found.replace(Edges, allRowsOf(Edges));
+    selectLinks(Model, Edges, Listed, Whole);
+    return Predictor;
+  }
+
+  Session &Model;
+  const Batching &Wanted;
+  const PredictOptions &Options;
+  /// The links that are scored.
+  data::Table Edges;
+  LinkRows Listed;
+  Structure Whole;
+  OutputFiles Files;
+};
+
+} // namespace
+
+void predict(Session &Model, const Batching &Wanted,
+             const PredictOptions &Options) {
+  Prediction(Model, Wanted, Options).run();
+}
+
+WholeOutputs::WholeOutputs(Session &Model, const plan::Program &Program)
+    : Model(Model),
+      Steps(outputsLinks(Model)
+                ? addLinkRunner(Model, Program,
+                                linksOf(Model, Model.links()->all()))
+                : Model.addFixed(Program)) {}
+
+std::vector<OutputValues> WholeOutputs::collect() {
+  Structure Whole(Model.plan(), Model.dataset());
+  LinkRows Listed;
+  if (outputsLinks(Model))
+    selectLinks(Model, Model.links()->all(), Listed, Whole);
+  return collectOutputs(Steps, Whole);
+}
+
+} // namespace gnnc

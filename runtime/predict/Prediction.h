@@ -1,0 +1,35 @@
+#ifndef GNNC_RUNTIME_PREDICT_PREDICTION_H
+#define GNNC_RUNTIME_PREDICT_PREDICTION_H
+
+#include "runtime/predict/OutputFiles.h"
+#include "runtime/session/Batching.h"
+
+namespace gnnc {
+
+struct PredictOptions {
+  std::filesystem::path Folder, Ids, Pairs;
+  /// 0 unless each source's best links are wanted.
+  int64_t TopK = 0;
+  OutputFormat Format = OutputFormat::Csv;
+};
+
+/// Loads `Model` and writes its outputs.
+void predict(Session &Model, const Batching &Wanted,
+             const PredictOptions &Options);
+
+/// A program's outputs for every row, with one link for each scored edge.
+class WholeOutputs {
+public:
+  /// Adds a runner to `Model`.
+  WholeOutputs(Session &Model, const plan::Program &Program);
+  /// After `Model` has loaded.
+  std::vector<OutputValues> collect();
+
+private:
+  Session &Model;
+  Runner &Steps;
+};
+
+} // namespace gnnc
+
+#endif

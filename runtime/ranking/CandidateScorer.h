@@ -1,0 +1,82 @@
+// Scores a link's rivals: the same link with each candidate at one end.
+
+#ifndef GNNC_RUNTIME_RANKING_CANDIDATESCORER_H
+#define GNNC_RUNTIME_RANKING_CANDIDATESCORER_H
+
+#include "runtime/session/Session.h"
+
+namespace gnnc {
+
+/// A row of an edge table, and the end that candidates take.
+struct LinkQuery {
+  int32_t Row;
+  bool AtSource;
+};
+
+struct ScoredCandidates {
+  /// The score of the link as it is.
+  float Own;
+  std::span<const float> Scores;
+  /// The node of each score. Empty if they are all the table's, in order.
+  RowSpan Nodes;
+};
+
+class CandidateLinks;
+
+/// Runs the encoder once a pass. A score that the compiler has factored takes a
+/// matrix product for each chunk of queries, and any other is computed link by
+/// link.
+class CandidateScorer {
+public:
+  /// `Sampled` is the number of random candidates, or 0 for all. `AtSource` and
+  /// `AtDestination` say which queries will come. Adds a runner to `Model`.
+  CandidateScorer(Session &Model, int64_t Sampled, bool AtSource,
+                  bool AtDestination);
+
+  /// The device memory that `load` takes.
+  size_t bytes() const;
+  void load();
+
+  /// `Queries` has those of one end together. `Visit` gets each one's place
+  /// among them, in no order.
+  using Visitor = std::function<void(size_t, const ScoredCandidates &)>;
+  void score(const data::Table &From, std::span<const LinkQuery> Queries,
+             const Visitor &Visit);
+
+private:
+  const plan::Result *factor(bool AtSource, const char *Part) const;
+  int64_t paddedNodes(bool AtSource) const;
+  void transposeCandidates(bool AtSource);
+  void visitProducts(int64_t Batch, const Visitor &Visit);
+  void visitLinks(int64_t Batch, const Visitor &Visit);
+
+  Session &Model;
+  bool Factored;
+  /// For a factored score: the floats of `Candidates` and `Products`.
+  size_t CandidateFloats = 0, ProductFloats = 0;
+  CandidateLinks *Links;
+  Runner *Steps;
+  DeviceBuffer Candidates, Products;
+  std::vector<float> Scratch, Ordered;
+  LinkRows Listed;
+};
+
+/// The nodes that an edge table links to a query's other end, each once.
+class KnownLinks {
+public:
+  /// Only edges that agree with the query on these category fields count.
+  KnownLinks(const data::Table &Edges, std::vector<std::string> Fields)
+      : Edges(Edges), Fields(std::move(Fields)) {}
+
+  /// In increasing order, and valid until the next call.
+  RowSpan of(const data::Table &From, LinkQuery Query);
+
+private:
+  const data::Table &Edges;
+  std::vector<std::string> Fields;
+  RowList Found;
+};
+
+} // namespace gnnc
+
+#endif

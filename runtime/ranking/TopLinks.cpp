@@ -1,0 +1,162 @@
+#include "runtime/ranking/TopLinks.h"
+
+#include "runtime/data/Schema.h"
+#include "runtime/graph/SetInfo.h"
+#include "runtime/support/Error.h"
+
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+void addFieldsRead(const plan::Plan &Plan, int Map,
+                   std::set<std::string> &Names) {
+  if (Map == plan::None)
+    return;
+  const plan::Map &Described = Plan.Maps[Map];
+  if (Described.Kind == plan::MapKind::Field &&
+      isMadeOf(Plan, Described.From, plan::SetKind::Links))
+    Names.insert(Described.Field);
+  for (int Part :
+       {Described.First, Described.Second, Plan.Sets[Described.From].Second})
+    addFieldsRead(Plan, Part, Names);
+}
+
+/// The fields of the scored edges that the score depends on.
+std::set<std::string> fieldsRead(const Session &Model) {
+  const plan::Plan &Plan = Model.plan();
+  std::set<std::string> Names;
+  for (const plan::Buffer &Buffer : Model.programs().Score.Buffers) {
+    if (Buffer.Kind == plan::BufferKind::Field &&
+        isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
+      throw Error("--top-k: the score reads the edge field " +
+                  quote(Buffer.Name) +
+                  ", which an unknown link does not have; use --pairs");
+    addFieldsRead(Plan, Buffer.Map, Names);
+  }
+  return Names;
+}
+
+/// The first node that can be a source's destination.
+int32_t firstPartner(const Session &Model, int32_t Source,
+                     std::span<const int32_t> FirstOfGraph) {
+  const data::Table &From =
+      Model.dataset().Tables[Model.links()->endTable(true)];
+  return FirstOfGraph.empty() ? 0 : FirstOfGraph[asRows(From.Graphs)[Source]];
+}
+
+/// A row for each source and each combination of the categories `Varied`.
+data::Table listQueries(const Session &Model, RowSpan Sources,
+                        const std::set<std::string> &Varied) {
+  const LinkData &Links = *Model.links();
+  const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
+  const data::Table &Ends = Model.dataset().Tables[Links.endTable(false)];
+  RowList FirstOfGraph;
+  if (Ends.GraphTable >= 0 &&
+      Ends.GraphTable ==
+          Model.dataset().Tables[Links.endTable(true)].GraphTable)
+    invertRows(asRows(Ends.Graphs),
+               Model.dataset().Tables[Ends.GraphTable].Rows, FirstOfGraph);
+  std::map<std::string, int64_t> Sizes;
+  int64_t Combinations = 1;
+  for (const plan::Field &Field : Declared.Fields) {
+    if (!Varied.contains(Field.Name))
+      continue;
+    int64_t Named = std::ssize(Links.all().field(Field.Name).CategoryNames);
+    Combinations *= Sizes[Field.Name] = Named > 0 ? Named : Field.Categories;
+    if (Combinations > INT32_MAX / std::max<int64_t>(std::ssize(Sources), 1))
+      throw Error("--top-k: there are more than 2147483647 combinations of a "
+                  "source and " +
+                  quote(Field.Name) + "; give --ids");
+  }
+  Array<data::NodeId> From, To;
+  for (int32_t Source : Sources) {
+    int32_t Partner = firstPartner(Model, Source, FirstOfGraph);
+    for (int64_t I = 0; Ends.Rows > 0 && Partner >= 0 && I < Combinations;
+         ++I) {
+      From.append(data::NodeId{Source});
+      To.append(data::NodeId{Partner});
+    }
+  }
+  data::Table Asked = data::selectEdges(Model.dataset(), Links.all(), {});
+  Asked.Rows = std::ssize(From);
+  Asked.Sources = std::move(From);
+  Asked.Destinations = std::move(To);
+  for (data::Field &Field : Asked.Fields) {
+    if (!Sizes.contains(Field.Name)) {
+      Field = data::absentLabel(
+          *std::ranges::find(Declared.Fields, Field.Name, &plan::Field::Name),
+          Asked.Rows, nullptr);
+      Field.Present = false;
+      continue;
+    }
+    Combinations /= Sizes[Field.Name];
+    Array<int32_t> Values(Asked.Rows);
+    for (int64_t Row = 0, Size = Sizes[Field.Name]; Row < Asked.Rows; ++Row)
+      Values[Row] = static_cast<int32_t>(Row / Combinations % Size);
+    Field.Categories = std::move(Values);
+  }
+  return Asked;
+}
+
+struct Choice {
+  /// Negated, so that the best sorts first.
+  float Cost;
+  int32_t Query, Node;
+
+  auto operator<=>(const Choice &) const = default;
+};
+
+} // namespace
+
+data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
+                         RowSpan Sources, int64_t Count) {
+  std::set<std::string> Varied = fieldsRead(Model);
+  data::Table Asked = listQueries(Model, Sources, Varied);
+  std::vector<LinkQuery> Queries(Asked.Rows);
+  for (int32_t Row = 0; Row < Asked.Rows; ++Row)
+    Queries[Row] = {Row, /*AtSource=*/false};
+  KnownLinks Known(Model.links()->all(), {Varied.begin(), Varied.end()});
+  bool OneSet = Asked.SourceTable == Asked.DestinationTable;
+
+  // A heap for each source, with its worst choice on top.
+  std::map<int32_t, std::vector<Choice>> Best;
+  Scorer.score(
+      Asked, Queries, [&](size_t Place, const ScoredCandidates &Scored) {
+        int32_t Source = asRows(Asked.Sources)[Place];
+        std::vector<Choice> &Heap = Best[Source];
+        RowSpan Linked = Known.of(Asked, Queries[Place]);
+        for (int32_t I = 0; I < std::ssize(Scored.Scores); ++I) {
+          Choice Next{-Scored.Scores[I], Queries[Place].Row,
+                      Scored.Nodes.empty() ? I : Scored.Nodes[I]};
+          if (std::isnan(Next.Cost))
+            throw Error(
+                "--top-k: a score is NaN, so the links cannot be ranked");
+          if ((std::ssize(Heap) == Count && Heap.front() < Next) ||
+              (OneSet && Next.Node == Source) ||
+              std::ranges::binary_search(Linked, Next.Node))
+            continue;
+          Heap.push_back(Next);
+          std::ranges::push_heap(Heap, std::less<>());
+          if (std::ssize(Heap) > Count) {
+            std::ranges::pop_heap(Heap, std::less<>());
+            Heap.pop_back();
+          }
+        }
+      });
+
+  RowList Rows;
+  Array<data::NodeId> Nodes;
+  for (int32_t Source : Sources) {
+    std::ranges::sort(Best[Source], std::less<>());
+    for (const Choice &Each : Best[Source]) {
+      Rows.push_back(Each.Query);
+      Nodes.append(data::NodeId{Each.Node});
+    }
+  }
+  data::Table Found = data::selectEdges(Model.dataset(), Asked, Rows);
+  Found.Destinations = std::move(Nodes);
+  return Found;
+}
+
+} // namespace gnnc

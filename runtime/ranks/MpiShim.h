@@ -1,0 +1,32 @@
+/* All that a trainer asks of MPI, whose libraries share no binary interface.
+ * For another MPI than the one gnnc was built with:
+ *
+ *     mpicc -shared -fPIC MpiShim.c -o shim.so
+ *
+ * and name that file in GNNC_MPI_SHIM. MPI's own handler ends the job on an
+ * error.
+ */
+#ifndef GNNC_RUNTIME_RANKS_MPISHIM_H
+#define GNNC_RUNTIME_RANKS_MPISHIM_H
+
+#define GNNC_MPI_SHIM_SYMBOL "GnncMpiVersion1"
+
+struct GnncMpi {
+  /* Gives the rank and size of the job, and then those on this machine. */
+  void (*Start)(int *Places);
+  void (*Finish)();
+  void (*Abort)();
+
+  /* Each starts a collective, which is over once IsDone says so. */
+  void (*BeginSum)(float *Values, int Count);
+  void (*BeginGather)(const void *Own, void *All, int Bytes);
+  void (*BeginBroadcast)(void *Values, int Bytes);
+  int (*IsDone)();
+
+  /* A rank that has waited too long tells the others. HearWaiting gives one
+   * that has, or -1. */
+  void (*SayWaiting)(int To);
+  int (*HearWaiting)();
+};
+
+#endif

@@ -1,0 +1,155 @@
+// The part of a Session that decides what goes where.
+
+#include "runtime/session/Session.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+namespace gnnc {
+
+std::vector<const plan::Program *> Session::batchedPrograms() const {
+  std::vector<const plan::Program *> Programs;
+  for (const Added &Each : Runners)
+    if (Each.Batched)
+      Programs.push_back(&Each.Steps->program());
+  return Programs;
+}
+
+size_t Session::neededOnDevice(const MemoryReport &Report) const {
+  return Report.total() +
+         (Target.isHost() ? Report.Host + Report.HostBriefly : 0);
+}
+
+MemoryPlan Session::measure(StateCopies Copies) {
+  // The small buffers of the training state, and the heap's odds and ends.
+  constexpr size_t SmallBuffers = 16, HeapSlack = size_t{256} << 10;
+  MemoryPlan Planned;
+  MemoryReport &Report = Planned.Report;
+  size_t WeightBytes = Layout.TotalFloats * sizeof(float);
+  Report.Parameters =
+      (Copies.Learned * Layout.LearnedFloats * sizeof(float)) +
+      ((1 + Copies.Whole) * WeightBytes) +
+      ((Layout.TotalFloats - Layout.LearnedFloats) * sizeof(float)) +
+      Copies.OtherBytes + (SmallBuffers * paddedSize(1));
+  if (Shared.Placed.FarEmbeddings) {
+    Report.Far = (1 + Copies.Whole + Copies.Learned) * sizeof(float) *
+                 (Layout.LearnedFloats - Layout.SharedFloats);
+    Report.Parameters -= Report.Far;
+  }
+  Report.Host = HeapSlack;
+  // A GPU's state passes through the host, as it is loaded or saved.
+  Report.HostBriefly = Target.isHost() && Copies.Whole > 0
+                           ? 0
+                           : WeightBytes * std::max(Copies.Learned + 1, 1);
+  for (const ParameterSlot &Slot : Layout.Slots)
+    if (!Shared.Placed.FarEmbeddings || Slot.Declared->Table.empty())
+      Report.Items.push_back({"parameter " + Slot.Declared->Name,
+                              Slot.Declared->Place, Slot.Shape,
+                              Slot.Count * sizeof(float)});
+  for (const Added &Each : Runners)
+    Each.Steps->reportMemory(Report);
+  if (Resident)
+    Resident->report(batchedPrograms(), Report);
+
+  size_t Needed = neededOnDevice(Report);
+  size_t Held = Target.HeldBytes + (Target.isHost() ? heapBytes() : 0);
+  Planned.DevicePeak = Held + Needed;
+  Planned.HostPeak = Target.isHost() ? Planned.DevicePeak
+                                     : heapBytes() + Report.Host +
+                                           Report.HostBriefly + Report.Far;
+  // A GPU's driver needs some for graphs, and rounds allocations up.
+  size_t Free = Target.freeBytes();
+  Free -= Target.isHost() ? 0 : Free / 32;
+  if (Options.MemoryLimit > 0 && Planned.DevicePeak > Options.MemoryLimit)
+    Planned.Shortage = Report.describeShortage(
+        Planned.DevicePeak,
+        "--memory-limit is " + formatBytes(Options.MemoryLimit));
+  else if (Needed > Free)
+    Planned.Shortage = Report.describeShortage(
+        Needed, Target.describe() + " has " + formatBytes(Free) + " free");
+  return Planned;
+}
+
+MemoryPlan Session::place(StateCopies Copies) {
+  Resident.reset();
+  bool Streams = std::ranges::any_of(Runners, &Added::Streams);
+  bool MustStage = Streams && Options.FeatureCache;
+  MemoryPlan Planned;
+  // From the least slowing to the most.
+  for (auto [Inference, Features, Embeddings] :
+       {std::array{false, false, false},
+        {true, false, false},
+        {false, true, false},
+        {true, true, false},
+        {false, false, true},
+        {true, false, true},
+        {true, true, true}}) {
+    if ((Features && !Streams) || (Embeddings && (!Streams || Target.isHost())))
+      continue;
+    Placement Tried{Inference, Features || MustStage, Embeddings,
+                    Options.FeatureCache.value_or(0)};
+    Placement Before = std::exchange(Shared.Placed, Tried);
+    MemoryPlan Next = measure(Copies);
+    if (Planned.DevicePeak > 0 && Next.DevicePeak >= Planned.DevicePeak) {
+      Shared.Placed = Before;
+      continue;
+    }
+    Planned = std::move(Next);
+    if (!Planned.Shortage.empty())
+      continue;
+    if (Target.isHost())
+      return Planned;
+    fillSpareMemory(Copies);
+    return measure(Copies);
+  }
+  return Planned;
+}
+
+void Session::fillSpareMemory(StateCopies Copies) {
+  Placement &Placed = Shared.Placed;
+  // Batches whose sizes were measured may grow.
+  Copies.OtherBytes += measure(Copies).Report.Activations / 4;
+  auto Fits = [&] { return measure(Copies).Shortage.empty(); };
+  if (!batchedPrograms().empty()) {
+    Resident.emplace(Plan, Data, Target, *Packed);
+    if (Resident->boundFor(batchedPrograms()) / 2 > Target.freeBytes() ||
+        !Fits()) {
+      Resident.reset();
+      noteOnce(
+          "the dataset does not fit on the device, so each batch is copied "
+          "to it");
+    }
+  }
+  if (!Placed.StagedFeatures)
+    return;
+  Placed.CopiesAhead = true;
+  Placed.CopiesAhead = Fits();
+  for (double Step = 0.5; !Options.FeatureCache && Step > 0.001; Step /= 2) {
+    Placed.CachedShare += Step;
+    if (!Fits())
+      Placed.CachedShare -= Step;
+  }
+}
+
+std::vector<std::string> Session::describePlacement() const {
+  const Placement &Placed = Shared.Placed;
+  std::vector<std::string> Lines;
+  if (Placed.StagedFeatures)
+    Lines.push_back(fmt::format(
+        "wide node features stay on the host, and each batch's are copied{}; "
+        "{:.3g}% of the rows are cached",
+        Placed.CopiesAhead ? " during the step before" : "",
+        100 * Placed.CachedShare));
+  else
+    Lines.push_back(std::string("features are ") +
+                    (Target.isHost() ? "read in memory" : "on the device"));
+  if (Placed.FarEmbeddings)
+    Lines.emplace_back("per-node parameters stay on the host");
+  if (Placed.FarInference)
+    Lines.push_back(std::string("whole-graph evaluation keeps its values ") +
+                    (Target.isHost() ? "in a scratch file" : "on the host") +
+                    ", and goes through them layer by layer");
+  return Lines;
+}
+
+} // namespace gnnc

@@ -1,0 +1,36 @@
+#ifndef GNNC_RUNTIME_SUPPORT_RANDOM_H
+#define GNNC_RUNTIME_SUPPORT_RANDOM_H
+
+#include <cstdint>
+
+namespace gnnc {
+
+/// A SplitMix64 stream that a list of numbers names, so that what is drawn for
+/// one thing does not depend on what was drawn for others.
+class Random {
+public:
+  explicit Random(uint64_t Seed) : State(mix(Seed + Increment)) {}
+
+  /// An independent stream.
+  Random of(uint64_t Name) const { return Random(State ^ mix(Name)); }
+
+  /// Off from uniform by at most `Limit` in 2^64.
+  int64_t below(int64_t Limit) {
+    __uint128_t Bits = mix(State += Increment);
+    return static_cast<int64_t>((Bits * static_cast<uint64_t>(Limit)) >> 64);
+  }
+
+  static uint64_t mix(uint64_t X) {
+    X = (X ^ (X >> 30)) * 0xbf58476d1ce4e5b9;
+    X = (X ^ (X >> 27)) * 0x94d049bb133111eb;
+    return X ^ (X >> 31);
+  }
+
+private:
+  static constexpr uint64_t Increment = 0x9e3779b97f4a7c15;
+  uint64_t State;
+};
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,51 @@
+#include "runtime/train/BestEpoch.h"
+
+#include "runtime/metrics/Metric.h"
+
+#include <cmath>
+
+namespace gnnc {
+
+std::string BestEpoch::chooseMonitor(const plan::Plan &Plan,
+                                     const Settings &Given,
+                                     const Scores &Latest) {
+  std::vector<std::string> Wanted = {Given.Monitor, "val_loss"};
+  if (!Plan.Metrics.empty())
+    Wanted.insert(Wanted.begin() + 1, "val_" + Plan.Metrics[0].Name);
+  auto Found = std::ranges::find_if(Wanted, [&](const std::string &Key) {
+    return !std::isnan(Latest.find(Key).value_or(NAN));
+  });
+  Chosen = true;
+  Monitor = Found == Wanted.end() ? "" : *Found;
+  for (const plan::Metric &Metric : Plan.Metrics)
+    if (Monitor == "val_" + Metric.Name)
+      HigherIsBetter = isHigherBetter(Metric);
+
+  if (!Given.Monitor.empty() && Monitor != Given.Monitor)
+    return Given.Monitor + " has no value, so the best epoch is " +
+           (Monitor.empty() ? "the last" : "picked by " + Monitor);
+  if (Monitor.empty() &&
+      (Given.Patience > 0 || Given.Rates.Kind == Schedule::Form::Plateau))
+    return "patience and the plateau schedule do nothing without validation; "
+           "give --monitor train_loss to use the training loss";
+  return {};
+}
+
+bool BestEpoch::review(int64_t Number, const Scores &Latest, Schedule &Rates) {
+  if (Epoch == 0)
+    Line = Latest;
+  std::optional<double> Value = Latest.find(Monitor);
+  if (!Value)
+    return false;
+  double Best = *Line.find(Monitor);
+  bool Improved =
+      Epoch == 0 || (HigherIsBetter ? *Value > Best : *Value < Best);
+  Rates.observe(Improved, Number - std::exchange(Reviewed, Number));
+  if (Improved) {
+    Epoch = Number;
+    Line = Latest;
+  }
+  return Improved;
+}
+
+} // namespace gnnc

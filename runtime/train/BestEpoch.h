@@ -1,0 +1,33 @@
+#ifndef GNNC_RUNTIME_TRAIN_BESTEPOCH_H
+#define GNNC_RUNTIME_TRAIN_BESTEPOCH_H
+
+#include "runtime/metrics/Scores.h"
+#include "runtime/train/Settings.h"
+
+namespace gnnc {
+
+/// Follows the monitored value from epoch to epoch.
+struct BestEpoch {
+  /// Picks `Monitor` from the first line that could hold it, and gives a
+  /// warning to print, or nothing.
+  std::string chooseMonitor(const plan::Plan &Plan, const Settings &Given,
+                            const Scores &Latest);
+  /// Says whether `Latest` is the new best, and tells the schedule.
+  bool review(int64_t Number, const Scores &Latest, Schedule &Rates);
+  bool isOutOfPatience(int64_t Patience) const {
+    return Patience > 0 && Epoch > 0 && Reviewed - Epoch >= Patience;
+  }
+
+  /// The key in the log. It is empty if the last epoch is the best.
+  std::string Monitor;
+  bool Chosen = false, HigherIsBetter = false;
+  /// 0 while there is none; `Line` is then the latest.
+  int64_t Epoch = 0;
+  Scores Line;
+  /// The latest epoch that had the value.
+  int64_t Reviewed = 0;
+};
+
+} // namespace gnnc
+
+#endif

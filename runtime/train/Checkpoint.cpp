@@ -1,0 +1,142 @@
+#include "runtime/train/Checkpoint.h"
+
+#include "runtime/support/Error.h"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace gnnc::plan {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Operation, Summary, Place, Hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, Key, Pattern, Value)
+} // namespace gnnc::plan
+
+namespace gnnc {
+
+static void to_json(nlohmann::json &Json, const Scores::Entry &Entry) {
+  Json = {Entry.Name, Entry.Value};
+}
+
+static void from_json(const nlohmann::json &Json, Scores::Entry &Entry) {
+  Entry = {Json.at(0), Json.at(1).is_null() ? NAN : Json.at(1).get<double>()};
+}
+
+// These names are the format.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scores, Entries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestEpoch, Monitor, Chosen, HigherIsBetter,
+                                   Epoch, Line, Reviewed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingState, LossScale, Batches, Updates,
+                                   Skipped, CalmUpdates, LossTotal, FirstDecay,
+                                   SecondDecay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, Epoch, Batch, Seconds,
+                                   SkippedBefore, OnDevice, Stalled, Cuts, Best,
+                                   Log, Outline, Precision, Tables, Settings,
+                                   Seed)
+
+static constexpr const char *CheckpointVersionKey = "gnnc.checkpoint_version";
+static constexpr const char *CheckpointVersion = "1";
+static constexpr const char *StateKey = "gnnc.checkpoint";
+
+void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
+                     const RunState &State,
+                     std::span<const SavedBuffer> Buffers,
+                     TensorMetadata Metadata) {
+  const ParameterLayout &Layout = Model.layout();
+  std::vector<std::vector<float>> Scratch(Buffers.size());
+  std::vector<NamedTensor> Tensors;
+  for (size_t I = 0; I < Buffers.size(); ++I) {
+    auto [Prefix, Values, HasStatistics] = Buffers[I];
+    if (Values == 0)
+      continue;
+    std::span<const float> Flat = viewOnHost(
+        Model.device(), Values,
+        HasStatistics ? Layout.TotalFloats : Layout.LearnedFloats, Scratch[I]);
+    for (const ParameterSlot &Slot : Layout.Slots)
+      if (HasStatistics || Slot.Declared->Learned)
+        Tensors.push_back(
+            {Prefix + Slot.Declared->Name, Slot.Shape, Slot.in(Flat)});
+  }
+  Metadata[CheckpointVersionKey] = CheckpointVersion;
+  Metadata[StateKey] = nlohmann::json(State).dump(
+      -1, ' ', false, nlohmann::json::error_handler_t::replace);
+  writeSafetensors(Path, Tensors, Metadata);
+}
+
+Checkpoint::Checkpoint(const std::filesystem::path &Path)
+    : Name(Path.string()), Mapped(Path),
+      Parsed(parseSafetensors(Mapped.bytes(), Name)) {
+  if (const std::string &Version = Parsed.Metadata[CheckpointVersionKey];
+      Version != CheckpointVersion)
+    refuse("it is in checkpoint format " + quote(Version) +
+           ", and this trainer reads format " + CheckpointVersion);
+  try {
+    State = nlohmann::json::parse(Parsed.Metadata[StateKey]).get<RunState>();
+  } catch (const nlohmann::json::exception &Problem) {
+    refuse(std::string("it is damaged: ") + Problem.what());
+  }
+  const BestEpoch &Best = State.Best;
+  if (State.Epoch < 1 || State.Batch < 0 ||
+      (Best.Epoch != 0 && !Best.Line.find(Best.Monitor)))
+    refuse("it is damaged: its position is impossible");
+}
+
+void Checkpoint::refuse(const std::string &Why) const {
+  throw Error("cannot resume from " + Name + ": " + Why);
+}
+
+void Checkpoint::checkModel(const plan::Plan &Plan) const {
+  if (State.Precision != Plan.Precision)
+    refuse("the run is in " + State.Precision + ", and this trainer in " +
+           Plan.Precision + "; start a new run with --weights");
+  auto [Old, New] =
+      std::ranges::mismatch(State.Outline, Plan.Outline, {},
+                            &plan::Operation::Hash, &plan::Operation::Hash);
+  auto Describe = [](auto Op, const std::vector<plan::Operation> &All) {
+    return Op == All.end() ? std::string("nothing more")
+                           : "`" + Op->Summary + "` at " + Op->Place;
+  };
+  if (Old != State.Outline.end() || New != Plan.Outline.end())
+    refuse("the model has changed: the run had " +
+           Describe(Old, State.Outline) + ", where this trainer has " +
+           Describe(New, Plan.Outline));
+}
+
+void Checkpoint::checkRun(const RunState &Now) const {
+  for (const auto &[Table, Hash] : Now.Tables)
+    if (!State.Tables.contains(Table) || State.Tables.at(Table) != Hash)
+      refuse("the data's table " + quote(Table) +
+             " has changed; start a new run with --weights");
+  if (State.Seed != Now.Seed)
+    refuse("the run has --seed " + std::to_string(State.Seed));
+  // These say what the saved position and moments mean.
+  for (std::string Key :
+       {"optimizer", "batch_size", "batch_graphs", "batch_nodes", "batch_edges",
+        "accumulate", "monitor"}) {
+    auto ValueIn = [&](const std::vector<plan::Setting> &All) {
+      auto Found = std::ranges::find(All, Key, &plan::Setting::Key);
+      return Found == All.end() ? std::string("its default") : Found->Value;
+    };
+    if (ValueIn(State.Settings) != ValueIn(Now.Settings))
+      refuse("the run has " + ValueIn(State.Settings) + " for " + flagFor(Key) +
+             ", not " + ValueIn(Now.Settings));
+  }
+}
+
+void Checkpoint::restore(Session &Model, const SavedBuffer &Into) const {
+  std::vector<float> Values;
+  for (const ParameterSlot &Slot : Model.layout().Slots) {
+    if (Into.Values == 0 || !(Into.HasStatistics || Slot.Declared->Learned))
+      continue;
+    auto Found = Parsed.Tensors.find(Into.Prefix + Slot.Declared->Name);
+    if (Found == Parsed.Tensors.end() || !Found->second.isFloat() ||
+        Found->second.Shape != Slot.Shape)
+      refuse("it is damaged: it lacks " +
+             quote(Into.Prefix + Slot.Declared->Name));
+    Values.resize(Slot.Count);
+    Found->second.read(0, Values);
+    Model.device().upload(Into.Values + (Slot.Offset * sizeof(float)),
+                          Values.data(), Slot.Count * sizeof(float));
+  }
+}
+
+} // namespace gnnc

@@ -1,0 +1,65 @@
+// The training step as a graph of what depends on what, read from the runner
+// that executes it.
+
+#ifndef GNNC_RUNTIME_TRAIN_STEPGRAPH_H
+#define GNNC_RUNTIME_TRAIN_STEPGRAPH_H
+
+#include "runtime/exec/Runner.h"
+
+#include <filesystem>
+
+namespace gnnc {
+
+struct StepNode {
+  std::string Id, Name;
+  /// "load", "sample", "gather", "copy", "kernel", "all-reduce" or "update".
+  std::string Kind;
+  /// "host", "bus", "device" or "network".
+  std::string Resource;
+  /// For the largest batch.
+  size_t Bytes = 0;
+  double Operations = 0;
+  std::vector<std::string> Places;
+  /// Whether it runs once for the whole run.
+  bool Once = false;
+  /// Earlier nodes, without those that another of them implies.
+  std::vector<size_t> After;
+  /// From a trace: the median over its steps and ranks.
+  std::optional<double> Seconds;
+  bool Critical = false;
+};
+
+class StepGraph {
+public:
+  /// `UpdateBytes` is 0 for a runner that does not train.
+  StepGraph(const Runner &Main, size_t LoadBytes, size_t UpdateBytes);
+
+  /// In the order in which they are queued.
+  const std::vector<StepNode> &nodes() const { return Nodes; }
+
+  /// Adds the times in a trace file, and marks the longest path.
+  void addTimes(const std::filesystem::path &TraceFile);
+
+private:
+  size_t add(StepNode Node, std::span<const int> Reads,
+             std::span<const int> Writes);
+  void addStep(const Runner &Main, size_t Number);
+  void dropImpliedEdges();
+  void markCriticalPath();
+
+  std::vector<StepNode> Nodes;
+  /// For each buffer, the node that its readers come after.
+  std::vector<size_t> Writers;
+};
+
+std::string formatAsJson(const StepGraph &Graph);
+std::string formatAsDot(const StepGraph &Graph);
+
+/// Gathers every rank's spans, which count from `Start`, and has the first
+/// write them in the Chrome trace format.
+void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
+                const Trace &Own, double Start, Ranks &Peers);
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,176 @@
+// The step's graph as JSON and Graphviz text, and its traces.
+
+#include "runtime/support/AtomicFile.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/MappedFile.h"
+#include "runtime/train/StepGraph.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace gnnc {
+namespace {
+
+using OrderedJson = nlohmann::ordered_json;
+
+constexpr double Microseconds = 1e6;
+
+std::string textOf(const OrderedJson &Value, int Indent) {
+  return Value.dump(Indent, ' ', false, OrderedJson::error_handler_t::replace) +
+         "\n";
+}
+
+/// A file's name may hold anything.
+std::string escapedForDot(std::string_view Text) {
+  std::string Escaped;
+  for (char Next : Text) {
+    if (Next == '"' || Next == '\\')
+      Escaped += '\\';
+    Escaped +=
+        Next == '&' ? "&amp;" : std::string(1, Next == '\n' ? ' ' : Next);
+  }
+  return Escaped;
+}
+
+/// Such as "model.gnn:7,9 gcn.gnn:12".
+std::string shortPlaces(const std::vector<std::string> &Places) {
+  constexpr size_t Longest = 40;
+  std::string Text, File;
+  for (const std::string &Place : Places) {
+    if (Text.size() > Longest)
+      return Text + " ...";
+    size_t Colon = Place.rfind(':');
+    std::string Own = std::filesystem::path(Place.substr(0, Colon)).filename();
+    Text += Own == File ? "," : (Text.empty() ? "" : " ") + Own + ":";
+    Text += Place.substr(Colon + 1);
+    File = Own;
+  }
+  return Text;
+}
+
+std::string labelOf(const StepNode &Node) {
+  std::string Figures = formatBytes(Node.Bytes);
+  if (Node.Operations > 0)
+    Figures += fmt::format(", {:.3g} Mop", Node.Operations / 1e6);
+  if (Node.Seconds)
+    Figures += fmt::format(", {:.3g} ms", *Node.Seconds * 1e3);
+  return escapedForDot(Node.Name) + "\\n" + Figures +
+         (Node.Places.empty()
+              ? ""
+              : "\\n" + escapedForDot(shortPlaces(Node.Places)));
+}
+
+} // namespace
+
+std::string formatAsJson(const StepGraph &Graph) {
+  OrderedJson Nodes = OrderedJson::array();
+  for (const StepNode &Node : Graph.nodes()) {
+    OrderedJson Entry = {{"id", Node.Id},
+                         {"name", Node.Name},
+                         {"kind", Node.Kind},
+                         {"resource", Node.Resource},
+                         {"bytes", Node.Bytes},
+                         {"operations", Node.Operations},
+                         {"source", Node.Places},
+                         {"once", Node.Once},
+                         {"after", OrderedJson::array()}};
+    for (size_t Before : Node.After)
+      Entry["after"].push_back(Graph.nodes()[Before].Id);
+    if (Node.Seconds) {
+      Entry["seconds"] = *Node.Seconds;
+      Entry["critical"] = Node.Critical;
+    }
+    Nodes.push_back(std::move(Entry));
+  }
+  return textOf({{"format_version", 1}, {"nodes", Nodes}}, 2);
+}
+
+std::string formatAsDot(const StepGraph &Graph) {
+  const std::map<std::string, const char *> Colours = {{"host", "#fde9c4"},
+                                                       {"bus", "#e4dcf5"},
+                                                       {"device", "#dcecf7"},
+                                                       {"network", "#d7f0d5"}};
+  std::string Text = "digraph step {\n  ranksep=0.25;\n  nodesep=0.2;\n"
+                     "  node [shape=box, fontname=Helvetica, fontsize=10, "
+                     "margin=\"0.08,0.04\"];\n"
+                     "  edge [color=\"#888888\", arrowsize=0.6];\n";
+  const char *Marked = "color=\"#c0392b\", penwidth=2";
+  const std::vector<StepNode> &Nodes = Graph.nodes();
+  for (const StepNode &Node : Nodes) {
+    std::string Id = escapedForDot(Node.Id);
+    Text += fmt::format(
+        "  \"{}\" [label=\"{}\", style=\"filled{}\", fillcolor=\"{}\"{}{}];\n",
+        Id, labelOf(Node), Node.Once ? ",dashed" : "",
+        Colours.at(Node.Resource), Node.Critical ? ", " : "",
+        Node.Critical ? Marked : "");
+    for (size_t Before : Node.After)
+      Text += fmt::format(
+          "  \"{}\" -> \"{}\" [{}];\n", escapedForDot(Nodes[Before].Id), Id,
+          Node.Critical && Nodes[Before].Critical ? Marked : "");
+  }
+  return Text + "}\n";
+}
+
+void StepGraph::addTimes(const std::filesystem::path &TraceFile) {
+  MappedFile File(TraceFile);
+  std::map<std::pair<std::string, std::string>, std::vector<double>> Times;
+  try {
+    const auto Parsed = nlohmann::json::parse(File.bytes());
+    for (const auto &Event : Parsed.at("traceEvents"))
+      if (Event.at("ph") == "X")
+        Times[{Event.at("args").at("id"), Event.at("name")}].push_back(
+            Event.at("dur").get<double>() / Microseconds);
+  } catch (const nlohmann::json::exception &Problem) {
+    throw Error(TraceFile.string() +
+                " is not a trace from `train --trace`: " + Problem.what());
+  }
+  for (StepNode &Node : Nodes) {
+    auto Found = Times.extract({Node.Id, Node.Name});
+    if (Found) {
+      std::ranges::sort(Found.mapped());
+      Node.Seconds = Found.mapped()[Found.mapped().size() / 2];
+    }
+    if (!Node.Seconds && !Node.Once)
+      throw Error(TraceFile.string() + " has no time for " + quote(Node.Name) +
+                  "; give `plan` the device, ranks and batch settings of the "
+                  "traced run");
+  }
+  markCriticalPath();
+}
+
+void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
+                const Trace &Own, double Start, Ranks &Peers) {
+  const std::vector<std::string> Lanes = {"host", "bus", "device", "network"};
+  int Rank = Peers.Place.Rank;
+  OrderedJson Events = {{{"name", "process_name"},
+                         {"ph", "M"},
+                         {"pid", Rank},
+                         {"args", {{"name", "rank " + std::to_string(Rank)}}}}};
+  for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
+    Events.push_back({{"name", "thread_name"},
+                      {"ph", "M"},
+                      {"pid", Rank},
+                      {"tid", Lane},
+                      {"args", {{"name", Lanes[Lane]}}}});
+  for (const Trace::Span &Span : Own.Spans) {
+    auto Node = std::ranges::find(Graph.nodes(), Span.Id, &StepNode::Id);
+    if (Node != Graph.nodes().end())
+      Events.push_back(
+          {{"name", Node->Name},
+           {"cat", Node->Kind},
+           {"ph", "X"},
+           {"ts", (Span.Start - Start) * Microseconds},
+           {"dur", (Span.End - Span.Start) * Microseconds},
+           {"pid", Rank},
+           {"tid", std::ranges::find(Lanes, Node->Resource) - Lanes.begin()},
+           {"args", {{"id", Node->Id}, {"source", Node->Places}}}});
+  }
+  OrderedJson All = OrderedJson::array();
+  for (const std::string &Part : Peers.gatherBytes(textOf(Events, -1)))
+    for (OrderedJson &Event : OrderedJson::parse(Part))
+      All.push_back(std::move(Event));
+  if (Peers.leads())
+    writeFileAtomically(Path, textOf({{"traceEvents", All}}, -1));
+}
+
+} // namespace gnnc
