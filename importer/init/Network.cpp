@@ -33,15 +33,17 @@ public:
       if (From != To)
         Routes.push_back({&Edges, To, From, "reverse(" + Edges.Name + ")"});
     }
-    if (Chosen.Goal == Task::Embedding && Routes.empty())
+    if (Chosen.Goal == Task::Links && Routes.empty())
       throw Error(
           "the data has no edges and no field that could be a label, so "
           "there is nothing to learn");
-    Target = Chosen.Goal == Task::Embedding ? Routes.front().Edges
-                                            : label().Values.Table;
+    Target = Chosen.Goal == Task::Links ? scoredEdges(Data, Chosen)
+                                        : label().Values.Table;
   }
 
   std::string print() {
+    if (Chosen.Relation)
+      return printKnowledgeGraph();
     // Each round needs the sets next to those of the round after it.
     const TableSet Last = readSets(), Middle = widen(Last),
                    First = widen(Middle);
@@ -66,8 +68,8 @@ public:
       printRound(Last, "");
       line("");
     }
-    if (Chosen.Goal == Task::Embedding)
-      printEmbeddingLoss();
+    if (Chosen.Goal == Task::Links)
+      printLinkLoss();
     else
       printPrediction(printReadout(Last));
     return Text + "}\n";
@@ -248,19 +250,53 @@ private:
     }
   }
 
-  void printEmbeddingLoss() {
-    line("# Linked nodes are drawn together, and batch_norm stops all from "
-         "meeting.");
+  void printLinkLoss() {
     const data::Table *From = at(Target->SourceTable),
                       *To = at(Target->DestinationTable);
     for (const data::Table *Nodes : TableSet{From, To})
-      line(fmt::format("output {}_embedding = batch_norm(Linear({}, 16))",
-                       Nodes->Name, state(Nodes)));
-    line(fmt::format("over {} {{", Target->Name));
-    line(fmt::format("  message gap = {}_embedding[src] - {}_embedding[dst]",
-                     From->Name, To->Name));
-    line("}");
-    line("loss gap ^ 2");
+      line(fmt::format("output {}_embedding = Linear({}, hidden)", Nodes->Name,
+                       state(Nodes)));
+    printScore(fmt::format("DotProduct(p, {}_embedding, {}_embedding)",
+                           From->Name, To->Name),
+               "");
+  }
+
+  std::string printKnowledgeGraph() {
+    const data::Table *Nodes = at(Target->SourceTable);
+    const std::string Relation = Chosen.Uses[*Chosen.Relation].Values.path();
+    Text = "const hidden = 64\n\nmodel {\n";
+    Terms Inputs = inputsOf(Nodes);
+    Inputs.push_back(
+        fmt::format("0.1 * NodeEmbedding({}, hidden)", Nodes->Name));
+    bind("h", Inputs);
+    line("# Each fact sends a message both ways, with weights for its "
+         "relation.");
+    bind("output embedding",
+         {fmt::format("RGCN({}, h, {}, hidden, blocks = 4)", Target->Name,
+                      Relation),
+          fmt::format("RGCN(reverse({}), h, {}, hidden, blocks = 4)",
+                      Target->Name, Relation)});
+    printScore(fmt::format("DistMult(p, embedding, {})", Relation),
+               ", by = " + Relation);
+    return Text + "}\n";
+  }
+
+  void printScore(const std::string &Score, const std::string &By) {
+    line("");
+    line("# A step tells its edges, which it hides from the messages, from "
+         "corrupted copies.");
+    line(fmt::format("p = pairs({}, negatives = 10)", Target->Name));
+    line("output score = " + Score);
+    line("loss binary_cross_entropy(score, p.label)");
+    // Ranking against every node takes time in proportion to their number.
+    constexpr int64_t MostCandidates = 50'000;
+    const std::string Candidates =
+        std::max(at(Target->SourceTable)->Rows,
+                 at(Target->DestinationTable)->Rows) > MostCandidates
+            ? ", candidates = 100"
+            : "";
+    line(fmt::format("metric mrr(score{}{})", By, Candidates));
+    line(fmt::format("metric hits(score, 10{}{})", By, Candidates));
   }
 
   const data::Dataset &Data;

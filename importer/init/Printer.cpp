@@ -21,8 +21,9 @@ std::string shellWord(const std::string &Path) {
 }
 
 std::string describeGoal(const Recipe &Chosen) {
-  if (Chosen.Goal == Task::Embedding)
-    return "Learns an embedding for each node";
+  if (Chosen.Goal == Task::Links)
+    return Chosen.Relation ? "Completes a knowledge graph"
+                           : "Predicts missing links";
   const Use &Label = Chosen.Uses[Chosen.Label];
   const std::string Start = "Predicts " + Label.Values.path();
   if (Chosen.Goal == Task::Classes)
@@ -79,9 +80,16 @@ std::string printData(const data::Dataset &Data, const Recipe &Chosen) {
   return Text + "}\n\n";
 }
 
-std::string printSettings(const Recipe &Chosen) {
+std::string printSettings(const data::Dataset &Data, const Recipe &Chosen) {
+  if (Chosen.Goal == Task::Links) {
+    // A step hides its links, so it takes a small share of them.
+    constexpr int64_t Steps = 12, Most = 1 << 16;
+    return fmt::format(
+        "train {{\n  lr = 0.01\n  batch_size = {}\n  epochs = 30\n  eval_every "
+        "= 5\n}}\n",
+        std::clamp<int64_t>(scoredEdges(Data, Chosen)->Rows / Steps, 1, Most));
+  }
   const bool OnGraphs =
-      Chosen.Goal != Task::Embedding &&
       Chosen.Uses[Chosen.Label].Values.Table->Kind == plan::TableKind::Graphs;
   return fmt::format(
       "train {{\n  optimizer = \"adam\"\n{}}}\n",
@@ -100,7 +108,7 @@ std::string printModel(const data::Dataset &Data, const std::string &Label,
   if (Place.NeedsImport)
     note("to train on this data, convert it with `gnnc import` first");
   return printOpening(Chosen, Place) + printData(Data, Chosen) + Network +
-         "\n" + printSettings(Chosen);
+         "\n" + printSettings(Data, Chosen);
 }
 
 } // namespace gnnc::importer

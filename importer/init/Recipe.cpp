@@ -73,19 +73,32 @@ bool isNamedLabel(const Summary &Values) {
   return isLabelName(Values.Field->Name) && !isCoordinate(Values);
 }
 
+bool isRelation(const Summary &Values) {
+  constexpr std::array Words{"rel", "relation", "predicate"};
+  const data::Table &Edges = *Values.Table;
+  return Edges.Kind == plan::TableKind::Edges &&
+         Edges.SourceTable == Edges.DestinationTable && Values.flaw().empty() &&
+         Values.Missing == 0 && Values.Field->Width == 1 && Values.Whole &&
+         std::ranges::count(Words, data::plainName(Values.Field->Name)) > 0;
+}
+
 std::optional<size_t> guessLabel(Recipe &Result) {
   const std::span<const Use> Uses = Result.Uses;
   std::vector<size_t> Choices = findAll(Uses, [](const Summary &Values) {
     return Values.flaw().empty() && isNamedLabel(Values);
   });
   const bool Named = !Choices.empty();
+  if (const auto Relations = findAll(Uses, isRelation);
+      !Named && !Relations.empty()) {
+    Result.Relation = Relations.front();
+    return std::nullopt;
+  }
   if (!Named)
     Choices = findAll(Uses, [](const Summary &Values) {
       return Values.flaw().empty() && Values.Field->Width == 1;
     });
   if (Choices.empty()) {
-    Result.Guess =
-        "No field looks like a label, so this model only learns embeddings";
+    Result.Guess = "No field looks like a label, so this model predicts links";
     return std::nullopt;
   }
   const size_t Best = *std::ranges::max_element(Choices, {}, [&](size_t I) {
@@ -137,6 +150,12 @@ void useAsLabel(Use &Chosen, Task Goal) {
                               Values.Most > Summary::MostDistinct);
 }
 
+void useAsRelation(Use &Chosen) {
+  Chosen.Kind = Use::Role::Category;
+  declareCategory(Chosen, Chosen.Values.Least < 0 ||
+                              Chosen.Values.Most > Summary::MostDistinct);
+}
+
 void useAsInput(Use &Chosen) {
   constexpr double MostEmbedded = 128, Moderate = 8;
   const Summary &Values = Chosen.Values;
@@ -170,6 +189,17 @@ bool isLabelName(std::string_view Name) {
          Plain.starts_with("label_");
 }
 
+const data::Table *scoredEdges(const data::Dataset &Data,
+                               const Recipe &Chosen) {
+  if (Chosen.Relation)
+    return Chosen.Uses[*Chosen.Relation].Values.Table;
+  const auto Found =
+      std::ranges::find_if(Data.Tables, [](const data::Table &Each) {
+        return Each.Kind == plan::TableKind::Edges && Each.Rows > 0;
+      });
+  return Found == Data.Tables.end() ? nullptr : &*Found;
+}
+
 Recipe chooseRecipe(const data::Dataset &Data, const std::string &Label) {
   Recipe Result;
   for (const data::Table &Table : Data.Tables)
@@ -190,6 +220,8 @@ Recipe chooseRecipe(const data::Dataset &Data, const std::string &Label) {
     Use &Field = Result.Uses[I];
     if (I == Chosen)
       useAsLabel(Field, Result.Goal);
+    else if (I == Result.Relation)
+      useAsRelation(Field);
     else if (!Field.Values.flaw().empty())
       Field.Remark = Field.Values.flaw();
     else if (isNamedLabel(Field.Values))

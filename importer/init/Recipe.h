@@ -8,8 +8,8 @@
 namespace gnnc::importer {
 
 enum class Task : uint8_t {
-  /// There is no label.
-  Embedding,
+  /// There is no label, so the edges of one table are predicted.
+  Links,
   Classes,
   /// Several labels that are each 0 or 1.
   Flags,
@@ -29,12 +29,18 @@ struct Use {
 struct Recipe {
   /// One for each field of each table, in order.
   std::vector<Use> Uses;
-  Task Goal = Task::Embedding;
+  Task Goal = Task::Links;
+  /// For triples: the position in `Uses` of the relation.
+  std::optional<size_t> Relation;
   /// The label's position in `Uses`.
   size_t Label = 0;
   /// What was guessed about the label, or empty if it was clear.
   std::string Guess;
 };
+
+/// For Task::Links: the table whose edges are predicted, or null if none has
+/// any.
+const data::Table *scoredEdges(const data::Dataset &Data, const Recipe &Chosen);
 
 /// Whether people call labels by this name.
 bool isLabelName(std::string_view Name);

@@ -5,3 +5,4 @@ target_link_libraries(gnnc-runtime PRIVATE gnncTrain gnncPredict gnncRanks gnncC
                       CLI11::CLI11)
 # Every trainer is a copy of this file.
 target_link_options(gnnc-runtime PRIVATE -Wl,--gc-sections $<$<CONFIG:Release>:-s>)
+target_compile_options(gnnc-runtime PRIVATE -O1)

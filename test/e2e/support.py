@@ -17,6 +17,7 @@ import shutil
 import struct
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 from typing import NamedTuple
@@ -159,6 +160,15 @@ def read_log(run_folder):
     return [json.loads(line) for line in (run_folder / "metrics.jsonl").read_text().splitlines()]
 
 
+def wait_for_epochs(run_folder, count, job):
+    """Waits until a process that is training has logged that many epochs."""
+    log = run_folder / "metrics.jsonl"
+    while not log.exists() or log.read_text().count("\n") < count:
+        if job.poll() is not None:
+            raise CommandError(f"training ended with {job.returncode}: {job.communicate()}")
+        time.sleep(0.01)
+
+
 class TestCase(unittest.TestCase):
     """Gives each test an empty folder, `self.folder`."""
 
@@ -168,15 +178,44 @@ class TestCase(unittest.TestCase):
     def tables(self, name="data", /, **tables):
         return write_tables(self.folder / name, **tables)
 
+    def _weights(self, weights):
+        file = self.folder / "weights.safetensors"
+        return ("--weights", write_tensors(file, weights)) if weights else ()
+
+    def train(self, trainer, data, *arguments, **options):
+        """Trains into a new folder, and returns it."""
+        out = Path(tempfile.mkdtemp(dir=self.folder))
+        run(trainer, "train", "--data", data, "--out", out, *arguments, **options)
+        return out
+
+    def predict(self, trainer, data, *arguments, weights=None, **options):
+        """Each output as a list of rows, without the ids."""
+        out = Path(tempfile.mkdtemp(dir=self.folder))
+        arguments = (*arguments, *self._weights(weights))
+        run(trainer, "predict", "--data", data, "--out", out, *arguments, **options)
+        return {
+            file.stem: [
+                [float(cell) for column, cell in row.items() if column.startswith(file.stem)]
+                for row in read_csv(file)
+            ]
+            for file in out.iterdir()
+        }
+
     def grad(self, trainer, data, *arguments, weights=None, device="cpu"):
         """The result of `grad`. `weights` is {name: (shape, flat values)}."""
-        if weights:
-            file = write_tensors(self.folder / "weights.safetensors", weights)
-            arguments = (*arguments, "--weights", file)
+        arguments = (*arguments, *self._weights(weights))
         out = self.folder / "grad.safetensors"
         out.unlink(missing_ok=True)
         run(trainer, "grad", "--data", data, "--out", out, *arguments, device=device)
         return read_tensors(out)
+
+    def assert_same_gradients(self, actual, expected):
+        """Two results of `grad` agree to rounding."""
+        names = [name for name in expected if not name.startswith("output.")]
+        whole = math.hypot(*(value for name in names for value in expected[name].values))
+        for name in names:
+            error = math.dist(actual[name].values, expected[name].values)
+            self.assertLessEqual(error, 1e-5 * whole, name)
 
     def assert_close(self, actual, expected, tolerance=1e-5):
         """Each number is within a relative tolerance, so 0, infinities and NaN must be exact."""

@@ -12,7 +12,7 @@ class Examples(support.TestCase):
     def train(self, name, *flags, precision="f32", device="cpu"):
         data = self.folder / "data"
         if not data.exists():
-            support.call(sys.executable, EXAMPLES / "make_communities.py", data)
+            support.call(sys.executable, EXAMPLES / "make_data.py", "communities", data)
         text = (EXAMPLES / "communities.gnn").read_text()
         trainer = support.compile_program(text, precision=precision)
         flags = ("--data", data, "--out", self.folder / name, *flags)

@@ -346,7 +346,7 @@ class InitTest(ImportCase):
 
     def test_a_graph_with_no_fields(self):
         self.convert(self.write({"e.txt": lines(*(f"{i} {i // 3}" for i in range(40)))}))
-        self.assertIn("only learns embeddings", self.train(self.store))
+        self.assertIn("predicts links", self.train(self.store))
 
     @unittest.skipUnless(SAMPLES.exists(), "the public samples are not here")
     def test_public_samples(self):

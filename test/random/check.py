@@ -30,6 +30,14 @@ PRECISIONS = {
 }
 
 
+# Flags that make `grad` reach the same gradients by another path.
+OTHER_WAYS = {"sampled": ("--batch-size", 10**6), "ranks": ("--ranks", 3)}
+
+
+def without_outputs(tensors):
+    return {name: values for name, values in tensors.items() if not name.startswith("output.")}
+
+
 class Stage(NamedTuple):
     command: str
     device: str
@@ -49,6 +57,7 @@ def stages_of(sample):
     # A step on a graph set holds the training graphs only, which the reference does not imitate.
     if not any(table.graphs for table in sample.tables):
         commands.append("train")
+    commands += ["sampled", "ranks"]
     others = [Stage(c, devices[(sample.seed + i) % len(devices)]) for i, c in enumerate(commands)]
     return [*(Stage("grad", device) for device in devices), Stage("threads", "cpu"), *others]
 
@@ -66,6 +75,8 @@ class Trial:
 
     def _reference(self, command, rounding=None):
         # `train` runs twice with a rate too small to move a weight, and reports the second step.
+        if command in OTHER_WAYS:
+            return without_outputs(self._reference("grad", rounding))
         number = {"grad": 0, "train": 1}.get(command)
         step = Step(*self.inputs, number, SEED, rounding)
         if self.sample.precision == "f16" and step.largest_value() > F16_MOST / 2:
@@ -77,6 +88,8 @@ class Trial:
         return step.grad() if command == "grad" else step.outputs()
 
     def expected(self, command):
+        if command in OTHER_WAYS:
+            return without_outputs(self.expected("grad"))
         if command not in self._exact:
             self._exact[command] = self._reference(command)
         return self._exact[command]
@@ -106,6 +119,9 @@ class Trial:
         out = self.folder / command
         if command == "grad":
             return read_arrays(self._grad(device))
+        if command in OTHER_WAYS:
+            self._run("grad", device, "--out", out, *OTHER_WAYS[command])
+            return read_arrays(out)
         if command == "eval":
             # A split with no rows is left out of the report.
             report = self.expected("eval") | json.loads(self._run("eval", device).stdout)
@@ -119,11 +135,21 @@ class Trial:
         self._run("train", device, "--out", out, *flags)
         return {"loss": support.read_log(out)[1]["loss"]}
 
+    def _can_be_sampled(self):
+        """Statistics are over the rows of a sample, so they differ from the whole graph's."""
+        plan = json.loads(
+            support.gnnc("compile", "model.gnn", "--emit", "plan", cwd=self.folder).stdout
+        )
+        learned = (parameter["Learned"] for parameter in plan["Declared"]["Parameters"])
+        return plan["Seeds"] >= 0 and all(learned)
+
     def _judge(self, stage):
         """Why the stage fails, or None."""
         if stage.command == "compile":
             flags = ("--precision", self.sample.precision, *self.sample.flags)
             support.gnnc("compile", "model.gnn", *flags, cwd=self.folder)
+            return None
+        if stage.command == "sampled" and not self._can_be_sampled():
             return None
         if stage.command == "threads":
             same = self._grad("cpu", 1).read_bytes() == self._grad("cpu", 2).read_bytes()
