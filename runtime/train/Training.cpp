@@ -206,6 +206,7 @@ Scores Training::describeEpoch(int64_t Batches, double Seconds) {
   Line.add("epoch", static_cast<double>(State.Epoch));
   Line.add("loss", After.LossTotal / static_cast<double>(Batches));
   Line.add("train_seconds", State.Seconds);
+  Line.add("steps", static_cast<double>(Batches));
   Line.add("sample_seconds", Stages.Sample);
   Line.add("gather_seconds", Stages.Gather);
   Line.add("copy_seconds", Stages.Copy);

@@ -1,4 +1,4 @@
-"""Runs the cases on both devices: all in f32, and a third of them in each 16-bit precision."""
+"""Runs the cases on both devices: all in f32, and a third of them in each other way."""
 
 import sys
 
@@ -6,9 +6,16 @@ from conformance import CASES, FOLDER, case_file
 from e2e import support
 
 
+def splits_into_batches(name):
+    text = case_file(name, "gnn").read_text()
+    return "batch_norm(" not in text and text.count("\n  loss ") == 1
+
+
 class Cases(support.TestCase):
-    def check(self, precision, sample):
+    def check(self, precision, sample, *flags):
         names = list(CASES)[slice(None) if support.FULL else sample]
+        if "--batched" in flags:
+            names = list(filter(splits_into_batches, names))
         for name in names:
             trainer = support.compile_program(
                 case_file(name, "gnn").read_text(), precision=precision
@@ -19,7 +26,7 @@ class Cases(support.TestCase):
                 done = support.call(
                     *support.launcher(device),
                     *(sys.executable, FOLDER / "run", "--trainers", self.folder, *names),
-                    *("--device", device, "--precision", precision),
+                    *("--device", device, "--precision", precision, *flags),
                     status=None,
                     timeout=None,
                 )
@@ -34,3 +41,18 @@ class Cases(support.TestCase):
 
     def test_f16(self):
         self.check("f16", slice(1, None, 3))
+
+    def test_batched(self):
+        self.check("f32", slice(None), "--batched")
+
+    def test_batched_in_bf16(self):
+        self.check("bf16", slice(0, None, 3), "--batched")
+
+    def test_two_ranks(self):
+        self.check("f32", slice(0, None, 3), "--ranks", 2)
+
+    def test_three_ranks(self):
+        self.check("f32", slice(1, None, 3), "--ranks", 3)
+
+    def test_three_ranks_batched(self):
+        self.check("f32", slice(2, None, 3), "--ranks", 3, "--batched")

@@ -36,6 +36,15 @@ class Examples(support.TestCase):
                     self.train(precision, precision=precision)["test_accuracy"], 0.85
                 )
 
+    def test_the_examples_with_generated_data_learn(self):
+        # Guessing gives about 0.02 on both.
+        for name, metric in (("fraud", "average_precision"), ("lightgcn", "recall")):
+            support.call(sys.executable, EXAMPLES / "make_data.py", name, self.folder / name)
+            trainer = support.compile_program((EXAMPLES / f"{name}.gnn").read_text())
+            flags = ("--data", self.folder / name, "--out", self.folder / f"{name}.run")
+            report = json.loads(support.run(trainer, "train", *flags).stdout)
+            self.assertGreater(report[f"test_{metric}"], 0.4)
+
     def test_a_seed_gives_the_same_bytes_on_any_number_of_threads(self):
         for precision in support.PRECISIONS:
             with self.subTest(precision=precision):

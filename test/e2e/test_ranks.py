@@ -35,7 +35,7 @@ model {
   param probe: [4] = zeros
   param scale: [1] = ones
   h = RGCN(e, n.x, e.rel, 1)
-  over members(n) { loss (sum(batch_norm(h + scale * n.x * n.x)) - g.y) ^ 2 }
+  over members(n) { loss (sum(batch_norm(h + scale * n.x * n.x)[src]) - g.y) ^ 2 }
   loss 16 * probe * n.pick * batch_norm(n.x)
 }
 """
@@ -180,7 +180,7 @@ unshare --net --uts sleep 300 &
 export OTHER=$!
 trap 'kill $OTHER' EXIT
 while [ "$(readlink /proc/$OTHER/ns/net)" = "$(readlink /proc/$$/ns/net)" ]; do sleep 0.05; done
-ip link add near type veth peer name far netns $OTHER
+ip link add name near type veth peer name far netns $OTHER
 hostname near
 ip address add 10.99.0.1/24 dev near
 ip link set near up
@@ -196,7 +196,7 @@ ip -json -statistics link show near >&2
 class Machines(support.TestCase):
     def test_ranks_in_two_network_namespaces(self):
         unshare = ["unshare", "--net", "--uts", *(["--map-root-user"] if os.getuid() else [])]
-        probe = (*unshare, "ip", "link", "add", "a", "type", "veth", "peer", "name", "b")
+        probe = (*unshare, "ip", "link", "add", "name", "a", "type", "veth", "peer", "name", "b")
         if not shutil.which("ip") or support.call(*probe, status=None).returncode:
             raise unittest.SkipTest("this machine cannot make network namespaces")
         agent = self.folder / "agent"
