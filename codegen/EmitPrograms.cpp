@@ -295,6 +295,8 @@ codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
             .Case("sampled_train", &Programs.SampledTrain)
             .Case("sampled_evaluate", &Programs.SampledEvaluate)
             .Case("sampled_predict", &Programs.SampledPredict)
+            .Case("sparse_train", &Programs.SparseTrain)
+            .Case("sparse_evaluate", &Programs.SparseEvaluate)
             .Case("score", &Programs.Score)
             .Case("factors", &Programs.Factors)
             .Default(&Programs.PredictInTraining);

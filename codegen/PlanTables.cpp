@@ -21,6 +21,8 @@ static plan::SetKind toPlan(SetKind Kind) {
     return plan::SetKind::Pairs;
   case SetKind::Links:
     return plan::SetKind::Links;
+  case SetKind::Entries:
+    return plan::SetKind::Entries;
   case SetKind::Sampled:
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
@@ -66,6 +68,9 @@ int PlanTables::set(SetAttr Set) {
   } else if (New.Kind == plan::SetKind::Pairs) {
     New.First = map(cast<MapAttr>(Set.getParts()[0]));
     New.Second = map(cast<MapAttr>(Set.getParts()[1]));
+  } else if (New.Kind == plan::SetKind::Entries) {
+    New.Base = set(Set.getDestinationSet());
+    New.Field = Set.getName();
   } else if (New.Kind != plan::SetKind::Range) {
     New.Base = set(cast<SetAttr>(Set.getParts()[0]));
   }

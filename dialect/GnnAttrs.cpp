@@ -108,6 +108,11 @@ SetAttr SetAttr::pairs(MapAttr First, MapAttr Second) {
 
 SetAttr SetAttr::links(SetAttr Edges) { return derived(SetKind::Links, Edges); }
 
+SetAttr SetAttr::entries(StringRef Field, SetAttr Nodes, int64_t Width) {
+  return get(Nodes.getContext(), SetKind::Entries, Field, 0,
+             {range(Nodes.getContext(), Width), Nodes});
+}
+
 static bool isDerived(SetKind Kind) {
   return Kind == SetKind::Undirected || Kind == SetKind::WithoutLoops ||
          Kind == SetKind::SelfLoops;
@@ -131,7 +136,8 @@ bool SetAttr::isEdges() const {
   if (getWhole())
     return getWhole().isEdges();
   return getKind() == SetKind::Edges || getKind() == SetKind::Members ||
-         getKind() == SetKind::Links || isDerived(getKind());
+         getKind() == SetKind::Links || getKind() == SetKind::Entries ||
+         isDerived(getKind());
 }
 
 SetAttr SetAttr::getBase() const {
@@ -165,6 +171,8 @@ SetAttr SetAttr::getSourceSet() const { return endOf(*this, false); }
 SetAttr SetAttr::getDestinationSet() const { return endOf(*this, true); }
 
 std::string SetAttr::str() const {
+  if (getKind() == SetKind::Entries)
+    return "entries(" + getDestinationSet().str() + "." + getName().str() + ")";
   if (!getName().empty())
     return getName().str();
   std::string Inside;
@@ -187,6 +195,7 @@ static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
   case SetKind::Nodes:
     return !Name.empty() && Parts.empty();
   case SetKind::Edges:
+  case SetKind::Entries:
     return !Name.empty() && areAll<SetAttr>(Parts, 2);
   case SetKind::Range:
     return Size > 0 && Parts.empty();

@@ -38,6 +38,7 @@ def Gnn_SetKind : Gnn_Enum<"SetKind", [
   ["Range", "range"], ["Undirected", "undirected"],
   ["WithoutLoops", "without_loops"], ["SelfLoops", "self_loops"],
   ["Members", "members"], ["Pairs", "pairs"], ["Links", "links"],
+  ["Entries", "entries"],
   ["Sampled", "sampled"], ["SampledReverse", "sampled_reverse"],
   ["SeedEdges", "seed_edges"]]>;
 
@@ -89,6 +90,9 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     a prefix of the next. A `sampled` edge set is a block: edges into that hop's
     rows from the next hop's. In a `sampled_reverse` block they are turned round.
 
+    The `entries` of a field are its nonzero numbers, as edges from their columns
+    to their nodes. On them, a field or a mask has that one number.
+
     ```mlir
     #item = #gnn.set<nodes "item">
     #link = #gnn.set<edges "link", #item, #item>
@@ -97,6 +101,7 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     #members = #gnn.set<members #atom, #mol>
     #pairs = #gnn.set<pairs #link_dst, #link_rel>
     #scored = #gnn.set<links #link>
+    #words = #gnn.set<entries "x", #columns, #item>
     #second_hop = #gnn.set<sampled 2, #item>
     ```
   }];
@@ -118,6 +123,7 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     static SetAttr pairs(MapAttr First, MapAttr Second);
     /// The language's `pairs`: edges to be scored, and corrupted copies.
     static SetAttr links(SetAttr Edges);
+    static SetAttr entries(::llvm::StringRef Field, SetAttr Nodes, int64_t Width);
 
     /// `Reversed` applies to an edge set.
     static SetAttr sampled(SetAttr Whole, int64_t Hop, bool Reversed = false);

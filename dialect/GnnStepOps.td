@@ -10,7 +10,8 @@ def Gnn_ProgramOp : Gnn_Op<"program", [IsolatedFromAbove, NoTerminator,
   let summary = "One thing that a trainer can compute";
   let description = [{
     Its name is `train`, `evaluate`, `predict` or `predict_in_training`, or one
-    of the first three after `sampled_`. A link model adds `score` and `factors`.
+    of the first three after `sampled_`. A link model adds `score` and `factors`,
+    and one with wide features `sparse_train` and `sparse_evaluate`.
 
     ```mlir
     gnn.program "train" { ... }

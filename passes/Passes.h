@@ -19,6 +19,7 @@ void sinkLinearMaps(ProgramOp Program);
 void groupRelations(ProgramOp Program);
 void factorScores(ProgramOp Program);
 void orderByCost(ProgramOp Program);
+void addSparsePrograms(ProgramOp Program);
 
 void carryEdgeValues(ProgramOp Program);
 void differentiate(ProgramOp Program);

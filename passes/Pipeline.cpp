@@ -49,6 +49,8 @@ static constexpr PassInfo GroupRelations = optional<groupRelations>(
     "group-relations", "Multiply once for each (node, relation) pair");
 static constexpr PassInfo OrderByCost = optional<orderByCost>(
     "order-by-cost", "Multiply on the cheaper side of an aggregation");
+static constexpr PassInfo Sparse = optional<addSparsePrograms>(
+    "sparse-features", "Add programs that skip the zeros of wide features");
 static constexpr PassInfo Carry = optional<carryEdgeValues>(
     "carry-edge-values", "Store costly edge values that later layers read");
 static constexpr PassInfo Differentiate =
@@ -88,6 +90,8 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       &GroupRelations,
       &OrderByCost,
       &Simplify,
+      // The products that read features are final.
+      &Sparse,
       // The gradient of a carried value is carried too, and the derivative of
       // the rewritten model needs no algebra of its own.
       &Carry,

@@ -42,8 +42,10 @@ public:
 private:
   /// Every height of register block divides this.
   static constexpr int64_t RowUnit = 24;
-  static constexpr int64_t TileElements = 16 << 10;
+  static constexpr int64_t TileElements = 32 << 10;
   static constexpr int64_t MostCopiedBytes = 1 << 20;
+  /// A smaller right side stays in the first cache as it is.
+  static constexpr int64_t MostUnpacked = 64 * 96;
 
   Pointer operand(unsigned Index) {
     return F.input(withoutReshapes(Op->getOperand(Index)));
@@ -68,30 +70,71 @@ private:
     return {Copy, Width};
   }
 
+  /// Memory for a block of columns of a right side with `Depth` rows, if that
+  /// pays.
+  Pointer panelFor(int64_t Depth) {
+    int64_t Bytes = Depth * panelWidth(T) * sizeof(float);
+    if (Depth * N <= MostUnpacked || N <= panelWidth(T) ||
+        Bytes > MostCopiedBytes)
+      return {};
+    return {T.tileScratch(Bytes), C.builder().getF32Type(), T.lanes()};
+  }
+
+  /// Multiplies, and meanwhile fetches the next tile of `Left` and of `Other`,
+  /// a little with each block. `Elements` is the size of a full tile's result.
+  void multiplyAndFetch(Multiplication M, int64_t Elements, Val First,
+                        const Pointer &Other) {
+    constexpr int64_t LineBits = 512, MostLines = 16;
+    Variable Done = C.variable(C.i64(0));
+    auto Fetch = [&](int64_t InBlock) {
+      Val Blocks = Done.get();
+      Done.set(Blocks + 1);
+      for (auto [Rows, Width] :
+           {std::pair(operand(0), K), std::pair(Other, N)}) {
+        int64_t Line = LineBits / Rows.Element.getIntOrFloatBitWidth();
+        int64_t Lines =
+            llvm::divideCeil(TileRows * Width * InBlock, Elements * Line);
+        Pointer Next =
+            Rows.at(First + TileRows, Width).at(Blocks, Lines * Line);
+        for (int64_t I = 0; I < Lines && Lines <= MostLines; ++I)
+          C.prefetch(Next + I * Line);
+      }
+    };
+    if (K * N > MostUnpacked)
+      M.BeforeBlock = Fetch;
+    emitMultiplication(T, M);
+  }
+
   void multiply() {
     forTiles(TileRows, [&](Val First, Val Count) {
-      emitMultiplication(T, {.Out = {F.output(Result).at(First, N), N},
-                             .Lhs = tileOf(0, K, First, Count),
-                             .Rhs = {operand(1), N},
-                             .Rows = Count,
-                             .Depth = C.i64(K),
-                             .Columns = N,
-                             .KnownDepth = K});
+      multiplyAndFetch({.Out = {F.output(Result).at(First, N), N},
+                        .Lhs = tileOf(0, K, First, Count),
+                        .Rhs = {operand(1), N},
+                        .Rows = Count,
+                        .Depth = C.i64(K),
+                        .Columns = N,
+                        .KnownDepth = K,
+                        .Panel = panelFor(K)},
+                       TileRows * N, First, F.output(Result));
     });
   }
 
   void sumOuterProducts() {
-    Pointer Sum = F.partialSum(Result);
+    Pointer Sum = F.partialSum(Result), Panel = panelFor(TileRows);
     clear(T, Sum, K * N);
     forTiles(TileRows, [&](Val First, Val Count) {
-      emitMultiplication(T, {.Out = {Sum, N},
-                             .Lhs = tileOf(0, K, First, Count).transposed(),
-                             .Rhs = tileOf(1, N, First, Count),
-                             .Rows = C.i64(K),
-                             .Depth = Count,
-                             .Columns = N,
-                             .Accumulate = true,
-                             .KnownRows = K});
+      multiplyAndFetch({.Out = {Sum, N},
+                        .Lhs = tileOf(0, K, First, Count).transposed(),
+                        .Rhs = Panel.Address
+                                   ? Matrix{operand(1).at(First, N), N}
+                                   : tileOf(1, N, First, Count),
+                        .Rows = C.i64(K),
+                        .Depth = Count,
+                        .Columns = N,
+                        .Accumulate = true,
+                        .KnownRows = K,
+                        .Panel = Panel},
+                       K * N, First, operand(1));
     });
     // An infinity or NaN on the left spoils a whole row of the sum, so testing
     // its first element finds it, at no cost to the loop above.

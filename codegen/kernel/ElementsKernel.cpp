@@ -30,6 +30,7 @@ public:
     F.ifActive([&] {
       F.forShareOf(F.rowCount(Set) * Width, [&](Val Index) {
         Memo::ScopeTy InLoop(Known);
+        Index = inSquares(Index);
         Val Row = Index / Width, Element = Index % Width;
         for (Value V : F.results()) {
           Pointer To = F.output(V).at(Index);
@@ -43,6 +44,21 @@ public:
 private:
   using Key = std::tuple<Value, Value, Value>;
   using Memo = llvm::ScopedHashTable<Key, Val>;
+
+  /// Orders a transposed result by squares, so that neighbouring tasks read
+  /// whole
+  /// sectors as well as write them.
+  Val inSquares(Val Index) {
+    constexpr int64_t Side = 8;
+    ShapeRef Dims = shapeOf(F.results().front());
+    if (F.kernel().getOps<TransposeOp>().empty() || Dims.size() < 2 ||
+        Dims.back() % Side || Dims.drop_back().back() % Side)
+      return Index;
+    int64_t Columns = Dims.back(), Band = Side * Columns;
+    Val Within = Index % Band;
+    return Index - Within + Within / Side % Side * Columns +
+           Within / (Side * Side) * Side + Within % Side;
+  }
 
   Val get(Value V, Val Row, Val Element) {
     if (widthOf(V) == 1)
@@ -123,8 +139,14 @@ private:
   }
 
   Val mask(MaskOp Op, Val Row, Val Element) {
-    Val Id = setOf(Op) ? indexOf(MapAttr::of(MapKind::GlobalId, setOf(Op)), Row)
-                       : C.constant(B.getI32Type(), 0);
+    SetAttr Set = setOf(Op);
+    if (Set && Set.getKind() == SetKind::Entries) {
+      Element = follow(MapAttr::of(MapKind::Source, Set), Row);
+      Row = follow(MapAttr::of(MapKind::Destination, Set), Row);
+      Set = Set.getDestinationSet();
+    }
+    Val Id = Set ? indexOf(MapAttr::of(MapKind::GlobalId, Set), Row)
+                 : C.constant(B.getI32Type(), 0);
     return emitMask(Op, emitRowKey(F, Op, Id),
                     C.convert(Element, B.getI32Type()));
   }

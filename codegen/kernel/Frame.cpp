@@ -150,6 +150,7 @@ void Frame::planTasks(llvm::ArrayRef<SetAttr> Sets, int64_t Scale, int64_t Work,
   // A walk counts its items too, and a row has several.
   if (Sets.size() > 1)
     Count.Grain = std::max<int64_t>(Count.Grain, 8);
+  Count.Grain = std::max(Count.Grain, Tune.LeastGrain);
   // Clearing and merging a task's sums should be a small part of its work.
   if (PrivateBytes) {
     Count.Grain = std::max<int64_t>(

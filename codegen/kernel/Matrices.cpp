@@ -5,20 +5,24 @@ using namespace gnnc::codegen;
 using llvm::function_ref;
 using llvm::SmallVector;
 
-/// Calls `Body(Index, Unit, Size)` for blocks that start at `Index * Unit`:
-/// whole ones in a loop, and then the rest.
-static void forBlocks(Code &C, int64_t Size, int64_t Block,
-                      function_ref<void(Val, int64_t, int64_t)> Body) {
+void codegen::forBlocks(Code &C, int64_t Size, int64_t Block,
+                        function_ref<void(Val, int64_t, int64_t)> Body) {
   if (Size >= Block)
-    C.loop(C.i64(0), C.i64(Size / Block),
-           [&](Val I) { Body(I, Block, Block); });
+    C.rolledLoop(C.i64(0), C.i64(Size / Block),
+                 [&](Val I) { Body(I, Block, Block); });
   if (Size % Block)
     Body(C.i64(Size / Block), Block, Size % Block);
 }
 
+int64_t codegen::panelWidth(const Target &T) {
+  return int64_t{T.tuning().AccumulatorsAcross} * T.lanes();
+}
+
 /// One block of `Height` rows, for the columns that `L` lays out.
 static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
-                          int64_t Height, const Layout &L) {
+                          int64_t Height, const Layout &L, bool Full) {
+  if (Full && M.BeforeBlock)
+    M.BeforeBlock(Height * L.Size);
   Code &C = T.code();
   int32_t Across = L.registers();
   Pointer Out = M.Out.Start.at(Row, M.Out.RowStride);
@@ -33,10 +37,7 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
                                     : T.spread(C.f32(0))));
   }
 
-  int64_t Unroll = T.tuning().ProductUnroll;
-  if (!M.KnownDepth || M.KnownDepth % Unroll)
-    Unroll = 1;
-  C.loop(C.i64(0), M.Depth / Unroll, [&](Val Step) {
+  auto AddTerms = [&](Val Step, int64_t Unroll) {
     LoadCache Loads;
     Pointer Left = Lhs.at(Step, Unroll * M.Lhs.ColumnStride);
     Pointer Right = M.Rhs.Start.at(Step, Unroll * M.Rhs.RowStride);
@@ -54,7 +55,18 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
         }
       }
     }
-  });
+  };
+  // A GPU unrolls for the sake of wide loads, and a CPU to spare the loop's own
+  // instructions, which only its full blocks are worth.
+  int64_t Unroll = T.tuning().ProductUnroll;
+  bool Divides = M.KnownDepth && M.KnownDepth % Unroll == 0;
+  if (T.interleavesTasks() ? !Divides : !Full)
+    Unroll = 1;
+  C.rolledLoop(C.i64(0), M.Depth / Unroll,
+               [&](Val Step) { AddTerms(Step, Unroll); });
+  if (Unroll > 1 && !Divides)
+    C.loop(M.Depth / Unroll * Unroll, M.Depth,
+           [&](Val Step) { AddTerms(Step, 1); });
 
   for (int64_t I = 0; I < Height; ++I)
     T.storeRow(Out + I * M.Out.RowStride, L.Size,
@@ -70,7 +82,7 @@ static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size) {
                                      T.interleavesTasks() ? 8 : MostRows);
   if (M.KnownRows) {
     forBlocks(C, M.KnownRows, Height, [&](Val I, int64_t Unit, int64_t Rows) {
-      multiplyBlock(T, M, I * Unit, Rows, L);
+      multiplyBlock(T, M, I * Unit, Rows, L, Rows == Height);
     });
     return;
   }
@@ -78,17 +90,24 @@ static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size) {
   for (int64_t Rows : {Height, int64_t{2}, int64_t{1}}) {
     Val End = Done + (M.Rows - Done) / Rows * Rows;
     C.loop(Done, End, C.i64(Rows),
-           [&](Val Row) { multiplyBlock(T, M, Row, Rows, L); });
+           [&](Val Row) { multiplyBlock(T, M, Row, Rows, L, Rows == Height); });
     Done = End;
   }
 }
 
 void codegen::emitMultiplication(Target &T, const Multiplication &M) {
-  forBlocks(T.code(), M.Columns, T.tuning().AccumulatorsAcross * T.lanes(),
+  forBlocks(T.code(), M.Columns, panelWidth(T),
             [&](Val Block, int64_t Unit, int64_t Size) {
               Multiplication Part = M;
               Part.Out.Start = M.Out.Start.at(Block, Unit);
               Part.Rhs.Start = M.Rhs.Start.at(Block, Unit);
+              if (M.Panel.Address) {
+                T.code().loop(T.code().i64(0), M.Depth, [&](Val K) {
+                  copy(T, M.Panel.at(K, Unit),
+                       Part.Rhs.Start.at(K, M.Rhs.RowStride), Size);
+                });
+                Part.Rhs = {M.Panel, Unit};
+              }
               multiplyColumns(T, Part, Size);
             });
 }
@@ -115,8 +134,9 @@ void codegen::clear(Target &T, const Pointer &To, int64_t Size) {
 }
 
 void codegen::addInto(Target &T, const Pointer &To, const Pointer &From,
-                      int64_t Size) {
-  mapMemory(T, To, {To, From}, Size, [](auto In) { return In[0] + In[1]; });
+                      int64_t Size, Val Factor) {
+  mapMemory(T, To, {To, From}, Size,
+            [&](auto In) { return In[0] + (Factor ? Factor * In[1] : In[1]); });
 }
 
 void codegen::copy(Target &T, const Pointer &To, const Pointer &From,

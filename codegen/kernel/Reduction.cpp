@@ -43,13 +43,78 @@ int64_t Reduction::savedWidth(Operation *Op) {
   return Width;
 }
 
-void Reduction::add(Scope &Item) {
+void Reduction::add(Scope &Item, RegisterRange Range, Val Place) {
   Code &C = T.code();
-  add([&](unsigned Index, const Elements &Wanted) {
+  auto Get = [&](unsigned Index, const Elements &Wanted) {
     if (Index >= Op->getNumOperands())
       return T.spread(C.convert(Item.row(), C.builder().getI32Type()));
     return Item.getBroadcast(Op->getOperand(Index),
                              shapeOf(Op->getResult(Index)), Wanted);
+  };
+  if (!Weights.Address) {
+    add(Get, Range);
+    return;
+  }
+  Pointer Own = Weights.at(Place, Parts[0].L.Size);
+  LoadCache Loads;
+  forSums(Range, [&](Variable Sum, unsigned Index, const Elements &Wanted,
+                     const Elements &Scores) {
+    Sum.set(Sum.get() + Get(Index, Wanted) * T.load(Own, Scores, Loads));
+  });
+}
+
+void Reduction::forSums(
+    RegisterRange Range,
+    llvm::function_ref<void(Variable, unsigned, const Elements &,
+                            const Elements &)>
+        Body) {
+  for (unsigned Index = 1; Index < Parts.size(); ++Index) {
+    Indexing Into = Indexing::broadcast(shapeOf(Op->getResult(Index)),
+                                        shapeOf(Op->getResult(0)));
+    for (auto [R, Sum] : llvm::enumerate(Parts[Index].State)) {
+      Elements Own = Parts[Index].L.elementsOf(R);
+      if (Range.contains(R))
+        Body(Sum, Index, Own, remap(Own, [&](int64_t E) { return Into(E); }));
+    }
+  }
+}
+
+void Reduction::weigh(const Pointer &Scores, Val Count) {
+  Code &C = T.code();
+  const Part &Max = Parts[0];
+
+  auto Old = llvm::map_to_vector(Max.State, [](Variable V) { return V.get(); });
+  C.loop(C.i64(0), Count, [&](Val Place) {
+    LoadCache Loads;
+    Pointer Own = Scores.at(Place, Max.L.Size);
+    for (auto [R, Best] : llvm::enumerate(Max.State))
+      Best.set(C.max(T.load(Own, Max.L.elementsOf(R), Loads), Best.get()));
+  });
+
+  Registers Scale(T, Max.L, [&](int32_t R, auto &) {
+    return emitFunction(T, Fn::ExpDiff, {Old[R], Max.State[R].get()});
+  });
+  forSums({}, [&](Variable Sum, unsigned, auto &, const Elements &Own) {
+    Sum.set(Sum.get() * Scale.pick(Own));
+  });
+
+  Weights = {T.tileScratch(T.tuning().TileRows * Max.L.Size * sizeof(float)),
+             Scores.Element, T.lanes()};
+  // One vector holds the scores of several items, if they fill it.
+  int64_t Width = Max.L.Size,
+          Together = T.lanes() % Width ? 1 : T.lanes() / Width;
+  Layout L = T.layoutFor(Width * Together);
+  Registers Largest(T, Max.L,
+                    [&](int32_t R, auto &) { return Max.State[R].get(); });
+  C.loop(C.i64(0), (Count + (Together - 1)) / Together, [&](Val I) {
+    LoadCache Loads;
+    T.storeRow(Weights.at(I, L.Size), L.Size, [&](int32_t R) {
+      Elements Own = L.elementsOf(R);
+      return emitFunction(
+          T, Fn::ExpDiff,
+          {T.load(Scores.at(I, L.Size), Own, Loads),
+           Largest.pick(remap(Own, [&](int64_t E) { return E % Width; }))});
+    });
   });
 }
 
@@ -74,12 +139,14 @@ void Reduction::addSaved(const Pointer &From) {
   });
 }
 
-void Reduction::add(Source Get) {
+void Reduction::add(Source Get, RegisterRange Range) {
   if (isa<SoftmaxSumOp>(Op)) {
     addToSoftmax(Get);
     return;
   }
   for (auto [R, Best] : llvm::enumerate(Parts[0].State)) {
+    if (!Range.contains(R))
+      continue;
     Elements Own = Parts[0].L.elementsOf(R);
     Val Old = Best.get(), New = Get(0, Own);
     Best.set(combine(Kind, Old, New));
@@ -108,16 +175,11 @@ void Reduction::addToSoftmax(Source Get) {
   }
   Registers Old(T, Parts[0].L, [&](int32_t R, auto &) { return OldScale[R]; });
   Registers New(T, Parts[0].L, [&](int32_t R, auto &) { return NewScale[R]; });
-  for (unsigned Index = 1; Index < Parts.size(); ++Index) {
-    Indexing Into = Indexing::broadcast(shapeOf(Op->getResult(Index)),
-                                        shapeOf(Op->getResult(0)));
-    for (auto [R, Sum] : llvm::enumerate(Parts[Index].State)) {
-      Elements Own = Parts[Index].L.elementsOf(R);
-      Elements Scores = remap(Own, [&](int64_t E) { return Into(E); });
-      Val Term = Get(Index, Own) * New.pick(Scores);
-      Sum.set(Sum.get() * Old.pick(Scores) + Term);
-    }
-  }
+  forSums({}, [&](Variable Sum, unsigned Index, const Elements &Own,
+                  const Elements &Scores) {
+    Val Term = Get(Index, Own) * New.pick(Scores);
+    Sum.set(Sum.get() * Old.pick(Scores) + Term);
+  });
 }
 
 void Reduction::finish(Scope &Row, Val Empty) {

@@ -18,7 +18,11 @@ public:
   /// The f32 that `save` writes.
   static int64_t savedWidth(mlir::Operation *Op);
 
-  void add(Scope &Item);
+  /// `Place` is the item's number in its tile, and is needed after `weigh`.
+  void add(Scope &Item, RegisterRange Range = {}, Val Place = {});
+  /// For a softmax: takes in the maximum of a tile's scores, and keeps their
+  /// weights for `add`. The sums are then rescaled once for the whole tile.
+  void weigh(const Pointer &Scores, Val Count);
   void save(const Pointer &To);
   void addSaved(const Pointer &From);
 
@@ -36,14 +40,21 @@ private:
   };
 
   Pointer savedPart(const Pointer &Saved, unsigned Index) const;
-  void add(Source Get);
+  void add(Source Get, RegisterRange Range = {});
   void addToSoftmax(Source Get);
+  /// Calls `Body` for each register of a softmax's sums, with the part, the
+  /// elements, and the elements of the scores that weigh them.
+  void forSums(RegisterRange Range,
+               llvm::function_ref<void(Variable, unsigned, const Elements &,
+                                       const Elements &)>
+                   Body);
 
   Target &T;
   Strip Columns;
   mlir::Operation *Op;
   gnn::Reducer Kind;
   llvm::SmallVector<Part, 2> Parts;
+  Pointer Weights;
 };
 
 } // namespace gnnc::codegen

@@ -70,7 +70,7 @@ class RowsKernel {
 public:
   explicit RowsKernel(const KernelRequest &Request)
       : Kernel(Request.Kernel), Domain(Kernel.getDomainAttr()),
-        Walk(Kernel.getWalkAttr()), Tile(Kernel),
+        Walk(Kernel.getWalkAttr()), Tile(Kernel, Request.On),
         F(Request.frame(traitsOf(Kernel, Tile))), C(F.code()), T(F.target()) {}
 
   CompiledKernel run() {
@@ -78,6 +78,7 @@ public:
     F.ifActive([&] {
       Tile.begin(F);
       F.forStrips(widthToCut(Kernel), [&] { emitTask(); });
+      Tile.end(F);
     });
     return F.finish();
   }
@@ -141,7 +142,7 @@ private:
   }
 
   /// Does the totals and the stores of one row of `Set`.
-  void finishRow(Scope &Row, SetAttr Set) {
+  void finishRow(Scope &Row, SetAttr Set, RegisterRange Range = {}) {
     SmallVector<std::tuple<Value, Pointer, Layout>> Stores;
     int32_t Most = 0;
     for (Value V : F.results()) {
@@ -152,18 +153,21 @@ private:
       Stores.emplace_back(
           V, Set ? F.output(V).at(Row.row(), widthOf(V)) : F.output(V), L);
       Most = std::max(Most, L.registers());
+      if (Range.contains(0))
+        Row.prefetchStore(F.output(V), widthOf(V));
     }
     // Results that share work then share it while it is still in registers.
     for (int32_t First = 0; First < Most; ++First)
       for (auto &[V, To, L] : Stores)
-        if (First < L.registers() && First % L.Run == 0)
+        if (Range.contains(First) && First < L.registers() &&
+            First % L.Run == 0)
           T.store(To, L, First,
                   llvm::map_to_vector(
                       llvm::seq(First, First + L.Run),
                       [&](int32_t R) { return Row.get(V, L.elementsOf(R)); }));
     for (auto &[Op, Sum] : Totals)
       if (setOf(Op->getOperand(0)) == Set)
-        Sum.add(Row);
+        Sum.add(Row, Range);
   }
 
   void loopOverRows(Scope &Shared) {
@@ -178,9 +182,11 @@ private:
     auto [Begin, End] = F.rangeOf(Rows, T.tuning().TileRows);
     Tile.forItems(
         Shared, Begin, End,
-        [&](Val Index) { return std::make_unique<Scope>(Shared, Index); },
-        [&](Scope &Row) { finishRow(Row, Domain); },
-        [&](OuterSumOp Op) { return F.partialSum(Op); });
+        {.Make =
+             [&](Val Index) { return std::make_unique<Scope>(Shared, Index); },
+         .Finish = [&](Scope &Row, RegisterRange Range,
+                       Val) { finishRow(Row, Domain, Range); },
+         .SumOf = [&](OuterSumOp Op) { return F.partialSum(Op); }});
   }
 
   Val startOf(Val Row) { return C.load(F.offsets(Walk).at(Row)); }
@@ -255,19 +261,23 @@ private:
       clear(T, InMemory[Op] = Sum, widthOf(Result));
     }
 
-    Tile.forItems(
-        Row, Own.Begin, Own.End,
-        [&](Val Position) {
-          return std::make_unique<Scope>(Row, Walk, Position);
-        },
-        [&](Scope &Item) {
-          finishRow(Item, Walk.getFrom());
-          for (auto &[Op, Sum] : InRegisters)
-            Sum.add(Item);
-        },
-        [&](OuterSumOp Op) {
-          return Op.getMapAttr() ? InMemory[Op] : F.partialSum(Op);
-        });
+    auto Make = [&](Val Position) {
+      return std::make_unique<Scope>(Row, Walk, Position);
+    };
+    auto Finish = [&](Scope &Item, RegisterRange Range, Val Place) {
+      finishRow(Item, Walk.getFrom(), Range);
+      for (auto &[Op, Sum] : InRegisters)
+        Sum.add(Item, Range, Place);
+    };
+    auto SumOf = [&](OuterSumOp Op) {
+      return Op.getMapAttr() ? InMemory[Op] : F.partialSum(Op);
+    };
+    auto Weigh = [&](SoftmaxSumOp Wanted, Pointer Scores, Val Count) {
+      for (auto &[Op, Sum] : InRegisters)
+        if (Op == Wanted)
+          Sum.weigh(Scores, Count);
+    };
+    Tile.forItems(Row, Own.Begin, Own.End, {Make, Finish, SumOf, Weigh});
 
     auto SavePiece = [&] {
       for (auto &[Op, Sum] : InRegisters)

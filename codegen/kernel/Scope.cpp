@@ -70,6 +70,9 @@ void Scope::prefetch(Value V) {
     Later = indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead);
   else
     return;
+  // A later loop over the same items finds the row in the cache.
+  if (!(Via ? Parent : this)->Parent->Fetched.insert({V, Via}).second)
+    return;
   Pointer Start = F.input(V).at(Later, widthOf(V));
   int64_t Line = LineBits / Start.Element.getIntOrFloatBitWidth(),
           Width = F.strip().heldOf(V);
@@ -77,6 +80,14 @@ void Scope::prefetch(Value V) {
     C.prefetch(Start + At);
   if (Width % Line && Line % Width && Width < MostLines * Line)
     C.prefetch(Start + (Width - 1));
+}
+
+void Scope::prefetchStore(const Pointer &Rows, int64_t Width) {
+  // Such a line is seldom in any cache.
+  int64_t Ahead = 3 * int64_t{T.tuning().Lookahead};
+  if (Ahead && Walk && !Walk.isSorted())
+    C.prefetch(Rows.at(
+        indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead), Width));
 }
 
 Pointer Scope::addressOf(Value V) {
@@ -181,13 +192,26 @@ Val Scope::constant(ConstantOp Op, const Elements &Wanted) {
                 : T.load(F.strip().startIn(tableOf(T, Op), Op), Wanted, Loads);
 }
 
-Val Scope::mask(MaskOp Op, const Elements &Wanted) {
+Val Scope::rowKey(MaskOp Op, SetAttr Set) {
+  Code::Outside Here(C, Block);
   Val &Key = RowKeys[Op];
   if (!Key)
-    Key = T.spread(emitRowKey(
-        F, Op,
-        setOf(Op) ? indexOf(MapAttr::of(MapKind::GlobalId, setOf(Op)))
-                  : C.constant(C.builder().getI32Type(), 0)));
+    Key = T.spread(emitRowKey(F, Op,
+                              Set ? indexOf(MapAttr::of(MapKind::GlobalId, Set))
+                                  : C.constant(C.builder().getI32Type(), 0)));
+  return Key;
+}
+
+Val Scope::mask(MaskOp Op, const Elements &Wanted) {
+  SetAttr Set = setOf(Op);
+  if (Set && Set.getKind() == SetKind::Entries) {
+    Val Key = through(MapAttr::of(MapKind::Destination, Set))
+                  .rowKey(Op, Set.getDestinationSet());
+    Val Column = through(MapAttr::of(MapKind::Source, Set)).row();
+    return emitMask(Op, Key,
+                    T.spread(C.convert(Column, C.builder().getI32Type())));
+  }
+  Val Key = rowKey(Op, Set);
   // Registers then differ by a constant, and share one table of lanes.
   int32_t Last = *llvm::max_element(Wanted), First = Last;
   for (int32_t Element : Wanted)

@@ -37,6 +37,10 @@ public:
   Pointer addressOf(mlir::Value V);
   /// The scope of the row that `Map` leads to.
   Scope &through(gnn::MapAttr Map);
+  /// For an item that its walk visits out of order: asks for the place in
+  /// `Rows`
+  /// that a later one will store to.
+  void prefetchStore(const Pointer &Rows, int64_t Width);
   /// The i64 number of this row in its set.
   Val row();
 
@@ -44,6 +48,7 @@ private:
   Val compute(mlir::Value V, const Elements &Wanted);
   Val concat(gnn::ConcatOp Op, const Elements &Wanted);
   Val constant(gnn::ConstantOp Op, const Elements &Wanted);
+  Val rowKey(gnn::MaskOp Op, gnn::SetAttr Set);
   Val mask(gnn::MaskOp Op, const Elements &Wanted);
   Registers &registersOf(mlir::Operation *Op);
   Registers contract(gnn::ContractOp Op);
@@ -69,6 +74,8 @@ private:
   llvm::DenseMap<mlir::Operation *, Val> RowKeys;
   llvm::DenseMap<gnn::MapAttr, std::unique_ptr<Scope>> Children;
   LoadCache Loads;
+  /// For a row: what the loops over its items have asked for ahead.
+  llvm::DenseSet<std::pair<mlir::Value, gnn::MapAttr>> Fetched;
 };
 
 } // namespace gnnc::codegen

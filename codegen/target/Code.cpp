@@ -273,6 +273,10 @@ Val Code::math(MathFn Function, Val X) {
     return wrap(math::Exp2Op::create(B, X.Ir));
   case MathFn::LeadingZeros:
     return wrap(math::CountLeadingZerosOp::create(B, X.Ir));
+  case MathFn::TrailingZeros:
+    return wrap(math::CountTrailingZerosOp::create(B, X.Ir));
+  case MathFn::SetBits:
+    return wrap(math::CtPopOp::create(B, X.Ir));
   }
   llvm_unreachable("unknown function");
 }
@@ -294,6 +298,13 @@ Val Code::convert(Val X, Type Element) {
 
 Val Code::bitcast(Val X, Type Element) {
   return wrap(arith::BitcastOp::create(B, like(X.type(), Element), X.Ir));
+}
+
+Val Code::bitsOf(Val Conditions) {
+  Type Packed =
+      B.getIntegerType(cast<VectorType>(Conditions.type()).getNumElements());
+  return wrap(arith::ExtUIOp::create(
+      B, B.getI64Type(), LLVM::BitcastOp::create(B, Packed, Conditions.Ir)));
 }
 
 Val Code::splat(Val Scalar, int64_t Lanes) {
@@ -363,6 +374,19 @@ void Code::loop(Val Begin, Val End, Val Step, function_ref<void(Val)> Body) {
 
 void Code::loop(Val Begin, Val End, function_ref<void(Val)> Body) {
   loop(Begin, End, i64(1), Body);
+}
+
+void Code::rolledLoop(Val Begin, Val End, function_ref<void(Val)> Body) {
+  MLIRContext *Context = B.getContext();
+  auto Never = LLVM::LoopUnrollAttr::get(Context, B.getBoolAttr(true), {}, {},
+                                         {}, {}, {}, {});
+  loop(Begin, End, [&](Val I) {
+    I.Ir.getParentBlock()->getParentOp()->setAttr(
+        "loop_annotation",
+        LLVM::LoopAnnotationAttr::get(Context, {}, {}, {}, Never, {}, {}, {},
+                                      {}, {}, {}, {}, {}, {}, {}, {}));
+    Body(I);
+  });
 }
 
 void Code::when(Val Condition, function_ref<void()> Then,

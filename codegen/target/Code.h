@@ -56,6 +56,8 @@ enum class MathFn : uint8_t {
   Cos,
   Exp2,
   LeadingZeros,
+  TrailingZeros,
+  SetBits,
 };
 
 /// The address of elements of one type.
@@ -119,6 +121,8 @@ public:
   Val convert(Val X, mlir::Type Element);
   Val bitcast(Val X, mlir::Type Element);
 
+  /// A vector of truth values, as the low bits of an i64.
+  Val bitsOf(Val Conditions);
   Val splat(Val Scalar, int64_t Lanes);
   Val shuffle(Val First, Val Second, llvm::ArrayRef<int32_t> Lanes);
   Val extract(Val Vector, int64_t Lane);
@@ -133,6 +137,8 @@ public:
   Variable variable(Val Initial);
   void loop(Val Begin, Val End, Val Step, llvm::function_ref<void(Val)> Body);
   void loop(Val Begin, Val End, llvm::function_ref<void(Val)> Body);
+  /// A loop that `ptxas` may not unroll, which would take too many registers.
+  void rolledLoop(Val Begin, Val End, llvm::function_ref<void(Val)> Body);
   void when(Val Condition, llvm::function_ref<void()> Then,
             llvm::function_ref<void()> Else = nullptr);
 

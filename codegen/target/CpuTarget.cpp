@@ -21,13 +21,14 @@ static Tuning tuneForCpu(const Machine &M, const KernelTraits &Traits) {
   bool Wide = M.VectorLanes == 16;
   return {.TaskWork = 1 << 17,
           .MostTasks = 1024,
+          .LeastGrain = 1,
           .MostSummingTasks = 128,
           .HubSize = 4096,
           .TileRows = std::clamp<int64_t>(
               TileBytes / std::max<int64_t>(Traits.TileRowBytes, 1), 1, 48),
           .Accumulators = Wide ? 24 : 12,
           .AccumulatorsAcross = Wide ? 4 : 2,
-          .ProductUnroll = 1,
+          .ProductUnroll = 4,
           .Lookahead = 6,
           .BlockSize = 0};
 }

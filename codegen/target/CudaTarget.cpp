@@ -38,6 +38,8 @@ static Tuning tuneForCuda(const KernelTraits &Traits) {
   int64_t Warps = SharedBytes / (Rows * RowBytes);
   return {.TaskWork = 1,
           .MostTasks = 1 << 22,
+          // Each block of a tiled product fetches the whole weight.
+          .LeastGrain = Traits.TileRowBytes ? 32 * Rows : 1,
           .MostSummingTasks = 4096,
           .HubSize = 512,
           .TileRows = Rows,

@@ -35,6 +35,15 @@ struct Place {
   int32_t Lane = 0;
 };
 
+/// The registers of each row that one loop deals with.
+struct RegisterRange {
+  int32_t First = 0, End = INT32_MAX;
+
+  bool contains(int64_t Register) const {
+    return Register >= First && Register < End;
+  }
+};
+
 struct Layout {
   int64_t Size;
   int32_t Lanes;

@@ -31,7 +31,9 @@ struct KernelTraits {
 struct Tuning {
   /// The elements that a task should work through, and the most tasks.
   int64_t TaskWork, MostTasks;
-  /// The same limit, when each task has sums of its own to be merged.
+  /// The fewest rows and items for a task.
+  int64_t LeastGrain;
+  /// The most tasks, when each has sums of its own to be merged.
   int64_t MostSummingTasks;
   /// A longer group is reduced in pieces.
   int64_t HubSize;
@@ -67,6 +69,11 @@ struct Multiplication {
   bool Accumulate = false;
   /// The sizes again, where the compiler knows them; else 0.
   int64_t KnownRows = 0, KnownDepth = 0;
+  /// If given, each block of columns of `Rhs` is first copied here. Rows whose
+  /// distance is a power of two would evict each other from the cache.
+  Pointer Panel;
+  /// If given, runs before each full block of `Out`, and is told its size.
+  llvm::function_ref<void(int64_t Elements)> BeforeBlock;
 };
 
 class Target {

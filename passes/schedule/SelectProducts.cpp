@@ -14,7 +14,7 @@ using llvm::is_contained;
 
 static bool isWorthAKernel(SetAttr Set, const MatrixSizes &Size) {
   // Below this, a pass over memory costs more than the product.
-  constexpr int64_t MostFused = 64;
+  constexpr int64_t MostFused = 128;
   bool Dense = Size.B == 1 && !Size.Picked;
   if (Set.isEdges() || (!Dense && Size.widestRow() > WidestInRegisters))
     return false;

@@ -22,4 +22,14 @@ void gnn::tileEdgeProducts(ProgramOp Program) {
   rewriteEach(Program, [](Builder &B, Operation *Op) {
     return toMatrixForm(B, Op, isWorthTiling);
   });
+  // A weight that is ready from the start lets its product join an earlier
+  // walk.
+  ValueSet Late = dependentsOf(Program, [](Operation *Op) {
+    return llvm::any_of(Op->getResults(),
+                        [](Value V) { return setOf(V) && !isRange(setOf(V)); });
+  });
+  for (ProductOp Product : llvm::to_vector(Program.getOps<ProductOp>()))
+    if (Value Weight = Product.getWeight(); !Late.contains(Weight))
+      Weight.getDefiningOp()->moveBefore(&Program.getBody()->front());
+  restoreOrder(Program);
 }

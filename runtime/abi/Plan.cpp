@@ -27,7 +27,8 @@ GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
           Filter)
 GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored)
 GNNC_JSON(Operation, Summary, Place, Hash)
-GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed)
+GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed,
+          Field)
 GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)
 GNNC_JSON(Extent, Sets, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, Width, Map, Order,
@@ -38,7 +39,8 @@ GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, HubMap,
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
 GNNC_JSON(Program, Buffers, Steps, Results)
 GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining, SampledTrain,
-          SampledEvaluate, SampledPredict, Score, Factors)
+          SampledEvaluate, SampledPredict, SparseTrain, SparseEvaluate, Score,
+          Factors)
 GNNC_JSON(Loss, Set)
 GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)

@@ -24,6 +24,9 @@ enum class SetKind : uint8_t {
   /// The edges of `Base`'s table that a step scores, with corrupted copies that
   /// have their fields. `Base` itself then holds only the training edges.
   Links,
+  /// The nonzero numbers of `Field` on the node set `Base`, as edges from their
+  /// columns to their nodes. A Field buffer on them has those numbers.
+  Entries,
   /// The rows of `Base` that a batch of seeds needs at `Hop`.
   ///
   /// Of a node or graph set: at hop 0 the seeds, or the ends of seed edges.
@@ -52,6 +55,7 @@ struct Set {
   int First = None, Second = None;
   int Hop = 0;
   bool Reversed = false;
+  std::string Field;
 };
 
 enum class MapKind : uint8_t {
@@ -249,6 +253,8 @@ struct Programs {
   /// The same as the first three, for a batch of seeds of `Plan::Seeds`. Their
   /// results are on that set or shared. The last is empty if an output is not.
   Program SampledTrain, SampledEvaluate, SampledPredict;
+  /// The same as the first two, for the whole graph, through Entries sets.
+  Program SparseTrain, SparseEvaluate;
   /// The Output "score", by which links are ranked.
   Program Score;
   /// For an end "src" or "dst" in whose values that score is linear: the

@@ -112,6 +112,9 @@ void prepareInput(Structure &Graph, const plan::Buffer &Input) {
     Graph.values(Input.Map);
   else if (Input.Kind == BufferKind::TrainMask)
     Graph.splits(Input.Set);
+  else if (isMadeOf(Graph.plan(), Input.Set, plan::SetKind::Entries) &&
+           Input.Kind == BufferKind::Field)
+    Graph.entries(Input.Set);
   else if (Input.Kind == BufferKind::Field && !findInPlace(Graph, Input))
     Graph.tableRows(Input.Set);
   else if (Input.Map != plan::None && Input.Kind != BufferKind::Degree)
@@ -137,6 +140,11 @@ void writeInput(Structure &Graph, const plan::Buffer &Input, void *To) {
   case BufferKind::Field:
     if (Input.Name == plan::LinkLabel)
       return Graph.writeLinkLabels(Input.Set, static_cast<float *>(To));
+    if (isMadeOf(Graph.plan(), Input.Set, plan::SetKind::Entries)) {
+      std::ranges::copy(Graph.entries(Input.Set).Values,
+                        static_cast<float *>(To));
+      return;
+    }
     return writeFieldRows(Graph.tableOf(Input.Set).field(Input.Name),
                           Graph.tableRows(Input.Set), Input.Type, To);
   case BufferKind::Index:

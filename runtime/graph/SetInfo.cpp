@@ -22,6 +22,9 @@ int64_t boundRowsOf(const plan::Plan &Plan, std::span<const int64_t> TableRows,
     return Bound(Described.Base) + TableRows[destinationTable(Plan, Set)];
   case plan::SetKind::Pairs:
     return Bound(Plan.Maps[Described.First].From);
+  case plan::SetKind::Entries:
+    // Only programs for the whole graph use them, and those count their rows.
+    return 0;
   case plan::SetKind::Links:
   case plan::SetKind::Sampled:
   case plan::SetKind::WithoutLoops:

@@ -22,6 +22,8 @@ int64_t Structure::rows(int Set) {
     return Plan.Sets[Set].Size;
   case SetKind::Pairs:
     return std::ssize(pairs(Set).First);
+  case SetKind::Entries:
+    return std::ssize(entries(Set).Rows);
   default:
     return std::ssize(Edges.listed(Set).Sources);
   }
@@ -29,6 +31,12 @@ int64_t Structure::rows(int Set) {
 
 RowSpan Structure::values(int Map) {
   const plan::Map &Described = Plan.Maps[Map];
+  if (isMadeOf(Plan, Described.From, SetKind::Entries)) {
+    if (Described.Kind == MapKind::Source)
+      return entries(Described.From).Columns;
+    if (Described.Kind == MapKind::Destination)
+      return entries(Described.From).Rows;
+  }
   switch (Described.Kind) {
   case MapKind::Origin:
     return origins(Described.From);
@@ -115,6 +123,14 @@ const Structure::PairSet &Structure::pairs(int Set) {
   });
 }
 
+const Entries &Structure::entries(int Set) {
+  return Sets[Set].NonZeros.get(Selected.version(), [&](Entries &Out) {
+    const plan::Set &Described = Plan.Sets[Set];
+    findEntries(tableOf(Set).field(Described.Field), tableRows(Described.Base),
+                Out);
+  });
+}
+
 std::vector<int64_t> &Structure::countedGroups(int Map) {
   return Maps[Map].Offsets.get(Selected.version(), [&](auto &Out) {
     countGroups(values(Map), rows(Plan.Maps[Map].To), Out);
@@ -123,7 +139,8 @@ std::vector<int64_t> &Structure::countedGroups(int Map) {
 
 std::span<const int64_t> Structure::offsets(int Map) {
   if (Plan.Maps[Map].Kind == MapKind::Destination &&
-      !isMadeOf(Plan, Plan.Maps[Map].From, SetKind::Sampled))
+      !isMadeOf(Plan, Plan.Maps[Map].From, SetKind::Sampled) &&
+      !isMadeOf(Plan, Plan.Maps[Map].From, SetKind::Entries))
     return Edges.stored(Plan.Maps[Map].From).Offsets;
   return countedGroups(Map);
 }

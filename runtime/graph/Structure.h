@@ -2,6 +2,7 @@
 #define GNNC_RUNTIME_GRAPH_STRUCTURE_H
 
 #include "runtime/graph/EdgeSets.h"
+#include "runtime/graph/Entries.h"
 
 namespace gnnc {
 
@@ -43,6 +44,7 @@ public:
   /// The table that has a set's fields, and each row's row in it, or -1.
   const data::Table &tableOf(int Set) const;
   virtual RowSpan tableRows(int Set);
+  const Entries &entries(int Set);
   /// For scored links: 1 for an edge, and 0 for a corrupted copy.
   void writeLinkLabels(int Set, float *To);
   /// A row that has no table, such as a number of a range, is a training row.
@@ -70,6 +72,7 @@ private:
     Memo<RowList> GlobalIds, Origins, TableRows;
     Memo<std::vector<data::Split>> Splits;
     Memo<PairSet> Pairs;
+    Memo<Entries> NonZeros;
   };
   struct MapSlot {
     Memo<RowList> Values, Order;

@@ -74,6 +74,27 @@ planSample(Session &Model, const plan::Program &Program, const Batching &Wanted,
                                       Program, Neighbours, MayHide);
 }
 
+/// `Sparse`, if there is such a program and all the fields that it walks are
+/// sparse.
+const plan::Program &forWholeGraph(const Session &Model,
+                                   const plan::Program &Dense,
+                                   const plan::Program &Sparse) {
+  const plan::Plan &Plan = Model.plan();
+  bool Suits =
+      !Sparse.Steps.empty() &&
+      std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
+        return Set.Kind != plan::SetKind::Entries ||
+               isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
+                   Set.Field));
+      });
+  return Suits ? Sparse : Dense;
+}
+
+Runner &addWholeGraphTrainer(Session &Model) {
+  return Model.addFixed(forWholeGraph(Model, Model.programs().Train,
+                                      Model.programs().SparseTrain));
+}
+
 /// Roughly the time of a step, in element operations.
 double costOf(const Runner &Main) {
   constexpr double PerByte = 4;
@@ -101,7 +122,7 @@ bool maySkipRows(const Session &Model) {
 /// enough to be worth a second copy of the structure.
 Runner &addUnbatchedTrainer(Session &Model) {
   constexpr double MostSeeds = 0.35, MostCost = 0.85;
-  Runner &Whole = Model.addFixed(Model.programs().Train);
+  Runner &Whole = addWholeGraphTrainer(Model);
   if (!maySkipRows(Model))
     return Whole;
   const data::Table &Table = *batchedTable(Model);
@@ -175,12 +196,16 @@ bool infersBySeeds(const Session &Model, const Batching &Wanted,
           !Sampled.Results.empty() && !Model.links());
 }
 
+bool infersAtOnce(const Session &Model, const Batching &Wanted) {
+  return !Model.batchingObstacle().empty() || !graphLimits(Model, Wanted).any();
+}
+
 Runner &addInference(Session &Model, const plan::Program &Program,
                      const Batching &Wanted, Coverage Rows, RankPlace Place) {
-  BatchLimits Limits = graphLimits(Model, Wanted);
-  if (!Model.batchingObstacle().empty() || !Limits.any())
+  if (infersAtOnce(Model, Wanted))
     return Model.addFixed(Program);
-  return Model.addBatched(Program, planGraphs(Model, Limits, Rows, Place));
+  return Model.addBatched(
+      Program, planGraphs(Model, graphLimits(Model, Wanted), Rows, Place));
 }
 
 RowBatches inferenceSeeds(const Session &Model, const Batching &Wanted,
@@ -237,7 +262,7 @@ Runner &addWholeTrainer(Session &Model) {
   if (Model.links())
     return addLinkTrainer(Model, {});
   if (Model.peers().isAlone())
-    return Model.addFixed(Model.programs().Train);
+    return addWholeGraphTrainer(Model);
   if (!Model.batchingObstacle().empty())
     return addUnbatchedTrainer(Model);
   return Model.addBatched(
@@ -266,6 +291,9 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
                : addLinkRunner(Model, Model.programs().Evaluate,
                                std::move(Batches));
   }
+  if (!Planned && infersAtOnce(Model, Wanted))
+    return Model.addFixed(forWholeGraph(Model, Model.programs().Evaluate,
+                                        Model.programs().SparseEvaluate));
   if (!Planned)
     return addInference(Model, Model.programs().Evaluate, Wanted, Rows, Place);
   return Model.addStream(

@@ -147,20 +147,17 @@ class Settings(Runs):
         self.assertEqual(json.loads(self.train("--eval-every", 0).stdout)["epoch"], 8)
         self.assertEqual(self.weights("best"), self.weights("last"))
 
-    def test_wrong_usage_is_status_2_and_a_missing_feature_is_1(self):
-        for status, flags in (
-            (2, ("--lr", "fast")),
-            (2, ("--seed", "-1")),
-            (2, ("--threads", 0)),
-            (2, ("--monitor", "accuracy")),
-            (2, ("--speed", 11)),
-            (1, ("--fanout", "5,5")),
-            (1, ("--batch-size", 2)),
-            (1, ("--ranks", 2)),
-            (1, ("--resume",)),
+    def test_wrong_usage_is_status_2(self):
+        for flags in (
+            ("--lr", "fast"),
+            ("--seed", "-1"),
+            ("--threads", 0),
+            ("--monitor", "accuracy"),
+            ("--speed", 11),
+            ("--ranks", 0),
         ):
             with self.subTest(flags=flags):
-                self.assertIn(flags[0][2:], self.train(*flags, status=status).stderr)
+                self.assertIn(flags[0][2:], self.train(*flags, status=2).stderr)
                 self.assertFalse(self.out.exists())
 
 

@@ -83,6 +83,7 @@ protected:
     BatchRunner Run(Shared, Given.Inputs, Given.Data, Packed, plan());
     if (Resident)
       Run.useResident(*Resident);
+    Run.load();
     BatchPlan Batches = plan();
     for (uint64_t Epoch = 0; Epoch < 3; ++Epoch) {
       Batches.arrange(Epoch);
@@ -106,10 +107,10 @@ TEST_P(Collation, SendsEachBatchFromTheHost) { expectEveryBatch(nullptr); }
 
 TEST_P(Collation, CutsTheSameBatchesFromAResidentDataset) {
   std::array<const plan::Program *, 1> Programs = {&Given.Inputs};
-  EXPECT_FALSE(ResidentGraphs(Given.Plan, Given.Data, *Target, Packed)
-                   .load(Programs, 1000));
+
   ResidentGraphs Resident(Given.Plan, Given.Data, *Target, Packed);
-  ASSERT_TRUE(Resident.load(Programs, SIZE_MAX));
+  EXPECT_GT(Resident.boundFor(Programs), 1000U);
+  Resident.load(Programs);
   expectEveryBatch(&Resident);
 }
 

@@ -197,7 +197,7 @@ TEST(Runtime, SaysInOneLineWhatAMachineLacks) {
 TEST(Runtime, UploadsMoreThanItsRingHoldsWithoutLosingAny) {
   std::unique_ptr<gnnc::Device> Gpu = gnnc::openCudaDevice({}, "");
   constexpr size_t Count = 1'300'001, Pieces = 7;
-  gnnc::Address Place = Gpu->allocate(4 * Count * Pieces);
+  gnnc::Address Place = Gpu->allocate(4 * Count * Pieces, {});
   Words Wanted;
   for (uint32_t Piece = 0; Piece < Pieces; ++Piece) {
     Words Values(Count, Piece);
@@ -212,7 +212,7 @@ TEST(Runtime, UploadsMoreThanItsRingHoldsWithoutLosingAny) {
 TEST(Runtime, RoundsALaunchUpToBlocksAndSurvivesAFailedRecording) {
   std::unique_ptr<gnnc::Device> Gpu =
       gnnc::openCudaDevice({}, kernel("red.global.add.u32 [%data], 1;"));
-  const uint64_t Place = Gpu->allocate(4);
+  const uint64_t Place = Gpu->allocate(4, {});
   EXPECT_THROW(Gpu->record([&] { Gpu->findKernel("other"); }), gnnc::Error);
   gnnc::KernelLaunch Launch{Gpu->findKernel("k"), {&Place, 1}, 17, 8, 64};
   Gpu->zero(Place, 4);

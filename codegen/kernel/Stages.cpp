@@ -1,0 +1,73 @@
+#include "codegen/kernel/Stages.h"
+
+#include "passes/support/Chains.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+using llvm::isa;
+
+static bool sumsTerms(Operation &Op) {
+  auto Contract = llvm::dyn_cast<ContractOp>(Op);
+  return Contract ? multiplicationsOf(Contract) > widthOf(Contract)
+                  : isa<FoldOp>(Op);
+}
+
+static bool takesLong(Operation &Op) {
+  auto Apply = llvm::dyn_cast<ApplyOp>(Op);
+  if (!Apply)
+    return isa<MaskOp>(Op) || sumsTerms(Op);
+  return llvm::is_contained({Fn::Exp, Fn::Log, Fn::Sqrt, Fn::Rsqrt, Fn::Sin,
+                             Fn::Cos, Fn::Tanh, Fn::Sigmoid, Fn::Elu, Fn::Gelu,
+                             Fn::Silu, Fn::Softplus, Fn::Erf, Fn::Pow,
+                             Fn::ExpDiff},
+                            Apply.getFn());
+}
+
+bool codegen::isAppliedAcrossItems(Operation &Op, SetAttr Items) {
+  Value Result = Op.getResult(0);
+  return isa<ApplyOp>(Op) && takesLong(Op) && setOf(Result) == Items &&
+         llvm::all_of(Op.getOperands(), [&](Value Operand) {
+           return widthOf(Operand) == widthOf(Result);
+         });
+}
+
+ValueSet codegen::valuesBetweenStages(KernelOp Kernel) {
+  constexpr int64_t LeastWide = 32, MostNarrow = 16;
+  if (!Kernel.getWalkAttr())
+    return {};
+  auto IsOnItems = [Items = Kernel.getWalkAttr().getFrom()](Value V) {
+    return setOf(V) == Items;
+  };
+  auto IsNarrow = [](Value V) { return widthOf(V) <= MostNarrow; };
+
+  ValueSet Kept, Slow;
+  int64_t Widest = 0;
+  for (Operation &Op : Kernel.getBody()->without_terminator()) {
+    Value Result = Op.getResult(0);
+    if (isa<ProductOp, OuterSumOp>(Op))
+      return {};
+    if (auto Softmax = llvm::dyn_cast<SoftmaxSumOp>(Op)) {
+      Value Scores = Softmax.getScores();
+      if (!IsOnItems(Scores) || !IsNarrow(Scores))
+        return {};
+      Kept.insert(withoutReshapes(Scores));
+    }
+    if (!IsOnItems(Result))
+      continue;
+    Widest = std::max(Widest, widthOf(Result));
+    auto IsSlow = [&](Value V) { return Slow.contains(V); };
+    if (!IsNarrow(Result)) {
+      if (takesLong(Op))
+        return {};
+      for (Value Operand : llvm::make_filter_range(Op.getOperands(), IsSlow))
+        Kept.insert(withoutReshapes(Operand));
+    } else if (takesLong(Op) || llvm::any_of(Op.getOperands(), IsSlow)) {
+      Slow.insert(Result);
+      if (sumsTerms(Op) && !llvm::all_of(Op.getOperands(), IsNarrow))
+        Kept.insert(Result);
+    }
+  }
+  return Widest >= LeastWide && llvm::all_of(Kept, IsOnItems) ? Kept
+                                                              : ValueSet();
+}
