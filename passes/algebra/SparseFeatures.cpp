@@ -80,7 +80,11 @@ private:
         Mask && Function == Fn::Mul && Mask.getType() == Op.getType()) {
       Value Kept = MaskOp::create(B, Row.Entries.getType(), Mask.getRateAttr(),
                                   Mask.getStreamAttr());
-      Rows[Op] = {B.mul(Row.Entries, Kept), Row.Blank};
+      Rows[Op] = {
+          StoreOp::create(B, Kept.getType(), B.mul(Row.Entries, Kept),
+                          "it is one number, and spares another walk its mask",
+                          toNode(Row)),
+          Row.Blank};
     } else if (widthOf(Other) == 1) {
       Value Zero = Row.Blank ? Row.Blank : B.constant(0);
       Rows[Op] = {

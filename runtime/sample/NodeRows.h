@@ -45,6 +45,10 @@ public:
     return Found.Row;
   }
 
+  void prefetch(int32_t Node, int64_t Bound) const {
+    __builtin_prefetch(&Slots[startOf(Node, Bound) & (Slots.size() - 1)]);
+  }
+
   RowSpan nodes() const { return Nodes; }
   int64_t boundOf(int64_t Row) const { return Timed ? Bounds[Row] : 0; }
 
@@ -53,10 +57,14 @@ private:
     int32_t Node = -1, Row = 0;
   };
 
-  Slot &find(int32_t Node, int64_t Bound) {
+  size_t startOf(int32_t Node, int64_t Bound) const {
     constexpr uint64_t Spread = 0x9e3779b97f4a7c15;
     uint64_t Key = Timed ? Random::mix(Bound) + Node : Node;
-    for (size_t At = (Key * Spread) >> 32;; ++At) {
+    return (Key * Spread) >> 32;
+  }
+
+  Slot &find(int32_t Node, int64_t Bound) {
+    for (size_t At = startOf(Node, Bound);; ++At) {
       Slot &Next = Slots[At & (Slots.size() - 1)];
       if (Next.Node < 0 || (Next.Node == Node && boundOf(Next.Row) == Bound))
         return Next;

@@ -146,8 +146,11 @@ void Sample::drawBlock(const SamplePlan::Block &Block, Random Draws) {
   NodeRows &Far = Nodes[Block.Far];
   Far.expect(Out.Sources.size());
   for (int64_t Row = 0; Row < Rows; ++Row)
-    for (int64_t I = Out.Offsets[Row]; I < Out.Offsets[Row + 1]; ++I)
+    for (int64_t I = Out.Offsets[Row]; I < Out.Offsets[Row + 1]; ++I) {
+      if (I + Ahead < std::ssize(Out.Sources))
+        Far.prefetch(Out.Sources[I + Ahead], Near.boundOf(Row));
       Out.Sources[I] = Far.add(Out.Sources[I], Near.boundOf(Row));
+    }
   leaveRoom(Out.Sources);
 }
 
