@@ -1,0 +1,57 @@
+"""NVIDIA's assembler keeps the benchmark models' kernels in few registers, and out of memory."""
+
+import re
+import unittest
+
+from workloads import WORKLOADS
+
+from conformance.test_ptxas import PTXAS
+from e2e import support
+
+MOST_REGISTERS = 128
+USAGE = re.compile(
+    r"properties for (\S+)\n\s*(\d+) bytes stack frame, (\d+) bytes spill stores.*\n"
+    r".*Used (\d+) registers"
+)
+FLOAT_ATOMIC = re.compile(r"\b(?:atom|red)\.\S*\.b?f\d+\S*")
+
+
+@unittest.skipUnless(PTXAS and support.has_cuda(), "there is no ptxas or no CUDA support")
+class Registers(support.TestCase):
+    def check(self, ptx):
+        text = ptx.read_text()
+        self.assertEqual(FLOAT_ATOMIC.findall(text), [])
+        bodies = dict(entry.split("(", 1) for entry in text.split(".entry ")[1:])
+        for sm in (80, 90):
+            command = (PTXAS, "-v", f"-arch=sm_{sm}", ptx, "-o", self.folder / "cubin")
+            usage = USAGE.findall(support.call(*command).stderr)
+            faults = [
+                f"{kernel}: {registers} registers, {local} bytes local, {spilt} spilt"
+                for kernel, local, spilt, registers in usage
+                if int(local)
+                or int(spilt)
+                or (int(registers) > MOST_REGISTERS and "mma." not in bodies[kernel])
+            ]
+            with self.subTest(sm=sm):
+                self.assertCountEqual([kernel for kernel, *_ in usage], bodies)
+                self.assertFalse(faults, f"at most {MOST_REGISTERS} registers and no local memory")
+
+    def check_models(self, precision, sample):
+        for name in WORKLOADS if support.FULL else sample:
+            with self.subTest(model=name):
+                flags = ("--emit", "ptx", "--precision", precision)
+                ptx = self.folder / "model.ptx"
+                ptx.write_text(support.gnnc("compile", WORKLOADS[name].model, *flags).stdout)
+                self.check(ptx)
+
+    def test_f32(self):
+        self.check_models("f32", ("gcn-cora", "gatv2", "edgeconv"))
+
+    def test_bf16(self):
+        self.check_models("bf16", ("rgcn",))
+
+    def test_f16(self):
+        self.check_models("f16", ("sage-sampled",))
+
+    def test_the_runtime(self):
+        self.check(support.BUILD / "runtime/cuda/Kernels.ptx")
