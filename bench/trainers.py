@@ -1,5 +1,6 @@
 """Compiles and runs trainers for the benchmarks."""
 
+import contextlib
 import json
 import statistics
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 GNNC = ROOT / "build/bin/gnnc"
@@ -14,12 +16,27 @@ GNNC = ROOT / "build/bin/gnnc"
 Log = list[dict[str, float]]
 
 
+class Timing(NamedTuple):
+    epoch_seconds: float
+    # The most that was resident on the host.
+    peak_mib: float
+
+
+class Failure(SystemExit):
+    """A command failed. Unless it is caught, the script exits with the command's messages."""
+
+    def __init__(self, words: Sequence[str], status: int, messages: str) -> None:
+        super().__init__(f"{' '.join(words)} failed:\n{messages}")
+        self.status = status
+        self.reason = messages.strip().rpartition("\n")[2] or f"exit status {status}"
+
+
 def call(*command: object) -> str:
-    """Gives a command's output, or exits with its messages."""
+    """Gives a command's output."""
     words = [str(word) for word in command]
     done = subprocess.run(words, capture_output=True, text=True)
     if done.returncode:
-        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
+        raise Failure(words, done.returncode, done.stderr)
     return done.stdout
 
 
@@ -27,6 +44,11 @@ def compile_text(gnnc: Path, text: str, folder: Path) -> Path:
     (folder / "model.gnn").write_text(text)
     call(gnnc, "compile", folder / "model.gnn", "-o", folder / "model")
     return folder / "model"
+
+
+def compile_file(gnnc: Path, model: Path, folder: Path, *flags: object) -> Path:
+    call(gnnc, "compile", model, "-o", folder / model.stem, *flags)
+    return folder / model.stem
 
 
 def train(trainer: Path, data: Path, *flags: object, launcher: Sequence[object] = ()) -> Log:
@@ -39,3 +61,29 @@ def train(trainer: Path, data: Path, *flags: object, launcher: Sequence[object] 
 def epoch_seconds(log: Log) -> float:
     """The median, without the first epoch, which touches its memory for the first time."""
     return statistics.median(line["train_seconds"] for line in log[1:])
+
+
+class PeakMemory(contextlib.ExitStack):
+    """Measures the command that is started through `launcher`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.file = Path(self.enter_context(tempfile.TemporaryDirectory()), "kib")
+        self.launcher = (sys.executable, "-S", ROOT / "bench/peak_memory.py", self.file)
+
+    def mib(self) -> float:
+        return int(self.file.read_text()) / 1024
+
+
+def time_epochs(trainer: Path, data: Path, *flags: object, launcher: Sequence[object] = ()) -> Timing:
+    """Fails unless the loss falls, since a wrong trainer's time says nothing."""
+    with PeakMemory() as peak:
+        log = train(trainer, data, *flags, launcher=(*launcher, *peak.launcher))
+        if not any(line["loss"] < log[0]["loss"] for line in log):
+            raise Failure([str(trainer)], 1, "the loss did not fall")
+        return Timing(epoch_seconds(log), peak.mib())
+
+
+def describe_device(trainer: Path, data: Path, *flags: object) -> str:
+    """Such as `cuda (simulated GPU, sm_80)`."""
+    return call(trainer, "plan", "--data", data, *flags).splitlines()[0].removeprefix("device: ")

@@ -13,6 +13,8 @@ class Workload(NamedTuple):
     edges: str
     # How many epochs gnnc is timed for.
     epochs: int
+    # Whether an epoch has several steps.
+    batched: bool = False
 
     @property
     def model(self) -> Path:
@@ -24,11 +26,11 @@ WORKLOADS = {
     for workload in (
         Workload("gcn-cora", "citations", "paper", "cites", 200),
         Workload("gcn-large", "large", "item", "link", 7),
-        Workload("sage-sampled", "large", "item", "link", 7),
+        Workload("sage-sampled", "large", "item", "link", 7, batched=True),
         Workload("gat", "workers", "worker", "shares_task", 11),
         Workload("gatv2", "workers", "worker", "shares_task", 11),
         Workload("edgeconv", "workers", "worker", "shares_task", 7),
-        Workload("gin", "molecules", "atom", "bond", 11),
+        Workload("gin", "molecules", "atom", "bond", 11, batched=True),
         Workload("rgcn", "typed", "item", "link", 11),
     )
 }

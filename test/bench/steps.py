@@ -27,7 +27,6 @@ RECIPES = {
     "typed": generate.Recipe(scale=0.1),
     "molecules": generate.Recipe(scale=0.03),
 }
-BATCHED = ("sage-sampled", "gin")
 # With all neighbours, the rows of a sample are known without drawing it.
 FLAGS = {"sage-sampled": ("--fanout=-1",)}
 
@@ -112,7 +111,7 @@ def count_step(model):
     kernels = {name: each for name, each in kernels.items() if each["launches"]}
     ir = support.gnnc("compile", model, "--emit", "kernels").stdout
     plan = json.loads(support.gnnc("compile", model, "--emit", "plan").stdout)
-    least = traffic.least_sectors(ir, plan, _rows(model), model.stem in BATCHED)
+    least = traffic.least_sectors(ir, plan, _rows(model), WORKLOADS[model.stem].batched)
     return Step(_difference(two, one), kernels, least)
 
 

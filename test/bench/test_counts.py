@@ -43,7 +43,7 @@ class Steps(unittest.TestCase):
 
     def test_a_whole_graph_step_is_one_replay(self):
         """The host cannot wait inside a replay."""
-        for name in (name for name in NAMES if name not in steps.BATCHED):
+        for name in (name for name in NAMES if not WORKLOADS[name].batched):
             with self.subTest(model=name):
                 totals = steps.count_step(WORKLOADS[name].model).totals
                 self.assertEqual(totals["graph_launches"], 1)
