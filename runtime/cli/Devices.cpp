@@ -68,7 +68,7 @@ std::unique_ptr<Job> startJob(const TrainerFile &File, Arguments &Given) {
                                  Given.Ranks, Launched->Size));
   if (Launched && !Shares && Launched->Rank > 0)
     std::exit(0);
-  if (!Shares || (!Launched && Given.Ranks == 1))
+  if (!Shares || (!Launched && Given.Ranks == 1 && !collectivesAreForced()))
     return nullptr;
   std::unique_ptr<Job> Started =
       Launched ? joinMpiJob(Given.RankTimeout) : startLocally(File, Given);

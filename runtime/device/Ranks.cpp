@@ -4,8 +4,14 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 namespace gnnc {
+
+bool collectivesAreForced() {
+  static const char *Setting = std::getenv("GNNC_FORCE_COLLECTIVES");
+  return Setting && std::string_view(Setting) == "1";
+}
 
 std::vector<std::string> Ranks::gatherBytes(std::string_view Own) {
   std::vector<size_t> Sizes = gatherOne(Own.size());

@@ -26,6 +26,10 @@ struct RankPlace {
   }
 };
 
+/// Whether GNNC_FORCE_COLLECTIVES=1 makes a lone rank work as one of several,
+/// so that a machine with one GPU can test NCCL.
+bool collectivesAreForced();
+
 /// Collectives on one device's memory. Every rank makes the same calls in the
 /// same order. By itself, this is a lone rank, or one that only plans for
 /// others like it.
@@ -35,7 +39,7 @@ public:
   virtual ~Ranks() = default;
 
   const RankPlace Place;
-  bool isAlone() const { return Place.Size == 1; }
+  bool isAlone() const { return Place.Size == 1 && !collectivesAreForced(); }
   bool leads() const { return Place.Rank == 0; }
 
   /// Queues a sum of `Count` f32 over all ranks, in place.
