@@ -138,7 +138,9 @@ def molecules(draw: Generator, recipe: Recipe) -> Columns:
     if recipe.edges != 1 or recipe.degrees != "natural":
         raise ValueError("molecules have no other number or spread of edges")
     count = recipe.node_count(4110)
-    sizes = wiring.apportion(draw, (3, 17, 21, 27, 35, 46, 80, 105, 111), count, round(29.87 * count))
+    sizes = wiring.apportion(
+        draw, (3, 17, 21, 27, 35, 46, 80, 105, 111), count, round(29.87 * count)
+    )
     graph = wiring.owners(sizes)
     kinds = draw.choice(37, len(graph), p=[0.735, 0.15, 0.085, *[0.03 / 34] * 34])
     src, dst = wiring.chains(draw, sizes, rings=0.138)
@@ -164,7 +166,9 @@ def write_column(stem: Path, values: np.ndarray) -> None:
         return
     ones = np.argwhere(values) + 1
     header = "%%MatrixMarket matrix coordinate pattern general\n{} {} {}"
-    np.savetxt(f"{stem}.mtx", ones, "%d", header=header.format(*values.shape, len(ones)), comments="")
+    np.savetxt(
+        f"{stem}.mtx", ones, "%d", header=header.format(*values.shape, len(ones)), comments=""
+    )
 
 
 def write(dataset: str, recipe: Recipe, parent: Path) -> Path:

@@ -34,12 +34,19 @@ class Peers(NamedTuple):
         return json.loads(output.splitlines()[-1])
 
     def train(
-        self, peer: str, workload: Workload, data: Path, *flags: object, launcher: Sequence[object] = ()
+        self,
+        peer: str,
+        workload: Workload,
+        data: Path,
+        *flags: object,
+        launcher: Sequence[object] = (),
     ) -> dict[str, Any]:
         """The figures of `peers/train.py`, and `peak_mib`."""
         with trainers.PeakMemory() as peak:
             arguments = (peer, workload.name, data, *flags)
-            figures = self.run(peer, "peers.train", *arguments, launcher=(*launcher, *peak.launcher))
+            figures = self.run(
+                peer, "peers.train", *arguments, launcher=(*launcher, *peak.launcher)
+            )
             return figures | {"peak_mib": peak.mib()}
 
 

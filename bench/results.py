@@ -1,7 +1,7 @@
 """The results of a comparison as JSON holds them, and as a Markdown table.
 
-They are {"device": text, ..., "workloads": {name: {system: figures}}}. A system is `gnnc` or a peer.
-Its figures have `epoch_seconds` and `peak_mib`, or else `error`.
+They are {"device": text, ..., "workloads": {name: {system: figures}}}. A system is `gnnc` or a
+peer. Its figures have `epoch_seconds` and `peak_mib`, or else `error`.
 """
 
 import statistics
@@ -63,7 +63,9 @@ def table(results: Results) -> str:
         lines.append(table_row([f"`{name}`", *cells, ratio]))
         for system, figures in systems.items():
             if "error" in figures:
-                notes.setdefault(f"{TITLES.get(system, system)}: {figures['error']}", []).append(name)
+                notes.setdefault(f"{TITLES.get(system, system)}: {figures['error']}", []).append(
+                    name
+                )
     lines.append(f"\nOne epoch and the host's peak memory, on {results['device']}.")
     if ratios:
         mean = statistics.geometric_mean(each.ratio for each in ratios.values())

@@ -25,9 +25,9 @@ class Timing(NamedTuple):
 class Failure(SystemExit):
     """A command failed. Unless it is caught, the script exits with the command's messages."""
 
-    def __init__(self, words: Sequence[str], status: int, messages: str) -> None:
+    def __init__(self, words: Sequence[str], status: int, messages: str, output: str = "") -> None:
         super().__init__(f"{' '.join(words)} failed:\n{messages}")
-        self.status = status
+        self.status, self.output = status, output
         self.reason = messages.strip().rpartition("\n")[2] or f"exit status {status}"
 
 
@@ -36,7 +36,7 @@ def call(*command: object) -> str:
     words = [str(word) for word in command]
     done = subprocess.run(words, capture_output=True, text=True)
     if done.returncode:
-        raise Failure(words, done.returncode, done.stderr)
+        raise Failure(words, done.returncode, done.stderr, done.stdout)
     return done.stdout
 
 
@@ -75,7 +75,9 @@ class PeakMemory(contextlib.ExitStack):
         return int(self.file.read_text()) / 1024
 
 
-def time_epochs(trainer: Path, data: Path, *flags: object, launcher: Sequence[object] = ()) -> Timing:
+def time_epochs(
+    trainer: Path, data: Path, *flags: object, launcher: Sequence[object] = ()
+) -> Timing:
     """Fails unless the loss falls, since a wrong trainer's time says nothing."""
     with PeakMemory() as peak:
         log = train(trainer, data, *flags, launcher=(*launcher, *peak.launcher))

@@ -42,7 +42,9 @@ def communities(draw: Generator, degrees: np.ndarray, labels: np.ndarray, loyal:
     return pairs[:, 0], pairs[:, 1]
 
 
-def clumped_ends(draw: Generator, degrees: np.ndarray, relations: np.ndarray, cut: float) -> np.ndarray:
+def clumped_ends(
+    draw: Generator, degrees: np.ndarray, relations: np.ndarray, cut: float
+) -> np.ndarray:
     """One end for each of the sorted `relations`, such that a node takes part in few of them.
 
     A node's ends stay together, except that each starts a new clump with probability `cut`.

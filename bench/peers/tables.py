@@ -58,7 +58,9 @@ def read_integers(folder: Path, table: str, *names: str) -> Tensor:
 
 
 def read_train_rows(folder: Path, table: str) -> Tensor:
-    return torch.from_numpy(np.flatnonzero(read_column(folder, table, "split").astype(str) == "train"))
+    return torch.from_numpy(
+        np.flatnonzero(read_column(folder, table, "split").astype(str) == "train")
+    )
 
 
 def undirected(edges: Tensor, nodes: int) -> Tensor:

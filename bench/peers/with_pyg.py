@@ -53,7 +53,9 @@ def sampled(graph: tables.Graph, prepare: Callable[[Function], Function]) -> Job
 
     @prepare
     def logits(x: Tensor, blocks: list[Block]) -> Tensor:
-        return model(x, lambda i, layer, h: layer((h, h[: blocks[i].destinations]), blocks[i].edges))
+        return model(
+            x, lambda i, layer, h: layer((h, h[: blocks[i].destinations]), blocks[i].edges)
+        )
 
     def epoch() -> Iterator[tuple[Tensor, Tensor]]:
         order = torch.randperm(len(graph.train_rows), device=graph.x.device)

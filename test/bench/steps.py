@@ -1,6 +1,6 @@
 """Counts one training step of a benchmark model in the stand-in driver.
 
-    cd test && python3 -m bench.steps [MODEL.gnn]...     # prints the figures of each kernel
+cd test && python3 -m bench.steps [MODEL.gnn]...     # prints the figures of each kernel
 """
 
 import collections

@@ -24,7 +24,9 @@ GRADIENT, INDEX, OFFSETS = 4, 6, 7
 
 TYPE = re.compile(r"!gnn\.rows<(?:#(\w+), )?((?:\d+x)+)[a-z]+(\d+)>")
 VALUE = re.compile(r"%\w+")
-KERNEL = re.compile(r"= gnn\.kernel ([^\n]*)\{\n(.*?)\n    \} : \(([^\n]*)\) -> ([^\n]*)", re.DOTALL)
+KERNEL = re.compile(
+    r"= gnn\.kernel ([^\n]*)\{\n(.*?)\n    \} : \(([^\n]*)\) -> ([^\n]*)", re.DOTALL
+)
 
 
 class Value(NamedTuple):
