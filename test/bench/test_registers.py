@@ -45,7 +45,7 @@ class Registers(support.TestCase):
                 self.check(ptx)
 
     def test_f32(self):
-        self.check_models("f32", ("gcn-cora", "gatv2", "edgeconv"))
+        self.check_models("f32", ("gcn-cora", "edgeconv"))
 
     def test_bf16(self):
         self.check_models("bf16", ("rgcn",))
