@@ -7,7 +7,13 @@ target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 yaml-cpp)
 # The hot loops are the runtime's, so this code is built for a short build.
 target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
 
-set(GNNC_ARROW_ROOT ${PROJECT_BINARY_DIR}/arrow/pyarrow CACHE PATH
+set(pyarrow ${PROJECT_BINARY_DIR}/arrow/pyarrow)
+if(SKBUILD)
+  # pip installs it for the build, as pyproject.toml asks.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import pyarrow; print(pyarrow.__path__[0])"
+                  OUTPUT_VARIABLE pyarrow OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+set(GNNC_ARROW_ROOT "${pyarrow}" CACHE PATH
     "A pyarrow package, or a prefix that has Arrow and Parquet for C++")
 file(GLOB arrow ${GNNC_ARROW_ROOT}/libarrow.so.* ${GNNC_ARROW_ROOT}/lib/libarrow.so)
 file(GLOB parquet ${GNNC_ARROW_ROOT}/libparquet.so.* ${GNNC_ARROW_ROOT}/lib/libparquet.so)

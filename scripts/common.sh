@@ -5,6 +5,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 GNNC_BUILD_DIR=$(realpath -m "${GNNC_BUILD_DIR:-$root/build}")
 export GNNC_BUILD_DIR
 
+# With paths relative to the checkout, other checkouts hit the same cache entries.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+
 # Tools from PyPI live outside the checkout, so that every checkout shares them.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/gnnc
 venv=$cache/venv
@@ -16,6 +19,10 @@ say() {
 # Prints the calling script's opening comment.
 usage() {
   sed -n '2,/^[^#]/s/^# \?//p' "$0"
+}
+
+cmake_value() {
+  sed -n "s/^$1:[A-Z]*=//p" "$GNNC_BUILD_DIR/CMakeCache.txt"
 }
 
 make_venv() {

@@ -1,0 +1,23 @@
+"""Writes datasets for the gnnc compiler, and runs it and its trainers.
+
+`gnnc.pyg` and `gnnc.dgl` are imported apart, because they need those libraries.
+"""
+
+from gnnc.commands import GnncError
+from gnnc.compiler import compile, compile_text, import_data, init
+from gnnc.tables import write_tables
+from gnnc.trainer import Run, Trainer
+from gnnc.weights import read_weights, write_weights
+
+__all__ = [
+    "GnncError",
+    "Run",
+    "Trainer",
+    "compile",
+    "compile_text",
+    "import_data",
+    "init",
+    "read_weights",
+    "write_tables",
+    "write_weights",
+]

@@ -1,0 +1,258 @@
+"""Where each parameter of a standard layer lies in its PyG counterpart.
+
+A rule returns views of the module's tensors, in the standard layer's layout. Reading a view
+converts one way, and writing to it converts the other, so each rule serves both.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import torch
+from torch_geometric import nn
+
+
+@dataclass
+class Fixed:
+    """A parameter that the module lacks, with the value that has the same effect."""
+
+    value: Any
+
+
+#: A view, a list of views that are stacked, or a `Fixed`.
+Views: TypeAlias = dict[str, Any]
+
+
+@dataclass
+class Rule:
+    layer: str
+    views: Callable[[Any], Views]
+    #: Attributes of the module, and the values that the standard layer assumes.
+    assumes: dict[str, object] = field(default_factory=dict)
+    #: The parts of the module whose parameters play no part in its result.
+    idle: Callable[[Any], list[Any]] = lambda module: []
+
+
+def _under(prefix: str, views: Views) -> Views:
+    return {f"{prefix}.{name}": view for name, view in views.items()}
+
+
+def _or_zeros(view: Any, *shape: int) -> Any:
+    return Fixed(torch.zeros(shape)) if view is None else view
+
+
+def _bias(linear: Any) -> Any:
+    return _or_zeros(linear.bias, len(linear.weight))
+
+
+def _matrix(linear: Any) -> Any:
+    return None if linear is None else linear.weight.T
+
+
+def _linear(m: Any) -> Views:
+    return {"W": m.weight.T} | ({} if m.bias is None else {"b": m.bias})
+
+
+def _linears(**parts: Any) -> Views:
+    """Calls of Linear with a bias, inside another layer."""
+    views: Views = {}
+    for name, linear in parts.items():
+        if linear is not None:
+            views |= _under(name, {"W": linear.weight.T, "b": _bias(linear)})
+    return views
+
+
+def _norm(m: Any, width: int) -> Views:
+    scale = Fixed(torch.ones(width)) if m.weight is None else m.weight
+    return {"scale": scale, "shift": _or_zeros(m.bias, width)}
+
+
+def _batch_norm(m: Any) -> Views:
+    if m.running_mean is None:
+        raise ValueError("BatchNorm needs track_running_stats=True")
+    if m.eps != 1e-5:
+        raise ValueError(f"the standard BatchNorm's eps is 1e-5, not {m.eps}")
+    statistics = {"mean": m.running_mean, "var": m.running_var}
+    return _norm(m, m.num_features) | _under("batch_norm_0", statistics)
+
+
+def _layer_norm(m: Any) -> Views:
+    return _norm(m, m.in_channels if isinstance(m, nn.LayerNorm) else m.normalized_shape[-1])
+
+
+def _leaves(m: Any) -> Iterator[Any]:
+    children = list(m.children())
+    if not children:
+        yield m
+    for child in children:
+        yield from _leaves(child)
+
+
+def _mlp(m: Any) -> Views:
+    """PyG's MLP, or a Sequential of the same form."""
+    linears, norms = [], []
+    for part in _leaves(m):
+        if isinstance(part, torch.nn.Linear | nn.Linear):
+            linears.append(part)
+        elif isinstance(part, torch.nn.BatchNorm1d):
+            norms.append(part)
+        elif not isinstance(
+            part, torch.nn.ReLU | torch.nn.Dropout | torch.nn.Identity | torch.nn.ModuleList
+        ):
+            raise ValueError(f"the standard MLP has no {type(part).__name__}")
+    views = _linears(**{f"Linear_{index}": linear for index, linear in enumerate(linears)})
+    for index, norm in enumerate(norms):
+        views |= _under(f"BatchNorm_{index}", _batch_norm(norm))
+    return views
+
+
+def _gcn(m: Any) -> Views:
+    return {"W": m.lin.weight.T, "b": _or_zeros(m.bias, m.out_channels)}
+
+
+def _cheb(m: Any) -> Views:
+    return {"W": [lin.weight.T for lin in m.lins], "b": _or_zeros(m.bias, m.out_channels)}
+
+
+def _root(m: Any, view: Any) -> Any:
+    if view is not None:
+        return view
+    width = m.in_channels if isinstance(m.in_channels, int) else m.in_channels[1]
+    if width <= 0:
+        raise ValueError("with root_weight=False, in_channels must be given")
+    return Fixed(torch.zeros(width, m.out_channels))
+
+
+def _sage(m: Any) -> Views:
+    root = _root(m, _matrix(getattr(m, "lin_r", None)))
+    return {"W": m.lin_l.weight.T, "U": root, "b": _bias(m.lin_l)}
+
+
+def _graph_conv(m: Any) -> Views:
+    return {"W": m.lin_rel.weight.T, "U": m.lin_root.weight.T, "b": _bias(m.lin_rel)}
+
+
+def _gin(m: Any) -> Views:
+    eps = {"eps": m.eps} if isinstance(m.eps, torch.nn.Parameter) else {}
+    return _under("MLP_0", _mlp(m.nn)) | eps | _linears(edge=getattr(m, "lin", None))
+
+
+def _gated(m: Any) -> Views:
+    views = _linears(key=m.lin_key, query=m.lin_query, value=m.lin_value)
+    return views | {"skip.W": _root(m, _matrix(m.lin_skip)), "b": _or_zeros(m.bias, m.out_channels)}
+
+
+def _nn_conv(m: Any) -> Views:
+    root = _root(m, _matrix(getattr(m, "lin", None)))
+    return _under("MLP_0", _mlp(m.nn)) | {"U": root, "b": _or_zeros(m.bias, m.out_channels)}
+
+
+def _pna(m: Any) -> Views:
+    if m.aggr_module.scaler != ["identity", "amplification", "attenuation"]:
+        raise ValueError("the standard PNA's scalers are identity, amplification and attenuation")
+    edge = getattr(m, "edge_encoder", None)
+    return _linears(edge=edge, pre=m.pre_nns[0][0], post=m.post_nns[0][0], out=m.lin)
+
+
+def _merged_width(m: Any) -> int:
+    return int(m.out_channels * (m.heads if m.concat else 1))
+
+
+def _gat(m: Any) -> Views:
+    views = {"a_src": m.att_src[0], "a_dst": m.att_dst[0], "b": _or_zeros(m.bias, _merged_width(m))}
+    if m.lin is not None:
+        views["W"] = m.lin.weight.T
+    else:
+        views |= {"W": m.lin_src.weight.T, "U": m.lin_dst.weight.T}
+    if m.lin_edge is not None:
+        views |= {"V": m.lin_edge.weight.T, "a_edge": m.att_edge[0]}
+    return views
+
+
+def _gatv2(m: Any) -> Views:
+    views = {"W": m.lin_l.weight.T, "U": m.lin_r.weight.T, "a": m.att[0]}
+    views |= {"b_src": _bias(m.lin_l), "b_dst": _bias(m.lin_r)}
+    views["b"] = _or_zeros(m.bias, _merged_width(m))
+    return views | ({} if m.lin_edge is None else {"V": m.lin_edge.weight.T})
+
+
+def _transformer(m: Any) -> Views:
+    views = _linears(query=m.lin_query, key=m.lin_key, value=m.lin_value)
+    skip = _linears(skip=m.lin_skip)
+    if not m.root_weight:
+        skip = {"skip.W": Fixed(torch.zeros(m.lin_skip.weight.T.shape))}
+        skip["skip.b"] = Fixed(torch.zeros(_merged_width(m)))
+    return views | skip | ({} if m.lin_edge is None else {"edge.W": m.lin_edge.weight.T})
+
+
+def _rgcn(m: Any) -> Views:
+    views = {"W": m.weight} if m.num_bases is None else {"mix": m.comp, "basis": m.weight}
+    return views | {"U": _root(m, m.root), "b": _or_zeros(m.bias, m.out_channels)}
+
+
+def _has_skip(m: Any, kind: str) -> bool:
+    return bool(kind in m.dst_node_types and m.kqv_lin.lins[kind].weight.shape[1] == m.out_channels)
+
+
+def _hgt(m: Any) -> Views:
+    views: Views = {}
+    for t, kind in enumerate(m.node_types):
+        views |= _linears(**{f"Linear_{t}": m.kqv_lin.lins[kind]})
+        if kind in m.dst_node_types:
+            views |= _linears(**{f"HGTUpdate_{t}.Linear_0": m.out_lin.lins[kind]})
+        if _has_skip(m, kind):
+            views[f"HGTUpdate_{t}.skip"] = m.skip[kind]
+    count = len(m.edge_types)
+    for r, kind in enumerate(m.edge_types):
+        # PyG's matrices are in order of head, then relation.
+        relation = {"K": m.k_rel.weight[r::count], "V": m.v_rel.weight[r::count]}
+        views |= _under(f"HGTRelation_{r}", relation | {"prior": m.p_rel["__".join(kind)].T})
+    return views
+
+
+def _hgt_idle(m: Any) -> list[Any]:
+    unreached = [m.out_lin.lins[kind] for kind in m.node_types if kind not in m.dst_node_types]
+    return unreached + [m.skip[kind] for kind in m.node_types if not _has_skip(m, kind)]
+
+
+def _attention_pool(m: Any) -> Views:
+    if not isinstance(m.gate_nn, torch.nn.Linear | nn.Linear):
+        raise ValueError("the standard AttentionPool's gate is one Linear")
+    return _linears(gate=m.gate_nn)
+
+
+RULES: dict[type, Rule] = {
+    torch.nn.Linear: Rule("Linear", _linear),
+    nn.Linear: Rule("Linear", _linear),
+    nn.MLP: Rule("MLP", _mlp, {"act_first": False, "plain_last": True}),
+    torch.nn.Embedding: Rule("Embedding", lambda m: {"W": m.weight}, {"max_norm": None}),
+    torch.nn.BatchNorm1d: Rule("BatchNorm", _batch_norm),
+    nn.BatchNorm: Rule("BatchNorm", lambda m: _batch_norm(m.module)),
+    torch.nn.LayerNorm: Rule("LayerNorm", _layer_norm),
+    nn.LayerNorm: Rule("LayerNorm", _layer_norm),
+    nn.GraphNorm: Rule("GraphNorm", lambda m: _norm(m, m.in_channels) | {"alpha": m.mean_scale}),
+    nn.GCNConv: Rule("GCN", _gcn, {"improved": False, "normalize": True}),
+    nn.SGConv: Rule("SGC", lambda m: _linears(Linear_0=m.lin), {"add_self_loops": True}),
+    nn.APPNP: Rule("APPNP", lambda m: {}, {"add_self_loops": True, "normalize": True}),
+    nn.GCN2Conv: Rule(
+        "GCNII", lambda m: {"W": m.weight1}, {"add_self_loops": True, "normalize": True}
+    ),
+    nn.ChebConv: Rule("ChebConv", _cheb, {"normalization": "sym"}),
+    nn.SAGEConv: Rule("SAGE", _sage, {"normalize": False}),
+    nn.GraphConv: Rule("GraphConv", _graph_conv),
+    nn.GINConv: Rule("GIN", _gin),
+    nn.GINEConv: Rule("GINE", _gin),
+    nn.EdgeConv: Rule("EdgeConv", lambda m: _under("MLP_0", _mlp(m.nn))),
+    nn.ResGatedGraphConv: Rule("GatedGCN", _gated),
+    nn.NNConv: Rule("NNConv", _nn_conv),
+    nn.PNAConv: Rule("PNA", _pna),
+    nn.GATConv: Rule("GAT", _gat, {"fill_value": "mean"}),
+    nn.GATv2Conv: Rule("GATv2", _gatv2, {"fill_value": "mean"}),
+    nn.TransformerConv: Rule(
+        "Transformer", _transformer, idle=lambda m: [] if m.root_weight else [m.lin_skip]
+    ),
+    nn.RGCNConv: Rule("RGCN", _rgcn),
+    nn.FastRGCNConv: Rule("RGCN", _rgcn),
+    nn.HGTConv: Rule("HGT", _hgt, idle=_hgt_idle),
+    nn.AttentionalAggregation: Rule("AttentionPool", _attention_pool),
+}
