@@ -4,30 +4,9 @@ from e2e import support
 from frontend import pyg
 
 
-class StandardLayers(support.TestCase):
-    def compare(self, calls):
-        recorded = {
-            key: tensor
-            for key, tensor in support.read_tensors(pyg.RECORDED).items()
-            if key.split(".")[1] in calls
-        }
-        weights = {k[len("weight.") :]: t for k, t in recorded.items() if k.startswith("weight.")}
-        trainer = support.compile_program(pyg.program(calls))
-        result = self.grad(trainer, self.tables(**pyg.TABLES), weights=weights)
-        del result["loss"]
-        self.assertEqual(len(result) + len(weights), len(recorded))
-        for key, actual in result.items():
-            with self.subTest(key):
-                expected = recorded[key]
-                self.assertEqual(actual.shape, expected.shape)
-                bound = 1e-6 + 2e-5 * max(map(abs, expected.values))
-                for a, e in zip(actual.values, expected.values, strict=True):
-                    self.assertAlmostEqual(a, e, delta=bound)
-
+class StandardLayers(pyg.Comparison):
     def test_against_pyg(self):
-        for group, calls in pyg.CALLS.items():
-            with self.subTest(group):
-                self.compare(calls)
+        self.compare(support.read_tensors(pyg.RECORDED))
 
     def test_gcn_on_a_star(self):
         trainer = support.compile_program("""

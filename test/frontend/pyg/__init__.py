@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+from e2e import support
+
 RECORDED = Path(__file__).with_name("recorded.safetensors")
 
 DATA = """
@@ -101,3 +103,25 @@ def program(calls):
             f"loss sin({name})",
         ]
     return DATA + "model {\n" + "\n".join(lines) + "\n}\n"
+
+
+class Comparison(support.TestCase):
+    def compare(self, results):
+        """Every call gives the outputs and gradients in `results`, from the weights there."""
+        for group, calls in CALLS.items():
+            with self.subTest(group):
+                self._compare(calls, {k: t for k, t in results.items() if k.split(".")[1] in calls})
+
+    def _compare(self, calls, recorded):
+        weights = {k[len("weight.") :]: t for k, t in recorded.items() if k.startswith("weight.")}
+        trainer = support.compile_program(program(calls))
+        result = self.grad(trainer, self.tables(**TABLES), weights=weights)
+        del result["loss"]
+        self.assertEqual(len(result) + len(weights), len(recorded))
+        for key, actual in result.items():
+            with self.subTest(key):
+                expected = recorded[key]
+                self.assertEqual(actual.shape, expected.shape)
+                bound = 1e-6 + 2e-5 * max(map(abs, expected.values))
+                for a, e in zip(actual.values, expected.values, strict=True):
+                    self.assertAlmostEqual(a, e, delta=bound)

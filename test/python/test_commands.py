@@ -1,0 +1,115 @@
+"""The package runs the compiler and its trainers."""
+
+import contextlib
+import io
+import os
+import sys
+from unittest import mock
+
+import numpy as np
+
+import gnnc
+from e2e import support
+from python import manual
+
+LINE = """
+const shift = 0
+const name = "plain"
+const twice = false
+const sizes = [1]
+data { nodes v { x: float } }
+model {
+  require((name == "plain") + (name == "a \\"b\\" \\\\ $(c), 3"), "the name changed")
+  output y = Linear(v.x, 1) * (1 + twice) + shift + len(sizes)
+  loss y ^ 2
+}
+"""
+POINTS = {"v": {"id": ["a", "b", "c"], "x": [1, 2, 3], "split": ["train", "train", "val"]}}
+WEIGHTS = {"Linear_0.W": [[2]], "Linear_0.b": [-1]}
+LINKS = """
+data { nodes v { x: float }, edges e: v -> v }
+model {
+  p = pairs(e)
+  output score = DotProduct(p, Linear(v.x, 1))
+  loss binary_cross_entropy(score, p.label)
+}
+"""
+
+
+class Commands(support.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.enterContext(contextlib.chdir(self.folder))
+        self.trainer = gnnc.Trainer(support.compile_program(LINE), quiet=True)
+
+    def test_the_manual(self):
+        found = manual.run("From tables to predictions", self.folder)
+        self.assertEqual(found["logits"].shape, (600, 2))
+        names = [[f"p{row}", ["chess", "go"][found["logits"][row].argmax()]] for row in (7, 8)]
+        self.assertEqual(found["guesses"].values.tolist(), names)
+        self.assertEqual(found["run"].history().epoch.tolist(), list(range(1, 101)))
+
+    def test_predict_evaluate_and_grad(self):
+        self.assertEqual(self.trainer.predict(POINTS, WEIGHTS)["y"].tolist(), [[2], [4], [6]])
+        some = self.trainer.predict(POINTS, WEIGHTS, ids=np.array(["c", "a"]))
+        self.assertEqual(some["y"].tolist(), [[6], [2]])
+        self.assertEqual(self.trainer.evaluate(POINTS, WEIGHTS), {"train_loss": 10, "val_loss": 36})
+        self.assertEqual(self.trainer.grad(POINTS, WEIGHTS)["grad.Linear_0.W"].tolist(), [[10]])
+        self.assertIn("KiB", self.trainer.plan(POINTS))
+
+    def test_flags(self):
+        settings = {"optimizer": "sgd", "lr": {"": 0.125, "*.b": 0}, "weights": WEIGHTS}
+        run = self.trainer.train(POINTS, "-a $(run)", epochs=1, **settings)
+        weights = {name: array.tolist() for name, array in gnnc.read_weights(run).items()}
+        self.assertEqual(weights, {"Linear_0.W": [[0.75]], "Linear_0.b": [-1]})
+        self.assertEqual(len(self.trainer.train(POINTS, run, resume=True, epochs=3).history()), 3)
+
+    def test_defines_and_awkward_paths(self):
+        (self.folder / "-m; x.gnn").write_text(LINE)
+        defines = {"shift": -0.5, "name": 'a "b" \\ $(c), 3', "twice": True, "sizes": [4, 5]}
+        gnnc.compile("-m; x.gnn", "-t", defines=defines)
+        self.assertEqual(gnnc.Trainer("-t", True).predict(POINTS, WEIGHTS)["y"][0, 0], 3.5)
+
+    def test_a_temporary_trainer_is_removed(self):
+        path = gnnc.compile_text(LINE).path
+        self.assertFalse(path.parent.exists())
+
+    def test_links(self):
+        trainer = gnnc.Trainer(support.compile_program(LINKS), quiet=True)
+        data = {"v": {"id": ["a", "b", "c"], "x": [1, 2, 3]}, "e": {"src": ["a"], "dst": ["b"]}}
+        scores = trainer.predict_frames(data, WEIGHTS, pairs={"src": ["b"], "dst": ["c"]})
+        self.assertEqual(scores["score"].values.tolist(), [["b", "c", 15]])
+        best = trainer.predict_frames(data, WEIGHTS, ids=["a"], top_k=1)
+        self.assertEqual(best["score"].values.tolist(), [["a", "c", 5]])
+
+    def test_import_and_init(self):
+        data = {"v": POINTS["v"] | {"y": [0.5, 1.5, 2.25]}, "e": {"src": ["a"], "dst": ["b"]}}
+        self.assertRegex(gnnc.import_data(data, "store", quiet=True), r"nodes v\s+count +3 ")
+        self.assertEqual(self.trainer.evaluate("store", WEIGHTS)["val_loss"], 36)
+        self.assertIn("edges e: v -> v", gnnc.init("store", quiet=True))
+
+    def test_messages_reach_pythons_stderr(self):
+        with contextlib.redirect_stderr(io.StringIO()) as shown:
+            gnnc.Trainer(self.trainer.path).predict(POINTS, WEIGHTS | {"spare": [1]})
+        self.assertIn("spare", shown.getvalue())
+
+    def test_failures(self):
+        for action, message, status in (
+            (lambda: gnnc.compile_text("model { loss z }", quiet=True), r"model\.gnn:1:14", 1),
+            (lambda: self.trainer.train(POINTS, "run", epoch=3), "--epoch", 2),
+            (lambda: self.trainer.predict({"v": {"x": ["one"]}}, WEIGHTS), r"v\.x\.npy.*one", 1),
+            (lambda: gnnc.Trainer("absent").plan(POINTS), "cannot run .*absent", None),
+        ):
+            with self.subTest(message), self.assertRaisesRegex(gnnc.GnncError, message) as caught:
+                action()
+            self.assertEqual(caught.exception.status, status)
+        with mock.patch.dict(os.environ, GNNC="absent"):
+            self.assertRaisesRegex(gnnc.GnncError, "GNNC names 'absent'", gnnc.init, "data")
+        (self.folder / "junk").write_text("These are not weights.")
+        self.assertRaisesRegex(ValueError, "junk: it is not a safet", gnnc.read_weights, "junk")
+        self.assertRaisesRegex(FileNotFoundError, "neither", gnnc.read_weights, self.folder)
+
+    def test_the_command(self):
+        done = support.call(sys.executable, "-m", "gnnc", "--version")
+        self.assertEqual(done.stdout, support.gnnc("--version").stdout)
+        support.call(sys.executable, "-m", "gnnc", "nonsense", status=2)

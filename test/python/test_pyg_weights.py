@@ -1,0 +1,134 @@
+"""The standard layers compute what the installed PyG does, from converted weights."""
+
+import copy
+
+import numpy as np
+import torch
+from torch_geometric import nn
+
+import gnnc.pyg
+from e2e import support
+from frontend import pyg
+from frontend.pyg import record
+from gnnc.pyg.layers import RULES
+
+ONE_WAY = record.RELATIONS[1]
+
+
+def sequential():
+    parts = torch.nn
+    return parts.Sequential(parts.Linear(4, 3), nn.BatchNorm(3), parts.ReLU(), parts.Linear(3, 3))
+
+
+def one_way(m, h):
+    return m({"atom": h, "site": record.site["x"]}, {ONE_WAY: record.nears})["atom"]
+
+
+# Other forms of the modules, which are compared in evaluation.
+VARIANTS = {
+    "linear": ("Linear(h, 2)", torch.nn.Linear(4, 2), record.alone),
+    "no_bias": ("Linear(h, 2, bias = false)", nn.Linear(4, 2, bias=False), record.alone),
+    "batch": ("BatchNorm(h)", nn.BatchNorm(4), record.alone),
+    "not_affine": ("BatchNorm(h)", torch.nn.BatchNorm1d(4, affine=False), record.alone),
+    "layer": ("LayerNorm(h)", torch.nn.LayerNorm(4), record.alone),
+    "gcn": ("GCN(bond, h, 3)", nn.GCNConv(4, 3, bias=False), record.plain),
+    "sage": ("SAGE(bond, h, 3)", nn.SAGEConv(4, 3, root_weight=False, bias=False), record.plain),
+    "gin": ("GIN(bond, h, 3)", nn.GINConv(sequential()), record.plain),
+    "gated": ("GatedGCN(bond, h, 3)", nn.ResGatedGraphConv(4, 3, root_weight=False), record.plain),
+    "gat": ("GAT(bond, h, 3)", nn.GATConv(4, 3, bias=False), record.plain),
+    "tied": ("GATv2(bond, h, 3)", nn.GATv2Conv(4, 3, share_weights=True), record.plain),
+    "former": (
+        "Transformer(bond, h, 3)",
+        nn.TransformerConv(4, 3, root_weight=False),
+        record.plain,
+    ),
+    "fast": ("RGCN(bond, h, bond.rel, 2)", nn.FastRGCNConv(4, 2, 3), record.typed),
+    "hgt": (
+        "HGT([near], [h, site.x], 6, heads = 2)[0]",
+        nn.HGTConv({"atom": 4, "site": 3}, 6, (["atom", "site"], [ONE_WAY]), 2),
+        one_way,
+    ),
+}
+EVERY = [*record.CASES.values(), *(variant[1:] for variant in VARIANTS.values())]
+
+
+def used(module, run):
+    """A copy with random weights and running statistics, in evaluation mode."""
+    module = copy.deepcopy(module)
+    record.randomize(module)
+    run(module, record.atom["x"])
+    return module.eval()
+
+
+class Layers(pyg.Comparison):
+    def test_every_rule_has_a_case(self):
+        self.assertLessEqual(set(RULES), {type(module) for module, _ in EVERY})
+
+    def test_outputs_and_gradients(self):
+        self.compare(record.results(seed=1))
+
+    def test_other_forms(self):
+        torch.manual_seed(0)
+        modules = {name: used(module, run) for name, (_, module, run) in VARIANTS.items()}
+        shifts = {name: torch.zeros(7, 4) for name in modules}
+        program = pyg.program({name: call for name, (call, _, _) in VARIANTS.items()})
+        outputs = gnnc.Trainer(support.compile_program(program)).predict(
+            pyg.TABLES, gnnc.pyg.get_weights(modules) | shifts, device="cpu"
+        )
+        for name, (_, _, run) in VARIANTS.items():
+            expected = run(modules[name], record.atom["x"]).detach().numpy()
+            bound = 1e-6 + 2e-5 * np.abs(expected).max()
+            np.testing.assert_allclose(outputs[name], expected, 0, bound, err_msg=name)
+
+    def test_back_again(self):
+        for module, run in EVERY:
+            if type(module) in RULES:
+                with self.subTest(module):
+                    source, target = used(module, run), used(module, run)
+                    gnnc.pyg.set_weights({"L": target}, gnnc.pyg.get_weights({"L": source}))
+                    self.assertTrue(
+                        run(target, record.atom["x"]).equal(run(source, record.atom["x"]))
+                    )
+
+
+class Naming(support.TestCase):
+    def test_a_network_is_numbered_by_kind(self):
+        parts = [nn.GCNConv(2, 2), torch.nn.ReLU(), nn.Linear(2, 2), nn.GCNConv(2, 2)]
+        names = gnnc.pyg.name_layers(torch.nn.ModuleList(parts))
+        self.assertEqual(names, {"GCN_0": parts[0], "Linear_0": parts[2], "GCN_1": parts[3]})
+
+    def test_a_tensor_is_copied_as_it_is(self):
+        table = torch.nn.Parameter(torch.zeros(1, 2))
+        gnnc.pyg.set_weights({"E": table}, {"E": [[1, 2]]})
+        self.assertEqual(gnnc.pyg.get_weights({"E": table})["E"].tolist(), [[1, 2]])
+
+
+class Mistakes(support.TestCase):
+    def test_modules_with_no_counterpart(self):
+        for module, message in (
+            (nn.GATConv(2, 2, residual=True), "GAT_0: .* 'res.weight'"),
+            (nn.SAGEConv(2, 2, project=True), "SAGE_0: .* 'lin.weight'"),
+            (nn.GCN2Conv(2, 0.1, shared_weights=False), "'weight2'"),
+            (nn.GINConv(nn.MLP([2, 2, 2], act="gelu")), "MLP has no GELU"),
+            (nn.GCNConv(-1, 2), "call it once first"),
+            (nn.TAGConv(2, 2), r"ModuleList\.0: a TAGConv .* no standard layer"),
+        ):
+            with self.subTest(message), self.assertRaisesRegex(ValueError, message):
+                gnnc.pyg.get_weights(torch.nn.ModuleList([module]))
+
+    def test_a_setting_with_no_counterpart(self):
+        with self.assertWarnsRegex(UserWarning, "GCN_0: .* improved=False"):
+            gnnc.pyg.get_weights(nn.GCNConv(2, 2, improved=True))
+
+    def test_weights_that_do_not_fit_change_nothing(self):
+        plain, tied = nn.GCNConv(2, 3, bias=False), nn.GATv2Conv(2, 3, share_weights=True)
+        for module, weights, message in (
+            (plain, {"GCN_0.W": np.ones((2, 3))}, "no 'GCN_0.b'"),
+            (plain, {"GCN_0.W": np.ones((3, 2))}, r"\[3, 2\], but the module needs \[2, 3\]"),
+            (plain, {"GCN_0.W": np.ones((2, 3)), "GCN_0.b": np.ones(3)}, "cannot hold 'GCN_0.b'"),
+            (tied, gnnc.pyg.get_weights(nn.GATv2Conv(2, 3)), "cannot hold 'GATv2_0.W'"),
+        ):
+            before = copy.deepcopy(module.state_dict())
+            with self.subTest(message), self.assertRaisesRegex(ValueError, message):
+                gnnc.pyg.set_weights(module, weights)
+            torch.testing.assert_close(module.state_dict(), before, rtol=0, atol=0)
