@@ -22,7 +22,7 @@ dependencies:
   - libparquet
   - openmpi
   # Headers alone: a trainer opens NVIDIA's libraries when it uses them.
-  - cuda-version 13.0.*
+  - cuda-version >=13
   - cuda-cudart-dev
   - cuda-crt
   - cuda-cccl

@@ -5,7 +5,7 @@ option(GNNC_BUNDLE_LIBRARIES "Install copies of the shared libraries that gnnc u
 
 if(SKBUILD)
   # A wheel holds no links. The Python package runs the compiler from here.
-  set(home gnnc/compiler)
+  set(home gnnc/native)
 else()
   set(home lib/gnnc)
 endif()

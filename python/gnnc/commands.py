@@ -32,7 +32,7 @@ def find_compiler() -> Path:
         return Path(named).absolute()
     package = Path(__file__).resolve().parent
     build = Path(os.environ.get("GNNC_BUILD_DIR") or package.parents[1] / "build")
-    for home in (package / "compiler", build):
+    for home in (package / "native", build):
         if (home / "bin/gnnc").is_file():
             return (home / "bin/gnnc").absolute()
     raise GnncError(
