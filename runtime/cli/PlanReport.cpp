@@ -5,6 +5,7 @@
 #include "runtime/train/Training.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gnnc {
 namespace {

@@ -1,6 +1,7 @@
 #include "runtime/device/Ranks.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdio>

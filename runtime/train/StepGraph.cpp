@@ -3,6 +3,7 @@
 #include "runtime/graph/Inputs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gnnc {
 
