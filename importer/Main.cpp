@@ -3,8 +3,7 @@
 
 #include "importer/Commands.h"
 #include "runtime/support/Error.h"
-
-#include <CLI/CLI.hpp>
+#include "runtime/support/Usage.h"
 
 #include <csignal>
 #include <iostream>
@@ -90,13 +89,12 @@ static CLI::App &addImport(CLI::App &App, SourceOptions &Source,
   Command.add_flag("--verify", Options.Verify,
                    "Check every block of the store SOURCE, or of the new one");
   addSourceOptions(Command, Source);
-  Command.footer(
-      "Examples:\n"
-      "  gnnc import ogbn_arxiv -o arxiv.store\n"
-      "  gnnc import shop -o shop.store --rename order.order_no=id \\\n"
-      "      --foreign-key placed_by:order.customer=customer\n"
-      "  gnnc import shop.store            # list what it holds\n"
-      "  gnnc import --verify shop.store");
+  addExamples(
+      Command,
+      {"gnnc import tables -o tables.store",
+       "gnnc import tables.store  # list what it holds",
+       "gnnc import --verify tables.store",
+       "gnnc import shop -o shop.store --foreign-key order.buyer=customer"});
   return Command;
 }
 
@@ -106,13 +104,13 @@ static void addInit(CLI::App &App, SourceOptions &Source, std::string &Label) {
   Command.add_option("--label", Label, "The field to predict (default: guess)")
       ->type_name("[TABLE.]FIELD");
   addSourceOptions(Command, Source);
-  Command.footer("Example:\n"
-                 "  gnnc init shop --label customer.churned > model.gnn\n"
-                 "  gnnc run model.gnn --data shop");
+  addExamples(Command, {"gnnc init tables > model.gnn",
+                        "gnnc init shop --label customer.churned > shop.gnn"});
 }
 
 static int run(int Argc, char **Argv) {
   CLI::App App("Reads users' data", "gnnc");
+  addProgramFlags(App);
   App.require_subcommand(1);
   SourceOptions Source;
   ImportOptions Options;

@@ -1,3 +1,10 @@
+# These objects also go into shared libraries. Clang's code for executables already can.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__PIE__ "" GNNC_PIE_BY_DEFAULT)
+if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND GNNC_PIE_BY_DEFAULT))
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
+
 add_subdirectory(abi)
 add_subdirectory(support)
 add_subdirectory(data)
@@ -17,4 +24,6 @@ add_subdirectory(ranking)
 add_subdirectory(train)
 add_subdirectory(predict)
 add_subdirectory(ranks)
+add_subdirectory(report)
 add_subdirectory(cli)
+add_subdirectory(library)

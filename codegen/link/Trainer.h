@@ -14,6 +14,9 @@ struct TrainerParts {
   std::string Plan, HostObject, Ptx;
 };
 
+/// Adds the parts, and then the trailer that says where in `Bytes` they are.
+llvm::Error appendSections(std::string &Bytes, const TrainerParts &Parts);
+
 /// Writes the executable at `Runtime` and then the parts to `Path`, whole or
 /// not at all.
 llvm::Error writeTrainer(llvm::StringRef Runtime, const TrainerParts &Parts,

@@ -2,12 +2,10 @@
 
 #include "frontend/syntax/Limits.h"
 #include "frontend/syntax/Parser.h"
+#include "frontend/syntax/ReadBytes.h"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <utility>
 
 namespace gnnc::frontend {
@@ -57,30 +55,6 @@ std::vector<std::string> names(const Unit &From, Table<T> Unit::*Member) {
       for (const auto &Entry : U->*Member)
         Names.emplace_back(Entry.first);
   return Names;
-}
-
-/// Reads a little over `Most` bytes at most, and returns why it could not.
-std::string readBytes(const std::string &Path, size_t Most, bool Imported,
-                      std::string &Bytes) {
-  std::error_code Error;
-  const fs::file_status Status = fs::status(Path, Error);
-  if (Error)
-    return Error.message();
-  if (fs::is_directory(Status))
-    return "it is a folder";
-  // Opening a pipe can block for ever, so only the command line may name one.
-  if (Imported && !fs::is_regular_file(Status))
-    return "it is not a regular file";
-  std::ifstream In(Path, std::ios::binary);
-  std::array<char, 16384> Chunk{};
-  while (In && Bytes.size() <= Most) {
-    In.read(Chunk.data(), Chunk.size());
-    Bytes.append(Chunk.data(), In.gcount());
-  }
-  if (Bytes.size() > Most)
-    return "a program's files may hold " +
-           std::to_string(limits::SourceBytes >> 20U) + " MiB in all";
-  return In.eof() ? "" : std::generic_category().message(errno);
 }
 
 /// Lets a command line leave out a string's quotes and a list's brackets.

@@ -1,9 +1,8 @@
 #include "runtime/cli/CommandLine.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/Usage.h"
 #include "runtime/train/Settings.h"
-
-#include <CLI/CLI.hpp>
 
 #include <charconv>
 #include <cmath>
@@ -45,11 +44,14 @@ constexpr SettingFlag TrainFlags[] = {
 
 class Parser {
 public:
-  Parser();
+  /// `Name` is the program's, for the help.
+  explicit Parser(const std::string &Name);
   std::optional<Arguments> parse(int Count, const char *const *Words);
 
 private:
   CLI::App &addCommand(Command Which, const char *Name, const char *Help);
+  void addReport();
+  void addAllExamples(const std::string &Name);
   void addSettings(CLI::App &To, std::span<const SettingFlag> Flags);
   static CLI::Option *addPath(CLI::App &To, const char *Flag,
                               std::filesystem::path &Path, const char *Type,
@@ -60,7 +62,9 @@ private:
   std::optional<std::string> Seed;
 };
 
-Parser::Parser() {
+Parser::Parser(const std::string &Name) {
+  App.name(Name);
+  addProgramFlags(App);
   App.require_subcommand(1);
   App.option_defaults()->take_last();
 
@@ -114,6 +118,46 @@ Parser::Parser() {
   addPath(Plan, "--trace", Parsed.Trace, "FILE",
           "Add the times in a trace, and mark the critical path");
   addSettings(Plan, TrainFlags);
+  addReport();
+  addAllExamples(Name);
+}
+
+void Parser::addReport() {
+  CLI::App &Report =
+      *App.add_subcommand("report", "Make a web page of training runs");
+  Report.callback([this] { Parsed.Chosen = Command::Report; });
+  Report.add_option("runs", Parsed.Runs, "Run folders")
+      ->type_name("RUN")
+      ->take_all()
+      ->required();
+  addPath(Report, "-o,--out", Parsed.Out, "FILE",
+          "The HTML file; by default standard output");
+}
+
+void Parser::addAllExamples(const std::string &Name) {
+  const std::map<std::string, std::vector<const char *>> Examples = {
+      {"train",
+       {"--data tables --out first",
+        "--data tables --out first --resume --epochs 300",
+        "--data tables --batch-size 512 --fanout 15,10 --lr 0.003"}},
+      {"eval", {"--data tables --weights first"}},
+      {"predict",
+       {"--data tables --weights first --out predictions",
+        "--data tables --weights first --out arrays --format npy"}},
+      {"grad", {"--data tables --out gradients.safetensors"}},
+      {"plan",
+       {"--data tables --batch-size 512 --fanout 15,10",
+        "--data tables --format dot > step.dot"}},
+      {"report", {"first --out report.html", "runs/* > comparison.html"}}};
+  std::vector<std::string> Firsts;
+  for (CLI::App *Command : App.get_subcommands(nullptr)) {
+    std::vector<std::string> Lines;
+    for (const char *Rest : Examples.at(Command->get_name()))
+      Lines.push_back(Name + " " + Command->get_name() + " " + Rest);
+    addExamples(*Command, Lines);
+    Firsts.push_back(Lines.front());
+  }
+  addExamples(App, Firsts);
 }
 
 CLI::Option *Parser::addPath(CLI::App &To, const char *Flag,
@@ -189,10 +233,10 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
     App.exit(Help);
     return std::nullopt;
   } catch (const CLI::ParseError &Mistake) {
-    throw UsageError(App.get_subcommands().empty()
-                         ? "expected a command: train, eval, predict, grad or "
-                           "plan"
-                         : Mistake.what());
+    throw UsageError(
+        App.get_subcommands().empty()
+            ? "expected a command: train, eval, predict, grad, plan or report"
+            : Mistake.what());
   }
   Parsed.Words = std::span(Words, Count).subspan(1);
   if (std::isnan(Parsed.RankTimeout) ||
@@ -214,7 +258,10 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
 } // namespace
 
 std::optional<Arguments> parseCommandLine(int Count, const char *const *Words) {
-  return Parser().parse(Count, Words);
+  // `gnnc report` runs the runtime by itself.
+  std::string Name = Count > 0 ? Words[0] : "";
+  return Parser(Name.ends_with("/gnnc-runtime") ? "gnnc" : Name)
+      .parse(Count, Words);
 }
 
 } // namespace gnnc

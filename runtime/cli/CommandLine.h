@@ -8,11 +8,12 @@
 
 namespace gnnc {
 
-enum class Command : uint8_t { Train, Eval, Predict, Grad, Plan };
+enum class Command : uint8_t { Train, Eval, Predict, Grad, Plan, Report };
 
 struct Arguments {
   Command Chosen = Command::Train;
   std::filesystem::path Data, Weights, Out, Ids, Pairs, Trace;
+  std::vector<std::string> Runs;
   std::string Device = "auto";
   /// Empty for the command's default.
   std::string Format;

@@ -4,6 +4,8 @@
 #include "runtime/cli/PlanReport.h"
 #include "runtime/predict/Prediction.h"
 #include "runtime/ranks/Launch.h"
+#include "runtime/report/Page.h"
+#include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Fitting.h"
 #include "runtime/train/Gradient.h"
@@ -172,6 +174,8 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
     break;
   case Command::Plan:
     return describePlan(Model, Chosen, Given.Format, Given.Trace);
+  case Command::Report:
+    break;
   }
   return {};
 }
@@ -184,9 +188,24 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
   Started.fail(Why);
 }
 
+std::string makeReport(const Arguments &Given) {
+  std::vector<report::Run> Runs;
+  for (const std::string &Folder : Given.Runs)
+    Runs.push_back(report::readRun(Folder));
+  std::string Page = report::makePage(Runs);
+  if (Given.Out.empty())
+    return Page;
+  writeFileAtomically(Given.Out, Page);
+  return {};
+}
+
 } // namespace
 
-std::string runCommand(const TrainerFile &File, Arguments Given) {
+std::string runCommand(Arguments Given) {
+  if (Given.Chosen == Command::Report)
+    return makeReport(Given);
+  const MappedFile Self("/proc/self/exe");
+  const CompiledModel File(Self.bytes());
   std::unique_ptr<Checkpoint> Resumed;
   std::optional<RankPlace> Launched = launchedPlace();
   if (Given.Chosen == Command::Train) {

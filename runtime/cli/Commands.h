@@ -2,13 +2,12 @@
 #define GNNC_RUNTIME_CLI_COMMANDS_H
 
 #include "runtime/cli/CommandLine.h"
-#include "runtime/cli/TrainerFile.h"
 
 namespace gnnc {
 
 /// Returns the text for standard output. With several ranks, only the first has
 /// any, and one that fails ends the job itself.
-std::string runCommand(const TrainerFile &File, Arguments Given);
+std::string runCommand(Arguments Given);
 
 } // namespace gnnc
 

@@ -31,7 +31,7 @@ int countGpusAside() {
              : 0;
 }
 
-std::unique_ptr<Job> startLocally(const TrainerFile &File, Arguments &Given) {
+std::unique_ptr<Job> startLocally(const CompiledModel &File, Arguments &Given) {
   int Gpus = Given.Device == "cpu" || File.ptx().empty() ? 0 : countGpusAside();
   if (Gpus >= Given.Ranks) {
     Given.Device = "cuda";
@@ -48,7 +48,7 @@ std::unique_ptr<Job> startLocally(const TrainerFile &File, Arguments &Given) {
   relaunchWithMpi(Given.Ranks, Given.Words);
 }
 
-std::unique_ptr<Device> openGpu(const TrainerFile &File, const Job *Started) {
+std::unique_ptr<Device> openGpu(const CompiledModel &File, const Job *Started) {
   if (File.ptx().empty())
     throw Error("this trainer was compiled without CUDA");
   // A scheduler may show each rank only its own GPU.
@@ -59,7 +59,7 @@ std::unique_ptr<Device> openGpu(const TrainerFile &File, const Job *Started) {
 
 } // namespace
 
-std::unique_ptr<Job> startJob(const TrainerFile &File, Arguments &Given) {
+std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given) {
   bool Shares =
       Given.Chosen != Command::Predict && Given.Chosen != Command::Plan;
   std::optional<RankPlace> Launched = launchedPlace();
@@ -92,7 +92,7 @@ int threadsFor(const Arguments &Given, const Job *Started) {
                   1);
 }
 
-std::unique_ptr<Device> openDevice(const TrainerFile &File,
+std::unique_ptr<Device> openDevice(const CompiledModel &File,
                                    const Arguments &Given, Job *Started) {
   std::unique_ptr<Device> Opened;
   std::string WhyNotCuda;

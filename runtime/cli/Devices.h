@@ -4,19 +4,19 @@
 #define GNNC_RUNTIME_CLI_DEVICES_H
 
 #include "runtime/cli/CommandLine.h"
-#include "runtime/cli/TrainerFile.h"
 #include "runtime/device/Device.h"
+#include "runtime/session/CompiledModel.h"
 
 namespace gnnc {
 
 /// Null for a lone process. It may settle `Given.Device`, and it returns only
 /// in a process that has work to do.
-std::unique_ptr<Job> startJob(const TrainerFile &File, Arguments &Given);
+std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given);
 
 /// The ranks of a machine share its cores.
 int threadsFor(const Arguments &Given, const Job *Started);
 
-std::unique_ptr<Device> openDevice(const TrainerFile &File,
+std::unique_ptr<Device> openDevice(const CompiledModel &File,
                                    const Arguments &Given, Job *Started);
 
 } // namespace gnnc

@@ -21,7 +21,7 @@ ExitStatus run(int Count, const char *const *Words) {
   std::optional<gnnc::Arguments> Given = gnnc::parseCommandLine(Count, Words);
   if (!Given)
     return Success;
-  std::string Result = gnnc::runCommand(gnnc::TrainerFile(), *Given);
+  std::string Result = gnnc::runCommand(*Given);
   if (std::fputs(Result.c_str(), stdout) >= 0 && std::fflush(stdout) == 0)
     return Success;
   // A reader such as `head` that has seen enough needs no message.

@@ -5,6 +5,8 @@
 #include <pmmintrin.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -48,7 +50,8 @@ template <typename Predicate> void spinUntil(const Predicate &Done) {
 /// The main thread's stack grows on demand, up to this limit.
 void raiseStackLimit() {
   rlimit Limit{};
-  if (getrlimit(RLIMIT_STACK, &Limit) != 0 || Limit.rlim_cur >= StackBytes)
+  if (syscall(SYS_gettid) != getpid() || getrlimit(RLIMIT_STACK, &Limit) != 0 ||
+      Limit.rlim_cur >= StackBytes)
     return;
   Limit.rlim_cur = std::min<rlim_t>(StackBytes, Limit.rlim_max);
   setrlimit(RLIMIT_STACK, &Limit);

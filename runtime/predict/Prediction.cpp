@@ -48,15 +48,22 @@ public:
   // Their threads may be reading `Edges`.
   ~Prediction() { Model.removeRunners(); }
 
-  void run() {
+  Structure &whole() { return Whole; }
+
+  /// `Pairs` may be null.
+  std::vector<OutputValues> compute(const data::Table *Pairs) {
     if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
       throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
     if (outputsLinks(Model))
-      selectLinks(Model, Edges = readEdges(), Listed, Whole);
+      selectLinks(Model, Edges = Pairs ? *Pairs : readEdges(), Listed, Whole);
     if (!Options.Ids.empty())
       Files.keepOnly(Options.Ids);
     Runner &Predictor = outputsLinks(Model) ? loadForLinks() : loadForRows();
-    std::vector<OutputValues> Outputs = collectOutputs(Predictor, Whole);
+    return collectOutputs(Predictor, Whole);
+  }
+
+  void run() {
+    std::vector<OutputValues> Outputs = compute(nullptr);
     createFolder(Options.Folder);
     for (const OutputValues &Output : Outputs)
       Files.write(Output, Options.Folder, Options.Format);
@@ -127,6 +134,14 @@ private:
 void predict(Session &Model, const Batching &Wanted,
              const PredictOptions &Options) {
   Prediction(Model, Wanted, Options).run();
+}
+
+void predictInMemory(
+    Session &Model, const Batching &Wanted, const data::Table *Pairs,
+    const std::function<void(std::vector<OutputValues>, Structure &)> &Use) {
+  const PredictOptions Everything;
+  Prediction Job(Model, Wanted, Everything);
+  Use(Job.compute(Pairs), Job.whole());
 }
 
 WholeOutputs::WholeOutputs(Session &Model, const plan::Program &Program)

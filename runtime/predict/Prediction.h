@@ -17,6 +17,12 @@ struct PredictOptions {
 void predict(Session &Model, const Batching &Wanted,
              const PredictOptions &Options);
 
+/// Loads `Model`, and shows `Use` its outputs and their rows. `Pairs` has the
+/// links to score, or is null for every edge.
+void predictInMemory(
+    Session &Model, const Batching &Wanted, const data::Table *Pairs,
+    const std::function<void(std::vector<OutputValues>, Structure &)> &Use);
+
 /// A program's outputs for every row, with one link for each scored edge.
 class WholeOutputs {
 public:

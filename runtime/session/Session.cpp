@@ -10,6 +10,8 @@ namespace {
 
 data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
                        const WeightsFile *Given) {
+  if (Options.LoadedData)
+    return *Options.LoadedData;
   data::LoadOptions Load{.Labels = Options.Labels,
                          .SplitWithoutLabels = Plan.Declared.Scored.Table};
   if (Options.Labels)
@@ -34,8 +36,8 @@ Session::Session(const plan::Plan &Plan, Device &Target,
                  std::unique_ptr<Ranks> Peers, SessionOptions Options)
     : Plan(Plan), Target(Target), Options(std::move(Options)),
       Given(this->Options.Weights.empty()
-                ? nullptr
-                : std::make_unique<WeightsFile>(this->Options.Weights)),
+                ? this->Options.LoadedWeights
+                : std::make_shared<WeightsFile>(this->Options.Weights)),
       Data(loadData(Plan, this->Options, Given.get())),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
       Shared{Plan, Target,

@@ -25,6 +25,9 @@ struct SessionOptions {
   size_t MemoryLimit = 0;
   /// If given, sampled features stay on the host, with this share in a cache.
   std::optional<double> FeatureCache;
+  /// If given, these stand in for the two paths.
+  const data::Dataset *LoadedData = nullptr;
+  std::shared_ptr<const WeightsFile> LoadedWeights;
 };
 
 /// What a command keeps on the device beside the weights and its runners.
@@ -119,7 +122,7 @@ private:
   const plan::Plan &Plan;
   Device &Target;
   SessionOptions Options;
-  std::unique_ptr<WeightsFile> Given;
+  std::shared_ptr<const WeightsFile> Given;
   data::Dataset Data;
   std::optional<LinkData> Links;
   ParameterLayout Layout;

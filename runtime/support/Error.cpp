@@ -1,5 +1,6 @@
 #include "runtime/support/Error.h"
 
+#include "runtime/support/Remarks.h"
 #include "runtime/support/Utf8.h"
 
 #include <fmt/format.h>
@@ -18,15 +19,20 @@ void throwSystemError(const std::string &What) {
   throw Error(What + ": " + std::generic_category().message(Code));
 }
 
-static bool Silent = false;
+static void printRemark(const std::string &Line) {
+  (void)std::fwrite(Line.data(), 1, Line.size(), stderr);
+}
 
-void silenceRemarks() { Silent = true; }
+static RemarkHandler Handler = printRemark;
+
+void handleRemarks(RemarkHandler With) { Handler = With; }
+
+void silenceRemarks() {
+  handleRemarks([](const std::string &) {});
+}
 
 static void printLine(std::string_view Prefix, std::string_view Message) {
-  if (Silent)
-    return;
-  const std::string Line = fmt::format("{}: {}\n", Prefix, Message);
-  (void)std::fwrite(Line.data(), 1, Line.size(), stderr);
+  Handler(fmt::format("{}: {}\n", Prefix, Message));
 }
 
 void warn(std::string_view Message) { printLine("warning", Message); }

@@ -1,8 +1,25 @@
 #include "runtime/support/Worker.h"
 
+#include "runtime/support/Error.h"
+
 #include <utility>
 
 namespace gnnc {
+
+Worker::Worker() {
+  pthread_attr_t Attributes;
+  pthread_attr_init(&Attributes);
+  pthread_attr_setstacksize(&Attributes, size_t{8} << 20);
+  auto Start = [](void *Self) -> void * {
+    static_cast<Worker *>(Self)->work();
+    return nullptr;
+  };
+  const int Status = pthread_create(&Thread, &Attributes, Start, this);
+  pthread_attr_destroy(&Attributes);
+  errno = Status;
+  if (Status != 0)
+    throwSystemError("cannot start a thread");
+}
 
 Worker::~Worker() {
   {
@@ -10,7 +27,7 @@ Worker::~Worker() {
     Stopping = true;
   }
   Changed.notify_all();
-  Thread.join();
+  pthread_join(Thread, nullptr);
 }
 
 void Worker::start(std::function<void()> Next) {

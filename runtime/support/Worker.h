@@ -1,17 +1,19 @@
 #ifndef GNNC_RUNTIME_SUPPORT_WORKER_H
 #define GNNC_RUNTIME_SUPPORT_WORKER_H
 
+#include <pthread.h>
+
 #include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <thread>
 
 namespace gnnc {
 
-/// A thread that does one job at a time, and sleeps in between.
+/// A thread that does one job at a time, and sleeps in between. Its stack is
+/// large enough for kernels.
 class Worker {
 public:
-  Worker() : Thread([this] { work(); }) {}
+  Worker();
   ~Worker();
 
   /// Comes after `wait`, unless it is the first job.
@@ -27,7 +29,7 @@ private:
   std::function<void()> Job;
   std::exception_ptr Failure;
   bool Stopping = false;
-  std::thread Thread;
+  pthread_t Thread{};
 };
 
 } // namespace gnnc

@@ -15,7 +15,9 @@ constexpr int FormatVersion = 1;
 constexpr const char *LogName = "metrics.jsonl";
 constexpr const char *SettingsName = "settings.json";
 constexpr const char *CheckpointName = "checkpoint.safetensors";
-constexpr std::array RunFiles = {CheckpointName, LogName, SettingsName,
+constexpr const char *StepName = "step.json";
+constexpr std::array RunFiles = {CheckpointName,     LogName,
+                                 SettingsName,       StepName,
                                  "best.safetensors", "last.safetensors"};
 
 std::string describeSettings(Session &Model, const Settings &Given) {
@@ -99,6 +101,10 @@ RunFolder::RunFolder(fs::path Folder, Session &Model, const Settings &Given,
   Log.open(Path / LogName, std::ios::app);
   if (!Log)
     throwSystemError("cannot write " + (Path / LogName).string());
+}
+
+void RunFolder::saveStep(const std::string &Json) {
+  writeFileAtomically(Path / StepName, Json);
 }
 
 void RunFolder::log(const std::string &Line) {

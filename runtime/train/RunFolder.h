@@ -31,6 +31,8 @@ public:
   RunFolder(std::filesystem::path Path, Session &Model, const Settings &Given,
             const RunState *Resumed);
 
+  /// `Json` is the step's graph.
+  void saveStep(const std::string &Json);
   void log(const std::string &Line);
   /// `Weights` is a copy of all parameters and statistics.
   void saveBest(Address Weights) { save("best.safetensors", Weights); }

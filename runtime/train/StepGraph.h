@@ -39,6 +39,8 @@ public:
 
   /// Adds the times in a trace file, and marks the longest path.
   void addTimes(const std::filesystem::path &TraceFile);
+  /// The same for one rank's spans. Nodes that did not run get no time.
+  void addTimes(const Trace &Own);
 
 private:
   size_t add(StepNode Node, std::span<const int> Reads,

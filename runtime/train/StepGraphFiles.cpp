@@ -48,6 +48,11 @@ std::string shortPlaces(const std::vector<std::string> &Places) {
   return Text;
 }
 
+double medianOf(std::vector<double> &Values) {
+  std::ranges::sort(Values);
+  return Values[Values.size() / 2];
+}
+
 std::string labelOf(const StepNode &Node) {
   std::string Figures = formatBytes(Node.Bytes);
   if (Node.Operations > 0)
@@ -126,15 +131,23 @@ void StepGraph::addTimes(const std::filesystem::path &TraceFile) {
   }
   for (StepNode &Node : Nodes) {
     auto Found = Times.extract({Node.Id, Node.Name});
-    if (Found) {
-      std::ranges::sort(Found.mapped());
-      Node.Seconds = Found.mapped()[Found.mapped().size() / 2];
-    }
+    if (Found)
+      Node.Seconds = medianOf(Found.mapped());
     if (!Node.Seconds && !Node.Once)
       throw Error(TraceFile.string() + " has no time for " + quote(Node.Name) +
                   "; give `plan` the device, ranks and batch settings of the "
                   "traced run");
   }
+  markCriticalPath();
+}
+
+void StepGraph::addTimes(const Trace &Own) {
+  std::map<std::string, std::vector<double>> Times;
+  for (const Trace::Span &Span : Own.Spans)
+    Times[Span.Id].push_back(Span.End - Span.Start);
+  for (StepNode &Node : Nodes)
+    if (auto Found = Times.find(Node.Id); Found != Times.end())
+      Node.Seconds = medianOf(Found->second);
   markCriticalPath();
 }
 

@@ -139,6 +139,8 @@ Scores Training::run(const RunOptions &Chosen) {
   if (Model.peers().leads())
     Folder.emplace(Options.Folder, Model, Given,
                    Options.Resumed ? &State : nullptr);
+  if (Folder)
+    Folder->saveStep(formatAsJson(graph()));
   Poll.emplace(Model.peers(), *Options.Signals);
   Display.startAfter(State.Epoch - 1);
 
@@ -248,8 +250,13 @@ void Training::actOnRequests(int64_t Step) {
 }
 
 void Training::finishTrace() {
-  if (std::exchange(Trainer.Timing, nullptr))
-    writeTrace(Options.TraceFile, graph(), Timed, TraceStart, Model.peers());
+  if (!std::exchange(Trainer.Timing, nullptr))
+    return;
+  StepGraph Graph = graph();
+  writeTrace(Options.TraceFile, Graph, Timed, TraceStart, Model.peers());
+  Graph.addTimes(Timed);
+  if (Folder)
+    Folder->saveStep(formatAsJson(Graph));
 }
 
 void Training::review(const Scores &Line) {

@@ -17,16 +17,6 @@ constexpr const char *Version = "1";
 constexpr std::string_view CategoriesPrefix = "gnnc.categories.";
 constexpr const char *IdsPrefix = "gnnc.ids.";
 
-std::filesystem::path resolve(const std::filesystem::path &Path) {
-  if (!std::filesystem::is_directory(Path))
-    return Path;
-  for (const char *Name : {"best.safetensors", "last.safetensors"})
-    if (std::filesystem::exists(Path / Name))
-      return Path / Name;
-  throw Error(Path.string() +
-              ": this folder holds no best.safetensors or last.safetensors");
-}
-
 std::vector<std::string> parseTexts(const Json &List,
                                     const std::string &Place) {
   auto IsText = [](const Json &Item) { return Item.is_string(); };
@@ -57,9 +47,29 @@ std::string formatIds(const data::Names &Ids) {
 
 } // namespace
 
+std::filesystem::path WeightsFile::resolve(const std::filesystem::path &Path) {
+  if (!std::filesystem::is_directory(Path))
+    return Path;
+  for (const char *Name : {"best.safetensors", "last.safetensors"})
+    if (std::filesystem::exists(Path / Name))
+      return Path / Name;
+  throw Error(Path.string() +
+              ": this folder holds no best.safetensors or last.safetensors");
+}
+
 WeightsFile::WeightsFile(const std::filesystem::path &Path)
-    : Name(resolve(Path)), Mapped(Name),
-      Parsed(parseSafetensors(Mapped.bytes(), Name)) {
+    : Name(resolve(Path)), Mapped(std::in_place, Name),
+      Parsed(parseSafetensors(Mapped->bytes(), Name)) {
+  checkVersion();
+}
+
+WeightsFile::WeightsFile(std::string Origin, std::string Bytes)
+    : Name(std::move(Origin)), Held(std::move(Bytes)),
+      Parsed(parseSafetensors(Held, Name)) {
+  checkVersion();
+}
+
+void WeightsFile::checkVersion() const {
   auto Found = Parsed.Metadata.find(VersionKey);
   if (Found != Parsed.Metadata.end() && Found->second != Version)
     throw Error(Name + ": these weights are in version " +
@@ -77,14 +87,20 @@ CategoryNames WeightsFile::categories() const {
   return Names;
 }
 
-WeightsFile::SavedRows WeightsFile::matchIds(const data::Table &Table) const {
-  auto Found = Parsed.Metadata.find(IdsPrefix + Table.Name);
+std::optional<data::Names> WeightsFile::idsOf(const std::string &Table) const {
+  auto Found = Parsed.Metadata.find(IdsPrefix + Table);
   if (Found == Parsed.Metadata.end())
+    return std::nullopt;
+  return parseIds(Found->second,
+                  Name + ": the metadata " + quote(Found->first));
+}
+
+WeightsFile::SavedRows WeightsFile::matchIds(const data::Table &Table) const {
+  std::optional<data::Names> Ids = idsOf(Table.Name);
+  if (!Ids)
     return {Table.Rows, {}};
-  data::Names Ids =
-      parseIds(Found->second, Name + ": the metadata " + quote(Found->first));
-  data::NameIndex Index(Ids);
-  SavedRows Saved{static_cast<int64_t>(Ids.size()), {}};
+  data::NameIndex Index(*Ids);
+  SavedRows Saved{static_cast<int64_t>(Ids->size()), {}};
   for (int64_t Row = 0; Row < Table.Rows; ++Row)
     Saved.Rows.push_back(Index.find((*Table.Ids)[Row]));
   if (auto Unseen = std::ranges::count(Saved.Rows, -1)) {
@@ -135,7 +151,8 @@ void WeightsFile::load(const ParameterLayout &Layout, const data::Dataset &Data,
     loadOne(Slot, Table.empty() ? nullptr : &Matched[Table], Slot.in(Flat));
   }
   warnOfUnused(Layout);
-  Mapped.evict(Mapped.bytes());
+  if (Mapped)
+    Mapped->evict(Mapped->bytes());
 }
 
 void WeightsFile::warnOfUnused(const ParameterLayout &Layout) const {

@@ -17,8 +17,15 @@ class WeightsFile {
 public:
   /// `Path` is a file, or a run folder, whose best weights are taken.
   explicit WeightsFile(const std::filesystem::path &Path);
+  /// Holds the bytes of a file itself. `Origin` is for messages.
+  WeightsFile(std::string Origin, std::string Bytes);
+
+  /// The file that the first constructor reads.
+  static std::filesystem::path resolve(const std::filesystem::path &Path);
 
   CategoryNames categories() const;
+  /// The ids of a table's per-node parameters, if the file has them.
+  std::optional<data::Names> idsOf(const std::string &Table) const;
   bool has(const std::string &Name) const {
     return Parsed.Tensors.contains(Name);
   }
@@ -37,13 +44,14 @@ private:
     std::vector<int32_t> Rows;
   };
 
+  void checkVersion() const;
   SavedRows matchIds(const data::Table &Table) const;
   void loadOne(const ParameterSlot &Slot, const SavedRows *Saved,
                std::span<float> To) const;
   void warnOfUnused(const ParameterLayout &Layout) const;
 
-  std::string Name;
-  MappedFile Mapped;
+  std::string Name, Held;
+  std::optional<MappedFile> Mapped;
   TensorFile Parsed;
 };
 

@@ -1,6 +1,5 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(gnnc Commands.cpp Main.cpp)
+add_executable(gnnc Commands.cpp Completion.cpp Main.cpp)
 target_link_libraries(gnnc PRIVATE gnncCodegen gnncFrontend CLI11::CLI11)
-target_compile_definitions(gnnc PRIVATE GNNC_VERSION="${PROJECT_VERSION}")
-add_dependencies(gnnc gnnc-runtime gnnc-import)
+add_dependencies(gnnc gnnc-runtime gnnc-library gnnc-import)

@@ -3,13 +3,18 @@
 #include "codegen/Compilation.h"
 #include "codegen/Explain.h"
 #include "codegen/link/Backend.h"
+#include "codegen/link/Files.h"
+#include "codegen/link/Library.h"
 #include "frontend/Frontend.h"
+#include "frontend/format/Format.h"
 #include "passes/Pipeline.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
 #include "llvm/Support/SHA256.h"
 #include "llvm/Support/WithColor.h"
 #include "llvm/Support/thread.h"
@@ -38,6 +43,8 @@ static std::string runtimePath() {
   return sys::Process::GetEnv("GNNC_RUNTIME").value_or(sibling("gnnc-runtime"));
 }
 
+static std::string importerPath() { return sibling("gnnc-import"); }
+
 static codegen::Options optionsOf(const ModelRequest &Model) {
   return {Model.Precision, Model.Cpu, Model.Disabled};
 }
@@ -62,6 +69,15 @@ static Error writeTrainer(const ModelRequest &Model, Translation &Source,
   auto Parts =
       codegen::compile(*Source.Module, Source.Declared, optionsOf(Model));
   return Parts ? codegen::writeTrainer(runtimePath(), *Parts, Output)
+               : Parts.takeError();
+}
+
+static Error writeLibrary(const ModelRequest &Model, Translation &Source,
+                          StringRef Output) {
+  auto Parts =
+      codegen::compile(*Source.Module, Source.Declared, optionsOf(Model));
+  return Parts ? codegen::writeLibrary(sys::path::parent_path(runtimePath()),
+                                       *Parts, Output)
                : Parts.takeError();
 }
 
@@ -95,12 +111,13 @@ int gnnc::check(const ModelRequest &Model) {
   return withModel(Model, [](Translation &) { return Error::success(); });
 }
 
-int gnnc::compile(const ModelRequest &Model, const std::string &Output) {
+int gnnc::compile(const ModelRequest &Model, const std::string &Output,
+                  bool Shared) {
   if (fs::equivalent(Model.Path, Output))
     return report(createStringError("the trainer would overwrite the model '" +
                                     Output + "'; name another file with -o"));
   return withModel(Model, [&](Translation &Source) {
-    return writeTrainer(Model, Source, Output);
+    return (Shared ? writeLibrary : writeTrainer)(Model, Source, Output);
   });
 }
 
@@ -191,7 +208,75 @@ int gnnc::run(const ModelRequest &Model,
   return Status ? Status : become(Trainer, Words);
 }
 
-int gnnc::runSibling(const std::string &Name,
-                     const std::vector<std::string> &Words) {
-  return become(sibling(Name), Words);
+/// Keeps the file's permissions, and any link that leads to it.
+static Error replaceText(const std::string &Path, StringRef Text) {
+  SmallString<128> Real;
+  std::error_code Problem = fs::real_path(Path, Real);
+  if (!Problem)
+    Problem = fs::access(Real, fs::AccessMode::Write);
+  ErrorOr<fs::perms> Mode = Problem ? Problem : fs::getPermissions(Real);
+  if (!Mode)
+    return createStringError("cannot write '" + Path +
+                             "': " + Mode.getError().message());
+  if (Error Failure = codegen::writeFile(Real, Text, *Mode))
+    return Failure;
+  return errorCodeToError(fs::setPermissions(Real, *Mode));
+}
+
+int gnnc::formatFiles(const std::vector<std::string> &Paths, bool OnlyCheck) {
+  int Status = 0;
+  for (const std::string &Path : Paths) {
+    const bool Piped = Path == "-";
+    auto Result = frontend::formatFile(Piped ? "/dev/stdin" : Path, errs());
+    if (!Result) {
+      Status = 1;
+    } else if (OnlyCheck) {
+      outs() << (Result->Changed ? Path + "\n" : "");
+      Status |= Result->Changed ? 1 : 0;
+    } else if (Piped) {
+      outs() << Result->Text;
+    } else if (Result->Changed) {
+      Status |= report(replaceText(Path, Result->Text));
+    }
+  }
+  return Status | report(flushOutput());
+}
+
+static Expected<std::string> askForOptions(const std::string &Program) {
+  SmallString<128> File;
+  if (std::error_code Problem = fs::createTemporaryFile("gnnc", "txt", File))
+    return createStringError("cannot make a temporary file: " +
+                             Problem.message());
+  const FileRemover Remove(File);
+  if (sys::ExecuteAndWait(Program, {Program, "--list-options"}, std::nullopt,
+                          {std::nullopt, File.str(), std::nullopt}) != 0)
+    return createStringError("cannot run '" + Program + "'");
+  return codegen::readFile(File, "the list of options");
+}
+
+int gnnc::printCompletion(const std::string &Shell,
+                          std::vector<CommandUsage> Commands,
+                          std::string Options) {
+  for (const std::string &Program : {importerPath(), runtimePath()}) {
+    auto More = askForOptions(Program);
+    if (!More)
+      return report(More.takeError());
+    Options += *More;
+  }
+  for (StringRef Line : split(Options, '\n')) {
+    const StringRef Owner = Line.split('\t').first;
+    for (CommandUsage &Command : Commands)
+      if (Command.Name == (Owner == "train" ? "run" : Owner))
+        Command.Options += Line.str() + "\n";
+  }
+  outs() << completionScript(Shell, Commands);
+  return report(flushOutput());
+}
+
+bool gnnc::isForeign(const std::string &Command) {
+  return Command == "import" || Command == "init" || Command == "report";
+}
+
+int gnnc::runForeign(const std::vector<std::string> &Words) {
+  return become(Words[0] == "report" ? runtimePath() : importerPath(), Words);
 }

@@ -3,6 +3,8 @@
 #ifndef GNNC_TOOLS_GNNC_COMMANDS_H
 #define GNNC_TOOLS_GNNC_COMMANDS_H
 
+#include "tools/gnnc/Completion.h"
+
 #include <string>
 #include <vector>
 
@@ -20,13 +22,22 @@ std::vector<std::string> stageNames();
 std::vector<std::string> optionalPassNames();
 
 int check(const ModelRequest &Model);
-int compile(const ModelRequest &Model, const std::string &Output);
+/// `Shared` asks for a library in place of a trainer.
+int compile(const ModelRequest &Model, const std::string &Output, bool Shared);
 int emit(const ModelRequest &Model, const std::string &Stage);
 int explain(const ModelRequest &Model);
 /// Becomes the trainer's `train` command, unless that fails.
 int run(const ModelRequest &Model, const std::vector<std::string> &TrainFlags);
-/// Becomes the program of that name in gnnc's own folder, unless that fails.
-int runSibling(const std::string &Name, const std::vector<std::string> &Words);
+/// A path of "-" goes from standard input to standard output.
+int formatFiles(const std::vector<std::string> &Paths, bool OnlyCheck);
+/// `Options` lists gnnc's own. Those of other programs are asked for.
+int printCompletion(const std::string &Shell,
+                    std::vector<CommandUsage> Commands, std::string Options);
+
+/// Whether another program has this command.
+bool isForeign(const std::string &Command);
+/// Becomes the program that has the command `Words[0]`, unless that fails.
+int runForeign(const std::vector<std::string> &Words);
 
 } // namespace gnnc
 

@@ -1,10 +1,7 @@
 // gnnc's command line.
 
+#include "runtime/support/Usage.h"
 #include "tools/gnnc/Commands.h"
-
-#include <CLI/CLI.hpp>
-
-#include <iostream>
 
 using namespace gnnc;
 
@@ -38,25 +35,34 @@ static CLI::App *addCommand(CLI::App &App, ModelRequest &Model,
   return Command;
 }
 
-static int dispatch(int Argc, char **Argv) {
-  std::vector<std::string> Words(Argv + 1, Argv + Argc);
-  if (!Words.empty() && (Words[0] == "import" || Words[0] == "init"))
-    return runSibling("gnnc-import", Words);
+namespace {
 
-  CLI::App App("A compiler for graph neural networks.", "gnnc");
-  App.set_version_flag("--version", "gnnc " GNNC_VERSION);
-  App.require_subcommand(1);
+/// What the commands' own options say.
+struct Request {
   ModelRequest Model;
-  std::string Output = "model", Stage;
+  std::string Output, Stage, Shell;
+  std::vector<std::string> Files;
+  bool Shared = false, OnlyCheck = false;
+};
 
-  CLI::App *Compile = addCommand(App, Model, "compile", "Write a trainer");
-  CLI::Option *OutputFlag =
-      Compile->add_option("-o,--output", Output, "The trainer")
-          ->capture_default_str();
-  Compile->add_option("--emit", Stage, "Print this stage instead")
+} // namespace
+
+static void addCompile(CLI::App &App, Request &Asked) {
+  CLI::App &Compile =
+      *addCommand(App, Asked.Model, "compile",
+                  "Write a trainer, or a library for inference");
+  CLI::Option *Output =
+      Compile
+          .add_option("-o,--output", Asked.Output,
+                      "The default is model, or libmodel.so with --shared")
+          ->type_name("FILE");
+  CLI::Option *Shared = Compile.add_flag(
+      "--shared", Asked.Shared, "Write libNAME.so and its C header, NAME.h");
+  Compile.add_option("--emit", Asked.Stage, "Print this stage instead")
       ->check(CLI::IsMember(stageNames()))
-      ->excludes(OutputFlag);
-  Compile->add_flag_callback(
+      ->excludes(Output)
+      ->excludes(Shared);
+  Compile.add_flag_callback(
       "--list-passes",
       [] {
         for (const std::string &Name : optionalPassNames())
@@ -64,27 +70,97 @@ static int dispatch(int Argc, char **Argv) {
         throw CLI::Success();
       },
       "Print the names that --disable takes");
-  CLI::App *Run =
-      addCommand(
-          App, Model, "run",
-          "Compile, with a cache, and train; other flags go to the trainer")
-          ->allow_extras();
-  CLI::App *Check = addCommand(App, Model, "check", "Report errors only");
-  addCommand(App, Model, "explain",
-             "List the kernels, their source lines and what they store");
+  addExamples(Compile,
+              {"gnnc compile model.gnn -o model",
+               "gnnc compile model.gnn --precision bf16 -D hidden=64",
+               "gnnc compile model.gnn --shared -o libmodel.so --cpu x86-64-v3",
+               "gnnc compile model.gnn --emit ptx"});
+}
+
+static void addCommands(CLI::App &App, Request &Asked) {
+  addCompile(App, Asked);
+  addExamples(
+      *addCommand(
+           App, Asked.Model, "run",
+           "Compile, with a cache, and train; other flags go to the trainer")
+           ->allow_extras(),
+      {"gnnc run model.gnn --data tables",
+       "gnnc run model.gnn -D hidden=64 --data tables --epochs 20 --out wide"});
+  addExamples(*addCommand(App, Asked.Model, "check", "Report errors only"),
+              {"gnnc check model.gnn"});
+  addExamples(
+      *addCommand(App, Asked.Model, "explain",
+                  "List the kernels, their source lines and what they store"),
+      {"gnnc explain model.gnn",
+       "gnnc explain model.gnn --disable hoist-node-work"});
+
+  CLI::App &Format =
+      *App.add_subcommand("fmt", "Lay source files out in the standard way");
+  Format
+      .add_option("files", Asked.Files,
+                  "The files to rewrite, or - for standard input and output")
+      ->required();
+  Format.add_flag(
+      "--check", Asked.OnlyCheck,
+      "Only list the files that would change, and fail if any would");
+  addExamples(Format, {"gnnc fmt model.gnn", "gnnc fmt --check *.gnn"});
+
   App.add_subcommand("import", "Convert a dataset to a memory-mapped store");
   App.add_subcommand("init", "Print a working model for a dataset");
+  App.add_subcommand("report", "Make a web page of training runs");
 
+  CLI::App &Completion =
+      *App.add_subcommand("completion", "Print a shell's completion script");
+  Completion.add_option("shell", Asked.Shell, "The shell")
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}))
+      ->required();
+  addExamples(Completion, {"gnnc completion bash > gnnc.bash",
+                           "gnnc completion zsh > _gnnc",
+                           "gnnc completion fish > gnnc.fish"});
+}
+
+static int complete(const CLI::App &App, const std::string &Shell) {
+  std::vector<CommandUsage> Commands;
+  for (const CLI::App *Command : App.get_subcommands(nullptr))
+    Commands.push_back({Command->get_name(), Command->get_description()});
+  return printCompletion(Shell, Commands, listOptions(App));
+}
+
+static int dispatch(int Argc, char **Argv) {
+  std::vector<std::string> Words(Argv + 1, Argv + Argc);
+  if (!Words.empty() && isForeign(Words[0]))
+    return runForeign(Words);
+
+  CLI::App App("A compiler for graph neural networks.", "gnnc");
+  addProgramFlags(App);
+  App.require_subcommand(1);
+  Request Asked;
+  addCommands(App, Asked);
+  addExamples(App,
+              {"gnnc init tables > model.gnn",
+               "gnnc run model.gnn --data tables --out first",
+               "gnnc report first --out report.html", "gnnc compile --help"});
   try {
     App.parse(Argc, Argv);
   } catch (const CLI::ParseError &Problem) {
     return App.exit(Problem) == 0 ? 0 : WrongUsage;
   }
-  if (*Compile)
-    return Stage.empty() ? compile(Model, Output) : emit(Model, Stage);
-  if (*Run)
-    return run(Model, Run->remaining());
-  return *Check ? check(Model) : explain(Model);
+
+  const CLI::App &Command = *App.get_subcommands().front();
+  const std::string &Name = Command.get_name();
+  if (Name == "compile" && !Asked.Stage.empty())
+    return emit(Asked.Model, Asked.Stage);
+  if (Name == "compile" && Command.count("--output") == 0)
+    Asked.Output = Asked.Shared ? "libmodel.so" : "model";
+  if (Name == "compile")
+    return compile(Asked.Model, Asked.Output, Asked.Shared);
+  if (Name == "run")
+    return run(Asked.Model, Command.remaining());
+  if (Name == "fmt")
+    return formatFiles(Asked.Files, Asked.OnlyCheck);
+  if (Name == "completion")
+    return complete(App, Asked.Shell);
+  return Name == "check" ? check(Asked.Model) : explain(Asked.Model);
 }
 
 int main(int Argc, char **Argv) {

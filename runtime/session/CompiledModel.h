@@ -1,16 +1,16 @@
-#ifndef GNNC_RUNTIME_CLI_TRAINERFILE_H
-#define GNNC_RUNTIME_CLI_TRAINERFILE_H
+#ifndef GNNC_RUNTIME_SESSION_COMPILEDMODEL_H
+#define GNNC_RUNTIME_SESSION_COMPILEDMODEL_H
 
 #include "runtime/abi/Plan.h"
-#include "runtime/support/MappedFile.h"
 
 namespace gnnc {
 
-/// The sections that the compiler appended to this executable.
-class TrainerFile {
+/// The sections that the compiler made of a model.
+class CompiledModel {
 public:
-  /// Throws an Error if there are none, or if they are damaged.
-  TrainerFile();
+  /// `Bytes` end with a GnncTrailer, and must outlive this. Throws an Error if
+  /// there are no sections, or if they are damaged.
+  explicit CompiledModel(std::string_view Bytes);
 
   const plan::Plan &plan() const { return Plan; }
   std::string_view host() const { return Host; }
@@ -18,7 +18,6 @@ public:
   std::string_view ptx() const { return Ptx; }
 
 private:
-  MappedFile File;
   plan::Plan Plan;
   std::string_view Host, Ptx;
 };

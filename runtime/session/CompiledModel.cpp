@@ -1,4 +1,4 @@
-#include "runtime/cli/TrainerFile.h"
+#include "runtime/session/CompiledModel.h"
 
 #include "runtime/abi/gnnc_abi.h"
 #include "runtime/support/Error.h"
@@ -7,8 +7,7 @@
 
 namespace gnnc {
 
-TrainerFile::TrainerFile() : File("/proc/self/exe") {
-  std::string_view Bytes = File.bytes();
+CompiledModel::CompiledModel(std::string_view Bytes) {
   if (!Bytes.ends_with(GNNC_TRAILER_MAGIC))
     throw Error("this file holds no model; make a trainer with `gnnc compile`, "
                 "and do not strip it");

@@ -1,0 +1,333 @@
+#include "runtime/library/GivenData.h"
+
+#include "runtime/data/Graphs.h"
+#include "runtime/data/Grouping.h"
+#include "runtime/data/Schema.h"
+#include "runtime/graph/SetInfo.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+using plan::FieldKind;
+using plan::TableKind;
+
+template <typename... Types>
+[[noreturn]] void refuse(fmt::format_string<Types...> Form, Types &&...Values) {
+  throw UsageError(fmt::format(Form, std::forward<Types>(Values)...));
+}
+
+bool isNeeded(const plan::Field &Field) { return Field.Used && !Field.Label; }
+
+/// With a readable row even if it is empty, as a dataset's arrays have.
+template <typename T> Array<T> newColumn(size_t Count, size_t Width = 1) {
+  Array<T> Made;
+  Made.reserve(std::max(Count, Width));
+  Made.resize(Count);
+  return Made;
+}
+
+void checkRowCount(std::string_view Set, size_t Count) {
+  if (Count > INT32_MAX)
+    refuse("{}: {} rows are too many; a set has fewer than 2^31", Set, Count);
+}
+
+Array<data::NodeId> toRows(GivenData::Integers Values, std::string_view Set,
+                           std::string_view What) {
+  auto Rows = newColumn<data::NodeId>(Values.size());
+  for (size_t I = 0; I < Values.size(); ++I) {
+    if (Values[I] < 0 || Values[I] > INT32_MAX)
+      refuse("{}: the {} of row {} is {}, which is not a row number", Set, What,
+             I, Values[I]);
+    Rows[I] = static_cast<data::NodeId>(Values[I]);
+  }
+  return Rows;
+}
+
+void checkWithin(const Array<data::NodeId> &Rows, const data::Table &Target,
+                 std::string_view Set, std::string_view What) {
+  for (size_t I = 0; I < Rows.size(); ++I)
+    if (rowOf(Rows[I]) >= Target.Rows)
+      refuse("{}: the {} of row {} is {}, but {} has {} rows", Set, What, I,
+             rowOf(Rows[I]), Target.Name, Target.Rows);
+}
+
+void checkKind(std::string_view Field, const plan::Field &Declared, bool Fits,
+               std::string_view Given) {
+  if (!Fits)
+    refuse("{}: the model declares `{}`, which cannot be given as {}", Field,
+           data::describe(Declared), Given);
+}
+
+double fillOf(std::string_view Field, const plan::Field &Declared, size_t Row,
+              std::string_view What) {
+  if (!Declared.Fill)
+    refuse("{}: row {} has {}, and the model declares `{}` with no fill value",
+           Field, Row, What, data::describe(Declared));
+  return *Declared.Fill;
+}
+
+} // namespace
+
+GivenData::GivenData(const plan::Model &Model) : Model(Model) {
+  data::Dataset Empty = data::emptyDataset(Model);
+  for (size_t I = 0; I < Model.Tables.size(); ++I)
+    Sets.push_back({Model.Tables[I].Name, &Model.Tables[I], Empty.Tables[I]});
+  if (Model.Scored.Table.empty())
+    return;
+  GivenSet Pairs = Sets[findTable(Model, Model.Scored.Table)];
+  Pairs.Name = "pairs(" + Pairs.Name + ")";
+  Sets.push_back(std::move(Pairs));
+}
+
+size_t GivenData::find(std::string_view Set) const {
+  auto Found = std::ranges::find(Sets, Set, &GivenSet::Name);
+  if (Found != Sets.end())
+    return Found - Sets.begin();
+  std::vector<std::string_view> Names;
+  for (const GivenSet &Each : Sets)
+    Names.push_back(Each.Name);
+  refuse("the model has no set {}; it has {}", quote(Set),
+         fmt::join(Names, ", "));
+}
+
+GivenData::FieldPlace GivenData::findField(std::string_view Field) const {
+  size_t Dot = Field.find('.');
+  if (Dot == Field.npos)
+    refuse("a field is named SET.NAME, not {}", quote(Field));
+  size_t Set = find(Field.substr(0, Dot));
+  std::vector<std::string_view> Names;
+  for (const plan::Field &Each : Sets[Set].Declared->Fields) {
+    if (Each.Name == Field.substr(Dot + 1))
+      return {Set, &Each};
+    Names.push_back(Each.Name);
+  }
+  refuse("{} has no field {}; it has {}{}", Sets[Set].Name,
+         quote(Field.substr(Dot + 1)), Names.empty() ? "none" : "",
+         fmt::join(Names, ", "));
+}
+
+GivenData::GivenSet &GivenData::restart(size_t Set, size_t Count) {
+  GivenSet &Old = Sets[Set];
+  data::Table Rows{Old.Rows.Name,
+                   Old.Rows.Kind,
+                   static_cast<int64_t>(Count),
+                   Old.Rows.GraphTable,
+                   Old.Rows.SourceTable,
+                   Old.Rows.DestinationTable,
+                   data::Names::rowNumbers(Count)};
+  return Old = {Old.Name, Old.Declared, std::move(Rows), /*Started=*/true};
+}
+
+void GivenData::checkCount(size_t Set, std::string_view What, size_t Count,
+                           size_t Width) const {
+  const GivenSet &Of = Sets[Set];
+  if (!Of.Started)
+    refuse("{}: first call {} for {}", What,
+           Of.Rows.Kind == TableKind::Edges ? "set_edges" : "set_rows",
+           Of.Name);
+  if (size_t Needed = Of.Rows.Rows * Width; Count != Needed)
+    refuse("{}: {} values were given, but {} rows of {} need {}", What, Count,
+           Of.Rows.Rows, Width, Needed);
+}
+
+void GivenData::setRows(std::string_view Set, size_t Count) {
+  size_t Position = find(Set);
+  if (Sets[Position].Rows.Kind == TableKind::Edges)
+    refuse("{} is an edge set; call set_edges", Set);
+  checkRowCount(Set, Count);
+  restart(Position, Count);
+}
+
+void GivenData::setEdges(std::string_view Set, Integers Sources,
+                         Integers Destinations) {
+  size_t Position = find(Set);
+  if (Sets[Position].Rows.Kind != TableKind::Edges)
+    refuse("{} is not an edge set; call set_rows", Set);
+  checkRowCount(Set, Sources.size());
+  Lazy From(toRows(Sources, Set, "source"));
+  Lazy To(toRows(Destinations, Set, "destination"));
+  data::Table &Edges = restart(Position, Sources.size()).Rows;
+  Edges.Sources = From;
+  Edges.Destinations = To;
+}
+
+void GivenData::setGraphs(std::string_view Set, Integers Graphs) {
+  size_t Position = find(Set);
+  if (Sets[Position].Rows.GraphTable < 0)
+    refuse("{} is not declared as `nodes ... in` a graph set", Set);
+  checkCount(Position, fmt::format("the graphs of {}", Set), Graphs.size());
+  Sets[Position].Rows.Graphs = toRows(Graphs, Set, "graph");
+}
+
+void GivenData::setIds(std::string_view Set, Texts Ids) {
+  size_t Position = find(Set);
+  if (Sets[Position].Rows.Kind == TableKind::Edges)
+    refuse("{} is an edge set, and edges have no ids", Set);
+  checkCount(Position, fmt::format("the ids of {}", Set), Ids.size());
+  data::Names Names;
+  data::NameIndex Seen(Names, Ids.size());
+  for (int32_t Row = 0; Row < std::ssize(Ids); ++Row) {
+    if (!Ids[Row] || !*Ids[Row])
+      refuse("{}: the id of row {} is empty", Set, Row);
+    Names.append(Ids[Row]);
+    if (int32_t First = Seen.insert(Row); First != Row)
+      refuse("{}: rows {} and {} both have the id {}", Set, First, Row,
+             quote(Ids[Row]));
+  }
+  Sets[Position].Rows.Ids = std::move(Names);
+  Sets[Position].HasIds = true;
+}
+
+void GivenData::store(FieldPlace Place, data::Field Values) {
+  Values.Name = Place.Declared->Name;
+  Values.Kind = Place.Declared->Kind;
+  Values.Width = data::widthOf(*Place.Declared);
+  GivenSet &Set = Sets[Place.Set];
+  Set.Numbered.erase(Values.Name);
+  auto Old =
+      std::ranges::find(Set.Rows.Fields, Values.Name, &data::Field::Name);
+  if (Old == Set.Rows.Fields.end())
+    Set.Rows.Fields.push_back(std::move(Values));
+  else
+    *Old = std::move(Values);
+}
+
+void GivenData::setFloats(std::string_view Field,
+                          std::span<const float> Values) {
+  FieldPlace Place = findField(Field);
+  const plan::Field &Declared = *Place.Declared;
+  checkKind(Field, Declared, Declared.Kind == FieldKind::Float, "floats");
+  size_t Width = data::widthOf(Declared);
+  checkCount(Place.Set, Field, Values.size(), Width);
+  if (!isNeeded(Declared))
+    return;
+  auto Floats = newColumn<float>(Values.size(), Width);
+  for (size_t I = 0; I < Values.size(); ++I)
+    Floats[I] =
+        std::isnan(Values[I])
+            ? static_cast<float>(fillOf(Field, Declared, I / Width, "a NaN"))
+            : Values[I];
+  store(Place, {.Floats = std::move(Floats)});
+}
+
+void GivenData::setIntegers(std::string_view Field, Integers Values) {
+  FieldPlace Place = findField(Field);
+  const plan::Field &Declared = *Place.Declared;
+  checkKind(Field, Declared, Declared.Kind != FieldKind::Float, "integers");
+  checkCount(Place.Set, Field, Values.size());
+  if (!isNeeded(Declared))
+    return;
+  if (Declared.Kind == FieldKind::Time) {
+    auto Times = newColumn<int64_t>(Values.size());
+    std::ranges::copy(Values, Times.begin());
+    return store(Place, {.Times = std::move(Times)});
+  }
+  auto Categories = newColumn<int32_t>(Values.size());
+  for (size_t Row = 0; Row < Values.size(); ++Row) {
+    if (Values[Row] < 0 || Values[Row] >= Declared.Categories)
+      refuse("{}: row {} is {}, which is out of range for `{}`", Field, Row,
+             Values[Row], data::describe(Declared));
+    Categories[Row] = static_cast<int32_t>(Values[Row]);
+  }
+  store(Place, {.Categories = std::move(Categories)});
+}
+
+void GivenData::setNames(std::string_view Field, Texts Names,
+                         std::span<const std::string> Known) {
+  FieldPlace Place = findField(Field);
+  const plan::Field &Declared = *Place.Declared;
+  checkCount(Place.Set, Field, Names.size());
+  if (!isNeeded(Declared))
+    return;
+  if (Known.empty())
+    refuse("{}: the weights have no names for it; load them first, or call "
+           "set_integers",
+           Field);
+  data::Names List;
+  for (const std::string &Name : Known)
+    List.append(Name);
+  const data::NameIndex Index(List);
+  auto Categories = newColumn<int32_t>(Names.size());
+  for (size_t Row = 0; Row < Names.size(); ++Row) {
+    std::string_view Name = Names[Row] ? Names[Row] : "";
+    Categories[Row] =
+        Name.empty()
+            ? static_cast<int32_t>(fillOf(Field, Declared, Row, "no name"))
+            : Index.find(Name);
+    if (Categories[Row] < 0 || Categories[Row] >= Declared.Categories)
+      refuse("{}: row {} is {}, which the weights were not trained on", Field,
+             Row, quote(Name));
+  }
+  store(Place, {.Categories = std::move(Categories)});
+  Sets[Place.Set].Numbered.insert(Declared.Name);
+}
+
+std::string GivenData::categoryKey(std::string_view Field) const {
+  auto [Set, Declared] = findField(Field);
+  if (Declared->Kind != FieldKind::Category)
+    refuse("{}: the model declares `{}`, which is not a category", Field,
+           data::describe(*Declared));
+  return Sets[Set].Declared->Name + "." + Declared->Name;
+}
+
+void GivenData::forgetNames() {
+  for (GivenSet &Set : Sets)
+    std::erase_if(Set.Rows.Fields, [&](const data::Field &Field) {
+      return Set.Numbered.erase(Field.Name) > 0;
+    });
+}
+
+data::Table GivenData::complete(const GivenSet &Set,
+                                const data::Dataset &Data) const {
+  data::Table Rows = Set.Rows;
+  for (const plan::Field &Field : Set.Declared->Fields) {
+    if (isNeeded(Field) &&
+        std::ranges::count(Rows.Fields, Field.Name, &data::Field::Name) == 0)
+      refuse("{}.{} has not been given; the model reads `{}`", Set.Name,
+             Field.Name, data::describe(Field));
+    if (Field.Used && Field.Label)
+      Rows.Fields.push_back(data::absentLabel(Field, Rows.Rows, nullptr));
+  }
+  if (Rows.GraphTable >= 0) {
+    if (std::ssize(*Rows.Graphs) != Rows.Rows)
+      refuse("the graphs of {} have not been given; call set_graphs", Set.Name);
+    checkWithin(*Rows.Graphs, Data.Tables[Rows.GraphTable], Set.Name, "graph");
+  }
+  if (Rows.Kind != TableKind::Edges)
+    return Rows;
+  checkWithin(*Rows.Sources, Data.Tables[Rows.SourceTable], Set.Name, "source");
+  checkWithin(*Rows.Destinations, Data.Tables[Rows.DestinationTable], Set.Name,
+              "destination");
+  data::groupOnDemand(Data, Rows);
+  return Rows;
+}
+
+data::Dataset GivenData::dataset() const {
+  data::Dataset Data;
+  for (const GivenSet &Set : std::span(Sets).first(Model.Tables.size())) {
+    if (!Set.Started)
+      refuse("`{}` has not been given; call {}", data::describe(*Set.Declared),
+             Set.Rows.Kind == TableKind::Edges ? "set_edges" : "set_rows");
+    Data.Tables.push_back(Set.Rows);
+  }
+  for (size_t I = 0; I < Data.Tables.size(); ++I)
+    Data.Tables[I] = complete(Sets[I], Data);
+  for (const data::Table &Rows : Data.Tables)
+    if (Rows.Kind == TableKind::Edges)
+      if (auto Found = data::findCrossing(Data, Rows))
+        refuse("{}: row {}: {}", Rows.Name, Found->Edge, Found->Message);
+  return Data;
+}
+
+std::optional<data::Table> GivenData::pairs(const data::Dataset &Data) const {
+  if (Model.Scored.Table.empty() || !Sets.back().Started)
+    return std::nullopt;
+  return complete(Sets.back(), Data);
+}
+
+} // namespace gnnc

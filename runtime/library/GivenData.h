@@ -1,0 +1,68 @@
+#ifndef GNNC_RUNTIME_LIBRARY_GIVENDATA_H
+#define GNNC_RUNTIME_LIBRARY_GIVENDATA_H
+
+#include "runtime/data/Dataset.h"
+
+namespace gnnc {
+
+/// A dataset that a caller builds from arrays. Every function throws a
+/// UsageError, and changes nothing, if they do not fit the model.
+class GivenData {
+public:
+  using Integers = std::span<const int64_t>;
+  using Texts = std::span<const char *const>;
+
+  /// `Model` must outlive this.
+  explicit GivenData(const plan::Model &Model);
+
+  void setRows(std::string_view Set, size_t Count);
+  void setEdges(std::string_view Set, Integers Sources, Integers Destinations);
+  void setGraphs(std::string_view Set, Integers Graphs);
+  void setIds(std::string_view Set, Texts Ids);
+  /// `Field` is "SET.NAME".
+  void setFloats(std::string_view Field, std::span<const float> Values);
+  void setIntegers(std::string_view Field, Integers Values);
+  /// `Known` lists the names in the order of their numbers.
+  void setNames(std::string_view Field, Texts Names,
+                std::span<const std::string> Known);
+
+  /// The key that weights have for a category field's names.
+  std::string categoryKey(std::string_view Field) const;
+  /// Removes the fields that `setNames` numbered.
+  void forgetNames();
+  bool hasIds(std::string_view Set) const { return Sets[find(Set)].HasIds; }
+
+  /// Checks that the sets are complete and agree with each other.
+  data::Dataset dataset() const;
+  /// The links to score, if they were given.
+  std::optional<data::Table> pairs(const data::Dataset &Data) const;
+
+private:
+  struct GivenSet {
+    std::string Name;
+    const plan::Table *Declared;
+    data::Table Rows;
+    bool Started = false, HasIds = false;
+    std::set<std::string> Numbered;
+  };
+  struct FieldPlace {
+    size_t Set;
+    const plan::Field *Declared;
+  };
+
+  size_t find(std::string_view Set) const;
+  FieldPlace findField(std::string_view Field) const;
+  GivenSet &restart(size_t Set, size_t Count);
+  void checkCount(size_t Set, std::string_view What, size_t Count,
+                  size_t Width = 1) const;
+  void store(FieldPlace Place, data::Field Values);
+  data::Table complete(const GivenSet &Set, const data::Dataset &Data) const;
+
+  const plan::Model &Model;
+  /// The model's tables, and then its pairs.
+  std::vector<GivenSet> Sets;
+};
+
+} // namespace gnnc
+
+#endif

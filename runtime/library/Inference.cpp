@@ -1,0 +1,152 @@
+#include "runtime/library/Inference.h"
+
+#include "runtime/cpu/CpuDevice.h"
+#include "runtime/cpu/Machine.h"
+#include "runtime/data/Schema.h"
+#include "runtime/graph/SetInfo.h"
+#include "runtime/predict/Prediction.h"
+#include "runtime/support/Error.h"
+#include "runtime/train/Settings.h"
+
+#include <charconv>
+
+namespace gnnc {
+namespace {
+
+int parseThreads(std::string_view Text) {
+  constexpr int Most = 4096;
+  int Count = 0;
+  auto [Stop, Status] = std::from_chars(Text.begin(), Text.end(), Count);
+  if (Status != std::errc() || Stop != Text.end() || Count < 1 || Count > Most)
+    throw UsageError("threads is a number from 1 to " + std::to_string(Most) +
+                     ", not " + quote(Text));
+  return Count;
+}
+
+/// Per-node parameters can be checked only when their rows are known.
+void checkSharedParameters(const WeightsFile &Weights, plan::Model Model) {
+  std::erase_if(Model.Parameters, [](const plan::Parameter &Each) {
+    return !Each.Table.empty();
+  });
+  const data::Dataset Empty = data::emptyDataset(Model);
+  const ParameterLayout Layout(Model, Empty);
+  Weights.load(Layout, Empty, Array<float>(Layout.TotalFloats).span());
+}
+
+Inference::Output keep(OutputValues &From, Structure &Whole) {
+  const plan::Plan &Plan = Whole.plan();
+  Inference::Output Kept{std::move(From.Values),
+                         static_cast<size_t>(From.Width),
+                         From.Set != plan::None && isEdgeSet(Plan, From.Set)};
+  if (!Kept.OnEdges)
+    return Kept;
+  const EdgeList &Edges = Whole.listedEdges(From.Set);
+  Kept.Sources.assign(Edges.Sources.begin(), Edges.Sources.end());
+  Kept.Destinations.assign(Edges.Destinations.begin(),
+                           Edges.Destinations.end());
+  if (std::ranges::find(Plan.Outputs, From.Result->Name, &plan::Output::Name)
+          ->Reversed)
+    std::swap(Kept.Sources, Kept.Destinations);
+  return Kept;
+}
+
+} // namespace
+
+void Inference::setOption(std::string_view Name, std::string_view Value) {
+  if (Name == "threads") {
+    Threads = parseThreads(Value);
+    if (Target && Target->isHost())
+      Target.reset();
+  } else if (Name != "device") {
+    throw UsageError("there is no option " + quote(Name) +
+                     "; the options are device and threads");
+  } else if (Value == "cpu") {
+    Target.reset();
+  } else if (Value != "cuda") {
+    throw UsageError("device is cpu or cuda, not " + quote(Value));
+  } else if (Compiled.ptx().empty()) {
+    throw Error("this library was compiled without CUDA");
+  } else if (!Target || Target->isHost()) {
+    Target = openCudaDevice(Compiled.plan(), Compiled.ptx());
+  }
+}
+
+void Inference::loadWeights(const std::filesystem::path &Path) {
+  const std::filesystem::path File = WeightsFile::resolve(Path);
+  setWeights(File, std::string(MappedFile(File).bytes()));
+}
+
+void Inference::setWeights(std::string Origin, std::string Bytes) {
+  const plan::Model &Model = Compiled.plan().Declared;
+  auto Given =
+      std::make_shared<WeightsFile>(std::move(Origin), std::move(Bytes));
+  checkSharedParameters(*Given, Model);
+  std::set<std::string> Named;
+  for (const plan::Parameter &Each : Model.Parameters)
+    if (!Each.Table.empty() && !Named.contains(Each.Table))
+      if (auto Ids = Given->idsOf(Each.Table); Ids && !Ids->areRowNumbers())
+        Named.insert(Each.Table);
+  CategoryNames Names = Given->categories();
+  if (Names != Categories)
+    Data.forgetNames();
+  Categories = std::move(Names);
+  NeedIds = std::move(Named);
+  Weights = std::move(Given);
+}
+
+std::span<const std::string> Inference::namesOf(std::string_view Field) const {
+  auto Found = Categories.find(Data.categoryKey(Field));
+  return Found == Categories.end() ? std::span<const std::string>()
+                                   : Found->second;
+}
+
+void Inference::checkIds() const {
+  for (const std::string &Set : NeedIds)
+    if (!Data.hasIds(Set))
+      throw UsageError("the weights know the rows of " + Set +
+                       " by their ids; call set_ids");
+}
+
+void Inference::predict() {
+  Outputs.clear();
+  const plan::Plan &Plan = Compiled.plan();
+  if (!Weights && !Plan.Declared.Parameters.empty())
+    throw UsageError("no weights have been loaded");
+  const data::Dataset Arrays = Data.dataset();
+  const std::optional<data::Table> Pairs = Data.pairs(Arrays);
+  checkIds();
+
+  if (Threads == 0)
+    Threads = defaultThreadCount();
+  if (!Target) {
+    checkCpuFeatures(Plan);
+    Target = openCpuDevice(loadKernelLibrary(Compiled.host()), Threads);
+  }
+  Session Model(Plan, *Target, std::make_unique<Ranks>(RankPlace{0, 1}),
+                {.Labels = false,
+                 .Threads = Threads,
+                 .LoadedData = &Arrays,
+                 .LoadedWeights = Weights});
+  decltype(Outputs) Computed;
+  predictInMemory(Model, Settings(Plan, {}).Batch, Pairs ? &*Pairs : nullptr,
+                  [&](std::vector<OutputValues> All, Structure &Whole) {
+                    for (OutputValues &Each : All)
+                      Computed[Each.Result->Name] = keep(Each, Whole);
+                  });
+  Outputs = std::move(Computed);
+}
+
+const Inference::Output &Inference::output(std::string_view Name) const {
+  if (auto Found = Outputs.find(Name); Found != Outputs.end())
+    return Found->second;
+  std::string Names;
+  for (const plan::Output &Each : Compiled.plan().Outputs) {
+    if (Each.Name == Name)
+      throw UsageError("there is no prediction to read; call predict");
+    Names += (Names.empty() ? "" : ", ") + Each.Name;
+  }
+  throw UsageError("the model has no output " + quote(Name) + "; it has " +
+                   (Names.empty() ? "none" : Names));
+}
+
+} // namespace gnnc
