@@ -3,8 +3,7 @@ gnnc_tablegen(gnncDialectHeaders GnnStepOps.td
   GnnEnums.h.inc -gen-enum-decls       GnnEnums.cpp.inc -gen-enum-defs
   GnnAttrs.h.inc -gen-attrdef-decls    GnnAttrs.cpp.inc -gen-attrdef-defs
   GnnTypes.h.inc -gen-typedef-decls    GnnTypes.cpp.inc -gen-typedef-defs
-  GnnOps.h.inc -gen-op-decls           GnnOps.cpp.inc -gen-op-defs
-  GnnOps.md -gen-op-doc)
+  GnnOps.h.inc -gen-op-decls           GnnOps.cpp.inc -gen-op-defs)
 
 gnnc_library(gnncDialect gnncMlir)
 add_dependencies(gnncDialect gnncDialectHeaders)

@@ -1,0 +1,3 @@
+if(GNNC_BUILD_COMPILER)
+  gnnc_python_tests()
+endif()
