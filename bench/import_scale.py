@@ -9,7 +9,6 @@ both. 200 million edges need about 12 GB of disk. Needs NumPy.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,11 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import trainers
 from numpy.typing import NDArray
 
 Column = NDArray[np.uint8]
 
-ROOT = Path(__file__).resolve().parents[1]
 CHUNK = 1 << 20
 # Each set's rows, as a share of all edges.
 NODES = {"user": 0.07, "item": 0.025, "shop": 0.005}
@@ -86,15 +85,11 @@ def generate(folder: Path, edges: int) -> None:
 
 
 def measure(*command: str | Path) -> Usage:
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command[0]} exited with {process.returncode}")
-    cpu = usage.ru_utime + usage.ru_stime
-    return Usage(time.perf_counter() - start, cpu, usage.ru_maxrss // 1024, output)
+    with trainers.PeakMemory() as peak:
+        start, before = time.perf_counter(), sum(os.times()[2:4])
+        output = trainers.call(*peak.launcher, *command)
+        cpu = sum(os.times()[2:4]) - before
+        return Usage(time.perf_counter() - start, cpu, round(peak.mib()), output)
 
 
 def run(options: argparse.Namespace, edges: int) -> str:
@@ -121,7 +116,7 @@ def main() -> None:
     )
     parser.add_argument("--edges", type=int, nargs="+", default=[20_000_000, 200_000_000])
     parser.add_argument("--memory", default="4GiB", help="the import's budget")
-    parser.add_argument("--gnnc", type=Path, default=ROOT / "build/bin/gnnc")
+    parser.add_argument("--gnnc", type=Path, default=trainers.GNNC)
     parser.add_argument("--scratch", type=Path, help="where the data goes")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the stores, as EDGES.store")
     options = parser.parse_args()

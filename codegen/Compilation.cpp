@@ -2,7 +2,7 @@
 
 #include "codegen/EmitPrograms.h"
 #include "codegen/Outline.h"
-#include "codegen/link/Backend.h"
+#include "codegen/backend/Backend.h"
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
 

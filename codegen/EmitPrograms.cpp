@@ -3,8 +3,8 @@
 #include "codegen/Places.h"
 #include "codegen/kernel/Kernels.h"
 #include "passes/Passes.h"
-#include "passes/schedule/Roots.h"
 #include "passes/support/Chains.h"
+#include "passes/support/OpKinds.h"
 #include "passes/support/Rewriting.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -206,11 +206,7 @@ private:
           Name(Kinds[static_cast<size_t>(Op.getKind())],
                stringifyInputKind(Op.getKind()));
         })
-        .Case([&](KernelOp Op) {
-          describeComputed(
-              Op.getBody()->getTerminator()->getOperand(V.getResultNumber()),
-              New);
-        });
+        .Case([&](KernelOp) { describeComputed(yielded(V), New); });
     return New;
   }
 

@@ -2,7 +2,7 @@
 
 #include "codegen/Places.h"
 #include "passes/Passes.h"
-#include "passes/schedule/Roots.h"
+#include "passes/support/OpKinds.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -69,7 +69,7 @@ public:
           continue;
         Any = true;
         Out << "\n  " << describe(V) << ", by kernel " << numberOf(Kernel);
-        if (Operation *Op = inside(V).getDefiningOp())
+        if (Operation *Op = yielded(V).getDefiningOp())
           if (auto Why = Op->getAttrOfType<mlir::StringAttr>(StoredBecauseAttr))
             Out << "\n    because " << Why.getValue();
       }
@@ -78,11 +78,6 @@ public:
   }
 
 private:
-  static Value inside(mlir::OpResult V) {
-    return V.getOwner()->getRegion(0).front().getTerminator()->getOperand(
-        V.getResultNumber());
-  }
-
   size_t numberOf(Operation *Kernel) const {
     return llvm::find(Kernels, Kernel) - Kernels.begin() + 1;
   }
@@ -90,7 +85,7 @@ private:
   std::string describe(mlir::OpResult V) const {
     std::string Text;
     llvm::raw_string_ostream Line(Text);
-    mlir::Location Loc = inside(V).getLoc();
+    mlir::Location Loc = yielded(V).getLoc();
     Value Seen = V;
     if (ResultOp Result = Results.lookup(V)) {
       Seen = Result.getValue();
@@ -133,7 +128,6 @@ private:
 
   raw_ostream &Out;
   llvm::SmallVector<KernelOp> Kernels;
-
   llvm::DenseMap<Value, ResultOp> Results;
 };
 
@@ -145,7 +139,14 @@ void codegen::explain(mlir::ModuleOp Fused, raw_ostream &Out) {
     Out << "The model has no loss, metric or output, so it has no kernels.\n";
     return;
   }
-  ProgramOp First = *Programs.begin();
+  // A model that only predicts has a constant for its loss.
+  auto Found = llvm::find_if(Programs, [](ProgramOp Program) {
+    return hasResult(Program, ResultKind::Output) ||
+           (hasResult(Program, ResultKind::Loss) &&
+            !Program.getOps<InputOp>().empty()) ||
+           hasResult(Program, ResultKind::Gradient);
+  });
+  ProgramOp First = Found == Programs.end() ? *Programs.begin() : *Found;
   Out << "The kernels of '" << First.getName() << "', in order.\n\n";
   Explainer(First, Out).run();
 }

@@ -6,13 +6,6 @@ using namespace gnnc;
 using namespace gnnc::gnn;
 using namespace mlir;
 
-std::string codegen::placeOf(Location Loc) {
-  auto Place = Loc->findInstanceOf<FileLineColLoc>();
-  return Place ? (Place.getFilename().getValue() + ":" + Twine(Place.getLine()))
-                     .str()
-               : "";
-}
-
 std::string codegen::nameOf(Location Loc) {
   auto Name = Loc->findInstanceOf<NameLoc>();
   return Name ? Name.getName().str() : "";

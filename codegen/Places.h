@@ -10,9 +10,6 @@
 
 namespace gnnc::codegen {
 
-/// The innermost `file:line`, or nothing.
-std::string placeOf(mlir::Location Loc);
-
 /// The name that the user bound the value to, or nothing.
 std::string nameOf(mlir::Location Loc);
 

@@ -308,6 +308,9 @@ SetAttr MapAttr::getTo() const {
 bool MapAttr::isPartial() const {
   if (getKind() == MapKind::Compose)
     return mapAt(getParts(), 0).isPartial() || mapAt(getParts(), 1).isPartial();
+  if (getKind() == MapKind::PairOf)
+    return mapAt(getTo().getParts(), 0).isPartial() ||
+           mapAt(getTo().getParts(), 1).isPartial();
   return getKind() == MapKind::Field ||
          (getKind() == MapKind::Origin &&
           getFrom().getKind() == SetKind::SelfLoops);

@@ -326,3 +326,26 @@ LogicalResult KernelOp::verifyRegions() {
     return emitOpError("walks a map that does not lead to its domain");
   return success();
 }
+
+bool gnn::isDifferentiable(mlir::OpOperand &Operand) {
+  auto Apply = llvm::dyn_cast<ApplyOp>(Operand.getOwner());
+  if (!Apply)
+    return true;
+  if (Apply.getFn() == Fn::Where)
+    return Operand.getOperandNumber() > 0;
+  return Apply.getFn() != Fn::StopGradient && Apply.getFn() < Fn::Lt;
+}
+
+Value gnn::yielded(mlir::OpResult Result) {
+  auto Kernel = llvm::cast<KernelOp>(Result.getOwner());
+  return Kernel.getBody()->getTerminator()->getOperand(
+      Result.getResultNumber());
+}
+
+std::string gnn::placeOf(mlir::Location Loc) {
+  auto Place = Loc->findInstanceOf<mlir::FileLineColLoc>();
+  return Place ? (Place.getFilename().getValue() + ":" +
+                  llvm::Twine(Place.getLine()))
+                     .str()
+               : "";
+}

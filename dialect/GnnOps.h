@@ -54,6 +54,15 @@ std::optional<double> splatOf(Value V);
 /// The op that defines `V`, if it applies `Function`.
 ApplyOp definedBy(Value V, Fn Function);
 
+/// Whether any gradient passes from the op's result to this operand.
+bool isDifferentiable(mlir::OpOperand &Operand);
+
+/// The value inside its kernel that a kernel's result holds.
+Value yielded(mlir::OpResult Result);
+
+/// The innermost `file:line`, or nothing.
+std::string placeOf(mlir::Location Loc);
+
 } // namespace gnnc::gnn
 
 #endif

@@ -184,19 +184,21 @@ std::string runInspect(const SourceOptions &Source, bool Verify) {
 
 std::string runInit(const SourceOptions &Source, const std::string &Label) {
   const MemoryBudget Budget = startBudget(Source, fs::temp_directory_path());
-  if (const auto Stored = data::findStore(Source.Path))
+  if (const auto Stored = data::findStore(Source.Path)) {
+    if (Source.Changes.changeTables() || !Source.Changes.Ends.empty())
+      throw UsageError("a store's tables cannot be changed; give those options "
+                       "to `gnnc import`");
     return printModel(data::Store(*Stored).contents(), Label, {Source.Path});
+  }
   Progress Meter(Source.Quiet);
   const Loaded Input = load(Source, std::nullopt, Meter);
-  const Edits &Changes = Source.Changes;
   const auto IsParquet = [](const fs::path &Entry) {
     return extensionOf(Entry) == ".parquet" ||
            (isFolder(Entry) && !data::listParquetParts(Entry).empty());
   };
   const bool NeedsImport =
       Input.Files.Format != "tables" || !Input.Dangling.empty() ||
-      !Changes.Renames.empty() || !Changes.TableRenames.empty() ||
-      !Changes.ForeignKeys.empty() || !Changes.Skips.empty() ||
+      Source.Changes.changeTables() ||
       std::ranges::any_of(data::listFolder(Source.Path), IsParquet);
   return printModel(Input.Data, Label, {Source.Path, NeedsImport});
 }

@@ -46,8 +46,7 @@ private:
   using Memo = llvm::ScopedHashTable<Key, Val>;
 
   /// Orders a transposed result by squares, so that neighbouring tasks read
-  /// whole
-  /// sectors as well as write them.
+  /// whole sectors as well as write them.
   Val inSquares(Val Index) {
     constexpr int64_t Side = 8;
     ShapeRef Dims = shapeOf(F.results().front());

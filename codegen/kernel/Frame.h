@@ -56,7 +56,6 @@ public:
   /// The row that a loaded index leads to. Where it is -1, that is row 0.
   Val toRow(Val Index, gnn::MapAttr Map);
 
-  Val tasks() const { return Tasks; }
   Val phase() const { return Phase; }
   int64_t hubSize() const { return Compiled.Launch.HubSize; }
 

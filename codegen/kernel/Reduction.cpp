@@ -88,7 +88,8 @@ void Reduction::weigh(const Pointer &Scores, Val Count) {
     LoadCache Loads;
     Pointer Own = Scores.at(Place, Max.L.Size);
     for (auto [R, Best] : llvm::enumerate(Max.State))
-      Best.set(C.max(T.load(Own, Max.L.elementsOf(R), Loads), Best.get()));
+      Best.set(combine(Reducer::Max, Best.get(),
+                       T.load(Own, Max.L.elementsOf(R), Loads)));
   });
 
   Registers Scale(T, Max.L, [&](int32_t R, auto &) {
@@ -171,7 +172,7 @@ void Reduction::addToSoftmax(Source Get) {
     Val Scale = emitFunction(T, Fn::ExpDiff, {Lower, Higher});
     OldScale.push_back(C.select(Grows, Scale, C.f32(1)));
     NewScale.push_back(C.select(Grows, C.f32(1), Scale));
-    Max.set(Higher);
+    Max.set(combine(Reducer::Max, Old, Score));
   }
   Registers Old(T, Parts[0].L, [&](int32_t R, auto &) { return OldScale[R]; });
   Registers New(T, Parts[0].L, [&](int32_t R, auto &) { return NewScale[R]; });

@@ -10,8 +10,8 @@
 #include "codegen/kernel/Matrices.h"
 #include "codegen/kernel/Reduction.h"
 #include "codegen/kernel/Tiles.h"
-#include "passes/schedule/Roots.h"
 #include "passes/support/Chains.h"
+#include "passes/support/OpKinds.h"
 #include "runtime/abi/gnnc_abi.h"
 
 #include "llvm/ADT/MapVector.h"

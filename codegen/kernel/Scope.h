@@ -38,8 +38,7 @@ public:
   /// The scope of the row that `Map` leads to.
   Scope &through(gnn::MapAttr Map);
   /// For an item that its walk visits out of order: asks for the place in
-  /// `Rows`
-  /// that a later one will store to.
+  /// `Rows` that a later one will store to.
   void prefetchStore(const Pointer &Rows, int64_t Width);
   /// The i64 number of this row in its set.
   Val row();

@@ -1,6 +1,7 @@
 #include "codegen/link/Library.h"
 
 #include "codegen/link/Files.h"
+#include "codegen/link/Linker.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"

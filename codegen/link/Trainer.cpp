@@ -1,6 +1,7 @@
 #include "codegen/link/Trainer.h"
 
 #include "codegen/link/Files.h"
+#include "codegen/link/Linker.h"
 #include "runtime/abi/gnnc_abi.h"
 
 #include <cstring>

@@ -259,8 +259,6 @@ Val Code::math(MathFn Function, Val X) {
     return wrap(math::LogOp::create(B, X.Ir));
   case MathFn::Log1p:
     return wrap(math::Log1pOp::create(B, X.Ir));
-  case MathFn::Expm1:
-    return wrap(math::ExpM1Op::create(B, X.Ir));
   case MathFn::Tanh:
     return wrap(math::TanhOp::create(B, X.Ir));
   case MathFn::Erf:

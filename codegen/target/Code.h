@@ -49,7 +49,6 @@ enum class MathFn : uint8_t {
   Floor,
   Log,
   Log1p,
-  Expm1,
   Tanh,
   Erf,
   Sin,

@@ -54,12 +54,12 @@ Term standardize(Context &Ctx, Arguments Given) {
   const Term &Value = Given[0];
   auto Field =
       Value.is<Tensor>() ? Value.rows().getDefiningOp<gnn::FieldOp>() : nullptr;
-  if (!Field) {
+  if (!Field || Field.getName() == plan::LinkLabel) {
     Ctx.mismatch(Value, "a float field, such as `paper.x`")
         .help("`batch_norm` normalises a computed value");
     return {};
   }
-  plan::Standardization S{Value.domain().Set.getName().str(),
+  plan::Standardization S{Value.domain().Set.getTableName().str(),
                           Field.getName().str()};
   const std::string Prefix = "standardize." + S.Table + "." + S.Field;
   S.Mean = Prefix + ".mean";

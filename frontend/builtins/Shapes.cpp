@@ -56,7 +56,19 @@ Term indexByCategory(Context &Ctx, const Term &Table, const Term &Class) {
   const Term Hot = oneHot(Ctx, Class);
   const Term Used =
       withRows(Table, Ctx.builder().slice(Table.rows(), 0, 0, C.Size));
-  return Hot ? applyMatmul(Ctx, Hot, Used) : Term();
+  const Term Product = Hot ? applyMatmul(Ctx, Hot, Used) : Term();
+  auto Known = Table.rows().getDefiningOp<gnn::ConstantOp>();
+  if (!Product || !Known ||
+      llvm::all_of(Known.getValue(), [](double X) { return std::isfinite(X); }))
+    return Product;
+  // A product would take 0 times each infinity.
+  gnn::Builder &B = Ctx.builder();
+  const mlir::Value Picked = B.where(
+      B.reshape(Hot.rows(), {gnn::widthOf(Hot.rows()) / C.Size, C.Size, 1}),
+      B.reshape(Used.rows(), {1, C.Size, gnn::widthOf(Used.rows()) / C.Size}),
+      B.constant(0));
+  return withRows(Product, B.reshape(B.fold(gnn::Reducer::Sum, Picked, 1),
+                                     shapeOf(Product)));
 }
 
 Term indexByPosition(Context &Ctx, const Term &Value, const Term &Index) {

@@ -45,7 +45,7 @@ std::optional<Initializer> evaluateInitializer(Context &Ctx,
       E.Kind == ast::Expr::Form::Name && !isOwnName(Ctx, E.Name);
   const bool IsCall = E.Kind == ast::Expr::Form::Call;
   const auto Known = initializers().find(E.Name.Text);
-  if (IsName && Known == initializers().end()) {
+  if (IsName && Known == initializers().end() && E.Name.Text != "pi") {
     Ctx.error(E.Where, "unknown initial value " + quote(E.Name.Text))
         .offer(E.Name.Text, keysOf(initializers()), "write a number or one of");
     return std::nullopt;

@@ -26,17 +26,6 @@ enum Use : uint8_t {
 
 using FieldName = std::pair<std::string, std::string>;
 
-bool passesGradient(Operation &Op, unsigned Operand) {
-  auto Apply = llvm::dyn_cast<gnn::ApplyOp>(Op);
-  if (!Apply)
-    return true;
-  using enum gnn::Fn;
-  if (Apply.getFn() == Where)
-    return Operand != 0;
-  return !llvm::is_contained({StopGradient, Lt, Le, Gt, Ge, Eq, Ne},
-                             Apply.getFn());
-}
-
 bool mixesRowsOrAxes(Operation &Op) {
   return llvm::isa<gnn::ContractOp, gnn::ReduceOp, gnn::SoftmaxOp,
                    gnn::BatchNormOp>(Op);
@@ -109,7 +98,9 @@ private:
     if (Learned.contains(Op.getResult(0)))
       Needed &= ~Target;
     for (const auto [I, Operand] : llvm::enumerate(Op.getOperands())) {
-      Uses[Operand] |= passesGradient(Op, I) ? Needed : Needed & ~Gradient;
+      Uses[Operand] |= gnn::isDifferentiable(Op.getOpOperand(I))
+                           ? Needed
+                           : Needed & ~Gradient;
       if ((Needed & InFormula) && comparesWith(Op, Operand))
         Uses[Operand] |= Target;
     }

@@ -11,7 +11,7 @@
 namespace gnnc::frontend {
 
 /// After `fail`, the cursor shows only the end of the file until the enclosing
-/// `entries` resumes at the next line. So a parsing function needs no error
+/// `entry` resumes at the next line. So a parsing function needs no error
 /// paths, and one mistake gives one error.
 class Cursor {
 public:

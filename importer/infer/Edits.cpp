@@ -38,6 +38,10 @@ data::TableSource &requireTable(Layout &Data, const std::string &Name) {
 /// A set's name as the layout has it, if it has it.
 std::string setName(Layout &Data, const std::string &Name) {
   const data::TableSource *Table = findTable(Data, Name);
+  if (Table == nullptr &&
+      std::ranges::count(Data.Sets, Name, &plan::Table::Name) == 0)
+    noteOnce("there is no table " + quote(Name) +
+             ", so it becomes a node set of the ids that its edges name");
   return Table != nullptr ? Table->Name : identifierFor(Name);
 }
 

@@ -18,6 +18,12 @@ struct Edits {
   std::vector<std::string> ForeignKeys;
   /// EDGES=SOURCE:DESTINATION.
   std::vector<std::string> Ends;
+
+  /// Whether a trainer would see other tables without these.
+  bool changeTables() const {
+    return !TableRenames.empty() || !Renames.empty() || !Skips.empty() ||
+           !ForeignKeys.empty();
+  }
 };
 
 /// Also gives each table a name that a model can spell.

@@ -8,12 +8,6 @@
 
 namespace gnnc::importer {
 
-/// What pandas and readr call an index column that they have read and saved.
-static bool isIndexHeading(std::string_view Heading) {
-  return Heading.empty() || Heading.starts_with("Unnamed: ") ||
-         Heading.starts_with("...") || Heading.starts_with("__index_level_");
-}
-
 FieldFinder::FieldFinder(const data::RowSource &Table,
                          const std::set<std::string> &Ignored,
                          bool CommasMakeLists)
@@ -23,7 +17,7 @@ FieldFinder::FieldFinder(const data::RowSource &Table,
   Rule = CommasMakeLists ? InLists : Rule;
   for (size_t I = 0; I < Table.Headings.size(); ++I) {
     const std::string Plain = data::plainName(Table.Headings[I]);
-    if (isIndexHeading(Table.Headings[I]) || Ignored.contains(Plain))
+    if (data::isIndexHeading(Table.Headings[I]) || Ignored.contains(Plain))
       continue;
     Columns.push_back(I);
     ByName.emplace(Plain, I);
@@ -91,6 +85,9 @@ std::vector<plan::Field> FieldFinder::finish() const {
     if (Surveys[Column].hasDecimalCommas() && !Table.DecimalCommas)
       note(Place + " is read as numbers with decimal commas; if they are lists "
                    "of two, declare that in a model and pass --model");
+    if (Surveys[Column].mayHaveThousands() && Field->Shape.front() > 1)
+      warn(Place + " is read as lists of numbers; if its commas or spaces mark "
+                   "thousands, remove them");
     if (const std::string Example = Surveys[Column].nearNumber();
         !Example.empty())
       warn(fmt::format("{} is read as names, because {} is neither a plain "

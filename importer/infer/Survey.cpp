@@ -44,8 +44,9 @@ void ColumnSurvey::addList(size_t Width) {
   ListsOfWidth += Width == ListWidth ? 1 : 0;
 }
 
-/// Such as "1,234.5", "1.234.567" or "1 234,5".
-static bool hasThousands(std::string_view Text) {
+/// Such as "1,234.5", "1.234.567" or "1 234,5". With `MayBeList`, also
+/// "1,234,567" and "12 345".
+static bool hasThousands(std::string_view Text, bool MayBeList) {
   constexpr std::string_view Digits = "0123456789";
   Text.remove_prefix(Text.starts_with('-') ? 1 : 0);
   const size_t Lead = Text.find_first_not_of(Digits);
@@ -61,7 +62,7 @@ static bool hasThousands(std::string_view Text) {
   if (Groups == 0 || (Mark != ',' && Mark != '.' && Mark != ' '))
     return false;
   if (Text.empty())
-    return Mark == '.';
+    return Mark == '.' || MayBeList;
   return Text[0] == (Mark == ',' ? '.' : ',') &&
          Text.find_first_not_of(Digits, 1) == std::string_view::npos;
 }
@@ -74,7 +75,8 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
     addNumber(Value->Value);
     DecimalComma |= HasComma;
     LeadingZero |= Text.size() > 1 && Text[0] == '0' && data::isDigit(Text[1]);
-  } else if (Rule != Commas::InLists && hasThousands(Text)) {
+  } else if (Rule != Commas::InLists &&
+             hasThousands(Text, /*MayBeList=*/false)) {
     // Counted as a number, so that reading it is refused and not taken as a
     // list.
     addNumber(0.5);
@@ -86,6 +88,9 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
                              Scratch) &&
              !Scratch.empty()) {
     addList(Scratch.size());
+    GroupedLists +=
+        Rule != Commas::InLists && hasThousands(Text, /*MayBeList=*/true) ? 1
+                                                                          : 0;
   } else {
     ++Texts;
     const size_t FirstDigit = Text.find_first_of("0123456789");
@@ -121,15 +126,16 @@ static plan::Field fieldOf(plan::FieldKind Kind, size_t Width = 1) {
 }
 
 plan::Field ColumnSurvey::decideNumbers() const {
-
-  if (!Fractional && Most < MostCategories && (Least >= 0 || Texts > 0)) {
+  constexpr double MostExact = 0x1p24;
+  if (!Fractional && Most < (LeadingZero ? MostExact : MostCategories) &&
+      (Least >= 0 || Texts > 0)) {
     plan::Field Result = fieldOf(plan::FieldKind::Category);
     // Codes such as 007 are names.
     Result.Names = LeadingZero;
     return Result;
   }
   // A time is the only field that keeps every digit of a long integer.
-  const bool Long = !Fractional && std::max(-Least, Most) > 0x1p24;
+  const bool Long = !Fractional && std::max(-Least, Most) > MostExact;
   return fieldOf(Long ? plan::FieldKind::Time : plan::FieldKind::Float);
 }
 

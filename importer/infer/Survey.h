@@ -45,6 +45,7 @@ public:
   /// Whether it could be part of a wider float field.
   bool isScalar() const { return Numbers >= Texts + Dates + Lists; }
   bool hasDecimalCommas() const { return DecimalComma; }
+  bool mayHaveThousands() const { return Lists > 0 && GroupedLists == Lists; }
   /// An example, if most values are texts such as "12 kg" or "31/01/2024".
   std::string nearNumber() const {
     return NearNumbers * 2 > Texts + Numbers + Dates + Lists ? NearNumber : "";
@@ -63,6 +64,8 @@ private:
   /// The width of the first list, and how many have it.
   size_t ListWidth = 0;
   int64_t ListsOfWidth = 0;
+  /// The lists that could be numbers with thousands separators.
+  int64_t GroupedLists = 0;
   std::unordered_set<uint64_t> Distinct;
   std::vector<double> Scratch;
 };

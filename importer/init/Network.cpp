@@ -18,6 +18,21 @@ struct Route {
   std::string Expression;
 };
 
+/// Removes the `$` that marks each name of the model's own, and lengthens those
+/// that would hide a set.
+std::string settleNames(std::string_view Text, const data::Dataset &Data) {
+  std::string Result;
+  for (size_t Mark = 0; (Mark = Text.find('$')) != std::string_view::npos;) {
+    const size_t End = Text.find_first_of(" \n,.)[", Mark);
+    std::string Name(Text.substr(Mark + 1, End - Mark - 1));
+    while (std::ranges::count(Data.Tables, Name, &data::Table::Name) > 0)
+      Name += '_';
+    Result.append(Text.substr(0, Mark)).append(Name);
+    Text.remove_prefix(End);
+  }
+  return Result.append(Text);
+}
+
 class NetworkPrinter {
 public:
   NetworkPrinter(const data::Dataset &Data, const Recipe &Chosen)
@@ -49,8 +64,8 @@ public:
                    First = widen(Middle);
     const bool Looped =
         First.size() == 1 && !routesInto(*First.begin()).empty();
-    Text = "const hidden = 64\n";
-    Text += Looped ? fmt::format("const rounds = {}\n",
+    Text = "const $hidden = 64\n";
+    Text += Looped ? fmt::format("const $rounds = {}\n",
                                  inGraphs(*First.begin()) ? 3 : 2)
                    : "";
     Text += "\nmodel {\n";
@@ -58,7 +73,7 @@ public:
     line("");
     if (Looped) {
       line("# Each round reaches one edge further.");
-      line("for i in 0..rounds {");
+      line("for $i in 0..$rounds {");
       printRound(Last, "  ");
       line("}");
       line("");
@@ -83,7 +98,7 @@ private:
   static bool inGraphs(const data::Table *Nodes) {
     return Nodes->GraphTable >= 0;
   }
-  static std::string state(const data::Table *Set) { return "h_" + Set->Name; }
+  static std::string state(const data::Table *Set) { return "$h_" + Set->Name; }
 
   void line(const std::string &Line) {
     Text += Line.empty() ? "\n" : "  " + Line + "\n";
@@ -128,16 +143,16 @@ private:
       if (Field.Values.Table != Set)
         continue;
       if (Field.Kind == Use::Role::Category)
-        Result.push_back(fmt::format("Embedding({}, hidden)", Path));
+        Result.push_back(fmt::format("Embedding({}, $hidden)", Path));
       else if (Field.Kind == Use::Role::Raw)
-        Result.push_back(fmt::format("Linear({}, hidden)", Path));
+        Result.push_back(fmt::format("Linear({}, $hidden)", Path));
       else if (Field.Kind == Use::Role::Standardized)
         Numbers.push_back(fmt::format("standardize({})", Path));
     }
     if (Numbers.size() == 1)
-      Result.push_back(fmt::format("Linear({}, hidden)", Numbers.front()));
+      Result.push_back(fmt::format("Linear({}, $hidden)", Numbers.front()));
     else if (!Numbers.empty())
-      Result.push_back(fmt::format("Linear(concat(\n        {}), hidden)",
+      Result.push_back(fmt::format("Linear(concat(\n        {}), $hidden)",
                                    fmt::join(Numbers, ",\n        ")));
     return Result;
   }
@@ -146,10 +161,11 @@ private:
   std::string featurelessInput(const data::Table *Nodes) const {
     const std::vector<Route> Ways = routesInto(Nodes);
     if (!inGraphs(Nodes))
-      return fmt::format("0.1 * NodeEmbedding({}, hidden)   # no features: one "
-                         "learned row for each",
-                         Nodes->Name);
-    return fmt::format("Linear(log(1 + degree({})), hidden)   # no features",
+      return fmt::format(
+          "0.1 * NodeEmbedding({}, $hidden)   # no features: one "
+          "learned row for each",
+          Nodes->Name);
+    return fmt::format("Linear(log(1 + degree({})), $hidden)   # no features",
                        Ways.empty() ? "reverse(members(" + Nodes->Name + "))"
                                     : Ways.front().Expression);
   }
@@ -172,9 +188,9 @@ private:
     const std::string Root =
         Way.From == Way.To ? "" : ", root = " + state(Way.To);
     if (EncodedEdges.contains(Way.Edges))
-      return fmt::format("GINE({}, {}, {}, hidden{})", Way.Expression,
+      return fmt::format("GINE({}, {}, {}, $hidden{})", Way.Expression,
                          state(Way.From), state(Way.Edges), Root);
-    return fmt::format("{}({}, {}, hidden{})",
+    return fmt::format("{}({}, {}, $hidden{})",
                        inGraphs(Way.To) ? "GIN" : "SAGE", Way.Expression,
                        state(Way.From), Root);
   }
@@ -187,12 +203,12 @@ private:
         Messages.push_back(convolution(Way));
       if (Messages.empty())
         continue;
-      bind("m_" + Nodes->Name, Messages, Indent);
+      bind("$m_" + Nodes->Name, Messages, Indent);
       Updates.push_back(fmt::format(
           "{0}{1} = {2}", Indent, state(Nodes),
           inGraphs(Nodes)
-              ? fmt::format("{} + relu(m_{})", state(Nodes), Nodes->Name)
-              : fmt::format("dropout(relu(m_{}), 0.3)", Nodes->Name)));
+              ? fmt::format("{} + relu($m_{})", state(Nodes), Nodes->Name)
+              : fmt::format("dropout(relu($m_{}), 0.3)", Nodes->Name)));
     }
     for (const std::string &Update : Updates)
       line(Update);
@@ -206,47 +222,48 @@ private:
       line("# An edge is judged by its two ends.");
       line(fmt::format("over {} {{", Target->Name));
       line(fmt::format(
-          "  message ends = concat({}[src], {}[dst]{})",
+          "  message $ends = concat({}[src], {}[dst]{})",
           state(at(Target->SourceTable)), state(at(Target->DestinationTable)),
           EncodedEdges.contains(Target) ? ", " + state(Target) : ""));
       line("}");
-      return "relu(Linear(ends, hidden))";
+      return "relu(Linear($ends, $hidden))";
     }
     line("# A graph is judged by the mean of its nodes.");
     Terms Pooled = inputsOf(Target);
     for (const data::Table *Nodes : Read)
       Pooled.push_back(
           fmt::format("MeanPool(members({}), {})", Nodes->Name, state(Nodes)));
-    bind("pooled", Pooled);
-    return "relu(Linear(pooled, hidden))";
+    bind("$pooled", Pooled);
+    return "relu(Linear($pooled, $hidden))";
   }
 
   void printPrediction(const std::string &Hidden) {
     const Summary &Values = label().Values;
     const std::string Label = Values.path();
     if (Chosen.Goal == Task::Classes) {
-      line(fmt::format("output logits = Linear({}, {})", Hidden,
+      line(fmt::format("output $logits = Linear({}, {})", Hidden,
                        label().Declared.Categories));
-      line("output predicted = argmax(logits)");
-      line(fmt::format("loss cross_entropy(logits, {})", Label));
-      line(fmt::format("metric accuracy(logits, {})", Label));
+      line("output $predicted = argmax($logits)");
+      line(fmt::format("loss cross_entropy($logits, {})", Label));
+      line(fmt::format("metric accuracy($logits, {})", Label));
     } else if (Chosen.Goal == Task::Flags) {
-      line(fmt::format("output logits = Linear({}, {})", Hidden,
+      line(fmt::format("output $logits = Linear({}, {})", Hidden,
                        Values.Field->Width));
-      line(fmt::format("loss binary_cross_entropy(logits, {})", Label));
-      line(fmt::format("metric roc_auc(logits, {})", Label));
+      line(fmt::format("loss binary_cross_entropy($logits, {})", Label));
+      line(fmt::format("metric roc_auc($logits, {})", Label));
     } else {
       line("# The label's mean and deviation let the layers work with numbers "
            "near 1.");
-      line(fmt::format("label_mean, label_deviation = {:.6g}, {:.4g}",
+      line(fmt::format("$label_mean, $label_deviation = {:.6g}, {:.4g}",
                        Values.Mean,
                        Values.Deviation > 0 ? Values.Deviation : 1));
       line(fmt::format(
-          "output predicted = label_mean + label_deviation * Linear({}, {})",
+          "output $predicted = $label_mean + $label_deviation * Linear({}, {})",
           Hidden, Values.Field->Width));
-      line(fmt::format("loss ((predicted - {}) / label_deviation) ^ 2", Label));
-      line(fmt::format("metric rmse(predicted, {})", Label));
-      line(fmt::format("metric mae(predicted, {})", Label));
+      line(fmt::format("loss (($predicted - {}) / $label_deviation) ^ 2",
+                       Label));
+      line(fmt::format("metric rmse($predicted, {})", Label));
+      line(fmt::format("metric mae($predicted, {})", Label));
     }
   }
 
@@ -254,9 +271,9 @@ private:
     const data::Table *From = at(Target->SourceTable),
                       *To = at(Target->DestinationTable);
     for (const data::Table *Nodes : TableSet{From, To})
-      line(fmt::format("output {}_embedding = Linear({}, hidden)", Nodes->Name,
-                       state(Nodes)));
-    printScore(fmt::format("DotProduct(p, {}_embedding, {}_embedding)",
+      line(fmt::format("output ${}_embedding = Linear({}, $hidden)",
+                       Nodes->Name, state(Nodes)));
+    printScore(fmt::format("DotProduct($p, ${}_embedding, ${}_embedding)",
                            From->Name, To->Name),
                "");
   }
@@ -264,19 +281,19 @@ private:
   std::string printKnowledgeGraph() {
     const data::Table *Nodes = at(Target->SourceTable);
     const std::string Relation = Chosen.Uses[*Chosen.Relation].Values.path();
-    Text = "const hidden = 64\n\nmodel {\n";
+    Text = "const $hidden = 64\n\nmodel {\n";
     Terms Inputs = inputsOf(Nodes);
     Inputs.push_back(
-        fmt::format("0.1 * NodeEmbedding({}, hidden)", Nodes->Name));
-    bind("h", Inputs);
+        fmt::format("0.1 * NodeEmbedding({}, $hidden)", Nodes->Name));
+    bind("$h", Inputs);
     line("# Each fact sends a message both ways, with weights for its "
          "relation.");
-    bind("output embedding",
-         {fmt::format("RGCN({}, h, {}, hidden, blocks = 4)", Target->Name,
+    bind("output $embedding",
+         {fmt::format("RGCN({}, $h, {}, $hidden, blocks = 4)", Target->Name,
                       Relation),
-          fmt::format("RGCN(reverse({}), h, {}, hidden, blocks = 4)",
+          fmt::format("RGCN(reverse({}), $h, {}, $hidden, blocks = 4)",
                       Target->Name, Relation)});
-    printScore(fmt::format("DistMult(p, embedding, {})", Relation),
+    printScore(fmt::format("DistMult($p, $embedding, {})", Relation),
                ", by = " + Relation);
     return Text + "}\n";
   }
@@ -285,9 +302,9 @@ private:
     line("");
     line("# A step tells its edges, which it hides from the messages, from "
          "corrupted copies.");
-    line(fmt::format("p = pairs({}, negatives = 10)", Target->Name));
-    line("output score = " + Score);
-    line("loss binary_cross_entropy(score, p.label)");
+    line(fmt::format("$p = pairs({}, negatives = 10)", Target->Name));
+    line("output $score = " + Score);
+    line("loss binary_cross_entropy($score, $p.label)");
     // Ranking against every node takes time in proportion to their number.
     constexpr int64_t MostCandidates = 50'000;
     const std::string Candidates =
@@ -295,8 +312,8 @@ private:
                  at(Target->DestinationTable)->Rows) > MostCandidates
             ? ", candidates = 100"
             : "";
-    line(fmt::format("metric mrr(score{}{})", By, Candidates));
-    line(fmt::format("metric hits(score, 10{}{})", By, Candidates));
+    line(fmt::format("metric mrr($score{}{})", By, Candidates));
+    line(fmt::format("metric hits($score, 10{}{})", By, Candidates));
   }
 
   const data::Dataset &Data;
@@ -311,7 +328,7 @@ private:
 } // namespace
 
 std::string printNetwork(const data::Dataset &Data, const Recipe &Chosen) {
-  return NetworkPrinter(Data, Chosen).print();
+  return settleNames(NetworkPrinter(Data, Chosen).print(), Data);
 }
 
 } // namespace gnnc::importer

@@ -133,9 +133,14 @@ void declareCategory(Use &Chosen, bool ByName) {
   const Summary &Values = Chosen.Values;
   Chosen.Declared.Kind = plan::FieldKind::Category;
   Chosen.Declared.Names = ByName || Values.hasNames();
-  Chosen.Declared.Categories = ByName && !Values.hasNames()
-                                   ? static_cast<int64_t>(Values.Distinct)
-                                   : static_cast<int64_t>(Values.Most) + 1;
+  double Count = Values.Most + 1;
+  // Past `MostDistinct` the values are not counted, so they are bounded.
+  if (ByName && !Values.hasNames())
+    Count = Values.Distinct <= Summary::MostDistinct
+                ? static_cast<double>(Values.Distinct)
+                : std::min(Count - Values.Least,
+                           static_cast<double>(Values.Present));
+  Chosen.Declared.Categories = static_cast<int64_t>(Count);
 }
 
 void useAsLabel(Use &Chosen, Task Goal) {

@@ -18,7 +18,6 @@ public:
     if (Result.Present == 0)
       First = Result.Least = Result.Most = Value;
     Result.CountsRows &= Value == First + static_cast<double>(Result.Present++);
-    Result.Zeros += Value == 0 ? 1 : 0;
     Result.Whole = Result.Whole && Value == std::trunc(Value);
     Result.Least = std::min(Result.Least, Value);
     Result.Most = std::max(Result.Most, Value);

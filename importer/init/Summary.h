@@ -12,7 +12,7 @@ struct Summary {
   const data::Table *Table = nullptr;
   const data::Field *Field = nullptr;
   /// Of all elements, not rows.
-  int64_t Present = 0, Missing = 0, Zeros = 0;
+  int64_t Present = 0, Missing = 0;
   double Least = 0, Most = 0, Mean = 0, Deviation = 0;
   /// Stops just past `MostDistinct`.
   size_t Distinct = 0;

@@ -10,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 namespace gnnc::importer {
 namespace {
 
@@ -27,12 +29,18 @@ const Words &wordsFor(std::string_view Role) {
   return All.at(Role);
 }
 
+std::optional<size_t> findWord(const Words &Headings, std::string_view Word) {
+  for (size_t I = 0; I < Headings.size(); ++I)
+    if (data::plainName(Headings[I]) == Word)
+      return I;
+  return std::nullopt;
+}
+
 /// The first of `Headings` that is the likeliest word for `Role`.
 std::optional<size_t> findRole(const Words &Headings, std::string_view Role) {
   for (const std::string &Word : wordsFor(Role))
-    for (size_t I = 0; I < Headings.size(); ++I)
-      if (data::plainName(Headings[I]) == Word)
-        return I;
+    if (const auto Column = findWord(Headings, Word))
+      return Column;
   return std::nullopt;
 }
 
@@ -68,18 +76,66 @@ bool namesItsEnds(const fs::path &Path) {
          findRole(Top[0], "dst");
 }
 
+/// Two words that go together win over a lone one, such as a label's `target`.
 Rows nameEnds(Rows Table) {
-  for (const std::string_view Role : {"src", "dst", "rel"})
-    if (const auto Column = findRole(Table->Headings, Role))
-      Table->Headings[*Column] = Role;
+  static const std::vector<std::pair<std::string_view, std::string_view>> Pairs{
+      {"src", "dst"},
+      {"src_id", "dst_id"},
+      {"source_id", "target_id"},
+      {"from_id", "to_id"},
+      {"from", "to"},
+      {"head", "tail"},
+      {"subject", "object"},
+      {"node1", "node2"},
+      {"node_1", "node_2"},
+      {"id1", "id2"},
+      {"id_1", "id_2"},
+      {"src", "dest"},
+      {"source", "destination"},
+      {"source", "dest"},
+      {"source", "target"}};
+  Words &Headings = Table->Headings;
+  std::optional<size_t> From = findRole(Headings, "src"),
+                        To = findRole(Headings, "dst");
+  for (const auto &[First, Second] : Pairs | std::views::reverse)
+    if (findWord(Headings, First) && findWord(Headings, Second))
+      std::tie(From, To) =
+          std::pair(findWord(Headings, First), findWord(Headings, Second));
+  const auto NamesAnEnd = [&](const std::string &Word) {
+    return findWord(Headings, Word).has_value();
+  };
+  if (From && To && std::ranges::count_if(endWords(), NamesAnEnd) > 2)
+    noteOnce(fmt::format("{}: took the edges to go from {} to {}; to choose "
+                         "other columns, call them 'src' and 'dst'",
+                         Table->Origin, quote(Headings[*From]),
+                         quote(Headings[*To])));
+  for (const auto &[Column, Role] : {std::pair(From, "src"),
+                                     {To, "dst"},
+                                     {findRole(Headings, "rel"), "rel"}})
+    if (Column)
+      Headings[*Column] = Role;
   return Table;
+}
+
+bool isNumber(const std::string &Text) {
+  return data::parseNumber(Text).has_value();
+}
+
+/// A separator that comes only after two plain ends is part of a later cell, as
+/// in `1 2 0,5` or NetworkX's `a b {'x': 1, 'y': 2}`.
+bool startsWithTwoEnds(const Words &Row) {
+  return Row.size() > 2 &&
+         ((data::parseInteger(Row[0]) && data::parseInteger(Row[1])) ||
+          Row[2].starts_with('{'));
 }
 
 /// Tabs win, so that names may hold commas and spaces. Then a quote is no more
 /// than a letter.
 data::CsvSyntax detectSyntax(const fs::path &Path, bool Triples) {
   const std::string Comments = Triples ? "" : "#%";
-  for (const char Separator : {'\t', ';', ',', '|'}) {
+  const std::vector<Words> Spaced = readTop(Path, {' ', false, Comments});
+  const bool BySpaces = std::ranges::all_of(Spaced, startsWithTwoEnds);
+  for (const char Separator : std::string_view(BySpaces ? "\t" : "\t;,|")) {
     const std::vector<Words> Top = readTop(Path, {Separator, false, Comments});
     const auto Splits = [&](const Words &Row) {
       return Row.size() > (Triples ? 2 : 1);
@@ -90,8 +146,38 @@ data::CsvSyntax detectSyntax(const fs::path &Path, bool Triples) {
   return {' ', true, Comments};
 }
 
-bool isNumber(const std::string &Text) {
-  return data::parseNumber(Text).has_value();
+/// What the third column of an edge list seems to hold.
+std::string thirdHeading(const std::vector<Words> &Top) {
+  if (Top.empty() || Top.back().size() < 3 || isNumber(Top.back()[2]) ||
+      Top.back()[2].starts_with('{'))
+    return "weight";
+  return data::parseInstant(Top.back()[2]) ? "time" : "rel";
+}
+
+/// Whether the ends of a file with no header are its first and third columns.
+/// `Expected` says that its name suggests so.
+bool holdsTriples(const fs::path &Path, bool Expected) {
+  const std::vector<Words> Top = readTop(Path, detectSyntax(Path, false));
+  if (Top.empty() || Top.back().size() != 3 || thirdHeading(Top) == "time" ||
+      Top.back()[2].starts_with('{'))
+    return false;
+  const Words &Last = Top.back();
+  if (std::ranges::all_of(Last, isNumber))
+    return Expected && data::parseInteger(Last[2]);
+  // In a weighted edge list, the third column is the one with numbers.
+  if (isNumber(Last[0]) != isNumber(Last[2]) &&
+      (isNumber(Last[1]) == isNumber(Last[0])))
+    return false;
+  // A relation is seldom also a head.
+  const auto SharedWithFirst = [&](size_t Column) {
+    return std::ranges::count_if(Top, [&](const Words &Row) {
+      return Row.size() > Column &&
+             std::ranges::any_of(Top, [&](const Words &Other) {
+               return Other[0] == Row[Column];
+             });
+    });
+  };
+  return SharedWithFirst(1) <= SharedWithFirst(2);
 }
 
 /// Opens a file whose columns are known by their position.
@@ -119,7 +205,8 @@ Rows openByPosition(const fs::path &Path, bool Triples, bool Header) {
     if (Header && !Top.empty() && I < Top[0].size())
       Headings.push_back(Top[0][I]);
     else
-      Headings.push_back(I == 2 ? "weight" : fmt::format("column{}", I + 1));
+      Headings.push_back(I == 2 ? thirdHeading(Top)
+                                : fmt::format("column{}", I + 1));
   }
   return withHeadings(std::move(Table), std::move(Headings));
 }
@@ -167,53 +254,69 @@ fs::path requireSoleFile(const fs::path &Path) {
   throw Error(Path.string() + ": name the file that holds the edges");
 }
 
+/// Whether the folder is files of splits, and holds no other table.
+bool holdsSplitFiles(const fs::path &Folder) {
+  const SplitFiles Files = findSplitFiles(Folder);
+  const auto IsTable = [](const auto &Each) {
+    return extensionOf(Each.first) != ".txt";
+  };
+  return !Files.empty() && Files.front().second == data::Split::Train &&
+         std::ssize(data::openFolder(Folder).Tables) ==
+             std::ranges::count_if(Files, IsTable);
+}
+
+/// Opens the files of a folder's splits as one table, or else a single file.
+std::function<Rows()> edgeOpener(const fs::path &Path, bool Triples,
+                                 bool Header) {
+  std::vector<std::function<Rows()>> Parts;
+  for (const auto &[File, Part] : findSplitFiles(Path))
+    Parts.emplace_back([=] {
+      return prependColumn(
+          openEdges(File, Triples, Header), "split",
+          [=](const RowSource &) { return Cell::of(spell(Part)); });
+    });
+  if (Parts.empty())
+    return [=, File = requireSoleFile(Path)] {
+      return openEdges(File, Triples, Header);
+    };
+  return [=] { return concatenate(Path, Parts); };
+}
+
 } // namespace
 
 bool isTriples(const fs::path &Path) {
-  if (isFolder(Path)) {
-    const SplitFiles Files = findSplitFiles(Path);
-    if (Files.empty() || Files.front().second != data::Split::Train)
-      return false;
-    // Beside other tables, train.csv is a table too.
-    return extensionOf(Files.front().first) == ".txt" ||
-           data::openFolder(Path).Tables.size() == Files.size();
-  }
-  if (isMatrices(Path) || extensionOf(Path) == ".parquet" || namesItsEnds(Path))
+  if (!isFolder(Path))
+    return !isMatrices(Path) && extensionOf(Path) != ".parquet" &&
+           !namesItsEnds(Path) && holdsTriples(Path, /*Expected=*/false);
+  const SplitFiles Files = findSplitFiles(Path);
+  if (Files.empty() || Files.front().second != data::Split::Train)
     return false;
-  // In a weighted edge list, the third column is the one with numbers.
-  const std::vector<Words> Top = readTop(Path, detectSyntax(Path, false));
-  return !Top.empty() && Top.back().size() == 3 && !isNumber(Top.back()[1]) &&
-         (!isNumber(Top.back()[2]) || isNumber(Top.back()[0])) &&
-         Top.back()[2] != "{}";
+  const fs::path &Train = Files.front().first;
+  // Beside other tables, train.csv is a table too.
+  return (extensionOf(Train) == ".txt" || holdsSplitFiles(Path)) &&
+         (namesItsEnds(Train) || holdsTriples(Train, /*Expected=*/true));
 }
 
 void readTriples(const fs::path &Path, const LayoutOptions &Options,
                  Layout &Out) {
-  const SplitFiles Files = findSplitFiles(Path);
-  std::vector<std::function<Rows()>> Parts;
-  for (const auto &[File, Part] : Files)
-    Parts.emplace_back([=] {
-      return prependColumn(
-          openEdges(File, true, Options.Header), "split",
-          [=](const RowSource &) { return Cell::of(spell(Part)); });
-    });
-  if (Files.empty())
-    Parts.emplace_back([=, File = requireSoleFile(Path)] {
-      return openEdges(File, true, Options.Header);
-    });
+  if (Options.Format.empty())
+    note(Path.string() +
+         ": took the lines as head, relation and tail; if the first two "
+         "columns are the ends, pass --format edge-list");
   Out.add(nodeSet("entity"));
   Out.add(edgeSet("fact", "entity", "entity"),
-          [=] { return concatenate(Path, Parts); });
+          edgeOpener(Path, /*Triples=*/true, Options.Header));
 }
 
-bool isEdgeList(const fs::path &Path) { return soleFile(Path).has_value(); }
+bool isEdgeList(const fs::path &Path) {
+  return soleFile(Path) || holdsSplitFiles(Path);
+}
 
 void readEdgeList(const fs::path &Path, const LayoutOptions &Options,
                   Layout &Out) {
   Out.add(nodeSet("node"));
-  Out.add(edgeSet("edge", "node", "node"), [=, File = requireSoleFile(Path)] {
-    return openEdges(File, false, Options.Header);
-  });
+  Out.add(edgeSet("edge", "node", "node"),
+          edgeOpener(Path, /*Triples=*/false, Options.Header));
 }
 
 } // namespace gnnc::importer

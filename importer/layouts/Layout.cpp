@@ -100,11 +100,6 @@ Layout openLayout(const fs::path &Path, const LayoutOptions &Options) {
   return Result;
 }
 
-bool isFolder(const fs::path &Path) {
-  std::error_code Ignored;
-  return fs::is_directory(Path, Ignored);
-}
-
 std::optional<fs::path> findFile(const fs::path &Path) {
   std::error_code Ignored;
   for (const fs::path &Candidate : {Path, fs::path(Path.string() + ".gz")})
@@ -126,10 +121,13 @@ std::string extensionOf(const fs::path &Path) {
 }
 
 std::string identifierFor(std::string_view Name) {
-  const bool Spellable = std::ranges::all_of(Name, [](char C) {
-    return C == '_' || data::isDigit(C) ||
-           (data::toLower(C) >= 'a' && data::toLower(C) <= 'z');
-  });
+  // A plain form drops or replaces all that is no letter or digit.
+  const auto Letters = [](std::string Text) {
+    std::erase(Text, '_');
+    return Text;
+  };
+  const bool Spellable =
+      Letters(data::lowered(Name)) == Letters(data::plainName(Name));
   const std::string Result =
       Spellable ? std::string(Name) : data::plainName(Name);
   return Result.empty() || data::isDigit(Result.front()) ? "_" + Result

@@ -4,6 +4,7 @@
 #define GNNC_IMPORTER_LAYOUTS_LAYOUT_H
 
 #include "runtime/abi/Model.h"
+#include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Source.h"
 
 #include <filesystem>
@@ -78,7 +79,7 @@ data::Rows openParquet(const fs::path &Path);
 
 // Helpers for the readers.
 
-bool isFolder(const fs::path &Path);
+using data::isFolder;
 
 /// `Path` or its packed form, `Path.gz`, whichever exists.
 std::optional<fs::path> findFile(const fs::path &Path);

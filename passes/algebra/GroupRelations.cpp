@@ -13,8 +13,8 @@
 using namespace gnnc;
 using namespace gnnc::gnn;
 
-/// Whether every row has a value. Only labels have empty cells, and an edge
-/// that picks a weight does not read one.
+/// Whether every row that counts has a value. Only labels have empty cells, and
+/// the loss drops those rows.
 static bool isTotal(MapAttr Map) {
   if (Map.getKind() != MapKind::Compose)
     return Map.getKind() == MapKind::Field || !Map.isPartial();

@@ -79,9 +79,7 @@ public:
   explicit Orderer(ProgramOp Program)
       : Varying(dependentsOf(Program, isVaryingSource)),
         Learned(dependentsOf(Program, llvm::IsaPred<ParamOp>)),
-        Trains(llvm::any_of(Program.getOps<ResultOp>(), [](ResultOp Result) {
-          return Result.getKind() == ResultKind::Loss;
-        })) {}
+        Trains(hasResult(Program, ResultKind::Loss)) {}
 
   Value rewrite(Builder &B, Operation *Op) {
     if (Op->getNumResults() != 1 || isOnEdges(Op->getResult(0)))

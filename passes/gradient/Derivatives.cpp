@@ -56,9 +56,6 @@ static Value slopeOf(Builder &B, Fn Function, Value X, Value Y) {
   }
   case Fn::Softplus:
     return B.apply(Fn::Sigmoid, X);
-  case Fn::Erf:
-    return B.mul(C(2 * std::numbers::inv_sqrtpi),
-                 B.apply(Fn::Exp, B.apply(Fn::Neg, B.mul(X, X))));
   default:
     llvm_unreachable("not a smooth function of one operand");
   }
@@ -172,15 +169,6 @@ static Value pullBackTranspose(Builder &B, TransposeOp Op, Value G) {
   for (auto [Axis, From] : llvm::enumerate(Op.getOrder()))
     Inverse[From] = Axis;
   return B.transpose(G, Inverse);
-}
-
-bool gnn::isDifferentiable(mlir::OpOperand &Operand) {
-  auto Apply = llvm::dyn_cast<ApplyOp>(Operand.getOwner());
-  if (!Apply)
-    return true;
-  if (Apply.getFn() == Fn::Where)
-    return Operand.getOperandNumber() > 0;
-  return Apply.getFn() != Fn::StopGradient && Apply.getFn() < Fn::Lt;
 }
 
 Value gnn::pullBack(Builder &B, mlir::OpOperand &Operand, Value G) {

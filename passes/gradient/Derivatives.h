@@ -7,9 +7,6 @@
 
 namespace gnnc::gnn {
 
-/// Whether any gradient passes from the op's result to this operand.
-bool isDifferentiable(mlir::OpOperand &Operand);
-
 /// The operand's share of `Gradient`, which is that of its op's result. Where
 /// `Gradient` is 0 the share is exactly 0, even if the op saw or made an
 /// infinity or NaN there.

@@ -130,9 +130,8 @@ private:
     if (!Problem.empty())
       return;
     Problem = Why.str();
-    if (auto At = Op->getLoc()->findInstanceOf<mlir::FileLineColLoc>())
-      Problem += " (" + At.getFilename().str() + ":" +
-                 std::to_string(At.getLine()) + ")";
+    if (std::string Place = placeOf(Op->getLoc()); !Place.empty())
+      Problem += " (" + Place + ")";
   }
 
   /// Where an op that is needed `At` needs its operand.
@@ -153,9 +152,11 @@ private:
     } else if (isa<GatherOp>(Op) && Map.getKind() != MapKind::Positive) {
       if (isEnd(Map) && !mayBeFlipped(At, Map.getFrom()))
         return {translate(Map, At).getTo(), {}};
-      refuse(
-          Op,
-          "an undirected edge inherits a value made from its original's ends");
+      refuse(Op, Map.getFrom().getScored()
+                     ? "the pairs inherit a value made from their edges' ends, "
+                       "where they could read their own"
+                     : "an undirected edge inherits a value made from its "
+                       "original's ends");
     }
     return At;
   }
@@ -285,7 +286,10 @@ void gnn::assignHops(ModelOp Model) {
   auto Losses = Model.getOps<LossOp>();
   auto Outputs = Model.getOps<OutputOp>();
   SetAttr Batched;
-  if (!Losses.empty())
+  // A model that only predicts has a constant for its loss.
+  if (!llvm::all_of(Losses, [](LossOp Loss) {
+        return splatOf(Loss.getValue()) && !commonSet(Loss->getOperands());
+      }))
     Batched = commonSet((*Losses.begin())->getOperands());
   else if (!Outputs.empty())
     Batched = setOf((*Outputs.begin()).getValue());

@@ -5,26 +5,20 @@
 // - results, parameters and other shared values;
 // - rows of a few numbers: softmax statistics, scales, losses and positions;
 // - counts and category numbers;
+// - what is compared with its own maximum or minimum, to find where that is;
 // - sums that a later kernel has yet to scale;
 // - values that a normalisation is about to centre;
 // - labels, and features that are shifted before they are used.
 
 #include "passes/Passes.h"
-#include "passes/schedule/Roots.h"
 #include "passes/support/Limits.h"
+#include "passes/support/OpKinds.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
 using namespace gnnc::gnn;
 using llvm::dyn_cast;
 using llvm::isa;
-
-/// The value inside its kernel that a result holds.
-static Value yielded(mlir::OpResult Result) {
-  auto Kernel = llvm::cast<KernelOp>(Result.getOwner());
-  return Kernel.getBody()->getTerminator()->getOperand(
-      Result.getResultNumber());
-}
 
 static bool isUnscaledSum(Value V) {
   V = withoutReshapes(V);
@@ -40,25 +34,32 @@ static bool readsBySlot(Operation *Op) {
   return Gather && Gather.getMap().getKind() == MapKind::Slot;
 }
 
-/// The uses of `V` by ops that compute, inside the kernels that read it.
-static llvm::SmallVector<mlir::OpOperand *> computingUses(Value V) {
-  llvm::SmallVector<mlir::OpOperand *> Uses;
-  for (mlir::OpOperand &Use : V.getUses()) {
-    Operation *User = Use.getOwner();
-    if (auto Kernel = dyn_cast<KernelOp>(User))
-      Uses.append(
-          computingUses(Kernel.getBody()->getArgument(Use.getOperandNumber())));
-    else if (isa<ReshapeOp, SliceOp, ConcatOp>(User) || readsBySlot(User))
-      Uses.append(computingUses(User->getResult(0)));
-    else
-      Uses.push_back(&Use);
-  }
-  return Uses;
-}
-
 static bool applies(mlir::OpOperand *Use, Fn Function) {
   auto Apply = dyn_cast<ApplyOp>(Use->getOwner());
   return Apply && Apply.getFn() == Function;
+}
+
+/// The uses of `V` by ops that compute, inside the kernels that read it. A use
+/// that `Passes` is replaced by those of its result.
+static llvm::SmallVector<mlir::OpOperand *>
+computingUses(Value V,
+              llvm::function_ref<bool(mlir::OpOperand *)> Passes = {}) {
+  llvm::SmallVector<mlir::OpOperand *> Uses;
+  llvm::SmallSetVector<Value, 8> Same;
+  Same.insert(V);
+  for (size_t I = 0; I < Same.size(); ++I) {
+    for (mlir::OpOperand &Use : Same[I].getUses()) {
+      Operation *User = Use.getOwner();
+      if (auto Kernel = dyn_cast<KernelOp>(User))
+        Same.insert(Kernel.getBody()->getArgument(Use.getOperandNumber()));
+      else if (isa<ReshapeOp, SliceOp, ConcatOp>(User) || readsBySlot(User) ||
+               (Passes && Passes(&Use)))
+        Same.insert(User->getResult(0));
+      else
+        Uses.push_back(&Use);
+    }
+  }
+  return Uses;
 }
 
 /// Whether the value is only gathered, scaled or multiplied, all of which keep
@@ -72,9 +73,8 @@ static bool isOnlyMultiplied(Value V) {
 
 /// Whether the value only becomes part of a larger sum that is stored in turn.
 static bool isOnlyAdded(Value V) {
-  return llvm::all_of(computingUses(V), [](mlir::OpOperand *Use) {
-    if (applies(Use, Fn::Add))
-      return isOnlyAdded(Use->getOwner()->getResult(0));
+  auto Adds = [](mlir::OpOperand *Use) { return applies(Use, Fn::Add); };
+  return llvm::all_of(computingUses(V, Adds), [](mlir::OpOperand *Use) {
     return isa<YieldOp>(Use->getOwner());
   });
 }
@@ -91,14 +91,58 @@ static bool isSavedTerm(Value V) {
 /// Whether a mean is taken from the value, perhaps after a bias is added. What
 /// is left may be far smaller than the value's rounding error.
 static bool isCentred(Value V) {
-  return llvm::any_of(computingUses(V), [](mlir::OpOperand *Use) {
+  auto AddsBias = [](mlir::OpOperand *Use) {
+    return applies(Use, Fn::Add) &&
+           !setOf(Use->getOwner()->getOperand(1 - Use->getOperandNumber()));
+  };
+  return llvm::any_of(computingUses(V, AddsBias), [](mlir::OpOperand *Use) {
     Operation *User = Use->getOwner();
-    if (applies(Use, Fn::Add))
-      return !setOf(User->getOperand(1 - Use->getOperandNumber())) &&
-             isCentred(User->getResult(0));
     return applies(Use, Fn::Sub) && !setOf(User->getOperand(1)) &&
            !User->getOperand(1).getDefiningOp<ConstantOp>();
   });
+}
+
+static bool isExtreme(Operation *Op) {
+  auto Fold = dyn_cast<FoldOp>(Op);
+  return Fold && Fold.getKind() != Reducer::Sum;
+}
+
+/// A count or a category's number. `argmax` is an extreme of constants.
+static bool isWholeNumber(Operation *Op) {
+  ApplyOp Choice =
+      isExtreme(Op) ? definedBy(Op->getOperand(0), Fn::Where) : ApplyOp();
+  return isa<CountOp, IndexOp>(Op) ||
+         (Choice && Choice.getOperand(1).getDefiningOp<ConstantOp>() &&
+          Choice.getOperand(2).getDefiningOp<ConstantOp>());
+}
+
+static void addCopies(mlir::Block &Ops, bool (*IsSource)(Operation *),
+                      ValueSet &Found) {
+  auto IsFound = [&](Value V) { return Found.contains(V); };
+  for (Operation &Op : Ops) {
+    if (auto Kernel = dyn_cast<KernelOp>(Op)) {
+      for (auto [Outer, Inner] :
+           llvm::zip(Kernel.getInputs(), Kernel.getBody()->getArguments()))
+        if (IsFound(Outer))
+          Found.insert(Inner);
+      addCopies(*Kernel.getBody(), IsSource, Found);
+      for (mlir::OpResult Result : Kernel.getResults())
+        if (IsFound(yielded(Result)))
+          Found.insert(Result);
+    } else if (IsSource(&Op) || (isa<ReshapeOp, SliceOp, ConcatOp, BroadcastOp,
+                                     GatherOp, StoreOp, TransposeOp>(Op) &&
+                                 llvm::any_of(Op.getOperands(), IsFound))) {
+      Found.insert(Op.getResult(0));
+    }
+  }
+}
+
+/// The results of the ops that `IsSource` accepts, and wherever they are moved
+/// to.
+static ValueSet copiesOf(ProgramOp Program, bool (*IsSource)(Operation *)) {
+  ValueSet Found;
+  addCopies(*Program.getBody(), IsSource, Found);
+  return Found;
 }
 
 namespace {
@@ -107,8 +151,10 @@ class PrecisionAssigner {
 public:
   PrecisionAssigner(ProgramOp Program, mlir::Type Half)
       : Program(Program), Half(Half) {
-    for (Operation &Op : *Program.getBody())
-      findExact(&Op);
+    Exact = copiesOf(Program, isWholeNumber);
+    ValueSet Extremes = copiesOf(Program, isExtreme);
+    for (KernelOp Kernel : Program.getOps<KernelOp>())
+      pinCompared(Kernel, Extremes);
     for (ResultOp Result : Program.getOps<ResultOp>())
       Pinned.insert(storageOf(Result.getValue()));
   }
@@ -135,23 +181,20 @@ public:
   }
 
 private:
-  void findExact(Operation *Op) {
-    if (auto Kernel = dyn_cast<KernelOp>(Op)) {
-      for (auto [Outer, Inner] :
-           llvm::zip(Kernel.getInputs(), Kernel.getBody()->getArguments()))
-        if (Exact.contains(Outer))
-          Exact.insert(Inner);
-      for (Operation &Inside : Kernel.getBody()->without_terminator())
-        findExact(&Inside);
-      for (mlir::OpResult Result : Kernel.getResults())
-        if (Exact.contains(yielded(Result)))
-          Exact.insert(Result);
-    } else if (isa<CountOp, IndexOp>(Op) ||
-               (isa<ReshapeOp, SliceOp, ConcatOp, BroadcastOp, GatherOp,
-                    StoreOp>(Op) &&
-                llvm::any_of(Op->getOperands(),
-                             [&](Value V) { return Exact.contains(V); }))) {
-      Exact.insert(Op->getResult(0));
+  /// A kernel that computes a row again must get the very numbers that the
+  /// extreme was taken of.
+  void pinCompared(KernelOp Kernel, const ValueSet &Extremes) {
+    llvm::SetVector<Value> Cone;
+    for (ApplyOp Apply : Kernel.getOps<ApplyOp>())
+      if (Apply.getFn() == Fn::Eq &&
+          llvm::any_of(Apply.getInputs(),
+                       [&](Value V) { return Extremes.contains(V); }))
+        Cone.insert_range(Apply.getInputs());
+    for (size_t I = 0; I < Cone.size(); ++I) {
+      if (auto Input = dyn_cast<mlir::BlockArgument>(Cone[I]))
+        Pinned.insert(storageOf(Kernel.getOperand(Input.getArgNumber())));
+      else
+        Cone.insert_range(Cone[I].getDefiningOp()->getOperands());
     }
   }
 

@@ -3,7 +3,7 @@
 
 #include "passes/Passes.h"
 #include "passes/schedule/Groups.h"
-#include "passes/schedule/Roots.h"
+#include "passes/support/OpKinds.h"
 #include "passes/support/Rewriting.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -189,6 +189,8 @@ private:
           return Why;
     if (C.Edges ? !Walk || Walk.getFrom() != C.Edges : G.Domain != Own.Domain)
       return "it runs over other rows";
+    if (C.Edges && Walk.isPartial())
+      return "it needs edges that the walk leaves out";
     if (Own.Walk && Own.Walk != Walk)
       return "it groups the edges in another way";
     // Walking again would repeat the work on edges that the two have in common.

@@ -12,12 +12,6 @@ static bool isOnLinks(Operation *Op) {
                       [](Value V) { return setOf(V) && setOf(V).getScored(); });
 }
 
-static bool hasResult(ProgramOp Program, ResultKind Kind) {
-  return llvm::any_of(Program.getOps<ResultOp>(), [&](ResultOp Result) {
-    return Result.getKind() == Kind;
-  });
-}
-
 void gnn::markInvariants(ProgramOp Program) {
   bool Scores = !dependentsOf(Program, isOnLinks).empty();
   // Prediction runs once, so it would only hold more memory.

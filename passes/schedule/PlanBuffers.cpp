@@ -2,7 +2,7 @@
 // counts, so the runtime lays these lifetimes out in its arena.
 
 #include "passes/Passes.h"
-#include "passes/schedule/Roots.h"
+#include "passes/support/OpKinds.h"
 
 using namespace gnnc;
 using namespace gnnc::gnn;

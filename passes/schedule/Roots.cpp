@@ -13,47 +13,6 @@ using llvm::isa;
 static constexpr llvm::StringLiteral TooWide =
     "it is next to a value that is too wide for registers";
 
-bool gnn::isMemory(Operation *Op) {
-  return isa<FieldOp, ParamOp, StatisticOp, CountOp, InputOp, RegroupOp>(Op);
-}
-
-bool gnn::isDense(Operation *Op) {
-  return isa<ProductOp, OuterSumOp>(Op) && !Op->hasAttr("map") &&
-         !isOnEdges(Op->getOperand(0)) && shapeOf(Op->getOperand(0))[1] == 1;
-}
-
-MapAttr gnn::walkOf(Operation *Op) {
-  bool Walks = isa<ReduceOp, ExtremumOp, SoftmaxSumOp, OuterSumOp>(Op) ||
-               (isa<ProductOp>(Op) && !isOnEdges(Op->getResult(0)));
-  return Walks ? Op->getAttrOfType<MapAttr>("map") : MapAttr();
-}
-
-/// Whether the op only says where elements are, or makes them from nothing.
-static bool isView(Operation *Op) {
-  return isa<ConstantOp, IndexOp, GatherOp, ReshapeOp, BroadcastOp, ConcatOp,
-             SliceOp, MaskOp, WonOp>(Op);
-}
-
-bool gnn::isRepeated(Operation *Op) {
-  Value Result = Op->getResult(0);
-  if (isView(Op) || !setOf(Result) || isOnEdges(Result))
-    return true;
-  auto Apply = dyn_cast<ApplyOp>(Op);
-  if (!Apply || Apply.getFn() == Fn::Finite)
-    return static_cast<bool>(Apply);
-  // A one-hot row is made from its one number.
-  return Apply.getFn() == Fn::Eq &&
-         llvm::all_of(Op->getOperands(), [&](Value Operand) {
-           return !setOf(Operand) || widthOf(Operand) < widthOf(Result);
-         });
-}
-
-Value gnn::storageOf(Value V) {
-  while (llvm::isa_and_nonnull<ReshapeOp, RegroupOp>(V.getDefiningOp()))
-    V = V.getDefiningOp()->getOperand(0);
-  return V;
-}
-
 /// A weight has one row or a few, so a loop over its elements has more work to
 /// share out, and is shorter to compile, than unrolled registers.
 static int64_t widestFor(Operation *Op) {
@@ -85,6 +44,7 @@ Roots::Roots(ProgramOp Program) {
   for (Operation *Op : Ops) {
     addForSize(Op);
     addForWidth(Op);
+    addForCopies(Op);
   }
   // A view that became a root for another reason may be too wide as well.
   for (Operation *Op : Ops)
@@ -173,6 +133,24 @@ void Roots::addForSize(Operation *Op) {
   RepeatedSize[Op] = Size;
   if (Size > MostRepeated)
     add(Op->getResult(0), "");
+}
+
+/// An element at a time, a value's code is written again for each way of
+/// indexing it, which can double with every layer.
+void Roots::addForCopies(Operation *Op) {
+  constexpr int MostCopies = 256;
+  if (isMemory(Op) || contains(Op))
+    return;
+  int Count = isa<SliceOp, ConcatOp, TransposeOp, FoldOp, ContractOp>(Op);
+  llvm::SmallPtrSet<Operation *, 4> Seen;
+  for (Value Operand : Op->getOperands())
+    if (Operation *Def = Operand.getDefiningOp();
+        !contains(Def) && Seen.insert(Def).second)
+      Count += Reindexings.lookup(Def);
+  Reindexings[Op] = std::min(Count, MostCopies + 1);
+  if (Count > MostCopies && Wide.contains(Op))
+    add(Op->getResult(0), "it is too wide for registers, and has too many "
+                          "parts to compute again");
 }
 
 void Roots::addForWidth(Operation *Op) {

@@ -4,25 +4,9 @@
 #ifndef GNNC_PASSES_SCHEDULE_ROOTS_H
 #define GNNC_PASSES_SCHEDULE_ROOTS_H
 
-#include "dialect/GnnOps.h"
+#include "passes/support/OpKinds.h"
 
 namespace gnnc::gnn {
-
-/// Whether the op names memory that exists outside any kernel.
-bool isMemory(Operation *Op);
-
-/// Whether the op is a product or outer sum for a library routine.
-bool isDense(Operation *Op);
-
-/// The map whose groups the op must loop over, or null.
-MapAttr walkOf(Operation *Op);
-
-/// Whether every kernel that needs the op computes it for itself: it is on the
-/// edges, or shared, or cheaper than a load.
-bool isRepeated(Operation *Op);
-
-/// The value whose memory `V` is a view of.
-Value storageOf(Value V);
 
 class Roots {
 public:
@@ -39,6 +23,7 @@ private:
   void addStructural(Operation *Op);
   void addForWidth(Operation *Op);
   void addForSize(Operation *Op);
+  void addForCopies(Operation *Op);
   /// `Why` is reported if the value is on edges.
   void add(Value V, llvm::StringRef Why);
   /// Makes `V` computable anywhere, from roots and repeated ops.
@@ -49,7 +34,7 @@ private:
   /// Ops that are too wide for registers, or are fused with one that is.
   llvm::DenseSet<Operation *> Wide;
   llvm::DenseSet<Operation *> SeenFromAfar, SeenFromWide, SeenFromVarying;
-  llvm::DenseMap<Operation *, int> RepeatedSize;
+  llvm::DenseMap<Operation *, int> RepeatedSize, Reindexings;
 };
 
 } // namespace gnnc::gnn

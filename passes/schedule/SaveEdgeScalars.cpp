@@ -55,7 +55,7 @@ static bool isWideWithout(Operation *Root, Value Except) {
 }
 
 /// The walk that should store `V`, or null if storing spares no walk a gather.
-static MapAttr chooseWalk(ProgramOp Program, Value V) {
+static MapAttr chooseWalk(Value V) {
   llvm::SetVector<MapAttr> Narrow;
   for (Operation *Op : findReductions(V))
     if (!isWideWithout(Op, V))
@@ -90,8 +90,9 @@ void gnn::saveEdgeScalars(ProgramOp Program) {
         widthOf(Fold.getInput()) < 4 * FewNumbers)
       continue;
     Value V = lastOfChain(Fold);
-    MapAttr Walk = chooseWalk(Program, V);
-    if (!Walk)
+    MapAttr Walk = chooseWalk(V);
+    // A partial walk would leave some rows unwritten.
+    if (!Walk || Walk.isPartial())
       continue;
     Builder B(V.getDefiningOp());
     B.setInsertionPointAfterValue(V);

@@ -125,3 +125,9 @@ bool gnn::isKnownFinite(Value V) {
   return llvm::isa_and_nonnull<ParamOp, CountOp, IndexOp, InputOp, MaskOp,
                                WonOp>(V.getDefiningOp());
 }
+
+bool gnn::hasResult(ProgramOp Program, ResultKind Kind) {
+  return llvm::any_of(Program.getOps<ResultOp>(), [&](ResultOp Result) {
+    return Result.getKind() == Kind;
+  });
+}

@@ -41,6 +41,8 @@ inline bool isRange(SetAttr Set) {
   return Set && Set.getKind() == SetKind::Range;
 }
 
+bool hasResult(ProgramOp Program, ResultKind Kind);
+
 /// The value under any reshapes.
 Value withoutReshapes(Value V);
 

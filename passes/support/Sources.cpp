@@ -18,7 +18,8 @@ static bool leadsToFewerRows(MapAttr Map) {
          (!Map.getFrom().getWhole() || To.getWhole() || isRange(To));
 }
 
-MapAttr Sources::meet(MapAttr A, MapAttr C) {
+/// The map that serves for both, or null.
+static MapAttr meet(MapAttr A, MapAttr C) {
   if (!A || !C || A == C)
     return A == C ? A : MapAttr();
   auto First = [](MapAttr Map) {

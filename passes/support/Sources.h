@@ -16,9 +16,6 @@ public:
   /// Builds that `f`. `Map` is `of(V)`, or its first step.
   Value lift(Builder &B, Value V, MapAttr Map);
 
-  /// The map that serves for both, or null.
-  static MapAttr meet(MapAttr A, MapAttr C);
-
 private:
   llvm::DenseMap<Value, MapAttr> Known;
 };

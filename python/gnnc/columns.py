@@ -69,6 +69,8 @@ def to_column(values: Any) -> NDArray[Any]:
         array = _from_pandas(values)
     elif hasattr(values, "to_pylist"):
         array = _from_arrow(values)
+    elif np.ma.is_masked(values) and values.ndim > 0:
+        array = _from_cells(values.tolist())
     elif isinstance(values, list | tuple):
         array = _from_cells(list(values))
     else:

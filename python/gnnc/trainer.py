@@ -1,5 +1,6 @@
 """A trainer's commands, and the run folder that training leaves."""
 
+import csv
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -55,7 +56,7 @@ def _write_pairs(pairs: Table | PathLike | None, file: Path) -> PathLike | None:
     import pandas as pd
 
     cells = {name: column.tolist() for name, column in columns_of("pairs", pairs).items()}
-    pd.DataFrame(cells).to_csv(file, index=False)
+    pd.DataFrame(cells).to_csv(file, index=False, quoting=csv.QUOTE_ALL)
     return file
 
 

@@ -1,4 +1,5 @@
 #include "runtime/abi/Plan.h"
+#include "runtime/abi/SharedJson.h"
 
 #include <nlohmann/json.hpp>
 
@@ -22,11 +23,9 @@ GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used)
 GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields)
 GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
 GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
-GNNC_JSON(Setting, Key, Pattern, Value)
 GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
           Filter)
 GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored)
-GNNC_JSON(Operation, Summary, Place, Hash)
 GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed,
           Field)
 GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)

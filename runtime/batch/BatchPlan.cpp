@@ -1,8 +1,6 @@
 #include "runtime/batch/BatchPlan.h"
 
-#include "runtime/abi/gnnc_abi.h"
-
-#include <random>
+#include "runtime/support/Random.h"
 
 namespace gnnc {
 
@@ -34,17 +32,14 @@ void BatchPlan::arrange(uint64_t Epoch) {
   Arranged = Epoch;
 }
 
-// The standard fixes the generator's bits but not std::shuffle's use of them.
 void BatchPlan::shuffle(uint64_t Epoch) {
-  uint32_t Key[2];
-  gnncRandomKey(~*Seed, Epoch, Key);
-  std::mt19937_64 Random((uint64_t{Key[1]} << 32) | Key[0]);
-  size_t Placed = 0;
+  Random Draws = Random(*Seed).of(Epoch);
+  int64_t Placed = 0;
   for (int32_t Graph = 0; Graph < Packed.graphCount(); ++Graph) {
     if (!Chosen[Graph])
       continue;
     Graphs[Placed] = Graph;
-    std::swap(Graphs[Placed], Graphs[Random() % (Placed + 1)]);
+    std::swap(Graphs[Placed], Graphs[Draws.below(Placed + 1)]);
     ++Placed;
   }
 }

@@ -19,7 +19,8 @@ struct BatchLimits {
 /// Cuts a list of graphs into the batches of one epoch.
 class BatchPlan {
 public:
-  /// `Graphs` is in increasing order. With no seed, that is every epoch's.
+  /// `Graphs` is in increasing order. With no seed, every epoch keeps that
+  /// order.
   BatchPlan(const data::Dataset &Data, const PackedGraphs &Packed,
             RowList Graphs, BatchLimits Limits, std::optional<uint64_t> Seed,
             RankPlace Place = {});

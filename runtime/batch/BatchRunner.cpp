@@ -7,9 +7,9 @@
 namespace gnnc {
 namespace {
 
-/// Buckets, in eighths of the capacity. Most batches are near their mean, which
-/// is about three quarters of it.
-constexpr std::array BucketEighths = {1, 4, 6, 7, 8};
+/// Buckets below the first capacity, in eighths of it. Most batches are near
+/// their mean, which is about three quarters of it.
+constexpr std::array BucketEighths = {1, 4, 6, 7};
 /// Room for a later epoch's larger batch, as a share of the rows.
 constexpr int64_t HeadroomDivisor = 8;
 
@@ -19,27 +19,31 @@ BatchRunner::BatchRunner(Workspace &Shared, const plan::Program &Program,
                          const data::Dataset &Data, const PackedGraphs &Packed,
                          BatchPlan Batches)
     : Runner(Shared, Program), Packed(Packed), Batches(std::move(Batches)),
-      Graph(Shared.Plan, Data), TableCapacity(Data.Tables.size(), -1),
-      Next(Shared.Plan) {
+      Graph(Shared.Plan, Data), Next(Shared.Plan) {
   growCapacity();
 }
 
+// Capacities follow from the first epoch alone, and so does a batch's bucket. A
+// resumed run therefore rounds as an unbroken one does.
 bool BatchRunner::growCapacity() {
-  bool Grew = false;
-  for (int Table = 0; Table < std::ssize(TableCapacity); ++Table) {
-    int64_t Needed = Batches.mostInBatch()[Table];
-    if (Needed <= TableCapacity[Table])
-      continue;
-    int64_t Most = Graph.dataset().Tables[Table].Rows;
-    if (Table == Packed.graphTable() && Batches.limits().Graphs > 0)
-      Most =
-          std::min(Most, peers().Place.largestShareOf(Batches.limits().Graphs));
-    TableCapacity[Table] = std::min(Needed + (Needed / HeadroomDivisor), Most);
-    Grew = true;
+  std::span<const int64_t> Needed = Batches.mostInBatch();
+  size_t Before = Capacities.size();
+  while (Capacities.empty() ||
+         !std::ranges::equal(Needed, tableCapacity(), std::less_equal())) {
+    std::vector<int64_t> Rows = Capacities.empty()
+                                    ? std::vector(Needed.begin(), Needed.end())
+                                    : tableCapacity();
+    for (int Table = 0; Table < std::ssize(Rows); ++Table) {
+      int64_t Most = Graph.dataset().Tables[Table].Rows;
+      if (Table == Packed.graphTable() && Batches.limits().Graphs > 0)
+        Most = std::min(Most,
+                        peers().Place.largestShareOf(Batches.limits().Graphs));
+      Rows[Table] =
+          std::min(Rows[Table] + (Rows[Table] / HeadroomDivisor) + 1, Most);
+    }
+    Capacity.Rows = boundRows(plan(), Capacities.emplace_back(std::move(Rows)));
   }
-  if (Grew)
-    Capacity.Rows = boundRows(plan(), TableCapacity);
-  return Grew;
+  return Capacities.size() > Before;
 }
 
 bool BatchRunner::divides(int Set) const {
@@ -58,10 +62,10 @@ size_t BatchRunner::batchBytes() const {
 
 void BatchRunner::reportKept(MemoryReport &Report) {
   // A resident dataset adds where each graph starts, and what to cut.
-  size_t Cuts =
-      plan().Sets.size() * paddedSize((TableCapacity[Packed.graphTable()] + 1) *
-                                      sizeof(int32_t)) +
-      paddedSize(Program.Buffers.size() * sizeof(Slice));
+  size_t Cuts = plan().Sets.size() *
+                    paddedSize((tableCapacity()[Packed.graphTable()] + 1) *
+                               sizeof(int32_t)) +
+                paddedSize(Program.Buffers.size() * sizeof(Slice));
   Report.Inputs += paddedSize(batchBytes() + Cuts);
   // The host has a copy, and the structure that it is written from.
   Report.Host += 3 * batchBytes();
@@ -80,7 +84,7 @@ int64_t BatchRunner::startPass(uint64_t Epoch) {
   if (growCapacity() || !Inputs) {
     unbind();
     Inputs.emplace(Graph, Program, device(), Packed, Resident, Capacity.Rows,
-                   TableCapacity[Packed.graphTable()]);
+                   tableCapacity()[Packed.graphTable()]);
     makeBuckets();
   }
   bind();
@@ -90,23 +94,30 @@ int64_t BatchRunner::startPass(uint64_t Epoch) {
 void BatchRunner::makeBuckets() {
   Slicing Rules(plan(), Packed.graphTable());
   std::vector<int64_t> InOneGraph = boundRows(plan(), Batches.mostInGraph());
-  for (int Map : HubMaps) {
-    int From = plan().Maps[Map].From;
-    Current.Sizes.LongestGroup[Map] = Next.Sizes.LongestGroup[Map] =
-        Capacity.LongestGroup[Map] =
-            Rules.staysInGraph(Map) ? InOneGraph[From] : Capacity.Rows[From];
-  }
+  auto BoundGroups = [&](Shape &Sizes) {
+    for (int Map : HubMaps)
+      Sizes.LongestGroup[Map] =
+          (Rules.staysInGraph(Map) ? InOneGraph
+                                   : Sizes.Rows)[plan().Maps[Map].From];
+  };
+  BoundGroups(Capacity);
+  Current.Sizes.LongestGroup = Next.Sizes.LongestGroup = Capacity.LongestGroup;
+  auto AddBucket = [&](std::span<const int64_t> TableRows) {
+    Shape &Bucket = Buckets.emplace_back(Capacity);
+    Bucket.Rows = boundRows(plan(), TableRows);
+    BoundGroups(Bucket);
+    for (int Set : UsedSets)
+      Bucket.RowsInUse[Set] = Inputs->rowCountOf(Set);
+  };
   Buckets.clear();
   for (int Eighths : BucketEighths) {
-    std::vector<int64_t> TableRows = TableCapacity;
+    std::vector<int64_t> TableRows = Capacities.front();
     for (int Table = 0; Table < std::ssize(TableRows); ++Table)
       if (Packed.holds(Table) && Table != Packed.graphTable())
         TableRows[Table] = ((TableRows[Table] * Eighths) + 7) / 8;
-    Shape &Bucket = Buckets.emplace_back(Capacity);
-    Bucket.Rows = boundRows(plan(), TableRows);
-    for (int Set : UsedSets)
-      Bucket.RowsInUse[Set] = Inputs->rowCountOf(Set);
+    AddBucket(TableRows);
   }
+  std::ranges::for_each(Capacities, AddBucket);
 }
 
 size_t BatchRunner::findBucket() const {

@@ -44,6 +44,9 @@ private:
   void reportKept(MemoryReport &Report) override;
   void queuePrologue() override { Inputs->queueGather(); }
 
+  const std::vector<int64_t> &tableCapacity() const {
+    return Capacities.back();
+  }
   bool growCapacity();
   void makeBuckets();
   size_t findBucket() const;
@@ -54,7 +57,8 @@ private:
   BatchPlan Batches;
   Structure Graph;
   ResidentGraphs *Resident = nullptr;
-  std::vector<int64_t> TableCapacity;
+  /// The rows of each table that there has been room for, in increasing order.
+  std::vector<std::vector<int64_t>> Capacities;
   std::vector<Shape> Buckets;
   std::optional<BatchInputs> Inputs;
   /// The batch that is ready on the host, or -1.

@@ -1,5 +1,6 @@
 #include "runtime/cli/CommandLine.h"
 
+#include "runtime/cpu/Machine.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Usage.h"
 #include "runtime/train/Settings.h"
@@ -10,7 +11,7 @@
 namespace gnnc {
 namespace {
 
-constexpr int MaxThreads = 4096, MaxRanks = 1 << 16;
+constexpr int MaxRanks = 1 << 16;
 
 struct SettingFlag {
   const char *Key, *Type, *Help;

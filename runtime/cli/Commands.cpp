@@ -44,19 +44,24 @@ void warnIfUntrained(const Session &Model) {
     warn("no --weights were given, so the model is untrained");
 }
 
+OlderRun olderRun(const Arguments &Given) {
+  if (Given.Overwrite)
+    return OlderRun::Replace;
+  return Given.Resume ? OlderRun::Resume : OlderRun::Refuse;
+}
+
 std::string train(Session &Model, const Settings &Chosen,
                   const Arguments &Given, const Checkpoint *Resumed) {
-  RunOptions Options{Given.Out, Given.DebugNan, &Signalled, Resumed,
+  RunOptions Options{{Given.Out, olderRun(Given), Given.Weights},
+                     Given.DebugNan,
+                     &Signalled,
+                     Resumed,
                      Given.Trace};
   std::optional<Training> Loop(std::in_place, Model, Chosen);
   if (std::string Shortage = Model.place(Loop->copies()).Shortage;
       !Shortage.empty()) {
     Loop.reset();
     throw Error(Shortage + "\n" + suggestSettings(Model, Chosen));
-  }
-  if (Options.Folder.empty()) {
-    Options.Folder = RunFolder::freshPath();
-    note("the run goes to " + Options.Folder.string());
   }
   catchInterrupts();
   return Loop->run(Options).toJson() + "\n";
@@ -140,7 +145,6 @@ std::unique_ptr<Checkpoint> prepareToResume(const plan::Plan &Plan,
     return nullptr;
   auto Found = std::make_unique<Checkpoint>(Path);
   Found->checkModel(Plan);
-  Given.Weights = Path;
   return Found;
 }
 
@@ -152,7 +156,9 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
     std::string Size = std::to_string(chooseBatchSize(Model, Chosen));
     note("the batch size is " + Size);
     Chosen.Flags.push_back({"batch_size", "", Size});
+    bool InferInBatches = Chosen.Batch.InferInBatches;
     Chosen = Settings(Model.plan(), Chosen.Flags);
+    Chosen.Batch.InferInBatches = InferInBatches;
   }
   switch (Given.Chosen) {
   case Command::Train:
@@ -213,7 +219,7 @@ std::string runCommand(Arguments Given) {
     if (Given.Resume)
       Resumed = prepareToResume(File.plan(), Given);
     if (!Given.Out.empty() && (!Launched || Launched->Rank == 0))
-      RunFolder::checkFree(Given.Out, Given.Overwrite || Given.Resume);
+      RunFolder::checkFree(Given.Out, olderRun(Given));
   }
   Settings Chosen = chooseSettings(File.plan(), Given);
   std::unique_ptr<Job> Started = startJob(File, Given);
@@ -227,7 +233,9 @@ std::string runCommand(Arguments Given) {
     Model.emplace(File.plan(), *Target,
                   Started ? Target->joinRanks(*Started)
                           : std::make_unique<Ranks>(Planned),
-                  SessionOptions{Given.Data, Given.Weights,
+                  SessionOptions{Given.Data,
+                                 Resumed ? RunFolder::checkpointOf(Given.Out)
+                                         : std::filesystem::path(Given.Weights),
                                  Given.Seed.value_or(0),
                                  /*Labels=*/Given.Chosen != Command::Predict,
                                  threadsFor(Given, Started.get()),

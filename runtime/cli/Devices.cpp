@@ -45,6 +45,8 @@ std::unique_ptr<Job> startLocally(const CompiledModel &File, Arguments &Given) {
         fmt::format("--ranks {} needs a GPU for each rank, and {} can be "
                     "seen; lower it, or give --device cpu",
                     Given.Ranks, Gpus));
+  if (Given.Ranks == 1)
+    throw Error("GNNC_FORCE_COLLECTIVES tests NCCL, so it needs a GPU");
   relaunchWithMpi(Given.Ranks, Given.Words);
 }
 
@@ -55,6 +57,18 @@ std::unique_ptr<Device> openGpu(const CompiledModel &File, const Job *Started) {
   bool Picks = Started && countCudaDevices() > 1;
   return openCudaDevice(File.plan(), File.ptx(),
                         Picks ? Started->Local.Rank : 0);
+}
+
+/// CPU and GPU ranks could not meet in a collective.
+void requireOneKindOfDevice(Job &Started, const std::string &WhyNotCuda) {
+  std::vector<std::string> Reasons = Started.onHost()->gatherBytes(WhyNotCuda);
+  auto OnCpu = std::ranges::find_if_not(Reasons, &std::string::empty);
+  if (OnCpu != Reasons.end() &&
+      std::ranges::any_of(Reasons, &std::string::empty))
+    throw Error(
+        fmt::format("some ranks have a GPU, but rank {} has none, because {}; "
+                    "start fewer ranks, or give all --device cpu",
+                    OnCpu - Reasons.begin(), *OnCpu));
 }
 
 } // namespace
@@ -95,7 +109,7 @@ int threadsFor(const Arguments &Given, const Job *Started) {
 std::unique_ptr<Device> openDevice(const CompiledModel &File,
                                    const Arguments &Given, Job *Started) {
   std::unique_ptr<Device> Opened;
-  std::string WhyNotCuda;
+  std::string WhyNotCuda = "it was given --device cpu";
   if (Given.Device != "cpu") {
     try {
       Opened = openGpu(File, Started);
@@ -105,6 +119,8 @@ std::unique_ptr<Device> openDevice(const CompiledModel &File,
       WhyNotCuda = Problem.what();
     }
   }
+  if (Started && launchedPlace())
+    requireOneKindOfDevice(*Started, Opened ? "" : WhyNotCuda);
   if (!Opened) {
     checkCpuFeatures(File.plan());
     Opened = openCpuDevice(loadKernelLibrary(File.host()),

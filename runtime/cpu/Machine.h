@@ -9,6 +9,8 @@
 
 namespace gnnc {
 
+inline constexpr int MaxThreads = 4096;
+
 /// The processors in the affinity mask, or the cgroup's quota if that is less.
 int defaultThreadCount();
 

@@ -20,6 +20,8 @@ namespace {
   X(AllGather)                                                                 \
   X(AllReduce)                                                                 \
   X(CommAbort)                                                                 \
+  X(CommDestroy)                                                               \
+  X(CommFinalize)                                                              \
   X(CommGetAsyncError)                                                         \
   X(CommInitRankConfig)                                                        \
   X(GetErrorString)                                                            \
@@ -60,12 +62,17 @@ public:
     Watcher = std::thread([this] { watch(); });
   }
 
-  // Nothing is queued when a job has gone well, and otherwise nothing must
-  // wait.
+  // A rank whose kernels have ended may still be sending, which an abort would
+  // cut off. After a failure, nothing must wait.
   ~NcclRanks() override {
     Closing = true;
     Watcher.join();
-    Api.CommAbort(Group);
+    if (std::uncaught_exceptions() > 0) {
+      Api.CommAbort(Group);
+      return;
+    }
+    check(Api.CommFinalize(Group));
+    Api.CommDestroy(Group);
   }
 
   void sum(Address Values, int64_t Count) override {

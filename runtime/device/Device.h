@@ -95,9 +95,8 @@ public:
   }
 
   /// A second queue runs beside the first. `fork` makes it wait for all that
-  /// the
-  /// first holds so far, `join` does the reverse, and what `Queue` queues goes
-  /// to it. None can be recorded.
+  /// the first holds so far, `join` does the reverse, and what `Queue` queues
+  /// goes to it. None can be recorded.
   virtual void fork() {}
   virtual void aside(const std::function<void()> &Queue) { Queue(); }
   virtual void join() {}

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 
 namespace gnnc {
 
@@ -40,6 +41,9 @@ void Job::fail(const std::string &Why) {
 
 std::string Job::describeStall() {
   constexpr double LongestGrace = 5;
+  // MPI takes one thread at a time, and the first to come ends the process.
+  static std::mutex First;
+  First.lock();
   std::vector<int> Silent = findSilent(std::min(Timeout, LongestGrace));
   std::string Who =
       Silent.empty()

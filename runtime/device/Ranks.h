@@ -100,7 +100,8 @@ public:
 
   /// Says why on standard error and aborts, from any thread.
   [[noreturn]] void fail(const std::string &Why);
-  /// For a wait that is past its deadline: names the ranks that it is for.
+  /// For a wait that is past its deadline: names the ranks that it is for. The
+  /// caller must then fail.
   std::string describeStall();
 
 protected:

@@ -14,12 +14,12 @@ namespace gnnc {
 namespace {
 
 int parseThreads(std::string_view Text) {
-  constexpr int Most = 4096;
   int Count = 0;
   auto [Stop, Status] = std::from_chars(Text.begin(), Text.end(), Count);
-  if (Status != std::errc() || Stop != Text.end() || Count < 1 || Count > Most)
-    throw UsageError("threads is a number from 1 to " + std::to_string(Most) +
-                     ", not " + quote(Text));
+  if (Status != std::errc() || Stop != Text.end() || Count < 1 ||
+      Count > MaxThreads)
+    throw UsageError("threads is a number from 1 to " +
+                     std::to_string(MaxThreads) + ", not " + quote(Text));
   return Count;
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/metrics/Metric.h"
 
-#include "runtime/metrics/Ranking.h"
+#include "runtime/metrics/Curves.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>

@@ -1,1 +1,1 @@
-gnnc_library(gnncPredict gnncRanking)
+gnnc_library(gnncPredict gnncEvaluate)

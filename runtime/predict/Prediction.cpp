@@ -1,7 +1,7 @@
 #include "runtime/predict/Prediction.h"
 
+#include "runtime/evaluate/TopLinks.h"
 #include "runtime/graph/SetInfo.h"
-#include "runtime/ranking/TopLinks.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 
@@ -85,6 +85,8 @@ private:
     if (!Options.Ids.empty() && Plan.Seeds != plan::None &&
         !isEdgeSet(Plan, Plan.Seeds))
       Only = distinct(Files.listed(rootTable(Plan, Plan.Seeds)));
+    if (Model.links())
+      warnIfNotSampled(Wanted, "no output is on the pairs");
     Runner &Predictor =
         Model.links() ? Model.addFixed(Model.programs().Predict)
                       : addPredictor(Model, Wanted, Only ? &*Only : nullptr);
@@ -100,6 +102,7 @@ private:
     }
     if (Model.programs().Score.Results.empty())
       throw Error("--top-k needs an output with one score for each link");
+    warnIfNotSampled(Wanted, "--top-k scores all candidates");
     CandidateScorer Scorer(Model, 0, /*AtSource=*/false,
                            /*AtDestination=*/true);
     auto Batches = linksOf(Model, Edges);

@@ -1,6 +1,8 @@
 #include "runtime/report/Run.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/Places.h"
+#include "runtime/support/RunFiles.h"
 
 #include <nlohmann/json.hpp>
 
@@ -80,20 +82,6 @@ void addSettings(const Json &All, Run &To) {
   }
 }
 
-/// Such as "model.gnn:7,9 gcn.gnn:12".
-std::string joinPlaces(const Json &Places) {
-  std::string Text, File;
-  for (const Json &Place : Places) {
-    const std::string Whole = fs::path(Place.get<std::string>()).filename();
-    const std::string Own = Whole.substr(0, Whole.rfind(':') + 1);
-    Text += Text.empty()  ? Whole
-            : Own == File ? "," + Whole.substr(Own.size())
-                          : " " + Whole;
-    File = Own;
-  }
-  return Text;
-}
-
 void addStep(const Json &All, const fs::path &Path, Run &To) {
   std::map<std::string, size_t> Positions;
   for (const Json &Node : All.at("nodes")) {
@@ -102,7 +90,7 @@ void addStep(const Json &All, const fs::path &Path, Run &To) {
         Node.at("bytes"), Node.at("once"),     Node.value("critical", false)};
     if (Node.contains("seconds"))
       Next.Seconds = Node.at("seconds").get<double>();
-    Next.Source = joinPlaces(Node.at("source"));
+    Next.Source = joinPlaces(Node.at("source").get<std::vector<std::string>>());
     for (const Json &Before : Node.at("after")) {
       auto Found = Positions.find(Before.get<std::string>());
       if (Found == Positions.end())
@@ -130,7 +118,7 @@ double Run::total(std::string_view Key) const {
 }
 
 Run readRun(const std::string &Folder) {
-  const fs::path Log = fs::path(Folder) / "metrics.jsonl";
+  const fs::path Log = fs::path(Folder) / run_files::Log;
   if (!fs::exists(Log))
     throw Error(Folder + " is not a run: it holds no metrics.jsonl; give a "
                          "folder that `train --out` wrote");
@@ -142,9 +130,9 @@ Run readRun(const std::string &Folder) {
     if (!Line.empty() && (!File.eof() || Line.ends_with('}')))
       withJson(Line, Log.string() + ":" + std::to_string(Number),
                [&](const Json &Epoch) { addEpoch(Epoch, Read); });
-  withFileIfAny(fs::path(Folder) / "settings.json",
+  withFileIfAny(fs::path(Folder) / run_files::Settings,
                 [&](const Json &All) { addSettings(All, Read); });
-  const fs::path Step = fs::path(Folder) / "step.json";
+  const fs::path Step = fs::path(Folder) / run_files::Step;
   withFileIfAny(Step, [&](const Json &All) { addStep(All, Step, Read); });
   return Read;
 }

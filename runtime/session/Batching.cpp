@@ -9,8 +9,8 @@
 namespace gnnc {
 namespace {
 
-/// Links in a batch outside training, and seeds in one if no size is given.
-constexpr int64_t LinksAtOnce = 1 << 18, SeedsAtOnce = 1024;
+/// Seeds in a batch outside training, if no size is given.
+constexpr int64_t SeedsAtOnce = 1024;
 
 const data::Table *batchedTable(const Session &Model) {
   const plan::Plan &Plan = Model.plan();
@@ -151,6 +151,10 @@ Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
         "`hide` keeps the scored pairs out of the messages, and with no "
         "batch_size those are all the edges; set batch_size, or write "
         "`hide = false` in `pairs`");
+  if (Hides && Wanted.Budget.any())
+    throw Error(
+        "`hide` keeps the scored pairs out of the messages, and in a batch of "
+        "graphs those are all the edges; write `hide = false` in `pairs`");
   if (Wanted.Budget.any())
     return Model.addStream(
         Program,
@@ -221,6 +225,13 @@ Runner &addLinkRunner(Session &Model, const plan::Program &Program,
   return Model.addStream(Program,
                          linksOnWholeGraph(Model.plan(), Model.dataset(),
                                            *Model.links(), std::move(Batches)));
+}
+
+void warnIfNotSampled(const Batching &Wanted, const std::string &Because) {
+  if (Wanted.EvalNeighbours.anyLimit() || !Wanted.Time.empty())
+    warn("this prediction sees every training edge, with no time bound or "
+         "fanout, because " +
+         Because);
 }
 
 RowBatches allRowsOf(const data::Table &Edges) {
@@ -312,9 +323,11 @@ Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
                                         0, false);
   };
   if (!infersBySeeds(Model, Wanted, Sampled) || !batchesLinks(Model) ||
-      Sampled.Results.empty())
+      Sampled.Results.empty()) {
+    warnIfNotSampled(Wanted, "an output or the first loss is not on the pairs");
     return addLinkRunner(Model, Model.programs().Predict,
                          LinksOf(allRowsOf(Edges)));
+  }
   return Model.addStream(
       Sampled,
       samplesAround(

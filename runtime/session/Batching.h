@@ -28,6 +28,9 @@ struct Batching {
   bool InferInBatches = false;
 };
 
+/// Links in a batch outside training.
+inline constexpr int64_t LinksAtOnce = 1 << 18;
+
 /// All throw an Error if the model cannot be batched as asked.
 Runner &addTrainer(Session &Model, const Batching &Wanted);
 /// Takes every row of every split as one batch, if the model allows.
@@ -40,6 +43,8 @@ Runner &addPredictor(Session &Model, const Batching &Wanted,
 /// For a link model: runs a program on the whole graph, batch by batch.
 Runner &addLinkRunner(Session &Model, const plan::Program &Program,
                       std::unique_ptr<LinkBatches> Batches);
+/// For a link model that predicts on the whole graph for the given reason.
+void warnIfNotSampled(const Batching &Wanted, const std::string &Because);
 /// Scores `Edges`, which must outlive the runner.
 Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
                          const data::Table &Edges);

@@ -68,7 +68,6 @@ public:
   const data::Dataset &dataset() const { return Data; }
   const ParameterLayout &layout() const { return Layout; }
   const SessionOptions &options() const { return Options; }
-  const Placement &placement() const { return Shared.Placed; }
   /// Null unless the model scores links.
   const LinkData *links() const { return Links ? &*Links : nullptr; }
   /// Those of the weights, extended by the data's.

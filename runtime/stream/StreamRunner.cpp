@@ -44,9 +44,7 @@ bool StreamRunner::varies(const plan::Buffer &Input) const {
 }
 
 void StreamRunner::chooseCapacity() {
-  auto [Most, Tight] = Source->bounds(Whole.structure(), VaryingSets);
-
-  Bounds = std::move(Most);
+  auto [Bounds, Tight] = Source->bounds(Whole.structure(), VaryingSets);
   FirstRows.resize(Bounds.size());
   Batches = Source->arrange(0);
   std::unique_ptr<BatchBuilder> Builder = Source->newBuilder();
@@ -68,6 +66,14 @@ void StreamRunner::chooseCapacity() {
       Capacity.Rows[Set] =
           Tight ? Bounds[Set]
                 : std::min(Bounds[Set], withHeadroom(Capacity.Rows[Set]));
+  FirstCapacity = Capacity.Rows;
+}
+
+int64_t StreamRunner::capacityFor(int Set, int64_t Needed) const {
+  int64_t Rows = FirstCapacity[Set];
+  while (Rows < Needed)
+    Rows = withHeadroom(Rows);
+  return Rows;
 }
 
 void StreamRunner::addParameterGathers() {
@@ -170,7 +176,8 @@ void StreamRunner::allocate() {
         DeviceBuffer(device(), Capacity.Rows[Set] * sizeof(int32_t), "a batch");
   if (stagesFeatures())
     Features.allocate(Capacity.Rows, Shared.Placed.CopiesAhead);
-  makeBuckets();
+  boundGroups(Capacity);
+  Buckets.clear();
   Current.Sizes = Capacity;
   for (Bay &Each : Bays) {
     Each.Rows.Sizes = Capacity;
@@ -182,27 +189,39 @@ void StreamRunner::allocate() {
   OnceIsDue = true;
 }
 
-// A recording freezes its sizes. They follow from the first batch alone, so a
-// resumed run rounds as an unbroken one does.
-void StreamRunner::makeBuckets() {
-  auto BoundGroups = [&](Shape &Sizes) {
-    for (int Map : HubMaps)
-      if (int From = plan().Maps[Map].From; Source->varies(From))
-        Sizes.LongestGroup[Map] =
-            std::min(Sizes.Rows[From], Source->longestGroup(Map));
-  };
-  BoundGroups(Capacity);
-  Buckets.clear();
+void StreamRunner::boundGroups(Shape &Sizes) const {
+  for (int Map : HubMaps)
+    if (int From = plan().Maps[Map].From; Source->varies(From))
+      Sizes.LongestGroup[Map] =
+          std::min(Sizes.Rows[From], Source->longestGroup(Map));
+}
+
+// A recording freezes its sizes. They follow from this batch and the first
+// epoch alone, so a resumed run rounds as an unbroken one does.
+size_t StreamRunner::findBucket() {
+  Wanted = Capacity.Rows;
   for (int64_t Eighths : {9, 12, 24, 0}) {
-    Shape &Bucket = Buckets.emplace_back(Capacity);
+    bool Holds = true;
     for (int Set : VaryingSets) {
-      if (Eighths > 0)
-        Bucket.Rows[Set] =
-            std::min(Capacity.Rows[Set], (FirstRows[Set] * Eighths / 8) + 64);
-      Bucket.RowsInUse[Set] = Memory.address() + CountOffsets.at(Set);
+      Wanted[Set] = Eighths == 0
+                        ? capacityFor(Set, rows()[Set])
+                        : std::min(FirstCapacity[Set],
+                                   (FirstRows[Set] * Eighths / 8) + 64);
+      Holds = Holds && rows()[Set] <= Wanted[Set];
     }
-    BoundGroups(Bucket);
+    if (Holds)
+      break;
   }
+  size_t Found =
+      std::ranges::find(Buckets, Wanted, &Shape::Rows) - Buckets.begin();
+  if (Found == Buckets.size()) {
+    Shape &Bucket = Buckets.emplace_back(Capacity);
+    Bucket.Rows = Wanted;
+    for (int Set : VaryingSets)
+      Bucket.RowsInUse[Set] = Memory.address() + CountOffsets.at(Set);
+    boundGroups(Bucket);
+  }
+  return Found;
 }
 
 void StreamRunner::emptyBays() {
@@ -269,8 +288,8 @@ StreamRunner::Bay &StreamRunner::fetch(int64_t Batch) {
     return From;
   emptyBays();
   for (int Set : VaryingSets)
-    if (int64_t Needed = From.Rows.Sizes.Rows[Set]; Needed > Capacity.Rows[Set])
-      Capacity.Rows[Set] = withHeadroom(Needed);
+    Capacity.Rows[Set] = std::max(Capacity.Rows[Set],
+                                  capacityFor(Set, From.Rows.Sizes.Rows[Set]));
   allocate();
   return fetch(Batch);
 }
@@ -305,16 +324,9 @@ void StreamRunner::run(int64_t Batch, const Epilogue *After) {
   auto Queue = [&] {
     if (!repeatsOnceSteps() && std::exchange(OnceIsDue, false))
       queueOnce(Current.Sizes);
-    auto Holds = [&](const Shape &Bucket) {
-      return std::ranges::all_of(VaryingSets, [&](int Set) {
-        return rows()[Set] <= Bucket.Rows[Set];
-      });
-    };
-    auto Bucket = std::ranges::find_if(Buckets, Holds);
-    if (device().isHost())
-      queueBatch(0, Current.Sizes, After);
-    else
-      queueBatch(static_cast<int>(Bucket - Buckets.begin()), *Bucket, After);
+    size_t Bucket = device().isHost() ? 0 : findBucket();
+    queueBatch(static_cast<int>(Bucket),
+               device().isHost() ? Current.Sizes : Buckets[Bucket], After);
     Queued = secondsNow();
   };
   if (From.Thread || Batch + 1 == Batches)

@@ -64,7 +64,9 @@ private:
   void chooseCapacity();
   void addParameterGathers();
   void allocate();
-  void makeBuckets();
+  int64_t capacityFor(int Set, int64_t Needed) const;
+  void boundGroups(Shape &Sizes) const;
+  size_t findBucket();
   void build(Bay &Into);
   Bay &fetch(int64_t Batch);
   void buildAhead(int64_t Batch);
@@ -75,7 +77,8 @@ private:
   FixedInputs &Whole;
   StagedFeatures Features;
   std::vector<int> VaryingSets;
-  std::vector<int64_t> Bounds, FirstRows;
+  /// The rows of the first batch, and those that the first epoch needed.
+  std::vector<int64_t> FirstRows, FirstCapacity;
   /// The heap that a builder took for the first batch.
   size_t BuilderBytes = 0;
   std::vector<HostInput> HostInputs;
@@ -85,6 +88,8 @@ private:
   size_t CountBytes = 0;
   DeviceBuffer Memory;
   std::vector<Shape> Buckets;
+  /// The rows of the bucket that is being looked for.
+  std::vector<int64_t> Wanted;
   int64_t Batches = 0;
   bool OnceIsDue = false;
   std::deque<Bay> Bays;

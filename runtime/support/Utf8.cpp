@@ -29,6 +29,19 @@ size_t utf8SequenceLength(std::string_view Text) {
   return Surrogate || Overlong || Character > 0x10ffff ? 0 : Length;
 }
 
+size_t wideLetterLength(std::string_view Text) {
+  const size_t Length = utf8SequenceLength(Text);
+  if (Length < 2)
+    return 0;
+  char32_t C = static_cast<unsigned char>(Text[0]) & (0x7FU >> Length);
+  for (const char Next : Text.substr(1, Length - 1))
+    C = (C << 6U) | (static_cast<unsigned char>(Next) & 0x3FU);
+  const bool Letter = (C >= 0xC0 && C < 0x2000 && C != 0xD7 && C != 0xF7) ||
+                      (C > 0x303F && C < 0xD800) ||
+                      (C >= 0x20000 && C < 0x32000);
+  return Letter ? Length : 0;
+}
+
 bool isUtf8(std::string_view Text) {
   while (!Text.empty()) {
     const size_t Length = utf8SequenceLength(Text);

@@ -1,15 +1,11 @@
 #include "runtime/train/Checkpoint.h"
 
+#include "runtime/abi/SharedJson.h"
 #include "runtime/support/Error.h"
 
 #include <nlohmann/json.hpp>
 
 #include <cmath>
-
-namespace gnnc::plan {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Operation, Summary, Place, Hash)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, Key, Pattern, Value)
-} // namespace gnnc::plan
 
 namespace gnnc {
 

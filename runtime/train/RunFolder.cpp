@@ -4,6 +4,7 @@
 #include "runtime/support/Error.h"
 
 #include <nlohmann/json.hpp>
+#include <sys/stat.h>
 
 namespace gnnc {
 namespace {
@@ -12,15 +13,13 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr int FormatVersion = 1;
-constexpr const char *LogName = "metrics.jsonl";
-constexpr const char *SettingsName = "settings.json";
-constexpr const char *CheckpointName = "checkpoint.safetensors";
-constexpr const char *StepName = "step.json";
-constexpr std::array RunFiles = {CheckpointName,     LogName,
-                                 SettingsName,       StepName,
-                                 "best.safetensors", "last.safetensors"};
+/// In the order of removal, so that no kill leaves weights with no checkpoint.
+constexpr std::array AllFiles = {run_files::Best,       run_files::Last,
+                                 run_files::Checkpoint, run_files::Log,
+                                 run_files::Settings,   run_files::Step};
 
-std::string describeSettings(Session &Model, const Settings &Given) {
+std::string describeSettings(Session &Model, const Settings &Given,
+                             const fs::path &Weights) {
   Json Train = Json::object();
   for (const auto &[Key, Pattern, Value] : Given.Spelled) {
     Json Number = Json::parse(Value, nullptr, /*allow_exceptions=*/false);
@@ -31,86 +30,98 @@ std::string describeSettings(Session &Model, const Settings &Given) {
   for (const auto &[Key, Pattern, Value] : Given.Flags)
     Flags.push_back(Json::array({Key, Pattern, Value}));
   const SessionOptions &Options = Model.options();
-  Json All = {{"format_version", FormatVersion},
-              {"data", Options.Data.string()},
-              {"weights", Options.Weights.empty()
-                              ? ""
-                              : fs::absolute(Options.Weights).string()},
-              {"seed", Options.Seed},
-              {"device", Model.device().describe()},
-              {"precision", Model.plan().Precision},
-              {"ranks", Model.peers().Place.Size},
-              {"train", Train},
-              {"flags", Flags}};
+  Json All = {
+      {"format_version", FormatVersion},
+      {"data", Options.Data.string()},
+      {"weights", Weights.empty() ? "" : fs::absolute(Weights).string()},
+      {"seed", Options.Seed},
+      {"device", Model.device().describe()},
+      {"precision", Model.plan().Precision},
+      {"ranks", Model.peers().Place.Size},
+      {"train", Train},
+      {"flags", Flags}};
   return All.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 } // namespace
 
-void RunFolder::checkFree(const fs::path &Path, bool Overwrite) {
+void RunFolder::checkFree(const fs::path &Path, OlderRun Older) {
   if (fs::exists(Path) && !fs::is_directory(Path))
     throw Error(Path.string() + ": this is a file, and a run needs a folder");
-  for (const char *Name : RunFiles)
-    if (!Overwrite && fs::exists(Path / Name))
-      throw Error(Path.string() +
-                  " already holds a run; give another --out, "
-                  "--resume to go on with it, or --overwrite to replace it");
+  auto Has = [&](const char *Name) { return fs::exists(Path / Name); };
+  if (Older == OlderRun::Refuse && std::ranges::any_of(AllFiles, Has))
+    throw Error(Path.string() +
+                " already holds a run; give another --out, "
+                "--resume to go on with it, or --overwrite to replace it");
+  if (Older == OlderRun::Resume && !Has(run_files::Checkpoint) &&
+      (Has(run_files::Best) || Has(run_files::Last)))
+    throw Error(
+        Path.string() +
+        " holds weights but no checkpoint to resume; give another --out, with "
+        "--weights to start from them, or --overwrite to replace them");
 }
 
-fs::path RunFolder::freshPath() {
-  for (int Number = 1;; ++Number)
-    if (fs::path Path = fs::path("runs") / std::to_string(Number);
-        !fs::exists(Path))
+fs::path RunFolder::claimFreshPath() {
+  createFolder("runs");
+  for (int Number = 1;; ++Number) {
+    fs::path Path = fs::path("runs") / std::to_string(Number);
+    if (mkdir(Path.c_str(), ACCESSPERMS) == 0)
       return Path;
+    if (errno != EEXIST)
+      throwSystemError("cannot create the folder " + Path.string());
+  }
 }
 
 fs::path RunFolder::checkpointOf(const fs::path &Path) {
-  return Path / CheckpointName;
+  return Path / run_files::Checkpoint;
 }
 
 std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
-  if (!fs::exists(Path / SettingsName))
+  if (!fs::exists(Path / run_files::Settings))
     return std::nullopt;
   try {
-    const Json All = Json::parse(MappedFile(Path / SettingsName).bytes());
+    const Json All =
+        Json::parse(MappedFile(Path / run_files::Settings).bytes());
     if (All.at("format_version") != FormatVersion)
-      throw Error((Path / SettingsName).string() +
+      throw Error((Path / run_files::Settings).string() +
                   " is in a newer format than this trainer reads");
     RunFlags Found{All.at("seed"), All.at("weights").get<std::string>()};
     for (const Json &Flag : All.at("flags"))
       Found.Settings.push_back({Flag.at(0), Flag.at(1), Flag.at(2)});
     return Found;
   } catch (const Json::exception &Problem) {
-    throw Error((Path / SettingsName).string() +
+    throw Error((Path / run_files::Settings).string() +
                 " is damaged: " + Problem.what());
   }
 }
 
-RunFolder::RunFolder(fs::path Folder, Session &Model, const Settings &Given,
-                     const RunState *Resumed)
-    : Path(std::move(Folder)), Model(Model),
+RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
+                     const Settings &Given, const RunState *Resumed)
+    : Path(Origin.Folder), Lock(Path), Model(Model),
       Metadata(weightsMetadata(Model.layout(), Model.dataset(),
                                Model.categories())) {
-  createFolder(Path);
+  // Another run may have come and gone while the data loaded.
+  checkFree(Path, Origin.Older);
   if (Resumed)
-    writeFileAtomically(Path / LogName, Resumed->Log);
+    writeFileAtomically(Path / run_files::Log, Resumed->Log);
   else
-    for (const char *Name : RunFiles)
+    for (const char *Name : AllFiles)
       fs::remove(Path / Name);
-  writeFileAtomically(Path / SettingsName, describeSettings(Model, Given));
-  Log.open(Path / LogName, std::ios::app);
+  writeFileAtomically(Path / run_files::Settings,
+                      describeSettings(Model, Given, Origin.Weights));
+  Log.open(Path / run_files::Log, std::ios::app);
   if (!Log)
-    throwSystemError("cannot write " + (Path / LogName).string());
+    throwSystemError("cannot write " + (Path / run_files::Log).string());
 }
 
 void RunFolder::saveStep(const std::string &Json) {
-  writeFileAtomically(Path / StepName, Json);
+  writeFileAtomically(Path / run_files::Step, Json);
 }
 
 void RunFolder::log(const std::string &Line) {
   // One write for each line, so that a reader never sees half of one.
   if (!(Log << Line << std::flush))
-    throwSystemError("cannot write " + (Path / LogName).string());
+    throwSystemError("cannot write " + (Path / run_files::Log).string());
 }
 
 void RunFolder::save(const char *Name, Address Weights) {

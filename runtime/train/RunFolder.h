@@ -1,6 +1,8 @@
 #ifndef GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 #define GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 
+#include "runtime/support/FolderLock.h"
+#include "runtime/support/RunFiles.h"
 #include "runtime/train/Checkpoint.h"
 
 #include <fstream>
@@ -14,29 +16,39 @@ struct RunFlags {
   std::vector<plan::Setting> Settings;
 };
 
+/// What becomes of a run that the folder holds already.
+enum class OlderRun : uint8_t { Refuse, Resume, Replace };
+
+struct RunOrigin {
+  std::filesystem::path Folder;
+  OlderRun Older = OlderRun::Refuse;
+  /// What the run first started from, or empty.
+  std::filesystem::path Weights;
+};
+
 /// The files of a training run.
 class RunFolder {
 public:
-  /// Throws an Error if `Path` holds a run and may not be overwritten, or
-  /// cannot be a folder.
-  static void checkFree(const std::filesystem::path &Path, bool Overwrite);
-  /// The first of runs/1, runs/2 and so on that does not exist.
-  static std::filesystem::path freshPath();
+  /// Throws an Error if `Path` holds a run that would be lost, or cannot be a
+  /// folder.
+  static void checkFree(const std::filesystem::path &Path, OlderRun Older);
+  /// Creates the first of runs/1, runs/2 and so on that does not exist.
+  static std::filesystem::path claimFreshPath();
   static std::filesystem::path checkpointOf(const std::filesystem::path &Path);
   /// Nothing if the folder holds no run.
   static std::optional<RunFlags> flagsOf(const std::filesystem::path &Path);
 
-  /// Creates the folder and writes the settings. `Resumed` is null for a run
+  /// Locks the folder and writes the settings. `Resumed` is null for a run
   /// from the start, which replaces an older run's files.
-  RunFolder(std::filesystem::path Path, Session &Model, const Settings &Given,
+  RunFolder(const RunOrigin &Origin, Session &Model, const Settings &Given,
             const RunState *Resumed);
 
   /// `Json` is the step's graph.
   void saveStep(const std::string &Json);
   void log(const std::string &Line);
   /// `Weights` is a copy of all parameters and statistics.
-  void saveBest(Address Weights) { save("best.safetensors", Weights); }
-  void saveLast(Address Weights) { save("last.safetensors", Weights); }
+  void saveBest(Address Weights) { save(run_files::Best, Weights); }
+  void saveLast(Address Weights) { save(run_files::Last, Weights); }
   void saveCheckpoint(const RunState &State,
                       std::span<const SavedBuffer> Buffers) {
     writeCheckpoint(checkpointOf(Path), Model, State, Buffers, Metadata);
@@ -46,6 +58,7 @@ private:
   void save(const char *Name, Address Weights);
 
   std::filesystem::path Path;
+  FolderLock Lock;
   Session &Model;
   TensorMetadata Metadata;
   std::ofstream Log;

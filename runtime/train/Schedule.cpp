@@ -29,6 +29,8 @@ double Schedule::factorAt(int64_t Epoch, int64_t Epochs) const {
 }
 
 void Schedule::observe(bool Improved, int64_t Elapsed) {
+  if (Kind != Form::Plateau)
+    return;
   Stalled = Improved ? 0 : Stalled + Elapsed;
   if (Stalled > Span) {
     Stalled = 0;

@@ -3,6 +3,7 @@
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/MappedFile.h"
+#include "runtime/support/Places.h"
 #include "runtime/train/StepGraph.h"
 
 #include <fmt/format.h>
@@ -32,22 +33,6 @@ std::string escapedForDot(std::string_view Text) {
   return Escaped;
 }
 
-/// Such as "model.gnn:7,9 gcn.gnn:12".
-std::string shortPlaces(const std::vector<std::string> &Places) {
-  constexpr size_t Longest = 40;
-  std::string Text, File;
-  for (const std::string &Place : Places) {
-    if (Text.size() > Longest)
-      return Text + " ...";
-    size_t Colon = Place.rfind(':');
-    std::string Own = std::filesystem::path(Place.substr(0, Colon)).filename();
-    Text += Own == File ? "," : (Text.empty() ? "" : " ") + Own + ":";
-    Text += Place.substr(Colon + 1);
-    File = Own;
-  }
-  return Text;
-}
-
 double medianOf(std::vector<double> &Values) {
   std::ranges::sort(Values);
   return Values[Values.size() / 2];
@@ -62,7 +47,7 @@ std::string labelOf(const StepNode &Node) {
   return escapedForDot(Node.Name) + "\\n" + Figures +
          (Node.Places.empty()
               ? ""
-              : "\\n" + escapedForDot(shortPlaces(Node.Places)));
+              : "\\n" + escapedForDot(joinPlaces(Node.Places, /*Longest=*/40)));
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Hash.h"
 #include "runtime/graph/Inputs.h"
+#include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Faults.h"
 
@@ -81,6 +82,8 @@ void Training::resume(const Checkpoint &From) {
   std::vector<plan::Setting> Spelled = std::move(State.Settings);
   State = From.state();
   State.Settings = std::move(Spelled);
+  // Evaluation may have been turned on.
+  State.Best.Chosen &= !State.Best.Monitor.empty();
   Given.Rates.Stalled = State.Stalled;
   Given.Rates.Cuts = State.Cuts;
   if (State.Best.Epoch > 0 && BestWeights.address() == 0)
@@ -129,6 +132,21 @@ void Training::load() {
     chooseLossScale();
 }
 
+void Training::openFolder() {
+  std::filesystem::path &Path = Options.Origin.Folder;
+  if (Path.empty()) {
+    Path = RunFolder::claimFreshPath();
+    note("the run goes to " + Path.string());
+  }
+  createFolder(Path);
+  // A trace that cannot be written is refused before any work is done.
+  if (Trainer.Timing && !std::filesystem::is_fifo(Options.TraceFile))
+    const AtomicFile Trial(Options.TraceFile);
+  Folder.emplace(Options.Origin, Model, Given,
+                 Options.Resumed ? &State : nullptr);
+  Folder->saveStep(formatAsJson(graph()));
+}
+
 Scores Training::run(const RunOptions &Chosen) {
   Options = Chosen;
   Model.peers().waitForAll();
@@ -137,10 +155,7 @@ Scores Training::run(const RunOptions &Chosen) {
   Timed.Spans.push_back({"load", TraceStart, secondsNow()});
   Trainer.Timing = Options.TraceFile.empty() ? nullptr : &Timed;
   if (Model.peers().leads())
-    Folder.emplace(Options.Folder, Model, Given,
-                   Options.Resumed ? &State : nullptr);
-  if (Folder)
-    Folder->saveStep(formatAsJson(graph()));
+    openFolder();
   Poll.emplace(Model.peers(), *Options.Signals);
   Display.startAfter(State.Epoch - 1);
 
@@ -164,8 +179,8 @@ Scores Training::run(const RunOptions &Chosen) {
   if (State.Best.isOutOfPatience(Given.Patience))
     note("stopping early: " + State.Best.Monitor +
          " has not improved since epoch " + std::to_string(State.Best.Epoch));
-  finishTrace();
   saveCheckpoint();
+  finishTrace();
   return State.Best.Line;
 }
 
@@ -245,7 +260,7 @@ void Training::actOnRequests(int64_t Step) {
   Display.finish();
   Model.peers().waitForAll();
   throw Error("interrupted in epoch " + std::to_string(State.Epoch) + "; " +
-              Options.Folder.string() +
+              Options.Origin.Folder.string() +
               " holds the weights so far, and --resume goes on from there");
 }
 
@@ -307,7 +322,8 @@ void Training::stopAtFault(const TrainingState &After) {
       ", step " + std::to_string(Batch + 1) + ", so training stopped.";
   if (After.Batches > 0) {
     saveWeights(Updates.goodWeights());
-    Message += " " + Options.Folder.string() + " holds the last good weights.";
+    Message +=
+        " " + Options.Origin.Folder.string() + " holds the last good weights.";
   }
   Model.peers().waitForAll();
   if (!Options.DebugNan && !usesLossScaling(Model.plan()))

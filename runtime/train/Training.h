@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_TRAINING_H
 #define GNNC_RUNTIME_TRAIN_TRAINING_H
 
-#include "runtime/ranking/Evaluator.h"
+#include "runtime/evaluate/Evaluator.h"
 #include "runtime/train/Agreement.h"
 #include "runtime/train/Progress.h"
 #include "runtime/train/RunFolder.h"
@@ -11,7 +11,8 @@
 namespace gnnc {
 
 struct RunOptions {
-  std::filesystem::path Folder;
+  /// With no folder, the run takes a fresh one.
+  RunOrigin Origin;
   /// Whether to trace a value that is not finite to its source.
   bool DebugNan = false;
   Requests *Signals = nullptr;
@@ -40,6 +41,7 @@ private:
   bool keepsBest() const { return Evaluation || Given.Monitor == "loss"; }
   std::vector<SavedBuffer> savedBuffers();
   void load();
+  void openFolder();
   void resume(const Checkpoint &From);
   void checkTrainingRows() const;
   void chooseLossScale();

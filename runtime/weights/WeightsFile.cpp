@@ -2,6 +2,7 @@
 
 #include "runtime/exec/MemoryReport.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/RunFiles.h"
 
 #include <nlohmann/json.hpp>
 
@@ -50,7 +51,7 @@ std::string formatIds(const data::Names &Ids) {
 std::filesystem::path WeightsFile::resolve(const std::filesystem::path &Path) {
   if (!std::filesystem::is_directory(Path))
     return Path;
-  for (const char *Name : {"best.safetensors", "last.safetensors"})
+  for (const char *Name : {run_files::Best, run_files::Last})
     if (std::filesystem::exists(Path / Name))
       return Path / Name;
   throw Error(Path.string() +

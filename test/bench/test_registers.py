@@ -18,11 +18,11 @@ FLOAT_ATOMIC = re.compile(r"\b(?:atom|red)\.\S*\.b?f\d+\S*")
 
 @unittest.skipUnless(PTXAS and support.has_cuda(), "there is no ptxas or no CUDA support")
 class Registers(support.TestCase):
-    def check(self, ptx):
+    def check(self, ptx, cards=(80, 90)):
         text = ptx.read_text()
         self.assertEqual(FLOAT_ATOMIC.findall(text), [])
         bodies = dict(entry.split("(", 1) for entry in text.split(".entry ")[1:])
-        for sm in (80, 90):
+        for sm in cards:
             command = (PTXAS, "-v", f"-arch=sm_{sm}", ptx, "-o", self.folder / "cubin")
             usage = USAGE.findall(support.call(*command).stderr)
             faults = [
@@ -54,4 +54,6 @@ class Registers(support.TestCase):
         self.check_models("f16", ("sage-sampled",))
 
     def test_the_runtime(self):
-        self.check(support.BUILD / "runtime/cuda/Kernels.ptx")
+        ptx = support.BUILD / "runtime/cuda/Kernels.ptx"
+        self.assertIn(".version 7.0\n.target sm_70\n", ptx.read_text())
+        self.check(ptx, cards=(75, 80, 90))

@@ -1,6 +1,6 @@
 """The benchmarks' data and reports. No test looks at how long anything took.
 
-GNNC_PYG_PYTHON and GNNC_DGL_PYTHON name interpreters in which to test the peers too.
+GNNC_PYTHON_PYG and GNNC_PYTHON_DGL name interpreters in which to test the peers too.
 """
 
 import json
@@ -109,7 +109,7 @@ class SameModels(support.TestCase):
                 self.assertEqual(figures["parameters"], sum(map(math.prod, weights)) - absent)
 
     def test_pyg_has_as_many_weights_and_learns(self):
-        self.check("pyg", "GNNC_PYG_PYTHON")
+        self.check("pyg", "GNNC_PYTHON_PYG")
 
     def test_dgl_has_as_many_weights_and_learns(self):
-        self.check("dgl", "GNNC_DGL_PYTHON")
+        self.check("dgl", "GNNC_PYTHON_DGL")

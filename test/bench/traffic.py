@@ -104,12 +104,13 @@ def least_sectors(ir, plan, rows, batched):
     `rows` maps the plan's names of sets to counts. If the step is `batched`, the kernels that are
     marked `once` run in it too.
     """
-    sampled = any(name.startswith("sampled(") for name in rows)
-    program = plan["OnCuda"]["SampledTrain" if sampled else "Train"]
+    kinds = {name.partition("(")[0] for name in rows}
+    prefix = "sampled" if "sampled" in kinds else "sparse" if "entries" in kinds else ""
+    program = plan["OnCuda"][f"{prefix.title()}Train"]
     sizes = {alias(each["Name"]): each["Size"] for each in plan["Sets"] if each["Size"]}
     sizes |= {alias(name): count for name, count in rows.items()}
     steps = [step for step in program["Steps"] if step["Kind"] != SUM_PARTIALS]
-    kernels = kernels_of(ir, "sampled_train" if sampled else "train")
+    kernels = kernels_of(ir, f"{prefix}_train".lstrip("_"))
     least = collections.Counter()
     for step, kernel in zip(steps, kernels, strict=True):
         if step["Kind"] != LAUNCH or (step["Once"] and not batched):

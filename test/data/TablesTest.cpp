@@ -222,7 +222,7 @@ TEST(Budget, ChangesNothingButMemory) {
   EXPECT_TRUE(has(Data.load(Model), "already the id at n.csv:4002"));
 }
 
-TEST(Sizes, OffsetsDoNotWrap) {
+TEST(Sizes, AnArrayGrowsPastFourGibibytes) {
   // Pages that are never touched cost nothing.
   constexpr size_t Row = 16'777'216, Width = 128;
   Array<float> Wide((Row + 1) * Width);

@@ -2,9 +2,7 @@
 
 import json
 import random
-import unittest
 
-from conformance import test_ptxas as assembler
 from e2e import support
 
 LAYERS = """
@@ -130,16 +128,3 @@ class Counts(support.TestCase):
     def test_bf16_is_refused_below_sm_80(self):
         with self.assertRaisesRegex(support.CommandError, "sm_75, but bf16 .*--precision f16"):
             self.train(NODES, 1, precision="bf16", GNNC_SIM_SM="75")
-
-
-@unittest.skipUnless(assembler.PTXAS and support.has_cuda(), "there is no ptxas or no CUDA support")
-class RuntimeKernels(support.TestCase):
-    def test_ptxas_keeps_them_in_registers(self):
-        ptx = support.BUILD / "runtime/cuda/Kernels.ptx"
-        text = ptx.read_text()
-        self.assertIn(".version 7.0\n.target sm_70\n", text)
-        self.assertNotIn(".local", text)
-        for sm in (75, 80, 90):
-            command = (assembler.PTXAS, "-v", f"-arch=sm_{sm}", ptx, "-o", self.folder / "cubin")
-            spills = [size for _, size in assembler.SPILLS.findall(support.call(*command).stderr)]
-            self.assertEqual(spills, ["0"] * text.count(".entry"), f"sm_{sm}")

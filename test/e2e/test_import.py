@@ -10,7 +10,7 @@ import numpy as np
 
 from e2e import support
 
-SAMPLES = support.ROOT.parent / "shared/data/formats"
+SAMPLES = os.environ.get("GNNC_TEST_FORMATS")
 # Prints each set's ids, so that a test sees what a trainer sees.
 SHOW = """
 data {
@@ -217,6 +217,57 @@ tasks:
                 self.convert(self.write({"e.txt.gz": text}) / "e.txt.gz")
                 self.assertEqual(self.in_degrees(), {"007": 0, "7": 2})
 
+    def test_other_columns_are_not_taken_for_ends(self):
+        for text in (
+            lines("from,to,target", "a,b,0", "b,c,1"),
+            lines("source,from,to", "x,a,b", "y,b,c"),
+            lines("a b 2024-01-01", "b c 2024-01-02"),
+            lines("a,b,friend", "b,c,friend"),
+            lines("a b {'w': 3, 'c': 1}", "b c {'w': 2, 'c': 1}"),
+        ):
+            with self.subTest(text):
+                self.convert(self.write({"e.txt": text}) / "e.txt")
+                self.assertEqual(self.in_degrees(), {"a": 0, "b": 1, "c": 1})
+        self.convert(self.write({"e.txt": lines("0 1 0,5", "1 2 1,5")}) / "e.txt")
+        self.assertEqual(self.in_degrees(), {"0": 0, "1": 1, "2": 1})
+
+    def test_files_of_splits_need_not_be_triples(self):
+        self.convert(self.write({"train.txt": lines("u i 5", "v i 3"), "test.txt": "v j 1"}))
+        self.assertEqual(self.in_degrees(), {"u": 0, "i": 2, "v": 0, "j": 1})
+        tables = {"edge.csv": lines("src,dst", "a,b"), "train.txt": lines("a", "b")}
+        self.convert(self.write(tables, "tables"))
+        self.assertEqual(self.in_degrees(), {"a": 0, "b": 1})
+
+    def test_names_beyond_ascii(self):
+        files = {
+            "用户.csv": lines("id,年龄", "a,1.5", "b,2.5"),
+            "商品.csv": lines("id", "x"),
+            "购买.csv": lines("src,dst", "a,x", "b,x", "a,x"),
+        }
+        report = self.convert(self.write(files))
+        expected = {"nodes 用户": 2, "nodes 商品": 1, "edges 购买: 用户 -> 商品": 3}
+        self.assertEqual(self.counts(report), expected)
+        self.assertEqual(report["nodes 用户"]["field"], ["年龄: float"])
+
+    def test_doubtful_tables_get_a_message(self):
+        edge = {"edge.csv": lines("src,dst", "0,1")}
+        for number, (files, message) in enumerate(
+            (
+                ({"edge.tsv": lines("src\tdst", "1\t2\t0.5", "2\t3\t0.7")}, "one name short"),
+                (edge | {"node.csv": lines("Unnamed: 0,x", "2,1", "0,2", "1,3")}, "saved index"),
+                (edge | {"node.csv": lines("id,x", '0,"1,234,567"', '1,"2,345,678"')}, "thousands"),
+            )
+        ):
+            self.convert(self.write(files, f"data{number}"))
+            self.assertIn(message, self.messages)
+        self.store.unlink()
+        headless = self.write(edge | {"node.csv": lines("0.5,1.5", "2.5,3.5", "4.5,5.5")})
+        self.assertIn("needs a header", self.refuse(headless))
+
+    def test_codes_keep_their_leading_zeros(self):
+        self.convert(self.write({"node.csv": lines("id,zip", "a,02134", "b,90210", "c,2134")}))
+        self.assertIn("category(3, names)", support.gnnc("import", self.store).stdout)
+
     def test_wide_keys_do_not_collide(self):
         files = {"node.y.npy": np.zeros(70000), "edge.csv": lines("src,dst", "61356,47296", "0,0")}
         report = self.convert(self.write(files))
@@ -344,19 +395,32 @@ class InitTest(ImportCase):
         done = support.gnnc("init", self.shop(), "--label", "price", status=1)
         self.assertIn("'user.churned'", done.stderr)
 
+    def test_a_missing_class_and_sets_with_the_names_of_values(self):
+        rows = (f"{i},{i % 2}.5,{'NA' if i == 3 else i % 2 * 2 - 1}" for i in range(40))
+        edges = lines("src,dst", *(f"{i},{(i + 2) % 40}" for i in range(40)))
+        model = self.train(self.write({"hidden.csv": lines("id,x,y", *rows), "rounds.csv": edges}))
+        self.assertIn("y: category(2, names)", model)
+
+    def test_a_store_takes_no_edits(self):
+        self.convert(self.shop())
+        support.gnnc("init", self.store, "--skip", "user.region", status=2)
+
     def test_a_graph_with_no_fields(self):
         self.convert(self.write({"e.txt": lines(*(f"{i} {i // 3}" for i in range(40)))}))
         self.assertIn("predicts links", self.train(self.store))
 
-    @unittest.skipUnless(SAMPLES.exists(), "the public samples are not here")
+    @unittest.skipUnless(SAMPLES, "GNNC_TEST_FORMATS is not set")
     def test_public_samples(self):
         for name, counts in {
             "tu-mutag": [188, 3371, 7442],
             "ogb-molesol": [1128, 14991, 15428],
             "triples-umls": [135, 6529],
+            "matrix-market/karate.mtx": [34, 156],
+            "matrix-market/west0067.mtx": [67, 294],
+            "matrix-market/jagmesh7.mtx": [1138, 7450],
             "dgl-csv-floorplans": [200, 8647, 17614],
         }.items():
             with self.subTest(name):
-                self.assertEqual(list(self.counts(self.convert(SAMPLES / name)).values()), counts)
-                if support.FULL or name == "tu-mutag":
-                    self.train(self.store)
+                report = self.convert(os.path.join(SAMPLES, name))
+                self.assertEqual(list(self.counts(report).values()), counts)
+                self.train(self.store)

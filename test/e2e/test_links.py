@@ -171,6 +171,23 @@ class Messages(support.TestCase):
         message = support.run(support.compile_program(FACTS), "train", *flags, status=1).stderr
         self.assertRegex(message, "set batch_size, or write `hide = false`")
 
+    def test_a_prediction_that_cannot_be_sampled_says_so(self):
+        flags = ("--data", self.tables(**fact_tables()), "--out", self.folder / "out")
+        done = support.run(support.compile_program(FACTS), "predict", *flags, "--fanout", 2)
+        self.assertIn("sees every training edge", done.stderr)
+
+    def test_a_field_is_standardized_on_the_pairs(self):
+        trainer = support.compile_program("""
+            data { nodes n, edges e: n -> n { w: float } }
+            model {
+              param a: [1] = ones
+              p = pairs(e, negatives = 0, hide = false)
+              output z = standardize(p.w)
+              loss a * z
+            }""")
+        edges = {"src": [0, 1], "dst": [1, 2], "w": [10, 30], "split": ["train"] * 2}
+        self.assert_close(self.grad(trainer, self.tables(e=edges))["output.z"], [-1, 1])
+
     def test_a_reversed_training_edge_is_a_warning(self):
         rows = [(0, 1, 0, "train"), (1, 2, 0, "train"), (1, 0, 0, "test"), (0, 2, 0, "val")]
         data = self.tables(fact=edge_table(rows, "rel", "split"))
@@ -283,7 +300,7 @@ class Ranking(support.TestCase):
             for split in ("val", "test"):
                 expected = brute_force(
                     lambda *link: formula(a, b, *link), range(len(a)), edges, split
-                )  # noqa: B023
+                )
                 self.assert_close(
                     [report[f"{split}_{name}"] for name in expected], list(expected.values()), 1e-9
                 )

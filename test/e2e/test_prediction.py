@@ -1,5 +1,7 @@
 """The `predict` command, and the ids and names that travel with weights."""
 
+import unittest
+
 import numpy as np
 
 from e2e import support
@@ -82,3 +84,35 @@ class Prediction(support.TestCase):
         listed.write_text("7\n07\n")
         self.assertRegex(self.predict("--ids", listed, status=1).stderr, "ids.txt:2:.*'07'")
         self.assertFalse(self.out.exists())
+
+
+class NoLoss(support.TestCase):
+    PROGRAM = """
+    data { nodes n { x: float }, edges e: n -> n }
+    model { over e { output total = sum(n.x[src]) } }
+    """
+
+    def test_it_can_be_sampled(self):
+        data = self.tables(n={"x": [1] * 4}, e={"src": [1, 2, 3], "dst": [0, 0, 0]})
+        trainer = support.compile_program(self.PROGRAM)
+        for size in (2, "auto"):
+            outputs = self.predict(trainer, data, "--fanout", 2, "--batch-size", size)
+            self.assertEqual(outputs["total"], [[2], [0], [0], [0]])
+
+    def test_its_prediction_is_explained(self):
+        (self.folder / "model.gnn").write_text(self.PROGRAM)
+        self.assertIn("of 'predict'", support.gnnc("explain", self.folder / "model.gnn").stdout)
+
+
+@unittest.skipUnless(support.FULL, "it takes 8 GiB")
+class LargeTable(support.TestCase):
+    def test_offsets_past_2_to_the_31_do_not_wrap(self):
+        last = 2**24
+        data = self.tables(e={"src": [last], "dst": [0]})
+        features = np.lib.format.open_memmap(data / "n.x.npy", "w+", np.int8, (last + 1, 128))
+        features[last] = 3
+        features.flush()
+        (self.folder / "ids").write_text("0\n")
+        trainer = support.compile_program(self.PROGRAM.replace("float", "float[128]"))
+        outputs = self.predict(trainer, data, "--ids", self.folder / "ids")
+        self.assertEqual(outputs["total"], [[3] * 128])

@@ -123,6 +123,16 @@ class Agreement(support.TestCase):
             self.assertRegex(message, f"ranks 0 and 1 differ in .*{named}")
             self.assertFalse((self.folder / "run").exists())
 
+    def test_ranks_on_different_kinds_of_device_are_refused(self):
+        trainer = support.compile_program(test_sampling.EMBEDDINGS)
+        data = self.tables(**test_sampling.shop_tables())
+        mpirun = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader")
+        command = (*mpirun, "-n", 3, trainer, "eval", "--data", data)
+        done = support.call(
+            *support.launcher("cuda"), *command, env={"GNNC_SIM_GPUS": "2"}, status=1
+        )
+        self.assertIn("rank 2 has none", done.stderr)
+
     def test_more_ranks_than_gpus(self):
         flags = ("--data", self.tables(**rows([1])), "--ranks", 3)
         options = {"device": "cuda", "env": {"GNNC_SIM_GPUS": "2"}, "status": 1}

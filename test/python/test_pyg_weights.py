@@ -110,6 +110,8 @@ class Mistakes(support.TestCase):
             (nn.SAGEConv(2, 2, project=True), "SAGE_0: .* 'lin.weight'"),
             (nn.GCN2Conv(2, 0.1, shared_weights=False), "'weight2'"),
             (nn.GINConv(nn.MLP([2, 2, 2], act="gelu")), "MLP has no GELU"),
+            (nn.GINConv(nn.MLP([2, 2, 2], act_first=True)), "in turn"),
+            (nn.GINConv(torch.nn.Sequential(nn.Linear(2, 2), torch.nn.ReLU())), "ends in Linear"),
             (nn.GCNConv(-1, 2), "call it once first"),
             (nn.TAGConv(2, 2), r"ModuleList\.0: a TAGConv .* no standard layer"),
         ):

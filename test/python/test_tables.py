@@ -70,6 +70,9 @@ class Forms(support.TestCase):
         folder = gnnc.write_tables(self.folder / "data", {"t": {"c": column}}, overwrite=True)
         return np.load(folder / "t.c.npy")
 
+    def test_masked_cells_are_missing(self):
+        self.assertEqual(self.written(np.ma.array([1, 2], mask=[0, 1])).tolist(), ["1", ""])
+
     def test_a_large_integer_beside_a_missing_one(self):
         for column in (pd.Series([2**62 + 1, None], dtype="Int64"), pa.array([2**62 + 1, None])):
             self.assertEqual(self.written(column).tolist(), [str(2**62 + 1), ""])

@@ -124,8 +124,8 @@ class Trial:
             return read_arrays(out)
         if command == "eval":
             # A split with no rows is left out of the report.
-            report = self.expected("eval") | json.loads(self._run("eval", device).stdout)
-            return {key: loss or 0 for key, loss in report.items()}
+            report = json.loads(self._run("eval", device).stdout)
+            return {key: report.get(key) or 0 for key in self.expected("eval")}
         if command == "predict":
             # Prediction reads no split, so its weights must hold what `standardize` found.
             write_arrays(self.folder / "trained.safetensors", with_statistics(*self.inputs))

@@ -2,7 +2,7 @@
 
 #include "codegen/Compilation.h"
 #include "codegen/Explain.h"
-#include "codegen/link/Backend.h"
+#include "codegen/backend/Backend.h"
 #include "codegen/link/Files.h"
 #include "codegen/link/Library.h"
 #include "frontend/Frontend.h"

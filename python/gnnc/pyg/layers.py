@@ -4,6 +4,7 @@ A rule returns views of the module's tensors, in the standard layer's layout. Re
 converts one way, and writing to it converts the other, so each rule serves both.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -90,16 +91,28 @@ def _leaves(m: Any) -> Iterator[Any]:
 
 def _mlp(m: Any) -> Views:
     """PyG's MLP, or a Sequential of the same form."""
-    linears, norms = [], []
+    linears, norms, order = [], [], ""
     for part in _leaves(m):
         if isinstance(part, torch.nn.Linear | nn.Linear):
             linears.append(part)
+            order += "L"
         elif isinstance(part, torch.nn.BatchNorm1d):
             norms.append(part)
-        elif not isinstance(
-            part, torch.nn.ReLU | torch.nn.Dropout | torch.nn.Identity | torch.nn.ModuleList
-        ):
+            order += "N"
+        elif isinstance(part, torch.nn.ReLU):
+            order += "R"
+        elif not isinstance(part, torch.nn.Dropout | torch.nn.Identity | torch.nn.ModuleList):
             raise ValueError(f"the standard MLP has no {type(part).__name__}")
+    if isinstance(m, nn.MLP):
+        standard = (
+            m.plain_last and not (m.act_first and norms) and ("R" in order or len(linears) < 2)
+        )
+    else:
+        standard = bool(re.fullmatch("(LR)*L|(LNR)*L", order))
+    if not standard:
+        raise ValueError(
+            "the standard MLP is Linear, BatchNorm and ReLU in turn, and ends in Linear"
+        )
     views = _linears(**{f"Linear_{index}": linear for index, linear in enumerate(linears)})
     for index, norm in enumerate(norms):
         views |= _under(f"BatchNorm_{index}", _batch_norm(norm))
@@ -224,7 +237,7 @@ def _attention_pool(m: Any) -> Views:
 RULES: dict[type, Rule] = {
     torch.nn.Linear: Rule("Linear", _linear),
     nn.Linear: Rule("Linear", _linear),
-    nn.MLP: Rule("MLP", _mlp, {"act_first": False, "plain_last": True}),
+    nn.MLP: Rule("MLP", _mlp),
     torch.nn.Embedding: Rule("Embedding", lambda m: {"W": m.weight}, {"max_norm": None}),
     torch.nn.BatchNorm1d: Rule("BatchNorm", _batch_norm),
     nn.BatchNorm: Rule("BatchNorm", lambda m: _batch_norm(m.module)),

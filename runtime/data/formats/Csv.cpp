@@ -58,6 +58,10 @@ void CsvRows::readHeader(const CsvLayout &Layout) {
     Headings.pop_back();
   Cells.resize(Headings.size());
   DecimalCommas = Layout.Syntax.Separator == ';' && Headings.size() > 1;
+  if (Layout.RowNames)
+    noteOnce(place(0) + ": the header is one name short, so the first cell of "
+                        "each row is ignored as R's row name; if it is the "
+                        "last column that has no name, give it one");
   if (Layout.Preamble)
     noteOnce(place(0) + ": took this line as the header, and skipped the text "
                         "above it");

@@ -19,7 +19,6 @@ public:
 
   int32_t rows() const { return Height; }
   int32_t columns() const { return Width; }
-  int64_t entries() const { return Declared; }
   bool isPattern() const { return Pattern; }
   /// Whether the file lists zeros too.
   bool isDense() const { return Dense; }

@@ -2,6 +2,7 @@
 
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Utf8.h"
 
 #include <fmt/format.h>
 
@@ -88,17 +89,32 @@ Rows joinColumns(std::vector<Rows> Parts) {
 std::string plainName(std::string_view Name) {
   std::string Plain;
   bool Gap = false;
-  for (const char Original : Name) {
-    const char C = toLower(Original);
-    if (!isDigit(C) && (C < 'a' || C > 'z')) {
+  for (size_t I = 0; I < Name.size();) {
+    const char C = toLower(Name[I]);
+    const size_t Length = isDigit(C) || (C >= 'a' && C <= 'z')
+                              ? 1
+                              : wideLetterLength(Name.substr(I));
+    if (Length == 0) {
       Gap = !Plain.empty();
+      ++I;
       continue;
     }
     if (std::exchange(Gap, false))
       Plain += '_';
-    Plain += C;
+    for (const size_t End = I + Length; I < End; ++I)
+      Plain += toLower(Name[I]);
   }
   return Plain;
+}
+
+bool namesMatch(std::string_view First, std::string_view Second) {
+  const std::string Plain = plainName(First);
+  return Plain.empty() ? First == Second : Plain == plainName(Second);
+}
+
+bool isIndexHeading(std::string_view Heading) {
+  return Heading.empty() || Heading.starts_with("Unnamed: ") ||
+         Heading.starts_with("...") || Heading.starts_with("__index_level_");
 }
 
 [[noreturn]] static void refuseTwins(const RowSource &Source, size_t First,

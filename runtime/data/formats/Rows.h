@@ -97,6 +97,12 @@ Rows joinColumns(std::vector<Rows> Parts);
 /// underscore for whatever lies between runs of letters and digits.
 std::string plainName(std::string_view Name);
 
+/// Whether the names are equal or have the same plain form.
+bool namesMatch(std::string_view First, std::string_view Second);
+
+/// What pandas and R call an index column that they have saved.
+bool isIndexHeading(std::string_view Heading);
+
 /// The heading that is `Name`, or else that has the same plain form. Throws an
 /// Error if there are two.
 std::optional<size_t> findColumn(const RowSource &Source,

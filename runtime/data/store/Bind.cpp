@@ -141,7 +141,7 @@ std::vector<int> matchTables(const Dataset &Wanted, const Store &Source) {
       for (size_t J = 0; J < Tables.size(); ++J)
         if (const std::string &Name = Wanted.Tables[I].Name;
             Exact ? Tables[J].Shape.Name == Name
-                  : plainName(Tables[J].Shape.Name) == plainName(Name))
+                  : namesMatch(Tables[J].Shape.Name, Name))
           Claim(I, J);
   for (size_t I = 0; I < Matches.size(); ++I) {
     for (const auto Link : Links) {

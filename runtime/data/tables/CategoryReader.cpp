@@ -105,6 +105,20 @@ private:
     return Final;
   }
 
+  /// The spellings of a missing number, if all the others are numbers.
+  std::vector<bool> findMissing() const {
+    std::vector<bool> Missing;
+    for (size_t I = 0; I < Spellings.size(); ++I) {
+      const auto Value = parseNumber(Spellings.packed(I));
+      if (!Value)
+        return std::vector<bool>(Spellings.size());
+      Missing.push_back(std::isnan(Value->Value));
+    }
+    if (std::ranges::count(Missing, false) == 0)
+      Missing.flip();
+    return Missing;
+  }
+
   /// Known names keep their numbers. The rest follow in byte order.
   std::vector<int32_t> numberNames(std::vector<std::string> &All) const {
     if (In.Known != nullptr)
@@ -114,9 +128,17 @@ private:
       if (const int32_t Code = Index.find(All[I]); Code >= 0)
         Final[static_cast<size_t>(Code)] = static_cast<int32_t>(I);
     std::vector<size_t> New;
-    for (size_t I = 0; I < Final.size(); ++I)
-      if (Final[I] == NoCategory)
+    const std::vector<bool> Missing = findMissing();
+    for (size_t I = 0; I < Final.size(); ++I) {
+      if (Final[I] != NoCategory)
+        continue;
+      if (Missing[I]) {
+        allowEmpty(FirstRows[I], Column);
+        Final[I] = fill();
+      } else {
         New.push_back(I);
+      }
+    }
     checkRoom(All, New);
     std::ranges::sort(New, {}, [&](size_t I) { return Spellings.packed(I); });
     for (const size_t I : New) {

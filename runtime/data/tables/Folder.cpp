@@ -26,11 +26,6 @@ struct File {
   std::string Column;
 };
 
-bool isFolder(const fs::path &Path) {
-  std::error_code Ignored;
-  return fs::is_directory(Path, Ignored);
-}
-
 std::optional<File> classify(const fs::path &Path) {
   fs::path Name = Path.filename();
   if (lowered(Name.extension().string()) == ".gz")
@@ -101,6 +96,11 @@ Rows openTable(std::vector<File> Files, const Request &Wanted,
 }
 
 } // namespace
+
+bool isFolder(const fs::path &Path) {
+  std::error_code Ignored;
+  return fs::is_directory(Path, Ignored);
+}
 
 std::vector<fs::path> listFolder(const fs::path &Folder) {
   std::vector<fs::path> Entries;

@@ -15,6 +15,8 @@ using ParquetOpener = std::function<Rows(const std::filesystem::path &)>;
 DataSource openFolder(const std::filesystem::path &Folder,
                       const ParquetOpener &OpenParquet = nullptr);
 
+bool isFolder(const std::filesystem::path &Path);
+
 /// What `Folder` holds, in order, without hidden files. Throws an Error if it
 /// cannot be listed.
 std::vector<std::filesystem::path>

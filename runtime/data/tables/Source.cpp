@@ -13,7 +13,7 @@ const TableSource *DataSource::find(std::string_view Name) const {
     if (Table.Name == Name)
       return &Table;
   for (const TableSource &Table : Tables) {
-    if (plainName(Table.Name) != plainName(Name))
+    if (!namesMatch(Table.Name, Name))
       continue;
     if (Found != nullptr)
       throw Error(fmt::format("{}: the tables {} and {} could both be {}",

@@ -55,7 +55,7 @@ private:
   std::string_view idAt(size_t Column);
   void readReference(Reference &Column);
   void readSplit(size_t Column);
-  void checkIndexColumn();
+  void checkIndexColumn(size_t Column);
   void readRow();
   void readRows();
 
@@ -79,8 +79,9 @@ private:
   std::vector<bool> Used;
 
   std::optional<size_t> IdColumn, SplitColumn;
-  /// The first number in a nameless first column, while it counts the rows.
-  std::optional<int64_t> IndexBase;
+  /// A column of row labels while it counts the rows, and its first number.
+  std::optional<size_t> IndexColumn;
+  int64_t IndexBase = 0;
   std::vector<Reference> References;
   std::vector<std::unique_ptr<FieldReader>> Fields;
   DecimalMarks Marks;
@@ -109,8 +110,10 @@ void TableReader::addReference(std::string_view Name, int Table) {
 }
 
 void TableReader::lookForMisnamedIds() {
-  if (Input->Headings.front().empty())
-    IndexBase = 0;
+  for (size_t I = 0; I < Input->Headings.size() && !IndexColumn; ++I)
+    if (isIndexHeading(Input->Headings[I]) &&
+        (I == 0 || Input->Headings[I].starts_with("__")))
+      IndexColumn = I;
   const std::string Own = plainName(Declared.Name);
   const std::string Singular =
       Own.substr(0, Own.size() - (Own.ends_with('s') ? 1 : 0));
@@ -148,6 +151,8 @@ void TableReader::findColumns() {
          [this](const CellFault &Fault) { warn(explain(Fault)); }}));
   }
   checkHasHeader();
+  if (IndexColumn)
+    Used[*IndexColumn] = true;
   Input->select(Used);
 }
 
@@ -156,8 +161,11 @@ void TableReader::checkHasHeader() const {
   const auto IsNumber = [](const std::string &Heading) {
     return !Heading.empty() && parseNumber(Heading).has_value();
   };
-  if (std::ranges::count(Used, true) == 0 &&
-      std::ranges::all_of(Input->Headings, IsNumber))
+  // pandas calls the columns of an array 0, 1 and so on.
+  bool Numbered = std::ranges::count(Used, true) > 0;
+  for (size_t I = 0; Numbered && I < Input->Headings.size(); ++I)
+    Numbered = Input->Headings[I] == std::to_string(I);
+  if (!Numbered && std::ranges::all_of(Input->Headings, IsNumber))
     throw Error(Input->Origin + ": the first line holds only numbers; a table "
                                 "needs a header that names its columns, such "
                                 "as 'id'");
@@ -197,27 +205,31 @@ void TableReader::readSplit(size_t Column) {
   Splits.append(*Value);
 }
 
-/// pandas and R write their row labels first, with no heading. Unless they just
-/// count the rows, they were probably meant as ids.
-void TableReader::checkIndexColumn() {
+/// pandas and R write their row labels with no heading of the user's. Unless
+/// they just count the rows, they were probably meant as ids.
+void TableReader::checkIndexColumn(size_t Column) {
   const int32_t Label =
-      parseRowNumber(cellText(Input->Cells[0], Scratch).value_or(""));
+      parseRowNumber(cellText(Input->Cells[Column], Scratch).value_or(""));
   if (Row == 0 && Label == 1)
     IndexBase = 1;
   if (IndexBase == Label - Row)
     return;
-  IndexBase.reset();
-  if (!Input->Cells[0].empty())
-    warnOnce(Input->place(0) + ": the first column has no heading, so it is "
-                               "ignored and the ids are row numbers from 0; if "
-                               "it holds the ids, call it 'id'");
+  IndexColumn.reset();
+  const std::string &Heading = Input->Headings[Column];
+  if (!Input->Cells[Column].empty())
+    warnOnce(fmt::format("{}: {}, so it is ignored and the ids are row numbers "
+                         "from 0; if it holds the ids, call it 'id'",
+                         Input->place(Column),
+                         Heading.empty() ? "the first column has no heading"
+                                         : "column " + quote(Heading) +
+                                               " is a saved index"));
 }
 
 void TableReader::readRow() {
   if (IdColumn)
     Ids.define(idAt(*IdColumn));
-  if (IndexBase)
-    checkIndexColumn();
+  if (IndexColumn)
+    checkIndexColumn(*IndexColumn);
   for (Reference &Column : References)
     readReference(Column);
   for (const auto &Field : Fields)

@@ -180,6 +180,19 @@ ncclResult_t ncclCommAbort(ncclComm_t Group) {
   return ncclSuccess;
 }
 
+ncclResult_t ncclCommFinalize(ncclComm_t Group) {
+  if (Group->Delayed)
+    return ncclInvalidUsage;
+  Group->Delayed = [Group] {
+    return Group->meet() ? ncclSuccess : ncclRemoteError;
+  };
+  return ncclInProgress;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t Group) {
+  return Group->Delayed ? ncclInvalidUsage : ncclCommAbort(Group);
+}
+
 ncclResult_t ncclAllReduce(const void *From, void *To, size_t Count,
                            ncclDataType_t Type, ncclRedOp_t Op,
                            ncclComm_t Group, cudaStream_t Handle) {

@@ -1,4 +1,4 @@
-#include "runtime/ranking/Evaluator.h"
+#include "runtime/evaluate/Evaluator.h"
 
 #include "runtime/metrics/Evaluation.h"
 

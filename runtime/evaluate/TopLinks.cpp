@@ -1,4 +1,4 @@
-#include "runtime/ranking/TopLinks.h"
+#include "runtime/evaluate/TopLinks.h"
 
 #include "runtime/data/Schema.h"
 #include "runtime/graph/SetInfo.h"

@@ -1,4 +1,4 @@
-#include "runtime/metrics/Ranking.h"
+#include "runtime/metrics/Curves.h"
 
 #include <algorithm>
 #include <functional>

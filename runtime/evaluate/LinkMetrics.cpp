@@ -1,4 +1,4 @@
-#include "runtime/ranking/LinkMetrics.h"
+#include "runtime/evaluate/LinkMetrics.h"
 
 #include "runtime/metrics/Evaluation.h"
 #include "runtime/support/Error.h"

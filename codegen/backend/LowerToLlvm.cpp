@@ -1,4 +1,4 @@
-#include "codegen/link/Backend.h"
+#include "codegen/backend/Backend.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"

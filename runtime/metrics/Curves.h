@@ -1,8 +1,8 @@
 // Measures of how well scores rank positives above negatives. Both reorder
 // their rows, none of which may be NaN.
 
-#ifndef GNNC_RUNTIME_METRICS_RANKING_H
-#define GNNC_RUNTIME_METRICS_RANKING_H
+#ifndef GNNC_RUNTIME_METRICS_CURVES_H
+#define GNNC_RUNTIME_METRICS_CURVES_H
 
 #include <span>
 

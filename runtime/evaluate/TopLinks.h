@@ -1,7 +1,7 @@
-#ifndef GNNC_RUNTIME_RANKING_TOPLINKS_H
-#define GNNC_RUNTIME_RANKING_TOPLINKS_H
+#ifndef GNNC_RUNTIME_EVALUATE_TOPLINKS_H
+#define GNNC_RUNTIME_EVALUATE_TOPLINKS_H
 
-#include "runtime/ranking/CandidateScorer.h"
+#include "runtime/evaluate/CandidateScorer.h"
 
 namespace gnnc {
 

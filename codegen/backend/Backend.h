@@ -1,7 +1,7 @@
 // From the emitted MLIR to machine code and PTX, through LLVM.
 
-#ifndef GNNC_CODEGEN_LINK_BACKEND_H
-#define GNNC_CODEGEN_LINK_BACKEND_H
+#ifndef GNNC_CODEGEN_BACKEND_BACKEND_H
+#define GNNC_CODEGEN_BACKEND_BACKEND_H
 
 #include "llvm/Support/Error.h"
 

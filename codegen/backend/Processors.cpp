@@ -1,4 +1,4 @@
-#include "codegen/link/Backend.h"
+#include "codegen/backend/Backend.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringMap.h"

@@ -1,8 +1,8 @@
-#ifndef GNNC_RUNTIME_RANKING_LINKMETRICS_H
-#define GNNC_RUNTIME_RANKING_LINKMETRICS_H
+#ifndef GNNC_RUNTIME_EVALUATE_LINKMETRICS_H
+#define GNNC_RUNTIME_EVALUATE_LINKMETRICS_H
 
+#include "runtime/evaluate/CandidateScorer.h"
 #include "runtime/metrics/Scores.h"
-#include "runtime/ranking/CandidateScorer.h"
 
 namespace gnnc {
 

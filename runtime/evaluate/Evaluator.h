@@ -1,7 +1,7 @@
-#ifndef GNNC_RUNTIME_RANKING_EVALUATOR_H
-#define GNNC_RUNTIME_RANKING_EVALUATOR_H
+#ifndef GNNC_RUNTIME_EVALUATE_EVALUATOR_H
+#define GNNC_RUNTIME_EVALUATE_EVALUATOR_H
 
-#include "runtime/ranking/LinkMetrics.h"
+#include "runtime/evaluate/LinkMetrics.h"
 #include "runtime/session/Batching.h"
 
 namespace gnnc {

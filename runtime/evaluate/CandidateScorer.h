@@ -1,17 +1,12 @@
 // Scores a link's rivals: the same link with each candidate at one end.
 
-#ifndef GNNC_RUNTIME_RANKING_CANDIDATESCORER_H
-#define GNNC_RUNTIME_RANKING_CANDIDATESCORER_H
+#ifndef GNNC_RUNTIME_EVALUATE_CANDIDATESCORER_H
+#define GNNC_RUNTIME_EVALUATE_CANDIDATESCORER_H
 
+#include "runtime/evaluate/KnownLinks.h"
 #include "runtime/session/Session.h"
 
 namespace gnnc {
-
-/// A row of an edge table, and the end that candidates take.
-struct LinkQuery {
-  int32_t Row;
-  bool AtSource;
-};
 
 struct ScoredCandidates {
   /// The score of the link as it is.
@@ -59,22 +54,6 @@ private:
   DeviceBuffer Candidates, Products;
   std::vector<float> Scratch, Ordered;
   LinkRows Listed;
-};
-
-/// The nodes that an edge table links to a query's other end, each once.
-class KnownLinks {
-public:
-  /// Only edges that agree with the query on these category fields count.
-  KnownLinks(const data::Table &Edges, std::vector<std::string> Fields)
-      : Edges(Edges), Fields(std::move(Fields)) {}
-
-  /// In increasing order, and valid until the next call.
-  RowSpan of(const data::Table &From, LinkQuery Query);
-
-private:
-  const data::Table &Edges;
-  std::vector<std::string> Fields;
-  RowList Found;
 };
 
 } // namespace gnnc

@@ -1,4 +1,4 @@
-#include "codegen/link/Backend.h"
+#include "codegen/backend/Backend.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Export.h"

@@ -1,4 +1,4 @@
-#include "runtime/ranking/CandidateScorer.h"
+#include "runtime/evaluate/CandidateScorer.h"
 
 #include "runtime/metrics/Evaluation.h"
 #include "runtime/session/Batching.h"
@@ -86,8 +86,7 @@ private:
 CandidateScorer::CandidateScorer(Session &Model, int64_t Sampled, bool AtSource,
                                  bool AtDestination)
     : Model(Model), Factored(Sampled == 0) {
-  constexpr int64_t ScoresAtOnce = 1 << 23, MostQueries = 1024,
-                    LinksAtOnce = 1 << 18;
+  constexpr int64_t ScoresAtOnce = 1 << 23, MostQueries = 1024;
   int64_t Nodes = 1;
   for (bool Source : {false, true}) {
     if (!(Source ? AtSource : AtDestination))
@@ -215,26 +214,6 @@ void CandidateScorer::score(const data::Table &From,
     Steps->startPass(0);
     throw;
   }
-}
-
-RowSpan KnownLinks::of(const data::Table &From, LinkQuery Query) {
-  int32_t Fixed =
-      asRows(Query.AtSource ? From.Destinations : From.Sources)[Query.Row];
-  const data::Adjacency &Around =
-      Query.AtSource ? *Edges.Incoming : *Edges.Outgoing;
-  Found.clear();
-  for (int64_t I = Around.Offsets[Fixed]; I < Around.Offsets[Fixed + 1]; ++I)
-    Found.push_back(data::rowOf(Around.Edges[I]));
-  for (const std::string &Name : Fields) {
-    RowSpan Values = Edges.field(Name).Categories->span();
-    int32_t Wanted = (*From.field(Name).Categories)[Query.Row];
-    std::erase_if(Found, [&](int32_t Edge) { return Values[Edge] != Wanted; });
-  }
-  gatherRows(asRows(Query.AtSource ? Edges.Sources : Edges.Destinations), Found,
-             Found);
-  std::ranges::sort(Found);
-  Found.erase(std::ranges::unique(Found).begin(), Found.end());
-  return Found;
 }
 
 } // namespace gnnc

@@ -1,0 +1,17 @@
+// The names of the files in a run folder.
+
+#ifndef GNNC_RUNTIME_SUPPORT_RUNFILES_H
+#define GNNC_RUNTIME_SUPPORT_RUNFILES_H
+
+namespace gnnc::run_files {
+
+inline constexpr const char *Best = "best.safetensors";
+inline constexpr const char *Last = "last.safetensors";
+inline constexpr const char *Checkpoint = "checkpoint.safetensors";
+inline constexpr const char *Log = "metrics.jsonl";
+inline constexpr const char *Settings = "settings.json";
+inline constexpr const char *Step = "step.json";
+
+} // namespace gnnc::run_files
+
+#endif
