@@ -141,10 +141,12 @@ void codegen::explain(mlir::ModuleOp Fused, raw_ostream &Out) {
   }
   // A model that only predicts has a constant for its loss.
   auto Found = llvm::find_if(Programs, [](ProgramOp Program) {
+    auto IsMask = [](InputOp Op) {
+      return Op.getKind() == InputKind::TrainMask;
+    };
     return hasResult(Program, ResultKind::Output) ||
-           (hasResult(Program, ResultKind::Loss) &&
-            !Program.getOps<InputOp>().empty()) ||
-           hasResult(Program, ResultKind::Gradient);
+           hasResult(Program, ResultKind::Gradient) ||
+           llvm::any_of(Program.getOps<InputOp>(), IsMask);
   });
   ProgramOp First = Found == Programs.end() ? *Programs.begin() : *Found;
   Out << "The kernels of '" << First.getName() << "', in order.\n\n";

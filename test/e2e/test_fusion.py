@@ -21,12 +21,13 @@ class Case(support.TestCase):
         def rows(width):
             return [[round(draw.gauss(0, 1), 2) for _ in range(width)] for _ in range(12)]
 
-        self.nodes = {"x": rows(16), "y": rows(4)}
+        self.nodes = {"x": rows(16), "y": rows(4), "split": ["train"] * 12}
         self.edges = {
             "src": [i % 12 for i in range(30)],
             "dst": [(i + 1 + i // 12) % 12 for i in range(30)],
             "rel": draw.choices(range(3), k=30),
             "w": [i + 1 for i in range(30)],
+            "split": ["train"] * 30,
         }
 
     def results(self, body, *flags, precision="f32", data=DATA):
@@ -57,7 +58,8 @@ class PartialWalks(Case):
     def test_an_empty_category_that_picks_a_weight_drops_its_edge(self):
         body = """
           param W: [3, 16, 16] = glorot
-          over e { loss (dot(n.x[src] @ W[e.rel], n.x[dst]) - e.w) ^ 2 }"""
+          output h = Linear(n.x, 16)
+          over e { loss (dot(h[src] @ W[e.rel], h[dst]) - e.w) ^ 2 }"""
         self.edges["rel"][4] = None
         with_gap = self.results(body)
         for column in self.edges.values():
@@ -80,7 +82,7 @@ class Narrowing(Case):
         self.nodes["x"] = [[256 + i % 2] * 16 for i in range(12)]
         body = """
           c = argmax(-abs(reshape(n.x, [16, 1]) - linspace(0, 299, 300)))
-          over e { output same = mean(c[src] == c[dst], axis = -1) }"""
+          over e { output same = mean(flatten(c[src] == c[dst]), axis = -1) }"""
         same = [(u - v) % 2 == 0 for u, v in zip(self.edges["src"], self.edges["dst"])]
         for result in self.results(body, precision="bf16"):
             self.assert_close(result["output.same"], same)

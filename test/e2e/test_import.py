@@ -234,9 +234,9 @@ tasks:
     def test_files_of_splits_need_not_be_triples(self):
         self.convert(self.write({"train.txt": lines("u i 5", "v i 3"), "test.txt": "v j 1"}))
         self.assertEqual(self.in_degrees(), {"u": 0, "i": 2, "v": 0, "j": 1})
-        tables = {"edge.csv": lines("src,dst", "a,b"), "train.txt": lines("a", "b")}
+        tables = {"edge.csv": lines("src,dst", "a,b", "b,a"), "train.txt": lines("a", "b")}
         self.convert(self.write(tables, "tables"))
-        self.assertEqual(self.in_degrees(), {"a": 0, "b": 1})
+        self.assertEqual(self.in_degrees(), {"a": 1, "b": 1})
 
     def test_names_beyond_ascii(self):
         files = {
@@ -421,6 +421,6 @@ class InitTest(ImportCase):
             "dgl-csv-floorplans": [200, 8647, 17614],
         }.items():
             with self.subTest(name):
-                report = self.convert(os.path.join(SAMPLES, name))
+                report = self.convert(f"{SAMPLES}/{name}")
                 self.assertEqual(list(self.counts(report).values()), counts)
                 self.train(self.store)

@@ -1,5 +1,6 @@
 """Link prediction: what is hidden, which negatives are drawn, and the ranking metrics."""
 
+import functools
 import itertools
 import json
 import math
@@ -81,8 +82,8 @@ SCORES = {
     "[1, -2][e.rel] * dot(n.a[src], n.b[dst]) + slice(n.a[dst], 0, 1)": lambda a, b, u, v, r: (
         [1, -2][r] * (a[u][0] * b[v][0] + a[u][1] * b[v][1]) + a[v][0]
     ),
-    "sigmoid(40 - sum(abs(n.a[src] + [1, -2][e.rel] - n.b[dst]), axis = -1))": lambda a, b, u, v, r: (
-        -sum(abs(a[u][k] + [1, -2][r] - b[v][k]) for k in (0, 1))
+    "sigmoid(40 - sum(abs(n.a[src] + [1, -2][e.rel] - n.b[dst]), axis = -1))": (
+        lambda a, b, u, v, r: -sum(abs(a[u][k] + [1, -2][r] - b[v][k]) for k in (0, 1))
     ),
 }
 
@@ -299,7 +300,7 @@ class Ranking(support.TestCase):
             report = json.loads(support.run(trainer, "eval", "--data", data, device=device).stdout)
             for split in ("val", "test"):
                 expected = brute_force(
-                    lambda *link: formula(a, b, *link), range(len(a)), edges, split
+                    functools.partial(formula, a, b), range(len(a)), edges, split
                 )
                 self.assert_close(
                     [report[f"{split}_{name}"] for name in expected], list(expected.values()), 1e-9

@@ -1,5 +1,6 @@
 """The step's dependency graph is the schedule that runs."""
 
+import itertools
 import json
 
 from e2e import support, test_sampling
@@ -43,7 +44,7 @@ class StepGraph(support.TestCase):
                         )
             path = [node for node in nodes.values() if node["critical"]]
             self.assertEqual((path[0]["id"], path[-1]["id"]), ("sample", "update"))
-            for earlier, later in zip(path, path[1:]):
+            for earlier, later in itertools.pairwise(path):
                 self.assertIn(earlier["id"], later["after"])
 
         message = self.plan("--trace", trace, status=1).stderr

@@ -110,9 +110,7 @@ def _mlp(m: Any) -> Views:
     else:
         standard = bool(re.fullmatch("(LR)*L|(LNR)*L", order))
     if not standard:
-        raise ValueError(
-            "the standard MLP is Linear, BatchNorm and ReLU in turn, and ends in Linear"
-        )
+        raise ValueError("the standard MLP has Linear, BatchNorm, ReLU in turn and ends in Linear")
     views = _linears(**{f"Linear_{index}": linear for index, linear in enumerate(linears)})
     for index, norm in enumerate(norms):
         views |= _under(f"BatchNorm_{index}", _batch_norm(norm))
