@@ -47,6 +47,20 @@ const T *find(const Unit &From, Table<T> Unit::*Member, const ast::Word &Name,
   return nullptr;
 }
 
+/// For a name that has been found to mean a standard layer.
+void warnIfImported(const Unit &From, const ast::Word &Name,
+                    Diagnostics &Messages) {
+  for (const Unit *Import : From.Imports)
+    if (const auto Own = Import->Layers.find(Name.Text);
+        Own != Import->Layers.end())
+      Messages
+          .warning(Name.Where, "this is the standard " + quote(Name.Text) +
+                                   ", not the imported one")
+          .note(Own->second->Name.Where,
+                "this hides the standard layer only in its own file")
+          .help("give the imported layer another name to use it here");
+}
+
 template <typename T>
 std::vector<std::string> names(const Unit &From, Table<T> Unit::*Member) {
   std::vector<std::string> Names;
@@ -129,7 +143,7 @@ void Program::computeVisible(Unit &Of,
         if (Seen.insert(Import).second)
           Tier.push_back(Import);
   }
-  Of.Visible.push_back(Standard);
+  Of.Visible.insert(Of.Visible.begin() + 1, Standard);
 }
 
 void Program::load(const std::string &Path) {
@@ -176,7 +190,11 @@ std::vector<const Unit *> Program::userUnits() const {
 }
 
 const ast::Layer *Program::findLayer(const ast::Word &Name) const {
-  return find(unitAt(Name.Where), &Unit::Layers, Name, Messages);
+  const Unit &From = unitAt(Name.Where);
+  const ast::Layer *Found = find(From, &Unit::Layers, Name, Messages);
+  if (Found && unitAt(Found->Name.Where).IsStandard)
+    warnIfImported(From, Name, Messages);
+  return Found;
 }
 
 const ast::Const *Program::findConst(const ast::Word &Name) const {

@@ -26,7 +26,7 @@ struct Unit {
   std::map<std::string_view, const ast::Const *> Consts;
   std::vector<const Unit *> Imports;
   /// The units whose definitions it sees, in tiers that hide the later ones:
-  /// itself, its imports, theirs, and last the standard layers.
+  /// itself, the standard layers, its imports, and theirs.
   std::vector<std::vector<const Unit *>> Visible;
 };
 

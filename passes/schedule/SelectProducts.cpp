@@ -23,8 +23,16 @@ static bool isWorthAKernel(SetAttr Set, const MatrixSizes &Size) {
   return Size.multiplications() > MostFused;
 }
 
-/// Rewrites a contraction that sums along the last axis of an operand that has
-/// all the labels. Neighbouring lanes then hold terms of one sum.
+/// As it stands, such a contraction would leave most lanes idle, and hold a
+/// register for each term.
+static bool isLongAndNarrow(ContractOp Op) {
+  return (widthOf(Op) == 2 || widthOf(Op) == 4) &&
+         multiplicationsOf(Op) >= 32 * widthOf(Op);
+}
+
+/// Rewrites a contraction with an operand that has all the labels, if it sums
+/// along that operand's last axis or has few results. Neighbouring lanes then
+/// hold terms of one sum.
 static Value toFold(Builder &B, ContractOp Op) {
   Value Large = Op.getLhs(), Small = Op.getRhs();
   ShapeRef Labels = Op.getLhsAxes(), SmallLabels = Op.getRhsAxes();
@@ -37,7 +45,7 @@ static Value toFold(Builder &B, ContractOp Op) {
   while (Last > 0 && Dims[Last] == 1)
     --Last;
   if (widthOf(Large) != multiplicationsOf(Op) ||
-      is_contained(Op.getAxes(), Labels[Last]))
+      (is_contained(Op.getAxes(), Labels[Last]) && !isLongAndNarrow(Op)))
     return {};
 
   // Labels that `Large` lacks have size 1, so they can stand anywhere.

@@ -118,7 +118,9 @@ Settings chooseSettings(const plan::Plan &Plan, const Arguments &Given) {
   if (Given.Chosen == Command::Grad) {
     Flags.insert(Flags.begin(), {"fanout", "", "-1"});
     if (Plan.Declared.Scored.Table.empty() || !Plan.Declared.Scored.Hide)
-      Flags.insert(Flags.begin(), {"batch_size", "", "0"});
+      for (const char *Key :
+           {"batch_size", "batch_graphs", "batch_nodes", "batch_edges"})
+        Flags.insert(Flags.begin(), {Key, "", "0"});
   }
   Settings Chosen(Plan, Flags);
   Chosen.Batch.InferInBatches =

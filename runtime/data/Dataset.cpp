@@ -52,7 +52,7 @@ Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
                         : readTables(openFolder(Path), Model, Options);
   checkTimesAgree(Data);
   if (Options.Labels)
-    completeSplits(Data, Options.NeedSplit);
+    completeSplits(Data, Options);
   return Data;
 }
 

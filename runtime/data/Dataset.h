@@ -97,8 +97,9 @@ struct Dataset {
 struct LoadOptions {
   /// False for prediction: labels and splits are then not read at all.
   bool Labels = true;
-  /// A table whose split is read all the same.
-  std::string SplitWithoutLabels;
+  /// The edges that a link model scores. Their split says which carry messages,
+  /// so it is read all the same, and never taken from their graphs.
+  std::string ScoredTable;
   /// Tables that get an 80/10/10 split, with a note, if they have none. It
   /// depends on the rows' ids alone. A table in a graph set is split by graph.
   std::set<std::string> NeedSplit;

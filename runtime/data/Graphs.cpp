@@ -119,17 +119,20 @@ static Lazy<Array<Split>> inherited(const Dataset &Data, const Table &Rows) {
                 inherited(Data, tableAt(Data, Rows.DestinationTable)));
 }
 
-void completeSplits(Dataset &Data, const std::set<std::string> &Needed) {
+void completeSplits(Dataset &Data, const LoadOptions &Options) {
+  const auto SplitFrom = [&](const Table &Rows) {
+    return Rows.Name == Options.ScoredTable ? -1 : graphSetOf(Data, Rows);
+  };
   for (Table &Rows : Data.Tables) {
-    if (!Needed.contains(Rows.Name) || !Rows.Splits->empty())
+    if (!Options.NeedSplit.contains(Rows.Name) || !Rows.Splits->empty())
       continue;
-    const int Graphs = graphSetOf(Data, Rows);
+    const int Graphs = SplitFrom(Rows);
     Table &Owner = Graphs < 0 ? Rows : Data.Tables[static_cast<size_t>(Graphs)];
     if (Owner.Splits->empty())
       makeSplit(Data, Owner);
   }
   for (Table &Rows : Data.Tables) {
-    const int Graphs = graphSetOf(Data, Rows);
+    const int Graphs = SplitFrom(Rows);
     if (Graphs >= 0 && Rows.Splits->empty() &&
         !tableAt(Data, Graphs).Splits->empty())
       Rows.Splits = inherited(Data, Rows);

@@ -16,9 +16,9 @@ struct Crossing {
 /// The first edge of `Edges` that joins two graphs.
 std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges);
 
-/// Makes a split for the tables `Needed` that can get none otherwise, and gives
-/// the nodes and edges that have none their graph's.
-void completeSplits(Dataset &Data, const std::set<std::string> &Needed);
+/// Makes a split for the tables that need one and can get none otherwise, and
+/// gives the nodes and edges that have none their graph's.
+void completeSplits(Dataset &Data, const LoadOptions &Options);
 
 } // namespace gnnc::data
 

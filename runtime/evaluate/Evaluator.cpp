@@ -13,6 +13,8 @@ Evaluator::Evaluator(Session &Model, const Batching &Wanted, Coverage Rows)
   for (const plan::Metric &Metric : Model.plan().Metrics)
     if (Metric.Ranks)
       ByCandidates.try_emplace(Metric.Candidates, Model, Metric.Candidates);
+  if (!ByCandidates.empty() && Model.peers().leads())
+    warnIfNotSampled(Wanted, "ranking", "it scores all candidates");
 }
 
 size_t Evaluator::bytes() {

@@ -21,6 +21,28 @@ std::unique_ptr<TableLinks> linksOf(const Session &Model,
                                       0, false);
 }
 
+bool readsOnLinks(const plan::Plan &Plan, const plan::Program &Program,
+                  const std::string &Field) {
+  return std::ranges::any_of(Program.Buffers, [&](const plan::Buffer &Each) {
+    return Each.Kind == plan::BufferKind::Field && Each.Name == Field &&
+           isMadeOf(Plan, wholeSetOf(Plan, Each.Set), plan::SetKind::Links);
+  });
+}
+
+/// A file of pairs need not have the numbers that only messages read, nor a
+/// time that bounds nothing.
+plan::Model schemaOfPairs(const Session &Model, const Batching &Wanted) {
+  plan::Model Schema = Model.plan().Declared;
+  for (plan::Field &Field : Schema.Tables[Model.links()->table()].Fields) {
+    if (Field.Kind == plan::FieldKind::Time)
+      Field.Used = !Wanted.Time.empty();
+    else if (Field.Kind == plan::FieldKind::Float && !Field.Label)
+      Field.Used =
+          readsOnLinks(Model.plan(), Model.programs().Predict, Field.Name);
+  }
+  return Schema;
+}
+
 /// Gives `Whole` a link for each row of `Edges`. `Listed` holds them.
 void selectLinks(const Session &Model, const data::Table &Edges,
                  LinkRows &Listed, Structure &Whole) {
@@ -74,7 +96,7 @@ private:
     if (Options.Pairs.empty())
       return Model.links()->all();
     return data::loadEdges(
-        Options.Pairs, Model.plan().Declared, Model.dataset(),
+        Options.Pairs, schemaOfPairs(Model, Wanted), Model.dataset(),
         Model.links()->table(),
         {.Labels = false, .KnownCategories = Model.categories()});
   }
@@ -86,7 +108,7 @@ private:
         !isEdgeSet(Plan, Plan.Seeds))
       Only = distinct(Files.listed(rootTable(Plan, Plan.Seeds)));
     if (Model.links())
-      warnIfNotSampled(Wanted, "no output is on the pairs");
+      warnIfNotSampled(Wanted, "this prediction", "no output is on the pairs");
     Runner &Predictor =
         Model.links() ? Model.addFixed(Model.programs().Predict)
                       : addPredictor(Model, Wanted, Only ? &*Only : nullptr);
@@ -102,7 +124,8 @@ private:
     }
     if (Model.programs().Score.Results.empty())
       throw Error("--top-k needs an output with one score for each link");
-    warnIfNotSampled(Wanted, "--top-k scores all candidates");
+    warnIfNotSampled(Wanted, "this prediction",
+                     "--top-k scores all candidates");
     CandidateScorer Scorer(Model, 0, /*AtSource=*/false,
                            /*AtDestination=*/true);
     auto Batches = linksOf(Model, Edges);

@@ -142,6 +142,16 @@ Runner &addUnbatchedTrainer(Session &Model) {
   return Pays ? Part : Whole;
 }
 
+void warnIfStatisticsSeeAllGraphs(const Session &Model) {
+  if (batchedGraphTable(Model.plan()) != plan::None && Model.peers().leads() &&
+      std::ranges::count(Model.programs().Train.Buffers,
+                         plan::BufferKind::NextStatistic,
+                         &plan::Buffer::Kind) > 0)
+    warn("batch_norm sees the validation and test graphs too: a step holds "
+         "every graph, because " +
+         Model.batchingObstacle());
+}
+
 Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
   const LinkData &Links = *Model.links();
   const plan::Program &Program = Model.programs().Train;
@@ -227,10 +237,11 @@ Runner &addLinkRunner(Session &Model, const plan::Program &Program,
                                            *Model.links(), std::move(Batches)));
 }
 
-void warnIfNotSampled(const Batching &Wanted, const std::string &Because) {
+void warnIfNotSampled(const Batching &Wanted, const std::string &What,
+                      const std::string &Because) {
   if (Wanted.EvalNeighbours.anyLimit() || !Wanted.Time.empty())
-    warn("this prediction sees every training edge, with no time bound or "
-         "fanout, because " +
+    warn(What +
+         " sees every training edge, with no time bound or fanout, because " +
          Because);
 }
 
@@ -256,8 +267,10 @@ Runner &addTrainer(Session &Model, const Batching &Wanted) {
                                           Wanted.Size, Model.options().Seed,
                                           /*Shuffles=*/true, Place)));
   }
-  if (!Model.batchingObstacle().empty())
+  if (!Model.batchingObstacle().empty()) {
+    warnIfStatisticsSeeAllGraphs(Model);
     return addUnbatchedTrainer(Model);
+  }
   if (Limits.any() || Place.Size > 1)
     return Model.addBatched(
         Program, planGraphs(Model, Limits, Coverage::Training, Place));
@@ -324,7 +337,8 @@ Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
   };
   if (!infersBySeeds(Model, Wanted, Sampled) || !batchesLinks(Model) ||
       Sampled.Results.empty()) {
-    warnIfNotSampled(Wanted, "an output or the first loss is not on the pairs");
+    warnIfNotSampled(Wanted, "this prediction",
+                     "an output or the first loss is not on the pairs");
     return addLinkRunner(Model, Model.programs().Predict,
                          LinksOf(allRowsOf(Edges)));
   }

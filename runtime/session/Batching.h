@@ -44,7 +44,8 @@ Runner &addPredictor(Session &Model, const Batching &Wanted,
 Runner &addLinkRunner(Session &Model, const plan::Program &Program,
                       std::unique_ptr<LinkBatches> Batches);
 /// For a link model that predicts on the whole graph for the given reason.
-void warnIfNotSampled(const Batching &Wanted, const std::string &Because);
+void warnIfNotSampled(const Batching &Wanted, const std::string &What,
+                      const std::string &Because);
 /// Scores `Edges`, which must outlive the runner.
 Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
                          const data::Table &Edges);

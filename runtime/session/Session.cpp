@@ -13,7 +13,7 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   if (Options.LoadedData)
     return *Options.LoadedData;
   data::LoadOptions Load{.Labels = Options.Labels,
-                         .SplitWithoutLabels = Plan.Declared.Scored.Table};
+                         .ScoredTable = Plan.Declared.Scored.Table};
   if (Options.Labels)
     for (int Table : lossTables(Plan))
       Load.NeedSplit.insert(Plan.Declared.Tables[Table].Name);

@@ -21,8 +21,11 @@ std::string BestEpoch::chooseMonitor(const plan::Plan &Plan,
     if (Monitor == "val_" + Metric.Name)
       HigherIsBetter = isHigherBetter(Metric);
 
-  if (!Given.Monitor.empty() && Monitor != Given.Monitor)
-    return Given.Monitor + " has no value, so the best epoch is " +
+  // Without validation rows, no metric is expected to have a value.
+  const std::string &First =
+      Given.Monitor.empty() && !Monitor.empty() ? Wanted[1] : Given.Monitor;
+  if (!First.empty() && Monitor != First)
+    return First + " has no value, so the best epoch is " +
            (Monitor.empty() ? "the last" : "picked by " + Monitor);
   if (Monitor.empty() &&
       (Given.Patience > 0 || Given.Rates.Kind == Schedule::Form::Plateau))

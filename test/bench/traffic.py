@@ -6,6 +6,7 @@ It reads only the fused IR, the plan and the sets' row counts, and nothing that 
 |----------------------------------------------------------------|------------------------------|
 | An operand that is gathered by a map other than the walk's own | Whole sectors for each read  |
 | An edge operand or result, in a walk out of the edges' order   | Whole sectors for each row   |
+| A row of weights that a sparse feature's entry gathers         | Whole sectors for each read  |
 | Any other operand or result, and a table that a category picks | Its bytes, once              |
 | The indexes and offsets in the plan                            | Their bytes, once            |
 | The optimiser                                                  | Four arrays of the weights   |
@@ -91,7 +92,7 @@ def kernel_sectors(kernel, rows, unordered=()):
     total = sum(map(whole, kernel.results))
     for position, operand in enumerate(kernel.operands):
         ways = [(by, on) for i, by, on in kernel.reads if i == position]
-        if operand.set.startswith("range_"):
+        if operand.set.startswith("range_") and not any(on.startswith("entries_") for _, on in ways):
             total += whole(operand)
         else:
             total += sum(cost(operand, rows[on], True) if by else whole(operand) for by, on in ways)

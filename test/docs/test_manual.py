@@ -30,8 +30,9 @@ class Manual(support.TestCase):
         models = [
             (page, text)
             for page in (*DOCS.glob("*.md"), *support.ROOT.glob("README.md"))
-            for _, text in blocks_of(page)
-            if all(re.search(rf"^{item} \{{", text, re.MULTILINE) for item in ("data", "model"))
+            for language, text in blocks_of(page)
+            if language != "python"
+            and all(re.search(rf"^{item} \{{", text, re.MULTILINE) for item in ("data", "model"))
         ]
         self.assertGreaterEqual(len(models), 3)
         for page, text in models:

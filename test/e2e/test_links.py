@@ -177,6 +177,46 @@ class Messages(support.TestCase):
         done = support.run(support.compile_program(FACTS), "predict", *flags, "--fanout", 2)
         self.assertIn("sees every training edge", done.stderr)
 
+    def test_ranking_says_that_it_is_not_sampled(self):
+        flags = ("--data", self.tables(**fact_tables()), "--fanout", 2)
+        done = support.run(support.compile_program(FACTS), "eval", *flags)
+        self.assertIn("ranking sees every training edge", done.stderr)
+
+    def test_every_graph_keeps_edges_when_the_split_is_made(self):
+        trainer = support.compile_program("""
+            data { graphs g, nodes n in g, edges e: n -> n }
+            model {
+              param a: [1] = ones
+              output edges_in = degree(e)
+              p = pairs(e, negatives = 0, hide = false)
+              over p { loss a * edges_in[dst] }
+            }""")
+        graphs, size = 10, 30
+        nodes = range(graphs * size)
+        edges = {"src": list(nodes), "dst": [n - n % size + (n + 1) % size for n in nodes]}
+        data = self.tables(
+            g={"id": list(range(graphs))}, n={"graph": [n // size for n in nodes]}, e=edges
+        )
+        degrees = self.grad(trainer, data)["output.edges_in"].values
+        self.assertEqual(sum(degrees), 0.8 * len(nodes))
+        self.assertTrue(all(sum(degrees[first : first + size]) for first in nodes[::size]))
+
+    def test_given_pairs_need_only_what_the_score_reads(self):
+        trainer = support.compile_program("""
+            data { nodes n, edges e: n -> n { w: float, bonus: float, at: time } }
+            model {
+              param a: [1] = ones
+              over e { h = sum(e.w) }
+              p = pairs(e, hide = false)
+              over p { output score = a * h[dst] + p.bonus }
+              loss score
+            }""")
+        data = self.tables(e=edge_table([(0, 1, 3, 0, 0), (1, 2, 5, 0, 0)], "w", "bonus", "at"))
+        asked = self.tables("asked", pairs=edge_table([(0, 2, 10), (2, 1, 20)], "bonus"))
+        out = self.folder / "out"
+        support.run(trainer, "predict", "--data", data, "--out", out, "--pairs", asked / "pairs.csv")
+        self.assertEqual([float(row["score"]) for row in support.read_csv(out / "score.csv")], [15, 23])
+
     def test_a_field_is_standardized_on_the_pairs(self):
         trainer = support.compile_program("""
             data { nodes n, edges e: n -> n { w: float } }

@@ -204,7 +204,7 @@ Dataset Store::bind(const plan::Model &Model,
     Bound.Outgoing = Stored.Outgoing;
     if (Bound.GraphTable >= 0)
       Bound.Graphs = Stored.Graphs;
-    if (Options.Labels || Options.SplitWithoutLabels == Bound.Name)
+    if (Options.Labels || Options.ScoredTable == Bound.Name)
       Bound.Splits = Stored.Splits;
     StoredRows Input(Origin, Stored);
     for (const plan::Field &Declared : Model.Tables[I].Fields) {

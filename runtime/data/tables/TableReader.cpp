@@ -136,8 +136,7 @@ void TableReader::findColumns() {
   }
   if (Result.GraphTable >= 0)
     addReference("graph", Result.GraphTable);
-  if (Context.Options.Labels ||
-      Context.Options.SplitWithoutLabels == Declared.Name)
+  if (Context.Options.Labels || Context.Options.ScoredTable == Declared.Name)
     SplitColumn = use("split");
   for (const plan::Field &Field : Declared.Fields) {
     if (!isRead(Field, Context.Options))
