@@ -142,7 +142,7 @@ Runner &addUnbatchedTrainer(Session &Model) {
   return Pays ? Part : Whole;
 }
 
-void warnIfStatisticsSeeAllGraphs(const Session &Model) {
+void warnIfStatisticsSeeAllGraphs(Session &Model) {
   if (batchedGraphTable(Model.plan()) != plan::None && Model.peers().leads() &&
       std::ranges::count(Model.programs().Train.Buffers,
                          plan::BufferKind::NextStatistic,

@@ -34,3 +34,13 @@ gnn.program "a product of two weights is dense too" {
   %y = gnn.contract %a [0, 1], %b [1, 2] to [0, 2] : (!w, !w) -> !w
   gnn.result output "y" %y : !w
 }
+
+// CHECK-LABEL: "a long product with two results is a fold"
+// CHECK: %[[TERMS:.*]] = gnn.apply mul
+// CHECK: gnn.fold sum %[[TERMS]] axis 0
+gnn.program "a long product with two results is a fold" {
+  %x = gnn.field "x" : !n
+  %w = gnn.param "W" : !gnn.rows<64x2xf32>
+  %y = gnn.contract %x [0], %w [0, 1] to [1] : (!n, !gnn.rows<64x2xf32>) -> !gnn.rows<#item, 2xf32>
+  gnn.result output "y" %y : !gnn.rows<#item, 2xf32>
+}
