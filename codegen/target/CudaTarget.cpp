@@ -52,12 +52,22 @@ static Tuning tuneForCuda(const KernelTraits &Traits) {
                            Warps < 1 || Warps > MostWarps ? MostWarps : Warps)};
 }
 
+/// The threads that a multiprocessor must have room for; 512 leave each 128
+/// registers. ptxas would spend more on a tiled product of narrow rows, which
+/// does not need them. Left to choose, it spills a few to fit one more block.
+static int32_t leastResidentThreads(const KernelTraits &Traits) {
+  bool IsNarrow = Traits.Width <= LongestRun * WarpSize;
+  return Traits.TileRowBytes && !Traits.TensorCores && IsNarrow ? 512 : 1;
+}
+
 namespace {
 
 class CudaTarget : public Target {
 public:
   CudaTarget(Code &C, const KernelTraits &Traits)
-      : Target(C, chooseLanes(Traits), tuneForCuda(Traits)), B(C.builder()) {
+      : Target(C, chooseLanes(Traits), tuneForCuda(Traits)), B(C.builder()),
+        LeastBlocks(
+            llvm::divideCeil(leastResidentThreads(Traits), Tune.BlockSize)) {
     Thread = C.wrap(NVVM::ThreadIdXOp::create(B, B.getI32Type()));
     Val Block = C.wrap(NVVM::BlockIdXOp::create(B, B.getI32Type()));
     Lane = Thread & (Lanes - 1);
@@ -182,9 +192,8 @@ public:
                           B.getUnitAttr());
     C.function()->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                           B.getDenseI32ArrayAttr({Tune.BlockSize, 1, 1}));
-    // Without this, ptxas spills a few registers to fit one more block.
     C.function()->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
-                          B.getI32IntegerAttr(1));
+                          B.getI32IntegerAttr(LeastBlocks));
   }
 
 private:
@@ -250,6 +259,7 @@ private:
   }
 
   mlir::ImplicitLocOpBuilder &B;
+  int32_t LeastBlocks;
   Val Thread, Lane, Members, Task;
   std::map<Elements, Val> Numbers, SafeNumbers;
 };
