@@ -82,7 +82,8 @@ class Trial:
         if self.sample.precision == "f16" and step.largest_value() > F16_MOST / 2:
             return {"a value": np.inf}
         if command == "eval":
-            return {f"{split}_loss": step.loss(split) for split in ("train", "val", "test")}
+            splits = filter(step.has_loss, ("train", "val", "test"))
+            return {f"{split}_loss": step.loss(split) for split in splits}
         if command == "train":
             return {"loss": step.loss()}
         return step.grad() if command == "grad" else step.outputs()
@@ -123,9 +124,8 @@ class Trial:
             self._run("grad", device, "--out", out, *OTHER_WAYS[command])
             return read_arrays(out)
         if command == "eval":
-            # A split with no rows is left out of the report.
             report = json.loads(self._run("eval", device).stdout)
-            return {key: report.get(key) or 0 for key in self.expected("eval")}
+            return {key: np.nan if loss is None else loss for key, loss in report.items()}
         if command == "predict":
             # Prediction reads no split, so its weights must hold what `standardize` found.
             write_arrays(self.folder / "trained.safetensors", with_statistics(*self.inputs))

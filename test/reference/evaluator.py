@@ -132,6 +132,13 @@ class Step:
         with np.errstate(all="ignore"):
             return np.array(sum(self._loss_term(op, split)[0] for op in self._ops("loss")))
 
+    def has_loss(self, split):
+        """Whether a loss has rows in the split. A shared one belongs to training."""
+        sets = [self.types[op.operands[0]].set or self.types[op.operands[1]].set for op in self._ops("loss")]
+        return any(
+            np.any(self.data.rows(rows).split == split) if rows else split == "train" for rows in sets
+        )
+
     def outputs(self):
         """A shared output has no axis of rows."""
         named = {op.arguments[0]: op.operands[0] for op in self._ops("output")}
