@@ -56,7 +56,7 @@ Term indexByCategory(Context &Ctx, const Term &Table, const Term &Class) {
   const Term Hot = oneHot(Ctx, Class);
   const Term Used =
       withRows(Table, Ctx.builder().slice(Table.rows(), 0, 0, C.Size));
-  const Term Product = Hot ? applyMatmul(Ctx, Hot, Used) : Term();
+  Term Product = Hot ? applyMatmul(Ctx, Hot, Used) : Term();
   auto Known = Table.rows().getDefiningOp<gnn::ConstantOp>();
   if (!Product || !Known ||
       llvm::all_of(Known.getValue(), [](double X) { return std::isfinite(X); }))

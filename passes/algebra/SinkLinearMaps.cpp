@@ -107,7 +107,7 @@ private:
     return Factor;
   }
 
-  Value scale(Value V, Terms Numbers) {
+  Value scale(Value V, const Terms &Numbers) {
     if (Numbers.empty())
       return V;
     return B.mul(B.reshape(productOf(B, Numbers), {1}), V);

@@ -74,7 +74,7 @@ void addSettings(const Json &All, Run &To) {
     const Json &Value = Entry.value();
     if (Value.is_object())
       addSettings(Value, To);
-    else if (!Value.is_array() && Value != "" &&
+    else if (!Value.is_array() && Value != Json("") &&
              Entry.key() != "format_version")
       To.Settings.emplace_back(Entry.key(), Value.is_string()
                                                 ? Value.get<std::string>()

@@ -74,25 +74,23 @@ planSample(Session &Model, const plan::Program &Program, const Batching &Wanted,
                                       Program, Neighbours, MayHide);
 }
 
-/// `Sparse`, if there is such a program and all the fields that it walks are
+/// Whether there is such a program, and all the fields that it walks are
 /// sparse.
-const plan::Program &forWholeGraph(const Session &Model,
-                                   const plan::Program &Dense,
-                                   const plan::Program &Sparse) {
+bool suitsData(const Session &Model, const plan::Program &Sparse) {
   const plan::Plan &Plan = Model.plan();
-  bool Suits =
-      !Sparse.Steps.empty() &&
-      std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
-        return Set.Kind != plan::SetKind::Entries ||
-               isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
-                   Set.Field));
-      });
-  return Suits ? Sparse : Dense;
+  return !Sparse.Steps.empty() &&
+         std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
+           return Set.Kind != plan::SetKind::Entries ||
+                  isSparse(
+                      Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
+                          Set.Field));
+         });
 }
 
 Runner &addWholeGraphTrainer(Session &Model) {
-  return Model.addFixed(forWholeGraph(Model, Model.programs().Train,
-                                      Model.programs().SparseTrain));
+  return Model.addFixed(suitsData(Model, Model.programs().SparseTrain)
+                            ? Model.programs().SparseTrain
+                            : Model.programs().Train);
 }
 
 /// Roughly the time of a step, in element operations.
@@ -316,8 +314,9 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
                                std::move(Batches));
   }
   if (!Planned && infersAtOnce(Model, Wanted))
-    return Model.addFixed(forWholeGraph(Model, Model.programs().Evaluate,
-                                        Model.programs().SparseEvaluate));
+    return Model.addFixed(suitsData(Model, Model.programs().SparseEvaluate)
+                              ? Model.programs().SparseEvaluate
+                              : Model.programs().Evaluate);
   if (!Planned)
     return addInference(Model, Model.programs().Evaluate, Wanted, Rows, Place);
   return Model.addStream(

@@ -92,7 +92,9 @@ def kernel_sectors(kernel, rows, unordered=()):
     total = sum(map(whole, kernel.results))
     for position, operand in enumerate(kernel.operands):
         ways = [(by, on) for i, by, on in kernel.reads if i == position]
-        if operand.set.startswith("range_") and not any(on.startswith("entries_") for _, on in ways):
+        if operand.set.startswith("range_") and not any(
+            on.startswith("entries_") for _, on in ways
+        ):
             total += whole(operand)
         else:
             total += sum(cost(operand, rows[on], True) if by else whole(operand) for by, on in ways)

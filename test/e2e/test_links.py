@@ -214,8 +214,12 @@ class Messages(support.TestCase):
         data = self.tables(e=edge_table([(0, 1, 3, 0, 0), (1, 2, 5, 0, 0)], "w", "bonus", "at"))
         asked = self.tables("asked", pairs=edge_table([(0, 2, 10), (2, 1, 20)], "bonus"))
         out = self.folder / "out"
-        support.run(trainer, "predict", "--data", data, "--out", out, "--pairs", asked / "pairs.csv")
-        self.assertEqual([float(row["score"]) for row in support.read_csv(out / "score.csv")], [15, 23])
+        support.run(
+            trainer, "predict", "--data", data, "--out", out, "--pairs", asked / "pairs.csv"
+        )
+        self.assertEqual(
+            [float(row["score"]) for row in support.read_csv(out / "score.csv")], [15, 23]
+        )
 
     def test_a_field_is_standardized_on_the_pairs(self):
         trainer = support.compile_program("""

@@ -134,9 +134,13 @@ class Step:
 
     def has_loss(self, split):
         """Whether a loss has rows in the split. A shared one belongs to training."""
-        sets = [self.types[op.operands[0]].set or self.types[op.operands[1]].set for op in self._ops("loss")]
+        sets = [
+            self.types[op.operands[0]].set or self.types[op.operands[1]].set
+            for op in self._ops("loss")
+        ]
         return any(
-            np.any(self.data.rows(rows).split == split) if rows else split == "train" for rows in sets
+            np.any(self.data.rows(rows).split == split) if rows else split == "train"
+            for rows in sets
         )
 
     def outputs(self):
