@@ -63,6 +63,21 @@ def epoch_seconds(log: Log) -> float:
     return statistics.median(line["train_seconds"] for line in log[1:])
 
 
+def time_kernels(trainer: Path, data: Path, prefix: str, *flags: object) -> list[float]:
+    """The seconds of each kernel of a step whose name starts so, in their order."""
+    with tempfile.TemporaryDirectory() as scratch:
+        traced = (*flags, "--trace", Path(scratch, "trace.json"))
+        train(trainer, data, *traced)
+        graph = call(trainer, "plan", "--data", data, "--format", "json", *traced)
+    # A kernel's partial sums are added by a step that has its name and `_sum`.
+    seconds: dict[str, float] = {}
+    for node in json.loads(graph)["nodes"]:
+        if node["name"].startswith(prefix) and not node["once"]:
+            kernel = node["name"].split(":")[0].removesuffix("_sum")
+            seconds[kernel] = seconds.get(kernel, 0) + node["seconds"]
+    return list(seconds.values())
+
+
 class PeakMemory(contextlib.ExitStack):
     """Measures the command that is started through `launcher`."""
 
