@@ -67,8 +67,9 @@ void BatchRunner::reportKept(MemoryReport &Report) {
                                sizeof(int32_t)) +
                 paddedSize(Program.Buffers.size() * sizeof(Slice));
   Report.Inputs += paddedSize(batchBytes() + Cuts);
-  // The host has a copy, and the structure that it is written from.
-  Report.Host += 3 * batchBytes();
+  // The host has a copy, and the structure that it is written from, whose
+  // lists have room to spare.
+  Report.Host += 5 * batchBytes();
 }
 
 void BatchRunner::load() {

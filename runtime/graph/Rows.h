@@ -68,6 +68,8 @@ public:
     }
     return Value;
   }
+  /// Whatever was filled last, if anything.
+  const T &held() const { return Value; }
 
 private:
   T Value;

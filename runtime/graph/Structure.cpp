@@ -239,4 +239,13 @@ RowList Structure::graphStarts(int Set) {
   return Starts;
 }
 
+size_t Structure::leastHeldBytes() const {
+  size_t Count = Keys.capacity();
+  for (const MapSlot &Map : Maps)
+    Count += Map.Values.held().capacity() + Map.Order.held().capacity();
+  for (const SetSlot &Set : Sets)
+    Count += Set.Pairs.held().PairOf.capacity();
+  return Count * sizeof(int32_t);
+}
+
 } // namespace gnnc

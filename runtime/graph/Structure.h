@@ -55,6 +55,8 @@ public:
   const EdgeList &listedEdges(int Set) { return Edges.listed(Set); }
   /// Where each selected graph's rows start, and then the end.
   RowList graphStarts(int Set);
+  /// No more than destroying this would free.
+  size_t leastHeldBytes() const;
 
 protected:
   virtual void evaluate(const plan::Map &Map, RowList &Out);

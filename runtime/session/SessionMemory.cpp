@@ -54,6 +54,12 @@ MemoryPlan Session::measure(StateCopies Copies) {
   size_t Needed = neededOnDevice(Report);
   size_t Held = Target.HeldBytes + (Target.isHost() ? heapBytes() : 0);
   Planned.DevicePeak = Held + Needed;
+  // The optimiser's copies are made after loading has freed the structure.
+  if (Target.isHost() && Copies.Learned > 0)
+    Planned.DevicePeak -=
+        std::min(Whole.structure().leastHeldBytes(),
+                 ((Copies.Learned - 1) * Layout.LearnedFloats * sizeof(float)) +
+                     (Copies.Whole * WeightBytes));
   Planned.HostPeak = Target.isHost() ? Planned.DevicePeak
                                      : heapBytes() + Report.Host +
                                            Report.HostBriefly + Report.Far;
