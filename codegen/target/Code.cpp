@@ -154,8 +154,10 @@ static Value floatBinary(ImplicitLocOpBuilder &B, Operator Op, Value L,
   switch (Op) {
   case Operator::Add:
     return arith::AddFOp::create(B, L, R, Fuse);
+  // A product less a stored copy of itself, such as a score less the largest
+  // score, must be 0 and not the product's rounding error.
   case Operator::Sub:
-    return arith::SubFOp::create(B, L, R, Fuse);
+    return arith::SubFOp::create(B, L, R);
   case Operator::Mul:
     return arith::MulFOp::create(B, L, R, Fuse);
   case Operator::Div:

@@ -23,7 +23,8 @@ static Tuning tuneForCpu(const Machine &M, const KernelTraits &Traits) {
           .MostTasks = 1024,
           .LeastGrain = 1,
           .MostSummingTasks = 128,
-          .HubSize = 4096,
+          // The rounding error of a sum grows with the terms in a piece.
+          .HubSize = 512,
           .TileRows = std::clamp<int64_t>(
               TileBytes / std::max<int64_t>(Traits.TileRowBytes, 1), 1, 48),
           .Accumulators = Wide ? 24 : 12,

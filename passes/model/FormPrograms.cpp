@@ -170,21 +170,30 @@ private:
     Value X = Norm.getInput();
     Value Mean = B.statistic((Norm.getName() + ".mean").str(), shapeOf(X));
     Value Variance = B.statistic((Norm.getName() + ".var").str(), shapeOf(X));
-    if (Training) {
-      Value One = B.constant(1);
-      Value Rows = total(B.broadcast(One, setOf(X), {1}), "statistic");
-      Value Enough = B.apply(Fn::Gt, {Rows, One});
-      Value StepMean = B.div(total(X, "statistic"), Rows);
-      // Deviations sum to 0, so the variance has no slope along the mean.
-      Value Deviation = B.sub(X, B.apply(Fn::StopGradient, StepMean));
-      Value Squares = total(B.mul(Deviation, Deviation), "statistic");
-      track(Mean, StepMean, Enough);
-      track(Variance, B.div(Squares, B.sub(Rows, One)), Enough);
-      Mean = B.where(Enough, StepMean, Mean);
-      Variance = B.where(Enough, B.div(Squares, Rows), Variance);
-    }
-    return B.mul(B.sub(X, Mean),
-                 B.apply(Fn::Rsqrt, B.add(Variance, B.constant(Epsilon))));
+    auto Scale = [&](Value Centred, Value Spread) {
+      return B.mul(Centred,
+                   B.apply(Fn::Rsqrt, B.add(Spread, B.constant(Epsilon))));
+    };
+    if (!Training)
+      return Scale(B.sub(X, Mean), Variance);
+
+    Value One = B.constant(1);
+    Value Rows = total(B.broadcast(One, setOf(X), {1}), "statistic");
+    Value Enough = B.apply(Fn::Gt, {Rows, One});
+    auto Average = [&](Value V) { return B.div(total(V, "statistic"), Rows); };
+    // The second pass measures the first one's rounding error. Left in, that
+    // would keep the gradients from summing to 0 where the mean dwarfs the
+    // deviations.
+    Value Rough = B.apply(Fn::StopGradient, B.where(Enough, Average(X), Mean));
+    Value Deviation = B.sub(X, Rough);
+    Value Error = B.where(Enough, Average(Deviation), B.constant(0));
+    Value StepVariance =
+        B.apply(Fn::Relu, B.sub(Average(B.mul(Deviation, Deviation)),
+                                B.mul(Error, Error)));
+    track(Mean, B.add(Rough, Error), Enough);
+    track(Variance, B.mul(StepVariance, B.div(Rows, B.sub(Rows, One))), Enough);
+    return Scale(B.sub(Deviation, Error),
+                 B.where(Enough, StepVariance, Variance));
   }
 
   /// Moves a running statistic towards this step's value.

@@ -100,7 +100,7 @@ class SameModels(support.TestCase):
         for name, workload in WORKLOADS.items():
             with self.subTest(model=name):
                 data = generate.write(workload.dataset, generate.Recipe(0.01), self.folder)
-                figures = Peers(python, python).train(peer, workload, data)
+                figures = Peers(python, python).train(peer, workload, data, "--epochs", 12)
                 self.assertLess(figures["least_loss"], figures["first_loss"])
                 own = self.grad(support.compile_program(workload.model.read_text()), data)
                 weights = [own[key].shape for key in own if key.startswith("grad.")]

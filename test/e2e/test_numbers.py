@@ -67,6 +67,21 @@ model {
 }
 """
 
+PRODUCT_SCORES = """
+data {
+  nodes n { x: float }
+  edges e: n -> n
+}
+model {
+  param p: n[1] = zeros
+  h = n.x + p
+  over e {
+    output weights = softmax(h[src] * h[dst])
+  }
+  loss sin(weights)
+}
+"""
+
 
 def graph(x, edges, w=None, train=None):
     """Tables for the programs above. With `train`, only those nodes are in the loss."""
@@ -166,12 +181,36 @@ class Softmax(Numbers):
         }
         self.check(REDUCERS, graph([1, 2], self.EDGES[:4], [100, 101, -200, -201]), expected)
 
+    def test_a_huge_product_as_the_score(self):
+        """Fused into the subtraction of the largest score, it would leave its rounding error."""
+        tables = graph([123456.7, 98765.4], self.EDGES[:4], [0] * 4)
+        expected = {"output.weights": [1, 0, 1, 0], "grad.p": [0, 0]}
+        self.check(PRODUCT_SCORES, tables, expected, precisions=["f32"])
+
     def test_scores_of_minus_infinity(self):
         tables = graph([1, 2, 4], self.EDGES, [-INF, 0, 0, -INF, -INF, -INF])
         expected = {"output.weights": [0, 1, 1, 0, 0, 0], "output.attended": [2, 1, 0]}
         self.check(REDUCERS, tables, expected)
         expected = {"loss": [1], "grad.p": [0, 0, 0], "output.along": [0, 0, 1, 0, 0.5, 0.5]}
         self.check(MASKED_ATTENTION, tables, expected)
+
+
+class BatchNorm(Numbers):
+    PROGRAM = """
+    data { nodes n { x: float }, edges e: n -> n }
+    model {
+      param shift: [1] = zeros
+      output y = batch_norm(n.x + shift)
+      loss exp(y)
+    }
+    """
+
+    def test_a_mean_that_f32_cannot_hold(self):
+        """The mean is 2^20 + 1/3, and the variance 2/9."""
+        tables = graph([2**20, 2**20, 2**20 + 1], [(0, 1)])
+        low = -1 / 3 / math.sqrt(2 / 9 + 1e-5)
+        expected = {"output.y": [low, low, -2 * low], "grad.shift": [0]}
+        self.check(self.PROGRAM, tables, expected, precisions=["f32"])
 
 
 class Reducers(Numbers):

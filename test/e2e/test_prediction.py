@@ -113,6 +113,6 @@ class LargeTable(support.TestCase):
         features[last] = 3
         features.flush()
         (self.folder / "ids").write_text("0\n")
-        trainer = support.compile_program(self.PROGRAM.replace("float", "float[128]"))
+        trainer = support.compile_program(NoLoss.PROGRAM.replace("float", "float[128]"))
         outputs = self.predict(trainer, data, "--ids", self.folder / "ids")
         self.assertEqual(outputs["total"], [[3] * 128])

@@ -7,6 +7,7 @@ from unittest import mock
 from check import check
 from e2e import support
 from reference.differences import finite_difference_error
+from reference.evaluator import Step
 from reference.functions import FUNCTIONS
 from samples import generate, optional_passes
 from shrink import shrink
@@ -35,11 +36,11 @@ class Samples(support.TestCase):
         checked = 0
         for seed in range(SAMPLES):
             sample = replace(generate(seed), most_rows=12)
-            if "stop_gradient" not in text_of(sample):
-                error = finite_difference_error(*sample.write(self.folder))
-                # The error is NaN where there is no gradient.
-                self.assertFalse(error > 1e-5, f"seed {seed} is off by {error}")
-                checked += error <= 1e-5
+            inputs = sample.write(self.folder)
+            # No step is small enough to follow the sine of a huge value.
+            if "stop_gradient" not in text_of(sample) and Step(*inputs).largest_value() < 1e9:
+                self.assertLessEqual(finite_difference_error(*inputs), 1e-5, f"seed {seed}")
+                checked += 1
         self.assertGreater(checked, 0.6 * SAMPLES)
 
     def test_a_slightly_wrong_slope_is_found_and_shrunk(self):

@@ -11,8 +11,11 @@ STEPS = (1e-5, 1e-7, 1e-9)
 def finite_difference_error(program, data, weights):
     """The worst error along a random direction of each parameter, relative to the gradient."""
     random = np.random.default_rng(0)
-    gradients = Step(program, data, weights).gradients()
+    exact = Step(program, data, weights)
+    gradients = exact.gradients()
     whole = np.linalg.norm([np.linalg.norm(g.ravel()) for g in gradients.values()])
+    # A gradient that cancels to 0 is measured against what a difference of losses can resolve.
+    whole = max(whole, 1e-4 * abs(exact.loss()), 1e-30)
 
     def error(name, direction, size):
         above, below = (
