@@ -202,14 +202,15 @@ class BatchNorm(Numbers):
       param shift: [1] = zeros
       output y = batch_norm(n.x + shift)
       loss exp(y)
+      loss shift
     }
     """
 
     def test_a_mean_that_f32_cannot_hold(self):
-        """The mean is 2^20 + 1/3, and the variance 2/9."""
+        """The mean is 2^20 + 1/3, and the variance 2/9. The first loss has no slope."""
         tables = graph([2**20, 2**20, 2**20 + 1], [(0, 1)])
         low = -1 / 3 / math.sqrt(2 / 9 + 1e-5)
-        expected = {"output.y": [low, low, -2 * low], "grad.shift": [0]}
+        expected = {"output.y": [low, low, -2 * low], "grad.shift": [1]}
         self.check(self.PROGRAM, tables, expected, precisions=["f32"])
 
 
