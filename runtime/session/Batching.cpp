@@ -74,23 +74,24 @@ planSample(Session &Model, const plan::Program &Program, const Batching &Wanted,
                                       Program, Neighbours, MayHide);
 }
 
-/// Whether there is such a program, and all the fields that it walks are
-/// sparse.
-bool suitsData(const Session &Model, const plan::Program &Sparse) {
+/// Takes `Sparse`, if there is such a program and all the fields that it walks
+/// are sparse.
+Runner &addWholeGraph(Session &Model, const plan::Program &Dense,
+                      const plan::Program &Sparse) {
   const plan::Plan &Plan = Model.plan();
-  return !Sparse.Steps.empty() &&
-         std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
-           return Set.Kind != plan::SetKind::Entries ||
-                  isSparse(
-                      Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
-                          Set.Field));
-         });
+  bool Suits =
+      !Sparse.Steps.empty() &&
+      std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
+        return Set.Kind != plan::SetKind::Entries ||
+               isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
+                   Set.Field));
+      });
+  return Model.addFixed(Suits ? Sparse : Dense);
 }
 
 Runner &addWholeGraphTrainer(Session &Model) {
-  return Model.addFixed(suitsData(Model, Model.programs().SparseTrain)
-                            ? Model.programs().SparseTrain
-                            : Model.programs().Train);
+  return addWholeGraph(Model, Model.programs().Train,
+                       Model.programs().SparseTrain);
 }
 
 /// Roughly the time of a step, in element operations.
@@ -314,9 +315,8 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
                                std::move(Batches));
   }
   if (!Planned && infersAtOnce(Model, Wanted))
-    return Model.addFixed(suitsData(Model, Model.programs().SparseEvaluate)
-                              ? Model.programs().SparseEvaluate
-                              : Model.programs().Evaluate);
+    return addWholeGraph(Model, Model.programs().Evaluate,
+                         Model.programs().SparseEvaluate);
   if (!Planned)
     return addInference(Model, Model.programs().Evaluate, Wanted, Rows, Place);
   return Model.addStream(
