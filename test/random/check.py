@@ -30,6 +30,7 @@ PRECISIONS = {
 }
 
 
+SPLITS = ("train", "val", "test")
 # Flags that make `grad` reach the same gradients by another path.
 OTHER_WAYS = {"sampled": ("--batch-size", 10**6), "ranks": ("--ranks", 3)}
 
@@ -82,8 +83,7 @@ class Trial:
         if self.sample.precision == "f16" and step.largest_value() > F16_MOST / 2:
             return {"a value": np.inf}
         if command == "eval":
-            splits = filter(step.has_loss, ("train", "val", "test"))
-            return {f"{split}_loss": step.loss(split) for split in splits}
+            return {f"{split}_loss": step.loss(split) for split in SPLITS if step.has_loss(split)}
         if command == "train":
             return {"loss": step.loss()}
         return step.grad() if command == "grad" else step.outputs()
@@ -135,6 +135,11 @@ class Trial:
         self._run("train", device, "--out", out, *flags)
         return {"loss": support.read_log(out)[1]["loss"]}
 
+    def _reported_losses(self):
+        """A split with no rows is left out of the report."""
+        step = Step(*self.inputs, None, SEED)
+        return {f"{split}_loss" for split in SPLITS if step.has_loss(split)}
+
     def _can_be_sampled(self):
         """Statistics are over the rows of a sample, so they differ from the whole graph's."""
         plan = json.loads(
@@ -154,7 +159,10 @@ class Trial:
         if stage.command == "threads":
             same = self._grad("cpu", 1).read_bytes() == self._grad("cpu", 2).read_bytes()
             return None if same else "1 and 2 threads give different bytes"
-        error, where = self._error(self._actual(*stage), stage.command)
+        actual = self._actual(*stage)
+        if stage.command == "eval" and (extra := actual.keys() - self._reported_losses()):
+            return f"reports {sorted(extra)}, which have no rows"
+        error, where = self._error(actual, stage.command)
         if error <= self.precision.tolerance:
             return None
         # One trial can miss a value that is within rounding of a kink, such as relu's.

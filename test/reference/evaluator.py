@@ -111,11 +111,15 @@ class Step:
             found = found | np.isnan(marked)
         return found
 
+    def _set_of(self, op):
+        """That of a loss or metric, or None if both its operands are shared."""
+        return self.types[op.operands[0]].set or self.types[op.operands[1]].set
+
     def _counted(self, op, split):
         """A loss's or metric's operands, and which of their elements are in the split."""
         a, b = np.broadcast_arrays(*align(*(self.values[name] for name in op.operands)))
         counted = ~np.logical_or(*align(*map(self._unlabelled_in, op.operands)))
-        if rows := self.types[op.operands[0]].set or self.types[op.operands[1]].set:
+        if rows := self._set_of(op):
             counted = counted & align(self.data.rows(rows).split == split, a)[0]
         return a, b, counted
 
@@ -134,13 +138,9 @@ class Step:
 
     def has_loss(self, split):
         """Whether a loss has rows in the split. A shared one belongs to training."""
-        sets = [
-            self.types[op.operands[0]].set or self.types[op.operands[1]].set
-            for op in self._ops("loss")
-        ]
         return any(
             np.any(self.data.rows(rows).split == split) if rows else split == "train"
-            for rows in sets
+            for rows in map(self._set_of, self._ops("loss"))
         )
 
     def outputs(self):
