@@ -39,9 +39,13 @@ void catchInterrupts() {
     onSignal(Signal, askToStop, static_cast<int>(SA_RESETHAND));
 }
 
-void warnIfUntrained(const Session &Model) {
-  if (Model.options().Weights.empty() && !Model.layout().Slots.empty())
-    warn("no --weights were given, so the model is untrained");
+/// The statistics of `standardize` need no training: the data gives them.
+void requireWeights(const plan::Model &Declared, const Arguments &Given) {
+  if (Given.Weights.empty() &&
+      Declared.Parameters.size() > 2 * Declared.Standardizations.size())
+    throw Error("the model has parameters, so it needs --weights: a run "
+                "folder or a weights file. For untrained ones, run `train "
+                "--epochs 0`");
 }
 
 OlderRun olderRun(const Arguments &Given) {
@@ -70,7 +74,6 @@ std::string train(Session &Model, const Settings &Chosen,
 std::string eval(Session &Model, const Settings &Chosen) {
   if (Model.plan().Losses.empty() && Model.plan().Metrics.empty())
     throw Error("the model has no loss and no metric to evaluate");
-  warnIfUntrained(Model);
   Evaluator Evaluation(Model, Chosen.Batch, Coverage::Everything);
   Model.load({.OtherBytes = Evaluation.bytes()});
   Evaluation.load();
@@ -172,7 +175,6 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
   case Command::Predict:
     if (Model.plan().Outputs.empty())
       throw Error("the model has no output to predict");
-    warnIfUntrained(Model);
     predict(Model, Chosen.Batch,
             {Given.Out, Given.Ids, Given.Pairs, Given.TopK,
              Given.Format == "npy" ? OutputFormat::Npy : OutputFormat::Csv});
@@ -224,6 +226,8 @@ std::string runCommand(Arguments Given) {
       RunFolder::checkFree(Given.Out, olderRun(Given));
   }
   Settings Chosen = chooseSettings(File.plan(), Given);
+  if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
+    requireWeights(File.plan().Declared, Given);
   std::unique_ptr<Job> Started = startJob(File, Given);
   // These outlive a failure, so that a failed rank waits for no device.
   std::unique_ptr<Device> Target;

@@ -114,7 +114,8 @@ void Training::load() {
     Evaluation->load();
   if (keepsBest())
     BestWeights = Model.state().newFlat(true, "the best weights");
-  checkTrainingRows();
+  if (Given.Epochs > 0)
+    checkTrainingRows();
   if (Options.Resumed)
     resume(*Options.Resumed);
   if (!Model.peers().isAlone()) {

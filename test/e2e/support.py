@@ -188,6 +188,10 @@ class TestCase(unittest.TestCase):
         run(trainer, "train", "--data", data, "--out", out, *arguments, **options)
         return out
 
+    def untrained(self, trainer, data, *arguments):
+        """The flags that give a command the model's first weights."""
+        return ("--weights", TestCase.train(self, trainer, data, "--epochs", 0, *arguments))
+
     def predict(self, trainer, data, *arguments, weights=None, **options):
         """Each output as a list of rows, without the ids."""
         out = Path(tempfile.mkdtemp(dir=self.folder))

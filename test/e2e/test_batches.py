@@ -97,7 +97,10 @@ class Batches(support.TestCase):
         return [(device, limits) for device in support.DEVICES for limits in LIMITS]
 
     def test_predictions_and_metrics(self):
+        weights = self.untrained(self.trainer, self.data)
+
         def results(*flags, device="cpu"):
+            flags += weights
             scores = json.loads(self.command("eval", *flags, device=device).stdout)
             values = {name: [score] for name, score in scores.items()}
             self.command("predict", "--out", self.out, *flags, device=device)

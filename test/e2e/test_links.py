@@ -173,13 +173,15 @@ class Messages(support.TestCase):
         self.assertRegex(message, "set batch_size, or write `hide = false`")
 
     def test_a_prediction_that_cannot_be_sampled_says_so(self):
-        flags = ("--data", self.tables(**fact_tables()), "--out", self.folder / "out")
-        done = support.run(support.compile_program(FACTS), "predict", *flags, "--fanout", 2)
+        trainer, data = support.compile_program(FACTS), self.tables(**fact_tables())
+        flags = ("--data", data, "--out", self.folder / "out", *self.untrained(trainer, data))
+        done = support.run(trainer, "predict", *flags, "--fanout", 2)
         self.assertIn("sees every training edge", done.stderr)
 
     def test_ranking_says_that_it_is_not_sampled(self):
-        flags = ("--data", self.tables(**fact_tables()), "--fanout", 2)
-        done = support.run(support.compile_program(FACTS), "eval", *flags)
+        trainer, data = support.compile_program(FACTS), self.tables(**fact_tables())
+        flags = ("--data", data, "--fanout", 2, *self.untrained(trainer, data))
+        done = support.run(trainer, "eval", *flags)
         self.assertIn("ranking sees every training edge", done.stderr)
 
     def test_every_graph_keeps_edges_when_the_split_is_made(self):
@@ -214,9 +216,8 @@ class Messages(support.TestCase):
         data = self.tables(e=edge_table([(0, 1, 3, 0, 0), (1, 2, 5, 0, 0)], "w", "bonus", "at"))
         asked = self.tables("asked", pairs=edge_table([(0, 2, 10), (2, 1, 20)], "bonus"))
         out = self.folder / "out"
-        support.run(
-            trainer, "predict", "--data", data, "--out", out, "--pairs", asked / "pairs.csv"
-        )
+        flags = ("--pairs", asked / "pairs.csv", *self.untrained(trainer, data))
+        support.run(trainer, "predict", "--data", data, "--out", out, *flags)
         self.assertEqual(
             [float(row["score"]) for row in support.read_csv(out / "score.csv")], [15, 23]
         )

@@ -64,6 +64,10 @@ def descendants(pid):
     return children + [further for child in children for further in descendants(child)]
 
 
+def first_weights(test, data):
+    return test.untrained(support.compile_program(ROWS), data)
+
+
 class Agreement(support.TestCase):
     def test_gradients_are_weighed_by_rows(self):
         trainer = support.compile_program(ROWS)
@@ -79,7 +83,7 @@ class Agreement(support.TestCase):
     def test_metrics_come_from_all_rows(self):
         data = self.tables(**rows([1, -2, 3, -1, 2], "val", [1, 1, 0, 1, 0]))
         for device in support.DEVICES:
-            flags = ("--data", data, "--ranks", 2, "--batch-size", 5)
+            flags = ("--data", data, "--ranks", 2, "--batch-size", 5, *first_weights(self, data))
             report = json.loads(
                 support.run(support.compile_program(ROWS), "eval", *flags, device=device).stdout
             )
@@ -126,10 +130,10 @@ class Agreement(support.TestCase):
     def evaluate_under_mpirun(self, *visible, **options):
         """Starts one rank for each value of CUDA_VISIBLE_DEVICES."""
         data = self.tables(**rows([1, -2, 3, -1], "val", [1, 1, 0, 1]))
-        command = [*support.launcher("cuda"), *MPIRUN]
+        command, weights = [*support.launcher("cuda"), *MPIRUN], first_weights(self, data)
         for cards in visible:
             command += ["-n", 1, "env", f"CUDA_VISIBLE_DEVICES={cards}"]
-            command += [support.compile_program(ROWS), "eval", "--data", data, ":"]
+            command += [support.compile_program(ROWS), "eval", "--data", data, *weights, ":"]
         return support.call(*command[:-1], env=LOCAL, **options)
 
     def test_ranks_on_different_kinds_of_device_are_refused(self):
@@ -147,7 +151,8 @@ class Agreement(support.TestCase):
             self.assertEqual(json.loads(done.stdout)["val_accuracy"], 0.25)
 
     def test_more_ranks_than_gpus(self):
-        flags = ("--data", self.tables(**rows([1])), "--ranks", 3)
+        data = self.tables(**rows([1]))
+        flags = ("--data", data, "--ranks", 3, *first_weights(self, data))
         options = {"device": "cuda", "env": {"GNNC_SIM_GPUS": "2"}, "status": 1}
         message = support.run(support.compile_program(ROWS), "eval", *flags, **options).stderr
         self.assertIn("--ranks 3 needs a GPU for each rank, and 2 can be seen", message)
@@ -183,7 +188,8 @@ class Faults(support.TestCase):
         trainer, data = support.compile_program(ROWS), self.tables(**rows([1], "val"))
         env = {"GNNC_FORCE_COLLECTIVES": "1", "GNNC_SIM_NCCL_FAULT": "block:0:2"}
         options = {"device": "cuda", "env": env, "status": 1, "timeout": 60}
-        done = support.run(trainer, "eval", "--data", data, "--rank-timeout", 1, **options)
+        flags = ("--data", data, "--rank-timeout", 1, *first_weights(self, data))
+        done = support.run(trainer, "eval", *flags, **options)
         self.assertRegex(done.stderr, "rank 0: .* after 1 s")
 
     def test_a_cpu_rank_that_dies_or_stalls_ends_the_job(self):

@@ -101,7 +101,13 @@ def graph(x, edges):
     }
 
 
-class Draws(support.TestCase):
+class Untrained(support.TestCase):
+    def predict(self, trainer, data, *flags, weights=None, **options):
+        first = () if weights else self.untrained(trainer, data)
+        return super().predict(trainer, data, *flags, *first, weights=weights, **options)
+
+
+class Draws(Untrained):
     def test_every_pair_of_five_is_as_likely(self):
         count = 10_000
         edges = [(u, 5 + v) for v in range(count) for u in range(5)]
@@ -163,7 +169,7 @@ class Draws(support.TestCase):
             )
 
 
-class Time(support.TestCase):
+class Time(Untrained):
     def timed_tables(self, start):
         # Node 0 hears from 1, 2 and 3, and node 1 from 4 and 5.
         times = [start + at for at in (10, 20, 30, 10, 20)]
@@ -230,8 +236,9 @@ class Training(support.TestCase):
         self.assertLess(max(abs(a - b) for a, b in zip(on_cpu, on_cuda, strict=True)), 1e-4)
 
     def test_evaluation_in_batches_is_exact(self):
+        given = ("--data", self.data, *self.untrained(self.trainer, self.data))
         whole, batched = (
-            json.loads(support.run(self.trainer, "eval", "--data", self.data, *flags).stdout)
+            json.loads(support.run(self.trainer, "eval", *given, *flags).stdout)
             for flags in ((), ("--batch-size", 9))
         )
         self.assertEqual(list(whole), list(batched))
@@ -241,7 +248,8 @@ class Training(support.TestCase):
         (self.folder / "ids").write_text("59\n")
         counts = self.folder / "counts.json"
         results = []
-        for flags in ((), ("--ids", self.folder / "ids")):
+        weights = self.untrained(self.trainer, self.data)
+        for flags in (weights, (*weights, "--ids", self.folder / "ids")):
             env = {"GNNC_SIM_COUNTS": str(counts)}
             logits = self.predict(self.trainer, self.data, *flags, device="cuda", env=env)["logits"]
             kernels = json.loads(counts.read_text())["kernels"].values()
