@@ -79,6 +79,11 @@ public:
     Plan.CpuFeatures = Cpu.Features;
     Plan.Outline = outlineOf(Model);
     describeResults();
+    for (const plan::Table &Table : Plan.Declared.Tables)
+      if (llvm::is_contained(
+              llvm::map_range(Table.Fields, std::mem_fn(&plan::Field::Kind)),
+              plan::FieldKind::Time))
+        Model->setAttr(gnn::TimedAttr, mlir::UnitAttr::get(Model.getContext()));
     prepareBackend(*Model.getContext());
     if (Error Problem = runPasses(Model, Settings))
       return Problem;

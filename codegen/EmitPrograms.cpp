@@ -310,6 +310,8 @@ EmittedKernels codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
             .Case("sparse_evaluate", &Programs.SparseEvaluate)
             .Case("score", &Programs.Score)
             .Case("factors", &Programs.Factors)
+            .Case("sampled_score", &Programs.SampledScore)
+            .Case("sampled_factors", &Programs.SampledFactors)
             .Default(&Programs.PredictInTraining);
     ProgramPlanner(Library, Tables, *Out).run(Program);
   }

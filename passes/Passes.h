@@ -41,7 +41,10 @@ void planBuffers(ProgramOp Program);
 inline constexpr llvm::StringLiteral SeedsAttr = "seeds";
 /// On the module, if there is no such copy: why not.
 inline constexpr llvm::StringLiteral NotSampledAttr = "gnn.not_sampled_because";
-/// On that copy: a metric is on another set, so it cannot evaluate.
+/// On the module: the data has a time field, so links may be ranked under a
+/// time bound.
+inline constexpr llvm::StringLiteral TimedAttr = "gnn.timed";
+/// On the copy: a metric is on another set, so it cannot evaluate.
 inline constexpr llvm::StringLiteral NoEvaluationAttr = "no_evaluation";
 /// On an op whose value changes only with the data.
 inline constexpr llvm::StringLiteral OnceAttr = "invariant";

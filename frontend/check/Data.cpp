@@ -12,6 +12,11 @@ using plan::FieldKind;
 using plan::TableKind;
 
 bool setFill(Context &Ctx, plan::Field &F, const Term &Fill) {
+  if (F.Kind == FieldKind::Time) {
+    Ctx.warning(Fill.At, "a time takes no fill value, so this has no effect")
+        .help("a row whose time is empty is seen by no seed");
+    return true;
+  }
   F.Fill = Fill.number();
   if (F.Kind == FieldKind::Float) {
     if (std::abs(F.Fill.value_or(NAN)) <= std::numeric_limits<float>::max())
@@ -20,8 +25,7 @@ bool setFill(Context &Ctx, plan::Field &F, const Term &Fill) {
     return false;
   }
   const auto Integer = toInteger(Ctx, Fill);
-  if (!Integer || F.Kind == FieldKind::Time ||
-      (*Integer >= 0 && *Integer < F.Categories))
+  if (!Integer || (*Integer >= 0 && *Integer < F.Categories))
     return Integer.has_value();
   Ctx.mismatch(Fill,
                "a category from 0 to " + std::to_string(F.Categories - 1));
@@ -61,6 +65,7 @@ void declareSet(Context &Ctx, const ast::Set &S) {
   }
   plan::Table T{S.Name.str(), TableKind::Edges, S.Graphs.str(), S.Source.str(),
                 S.Destination.str()};
+  T.Timeless = S.Timeless;
   if (S.Keyword.Text == "graphs") {
     T.Kind = TableKind::Graphs;
     Known.Set = SetAttr::graphs(Ctx.ir(), T.Name);
@@ -75,6 +80,10 @@ void declareSet(Context &Ctx, const ast::Set &S) {
       reportDuplicate(Ctx.Messages, "field", Slot.Name.Text, Slot.Name.Where,
                       Field->second.Syntax->Name.Where);
     } else if (auto F = declareField(Ctx, Slot)) {
+      if (S.Timeless && F->Kind == FieldKind::Time)
+        Ctx.error(Slot.Name.Where,
+                  quote(T.Name) + " is timeless, so it can have no time field")
+            .help("remove this field, or the word `timeless`");
       Field->second.Index = T.Fields.size();
       T.Fields.push_back(std::move(*F));
     }

@@ -107,6 +107,7 @@ struct Set {
   Word Keyword;
   Word Name, Graphs, Source, Destination;
   std::vector<Slot> Fields;
+  bool Timeless = false;
 };
 
 struct Const {

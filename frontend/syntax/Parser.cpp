@@ -292,6 +292,7 @@ ast::Set parseSet(Cursor &In) {
   } else if (S.Keyword.Text == "nodes" && In.accept("in")) {
     S.Graphs = In.name("a graph set");
   }
+  S.Timeless = In.continuesWith("timeless") && In.accept("timeless");
   if (In.at("{"))
     In.braces(true, [&] { S.Fields.push_back(parseField(In)); });
   return S;

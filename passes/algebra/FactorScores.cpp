@@ -63,6 +63,17 @@ private:
            (Map.getKind() == MapKind::Compose && Map.getParts()[0] == End);
   }
 
+  /// Whether a map of a sample reaches the end by way of the whole set.
+  bool passesEnd(MapAttr Map) const {
+    return Map.getKind() == MapKind::Compose
+               ? llvm::any_of(Map.getParts(),
+                              [&](mlir::Attribute Part) {
+                                return passesEnd(llvm::cast<MapAttr>(Part));
+                              })
+               : Map.getKind() == End.getKind() && Map.getFrom().getScored() &&
+                     Map.getFrom() != End.getFrom();
+  }
+
   Value onNodes(Builder &B, GatherOp Gather) const {
     if (Gather.getMap() == End)
       return Gather.getInput();
@@ -82,7 +93,7 @@ private:
   Dependence classify(Operation *Op) const {
     if (auto Map = Op->getAttrOfType<MapAttr>("map")) {
       if (!isa<GatherOp, IndexOp>(Op) || !startsAtEnd(Map))
-        return Independent;
+        return passesEnd(Map) ? Curved : Independent;
       return isa<GatherOp>(Op) ? Linear : Curved;
     }
     auto In = llvm::map_to_vector(Op->getOperands(),
@@ -107,11 +118,12 @@ private:
 } // namespace
 
 void gnn::factorScores(ProgramOp Original) {
-  if (Original.getName() != "score")
+  llvm::StringRef Prefix = Original.getName();
+  if (!Prefix.consume_back("score"))
     return;
   Builder B(Original);
   auto Program = llvm::cast<ProgramOp>(B.clone(*Original));
-  Program.setName("factors");
+  Program.setName((Prefix + "factors").str());
   ResultOp Result = *Program.getOps<ResultOp>().begin();
   Value Score = Result.getValue();
   Factoring BySource(Program, MapAttr::of(MapKind::Source, setOf(Score)));

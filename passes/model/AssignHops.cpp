@@ -81,7 +81,9 @@ public:
   HopAssigner(ModelOp Model, SetAttr Batched)
       : Model(Model), Batched(Batched), B(Model),
         Seeds(Batched.isEdges() ? SetAttr::seedEdges(Batched)
-                                : SetAttr::sampled(Batched, 0)) {}
+                                : SetAttr::sampled(Batched, 0)),
+        BoundsLinks(Batched.getScored() &&
+                    Model->getParentOp()->hasAttr(TimedAttr)) {}
 
   /// Returns why the model cannot be sampled, or nothing.
   std::string run() {
@@ -176,8 +178,10 @@ private:
   llvm::SmallVector<Need> whereToCompute(Operation *Op) const {
     if (Op->getNumResults() == 0) {
       auto Metric = dyn_cast<MetricOp>(Op);
-      bool Dropped = (isa<OutputOp>(Op) && !Predicts) ||
-                     (Metric && (!Evaluates || Metric.getRanks()));
+      bool Dropped =
+          isa<OutputOp>(Op)
+              ? !(BoundsLinks ? isOnSeeds(Op) : Predicts)
+              : Metric && !(Metric.getRanks() ? BoundsLinks : Evaluates);
       return llvm::SmallVector<Need>(Dropped ? 0 : 1);
     }
     Value V = Op->getResult(0);
@@ -263,6 +267,8 @@ private:
   SetAttr Batched;
   Builder B;
   SetAttr Seeds;
+  /// Whether all that is on the scored links is copied, their ranking too.
+  bool BoundsLinks;
   bool Predicts = true, Evaluates = true;
   std::string Problem;
   ValueSet ForEachHop;

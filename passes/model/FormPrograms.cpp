@@ -236,9 +236,9 @@ void gnn::formPrograms(ModelOp Model) {
   if (!Model->hasAttr(NoEvaluationAttr))
     ProgramFormer(Model, Prefix + "evaluate", Purpose::Evaluate, false).run();
   ProgramFormer(Model, Prefix + "predict", Purpose::Predict, false).run();
-  if (Prefix.empty()) {
+  if (Prefix.empty())
     ProgramFormer(Model, "predict_in_training", Purpose::Predict, true).run();
-    ProgramFormer(Model, "score", Purpose::Score, false).run();
-  }
+  if (Prefix.empty() || Model->getParentOp()->hasAttr(TimedAttr))
+    ProgramFormer(Model, Prefix + "score", Purpose::Score, false).run();
   Model.erase();
 }

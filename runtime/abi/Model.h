@@ -40,6 +40,8 @@ struct Table {
   /// The node or graph sets at the ends of an edge set.
   std::string Source, Destination;
   std::vector<Field> Fields;
+  /// Every seed may see its rows, whatever dates the data has for them.
+  bool Timeless = false;
 };
 
 enum class InitKind : uint8_t { Constant, Glorot, Normal, Uniform };

@@ -20,7 +20,7 @@ namespace gnnc::plan {
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used)
-GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields)
+GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields, Timeless)
 GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
 GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
 GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
@@ -41,7 +41,7 @@ GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
 GNNC_JSON(Program, Buffers, Steps, Results)
 GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining, SampledTrain,
           SampledEvaluate, SampledPredict, SparseTrain, SparseEvaluate, Score,
-          Factors)
+          Factors, SampledScore, SampledFactors)
 GNNC_JSON(Loss, Set)
 GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)

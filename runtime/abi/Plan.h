@@ -276,7 +276,8 @@ struct Programs {
   /// The outputs as `Train` sees them, with dropout and batch statistics.
   Program PredictInTraining;
   /// The same as the first three, for a batch of seeds of `Plan::Seeds`. Their
-  /// results are on that set or shared. The last is empty if an output is not.
+  /// results are on that set or shared. The last is empty if an output is not,
+  /// but in a link model with a time field it just lacks that output.
   Program SampledTrain, SampledEvaluate, SampledPredict;
   /// The same as the first two, for the whole graph, through Entries sets.
   Program SparseTrain, SparseEvaluate;
@@ -287,6 +288,8 @@ struct Programs {
   /// Their dot product differs from the score by a term that ignores the
   /// candidate.
   Program Factors;
+  /// The same two for a batch of seeds, if the model has a time field.
+  Program SampledScore, SampledFactors;
 };
 
 struct Loss {

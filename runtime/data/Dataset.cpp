@@ -31,8 +31,8 @@ static void checkTimesAgree(const Dataset &Data) {
   std::string Dates, Integers;
   for (const Table &Rows : Data.Tables)
     for (const Field &Column : Rows.Fields)
-      if (Column.Kind == plan::FieldKind::Time && Column.Present &&
-          Rows.Rows > 0)
+      if (std::ranges::any_of(*Column.Times,
+                              [](int64_t Time) { return Time != NoTime; }))
         (Column.Dated ? Dates : Integers) = Rows.Name + "." + Column.Name;
   if (!Dates.empty() && !Integers.empty())
     throw Error(fmt::format("{} holds dates but {} holds integers, so their "

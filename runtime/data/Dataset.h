@@ -31,6 +31,7 @@ enum class Split : uint8_t { None, Train, Validation, Test };
 
 /// An empty label. A float label's is NaN.
 inline constexpr int32_t NoCategory = -1;
+/// An undated row's time.
 inline constexpr int64_t NoTime = std::numeric_limits<int64_t>::min();
 
 /// One field for every row. Only the array of its kind is filled.
@@ -81,6 +82,9 @@ struct Table {
   Lazy<Array<Split>> Splits;
   /// The fields that the model uses.
   std::vector<Field> Fields;
+  /// With LoadOptions::FindDates, for a table that has no time and is not
+  /// timeless: a column that seems to hold dates, or nothing.
+  std::string UndeclaredDates;
 
   /// Throws an Error if there is none.
   const Field &field(std::string_view FieldName) const;
@@ -108,6 +112,9 @@ struct LoadOptions {
   /// follow them, with a warning, while the category has room; then they are an
   /// error.
   std::map<std::string, std::vector<std::string>> KnownCategories;
+  /// If given, such a split follows this time field and not the ids.
+  std::string SplitTime;
+  bool FindDates = false;
 };
 
 /// Loads a table folder or opens a store. Throws an Error that names the place

@@ -1,6 +1,7 @@
 #include "runtime/data/Graphs.h"
 
 #include "runtime/data/Hash.h"
+#include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -68,13 +69,18 @@ static Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
   return Keys;
 }
 
-static void makeSplit(const Dataset &Data, Table &Rows) {
-  const Array<uint64_t> Keys = splitKeys(Data, Rows);
-  if (Keys.empty())
-    return;
+/// The rows with the least keys are for training, and those with the greatest
+/// for testing. Equal keys stay together, and a key of 0 is in no split.
+static Array<Split> splitByKeys(const Array<uint64_t> &Keys) {
+  Array<uint64_t> Sorted;
+  for (const uint64_t Key : Keys)
+    if (Key != 0)
+      Sorted.append(Key);
+  Array<Split> Splits(Keys.size());
+  if (Sorted.empty())
+    return Splits;
   const size_t Tenth =
-      Keys.size() < 3 ? 0 : std::max<size_t>((Keys.size() + 5) / 10, 1);
-  Array<uint64_t> Sorted(Keys.span());
+      Sorted.size() < 3 ? 0 : std::max<size_t>((Sorted.size() + 5) / 10, 1);
   const auto LargestWithout = [&](size_t Left) {
     uint64_t *Last = Sorted.end() - Left - 1;
     std::nth_element(Sorted.begin(), Last, Sorted.end());
@@ -82,19 +88,36 @@ static void makeSplit(const Dataset &Data, Table &Rows) {
   };
   const uint64_t Train = LargestWithout(2 * Tenth);
   const uint64_t Validation = LargestWithout(Tenth);
-
-  Array<Split> Splits(Keys.size());
   std::ranges::transform(Keys, Splits.begin(), [&](uint64_t Key) {
     if (Key <= Train)
-      return Split::Train;
+      return Key == 0 ? Split::None : Split::Train;
     return Key <= Validation ? Split::Validation : Split::Test;
   });
-  note(
-      fmt::format("'{}' has no split, so an 80/10/10 split was made: {} train, "
-                  "{} val and {} test rows",
-                  Rows.Name, std::ranges::count(Splits, Split::Train),
-                  std::ranges::count(Splits, Split::Validation),
-                  std::ranges::count(Splits, Split::Test)));
+  return Splits;
+}
+
+/// Keys in the order of the times, with 0 for an undated row.
+static Array<uint64_t> timeKeys(const Field &Column) {
+  Array<uint64_t> Keys(Column.Times->size());
+  std::ranges::transform(*Column.Times, Keys.begin(), [](int64_t Time) {
+    return static_cast<uint64_t>(Time) - static_cast<uint64_t>(NoTime);
+  });
+  return Keys;
+}
+
+/// `Time` may be null.
+static void makeSplit(const Dataset &Data, Table &Rows, const Field *Time) {
+  if (Rows.Rows == 0)
+    return;
+  Array<Split> Splits =
+      splitByKeys(Time != nullptr ? timeKeys(*Time) : splitKeys(Data, Rows));
+  note(fmt::format(
+      "'{}' has no split, so an 80/10/10 split was made{}: {} train, "
+      "{} val and {} test rows",
+      Rows.Name, Time != nullptr ? " in the order of " + quote(Time->Name) : "",
+      std::ranges::count(Splits, Split::Train),
+      std::ranges::count(Splits, Split::Validation),
+      std::ranges::count(Splits, Split::Test)));
   Rows.Splits = std::move(Splits);
 }
 
@@ -128,8 +151,9 @@ void completeSplits(Dataset &Data, const LoadOptions &Options) {
       continue;
     const int Graphs = SplitFrom(Rows);
     Table &Owner = Graphs < 0 ? Rows : Data.Tables[static_cast<size_t>(Graphs)];
+    const Field *Time = timeField(Rows, Options.SplitTime);
     if (Owner.Splits->empty())
-      makeSplit(Data, Owner);
+      makeSplit(Data, Time != nullptr ? Rows : Owner, Time);
   }
   for (Table &Rows : Data.Tables) {
     const int Graphs = SplitFrom(Rows);

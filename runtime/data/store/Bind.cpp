@@ -5,6 +5,7 @@
 #include "runtime/data/Schema.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/store/StoreFile.h"
+#include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
@@ -31,6 +32,14 @@ public:
   void start(std::vector<size_t> Columns, int64_t FirstRow) {
     Wanted = std::move(Columns);
     Row = static_cast<size_t>(FirstRow);
+  }
+
+  /// Leaves out wide fields, which would be read in full.
+  void select(const std::vector<bool> &Marked) override {
+    Wanted.clear();
+    for (size_t Column = 0; Column < Marked.size(); ++Column)
+      if (Marked[Column] && Stored.Fields[Column].Width == 1)
+        Wanted.push_back(Column);
   }
 
   bool next() override {
@@ -207,6 +216,11 @@ Dataset Store::bind(const plan::Model &Model,
     if (Options.Labels || Options.ScoredTable == Bound.Name)
       Bound.Splits = Stored.Splits;
     StoredRows Input(Origin, Stored);
+    if (Options.FindDates && lacksTime(Model.Tables[I]))
+      Bound.UndeclaredDates =
+          Tables[Position].UndeclaredDates.empty()
+              ? findDateColumn(Input, Model.Tables[I], Model)
+              : Tables[Position].UndeclaredDates;
     for (const plan::Field &Declared : Model.Tables[I].Fields) {
       const auto *Known = knownCategories(Options, Bound.Name, Declared.Name);
       if (isRead(Declared, Options) && Stored.Rows > 0)

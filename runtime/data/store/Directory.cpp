@@ -90,6 +90,7 @@ StoredTable parseTable(const Json &Entry) {
   Table.Shape.Destination = Entry.at("destination");
   Table.Rows = static_cast<int64_t>(count(Entry, "rows", MaxRows));
   Table.Implied = Entry.at("implied");
+  Table.UndeclaredDates = Entry.value("undeclared_dates", "");
   Table.Parts = parseBlocks(Entry);
   for (const Json &Field : Entry.at("fields"))
     Table.Fields.push_back(parseField(Field));
@@ -113,6 +114,8 @@ std::string printDirectory(const Directory &Tables) {
                     {"implied", Table.Implied},
                     {"blocks", printBlocks(Table.Parts)},
                     {"fields", Fields}});
+    if (!Table.UndeclaredDates.empty())
+      List.back()["undeclared_dates"] = Table.UndeclaredDates;
   }
   return Json{{"tables", List}}.dump();
 }

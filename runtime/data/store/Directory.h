@@ -55,6 +55,8 @@ struct StoredTable {
   int64_t Rows = 0;
   /// It had no file, so a model may call it by any name.
   bool Implied = false;
+  /// A column of dates that `import --model` left out, or nothing.
+  std::string UndeclaredDates;
   Blocks Parts;
   std::vector<StoredField> Fields;
 };

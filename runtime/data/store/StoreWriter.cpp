@@ -140,7 +140,8 @@ private:
     if (Options.Progress)
       Options.Progress(Rows.Name);
     StoredTable Stored{shapeOf(Data, Rows), Rows.Rows,
-                       Options.Implied.contains(Rows.Name)};
+                       Options.Implied.contains(Rows.Name),
+                       Rows.UndeclaredDates};
     Blocks &Parts = Stored.Parts;
     writeNames(Parts, "ids", *Rows.Ids);
     if (Rows.GraphTable >= 0)

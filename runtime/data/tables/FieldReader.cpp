@@ -182,10 +182,7 @@ public:
     } else if (const auto Instant = parseInstant(Text)) {
       add(*Instant, true, Row);
     } else if (isMissing(Text)) {
-      allowEmpty(Row, Column);
-      Values.append(In.Declared.Fill
-                        ? wholeNumber(*In.Declared.Fill).value_or(NoTime)
-                        : NoTime);
+      Values.append(NoTime);
     } else {
       refuse(Row, Column,
              "is not an integer or an ISO 8601 time such as 2024-01-31 or "

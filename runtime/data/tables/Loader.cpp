@@ -4,6 +4,7 @@
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/formats/Csv.h"
+#include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
@@ -82,7 +83,15 @@ private:
       Rows.Ids = Context.Ids[Position].take();
       Rows.Rows = static_cast<int64_t>(Rows.Ids->size());
     }
-    addUnreadLabels(Model.Tables[Position], Options, Rows);
+    const plan::Table &Declared = Model.Tables[Position];
+    addUnreadLabels(Declared, Options, Rows);
+    if (Options.FindDates && Files[Position] != nullptr &&
+        lacksTime(Declared)) {
+      Request Wanted = requestFor(Declared, Options);
+      Wanted.Everything = true;
+      Rows.UndeclaredDates =
+          findDateColumn(*Files[Position]->Open(Wanted), Declared, Model);
+    }
   }
 
   void completeEdges(size_t Position) {

@@ -1,0 +1,114 @@
+#include "runtime/data/tables/DateColumns.h"
+
+#include "runtime/data/formats/Values.h"
+
+#include <algorithm>
+#include <array>
+#include <regex>
+
+namespace gnnc::data {
+namespace {
+
+bool endsInAnyOf(std::string_view Name,
+                 std::initializer_list<std::string_view> Words) {
+  const std::string Plain = "_" + plainName(Name);
+  return std::ranges::count(Words, Plain.substr(Plain.rfind('_') + 1)) > 0;
+}
+
+bool hasField(const plan::Table &Declared, std::string_view Heading,
+              bool OnlyTimes) {
+  return std::ranges::any_of(Declared.Fields, [&](const plan::Field &Each) {
+    return namesMatch(Each.Name, Heading) &&
+           (!OnlyTimes || Each.Kind == plan::FieldKind::Time);
+  });
+}
+
+/// A model that reads a number as a feature has said what it is.
+bool isDate(const Cell &Value, bool IsFeature) {
+  static const std::regex LocalDate(
+      R"((\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][A-Za-z]{3,9}[- ]|[A-Za-z]{3,9} \d\d?, ))"
+      R"((19|20)\d\d|(19|20)\d\d[/.]\d\d?[/.]\d\d?|\d\d?/\d\d?/\d\d)");
+  constexpr size_t LongestDate = 20;
+  if (Value.Kind == Cell::Type::Instant)
+    return true;
+  if (!Value.isText())
+    return !IsFeature && Value.Size == 1 && isEpochTime(Value.number(0));
+  if (const auto Plain = parseNumber(Value.text()))
+    return !IsFeature && isEpochTime(Plain->Value);
+  const std::string_view Start = Value.text().substr(0, LongestDate);
+  return parseInstant(Value.text()) ||
+         std::regex_search(Start.begin(), Start.end(), LocalDate,
+                           std::regex_constants::match_continuous);
+}
+
+struct Candidate {
+  size_t Column;
+  bool IsFeature;
+  int64_t Values = 0, Dates = 0;
+};
+
+} // namespace
+
+bool isTimeName(std::string_view Name) {
+  return plainName(Name) == "time" ||
+         endsInAnyOf(Name, {"at", "date", "datetime", "timestamp", "ts"});
+}
+
+bool isEpochTime(double Value) {
+  // From 1990 to 2040.
+  return std::ranges::any_of(std::array{1., 1e3, 1e6, 1e9}, [&](double Unit) {
+    return Value > 6.3e8 * Unit && Value < 2.2e9 * Unit;
+  });
+}
+
+bool lacksTime(const plan::Table &Declared) {
+  return !Declared.Timeless &&
+         std::ranges::count(Declared.Fields, plan::FieldKind::Time,
+                            &plan::Field::Kind) == 0;
+}
+
+std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
+                           const plan::Model &Model) {
+  constexpr std::array Keys{"id", "src", "dst", "graph", "split"};
+  constexpr int64_t EnoughRows = 1000;
+  std::vector<Candidate> Candidates;
+  std::vector<bool> Wanted(Input.Headings.size());
+  for (size_t Column = 0; Column < Wanted.size(); ++Column) {
+    const std::string &Heading = Input.Headings[Column];
+    const std::string Plain = plainName(Heading);
+    const bool IsFeature = hasField(Declared, Heading, /*OnlyTimes=*/false);
+    if (isTimeName(Heading) ||
+        (!IsFeature && endsInAnyOf(Heading, {"time", "timestep", "step", "day",
+                                             "week", "month", "year"})) ||
+        std::ranges::any_of(Model.Tables, [&](const plan::Table &Other) {
+          return hasField(Other, Heading, /*OnlyTimes=*/true);
+        }))
+      return Heading;
+    Wanted[Column] =
+        std::ranges::count(Keys, Plain) == 0 && !splitNumbered(Plain);
+    if (Wanted[Column])
+      Candidates.push_back({Column, IsFeature});
+  }
+  Input.select(Wanted);
+  const auto AnyUnseen = [&] {
+    return std::ranges::count(Candidates, 0, &Candidate::Values) > 0;
+  };
+  for (int64_t Row = 0;
+       !Candidates.empty() && (Row < EnoughRows || AnyUnseen()) && Input.next();
+       ++Row) {
+    for (Candidate &Each : Candidates) {
+      const Cell &Value = Input.Cells[Each.Column];
+      if (Each.Values == EnoughRows || Value.empty() ||
+          (Value.isText() && isMissing(Value.text())))
+        continue;
+      ++Each.Values;
+      Each.Dates += isDate(Value, Each.IsFeature) ? 1 : 0;
+    }
+  }
+  for (const Candidate &Each : Candidates)
+    if (10 * Each.Dates > 9 * Each.Values)
+      return Input.Headings[Each.Column];
+  return {};
+}
+
+} // namespace gnnc::data

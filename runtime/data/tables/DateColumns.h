@@ -1,0 +1,28 @@
+// Recognises columns of dates that a model does not declare as a `time`.
+
+#ifndef GNNC_RUNTIME_DATA_TABLES_DATECOLUMNS_H
+#define GNNC_RUNTIME_DATA_TABLES_DATECOLUMNS_H
+
+#include "runtime/abi/Model.h"
+#include "runtime/data/formats/Rows.h"
+
+namespace gnnc::data {
+
+/// Whether people give this name to moments alone, and not to durations.
+bool isTimeName(std::string_view Name);
+
+/// Whether this could be a date of our era, in seconds or a finer unit since
+/// 1970.
+bool isEpochTime(double Value);
+
+/// Whether `Declared` has no time, and does not say that it needs none.
+bool lacksTime(const plan::Table &Declared);
+
+/// The heading of a column that seems to hold dates, by its name or by its
+/// first values, or nothing. `Input` is at its start.
+std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
+                           const plan::Model &Model);
+
+} // namespace gnnc::data
+
+#endif
