@@ -15,6 +15,7 @@ Columns: TypeAlias = dict[str, NDArray[Any]]
 Split: TypeAlias = Mapping[str, Any] | int
 
 _PARTS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+MASKS = tuple(f"{part}_mask" for part in _PARTS)
 _RESERVED = ("id", "src", "dst", "graph")
 
 

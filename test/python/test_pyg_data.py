@@ -69,6 +69,7 @@ class Tables(support.TestCase):
     def test_mistakes(self):
         both = tensor([True, False])
         for data, split, message in (
+            (pair(train_mask=torch.ones(5, dtype=bool)), None, "train_mask is not one row for"),
             (pair(train_mask=both, test_mask=both), None, "row 0 is in both train and test"),
             (pair(train_mask=torch.eye(2).bool()), None, "holds 2 splits"),
             (pair(), {"train": [2]}, "'train' has row 2, but there are 2"),

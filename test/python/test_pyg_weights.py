@@ -33,6 +33,9 @@ VARIANTS = {
     "layer": ("LayerNorm(h)", torch.nn.LayerNorm(4), record.alone),
     "gcn": ("GCN(bond, h, 3)", nn.GCNConv(4, 3, bias=False), record.plain),
     "sage": ("SAGE(bond, h, 3)", nn.SAGEConv(4, 3, root_weight=False, bias=False), record.plain),
+    "deviation": ('SAGE(bond, h, 3, aggr = "std")', nn.SAGEConv(4, 3, aggr="std"), record.plain),
+    "cached": ("GCN(bond, h, 3)", nn.GCNConv(4, 3, cached=True, aggr="sum"), record.plain),
+    "unfilled": ("GAT(bond, h, 3)", nn.GATConv(4, 3, dropout=0.5, fill_value=0.0), record.plain),
     "gin": ("GIN(bond, h, 3)", nn.GINConv(sequential()), record.plain),
     "gated": ("GatedGCN(bond, h, 3)", nn.ResGatedGraphConv(4, 3, root_weight=False), record.plain),
     "gat": ("GAT(bond, h, 3)", nn.GATConv(4, 3, bias=False), record.plain),
@@ -118,9 +121,87 @@ class Mistakes(support.TestCase):
             with self.subTest(message), self.assertRaisesRegex(ValueError, message):
                 gnnc.pyg.get_weights(torch.nn.ModuleList([module]))
 
-    def test_a_setting_with_no_counterpart(self):
-        with self.assertWarnsRegex(UserWarning, "GCN_0: .* improved=False"):
-            gnnc.pyg.get_weights(nn.GCNConv(2, 2, improved=True))
+    def test_settings_with_no_counterpart(self):
+        parts, backwards = torch.nn, {"flow": "target_to_source"}
+
+        class Residual(parts.Sequential):
+            def forward(self, x):
+                return x + super().forward(x)
+
+        def mlp(*widths, norm=None):
+            return nn.MLP([2, 2, *widths, 2], norm=norm)
+
+        def pna(aggregators, scalers=record.SCALERS):
+            return nn.PNAConv(2, 2, aggregators, scalers, torch.tensor([0, 1]))
+
+        for module, message in (
+            (nn.GCNConv(2, 2, improved=True), "GCN_0: improved=True .* improved=False"),
+            (nn.GCNConv(2, 2, normalize=False), "normalize=False"),
+            (nn.GCNConv(2, 2, node_dim=1), "node_dim=1"),
+            (nn.GCNConv(2, 2, aggr="mean"), "aggr='mean'"),
+            (nn.GINConv(mlp(), aggr="max"), "aggr='max'"),
+            (nn.GATConv(2, 2, aggr="mean"), "aggr='mean'"),
+            (nn.APPNP(2, 0.1, aggr="min"), "aggr='min'"),
+            (nn.RGCNConv(2, 2, 2, aggr="max"), "aggr='max'"),
+            (nn.SAGEConv(2, 2, aggr="median"), "aggr=MedianAggregation"),
+            (nn.SAGEConv(2, 2, aggr=["sum", "max"]), "aggr=MultiAggregation"),
+            (nn.SAGEConv(2, 2, normalize=True), "normalize=True"),
+            (nn.SAGEConv(2, 2, **backwards), "flow="),
+            (parts.Sequential(nn.APPNP(2, 0.1, **backwards)), "flow="),
+            (nn.SGConv(2, 2, add_self_loops=False), "add_self_loops=False"),
+            (nn.ChebConv(2, 2, 2, normalization="rw"), "normalization='rw'"),
+            (nn.ResGatedGraphConv(2, 2, act=parts.Tanh()), "act=Tanh"),
+            (nn.GATv2Conv(2, 2, edge_dim=1, fill_value=0.0), "fill_value=0.0"),
+            (nn.GATConv(2, 2, edge_dim=1, fill_value=torch.ones(1)), "fill_value=tensor"),
+            (nn.GINEConv(mlp(), edge_dim=2), "edge_dim=2"),
+            (nn.GINConv(mlp(2)), "two Linear"),
+            (nn.GINConv(Residual(*sequential())), "no Residual"),
+            (nn.GINConv(parts.Sequential(nn.Linear(2, 2), nn.MLP([2, 2]))), "in turn"),
+            (nn.EdgeConv(mlp(norm="batch_norm")), "no BatchNorm"),
+            (pna(["mean", "median"]), "aggregators=MedianAggregation"),
+            (pna(["mean"], ["linear"]), "scalers"),
+            (nn.AttentionalAggregation(nn.Linear(2, 1), parts.ReLU()), "nn=ReLU"),
+            (parts.LayerNorm([3, 2], elementwise_affine=False), "normalized_shape"),
+            (parts.Embedding(2, 2, max_norm=1), "max_norm=1"),
+            (nn.InstanceNorm(2, track_running_stats=True), "no standard layer"),
+        ):
+            for move in (gnnc.pyg.get_weights, lambda module: gnnc.pyg.set_weights(module, {})):
+                with self.subTest(message), self.assertRaisesRegex(ValueError, message):
+                    move(module.eval())
+
+    def test_every_convolution_refuses_the_other_flow(self):
+        for module, _ in EVERY:
+            if isinstance(module, nn.MessagePassing):
+                backwards = copy.deepcopy(module)
+                backwards.flow = "target_to_source"
+                with self.subTest(module), self.assertRaisesRegex(ValueError, "flow="):
+                    gnnc.pyg.get_weights(backwards)
+
+    def test_a_setting_of_training_matters_only_there(self):
+        for module, key in (
+            (nn.APPNP(2, 0.1, dropout=0.5), "dropout"),
+            (nn.GINConv(nn.MLP([2, 2, 2], dropout=0.5)), "dropout"),
+            (nn.MLP([2, 2, 2, 2], dropout=[0.1, 0.2, 0.0]), "dropout"),
+            (nn.BatchNorm(2, momentum=0.5), "momentum"),
+            (torch.nn.Embedding(2, 2, padding_idx=0), "padding_idx"),
+            (nn.SAGEConv(2, 2, aggr="std", aggr_kwargs={"semi_grad": True}), "semi_grad"),
+        ):
+            with self.subTest(module):
+                with self.assertRaisesRegex(ValueError, f"{key}=.*eval"):
+                    gnnc.pyg.get_weights(module)
+                gnnc.pyg.get_weights(module.eval())
+
+    def test_weights_that_no_module_takes(self):
+        layer = nn.Linear(2, 2, bias=False)
+        weights = {"Linear_0.W": np.ones((2, 2))}
+        with self.assertRaisesRegex(ValueError, "nothing like 'Linear_0.b'"):
+            gnnc.pyg.set_weights({"Linear_0": layer}, weights | {"Linear_0.b": np.ones(2)})
+        with self.assertRaisesRegex(ValueError, "no module takes 'head.W'"):
+            gnnc.pyg.set_weights(layer, weights | {"head.W": np.ones(2)})
+        self.assertFalse(layer.weight.eq(1).all())
+        with self.assertWarnsRegex(UserWarning, "'head.W'"):
+            gnnc.pyg.set_weights({"Linear_0": layer}, weights | {"head.W": np.ones(2)})
+        self.assertTrue(layer.weight.eq(1).all())
 
     def test_weights_that_do_not_fit_change_nothing(self):
         plain, tied = nn.GCNConv(2, 3, bias=False), nn.GATv2Conv(2, 3, share_weights=True)

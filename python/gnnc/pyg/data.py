@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch_geometric.data import Batch, Data, HeteroData
 
 from gnnc.columns import to_numpy
-from gnnc.graphs import Columns, Edges, Graph, Nodes, Split, edge_table_name, join_graphs
+from gnnc.graphs import MASKS, Columns, Edges, Graph, Nodes, Split, edge_table_name, join_graphs
 
 _STRUCTURE = ("edge_index", "num_nodes")
 
@@ -116,6 +116,11 @@ def to_tables(
         if _kinds(item) != _kinds(items[0]):
             raise ValueError(f"graph {index} has other node or edge types than graph 0")
     described, left = _describe(items, nodes, edges)
+    for key in left:
+        if key.rpartition(".")[2] in MASKS:
+            raise ValueError(
+                f"{key} is not one row for each node, edge or graph, so it is no split"
+            )
     if left:
         message = f"left out {', '.join(left)}: not one row for each node, edge or graph"
         warnings.warn(message, stacklevel=2)

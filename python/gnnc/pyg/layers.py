@@ -12,6 +12,8 @@ from typing import Any, TypeAlias
 import torch
 from torch_geometric import nn
 
+from gnnc.pyg import settings
+
 
 @dataclass
 class Fixed:
@@ -30,6 +32,8 @@ class Rule:
     views: Callable[[Any], Views]
     #: Attributes of the module, and the values that the standard layer assumes.
     assumes: dict[str, object] = field(default_factory=dict)
+    #: What the standard layer's messages can be combined by. None if its `views` check that.
+    aggregations: tuple[str, ...] | None = ("sum",)
     #: The parts of the module whose parameters play no part in its result.
     idle: Callable[[Any], list[Any]] = lambda module: []
 
@@ -73,48 +77,87 @@ def _batch_norm(m: Any) -> Views:
         raise ValueError("BatchNorm needs track_running_stats=True")
     if m.eps != 1e-5:
         raise ValueError(f"the standard BatchNorm's eps is 1e-5, not {m.eps}")
+    settings.require_in_training(m, "momentum", m.momentum, 0.1)
     statistics = {"mean": m.running_mean, "var": m.running_var}
     return _norm(m, m.num_features) | _under("batch_norm_0", statistics)
 
 
 def _layer_norm(m: Any) -> Views:
-    return _norm(m, m.in_channels if isinstance(m, nn.LayerNorm) else m.normalized_shape[-1])
+    if isinstance(m, nn.LayerNorm):
+        return _norm(m, m.in_channels)
+    settings.require(m, normalized_shape=m.normalized_shape[-1:])
+    return _norm(m, m.normalized_shape[0])
 
 
-def _leaves(m: Any) -> Iterator[Any]:
-    children = list(m.children())
-    if not children:
+def _embedding(m: Any) -> Views:
+    settings.require_in_training(m, "padding_idx", m.padding_idx, None)
+    settings.require_in_training(m, "scale_grad_by_freq", m.scale_grad_by_freq, False)
+    return {"W": m.weight}
+
+
+def _stages(m: Any) -> Iterator[Any]:
+    """What a network applies, in order. Any other module may do anything with its children."""
+    if type(m) is torch.nn.Sequential:
+        for part in m:
+            yield from _stages(part)
+    elif type(m) is nn.MLP:
+        for linear, norm in zip(m.lins, m.norms):
+            for part in (linear, m.act, norm) if m.act_first else (linear, norm, m.act):
+                yield from _stages(part)
+        yield from m.lins[len(m.norms) :]
+    elif type(m) is nn.BatchNorm:
+        yield m.module
+    elif m is not None and type(m) not in (torch.nn.Identity, torch.nn.Dropout):
         yield m
-    for child in children:
-        yield from _leaves(child)
 
 
 def _mlp(m: Any) -> Views:
     """PyG's MLP, or a Sequential of the same form."""
     linears, norms, order = [], [], ""
-    for part in _leaves(m):
-        if isinstance(part, torch.nn.Linear | nn.Linear):
+    for part in _stages(m):
+        if type(part) in (torch.nn.Linear, nn.Linear):
             linears.append(part)
             order += "L"
-        elif isinstance(part, torch.nn.BatchNorm1d):
+        elif type(part) is torch.nn.BatchNorm1d:
             norms.append(part)
             order += "N"
-        elif isinstance(part, torch.nn.ReLU):
+        elif type(part) is torch.nn.ReLU or part in (torch.relu, torch.nn.functional.relu):
             order += "R"
-        elif not isinstance(part, torch.nn.Dropout | torch.nn.Identity | torch.nn.ModuleList):
-            raise ValueError(f"the standard MLP has no {type(part).__name__}")
-    if isinstance(m, nn.MLP):
-        standard = (
-            m.plain_last and not (m.act_first and norms) and ("R" in order or len(linears) < 2)
-        )
-    else:
-        standard = bool(re.fullmatch("(LR)*L|(LNR)*L", order))
-    if not standard:
+        else:
+            name = getattr(part, "__name__", type(part).__name__)
+            raise ValueError(f"the standard MLP has no {name}")
+    if not re.fullmatch("(LR)*L|(LNR)*L", order):
         raise ValueError("the standard MLP has Linear, BatchNorm, ReLU in turn and ends in Linear")
     views = _linears(**{f"Linear_{index}": linear for index, linear in enumerate(linears)})
     for index, norm in enumerate(norms):
         views |= _under(f"BatchNorm_{index}", _batch_norm(norm))
     return views
+
+
+def _lone_mlp(m: Any) -> Views:
+    # The standard MLP has one rate, for all but the last layer.
+    even = [*m.dropout[:1] * (len(m.dropout) - 1), 0]
+    settings.require_in_training(m, "dropout", list(m.dropout), even)
+    return _mlp(m)
+
+
+def _inner_mlp(m: Any, *, norm: bool) -> Views:
+    """A convolution's network. `norm` says whether its standard one can have BatchNorm."""
+    views = _mlp(m)
+    if "Linear_1.W" not in views or "Linear_2.W" in views:
+        raise ValueError("the standard layer's network has two Linear layers")
+    if "BatchNorm_0.scale" in views and not norm:
+        raise ValueError("the standard layer's network has no BatchNorm; give its MLP norm=None")
+    for part in m.modules():
+        if type(part) in (nn.MLP, torch.nn.Dropout):
+            rate = max(part.dropout) if type(part) is nn.MLP else part.p
+            settings.require_in_training(part, "dropout", rate, 0)
+    return _under("MLP_0", views)
+
+
+def _appnp(m: Any) -> Views:
+    settings.require_in_training(m, "dropout", m.dropout, 0)
+    return {}
 
 
 def _gcn(m: Any) -> Views:
@@ -145,22 +188,35 @@ def _graph_conv(m: Any) -> Views:
 
 def _gin(m: Any) -> Views:
     eps = {"eps": m.eps} if isinstance(m.eps, torch.nn.Parameter) else {}
-    return _under("MLP_0", _mlp(m.nn)) | eps | _linears(edge=getattr(m, "lin", None))
+    edge = getattr(m, "lin", None)
+    if edge is not None and edge.in_channels == edge.out_channels:
+        raise ValueError(
+            f"edge_dim={edge.in_channels} does not carry over: the standard layer has no Linear "
+            "for edges that are as wide as the nodes"
+        )
+    return _inner_mlp(m.nn, norm=True) | eps | _linears(edge=edge)
 
 
 def _gated(m: Any) -> Views:
+    if type(m.act) is not torch.nn.Sigmoid and m.act not in (
+        torch.sigmoid,
+        torch.nn.functional.sigmoid,
+    ):
+        settings.require(m, act=torch.nn.Sigmoid())
     views = _linears(key=m.lin_key, query=m.lin_query, value=m.lin_value)
     return views | {"skip.W": _root(m, _matrix(m.lin_skip)), "b": _or_zeros(m.bias, m.out_channels)}
 
 
 def _nn_conv(m: Any) -> Views:
     root = _root(m, _matrix(getattr(m, "lin", None)))
-    return _under("MLP_0", _mlp(m.nn)) | {"U": root, "b": _or_zeros(m.bias, m.out_channels)}
+    return _inner_mlp(m.nn, norm=False) | {"U": root, "b": _or_zeros(m.bias, m.out_channels)}
 
 
 def _pna(m: Any) -> Views:
-    if m.aggr_module.scaler != ["identity", "amplification", "attenuation"]:
+    if list(m.aggr_module.scaler) != ["identity", "amplification", "attenuation"]:
         raise ValueError("the standard PNA's scalers are identity, amplification and attenuation")
+    for each in m.aggr_module.aggr.aggrs:
+        settings.require_aggregation(each, "aggregators", settings.EVERY_AGGREGATION)
     edge = getattr(m, "edge_encoder", None)
     return _linears(edge=edge, pre=m.pre_nns[0][0], post=m.post_nns[0][0], out=m.lin)
 
@@ -169,7 +225,13 @@ def _merged_width(m: Any) -> int:
     return int(m.out_channels * (m.heads if m.concat else 1))
 
 
+def _check_loops(m: Any) -> None:
+    if m.add_self_loops and m.lin_edge is not None:
+        settings.require(m, fill_value="mean")
+
+
 def _gat(m: Any) -> Views:
+    _check_loops(m)
     views = {"a_src": m.att_src[0], "a_dst": m.att_dst[0], "b": _or_zeros(m.bias, _merged_width(m))}
     if m.lin is not None:
         views["W"] = m.lin.weight.T
@@ -181,6 +243,7 @@ def _gat(m: Any) -> Views:
 
 
 def _gatv2(m: Any) -> Views:
+    _check_loops(m)
     views = {"W": m.lin_l.weight.T, "U": m.lin_r.weight.T, "a": m.att[0]}
     views |= {"b_src": _bias(m.lin_l), "b_dst": _bias(m.lin_r)}
     views["b"] = _or_zeros(m.bias, _merged_width(m))
@@ -227,7 +290,7 @@ def _hgt_idle(m: Any) -> list[Any]:
 
 
 def _attention_pool(m: Any) -> Views:
-    if not isinstance(m.gate_nn, torch.nn.Linear | nn.Linear):
+    if type(m.gate_nn) not in (torch.nn.Linear, nn.Linear):
         raise ValueError("the standard AttentionPool's gate is one Linear")
     return _linears(gate=m.gate_nn)
 
@@ -235,8 +298,8 @@ def _attention_pool(m: Any) -> Views:
 RULES: dict[type, Rule] = {
     torch.nn.Linear: Rule("Linear", _linear),
     nn.Linear: Rule("Linear", _linear),
-    nn.MLP: Rule("MLP", _mlp),
-    torch.nn.Embedding: Rule("Embedding", lambda m: {"W": m.weight}, {"max_norm": None}),
+    nn.MLP: Rule("MLP", _lone_mlp),
+    torch.nn.Embedding: Rule("Embedding", _embedding, {"max_norm": None}),
     torch.nn.BatchNorm1d: Rule("BatchNorm", _batch_norm),
     nn.BatchNorm: Rule("BatchNorm", lambda m: _batch_norm(m.module)),
     torch.nn.LayerNorm: Rule("LayerNorm", _layer_norm),
@@ -244,26 +307,28 @@ RULES: dict[type, Rule] = {
     nn.GraphNorm: Rule("GraphNorm", lambda m: _norm(m, m.in_channels) | {"alpha": m.mean_scale}),
     nn.GCNConv: Rule("GCN", _gcn, {"improved": False, "normalize": True}),
     nn.SGConv: Rule("SGC", lambda m: _linears(Linear_0=m.lin), {"add_self_loops": True}),
-    nn.APPNP: Rule("APPNP", lambda m: {}, {"add_self_loops": True, "normalize": True}),
+    nn.APPNP: Rule("APPNP", _appnp, {"add_self_loops": True, "normalize": True}),
     nn.GCN2Conv: Rule(
         "GCNII", lambda m: {"W": m.weight1}, {"add_self_loops": True, "normalize": True}
     ),
     nn.ChebConv: Rule("ChebConv", _cheb, {"normalization": "sym"}),
-    nn.SAGEConv: Rule("SAGE", _sage, {"normalize": False}),
-    nn.GraphConv: Rule("GraphConv", _graph_conv),
+    nn.SAGEConv: Rule("SAGE", _sage, {"normalize": False}, aggregations=settings.EVERY_AGGREGATION),
+    nn.GraphConv: Rule("GraphConv", _graph_conv, aggregations=settings.EVERY_AGGREGATION),
     nn.GINConv: Rule("GIN", _gin),
     nn.GINEConv: Rule("GINE", _gin),
-    nn.EdgeConv: Rule("EdgeConv", lambda m: _under("MLP_0", _mlp(m.nn))),
+    nn.EdgeConv: Rule(
+        "EdgeConv", lambda m: _inner_mlp(m.nn, norm=False), aggregations=settings.EVERY_AGGREGATION
+    ),
     nn.ResGatedGraphConv: Rule("GatedGCN", _gated),
-    nn.NNConv: Rule("NNConv", _nn_conv),
-    nn.PNAConv: Rule("PNA", _pna),
-    nn.GATConv: Rule("GAT", _gat, {"fill_value": "mean"}),
-    nn.GATv2Conv: Rule("GATv2", _gatv2, {"fill_value": "mean"}),
+    nn.NNConv: Rule("NNConv", _nn_conv, aggregations=settings.EVERY_AGGREGATION),
+    nn.PNAConv: Rule("PNA", _pna, aggregations=None),
+    nn.GATConv: Rule("GAT", _gat),
+    nn.GATv2Conv: Rule("GATv2", _gatv2),
     nn.TransformerConv: Rule(
         "Transformer", _transformer, idle=lambda m: [] if m.root_weight else [m.lin_skip]
     ),
-    nn.RGCNConv: Rule("RGCN", _rgcn),
-    nn.FastRGCNConv: Rule("RGCN", _rgcn),
+    nn.RGCNConv: Rule("RGCN", _rgcn, aggregations=("sum", "mean")),
+    nn.FastRGCNConv: Rule("RGCN", _rgcn, aggregations=("sum", "mean")),
     nn.HGTConv: Rule("HGT", _hgt, idle=_hgt_idle),
-    nn.AttentionalAggregation: Rule("AttentionPool", _attention_pool),
+    nn.AttentionalAggregation: Rule("AttentionPool", _attention_pool, {"nn": None, "mlp": None}),
 }

@@ -10,6 +10,7 @@ import torch
 from torch_geometric import nn
 
 from gnnc.columns import to_numpy
+from gnnc.pyg import settings
 from gnnc.pyg.layers import RULES, Fixed, Views
 from gnnc.weights import Arrays, Weights, read_weights
 
@@ -17,13 +18,19 @@ from gnnc.weights import Arrays, Weights, read_weights
 Layers: TypeAlias = torch.nn.Module | Mapping[str, Any]
 
 
+def _has_weights(module: Any) -> bool:
+    """Of its own. Running statistics are learned too."""
+    statistics = getattr(module, "running_mean", None)
+    return statistics is not None or bool(list(module.parameters(recurse=False)))
+
+
 def _find_layers(path: str, module: Any) -> Iterator[Any]:
     if type(module) in RULES:
         yield module
         return
-    if next(module.parameters(), None) is None:
+    if not any(type(part) in RULES or _has_weights(part) for part in module.modules()):
         return
-    if isinstance(module, nn.MessagePassing) or list(module.parameters(recurse=False)):
+    if isinstance(module, nn.MessagePassing) or _has_weights(module):
         raise ValueError(
             f"{path}: a {type(module).__name__} has parameters, and is no standard layer; "
             "pass a dictionary that names each module or tensor"
@@ -56,12 +63,11 @@ def _module_views(name: str, module: Any) -> Views:
     rule = RULES[type(module)]
     if any(map(torch.nn.parameter.is_lazy, module.parameters())):
         raise ValueError(f"the {kind} has no shapes yet; call it once first")
-    for key, value in rule.assumes.items():
-        if getattr(module, key) != value:
-            message = (
-                f"{name}: the standard {rule.layer} acts as {key}={value!r}, unlike this {kind}"
-            )
-            warnings.warn(message, stacklevel=4)
+    settings.require(module, **rule.assumes)
+    if isinstance(module, nn.MessagePassing):
+        settings.require_plain_messages(module)
+        if rule.aggregations:
+            settings.require_aggregation(module.aggr_module, "aggr", rule.aggregations)
 
     views = rule.views(module)
     placed = [tensor for view in views.values() for tensor in _tensors(view)]
@@ -101,6 +107,21 @@ def get_weights(layers: Layers) -> Arrays:
         return {name: to_numpy(_read(view).contiguous()) for name, view in _views(layers).items()}
 
 
+def _find_unused(layers: Layers, left: set[str]) -> list[str]:
+    """Only a dictionary may leave weights out, and only those of layers that it does not name."""
+    unused = sorted(key for key in left if not key.startswith("gnnc."))
+    for key in unused:
+        if not isinstance(layers, Mapping):
+            raise ValueError(
+                f"no module takes {key!r}, so the network is not the model; to load some layers "
+                "only, pass a dictionary of them, such as name_layers(network)"
+            )
+        for name in layers:
+            if key.startswith(f"{name}."):
+                raise ValueError(f"{name}: the module has nothing like {key!r}")
+    return unused
+
+
 def set_weights(layers: Layers, weights: Weights) -> None:
     """Loads gnnc's weights into the modules. After an error, they are as they were."""
     arrays = weights if isinstance(weights, Mapping) else read_weights(weights)
@@ -115,6 +136,7 @@ def set_weights(layers: Layers, weights: Weights) -> None:
             if new[name].shape != tensor.shape:
                 shapes = f"{list(new[name].shape)}, but the module needs {list(tensor.shape)}"
                 raise ValueError(f"{name!r} has the shape {shapes}")
+        unused = _find_unused(layers, arrays.keys() - views.keys())
         for name, view in views.items():
             _write(view, new[name])
         lost = [n for n, v in views.items() if not _read(v).allclose(new[n], 0, 0, equal_nan=True)]
@@ -125,6 +147,6 @@ def set_weights(layers: Layers, weights: Weights) -> None:
                 f"the module cannot hold {lost[0]!r}: it was made without that parameter "
                 "(bias=False or root_weight=False), or shares it with another"
             )
-    if unused := sorted(key for key in arrays.keys() - views.keys() if not key.startswith("gnnc.")):
+    if unused:
         message = f"no module takes {len(unused)} of the weights, such as {unused[0]!r}"
         warnings.warn(message, stacklevel=2)
