@@ -7,3 +7,4 @@ add_library(gnncCodegen STATIC ${sources})
 target_link_libraries(gnncCodegen
   PUBLIC gnncPasses gnncAbi
   PRIVATE ${GNNC_LLD_ELF} ${GNNC_LLD_COMMON} LLVM z zstd Threads::Threads)
+target_link_libraries(gnncCodegen INTERFACE $<LINK_ONLY:gnncSupport>)

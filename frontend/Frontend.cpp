@@ -88,6 +88,7 @@ std::optional<Translation> translateFile(mlir::MLIRContext &Ir,
     return std::nullopt;
   for (const SourceFile &File : Files.files())
     Result.Sources.push_back(File.text());
+  Result.Paths = Code.paths();
   return Result;
 }
 

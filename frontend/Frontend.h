@@ -27,6 +27,8 @@ struct Translation {
   plan::Model Declared;
   /// The text of every file read, for a compile cache.
   std::vector<std::string> Sources;
+  /// The model's file and those that it imports.
+  std::vector<std::string> Paths;
 };
 
 /// Prints errors and warnings to `Out`, and returns nothing after an

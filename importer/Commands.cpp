@@ -4,6 +4,7 @@
 #include "importer/Report.h"
 #include "importer/infer/Infer.h"
 #include "importer/init/Printer.h"
+#include "runtime/data/DataFiles.h"
 #include "runtime/data/store/StoreWriter.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
@@ -31,7 +32,8 @@ uint64_t budgetOf(const SourceOptions &Source) {
 }
 
 MemoryBudget startBudget(const SourceOptions &Source, const fs::path &Scratch) {
-  return {budgetOf(Source), Source.Scratch.empty() ? Scratch : Source.Scratch};
+  return {budgetOf(Source),
+          {Source.Scratch.empty() ? Scratch : Source.Scratch, "--scratch"}};
 }
 
 /// getrusage would also count the process that this one was forked from.
@@ -94,8 +96,25 @@ Loaded load(const SourceOptions &Source,
   return Result;
 }
 
+/// Throws an Error if standard output is one of them.
+//
+// Other tools' layouts find their files by name, at any depth, and any new
+// table would be imported the next time.
+CommandFiles checkedInputs(const fs::path &Source, const fs::path &Model = {}) {
+  CommandFiles Files;
+  data::listDataFiles(Source, {}, Files);
+  Files.looksIn(Source, "the data folder", [=](const fs::path &Relative) {
+    const std::string Suffix = extensionOf(Relative);
+    return data::tableOf(Source / Relative) || Suffix == ".txt" ||
+           Suffix == ".mtx" || Suffix == ".npy" || Suffix == ".yaml";
+  });
+  Files.reads(Model, "the model");
+  Files.prints();
+  return Files;
+}
+
 /// Where the store goes. Nothing but a store is ever replaced.
-fs::path chooseOutput(const fs::path &Asked) {
+fs::path chooseOutput(const fs::path &Asked, CommandFiles Files) {
   fs::path Path = Asked;
   if (isFolder(Asked) && !data::listFolder(Asked).empty() &&
       !data::findStore(Asked))
@@ -111,6 +130,7 @@ fs::path chooseOutput(const fs::path &Asked) {
       fs::file_size(Path, Failure) != 0)
     throw Error(Path.string() +
                 " exists and is not a store; it was left alone");
+  Files.writes(Path, "-o");
   const fs::path Folder = fs::absolute(Path).parent_path();
   fs::create_directories(Folder, Failure);
   if (access(Folder.c_str(), W_OK) != 0)
@@ -142,7 +162,8 @@ std::string runImport(const SourceOptions &Source,
   std::optional<plan::Model> Model;
   if (!Options.Model.empty())
     Model = readModel(Options.Model, Options.Defines);
-  const fs::path Output = chooseOutput(Options.Output);
+  const fs::path Output =
+      chooseOutput(Options.Output, checkedInputs(Source.Path, Options.Model));
   const MemoryBudget Budget =
       startBudget(Source, fs::absolute(Output).parent_path());
   Progress Meter(Source.Quiet);
@@ -173,7 +194,8 @@ std::string runInspect(const SourceOptions &Source, bool Verify) {
   const auto Path = data::findStore(Source.Path);
   if (!Path && !Verify)
     throw UsageError("name the store to write with -o STORE");
-  const MemoryBudget Budget = startBudget(Source, fs::temp_directory_path());
+  checkedInputs(Source.Path);
+  const MemoryBudget Budget = startBudget(Source, ScratchFolder::usual().Path);
   Progress Meter(Source.Quiet);
   const data::Store Stored(Path.value_or(Source.Path));
   if (!Verify)
@@ -183,7 +205,8 @@ std::string runInspect(const SourceOptions &Source, bool Verify) {
 }
 
 std::string runInit(const SourceOptions &Source, const std::string &Label) {
-  const MemoryBudget Budget = startBudget(Source, fs::temp_directory_path());
+  checkedInputs(Source.Path);
+  const MemoryBudget Budget = startBudget(Source, ScratchFolder::usual().Path);
   if (const auto Stored = data::findStore(Source.Path)) {
     if (Source.Changes.changeTables() || !Source.Changes.Ends.empty())
       throw UsageError("a store's tables cannot be changed; give those options "

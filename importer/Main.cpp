@@ -3,6 +3,8 @@
 
 #include "importer/Commands.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/InputFile.h"
+#include "runtime/support/Process.h"
 #include "runtime/support/Usage.h"
 
 #include <csignal>
@@ -56,7 +58,7 @@ static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
       .add_option(
           "--scratch", Source.Scratch,
           "Where data beyond the budget waits (default: beside the store, "
-          "or the temporary folder)")
+          "or in TMPDIR or /var/tmp)")
       ->check(CLI::ExistingDirectory.description(""))
       ->type_name("DIR");
   Command.add_flag("-q,--quiet", Source.Quiet, "Show no progress");
@@ -127,18 +129,22 @@ static int run(int Argc, char **Argv) {
   if (Source.Memory != 0 && Source.Memory < LeastMemory)
     throw UsageError("--memory-limit must be at least " +
                      formatBytes(LeastMemory));
+  std::string Result;
   if (!Import.parsed())
-    std::cout << runInit(Source, Label);
+    Result = runInit(Source, Label);
   else if (!Options.Output.empty())
-    std::cout << runImport(Source, Options);
+    Result = runImport(Source, Options);
   else
-    std::cout << runInspect(Source, Options.Verify);
-  if (!std::cout.flush())
+    Result = runInspect(Source, Options.Verify);
+  checkInputs();
+  if (!(std::cout << Result << std::flush))
     throwSystemError("cannot write to standard output");
   return 0;
 }
 
 int main(int Argc, char **Argv) {
+  openStandardDescriptors();
+  watchInputs();
   // A limit on file sizes then shows as an error that can be reported.
   (void)std::signal(SIGXFSZ, SIG_IGN);
   try {
@@ -149,7 +155,7 @@ int main(int Argc, char **Argv) {
     std::cerr << "error: " << Failure.what() << '\n';
     return 2;
   } catch (const std::exception &Failure) {
-    std::cerr << "error: " << Failure.what() << '\n';
+    std::cerr << "error: " << describeFailure(Failure) << '\n';
   }
   return 1;
 }

@@ -14,7 +14,8 @@ namespace gnnc::codegen {
 llvm::Expected<std::string> readFile(const llvm::Twine &Path,
                                      llvm::StringRef What);
 
-/// Writes it whole or not at all. `Mode` is subject to the umask.
+/// Writes it whole or not at all, and keeps a link that leads to it. `Mode` is
+/// subject to the umask.
 llvm::Error writeFile(const llvm::Twine &Path, llvm::StringRef Bytes,
                       llvm::sys::fs::perms Mode);
 

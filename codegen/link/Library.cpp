@@ -87,16 +87,26 @@ static Expected<std::string> linkLibrary(const Twine &Runtime,
       });
 }
 
+static StringRef libraryName(StringRef Path) {
+  StringRef Name = sys::path::filename(Path).rsplit(".so").first;
+  Name.consume_front("lib");
+  return Name;
+}
+
+std::string codegen::headerPathOf(StringRef Path) {
+  return (Path.drop_back(sys::path::filename(Path).size()) + libraryName(Path) +
+          ".h")
+      .str();
+}
+
 Error codegen::writeLibrary(StringRef RuntimeFolder, const TrainerParts &Parts,
                             StringRef Path) {
   const StringRef FileName = sys::path::filename(Path);
-  StringRef Name = FileName.rsplit(".so").first;
-  Name.consume_front("lib");
+  const StringRef Name = libraryName(Path);
   if (Name.empty() || !FileName.contains(".so"))
     return createStringError("a library is named like libNAME.so, not '" +
                              FileName + "'");
-  const std::string HeaderPath =
-      (Path.drop_back(FileName.size()) + Name + ".h").str();
+  const std::string HeaderPath = headerPathOf(Path);
   if (Error Problem = checkReplaceable(HeaderPath))
     return Problem;
 

@@ -7,6 +7,9 @@
 
 namespace gnnc::codegen {
 
+/// "DIR/NAME.h" for "DIR/libNAME.so".
+std::string headerPathOf(llvm::StringRef Path);
+
 /// For a `Path` of "DIR/libNAME.so", writes that and DIR/NAME.h, whose
 /// functions start with "gnnc_NAME_". `RuntimeFolder` holds gnnc-library.o and
 /// its header.

@@ -24,7 +24,10 @@ Expected<std::string> codegen::linkShared(
   std::vector<std::string> Paths;
   for (StringRef Bytes : Inputs) {
     Paths.push_back((Folder + "/input" + Twine(Paths.size())).str());
-    if (Error Problem = writeFile(Paths.back(), Bytes, fs::owner_all))
+    if (Error Problem = writeToOutput(Paths.back(), [&](raw_ostream &Out) {
+          Out << Bytes;
+          return Error::success();
+        }))
       return Problem;
   }
   const std::string Output = (Folder + "/output").str();

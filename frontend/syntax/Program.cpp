@@ -133,6 +133,13 @@ const Unit *Program::read(const std::string &Path, Span ImportedAt) {
   return Read[Key] = &U;
 }
 
+std::vector<std::string> Program::paths() const {
+  std::vector<std::string> Paths;
+  for (const auto &Entry : Read)
+    Paths.push_back(Entry.first);
+  return Paths;
+}
+
 void Program::computeVisible(Unit &Of,
                              const std::vector<const Unit *> &Standard) {
   std::set<const Unit *> Seen = {&Of};

@@ -42,6 +42,8 @@ public:
 
   /// The user's files, nearest to the first file first.
   std::vector<const Unit *> userUnits() const;
+  /// Where they were read from.
+  std::vector<std::string> paths() const;
   const Unit &unitAt(Span Where) const { return Units.at(Where.File); }
 
   /// Null if there is none. Reports a name that two imports define.

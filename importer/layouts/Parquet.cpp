@@ -3,6 +3,7 @@
 #include "importer/layouts/Adapters.h"
 #include "importer/layouts/Layout.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/InputFile.h"
 
 #ifdef GNNC_WITH_ARROW
 
@@ -180,7 +181,7 @@ private:
 class ParquetRows final : public RowSource {
 public:
   /// `Partition` is the path from the table's folder, such as "year=2020".
-  ParquetRows(const fs::path &Path, const fs::path &Partition) {
+  ParquetRows(const fs::path &Path, const fs::path &Partition) : Source(Path) {
     Origin = Path;
     open();
     std::shared_ptr<arrow::Schema> Schema;
@@ -247,8 +248,9 @@ private:
     Batching.set_pre_buffer(false);
     Batching.set_batch_size(2048);
     parquet::arrow::FileReaderBuilder Builder;
-    check(
-        Builder.Open(check(arrow::io::ReadableFile::Open(Origin)), Streaming));
+    check(Builder.Open(
+        check(arrow::io::ReadableFile::Open(Source.takeDescriptor())),
+        Streaming));
     File = check(Builder.properties(Batching)->Build());
   }
 
@@ -298,6 +300,7 @@ private:
     return true;
   }
 
+  InputFile Source;
   std::unique_ptr<parquet::arrow::FileReader> File;
   std::unique_ptr<arrow::RecordBatchReader> Batches;
   /// The field of the file's schema under each heading.

@@ -98,7 +98,8 @@ def call(program: Path, words: Sequence[str], quiet: bool = False) -> str:
             try:
                 for line in job.stderr or ():
                     messages.append(line)
-                    if not quiet:
+                    # A process that started with no standard error has None here.
+                    if not quiet and sys.stderr:
                         sys.stderr.write(line)
             except BaseException:
                 _stop(job)

@@ -93,10 +93,9 @@ def write_tables(folder: PathLike, tables: Mapping[str, Table], overwrite: bool 
     with tempfile.TemporaryDirectory(prefix=".", dir=path) as staged:
         for name, table in tables.items():
             _write_table(Path(staged), name, table)
-        for file in old:
+        new = {file.replace(path / file.name) for file in list(Path(staged).iterdir())}
+        for file in set(old) - new:
             file.unlink()
-        for file in Path(staged).iterdir():
-            file.rename(path / file.name)
     return path
 
 

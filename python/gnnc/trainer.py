@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gnnc.commands import PathLike, call, flags
+from gnnc.formulas import escape, unescape
 from gnnc.tables import Data, Table, columns_of, on_disk
 from gnnc.weights import Arrays, Weights, category_names, read_weights, write_weights
 
@@ -46,7 +47,7 @@ def _write_ids(ids: Iterable[object] | PathLike | None, file: Path) -> PathLike 
     for line in lines:
         if not line or "\n" in line:
             raise ValueError(f"ids: {line!r} cannot be listed: it is empty or has a line break")
-    file.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    file.write_text("".join(escape(line) + "\n" for line in lines), encoding="utf-8")
     return file
 
 
@@ -55,7 +56,10 @@ def _write_pairs(pairs: Table | PathLike | None, file: Path) -> PathLike | None:
         return pairs
     import pandas as pd
 
-    cells = {name: column.tolist() for name, column in columns_of("pairs", pairs).items()}
+    cells = {
+        escape(name): [escape(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
+        for name, column in columns_of("pairs", pairs).items()
+    }
     pd.DataFrame(cells).to_csv(file, index=False, quoting=csv.QUOTE_ALL)
     return file
 
@@ -65,6 +69,9 @@ def _read_frame(file: Path, categories: list[set[str]]) -> "pd.DataFrame":
 
     # Ids and names are text, even `007` and `NA`.
     frame = pd.read_csv(file, dtype=str, keep_default_na=False)
+    for column in frame.columns:
+        if (escaped := frame[column].str.startswith("'")).any():
+            frame.loc[escaped, column] = frame.loc[escaped, column].map(unescape)
     for column in frame.columns.difference(["id", "src", "dst"]):
         if not any(frame[column].isin(names).all() for names in categories):
             with suppress(ValueError):
@@ -138,7 +145,7 @@ class Trainer:
     ) -> "dict[str, pd.DataFrame]":
         """Each output as a data frame, with the rows' ids and the names of categories."""
         with self._scratch(weights) as (folder, file):
-            out = self._predict(data, folder, ids, pairs, weights=file, **options)
+            out = self._predict(data, folder, ids, pairs, weights=file, format="csv", **options)
             categories = category_names(file) if file else []
             return {path.stem: _read_frame(path, categories) for path in sorted(out.glob("*.csv"))}
 

@@ -1,6 +1,7 @@
 #include "runtime/cli/CommandLine.h"
 
 #include "runtime/cpu/Machine.h"
+#include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Usage.h"
 #include "runtime/train/Settings.h"
@@ -61,6 +62,7 @@ private:
   CLI::App App{"A graph neural network, compiled by gnnc."};
   Arguments Parsed;
   std::optional<std::string> Seed;
+  std::optional<int> Ranks;
 };
 
 Parser::Parser(const std::string &Name) {
@@ -85,6 +87,10 @@ Parser::Parser(const std::string &Name) {
       ->excludes(Overwrite);
   addPath(Train, "--trace", Parsed.Trace, "FILE",
           "Write the first steps' times as a Chrome trace");
+  Train.add_option("--compiled-from", Parsed.Sources)
+      ->allow_extra_args(false)
+      ->take_all()
+      ->group("");
   addSettings(Train, TrainFlags);
 
   addCommand(Command::Eval, "eval", "Print the metrics of each split");
@@ -187,7 +193,7 @@ CLI::App &Parser::addCommand(Command Which, const char *Name,
       ->check(CLI::Range(1, MaxThreads));
   Added.add_option("--seed", Seed, "The default is 0")->type_name("N");
   Added
-      .add_option("--ranks", Parsed.Ranks,
+      .add_option("--ranks", Ranks,
                   "Processes that share each batch: one for each GPU")
       ->check(CLI::Range(1, MaxRanks));
   Added
@@ -240,6 +246,9 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
             : Mistake.what());
   }
   Parsed.Words = std::span(Words, Count).subspan(1);
+  Parsed.Ranks = Ranks.value_or(1);
+  if (Ranks != 1)
+    Parsed.Launched = launchedPlace();
   if (std::isnan(Parsed.RankTimeout) ||
       std::isnan(Parsed.FeatureCache.value_or(0)))
     throw UsageError("--rank-timeout and --feature-cache take numbers");

@@ -2,6 +2,7 @@
 #define GNNC_RUNTIME_CLI_COMMANDLINE_H
 
 #include "runtime/abi/Model.h"
+#include "runtime/device/Ranks.h"
 
 #include <filesystem>
 #include <span>
@@ -14,12 +15,16 @@ struct Arguments {
   Command Chosen = Command::Train;
   std::filesystem::path Data, Weights, Out, Ids, Pairs, Trace;
   std::vector<std::string> Runs;
+  /// The files that `gnnc run` compiled.
+  std::vector<std::string> Sources;
   std::string Device = "auto";
   /// Empty for the command's default.
   std::string Format;
   /// 0 for the machine's default.
   int Threads = 0;
   int Ranks = 1;
+  /// Its place in an MPI job, unless `--ranks 1` keeps it out.
+  std::optional<RankPlace> Launched;
   double RankTimeout = 300;
   std::optional<uint64_t> Seed;
   size_t MemoryLimit = 0;

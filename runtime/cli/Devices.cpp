@@ -82,26 +82,44 @@ void requireOwnGpus(Job &Started, const Device &Opened) {
           First, Rank));
 }
 
+bool sharesWork(const Arguments &Given) {
+  return Given.Chosen != Command::Predict && Given.Chosen != Command::Plan;
+}
+
+/// Null if this process is to work alone. A cluster may make an MPI job of
+/// every step, so tasks with their own outputs are taken to be independent.
+std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankPlace Launched) {
+  if (Given.Ranks > 1 && Given.Ranks != Launched.Size)
+    throw UsageError(fmt::format("--ranks is {}, but the launcher started {}",
+                                 Given.Ranks, Launched.Size));
+  std::unique_ptr<Job> Joined = joinMpiJob(Given.RankTimeout);
+  if (Joined->Place.Size != Launched.Size)
+    throw Error("the launcher does not belong to the MPI that this trainer "
+                "loads; with srun, give --mpi=pmix, or else set GNNC_MPI_SHIM. "
+                "With --ranks 1, each task runs alone");
+  const std::string Own = Given.Out.empty() ? "" : absolute(Given.Out).string();
+  const std::vector<std::string> All = Joined->onHost()->gatherBytes(Own);
+  const bool OneOutput = std::ranges::count(All, Own) == Launched.Size;
+  if (sharesWork(Given) && (OneOutput || Given.Ranks > 1))
+    return Joined;
+  Joined->finish();
+  if (!sharesWork(Given) &&
+      std::ranges::find(All, Own) - All.begin() < Joined->Place.Rank)
+    std::exit(0);
+  if (!OneOutput)
+    note("the launcher's tasks differ in --out, so this one runs alone");
+  return nullptr;
+}
+
 } // namespace
 
 std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given) {
-  bool Shares =
-      Given.Chosen != Command::Predict && Given.Chosen != Command::Plan;
-  std::optional<RankPlace> Launched = launchedPlace();
-  if (Launched && Given.Ranks > 1 && Given.Ranks != Launched->Size)
-    throw UsageError(fmt::format("--ranks is {}, but the launcher started {}",
-                                 Given.Ranks, Launched->Size));
-  if (Launched && !Shares && Launched->Rank > 0)
-    std::exit(0);
-  if (!Shares || (!Launched && Given.Ranks == 1 && !collectivesAreForced()))
-    return nullptr;
-  std::unique_ptr<Job> Started =
-      Launched ? joinMpiJob(Given.RankTimeout) : startLocally(File, Given);
-  if (Launched && Started->Place.Size != Launched->Size)
-    throw Error(
-        "the launcher does not belong to the MPI that this trainer loads; "
-        "with srun, give --mpi=pmix, or else set GNNC_MPI_SHIM");
-  if (Started->Place.Rank > 0)
+  std::unique_ptr<Job> Started;
+  if (Given.Launched)
+    Started = joinLaunched(Given, *Given.Launched);
+  else if (sharesWork(Given) && (Given.Ranks > 1 || collectivesAreForced()))
+    Started = startLocally(File, Given);
+  if (Started && Started->Place.Rank > 0)
     silenceRemarks();
   return Started;
 }
@@ -132,7 +150,7 @@ std::unique_ptr<Device> openDevice(const CompiledModel &File,
       WhyNotCuda = Problem.what();
     }
   }
-  if (Started && launchedPlace()) {
+  if (Started && Given.Launched) {
     requireOneKindOfDevice(*Started, Opened ? "" : WhyNotCuda);
     if (Opened)
       requireOwnGpus(*Started, *Opened);

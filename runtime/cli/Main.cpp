@@ -2,6 +2,8 @@
 
 #include "runtime/cli/Commands.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/InputFile.h"
+#include "runtime/support/Process.h"
 
 #include <malloc.h>
 
@@ -33,6 +35,8 @@ ExitStatus run(int Count, const char *const *Words) {
 } // namespace
 
 int main(int Count, char **Words) {
+  gnnc::openStandardDescriptors();
+  gnnc::watchInputs();
   mallopt(M_MMAP_THRESHOLD, MappedAllocationBytes);
   // A closed pipe or a file-size limit is then an error and not a crash.
   std::signal(SIGPIPE, SIG_IGN);
@@ -46,7 +50,7 @@ int main(int Count, char **Words) {
   } catch (const std::bad_alloc &) {
     std::fputs("error: out of memory\n", stderr);
   } catch (const std::exception &Problem) {
-    std::fprintf(stderr, "error: %s\n", Problem.what());
+    std::fprintf(stderr, "error: %s\n", gnnc::describeFailure(Problem).c_str());
   }
   return Failure;
 }

@@ -5,10 +5,9 @@
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/VectorLoops.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/ScratchFile.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -124,32 +123,9 @@ private:
   ThreadPool Pool;
 };
 
-/// Unlike /tmp, /var/tmp is seldom held in memory.
-Address mapScratchFile(size_t Bytes) {
-  const char *Chosen = std::getenv("TMPDIR");
-  std::string Folder = Chosen && *Chosen ? Chosen : "/var/tmp";
-  std::string Name = Folder + "/gnnc-scratch-XXXXXX";
-  int File = mkostemp(Name.data(), O_CLOEXEC);
-  void *Mapped = MAP_FAILED;
-  if (File >= 0) {
-    unlink(Name.c_str());
-    int Failure = posix_fallocate(File, 0, static_cast<off_t>(Bytes));
-    if (Failure == 0)
-      Mapped =
-          mmap(nullptr, Bytes, PROT_READ | PROT_WRITE, MAP_SHARED, File, 0);
-    Failure = Failure != 0 ? Failure : errno;
-    close(File);
-    errno = Failure;
-  }
-  if (Mapped == MAP_FAILED)
-    throwSystemError("cannot make a scratch file of " + formatBytes(Bytes) +
-                     " in " + Folder + " (TMPDIR picks another folder)");
-  return reinterpret_cast<Address>(Mapped);
-}
-
 Address CpuDevice::allocate(size_t Bytes, FarBytes Far) {
   if (Far.End > Far.Begin)
-    return mapScratchFile(Bytes);
+    return reinterpret_cast<Address>(ScratchFolder::usual().mapFile(Bytes));
   size_t Length = roundUp(Bytes, PageBytes);
   size_t Slack = Bytes >= HugePageBytes ? HugePageBytes : 0;
   void *Mapped = mmap(nullptr, Length + Slack, PROT_READ | PROT_WRITE,

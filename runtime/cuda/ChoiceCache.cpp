@@ -1,6 +1,7 @@
 #include "runtime/cuda/ChoiceCache.h"
 
 #include "runtime/support/AtomicFile.h"
+#include "runtime/support/FolderLock.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -68,15 +69,15 @@ void ChoiceCache::add(const std::string &Key, int Choice) {
   Known[Key] = Unsaved[Key] = Choice;
 }
 
-// The file is replaced whole, so it needs no lock. Of two runs that save at the
-// same moment, one may lose its latest choices.
+// The file is replaced whole, so only writers need the lock.
 void ChoiceCache::save() {
   if (Unsaved.empty() || File.empty())
     return;
   std::map<std::string, int> All = std::exchange(Unsaved, {});
-  All.merge(readChoices(File));
   try {
     createFolder(File.parent_path());
+    const FolderLock Lock(File.parent_path());
+    All.merge(readChoices(File));
     if (fs::is_other(File))
       fs::remove(File);
     writeFileAtomically(File, nlohmann::json(All).dump(0) + "\n");

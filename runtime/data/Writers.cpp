@@ -1,23 +1,16 @@
 #include "runtime/data/Writers.h"
 
-#include "runtime/data/formats/Values.h"
-#include "runtime/support/Error.h"
+#include "runtime/data/formats/Formulas.h"
 
 #include <fmt/format.h>
 
 #include <iterator>
-#include <utility>
 
 namespace gnnc::data {
-
-void CsvWriter::startCell() {
-  if (!FirstCell)
-    Row += ',';
-  FirstCell = false;
-}
+namespace {
 
 /// Whether a reader could split, trim or skip `Text`. Quotes protect it.
-static bool needsQuotes(std::string_view Text) {
+bool needsQuotes(std::string_view Text) {
   const auto IsEdgy = [](char C) {
     const auto Byte = static_cast<unsigned char>(C);
     return Byte <= ' ' || Byte >= 0x7f || C == '#';
@@ -26,42 +19,56 @@ static bool needsQuotes(std::string_view Text) {
          Text.find_first_of(",;|\t\"\r\n") != std::string_view::npos;
 }
 
-static bool looksLikeFormula(std::string_view Text) {
-  return Text.find_first_of("=@+-") == 0 && Text.size() > 1 &&
-         !parseNumber(Text);
-}
+class CsvWriter final : public TableWriter {
+public:
+  explicit CsvWriter(const std::filesystem::path &Path) : File(Path) {}
 
-void CsvWriter::text(std::string_view Text) {
-  startCell();
-  // Any escape that a spreadsheet respects would change the text for others.
-  if (looksLikeFormula(Text) && !std::exchange(Warned, true))
-    warn(quote(Text) + " is written as it is, and a spreadsheet may run it as "
-                       "a formula; import the file's columns as text");
-  if (!needsQuotes(Text)) {
-    Row += Text;
-    return;
+  void text(std::string_view Text) override {
+    startCell();
+    const size_t Quotes = needsQuotes(Text) ? 1 : 0;
+    Row.append(Quotes, '"');
+    if (needsEscape(Text))
+      Row += FormulaEscape;
+    for (const char C : Text)
+      Row.append(C == '"' ? 2 : 1, C);
+    Row.append(Quotes, '"');
   }
-  Row += '"';
-  for (const char C : Text)
-    Row.append(C == '"' ? 2 : 1, C);
-  Row += '"';
-}
+  /// The shortest number that reads back as `Value`.
+  void number(float Value) override {
+    startCell();
+    fmt::format_to(std::back_inserter(Row), "{}", Value);
+  }
+  void integer(int64_t Value) override {
+    startCell();
+    Row += std::to_string(Value);
+  }
+  void endRow() override {
+    Row += '\n';
+    File.write(Row);
+    Row.clear();
+  }
+  void commit() override { File.commit(); }
 
-void CsvWriter::number(float Value) {
-  startCell();
-  fmt::format_to(std::back_inserter(Row), "{}", Value);
-}
+private:
+  /// No cell is written as nothing.
+  void startCell() {
+    if (!Row.empty())
+      Row += ',';
+  }
 
-void CsvWriter::integer(int64_t Value) {
-  startCell();
-  Row += std::to_string(Value);
-}
+  AtomicFile File;
+  std::string Row;
+};
 
-void CsvWriter::endRow() {
-  Row += '\n';
-  File.write(Row);
-  Row.clear();
-  FirstCell = true;
+} // namespace
+
+std::unique_ptr<TableWriter> createCsv(const std::filesystem::path &Path,
+                                       std::span<const OutputColumn> Columns) {
+  auto Writer = std::make_unique<CsvWriter>(Path);
+  for (const OutputColumn &Column : Columns)
+    Writer->text(Column.Name);
+  Writer->endRow();
+  return Writer;
 }
 
 void writeNpy(const std::filesystem::path &Path, std::span<const float> Values,

@@ -6,30 +6,38 @@
 #include "runtime/support/AtomicFile.h"
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 namespace gnnc::data {
 
-/// Writes CSV that the loader reads back unchanged.
-class CsvWriter {
-public:
-  explicit CsvWriter(const std::filesystem::path &Path) : File(Path) {}
+enum class ColumnType : uint8_t { Text, Float, Integer };
 
-  /// Adds a cell that stays text, such as a heading, an id or a name.
-  void text(std::string_view Text);
-  /// Adds the shortest number that reads back as `Value`.
-  void number(float Value);
-  void integer(int64_t Value);
-  void endRow();
-  void commit() { File.commit(); }
-
-private:
-  void startCell();
-
-  AtomicFile File;
-  std::string Row;
-  bool FirstCell = true, Warned = false;
+struct OutputColumn {
+  std::string Name;
+  ColumnType Type;
 };
+
+/// Writes a table, cell by cell. A cell has its column's type, or is a number
+/// in a column of text.
+class TableWriter {
+public:
+  virtual ~TableWriter() = default;
+
+  virtual void text(std::string_view Text) = 0;
+  virtual void number(float Value) = 0;
+  virtual void integer(int64_t Value) = 0;
+  virtual void endRow() = 0;
+  virtual void commit() = 0;
+};
+
+/// The loader reads it back unchanged, and a spreadsheet runs none of its text.
+std::unique_ptr<TableWriter> createCsv(const std::filesystem::path &Path,
+                                       std::span<const OutputColumn> Columns);
+/// It holds every text exactly.
+std::unique_ptr<TableWriter>
+createParquet(const std::filesystem::path &Path,
+              std::span<const OutputColumn> Columns);
 
 /// Writes an f32 array of `Shape`, whose first axis is the rows.
 void writeNpy(const std::filesystem::path &Path, std::span<const float> Values,

@@ -1,6 +1,7 @@
 #include "runtime/predict/OutputFiles.h"
 
 #include "runtime/data/Writers.h"
+#include "runtime/data/formats/Formulas.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -26,6 +27,19 @@ std::vector<std::string> readLines(const std::filesystem::path &Path) {
 
 } // namespace
 
+OutputFormat outputFormatNamed(std::string_view Name) {
+  if (Name == "parquet")
+    return OutputFormat::Parquet;
+  return Name == "npy" ? OutputFormat::Npy : OutputFormat::Csv;
+}
+
+std::vector<std::string> OutputFiles::namesOf(const std::string &Output,
+                                              OutputFormat Format) {
+  if (Format == OutputFormat::Npy)
+    return {Output + ".npy", Output + ".ids.csv"};
+  return {Output + (Format == OutputFormat::Csv ? ".csv" : ".parquet")};
+}
+
 OutputFiles::OutputFiles(Structure &Whole, CategoryNames Categories)
     : Plan(Whole.plan()), Data(Whole.dataset()),
       Categories(std::move(Categories)), Whole(Whole) {}
@@ -38,15 +52,19 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
 
   Listed.emplace();
   std::vector<std::string> Lines = readLines(IdFile);
-  for (size_t Line = 0; Line < Lines.size(); ++Line) {
-    const std::string &Id = Lines[Line];
-    bool Known = Id.empty();
+  auto Keep = [&](std::string_view Id) {
+    bool Found = false;
     for (const auto &[Table, Index] : Indexes) {
       if (int32_t Row = Index.find(Id); Row >= 0) {
         (*Listed)[Table].push_back(Row);
-        Known = true;
+        Found = true;
       }
     }
+    return Found;
+  };
+  for (size_t Line = 0; Line < Lines.size(); ++Line) {
+    const std::string &Id = Lines[Line];
+    bool Known = Keep(data::withoutEscape(Id)) || Keep(Id) || Id.empty();
     if (!Known && (Line > 0 || Id != "id"))
       throw Error(IdFile.string() + ":" + std::to_string(Line + 1) +
                   ": no output has a row with the id " + quote(Id));
@@ -129,24 +147,32 @@ std::vector<const data::Field *> OutputFiles::linkCategories(int Set) const {
   return Found;
 }
 
-void OutputFiles::writeCsv(const std::filesystem::path &Path,
-                           const OutputValues &Output,
-                           std::span<const IdColumn> Columns, RowSpan Rows,
-                           bool WithValues) const {
+void OutputFiles::writeTable(const std::filesystem::path &Path,
+                             const OutputValues &Output,
+                             std::span<const IdColumn> Columns, RowSpan Rows,
+                             OutputFormat Format) const {
+  using enum data::ColumnType;
   const std::string &Name = Output.Result->Name;
-  int64_t Width = WithValues ? Output.Width : 0;
-  data::CsvWriter File(Path);
-  for (const IdColumn &Column : Columns)
-    File.text(Column.Heading);
-  std::vector<const data::Field *> Kinds = linkCategories(Output.Set);
-  for (const data::Field *Kind : Kinds)
-    File.text(Kind->Name);
-  for (int64_t I = 0; I < Width; ++I)
-    File.text(Width == 1 ? Name : Name + "_" + std::to_string(I));
-  File.endRow();
-
+  int64_t Width = Format == OutputFormat::Npy ? 0 : Output.Width;
   bool IsCategory = described(*Output.Result).Categories > 0;
   std::span<const std::string> Names = namesFor(*Output.Result);
+  data::ColumnType CategoryType = Names.empty() ? Integer : Text;
+  std::vector<const data::Field *> Kinds = linkCategories(Output.Set);
+
+  std::vector<data::OutputColumn> Headings;
+  for (const IdColumn &Column : Columns)
+    Headings.push_back({Column.Heading, Text});
+  for (const data::Field *Kind : Kinds)
+    Headings.push_back(
+        {Kind->Name, Kind->CategoryNames.empty() ? Integer : Text});
+  for (int64_t I = 0; I < Width; ++I)
+    Headings.push_back({Width == 1 ? Name : Name + "_" + std::to_string(I),
+                        IsCategory ? CategoryType : Float});
+  const std::unique_ptr<data::TableWriter> Writer =
+      Format == OutputFormat::Parquet ? data::createParquet(Path, Headings)
+                                      : data::createCsv(Path, Headings);
+  data::TableWriter &File = *Writer;
+
   for (int32_t Row : Rows) {
     for (const IdColumn &Column : Columns)
       File.text((*Data.Tables[Column.Table].Ids)[Column.Rows[Row]]);
@@ -158,8 +184,10 @@ void OutputFiles::writeCsv(const std::filesystem::path &Path,
         File.integer(Value);
     }
     for (float Value : Output.Values.span().subspan(Row * Width, Width)) {
-      if (!IsCategory || !(Value >= 0))
+      if (!IsCategory)
         File.number(Value);
+      else if (!(Value >= 0))
+        File.integer(-1);
       else if (Value < static_cast<float>(Names.size()))
         File.text(Names[static_cast<size_t>(Value)]);
       else
@@ -173,11 +201,11 @@ void OutputFiles::writeCsv(const std::filesystem::path &Path,
 void OutputFiles::write(const OutputValues &Output,
                         const std::filesystem::path &Folder,
                         OutputFormat Format) {
-  const std::string &Name = Output.Result->Name;
+  std::vector<std::string> Names = namesOf(Output.Result->Name, Format);
   std::vector<IdColumn> Columns = idColumns(Output.Set, *Output.Result);
   RowList Rows = chooseRows(Output.Set, Columns);
-  if (Format == OutputFormat::Csv)
-    return writeCsv(Folder / (Name + ".csv"), Output, Columns, Rows, true);
+  if (Format != OutputFormat::Npy)
+    return writeTable(Folder / Names[0], Output, Columns, Rows, Format);
 
   std::span<const float> Values = Output.Values.span();
   std::vector<int64_t> Shape = Output.Shape;
@@ -188,9 +216,9 @@ void OutputFiles::write(const OutputValues &Output,
     Values = Kept.span();
     Shape[0] = std::ssize(Rows);
   }
-  data::writeNpy(Folder / (Name + ".npy"), Values, Shape);
+  data::writeNpy(Folder / Names[0], Values, Shape);
   if (!Columns.empty())
-    writeCsv(Folder / (Name + ".ids.csv"), Output, Columns, Rows, false);
+    writeTable(Folder / Names[1], Output, Columns, Rows, Format);
 }
 
 } // namespace gnnc

@@ -6,7 +6,10 @@
 
 namespace gnnc {
 
-enum class OutputFormat : uint8_t { Csv, Npy };
+enum class OutputFormat : uint8_t { Csv, Npy, Parquet };
+
+/// As `--format` spells it. Empty for the default.
+OutputFormat outputFormatNamed(std::string_view Name);
 
 /// Writes outputs under the user's own ids and category names.
 class OutputFiles {
@@ -20,7 +23,11 @@ public:
   /// After `keepOnly`: the rows of a table that it found.
   RowSpan listed(int Table) { return (*Listed)[Table]; }
 
-  /// Writes NAME.csv, or else NAME.npy with its rows' ids in NAME.ids.csv.
+  /// The file of an output's values, and that of its rows' ids if it is
+  /// another.
+  static std::vector<std::string> namesOf(const std::string &Output,
+                                          OutputFormat Format);
+
   void write(const OutputValues &Output, const std::filesystem::path &Folder,
              OutputFormat Format);
 
@@ -37,9 +44,10 @@ private:
   const plan::Output &described(const plan::Result &Result) const;
   std::span<const std::string> namesFor(const plan::Result &Result) const;
   std::vector<const data::Field *> linkCategories(int Set) const;
-  void writeCsv(const std::filesystem::path &Path, const OutputValues &Output,
-                std::span<const IdColumn> Columns, RowSpan Rows,
-                bool WithValues) const;
+  /// For Npy, it writes only the ids.
+  void writeTable(const std::filesystem::path &Path, const OutputValues &Output,
+                  std::span<const IdColumn> Columns, RowSpan Rows,
+                  OutputFormat Format) const;
 
   const plan::Plan &Plan;
   const data::Dataset &Data;

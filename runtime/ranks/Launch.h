@@ -14,7 +14,8 @@ namespace gnnc {
 /// waits.
 inline constexpr int StopSignal = SIGUSR2;
 
-/// This process's place, if `mpirun` or `srun` started it.
+/// This process's place, if `mpirun` or `srun` started it as one of several
+/// ranks of an MPI job.
 std::optional<RankPlace> launchedPlace();
 
 /// For a launched process. Throws an Error if there is no MPI to load.

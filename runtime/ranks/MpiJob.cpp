@@ -125,14 +125,20 @@ private:
 
 } // namespace
 
+// Every task of a Slurm step has SLURM_PROCID and SLURM_STEP_NUM_TASKS, but
+// only a process manager makes them one job. `srun --mpi=pmi2` and MPICH's
+// launcher set PMI_RANK and PMI_SIZE, and `srun --mpi=pmix` sets PMIX_RANK and
+// no size. The first match decides, since mpirun may itself run inside a step.
 std::optional<RankPlace> launchedPlace() {
   for (auto [RankName, SizeName] :
        {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
         {"PMI_RANK", "PMI_SIZE"},
-        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+        {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}}) {
     const char *Rank = std::getenv(RankName), *Size = std::getenv(SizeName);
-    if (Rank && Size && std::atoi(Size) > 1)
-      return RankPlace{std::atoi(Rank), std::atoi(Size)};
+    if (!Rank || !Size)
+      continue;
+    const RankPlace Place{std::atoi(Rank), std::atoi(Size)};
+    return Place.Size > 1 ? std::optional(Place) : std::nullopt;
   }
   return std::nullopt;
 }

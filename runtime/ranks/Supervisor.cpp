@@ -167,6 +167,9 @@ std::unique_ptr<Job> forkRanks(int Count, double Timeout) {
 void relaunchWithMpi(int Count, std::span<const char *const> Words) {
   std::string Ranks = std::to_string(Count);
   std::string Self = std::filesystem::read_symlink("/proc/self/exe");
+  // Another `gnnc run` may have put its own copy into the cache since.
+  if (!std::filesystem::exists(Self))
+    Self = fmt::format("/proc/{}/exe", getpid());
   // The ranks share this machine, so they need no network and no binding.
   std::vector<const char *> Command = {"mpirun",
                                        "--allow-run-as-root",

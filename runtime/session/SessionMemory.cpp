@@ -2,6 +2,7 @@
 
 #include "runtime/session/Session.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/ScratchFile.h"
 
 #include <fmt/format.h>
 
@@ -73,6 +74,8 @@ MemoryPlan Session::measure(StateCopies Copies) {
   else if (Needed > Free)
     Planned.Shortage = Report.describeShortage(
         Needed, Target.describe() + " has " + formatBytes(Free) + " free");
+  else if (Target.isHost() && Report.Far > 0)
+    Planned.Shortage = ScratchFolder::usual().shortage(Report.Far);
   return Planned;
 }
 

@@ -1,24 +1,28 @@
 #include "runtime/support/AtomicFile.h"
 
+#include "runtime/support/CommandFiles.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/InputFile.h"
 
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <fcntl.h>
+#include <random>
 #include <unistd.h>
+#include <utility>
 
 namespace fs = std::filesystem;
 
 namespace gnnc {
 
 static constexpr size_t BufferBytes = size_t{1} << 18U;
-static constexpr mode_t ReadWrite = 0666;
 
+/// Processes that share a folder may have the same id, in containers or on
+/// other machines.
 static std::string temporaryName(const fs::path &Path) {
-  static std::atomic<unsigned> Count;
-  return Path.parent_path() / (".gnnc-partial-" + std::to_string(getpid()) +
-                               "-" + std::to_string(Count++));
+  std::random_device Source;
+  const uint64_t Number = std::uniform_int_distribution<uint64_t>()(Source);
+  return Path.parent_path() / (".gnnc-partial-" + std::to_string(Number));
 }
 
 static std::string descriptorPath(int Descriptor) {
@@ -26,30 +30,31 @@ static std::string descriptorPath(int Descriptor) {
 }
 
 /// A file with no name leaves nothing behind even if the process is killed.
-static int openUnnamed(const fs::path &Folder) {
+static int openUnnamed(const fs::path &Folder, unsigned Mode) {
   const int Descriptor = open(Folder.empty() ? "." : Folder.c_str(),
-                              O_TMPFILE | O_WRONLY | O_CLOEXEC, ReadWrite);
+                              O_TMPFILE | O_WRONLY | O_CLOEXEC, Mode);
   if (Descriptor < 0 || access(descriptorPath(Descriptor).c_str(), F_OK) == 0)
     return Descriptor;
   close(Descriptor);
   return -1;
 }
 
-AtomicFile::AtomicFile(fs::path Target) : Path(std::move(Target)) {
+AtomicFile::AtomicFile(fs::path Target, unsigned Mode)
+    : Path(std::move(Target)) {
   std::error_code Ignored;
   const fs::file_status Status = fs::status(Path, Ignored);
   Direct = fs::exists(Status) && !fs::is_regular_file(Status);
   if (Direct) {
     Descriptor = open(Path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    if (fs::exists(Status) && fs::is_symlink(Path, Ignored))
-      Path = fs::canonical(Path);
-    Descriptor = openUnnamed(Path.parent_path());
+    if (fs::is_symlink(Path, Ignored))
+      Path = realPlace(Path);
+    Descriptor = openUnnamed(Path.parent_path(), Mode);
   }
   if (Descriptor < 0 && !Direct) {
     Temporary = temporaryName(Path);
-    Descriptor = open(Temporary.c_str(),
-                      O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, ReadWrite);
+    Descriptor =
+        open(Temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, Mode);
   }
   if (Descriptor < 0)
     fail();
@@ -91,6 +96,7 @@ void AtomicFile::write(std::string_view Bytes) {
 void AtomicFile::commit() {
   writeThrough(Pending);
   Pending.clear();
+  checkInputs();
   if (Direct)
     return;
   if (fsync(Descriptor) != 0)
@@ -103,7 +109,9 @@ void AtomicFile::commit() {
       fail();
     Temporary = std::move(Name);
   }
-  if (std::rename(Temporary.c_str(), Path.c_str()) != 0)
+  // A program cannot be run while it is open for writing.
+  if (close(std::exchange(Descriptor, -1)) != 0 ||
+      std::rename(Temporary.c_str(), Path.c_str()) != 0)
     fail();
   Temporary.clear();
 }
@@ -112,6 +120,15 @@ void writeFileAtomically(const fs::path &Path, std::string_view Bytes) {
   AtomicFile File(Path);
   File.write(Bytes);
   File.commit();
+}
+
+void syncFolder(const fs::path &Path) {
+  // Some file systems refuse, and have no other way.
+  if (const int Folder = open(Path.c_str(), O_RDONLY | O_CLOEXEC);
+      Folder >= 0) {
+    fsync(Folder);
+    close(Folder);
+  }
 }
 
 void createFolder(const std::filesystem::path &Path) {

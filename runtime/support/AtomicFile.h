@@ -11,10 +11,14 @@ namespace gnnc {
 
 /// A buffered file that takes its name, whole, on `commit`. Until then, and if
 /// that is never called, whatever had the name is untouched. A device or a pipe
-/// is written directly. Every failure throws an Error.
+/// is written directly. Every failure throws an Error, and so does a change to
+/// an InputFile, since the bytes may come from both of its versions.
 class AtomicFile {
 public:
-  explicit AtomicFile(std::filesystem::path Path);
+  static constexpr unsigned ReadWrite = 0666;
+
+  /// `Mode` is subject to the umask.
+  explicit AtomicFile(std::filesystem::path Path, unsigned Mode = ReadWrite);
   AtomicFile(const AtomicFile &) = delete;
   AtomicFile &operator=(const AtomicFile &) = delete;
   ~AtomicFile();
@@ -44,6 +48,9 @@ private:
 
 void writeFileAtomically(const std::filesystem::path &Path,
                          std::string_view Bytes);
+
+/// Makes the changes to a folder's names outlast a loss of power.
+void syncFolder(const std::filesystem::path &Path);
 
 /// Creates a folder and its parents, or throws an Error.
 void createFolder(const std::filesystem::path &Path);

@@ -3,38 +3,27 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/MemoryBudget.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 namespace gnnc {
 
-MappedFile::MappedFile(const std::filesystem::path &Path) {
-  const std::string Failure = "cannot read " + Path.string();
-  const int Descriptor = open(Path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (Descriptor < 0)
-    throwSystemError(Failure);
-  struct stat Status{};
-  const bool Regular =
-      fstat(Descriptor, &Status) == 0 && S_ISREG(Status.st_mode);
-  Size = Regular ? static_cast<size_t>(Status.st_size) : 0;
-  void *Address =
-      Size == 0 ? nullptr
-                : mmap(nullptr, Size, PROT_READ, MAP_SHARED, Descriptor, 0);
-  close(Descriptor);
-  if (!Regular)
-    throw Error(Failure + ": it is not a regular file");
+MappedFile::MappedFile(const std::filesystem::path &Path) : InputFile(Path) {
+  const int File = takeDescriptor();
+  void *Address = size() == 0
+                      ? nullptr
+                      : mmap(nullptr, size(), PROT_READ, MAP_SHARED, File, 0);
+  close(File);
   if (Address == MAP_FAILED)
-    throwSystemError(Failure);
+    throwSystemError("cannot read " + Path.string());
   Data = static_cast<char *>(Address);
-  MemoryBudget::track(Data, Size, /*Evictable=*/true);
+  MemoryBudget::track(Data, size(), /*Evictable=*/true);
 }
 
 MappedFile::~MappedFile() {
   MemoryBudget::forget(Data);
   if (Data != nullptr)
-    munmap(Data, Size);
+    munmap(Data, size());
 }
 
 void MappedFile::evict(std::string_view Part) const {

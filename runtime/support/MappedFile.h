@@ -1,13 +1,15 @@
 #ifndef GNNC_RUNTIME_SUPPORT_MAPPEDFILE_H
 #define GNNC_RUNTIME_SUPPORT_MAPPEDFILE_H
 
-#include <filesystem>
+#include "runtime/support/InputFile.h"
+
 #include <string_view>
 
 namespace gnnc {
 
-/// A whole file, mapped for reading.
-class MappedFile {
+/// A whole file, mapped for reading. It needs `watchInputs`, so a library must
+/// not map its user's files.
+class MappedFile : public InputFile {
 public:
   /// Throws an Error if `Path` is not a readable regular file.
   explicit MappedFile(const std::filesystem::path &Path);
@@ -15,7 +17,7 @@ public:
   MappedFile &operator=(const MappedFile &) = delete;
   ~MappedFile();
 
-  std::string_view bytes() const { return {Data, Size}; }
+  std::string_view bytes() const { return {Data, size()}; }
 
   /// Takes a part of `bytes` out of the process's resident memory. It stays
   /// readable.
@@ -23,7 +25,6 @@ public:
 
 private:
   char *Data = nullptr;
-  size_t Size = 0;
 };
 
 } // namespace gnnc

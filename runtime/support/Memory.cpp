@@ -49,7 +49,7 @@ Memory::~Memory() {
 void Memory::grow(size_t Wanted, bool Spill) {
   if (isMapped(Capacity) && Spill == (File >= 0)) {
     if (Spill)
-      MemoryBudget::extendScratchFile(File, Wanted + Padding);
+      MemoryBudget::scratch().extendFile(File, Wanted + Padding);
     MemoryBudget::forget(Data);
     void *Grown =
         mremap(Data, Capacity + Padding, Wanted + Padding, MREMAP_MAYMOVE);
@@ -62,8 +62,8 @@ void Memory::grow(size_t Wanted, bool Spill) {
   Memory Fresh;
   Fresh.Pinned = Pinned;
   if (Spill) {
-    Fresh.File = MemoryBudget::openScratchFile();
-    MemoryBudget::extendScratchFile(Fresh.File, Wanted + Padding);
+    Fresh.File = MemoryBudget::scratch().createFile();
+    MemoryBudget::scratch().extendFile(Fresh.File, Wanted + Padding);
   }
   void *Address = allocate(Wanted, Fresh.File);
   if (Address == MAP_FAILED)

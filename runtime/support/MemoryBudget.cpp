@@ -41,7 +41,7 @@ private:
 
 struct Ledger {
   SpinLock Lock;
-  std::filesystem::path Scratch;
+  ScratchFolder Scratch;
   std::map<void *, Region> Regions;
   /// The total of the regions that cannot be evicted.
   size_t Held = 0;
@@ -83,9 +83,8 @@ void onTimer(int) {
 
 } // namespace
 
-MemoryBudget::MemoryBudget(size_t Bytes,
-                           const std::filesystem::path &ScratchFolder) {
-  ledger().Scratch = ScratchFolder;
+MemoryBudget::MemoryBudget(size_t Bytes, const ScratchFolder &Scratch) {
+  ledger().Scratch = Scratch;
   ledger().Usage = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
   // The margin covers what a scan can touch between two looks.
   ledger().Trigger = Bytes / 8 * 5 / static_cast<size_t>(sysconf(_SC_PAGESIZE));
@@ -123,30 +122,7 @@ bool MemoryBudget::mustSpill(size_t MoreBytes) {
   return ledger().Held + MoreBytes > Limit / 8;
 }
 
-int MemoryBudget::openScratchFile() {
-  std::string Name = ledger().Scratch / ".gnnc-scratch-XXXXXX";
-  const int File = mkostemp(Name.data(), O_CLOEXEC);
-  if (File < 0)
-    throwSystemError("cannot make a scratch file in " +
-                     ledger().Scratch.string());
-  unlink(Name.c_str());
-  return File;
-}
-
-void MemoryBudget::extendScratchFile(int File, size_t Bytes) {
-  // Some file systems undo an interrupted allocation, so it would never end.
-  sigset_t Timing, Before;
-  sigemptyset(&Timing);
-  sigaddset(&Timing, SIGRTMIN);
-  pthread_sigmask(SIG_BLOCK, &Timing, &Before);
-  // A full disk would otherwise show as a crash, on some later write.
-  const int Failure = posix_fallocate(File, 0, static_cast<off_t>(Bytes));
-  pthread_sigmask(SIG_SETMASK, &Before, nullptr);
-  errno = Failure;
-  if (errno != 0)
-    throwSystemError("cannot make a scratch file of " + formatBytes(Bytes) +
-                     " in " + ledger().Scratch.string());
-}
+const ScratchFolder &MemoryBudget::scratch() { return ledger().Scratch; }
 
 void MemoryBudget::track(void *Address, size_t Bytes, bool Evictable) {
   if (Limit == 0)

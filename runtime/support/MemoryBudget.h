@@ -1,8 +1,9 @@
 #ifndef GNNC_RUNTIME_SUPPORT_MEMORYBUDGET_H
 #define GNNC_RUNTIME_SUPPORT_MEMORYBUDGET_H
 
+#include "runtime/support/ScratchFile.h"
+
 #include <ctime>
-#include <filesystem>
 
 namespace gnnc {
 
@@ -14,7 +15,7 @@ namespace gnnc {
 /// jumps about goes window by window, in pinned arrays of `windowBytes`.
 class MemoryBudget {
 public:
-  MemoryBudget(size_t Bytes, const std::filesystem::path &ScratchFolder);
+  MemoryBudget(size_t Bytes, const ScratchFolder &Scratch);
   MemoryBudget(const MemoryBudget &) = delete;
   MemoryBudget &operator=(const MemoryBudget &) = delete;
   ~MemoryBudget();
@@ -26,8 +27,7 @@ public:
   // What follows is for Memory and MappedFile.
 
   static bool mustSpill(size_t MoreBytes);
-  static int openScratchFile();
-  static void extendScratchFile(int File, size_t Bytes);
+  static const ScratchFolder &scratch();
   static void track(void *Address, size_t Bytes, bool Evictable);
   static void forget(void *Address);
 

@@ -3,6 +3,8 @@
 #ifndef GNNC_RUNTIME_SUPPORT_RUNFILES_H
 #define GNNC_RUNTIME_SUPPORT_RUNFILES_H
 
+#include <array>
+
 namespace gnnc::run_files {
 
 inline constexpr const char *Best = "best.safetensors";
@@ -11,6 +13,9 @@ inline constexpr const char *Checkpoint = "checkpoint.safetensors";
 inline constexpr const char *Log = "metrics.jsonl";
 inline constexpr const char *Settings = "settings.json";
 inline constexpr const char *Step = "step.json";
+
+/// The checkpoint is last, since it vouches for the others.
+inline constexpr std::array All = {Best, Last, Log, Settings, Step, Checkpoint};
 
 } // namespace gnnc::run_files
 

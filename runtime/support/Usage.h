@@ -22,11 +22,13 @@ inline void addExamples(CLI::App &Command,
 
 /// One line for each option of each command, with tabs between the command, the
 /// option's names, the type of its value, and its help. A flag has no type, and
-/// a positional argument no names.
+/// a positional argument no names. Hidden options are left out.
 inline std::string listOptions(const CLI::App &App) {
   std::string Text;
   for (const CLI::App *Command : App.get_subcommands(nullptr)) {
     for (const CLI::Option *Option : Command->get_options()) {
+      if (Option->get_group().empty())
+        continue;
       Text += Command->get_name() + "\t";
       for (const std::string &Name : Option->get_snames())
         Text += "-" + Name + " ";

@@ -250,14 +250,15 @@ TEST(MatrixMarket, FaultsAreRefused) {
 
 TEST(Writers, TextAndNumbersReadBackUnchanged) {
   const Folder Data;
-  data::CsvWriter Table(Data.path() / "n.csv");
-  Table.text("id");
-  Table.text("x");
-  Table.endRow();
+  const auto Writer = data::createCsv(
+      Data.path() / "n.csv",
+      std::vector<data::OutputColumn>{{"id", data::ColumnType::Text},
+                                      {"x", data::ColumnType::Float}});
+  data::TableWriter &Table = *Writer;
   std::string Ids;
-  for (const char *Id :
-       {"007", "7", "NA", "9007199254740993", "9007199254740992", " a ",
-        "b,\"c\"\r\n", "\u00a0", "=1+1", "d;e\tf"}) {
+  for (const char *Id : {"007", "7", "NA", "9007199254740993",
+                         "9007199254740992", " a ", "b,\"c\"\r\n", "\u00a0",
+                         "=1+1", "'=1+1", "'a", "-5", "'-5", "d;e\tf"}) {
     Table.text(Id);
     Table.number(0.1F);
     Table.endRow();

@@ -202,7 +202,7 @@ TEST(Budget, ChangesNothingButMemory) {
                      edges("f", "n", "m")};
   const std::string Unlimited = Data.load(Model);
 
-  const MemoryBudget Budget(400'000, Data.path());
+  const MemoryBudget Budget(400'000, {Data.path()});
   EXPECT_TRUE(Data.load(Model) == Unlimited);
   const data::Dataset Loaded = data::load(Data.path(), {Model});
   const data::Table &Links = Loaded.table("e");

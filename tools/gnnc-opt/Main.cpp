@@ -2,6 +2,7 @@
 
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
+#include "runtime/support/Process.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -47,6 +48,7 @@ constexpr PassInfo TargetPasses[] = {
 } // namespace
 
 int main(int Argc, char **Argv) {
+  gnnc::openStandardDescriptors();
   llvm::SmallVector<const PassInfo *> Passes(pipeline());
   llvm::append_range(Passes, llvm::make_pointer_range(TargetPasses));
   for (const PassInfo *Info : Passes)

@@ -8,6 +8,7 @@
 #include "frontend/Frontend.h"
 #include "frontend/format/Format.h"
 #include "passes/Pipeline.h"
+#include "runtime/support/CommandFiles.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -49,9 +50,30 @@ static codegen::Options optionsOf(const ModelRequest &Model) {
   return {Model.Precision, Model.Cpu, Model.Disabled};
 }
 
-/// Translates the model and, if it has no errors, hands it to `Use`.
+/// Fails if the command would replace a file that it reads.
+static Error checkFiles(ArrayRef<std::string> Sources,
+                        ArrayRef<std::string> Outputs) try {
+  CommandFiles Files;
+  for (const std::string &Path : Sources)
+    Files.reads(Path, "the model");
+  const std::string Library =
+      (sys::path::parent_path(runtimePath()) + "/gnnc-library").str();
+  for (const std::string &Path : {ownPath(), runtimePath(), importerPath(),
+                                  Library + ".o", Library + ".h"})
+    Files.reads(Path, "gnnc's own");
+  for (const std::string &Path : Outputs)
+    Files.writes(Path, "-o");
+  Files.prints();
+  return Error::success();
+} catch (const std::runtime_error &Problem) {
+  return createStringError(Problem.what());
+}
+
+/// Translates the model and, if it has no errors and none of its files is among
+/// `Outputs`, hands it to `Use`.
 static int withModel(const ModelRequest &Model,
-                     function_ref<Error(Translation &)> Use) {
+                     function_ref<Error(Translation &)> Use,
+                     ArrayRef<std::string> Outputs = {}) {
   frontend::Options Settings{.Color = errs().has_colors()};
   for (StringRef Define : Model.Defines)
     Settings.Defines.emplace_back(Define.split('='));
@@ -59,7 +81,8 @@ static int withModel(const ModelRequest &Model,
   llvm::thread(std::optional(codegen::CompilerStackBytes), [&] {
     mlir::MLIRContext Context;
     if (auto Result = translateFile(Context, Model.Path, Settings, errs()))
-      Status = report(Use(*Result));
+      Status =
+          report(checkFiles(Result->Paths, Outputs)) || report(Use(*Result));
   }).join();
   return Status;
 }
@@ -113,12 +136,13 @@ int gnnc::check(const ModelRequest &Model) {
 
 int gnnc::compile(const ModelRequest &Model, const std::string &Output,
                   bool Shared) {
-  if (fs::equivalent(Model.Path, Output))
-    return report(createStringError("the trainer would overwrite the model '" +
-                                    Output + "'; name another file with -o"));
-  return withModel(Model, [&](Translation &Source) {
+  std::vector<std::string> Outputs{Output};
+  if (Shared)
+    Outputs.push_back(codegen::headerPathOf(Output));
+  auto Write = [&](Translation &Source) {
     return (Shared ? writeLibrary : writeTrainer)(Model, Source, Output);
-  });
+  };
+  return withModel(Model, Write, Outputs);
 }
 
 int gnnc::emit(const ModelRequest &Model, const std::string &Stage) {
@@ -193,7 +217,10 @@ static int become(const std::string &Program, std::vector<std::string> Words) {
 int gnnc::run(const ModelRequest &Model,
               const std::vector<std::string> &TrainFlags) {
   std::string Trainer;
+  std::vector<std::string> Words{"train"};
   int Status = withModel(Model, [&](Translation &Source) -> Error {
+    for (const std::string &Path : Source.Paths)
+      append_values(Words, "--compiled-from", Path);
     std::string Folder, Key;
     if (Error Problem = cacheFolder().moveInto(Folder))
       return Problem;
@@ -203,7 +230,6 @@ int gnnc::run(const ModelRequest &Model,
     return fs::can_execute(Trainer) ? Error::success()
                                     : writeTrainer(Model, Source, Trainer);
   });
-  std::vector<std::string> Words{"train"};
   append_range(Words, TrainFlags);
   return Status ? Status : become(Trainer, Words);
 }
@@ -224,6 +250,8 @@ static Error replaceText(const std::string &Path, StringRef Text) {
 }
 
 int gnnc::formatFiles(const std::vector<std::string> &Paths, bool OnlyCheck) {
+  if (report(checkFiles(Paths, {})))
+    return 1;
   int Status = 0;
   for (const std::string &Path : Paths) {
     const bool Piped = Path == "-";

@@ -1,5 +1,6 @@
 // gnnc's command line.
 
+#include "runtime/support/Process.h"
 #include "runtime/support/Usage.h"
 #include "tools/gnnc/Commands.h"
 
@@ -164,6 +165,7 @@ static int dispatch(int Argc, char **Argv) {
 }
 
 int main(int Argc, char **Argv) {
+  openStandardDescriptors();
   try {
     return dispatch(Argc, Argv);
   } catch (const std::exception &Problem) {

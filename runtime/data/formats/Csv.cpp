@@ -1,6 +1,7 @@
 #include "runtime/data/formats/Csv.h"
 
 #include "runtime/data/formats/CsvLayout.h"
+#include "runtime/data/formats/Formulas.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
 
@@ -15,7 +16,7 @@ namespace {
 class CsvRows final : public RowSource {
 public:
   CsvRows(const std::filesystem::path &Path, const CsvSyntax &Syntax)
-      : Parser(Path, Syntax) {
+      : Parser(Path, Syntax), HasCommas(Syntax.Separator == ',') {
     Origin = Path;
   }
 
@@ -36,6 +37,7 @@ private:
   void finish();
 
   CsvParser Parser;
+  bool HasCommas;
   /// Counts the nameless columns at the right, which `Headings` leaves out.
   size_t HeaderWidth = 0;
   bool HasHeader = false, Finished = false;
@@ -52,7 +54,7 @@ void CsvRows::readHeader(const CsvLayout &Layout) {
   Line = Parser.line();
   Headings.resize(Layout.RowNames ? 1 : 0);
   for (const Cell &Heading : Parser.cells())
-    Headings.emplace_back(trimmed(Heading.text()));
+    Headings.emplace_back(trimmed(withoutEscape(Heading.text())));
   HeaderWidth = Headings.size();
   while (Headings.size() > 1 && Headings.back().empty())
     Headings.pop_back();
@@ -104,6 +106,11 @@ void CsvRows::takeRecord() {
         HasHeader ? "header" : "first row", Cells.size(),
         Long ? "; a value that holds the separator must be in quotes" : ""));
   std::copy_n(Record.begin(), Cells.size(), Cells.begin());
+  // Other files come from neither gnnc nor a spreadsheet.
+  if (HasHeader || HasCommas)
+    for (Cell &Value : Cells)
+      if (Value.text().starts_with(FormulaEscape))
+        Value = Cell::of(withoutEscape(Value.text()));
   if (HasHeader && Cells.size() > 1 &&
       std::ranges::equal(Cells, Headings, {}, &Cell::text))
     throw Error(place(0) + ": the header appears again, as it does when files "

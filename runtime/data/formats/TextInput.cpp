@@ -16,11 +16,8 @@ static constexpr unsigned ChunkBytes = 1U << 16U;
 
 void TextInput::Closer::operator()(gzFile_s *File) const { gzclose(File); }
 
-TextInput::TextInput(const std::filesystem::path &Path) : Name(Path) {
-  std::error_code Ignored;
-  if (exists(Path, Ignored) && !is_regular_file(Path, Ignored))
-    throw Error("cannot read " + Name + ": it is not a regular file");
-  File.reset(gzopen(Path.c_str(), "rbe"));
+TextInput::TextInput(const std::filesystem::path &Path)
+    : Name(Path), Source(Path), File(gzdopen(Source.takeDescriptor(), "rb")) {
   if (!File)
     throwSystemError("cannot read " + Name);
   gzbuffer(File.get(), ChunkBytes / 2);

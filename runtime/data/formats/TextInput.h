@@ -1,7 +1,8 @@
 #ifndef GNNC_RUNTIME_DATA_FORMATS_TEXTINPUT_H
 #define GNNC_RUNTIME_DATA_FORMATS_TEXTINPUT_H
 
-#include <filesystem>
+#include "runtime/support/InputFile.h"
+
 #include <memory>
 #include <string>
 
@@ -29,6 +30,7 @@ private:
   void decodeUtf16(std::string &Text);
 
   std::string Name;
+  InputFile Source;
   std::unique_ptr<gzFile_s, Closer> File;
   /// Read from the file and not yet handed on.
   std::string Raw;

@@ -41,6 +41,12 @@ StoreFile::StoreFile(const std::filesystem::path &Path)
   if (Trailer.Directory.Offset > End ||
       Trailer.Directory.Bytes != End - Trailer.Directory.Offset)
     refuse("its size is not what its trailer says");
+  Mapping.IsIntact = [this] {
+    const std::scoped_lock Guard(InUseLock);
+    return std::ranges::all_of(InUse, [&](const Block &Part) {
+      return hasRightChecksum(Part, [](std::string_view) {});
+    });
+  };
 }
 
 void StoreFile::refuse(const std::string &Damage) const {
@@ -60,27 +66,37 @@ void StoreFile::checkPlace(const Block &Part, const std::string &Name) const {
     refuse(Name + " is out of place");
 }
 
-std::string_view
-StoreFile::read(const Block &Part, const std::string &Name,
-                const std::function<bool(std::string_view)> &IsValid) const {
+bool StoreFile::hasRightChecksum(
+    const Block &Part,
+    const std::function<void(std::string_view)> &ShowPiece) const {
   const std::string_view Bytes =
       Mapping.bytes().substr(Part.Offset, Part.Bytes);
   uint64_t Checksum = 0;
-  bool Valid = true;
   for (size_t Start = 0; Start < Bytes.size(); Start += ChecksumPiece) {
     const std::string_view Piece = Bytes.substr(Start, ChecksumPiece);
     Checksum = hashBytes(Piece, Checksum);
-    Valid = Valid && (!IsValid || IsValid(Piece));
+    ShowPiece(Piece);
     // The reader may want only a little of it.
     constexpr size_t Stretch = 16 * ChecksumPiece;
     if (Start > 0 && Start % Stretch == 0)
       Mapping.evict(Bytes.substr(Start - Stretch, Stretch));
   }
-  if (CompareChecksums && Checksum != Part.Checksum)
+  return !CompareChecksums || Checksum == Part.Checksum;
+}
+
+std::string_view
+StoreFile::read(const Block &Part, const std::string &Name,
+                const std::function<bool(std::string_view)> &IsValid) const {
+  bool Valid = true;
+  if (!hasRightChecksum(Part, [&](std::string_view Piece) {
+        Valid = Valid && (!IsValid || IsValid(Piece));
+      }))
     refuse(Name + " fails its checksum");
   if (!Valid)
     refuse(Name + " holds a value that is out of range");
-  return Bytes;
+  const std::scoped_lock Guard(InUseLock);
+  InUse.push_back(Part);
+  return Mapping.bytes().substr(Part.Offset, Part.Bytes);
 }
 
 } // namespace gnnc::data

@@ -6,6 +6,8 @@
 #include "runtime/support/Lazy.h"
 #include "runtime/support/MappedFile.h"
 
+#include <mutex>
+
 namespace gnnc::data {
 
 /// The blocks of a mapped store, and the checks that make them safe to use.
@@ -53,7 +55,14 @@ private:
             Bytes.size() / sizeof(T)};
   }
 
+  bool hasRightChecksum(
+      const Block &Part,
+      const std::function<void(std::string_view)> &ShowPiece) const;
+
   std::string Origin;
+  /// The blocks that have been read.
+  mutable std::vector<Block> InUse;
+  mutable std::mutex InUseLock;
   MappedFile Mapping;
   StoreTrailer Trailer;
 };

@@ -97,6 +97,11 @@ Rows openTable(std::vector<File> Files, const Request &Wanted,
 
 } // namespace
 
+std::optional<std::string> tableOf(const fs::path &Entry) {
+  const std::optional<File> Found = classify(Entry);
+  return Found ? std::optional(Found->Table) : std::nullopt;
+}
+
 bool isFolder(const fs::path &Path) {
   std::error_code Ignored;
   return fs::is_directory(Path, Ignored);

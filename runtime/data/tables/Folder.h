@@ -15,6 +15,9 @@ using ParquetOpener = std::function<Rows(const std::filesystem::path &)>;
 DataSource openFolder(const std::filesystem::path &Folder,
                       const ParquetOpener &OpenParquet = nullptr);
 
+/// The table that a file or folder in a table folder would be part of.
+std::optional<std::string> tableOf(const std::filesystem::path &Entry);
+
 bool isFolder(const std::filesystem::path &Path);
 
 /// What `Folder` holds, in order, without hidden files. Throws an Error if it

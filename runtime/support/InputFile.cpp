@@ -1,0 +1,183 @@
+#include "runtime/support/InputFile.h"
+
+#include "runtime/support/Error.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <mutex>
+#include <utility>
+
+namespace gnnc {
+
+static constexpr std::string_view ChangedText =
+    " changed while it was being read, so nothing more was written; to update "
+    "a file that is in use, write a new one and rename it";
+
+static bool isSameTime(const timespec &First, const timespec &Second) {
+  return First.tv_sec == Second.tv_sec && First.tv_nsec == Second.tv_nsec;
+}
+
+/// The open InputFiles, in a list that a signal handler can walk.
+class Watcher {
+public:
+  static void start() {
+    Watching = true;
+    struct sigaction Action{};
+    Action.sa_sigaction = onCrash;
+    Action.sa_flags = SA_SIGINFO;
+    for (int Signal : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGABRT})
+      sigaction(Signal, &Action, nullptr);
+  }
+
+  static void add(InputFile &File) {
+    const std::scoped_lock Guard(Lock);
+    if (Watching)
+      File.Next = std::exchange(First, &File);
+  }
+
+  static void remove(InputFile &File) {
+    const std::scoped_lock Guard(Lock);
+    for (InputFile **Link = &First; *Link; Link = &(*Link)->Next) {
+      if (*Link != &File)
+        continue;
+      *Link = File.Next;
+      if (File.wasWritten())
+        changed() = std::move(File.Name);
+      return;
+    }
+  }
+
+  static void check() {
+    const std::scoped_lock Guard(Lock);
+    for (InputFile *File = First; File && changed().empty(); File = File->Next)
+      if (File->hasChanged())
+        changed() = File->Name;
+    if (!changed().empty())
+      throw Error(changed() + std::string(ChangedText));
+  }
+
+  static std::string readWhole(const std::filesystem::path &Path) {
+    InputFile File(Path);
+    std::string Bytes(File.size(), 0);
+    ssize_t Count = 1;
+    for (size_t Done = 0; Done < Bytes.size() && Count != 0;) {
+      Count = read(File.Descriptor, Bytes.data() + Done, Bytes.size() - Done);
+      if (Count < 0 && errno != EINTR)
+        throwSystemError("cannot read " + File.Name);
+      Done += std::max<ssize_t>(Count, 0);
+    }
+    if (Count == 0 || File.wasWritten())
+      throw Error(File.Name + std::string(ChangedText));
+    return Bytes;
+  }
+
+private:
+  /// The name of one that was found to have changed.
+  static std::string &changed() {
+    static std::string Name;
+    return Name;
+  }
+
+  [[noreturn]] static void exitSaying(std::string_view Subject,
+                                      std::string_view Text) {
+    // Many threads may meet the same fault.
+    static std::atomic_flag Spoken;
+    while (Spoken.test_and_set())
+      pause();
+    using namespace std::string_view_literals;
+    for (std::string_view Part : {"error: "sv, Subject, Text, "\n"sv})
+      if (write(STDERR_FILENO, Part.data(), Part.size()) < 0)
+        break;
+    _exit(1);
+  }
+
+  /// A file that was cut short gives SIGBUS, and one with other indexes in it
+  /// any kind of crash.
+  static void onCrash(int Signal, siginfo_t *Cause, void *) {
+    for (const InputFile *File = First; File; File = File->Next)
+      if (File->wasWritten())
+        exitSaying(File->Name, ChangedText);
+    if (Signal == SIGBUS && Cause->si_code == BUS_ADRERR)
+      exitSaying("a mapped input or scratch file",
+                 " can no longer be used: its disk is full, or has failed");
+    (void)std::signal(Signal, SIG_DFL);
+    (void)std::raise(Signal);
+  }
+
+  static inline std::mutex Lock;
+  static inline InputFile *First = nullptr;
+  static inline bool Watching = false;
+};
+
+void watchInputs() { Watcher::start(); }
+
+void checkInputs() { Watcher::check(); }
+
+std::string describeFailure(const std::exception &Problem) {
+  try {
+    checkInputs();
+  } catch (const Error &Change) {
+    return Change.what();
+  }
+  return Problem.what();
+}
+
+std::string readWholeFile(const std::filesystem::path &Path) {
+  return Watcher::readWhole(Path);
+}
+
+InputFile::InputFile(const std::filesystem::path &Path)
+    : Name(Path),
+      // Opening a pipe would block.
+      Descriptor(open(Path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (Descriptor < 0)
+    throwSystemError("cannot read " + Name);
+  if (fstat(Descriptor, &Opened) != 0 || !S_ISREG(Opened.st_mode)) {
+    close(Descriptor);
+    throw Error("cannot read " + Name + ": it is not a regular file");
+  }
+  Touched = Opened.st_ctim;
+  Watcher::add(*this);
+}
+
+InputFile::~InputFile() {
+  Watcher::remove(*this);
+  if (Descriptor >= 0)
+    close(Descriptor);
+}
+
+// A table may have a file for each of thousands of columns, which is more than
+// a process may keep open. The later ones are watched by name.
+int InputFile::takeDescriptor() {
+  constexpr int MostKept = 128;
+  const int Copy =
+      Descriptor < MostKept ? fcntl(Descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+  return Copy >= 0 ? Copy : std::exchange(Descriptor, -1);
+}
+
+bool InputFile::findStatus(struct stat &Now) const {
+  if (Descriptor >= 0)
+    return fstat(Descriptor, &Now) == 0;
+  return stat(Name.c_str(), &Now) == 0 && Now.st_dev == Opened.st_dev &&
+         Now.st_ino == Opened.st_ino;
+}
+
+bool InputFile::wasWritten() const {
+  struct stat Now{};
+  return findStatus(Now) && (Now.st_size != Opened.st_size ||
+                             !isSameTime(Now.st_mtim, Opened.st_mtim));
+}
+
+// A writer may put the time back, which looks the same as a rename or a chmod.
+bool InputFile::hasChanged() {
+  struct stat Now{};
+  return wasWritten() ||
+         (IsIntact && findStatus(Now) &&
+          !isSameTime(std::exchange(Touched, Now.st_ctim), Now.st_ctim) &&
+          !IsIntact());
+}
+
+} // namespace gnnc
