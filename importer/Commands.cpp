@@ -82,8 +82,8 @@ Loaded load(const SourceOptions &Source,
         Result.Dangling[Table] = Count;
       }};
   try {
-    Result.Data =
-        data::readTables(Result.Files.Source, Result.Schema, {}, Hooks);
+    Result.Data = data::readTables(Result.Files.Source, Result.Schema,
+                                   {.FindDates = Model.has_value()}, Hooks);
   } catch (const Error &Failure) {
     if (Model || std::string_view(Failure.what()).find("the model declares") ==
                      std::string_view::npos)

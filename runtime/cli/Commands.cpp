@@ -245,7 +245,9 @@ std::string runCommand(Arguments Given) {
                                  Given.Seed.value_or(0),
                                  /*Labels=*/Given.Chosen != Command::Predict,
                                  threadsFor(Given, Started.get()),
-                                 Given.MemoryLimit, Given.FeatureCache});
+                                 Given.MemoryLimit, Given.FeatureCache, nullptr,
+                                 nullptr, Chosen.Batch.Time,
+                                 Chosen.Batch.Time});
     Result = runOnModel(*Model, Chosen, Given, Resumed.get());
     Model->peers().waitForAll();
   } catch (const std::exception &Problem) {

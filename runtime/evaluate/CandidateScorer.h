@@ -3,8 +3,8 @@
 #ifndef GNNC_RUNTIME_EVALUATE_CANDIDATESCORER_H
 #define GNNC_RUNTIME_EVALUATE_CANDIDATESCORER_H
 
-#include "runtime/evaluate/KnownLinks.h"
-#include "runtime/session/Session.h"
+#include "runtime/evaluate/CandidateLinks.h"
+#include "runtime/session/Batching.h"
 
 namespace gnnc {
 
@@ -12,21 +12,19 @@ struct ScoredCandidates {
   /// The score of the link as it is.
   float Own;
   std::span<const float> Scores;
-  /// The node of each score. Empty if they are all the table's, in order.
-  RowSpan Nodes;
+  /// The node of each score. Nothing if they are all the table's, in order.
+  std::optional<RowSpan> Nodes;
 };
 
-class CandidateLinks;
-
-/// Runs the encoder once a pass. A score that the compiler has factored takes a
-/// matrix product for each chunk of queries, and any other is computed link by
-/// link.
+/// Runs the encoder once a pass, or under a time bound on a sample for each
+/// batch. A score that the compiler has factored takes a matrix product for
+/// each chunk of queries, and any other is computed link by link.
 class CandidateScorer {
 public:
   /// `Sampled` is the number of random candidates, or 0 for all. `AtSource` and
   /// `AtDestination` say which queries will come. Adds a runner to `Model`.
-  CandidateScorer(Session &Model, int64_t Sampled, bool AtSource,
-                  bool AtDestination);
+  CandidateScorer(Session &Model, const Batching &Wanted, int64_t Sampled,
+                  bool AtSource, bool AtDestination);
 
   /// The device memory that `load` takes.
   size_t bytes() const;
@@ -43,10 +41,15 @@ private:
   int64_t paddedNodes(bool AtSource) const;
   void transposeCandidates(bool AtSource);
   void visitProducts(int64_t Batch, const Visitor &Visit);
+  void visitScores(size_t Place, std::span<const float> OfAll,
+                   const Visitor &Visit);
   void visitLinks(int64_t Batch, const Visitor &Visit);
 
   Session &Model;
+  const plan::Program &Factors;
   bool Factored;
+  /// The queries of one product.
+  int64_t Chunk = 0;
   /// For a factored score: the floats of `Candidates` and `Products`.
   size_t CandidateFloats = 0, ProductFloats = 0;
   CandidateLinks *Links;

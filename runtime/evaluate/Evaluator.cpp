@@ -12,9 +12,10 @@ Evaluator::Evaluator(Session &Model, const Batching &Wanted, Coverage Rows)
     Main = &addEvaluator(Model, Wanted, Rows);
   for (const plan::Metric &Metric : Model.plan().Metrics)
     if (Metric.Ranks)
-      ByCandidates.try_emplace(Metric.Candidates, Model, Metric.Candidates);
-  if (!ByCandidates.empty() && Model.peers().leads())
-    warnIfNotSampled(Wanted, "ranking", "it scores all candidates");
+      ByCandidates.try_emplace(Metric.Candidates, Model, Wanted,
+                               Metric.Candidates);
+  if (!ByCandidates.empty())
+    noteIfExact(Wanted, "ranking");
 }
 
 size_t Evaluator::bytes() {

@@ -17,6 +17,12 @@ RowSpan KnownLinks::of(const data::Table &From, LinkQuery Query) {
     int32_t Wanted = (*From.field(Name).Categories)[Query.Row];
     std::erase_if(Found, [&](int32_t Edge) { return Values[Edge] != Wanted; });
   }
+  if (std::span<const int64_t> Times = Links.timesOf(Edges); !Times.empty())
+    std::erase_if(Found, [&,
+                          At = Links.timesOf(From)[Query.Row]](int32_t Edge) {
+      return Times[Edge] > At && !(WholeSplit && (*Edges.Splits)[Edge] ==
+                                                     (*From.Splits)[Query.Row]);
+    });
   gatherRows(asRows(Query.AtSource ? Edges.Sources : Edges.Destinations), Found,
              Found);
   std::ranges::sort(Found);

@@ -38,22 +38,25 @@ struct Tally {
 
 double rankAmongUnknown(Tally All, const ScoredCandidates &Scored,
                         RowSpan Known) {
-  if (Scored.Nodes.empty())
+  if (!Scored.Nodes) {
     for (int32_t Node : Known)
       All.add(Scored.Scores[Node], Scored.Own, -1);
-  for (size_t I = 0; I < Scored.Nodes.size(); ++I)
+    return All.rank();
+  }
+  for (size_t I = 0; I < Scored.Nodes->size(); ++I)
     if (Scored.Scores[I] >= Scored.Own &&
-        std::ranges::binary_search(Known, Scored.Nodes[I]))
+        std::ranges::binary_search(Known, (*Scored.Nodes)[I]))
       All.add(Scored.Scores[I], Scored.Own, -1);
   return All.rank();
 }
 
 } // namespace
 
-LinkMetrics::LinkMetrics(Session &Model, int64_t Candidates)
+LinkMetrics::LinkMetrics(Session &Model, const Batching &Wanted,
+                         int64_t Candidates)
     : Model(Model), Edges(Model.links()->all()),
       Metrics(rankingMetrics(Model.plan(), Candidates)),
-      Scorer(Model, Candidates, asks(true), asks(false)) {}
+      Scorer(Model, Wanted, Candidates, asks(true), asks(false)) {}
 
 bool LinkMetrics::asks(bool AtSource) const {
   const plan::Links &Options = Model.links()->options();
@@ -68,8 +71,9 @@ std::vector<LinkMetrics::Standing>
 LinkMetrics::rank(std::span<const LinkQuery> Queries) {
   std::vector<KnownLinks> Known;
   for (const plan::Metric *Metric : Metrics)
-    Known.emplace_back(Edges,
-                       std::vector(Metric->By.empty() ? 0 : 1, Metric->By));
+    Known.emplace_back(*Model.links(),
+                       std::vector(Metric->By.empty() ? 0 : 1, Metric->By),
+                       isOverSources(*Metric));
   std::vector<Standing> Found(Queries.size() * Metrics.size());
   Scorer.score(
       Edges, Queries, [&](size_t Place, const ScoredCandidates &Scored) {
@@ -80,7 +84,8 @@ LinkMetrics::rank(std::span<const LinkQuery> Queries) {
         for (size_t I = 0; I < Metrics.size(); ++I) {
           if (All.Ordered != std::ssize(Scored.Scores))
             Own[I] = {NAN, NAN};
-          else if (I > 0 && Metrics[I]->By == Metrics[I - 1]->By)
+          else if (I > 0 && Metrics[I]->By == Metrics[I - 1]->By &&
+                   isOverSources(*Metrics[I]) == isOverSources(*Metrics[I - 1]))
             Own[I] = Own[I - 1];
           else
             Own[I] = {rankAmongUnknown(All, Scored,

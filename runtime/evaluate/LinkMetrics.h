@@ -10,7 +10,7 @@ namespace gnnc {
 /// candidates. They share a pass, which the ranks divide.
 class LinkMetrics {
 public:
-  LinkMetrics(Session &Model, int64_t Candidates);
+  LinkMetrics(Session &Model, const Batching &Wanted, int64_t Candidates);
 
   CandidateScorer &scorer() { return Scorer; }
   /// Adds each metric of those of `Splits` that have edges. Throws an Error for

@@ -1,6 +1,7 @@
 #include "runtime/evaluate/TopLinks.h"
 
 #include "runtime/data/Schema.h"
+#include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -83,6 +84,12 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
   Asked.Sources = std::move(From);
   Asked.Destinations = std::move(To);
   for (data::Field &Field : Asked.Fields) {
+    if (Field.Kind == plan::FieldKind::Time) {
+      Array<int64_t> Times(Asked.Rows);
+      std::ranges::fill(Times, data::Now);
+      Field.Times = std::move(Times);
+      continue;
+    }
     if (!Sizes.contains(Field.Name)) {
       Field = data::absentLabel(
           *std::ranges::find(Declared.Fields, Field.Name, &plan::Field::Name),
@@ -116,7 +123,7 @@ data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
   std::vector<LinkQuery> Queries(Asked.Rows);
   for (int32_t Row = 0; Row < Asked.Rows; ++Row)
     Queries[Row] = {Row, /*AtSource=*/false};
-  KnownLinks Known(Model.links()->all(), {Varied.begin(), Varied.end()});
+  KnownLinks Known(*Model.links(), {Varied.begin(), Varied.end()});
   bool OneSet = Asked.SourceTable == Asked.DestinationTable;
 
   // A heap for each source, with its worst choice on top.
@@ -128,7 +135,7 @@ data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
         RowSpan Linked = Known.of(Asked, Queries[Place]);
         for (int32_t I = 0; I < std::ssize(Scored.Scores); ++I) {
           Choice Next{-Scored.Scores[I], Queries[Place].Row,
-                      Scored.Nodes.empty() ? I : Scored.Nodes[I]};
+                      Scored.Nodes ? (*Scored.Nodes)[I] : I};
           if (std::isnan(Next.Cost))
             throw Error(
                 "--top-k: a score is NaN, so the links cannot be ranked");

@@ -1,5 +1,6 @@
 #include "runtime/graph/EdgeSets.h"
 
+#include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -7,14 +8,17 @@ namespace gnnc {
 
 using plan::SetKind;
 
-EdgeSets::EdgeSets(const plan::Plan &Plan, Selection &Rows)
-    : Plan(Plan), Rows(Rows), Slots(Plan.Sets.size()) {}
+EdgeSets::EdgeSets(const plan::Plan &Plan, Selection &Rows, std::string Time)
+    : Plan(Plan), Rows(Rows), Time(std::move(Time)), Slots(Plan.Sets.size()) {}
 
 const EdgeList &EdgeSets::listed(int Set) {
   auto Fill = [&](Derived &Out) {
     int Table = rootTable(Plan, Set);
     if (Plan.Sets[Set].Kind == SetKind::Table) {
       Out.List = {Rows.sources(Table), Rows.destinations(Table)};
+      for (int64_t At : data::timesOf(Rows.dataset().Tables[Table], Time))
+        Out.Times.push_back(data::seenAfter(At));
+      Out.List.Times = Out.Times;
     } else if (Plan.Sets[Set].Kind == SetKind::Links) {
       Out.List = {Rows.links().Sources, Rows.links().Destinations};
     } else if (Plan.Sets[Set].Kind == SetKind::Members) {
@@ -56,6 +60,23 @@ void EdgeSets::derive(int Set, Derived &Out) {
           static_cast<int32_t>(Edge - Kept);
   }
   Out.List = {Out.Sources, Out.Destinations, Out.Origins, Kept};
+  if (!Base.Times.empty())
+    inheritTimes(Base, Undirected, Out);
+}
+
+void EdgeSets::inheritTimes(const EdgeList &Base, bool Undirected,
+                            Derived &Out) const {
+  gatherRows(Base.Times, Out.Origins, Out.Times, data::Always);
+  Out.Until.assign(Out.Origins.size(), data::Never);
+  if (!Base.Until.empty())
+    gatherRows(Base.Until, Out.Origins, Out.Until, data::Never);
+  for (size_t Edge = Out.List.Kept; Undirected && Edge < Out.Until.size();
+       ++Edge)
+    Out.Until[Edge] = FirstReverse[Out.Origins[Edge]];
+  if (std::ranges::count(Out.Until, data::Never) == std::ssize(Out.Until))
+    Out.Until = {};
+  Out.List.Times = Out.Times;
+  Out.List.Until = Out.Until;
 }
 
 void EdgeSets::addMissingReverses(int Base, Derived &Out) {
@@ -71,11 +92,25 @@ void EdgeSets::addMissingReverses(int Base, Derived &Out) {
     return RowSpan(By.Order.data() + By.Offsets[Node],
                    By.Order.data() + By.Offsets[Node + 1]);
   };
+  bool Timed = !Edges.Times.empty();
+  FirstFrom.resize(Timed ? Nodes : 0);
+  FirstReverse.resize(Edges.Times.size());
   for (int32_t Node = 0; Node < std::ssize(Marks); ++Node) {
-    for (int32_t Edge : EdgesOf(Incoming, Node))
-      Marks[Edges.Sources[Edge]] = Node;
-    for (int32_t Edge : EdgesOf(BySource, Node))
-      Lacking[Edge] = Marks[Edges.Destinations[Edge]] != Node ? 1 : 0;
+    for (int32_t Edge : EdgesOf(Incoming, Node)) {
+      int32_t From = Edges.Sources[Edge];
+      if (Timed && (Marks[From] != Node || Edges.Times[Edge] < FirstFrom[From]))
+        FirstFrom[From] = Edges.Times[Edge];
+      Marks[From] = Node;
+    }
+    for (int32_t Edge : EdgesOf(BySource, Node)) {
+      int32_t To = Edges.Destinations[Edge];
+      bool Lacks = Marks[To] != Node;
+      if (Timed) {
+        FirstReverse[Edge] = Lacks ? data::Never : FirstFrom[To];
+        Lacks = FirstReverse[Edge] > Edges.Times[Edge];
+      }
+      Lacking[Edge] = Lacks ? 1 : 0;
+    }
   }
   for (int32_t Edge = 0; Edge < std::ssize(Lacking); ++Edge)
     if (Lacking[Edge] != 0)

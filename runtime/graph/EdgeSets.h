@@ -14,6 +14,10 @@ struct EdgeList {
   RowSpan Origins;
   /// The edges before those that the derivation adds.
   size_t Kept = 0;
+  /// Under a time bound: each edge's own time as `seenAfter` gives it, and the
+  /// time of the reverse that takes the place of an added one, or `Never`. Both
+  /// are empty if the table has no time, and the second if none is replaced.
+  std::span<const int64_t> Times, Until;
 };
 
 /// How the rows of a set fall into the groups of a map.
@@ -25,7 +29,9 @@ struct Grouping {
 /// Derives the plan's edge sets on a selection, on demand and in linear time.
 class EdgeSets {
 public:
-  EdgeSets(const plan::Plan &Plan, Selection &Rows);
+  /// Under the time bound `Time`, which needs all rows selected, `undirected`
+  /// also adds the reverses that the table has only later.
+  EdgeSets(const plan::Plan &Plan, Selection &Rows, std::string Time = {});
 
   const EdgeList &listed(int Set);
 
@@ -39,6 +45,7 @@ private:
   struct Derived {
     EdgeList List;
     RowList Sources, Destinations, Origins;
+    std::vector<int64_t> Times, Until;
   };
   struct Slot {
     Memo<Derived> Edges;
@@ -52,13 +59,17 @@ private:
 
   void derive(int Set, Derived &Out);
   void addMissingReverses(int Base, Derived &Out);
+  void inheritTimes(const EdgeList &Base, bool Undirected, Derived &Out) const;
   void learnWholeNumbering(int Set);
 
   const plan::Plan &Plan;
   Selection &Rows;
+  std::string Time;
   std::vector<Slot> Slots;
   Grouping BySource;
   RowList Marks;
+  /// By node and by edge: the time of the first edge that leads back.
+  std::vector<int64_t> FirstFrom, FirstReverse;
   std::vector<uint8_t> Lacking;
 };
 

@@ -9,7 +9,7 @@ namespace gnnc {
 struct LinkRows {
   void clear() {
     for (RowList *List :
-         {&Sources, &Destinations, &Originals, &Positives, &Ids})
+         {&Sources, &Destinations, &Originals, &Positives, &Ids, &Candidates})
       List->clear();
   }
 
@@ -31,6 +31,10 @@ struct LinkRows {
   RowList Originals, Positives;
   /// Global ids: they key dropout, and place outputs.
   RowList Ids;
+  /// Further nodes of that table whose values a sample must give, as the first
+  /// link sees them.
+  RowList Candidates;
+  int CandidateTable = -1;
 };
 
 } // namespace gnnc

@@ -11,20 +11,14 @@ void Selection::selectGraphs(const PackedGraphs &From, RowSpan Chosen) {
   ++Version;
 }
 
-void Selection::selectEdges(int Table, RowSpan Rows) {
-  Thinned = Table;
-  KeptEdges = Rows;
-  ++Version;
-}
-
 void Selection::selectLinks(const LinkRows *Scored) {
   Links = Scored;
   ++Version;
 }
 
 int64_t Selection::rows(int Table) {
-  if (Table == Thinned)
-    return std::ssize(KeptEdges);
+  if (Tables[Table].Thinned)
+    return std::ssize(Tables[Table].Kept);
   return isWhole(Table) ? Data->Tables[Table].Rows : graphStarts(Table).back();
 }
 
@@ -37,8 +31,8 @@ RowSpan Selection::graphStarts(int Table) {
 }
 
 RowSpan Selection::ids(int Table) {
-  if (Table == Thinned)
-    return KeptEdges;
+  if (Tables[Table].Thinned)
+    return Tables[Table].Kept;
   return Tables[Table].Ids.get(Version, [&](RowList &Out) {
     if (isWhole(Table))
       return fillIdentity(Out, rows(Table));
@@ -76,7 +70,7 @@ RowSpan Selection::renumber(int Table, RowSpan Ends, int EndTable,
     return Ends;
   return Saved.get(Version, [&](RowList &Out) {
     gatherRows(Ends, ids(Table), Out);
-    if (Table == Thinned)
+    if (Tables[Table].Thinned)
       return;
     RowSpan Starts = graphStarts(Table);
     RowSpan EndStarts = graphStarts(EndTable);

@@ -16,9 +16,15 @@ public:
   /// Both must outlive the selection. Tables outside the graph set stay whole.
   void selectGraphs(const PackedGraphs &From, RowSpan Chosen);
 
-  /// Keeps just `Rows` of an edge table, in increasing order. Not together with
-  /// graphs.
-  void selectEdges(int Table, RowSpan Rows);
+  /// Keeps just the rows of an edge table that `Keeps` accepts. Not together
+  /// with graphs.
+  template <typename Predicate> void selectEdges(int Table, Predicate Keeps) {
+    RowList &Kept = Tables[Table].Kept;
+    fillIdentity(Kept, Data->Tables[Table].Rows);
+    std::erase_if(Kept, std::not_fn(Keeps));
+    Tables[Table].Thinned = true;
+    ++Version;
+  }
   /// The ends of `Scored` are rows of this selection. It must outlive it.
   void selectLinks(const LinkRows *Scored);
 
@@ -27,7 +33,7 @@ public:
   /// Changes with every selection.
   uint64_t version() const { return Version; }
   bool isWhole(int Table) const {
-    return Table != Thinned && (!Packed || !Packed->holds(Table));
+    return !Tables[Table].Thinned && (!Packed || !Packed->holds(Table));
   }
 
   int64_t rows(int Table);
@@ -43,6 +49,8 @@ public:
 private:
   struct SelectedTable {
     Memo<RowList> Starts, Ids, Sources, Destinations, Graphs;
+    bool Thinned = false;
+    RowList Kept;
   };
 
   /// `Ends` is a column of `Table` that holds rows of `EndTable`.
@@ -50,8 +58,7 @@ private:
 
   const data::Dataset *Data;
   const PackedGraphs *Packed = nullptr;
-  RowSpan Graphs, KeptEdges;
-  int Thinned = plan::None;
+  RowSpan Graphs;
   const LinkRows *Links = nullptr;
   uint64_t Version = 1;
   std::vector<SelectedTable> Tables;

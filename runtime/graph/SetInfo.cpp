@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 
 #include <algorithm>
+#include <set>
 
 namespace gnnc {
 namespace {
@@ -90,6 +91,17 @@ int graphTableOf(const plan::Model &Model, int Table) {
   if (Nodes.Kind == plan::TableKind::Graphs)
     return Table;
   return Nodes.Graphs.empty() ? plan::None : findTable(Model, Nodes.Graphs);
+}
+
+std::vector<int> reachedTables(const plan::Plan &Plan) {
+  std::set<int> Tables;
+  for (int Set = 0; Set < std::ssize(Plan.Sets); ++Set) {
+    if (Plan.Sets[Set].Kind == plan::SetKind::Table)
+      Tables.insert(Plan.Sets[Set].Table);
+    if (Plan.Sets[Set].Kind != plan::SetKind::Entries && isEdgeSet(Plan, Set))
+      Tables.insert({sourceTable(Plan, Set), destinationTable(Plan, Set)});
+  }
+  return {Tables.begin(), Tables.end()};
 }
 
 std::vector<int64_t> boundRows(const plan::Plan &Plan,

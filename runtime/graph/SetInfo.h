@@ -30,6 +30,9 @@ int destinationTable(const plan::Plan &Plan, int Set);
 /// The graph table that a table is, or whose nodes or edges it holds, or None.
 int graphTableOf(const plan::Model &Model, int Table);
 
+/// The tables whose rows the model can read or count, in order.
+std::vector<int> reachedTables(const plan::Plan &Plan);
+
 /// The most rows that each set can have, given the rows of each table.
 std::vector<int64_t> boundRows(const plan::Plan &Plan,
                                std::span<const int64_t> TableRows);

@@ -41,7 +41,7 @@ RowSpan Structure::values(int Map) {
   case MapKind::Origin:
     return origins(Described.From);
   case MapKind::GlobalId:
-    return globalIds(Described.From);
+    return randomKeys(Described.From);
   case MapKind::PairOf:
     return pairs(Described.To).PairOf;
   case MapKind::PairFirst:

@@ -62,6 +62,8 @@ public:
   size_t leastHeldBytes() const;
 
 protected:
+  /// What random draws know each row by.
+  virtual RowSpan randomKeys(int Set) { return globalIds(Set); }
   virtual void evaluate(const plan::Map &Map, RowList &Out);
   /// For scored links: each row's place in the selection's list.
   virtual RowSpan linkPlaces(int Set) { return Edges.stored(Set).Order; }

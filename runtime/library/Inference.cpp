@@ -122,13 +122,15 @@ void Inference::predict() {
     checkCpuFeatures(Plan);
     Target = openCpuDevice(loadKernelLibrary(Compiled.host()), Threads);
   }
+  const Batching Wanted = Settings(Plan, {}).Batch;
   Session Model(Plan, *Target, std::make_unique<Ranks>(RankPlace{0, 1}),
                 {.Labels = false,
                  .Threads = Threads,
                  .LoadedData = &Arrays,
-                 .LoadedWeights = Weights});
+                 .LoadedWeights = Weights,
+                 .Time = Wanted.Time});
   decltype(Outputs) Computed;
-  predictInMemory(Model, Settings(Plan, {}).Batch, Pairs ? &*Pairs : nullptr,
+  predictInMemory(Model, Wanted, Pairs ? &*Pairs : nullptr,
                   [&](std::vector<OutputValues> All, Structure &Whole) {
                     for (OutputValues &Each : All)
                       Computed[Each.Result->Name] = keep(Each, Whole);

@@ -18,6 +18,8 @@ public:
   virtual void fill(int64_t Batch, LinkRows &Out) const = 0;
   virtual int64_t mostLinks() const = 0;
   virtual bool shuffles() const { return false; }
+  /// A stream for each epoch.
+  virtual Random random() const = 0;
 
   /// The training edges whose twins carry no messages, on any rank.
   virtual bool hides() const { return false; }
@@ -38,7 +40,6 @@ public:
     From = &Other;
     Rows = std::move(OtherRows);
   }
-  const RowBatches &rows() const { return Rows; }
 
   /// Outside training, even no links need a batch, for the values on other
   /// sets.
@@ -53,6 +54,7 @@ public:
     return Rows.largestShare() * (Negatives + 1);
   }
   bool shuffles() const override { return Rows.shuffles(); }
+  Random random() const override { return Rows.random(); }
   bool hides() const override { return Hides; }
   RowSpan hidden(int64_t Batch) const override {
     return Hides ? Rows.whole(Batch) : RowSpan();

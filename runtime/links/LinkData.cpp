@@ -1,5 +1,6 @@
 #include "runtime/links/LinkData.h"
 
+#include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/stream/RowBatches.h"
 #include "runtime/support/Error.h"
@@ -8,26 +9,11 @@
 
 namespace gnnc {
 
-static uint64_t pairKey(int32_t First, int32_t Second) {
-  return (static_cast<uint64_t>(First) << 32) | static_cast<uint32_t>(Second);
-}
-
-static std::vector<uint64_t> pairKeys(const data::Table &Edges,
-                                      bool Unordered) {
-  RowSpan Sources = asRows(Edges.Sources), Ends = asRows(Edges.Destinations);
-  std::vector<uint64_t> Keys(Sources.size());
-  for (size_t I = 0; I < Keys.size(); ++I)
-    Keys[I] = Unordered && Ends[I] < Sources[I] ? pairKey(Ends[I], Sources[I])
-                                                : pairKey(Sources[I], Ends[I]);
-  return Keys;
-}
-
 static RowList numberTwins(const data::Table &Edges) {
-  std::vector<uint64_t> Keys =
-      pairKeys(Edges, Edges.SourceTable == Edges.DestinationTable);
-  RowList Order, Numbers(Keys.size());
-  fillIdentity(Order, Keys.size());
-  std::ranges::sort(Order, {}, [&](int32_t Edge) { return Keys[Edge]; });
+  std::vector<uint64_t> Keys = pairKeys(
+      Edges, Edges.SourceTable == Edges.DestinationTable ? Direction::Either
+                                                         : Direction::Forward);
+  RowList Order = orderOf(Keys), Numbers(Keys.size());
   for (size_t I = 0; I < Order.size(); ++I)
     Numbers[Order[I]] = I > 0 && Keys[Order[I]] == Keys[Order[I - 1]]
                             ? Numbers[Order[I - 1]]
@@ -35,59 +21,144 @@ static RowList numberTwins(const data::Table &Edges) {
   return Numbers;
 }
 
-LinkData::LinkData(const plan::Model &Model, data::Dataset &Data)
-    : Options(Model.Scored), Data(Data), Table(findTable(Model, Options.Table)),
-      All(Data.Tables[Table]) {
-  if (!All.Splits->empty())
-    Data.Tables[Table] =
-        data::selectEdges(Data, All, rowsCovering(All, Coverage::Training));
-  for (bool Source : {false, true}) {
-    const data::Table &Nodes = Data.Tables[endTable(Source)];
-    if (Nodes.GraphTable < 0)
-      continue;
-    Grouping &Groups = ByGraph[Source];
-    countGroups(asRows(Nodes.Graphs), Data.Tables[Nodes.GraphTable].Rows,
-                Groups.Offsets);
-    sortByGroup(asRows(Nodes.Graphs), Groups.Offsets, Groups.Order);
+/// Makes no row of a mirror earlier than its original.
+static void dateMirror(data::Table &Copies, RowSpan Originals,
+                       std::span<const int64_t> OriginalTimes,
+                       const std::string &Time) {
+  std::span<const int64_t> Own = data::timesOf(Copies, Time);
+  Array<int64_t> Times(Originals.size());
+  for (size_t Row = 0; Row < Times.size(); ++Row) {
+    int64_t Latest = std::max(
+        Own.empty() ? data::Always : data::seenAfter(Own[Row]),
+        Originals[Row] < 0 ? data::Always
+                           : data::seenAfter(OriginalTimes[Originals[Row]]));
+    Times[Row] = Latest == data::Never ? data::NoTime : Latest;
   }
-  Twins = Lazy<RowList>::deferred([this] { return numberTwins(training()); });
-  SortedPairs = Lazy<std::vector<uint64_t>>::deferred([this] {
-    std::vector<uint64_t> Keys = pairKeys(training(), /*Unordered=*/false);
-    std::ranges::sort(Keys);
-    return Keys;
+  Copies.Fields.insert(
+      Copies.Fields.begin(),
+      {.Name = Time, .Kind = plan::FieldKind::Time, .Times = std::move(Times)});
+}
+
+LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
+                   std::string Bound)
+    : Plan(Plan), Data(Data), Time(std::move(Bound)),
+      Table(findTable(Plan.Declared, options().Table)), All(Data.Tables[Table]),
+      Identity(Plan, All, Time),
+      AtEnd{{Data, Data.Tables[endTable(false)], Time},
+            {Data, Data.Tables[endTable(true)], Time}} {
+  Thinned[Table] = {All, All, Lazy<RowList>::deferred([this] {
+                      return numberTwins(training());
+                    })};
+  if (Identity.isSymmetric())
+    holdOutReverses();
+  Data.Tables[Table] = All;
+  std::vector<Mirror> Mirrors = findMirrors(Plan, Data, Table);
+  RowList Kept = rowsCovering(All, All.Splits->empty() ? Coverage::Everything
+                                                       : Coverage::Training);
+  if (!All.Splits->empty())
+    Data.Tables[Table] = data::selectEdges(Data, All, Kept);
+  for (const Mirror &Each : Mirrors)
+    thinMirror(Each, Kept);
+  SortedPairs = decltype(SortedPairs)::deferred([this] {
+    std::span<const int64_t> Times = timesOf(training());
+    std::vector<std::pair<uint64_t, int64_t>> Pairs;
+    for (uint64_t Key : pairKeys(training(), Direction::Forward))
+      Pairs.emplace_back(
+          Key, Times.empty() ? 0 : data::seenAfter(Times[Pairs.size()]));
+    std::ranges::sort(Pairs);
+    return Pairs;
   });
 }
 
-bool LinkData::isTrainingEdge(int32_t Source, int32_t Destination) const {
-  return std::ranges::binary_search(*SortedPairs, pairKey(Source, Destination));
+// They join no split, so the metrics still count the rows that the data named.
+void LinkData::holdOutReverses() {
+  Array<data::Split> Splits(All.Splits->span());
+  int64_t Count = 0;
+  for (int32_t Row : Identity.heldOutAmong(All)) {
+    if (Splits[Row] != data::Split::Train)
+      continue;
+    Splits[Row] = data::Split::None;
+    ++Count;
+  }
+  All.Splits = std::move(Splits);
+  if (Count > 0)
+    note(fmt::format(
+        "{} is undirected, so {} training rows are the same edges as "
+        "validation or test rows, and are held out with them",
+        quote(All.Name), Count));
 }
 
-RowSpan LinkData::peersOf(bool Source, int32_t Node) const {
-  const Grouping &Groups = ByGraph[Source];
-  if (Groups.Offsets.empty())
-    return {};
-  int32_t Graph = asRows(Data.Tables[endTable(Source)].Graphs)[Node];
-  return {Groups.Order.data() + Groups.Offsets[Graph],
-          Groups.Order.data() + Groups.Offsets[Graph + 1]};
+void LinkData::thinMirror(const Mirror &Copy, RowSpan TrainingRows) {
+  data::Table &Rows = Data.Tables[Copy.Table];
+  ThinnedTable &Entry = Thinned[Copy.Table] = {Rows, Rows};
+  if (std::span<const int64_t> Times = timesOf(All); !Times.empty())
+    dateMirror(Entry.Whole, Copy.Originals, Times, Time);
+  RowList PlaceOfEdge, Places, Kept;
+  invertRows(TrainingRows, All.Rows, PlaceOfEdge);
+  gatherRows(PlaceOfEdge, Copy.Originals, Places);
+  for (int32_t Row = 0; Row < Rows.Rows; ++Row)
+    if (Copy.Originals[Row] < 0 || Places[Row] >= 0)
+      Kept.push_back(Row);
+  if (std::ssize(Kept) < Rows.Rows)
+    note(fmt::format("{} mirrors {}, so {} of its rows are held out too",
+                     quote(Rows.Name), quote(All.Name),
+                     Rows.Rows - std::ssize(Kept)));
+  Rows = data::selectEdges(Data, Entry.Whole, Kept);
+  gatherRows(Places, Kept, Kept);
+  Entry.Twins = Lazy<RowList>::deferred([this, Originals = std::move(Kept)] {
+    RowList Numbers;
+    gatherRows(twins(Table), Originals, Numbers);
+    return Numbers;
+  });
 }
 
-int32_t LinkData::drawPeer(bool Source, int32_t Node, Random &Draws) const {
-  RowSpan Peers = peersOf(Source, Node);
-  return Peers.empty() ? static_cast<int32_t>(
-                             Draws.below(Data.Tables[endTable(Source)].Rows))
-                       : Peers[Draws.below(std::ssize(Peers))];
+const data::Table &LinkData::asLoaded(int Which) const {
+  auto Found = Thinned.find(Which);
+  return Found == Thinned.end() ? Data.Tables[Which] : Found->second.Loaded;
+}
+
+std::span<const int64_t> LinkData::timesOf(const data::Table &Links) const {
+  return data::timesOf(Links, Time);
+}
+
+bool LinkData::holdsOutAny(const data::Table &Links) const {
+  return !Identity.heldOutAmong(Links).empty();
+}
+
+void LinkData::useEveryEdge() {
+  for (const auto &[Which, Entry] : Thinned)
+    Data.Tables[Which] = Entry.Whole;
+}
+
+std::vector<int> LinkData::hiddenTables() const {
+  std::vector<int> Tables;
+  for (const auto &Entry : Thinned)
+    Tables.push_back(Entry.first);
+  return Tables;
+}
+
+bool LinkData::isTrainingEdge(int32_t Source, int32_t Destination,
+                              int64_t By) const {
+  uint64_t Key = pairKey(Source, Destination);
+  auto First =
+      std::ranges::lower_bound(*SortedPairs, std::pair(Key, INT64_MIN));
+  return First != SortedPairs->end() && First->first == Key &&
+         First->second <= By;
 }
 
 void LinkData::list(const data::Table &From, RowSpan Rows, int64_t Negatives,
                     Random Draws, LinkRows &Out) const {
   // A node may be linked to every candidate, and then no draw is a negative.
   constexpr int MostTries = 64;
+  const plan::Links &Options = options();
   RowSpan Sources = asRows(From.Sources), Ends = asRows(From.Destinations);
+  std::span<const int64_t> Times = timesOf(From);
   Out.From = &From;
   Out.clear();
   for (int32_t Row : Rows) {
     size_t Positive = Out.size();
-    int64_t FirstId = Row * (Negatives + 1);
+    int64_t FirstId = Row * (Negatives + 1),
+            At = Times.empty() ? 0 : Times[Row];
     Out.add(Sources[Row], Ends[Row], Row, Positive, FirstId);
     Random Own = Draws.of(Row);
     for (int64_t Copy = 1; Copy <= Negatives; ++Copy) {
@@ -95,35 +166,14 @@ void LinkData::list(const data::Table &From, RowSpan Rows, int64_t Negatives,
       do {
         bool AtSource = Options.CorruptSource &&
                         (!Options.CorruptDestination || Own.below(2) == 0);
-        Source = AtSource ? drawPeer(true, Sources[Row], Own) : Sources[Row];
-        End = AtSource ? Ends[Row] : drawPeer(false, Ends[Row], Own);
+        Source = AtSource ? standIns(true).draw(Sources[Row], At, Own)
+                          : Sources[Row];
+        End = AtSource ? Ends[Row] : standIns(false).draw(Ends[Row], At, Own);
       } while (Options.Filter && ++Tries < MostTries &&
-               isTrainingEdge(Source, End));
+               isTrainingEdge(Source, End, At));
       Out.add(Source, End, Row, Positive, FirstId + Copy);
     }
   }
-}
-
-void LinkData::warnOfReversedLeaks() const {
-  if (All.SourceTable != All.DestinationTable)
-    return;
-  RowSpan Sources = asRows(All.Sources), Ends = asRows(All.Destinations);
-  RowList Leaked = rowsCovering(All, Coverage::HeldOut);
-  size_t HeldOut = Leaked.size();
-  std::erase_if(Leaked, [&](int32_t Row) {
-    return Sources[Row] == Ends[Row] ||
-           !isTrainingEdge(Ends[Row], Sources[Row]);
-  });
-  if (Leaked.empty())
-    return;
-  const data::Names &Ids = *Data.Tables[All.SourceTable].Ids;
-  warn(fmt::format(
-      "the reverse of {} of the {} validation and test edges of {} is a "
-      "training "
-      "edge, as with {} -> {}. If the relation is symmetric, the messages give "
-      "those answers away; put both directions of a pair in one split",
-      Leaked.size(), HeldOut, quote(All.Name), quote(Ids[Sources[Leaked[0]]]),
-      quote(Ids[Ends[Leaked[0]]])));
 }
 
 } // namespace gnnc

@@ -1,53 +1,74 @@
 #ifndef GNNC_RUNTIME_LINKS_LINKDATA_H
 #define GNNC_RUNTIME_LINKS_LINKDATA_H
 
-#include "runtime/graph/EdgeSets.h"
-#include "runtime/support/Random.h"
+#include "runtime/links/Copies.h"
+#include "runtime/links/StandIns.h"
 
 namespace gnnc {
 
-/// The edge table that a model scores.
+/// The edge table that a model scores, and the tables that mirror it.
 class LinkData {
 public:
-  /// Leaves only the training edges in `Data`, so that no other can reach a
-  /// message, a degree or a random key. With no split, all are training edges.
-  LinkData(const plan::Model &Model, data::Dataset &Data);
+  /// Leaves only the training edges and their copies in `Data`, so that no
+  /// other can reach a message, a degree or a random key. With no split, all
+  /// are training edges. `Time` names the time bound, or is empty.
+  LinkData(const plan::Plan &Plan, data::Dataset &Data, std::string Time);
 
-  const plan::Links &options() const { return Options; }
+  const plan::Links &options() const { return Plan.Declared.Scored; }
   int table() const { return Table; }
   const data::Table &all() const { return All; }
   const data::Table &training() const { return Data.Tables[Table]; }
+  /// Any table of the dataset, as its files gave it.
+  const data::Table &asLoaded(int Which) const;
   int endTable(bool Source) const {
     return Source ? All.SourceTable : All.DestinationTable;
   }
+  /// Those of a table of links, or none if there is no bound.
+  std::span<const int64_t> timesOf(const data::Table &Links) const;
 
-  /// For each training edge, a number below their count that it shares with
-  /// those that join the same two nodes, in either direction.
-  RowSpan twins() const { return *Twins; }
+  /// Whether any of these links is a validation or test edge.
+  bool holdsOutAny(const data::Table &Links) const;
+  /// For links that are new: puts back the edges that were left out. No runner
+  /// may have been added.
+  void useEveryEdge();
 
-  /// The nodes that may stand in for one at an end: those of its graph. Empty
-  /// if that end's nodes are in no graphs, and any will do.
-  RowSpan peersOf(bool Source, int32_t Node) const;
-  int32_t drawPeer(bool Source, int32_t Node, Random &Draws) const;
+  /// The scored table and its mirrors.
+  std::vector<int> hiddenTables() const;
+  /// For each remaining row of such a table, a number below the count of
+  /// training edges that it shares with the rows that join the same two nodes,
+  /// in either direction. It is -1 if no training edge does.
+  RowSpan twins(int Which) const { return *Thinned.at(Which).Twins; }
+
+  const StandIns &standIns(bool Source) const { return AtEnd[Source]; }
 
   /// Lists `Rows` of `From`, each followed by its corrupted copies, which
   /// depend only on `Draws` and the row's number.
   void list(const data::Table &From, RowSpan Rows, int64_t Negatives,
             Random Draws, LinkRows &Out) const;
 
-  void warnOfReversedLeaks() const;
-
 private:
-  bool isTrainingEdge(int32_t Source, int32_t Destination) const;
+  struct ThinnedTable {
+    data::Table Loaded;
+    /// With every row, and a mirror with its originals' times.
+    data::Table Whole;
+    Lazy<RowList> Twins;
+  };
 
-  plan::Links Options;
-  const data::Dataset &Data;
+  void holdOutReverses();
+  void thinMirror(const Mirror &Copy, RowSpan TrainingRows);
+  bool isTrainingEdge(int32_t Source, int32_t Destination, int64_t By) const;
+
+  const plan::Plan &Plan;
+  data::Dataset &Data;
+  std::string Time;
   int Table;
   data::Table All;
-  /// The nodes of each graph, at the destination and at the source.
-  Grouping ByGraph[2];
-  Lazy<RowList> Twins;
-  Lazy<std::vector<uint64_t>> SortedPairs;
+  LinkIdentity Identity;
+  std::map<int, ThinnedTable> Thinned;
+  /// At the destination and at the source.
+  StandIns AtEnd[2];
+  /// The ends and the time of each training edge.
+  Lazy<std::vector<std::pair<uint64_t, int64_t>>> SortedPairs;
 };
 
 } // namespace gnnc

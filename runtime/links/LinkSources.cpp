@@ -16,7 +16,8 @@ class WholeGraphLinks final : public BatchSource {
 public:
   WholeGraphLinks(const plan::Plan &Plan, const data::Dataset &Data,
                   const LinkData &Links, std::unique_ptr<LinkBatches> Batches)
-      : Plan(Plan), Data(Data), Links(Links), Batches(std::move(Batches)) {}
+      : Plan(Plan), Data(Data), Links(Links), Batches(std::move(Batches)),
+        Hidden(Links.hiddenTables()) {}
 
   int64_t arrange(uint64_t Epoch) override { return Batches->arrange(Epoch); }
   std::unique_ptr<BatchBuilder> newBuilder() override {
@@ -24,7 +25,8 @@ public:
   }
   bool varies(int Set) const override {
     return divides(Set) ||
-           (changesGraph() && tableBehind(Plan, Set) == Links.table());
+           (changesGraph() &&
+            std::ranges::count(Hidden, tableBehind(Plan, Set)) > 0);
   }
   bool divides(int Set) const override {
     return isMadeOf(Plan, Set, plan::SetKind::Links);
@@ -55,26 +57,29 @@ private:
 
   private:
     void hide(RowSpan Edges) {
-      RowSpan Twins = Source.Links.twins();
-      IsHidden.assign(Twins.size(), 0);
+      const LinkData &Links = Source.Links;
+      RowSpan OfTraining = Links.twins(Links.table());
+      IsHidden.assign(OfTraining.size(), 0);
       for (int32_t Edge : Edges)
-        IsHidden[Twins[Edge]] = 1;
-      fillIdentity(Kept, Twins.size());
-      std::erase_if(Kept, [&](int32_t Edge) { return IsHidden[Twins[Edge]]; });
-      Graph.selection().selectEdges(Source.Links.table(), Kept);
+        IsHidden[OfTraining[Edge]] = 1;
+      for (int Table : Source.Hidden)
+        Graph.selection().selectEdges(
+            Table, [&, Twins = Links.twins(Table)](int32_t Edge) {
+              return Twins[Edge] < 0 || IsHidden[Twins[Edge]] == 0;
+            });
     }
 
     const WholeGraphLinks &Source;
     Structure Graph;
     LinkRows Scored;
     std::vector<uint8_t> IsHidden;
-    RowList Kept;
   };
 
   const plan::Plan &Plan;
   const data::Dataset &Data;
   const LinkData &Links;
   std::unique_ptr<LinkBatches> Batches;
+  std::vector<int> Hidden;
 };
 
 class GraphLinks final : public BatchSource {

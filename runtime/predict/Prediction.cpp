@@ -1,5 +1,6 @@
 #include "runtime/predict/Prediction.h"
 
+#include "runtime/data/Times.h"
 #include "runtime/evaluate/TopLinks.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/AtomicFile.h"
@@ -78,10 +79,12 @@ public:
       throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
     if (outputsLinks(Model))
       selectLinks(Model, Edges = Pairs ? *Pairs : readEdges(), Listed, Whole);
+    if (Model.links())
+      chooseKnownEdges(Pairs || !Options.Pairs.empty());
     if (!Options.Ids.empty())
       Files.keepOnly(Options.Ids);
-    Runner &Predictor = outputsLinks(Model) ? loadForLinks() : loadForRows();
-    return collectOutputs(Predictor, Whole);
+    return Model.links() ? computeForLinks()
+                         : collectOutputs(loadForRows(), Whole);
   }
 
   void run() {
@@ -107,31 +110,66 @@ private:
     if (!Options.Ids.empty() && Plan.Seeds != plan::None &&
         !isEdgeSet(Plan, Plan.Seeds))
       Only = distinct(Files.listed(rootTable(Plan, Plan.Seeds)));
-    if (Model.links())
-      warnIfNotSampled(Wanted, "this prediction", "no output is on the pairs");
-    Runner &Predictor =
-        Model.links() ? Model.addFixed(Model.programs().Predict)
-                      : addPredictor(Model, Wanted, Only ? &*Only : nullptr);
+    Runner &Predictor = addPredictor(Model, Wanted, Only ? &*Only : nullptr);
     Model.load({});
     return Predictor;
   }
 
-  Runner &loadForLinks() {
-    if (Options.TopK == 0) {
-      Runner &Predictor = addLinkPredictor(Model, Wanted, Edges);
-      Model.load({});
-      return Predictor;
+  /// New links are predicted from every edge, and held-out ones as they are in
+  /// evaluation.
+  void chooseKnownEdges(bool GivenPairs) {
+    LinkData &Links = *Model.links();
+    if (GivenPairs && Links.holdsOutAny(Edges))
+      note("some of the pairs are validation or test edges, so all are scored "
+           "from the training edges alone");
+    else if (GivenPairs || Options.TopK > 0)
+      Links.useEveryEdge();
+  }
+
+  /// Computes the outputs that are not on the pairs, and so have no time of
+  /// their own, from every row that has a date or needs none.
+  Runner &addEncoder() {
+    const data::Dataset &Data = Model.dataset();
+    auto Graph = std::make_unique<Structure>(Model.plan(), Data);
+    for (int Table : reachedTables(Model.plan())) {
+      if (Data.Tables[Table].Kind != plan::TableKind::Edges)
+        continue;
+      std::vector<int64_t> Times =
+          data::latestTimes(Data, Data.Tables[Table], Wanted.Time);
+      if (std::ranges::count(Times, data::Never) > 0)
+        Graph->selection().selectEdges(
+            Table, [&](int32_t Edge) { return Times[Edge] != data::Never; });
     }
-    if (Model.programs().Score.Results.empty())
+    NoLinks.From = &Model.links()->all();
+    Graph->selection().selectLinks(&NoLinks);
+    return Model.addFixed(Model.programs().Predict, std::move(Graph));
+  }
+
+  /// Adds `Main`, and a runner for any outputs that it lacks.
+  void addRunners(Runner *Main) {
+    if (Main)
+      Runners.push_back(Main);
+    if (!Main || Main->program().Results.size() <
+                     Model.programs().Predict.Results.size())
+      Runners.push_back(&addEncoder());
+  }
+
+  void loadForTopLinks() {
+    const plan::Programs &Programs = Model.programs();
+    if (Programs.Score.Results.empty())
       throw Error("--top-k needs an output with one score for each link");
-    warnIfNotSampled(Wanted, "this prediction",
-                     "--top-k scores all candidates");
-    CandidateScorer Scorer(Model, 0, /*AtSource=*/false,
+    noteIfExact(Wanted, "--top-k");
+    CandidateScorer Scorer(Model, Wanted, 0, /*AtSource=*/false,
                            /*AtDestination=*/true);
+    // A sampler would size its buffers by drawing for all these edges.
+    if (!Wanted.Time.empty())
+      Edges = data::selectEdges(Model.dataset(), Edges, {});
     auto Batches = linksOf(Model, Edges);
     TableLinks &Found = *Batches;
-    Runner &Predictor =
-        addLinkRunner(Model, Model.programs().Predict, std::move(Batches));
+    addRunners(Wanted.Time.empty()
+                   ? &addLinkRunner(Model, Programs.Predict, std::move(Batches))
+                   : &addLinkSampler(Model, Programs.SampledPredict, Wanted,
+                                     std::move(Batches)));
     Model.load({.OtherBytes = Scorer.bytes()});
     Scorer.load();
     const data::Table &Nodes = Model.dataset().Tables[Edges.SourceTable];
@@ -142,7 +180,24 @@ private:
                          Options.TopK);
     Found.replace(Edges, allRowsOf(Edges));
     selectLinks(Model, Edges, Listed, Whole);
-    return Predictor;
+  }
+
+  std::vector<OutputValues> computeForLinks() {
+    if (Options.TopK > 0) {
+      loadForTopLinks();
+    } else {
+      addRunners(outputsLinks(Model) ? &addLinkPredictor(Model, Wanted, Edges)
+                                     : nullptr);
+      Model.load({});
+    }
+    std::vector<OutputValues> Outputs;
+    for (Runner *Each : Runners)
+      for (OutputValues &Output : collectOutputs(*Each, Whole))
+        if (std::ranges::none_of(Outputs, [&](const OutputValues &Earlier) {
+              return Earlier.Result->Name == Output.Result->Name;
+            }))
+          Outputs.push_back(std::move(Output));
+    return Outputs;
   }
 
   Session &Model;
@@ -150,9 +205,11 @@ private:
   const PredictOptions &Options;
   /// The links that are scored.
   data::Table Edges;
-  LinkRows Listed;
+  LinkRows Listed, NoLinks;
   Structure Whole;
   OutputFiles Files;
+  /// Of a link model. The first that has an output gives it.
+  std::vector<Runner *> Runners;
 };
 
 } // namespace

@@ -12,7 +12,15 @@ Neighbourhoods::Neighbourhoods(const plan::Plan &Plan,
                                const data::Dataset &Data, const LinkData *Links,
                                std::string TimeField)
     : Plan(Plan), Links(Links), TimeField(std::move(TimeField)),
-      Everything(Data), Derived(Plan, Everything), Lists(Plan.Sets.size()) {}
+      Everything(Data), Derived(Plan, Everything, this->TimeField),
+      Lists(Plan.Sets.size()) {
+  for (int Table : reachedTables(Plan))
+    for (int64_t Time : timesOf(Data.Tables[Table]))
+      Moments.push_back(data::seenAfter(Time));
+  std::ranges::sort(Moments);
+  Moments.erase(std::ranges::unique(Moments).begin(), Moments.end());
+  Moments.shrink_to_fit();
+}
 
 void Neighbourhoods::prepare(int Set) {
   for (; Set != plan::None && isEdgeSet(Plan, Set); Set = Plan.Sets[Set].Base)
@@ -20,20 +28,29 @@ void Neighbourhoods::prepare(int Set) {
       Lists[Set] = &Derived.listed(Set);
 }
 
-std::span<const int64_t>
-Neighbourhoods::timesOf(const data::Table &Table) const {
-  std::vector<const data::Field *> Found;
-  for (const data::Field &Field : Table.Fields) {
-    if (!isTimed() || Field.Kind != plan::FieldKind::Time)
-      continue;
-    if (Field.Name == TimeField)
-      return Field.Times->span();
-    Found.push_back(&Field);
-  }
-  if (Found.size() > 1)
-    throw Error(quote(Table.Name) + " has several time fields; call the one " +
-                "that says when a row can be seen " + quote(TimeField));
-  return Found.empty() ? std::span<const int64_t>() : Found[0]->Times->span();
+int64_t Neighbourhoods::boundFor(int64_t Time) const {
+  auto Unseen = std::ranges::lower_bound(Moments, Time);
+  return Unseen == Moments.begin() ? data::NoTime : Unseen[-1] + 1;
+}
+
+bool Neighbourhoods::isDated(int Set) const {
+  return std::ranges::any_of(
+      std::array{rootTable(Plan, Set), sourceTable(Plan, Set),
+                 destinationTable(Plan, Set)},
+      [&](int Table) { return !timesOf(dataset().Tables[Table]).empty(); });
+}
+
+bool Neighbourhoods::identify(int Set, RowSpan Edges, RowList &Out) const {
+  if (!Lists[Set] || !isDated(Set))
+    return false;
+  const EdgeList &List = *Lists[Set];
+  Out.clear();
+  for (int32_t Edge : Edges)
+    Out.push_back(static_cast<int32_t>(
+        Random(pairKey(List.Sources[Edge], List.Destinations[Edge]))
+            .of(List.Times.empty() ? 0 : List.Times[Edge])
+            .below(INT32_MAX)));
+  return true;
 }
 
 const Neighbours &Neighbourhoods::of(int Set, bool Reversed, bool MayHide) {
@@ -41,12 +58,13 @@ const Neighbours &Neighbourhoods::of(int Set, bool Reversed, bool MayHide) {
   Neighbours &Out = Entry->second;
   if (New)
     index(Set, Reversed, Out);
-  if (MayHide && rootTable(Plan, Set) == Links->table() &&
-      Out.ByTwins.Offsets.empty()) {
+  int Table = rootTable(Plan, Set);
+  if (MayHide && Out.ByTwins.Offsets.empty() &&
+      std::ranges::count(Links->hiddenTables(), Table) > 0) {
     RowList Groups(Out.Edges.begin(), Out.Edges.end());
     toTableRows(Set, Groups);
-    gatherRows(Links->twins(), Groups, Groups);
-    countGroups(Groups, Links->twins().size(), Out.ByTwins.Offsets);
+    gatherRows(Links->twins(Table), Groups, Groups);
+    countGroups(Groups, Links->training().Rows, Out.ByTwins.Offsets);
     sortByGroup(Groups, Out.ByTwins.Offsets, Out.ByTwins.Order);
   }
   return Out;
@@ -86,9 +104,8 @@ void Neighbourhoods::index(int Set, bool Reversed, Neighbours &Out) {
 void Neighbourhoods::sortEntries(int Set, bool Reversed,
                                  Neighbours &Out) const {
   const std::vector<data::Table> &Tables = dataset().Tables;
-  std::span<const int64_t> OfEdges;
-  if (Tables[rootTable(Plan, Set)].Kind == plan::TableKind::Edges)
-    OfEdges = timesOf(Tables[rootTable(Plan, Set)]);
+  std::span<const int64_t> OfEdges = Lists[Set]->Times,
+                           Until = Lists[Set]->Until;
   std::span<const int64_t> OfNodes = timesOf(
       Tables[Reversed ? destinationTable(Plan, Set) : sourceTable(Plan, Set)]);
   bool Timed = !OfEdges.empty() || !OfNodes.empty();
@@ -106,14 +123,20 @@ void Neighbourhoods::sortEntries(int Set, bool Reversed,
     for (size_t I = 0; I < Own.size(); ++I) {
       int64_t Time = INT64_MIN;
       if (Originals[I] >= 0)
-        Time = std::max(OfEdges.empty() ? Time : OfEdges[Originals[I]],
-                        OfNodes.empty() ? Time : OfNodes[Out.FarEnds[Own[I]]]);
+        Time = std::max(OfEdges.empty() ? Time : OfEdges[Own[I]],
+                        OfNodes.empty()
+                            ? Time
+                            : data::seenAfter(OfNodes[Out.FarEnds[Own[I]]]));
       Entries.emplace_back(Originals[I] >= 0, Time, Own[I]);
     }
     std::ranges::sort(Entries);
     for (auto [IsOriginal, Time, Edge] : Entries) {
       if (Timed)
         Out.Times[First] = Time;
+      if (!Until.empty() && Until[Edge] != data::Never) {
+        Out.Replaced.push_back(static_cast<int32_t>(First));
+        Out.ReplacedAt.push_back(Until[Edge]);
+      }
       Sorted[First++] = Edge;
     }
   }

@@ -3,6 +3,7 @@
 #ifndef GNNC_RUNTIME_SAMPLE_NEIGHBOURHOODS_H
 #define GNNC_RUNTIME_SAMPLE_NEIGHBOURHOODS_H
 
+#include "runtime/data/Times.h"
 #include "runtime/links/LinkData.h"
 
 #include <map>
@@ -22,6 +23,9 @@ struct Neighbours {
   /// For each entry, the later of its edge's time and its other end's, rising
   /// within each node's. Empty if neither has one.
   std::vector<int64_t> Times;
+  /// In order, the entries that a later edge replaces, and that edge's time.
+  RowList Replaced;
+  std::vector<int64_t> ReplacedAt;
   /// The entries of each group of LinkData::twins. Empty if none can be hidden.
   Grouping ByTwins;
   int64_t MostOfOneNode = 0;
@@ -48,7 +52,15 @@ public:
 
   bool isTimed() const { return !TimeField.empty(); }
   /// The times by which a table's rows are seen. Empty if they always are.
-  std::span<const int64_t> timesOf(const data::Table &Table) const;
+  std::span<const int64_t> timesOf(const data::Table &Table) const {
+    return data::timesOf(Table, TimeField);
+  }
+  /// The earliest bound that shows the same rows as `Time`, so that seeds
+  /// between which nothing happened share their neighbours' values.
+  int64_t boundFor(int64_t Time) const;
+  /// Numbers edges of a prepared set by their ends and time, which no later row
+  /// can change as it can their ids. False if all its edges are always seen.
+  bool identify(int Set, RowSpan Edges, RowList &Out) const;
 
   /// Applies a map of whole sets to each of `Rows`, where -1 stays.
   void follow(int Map, const LinkRows &Scored, RowList &Rows) const;
@@ -57,6 +69,7 @@ public:
 
 private:
   void index(int Set, bool Reversed, Neighbours &Out);
+  bool isDated(int Set) const;
   void sortEntries(int Set, bool Reversed, Neighbours &Out) const;
 
   const plan::Plan &Plan;
@@ -65,6 +78,8 @@ private:
   Selection Everything;
   EdgeSets Derived;
   std::vector<const EdgeList *> Lists;
+  /// Every time that a row has, in order.
+  std::vector<int64_t> Moments;
   std::map<std::pair<int, bool>, Neighbours> Indexes;
 };
 

@@ -27,7 +27,7 @@ void Sample::start(const LinkRows *Links, RowSpan Hidden) {
     RowList &Out = Drawn[Set].Hidden;
     Out.clear();
     for (int32_t Edge : Hidden) {
-      int32_t Group = Whole.links()->twins()[Edge];
+      int32_t Group = Whole.links()->twins(Whole.links()->table())[Edge];
       Out.insert(Out.end(), Entries.begin() + Offsets[Group],
                  Entries.begin() + Offsets[Group + 1]);
     }
@@ -47,14 +47,20 @@ void Sample::draw(RowSpan Seeds, Random Draws) {
     std::span<const int64_t> Times = Whole.timesOf(From);
     Nodes[Table].expect(Seeds.size());
     for (int32_t Seed : Seeds)
-      Nodes[Table].add(Seed, Times.empty() ? 0 : Times[Seed]);
+      Nodes[Table].add(Seed, Times.empty() ? 0 : Whole.boundFor(Times[Seed]));
   }
   drawHops(Draws);
 }
 
 void Sample::draw(const LinkRows &Links, RowSpan Hidden, Random Draws) {
   start(&Links, Hidden);
-
+  if (!Links.Candidates.empty()) {
+    int64_t Bound =
+        Whole.boundFor(Whole.timesOf(*Links.From)[Links.Originals[0]]);
+    Nodes[Links.CandidateTable].expect(Links.Candidates.size());
+    for (int32_t Node : Links.Candidates)
+      Nodes[Links.CandidateTable].add(Node, Bound);
+  }
   fillIdentity(Places, Links.size());
   addSeedEdges(*Links.From, Places, Links.Originals, Links.Sources,
                Links.Destinations);
@@ -69,8 +75,8 @@ void Sample::addSeedEdges(const data::Table &From, RowSpan Wholes, RowSpan Rows,
     Nodes[Table].expect(Wholes.size());
     Scratch.resize(Wholes.size());
     for (size_t I = 0; I < Wholes.size(); ++I)
-      Scratch[I] = Nodes[Table].add(AtEnd[Wholes[I]],
-                                    Times.empty() ? 0 : Times[Rows[I]]);
+      Scratch[I] = Nodes[Table].add(
+          AtEnd[Wholes[I]], Times.empty() ? 0 : Whole.boundFor(Times[Rows[I]]));
   };
   Edges &Out = Drawn[Plan.Seeds];
   Add(From.DestinationTable, Destinations);
@@ -94,8 +100,7 @@ void Sample::drawHops(Random Draws) {
   }
 }
 
-Sample::Choices Sample::choicesOf(int Set, const NodeRows &Near,
-                                  int64_t Row) const {
+Sample::Choices Sample::choicesOf(int Set, const NodeRows &Near, int64_t Row) {
   const Neighbours &Index = *Wanted->Indexes[Set];
   int32_t Node = Near.nodes()[Row];
   int64_t First = Index.Offsets[Node] + Index.Loops,
@@ -106,6 +111,17 @@ Sample::Choices Sample::choicesOf(int Set, const NodeRows &Near,
   const RowList &All = Drawn[Set].Hidden;
   RowSpan Hidden(std::ranges::lower_bound(All, First),
                  std::ranges::lower_bound(All, End));
+  if (const RowList &Replaced = Index.Replaced; !Replaced.empty()) {
+    Skipped.assign(Hidden.begin(), Hidden.end());
+    for (auto Entry = std::ranges::lower_bound(Replaced, First);
+         Entry != Replaced.end() && *Entry < End; ++Entry)
+      if (Index.ReplacedAt[Entry - Replaced.begin()] < Near.boundOf(Row) &&
+          !std::ranges::binary_search(Hidden, *Entry))
+        Skipped.push_back(*Entry);
+    if (!Hidden.empty())
+      std::ranges::sort(Skipped);
+    Hidden = Skipped;
+  }
   return {First, End - First - std::ssize(Hidden), Hidden};
 }
 
@@ -189,6 +205,13 @@ RowSpan Sample::globalIds(int Set) {
   return Drawn[Set].Ids.get(Selected.version(), [&](RowList &Out) {
     gatherRows(Selected.links().Ids, wholes(Set), Out);
   });
+}
+
+RowSpan Sample::randomKeys(int Set) {
+  bool Identified =
+      Whole.isTimed() && isSampled(Set) && isEdgeSet(Plan, Set) &&
+      Whole.identify(Plan.Sets[Set].Base, wholes(Set), Drawn[Set].Keys);
+  return Identified ? Drawn[Set].Keys : globalIds(Set);
 }
 
 RowSpan Sample::tableRows(int Set) {

@@ -31,6 +31,7 @@ private:
     RowList Sources;
     std::vector<int64_t> Offsets;
     Memo<RowList> Ids;
+    RowList Keys;
     /// The entries of its Neighbours that this step may not use, in order.
     RowList Hidden;
   };
@@ -42,6 +43,7 @@ private:
     RowSpan Hidden;
   };
 
+  RowSpan randomKeys(int Set) override;
   void evaluate(const plan::Map &Map, RowList &Out) override;
   RowSpan linkPlaces(int Set) override { return Drawn[Set].Wholes; }
 
@@ -54,7 +56,8 @@ private:
                     RowSpan Sources, RowSpan Destinations);
   void drawHops(Random Draws);
   void drawBlock(const SamplePlan::Block &Block, Random Draws);
-  Choices choicesOf(int Set, const NodeRows &Near, int64_t Row) const;
+  /// The result is valid until the next call.
+  Choices choicesOf(int Set, const NodeRows &Near, int64_t Row);
 
   std::shared_ptr<const SamplePlan> Wanted;
   const Neighbourhoods &Whole;
@@ -64,7 +67,7 @@ private:
   /// By set.
   std::vector<Edges> Drawn;
   const LinkRows NoLinks;
-  RowList Places, Scratch, Order;
+  RowList Places, Scratch, Order, Skipped;
 };
 
 } // namespace gnnc

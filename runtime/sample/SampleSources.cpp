@@ -11,7 +11,7 @@ public:
   /// Takes rows or links.
   SampleSource(std::shared_ptr<const SamplePlan> Wanted,
                std::optional<RowBatches> Rows,
-               std::unique_ptr<TableLinks> Links)
+               std::unique_ptr<LinkBatches> Links)
       : Wanted(std::move(Wanted)), Plan(this->Wanted->Graph->plan()),
         Rows(std::move(Rows)), Links(std::move(Links)) {}
 
@@ -25,7 +25,9 @@ public:
     return isMadeOf(Plan, Set, plan::SetKind::Sampled);
   }
   bool changesGraph() const override { return true; }
-  bool shuffles() const override { return seeds().shuffles(); }
+  bool shuffles() const override {
+    return Links ? Links->shuffles() : Rows->shuffles();
+  }
   RowBounds bounds(Structure &, std::span<const int>) const override {
     return Wanted->bounds(Links ? Links->mostLinks() : Rows->largestShare());
   }
@@ -48,7 +50,9 @@ private:
         : Source(Source), Drawn(Source.Wanted) {}
 
     Structure &build(int64_t Batch) override {
-      Random Draws = Source.seeds().random().of(Batch);
+      Random Draws =
+          (Source.Links ? Source.Links->random() : Source.Rows->random())
+              .of(Batch);
       if (Source.Links) {
         Source.Links->fill(Batch, Scored);
         Drawn.draw(Scored, Source.Links->hidden(Batch), Draws);
@@ -64,12 +68,10 @@ private:
     LinkRows Scored;
   };
 
-  const RowBatches &seeds() const { return Links ? Links->rows() : *Rows; }
-
   std::shared_ptr<const SamplePlan> Wanted;
   const plan::Plan &Plan;
   std::optional<RowBatches> Rows;
-  std::unique_ptr<TableLinks> Links;
+  std::unique_ptr<LinkBatches> Links;
 };
 
 } // namespace
@@ -82,7 +84,7 @@ samplesAround(std::shared_ptr<const SamplePlan> Wanted, RowBatches Seeds) {
 
 std::unique_ptr<BatchSource>
 samplesAround(std::shared_ptr<const SamplePlan> Wanted,
-              std::unique_ptr<TableLinks> Seeds) {
+              std::unique_ptr<LinkBatches> Seeds) {
   return std::make_unique<SampleSource>(std::move(Wanted), std::nullopt,
                                         std::move(Seeds));
 }

@@ -13,7 +13,7 @@ samplesAround(std::shared_ptr<const SamplePlan> Wanted, RowBatches Seeds);
 
 std::unique_ptr<BatchSource>
 samplesAround(std::shared_ptr<const SamplePlan> Wanted,
-              std::unique_ptr<TableLinks> Seeds);
+              std::unique_ptr<LinkBatches> Seeds);
 
 } // namespace gnnc
 

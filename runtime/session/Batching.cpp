@@ -63,15 +63,18 @@ planSample(Session &Model, const plan::Program &Program, const Batching &Wanted,
         Plan.Seeds != plan::None
             ? "a metric or an output is not on the first loss's set"
             : Plan.NotSampledBecause;
-    throw Error(
-        "this model cannot be sampled, because " +
-        (Why.empty() ? "its batches are whole graphs" : Why) +
-        "; give --batch-size 0 --fanout=-1 and no time to use the whole "
-        "graph");
+    throw Error("this model cannot be sampled, because " +
+                (Why.empty() ? "its batches are whole graphs" : Why) +
+                "; give --batch-size 0 --fanout=-1" +
+                (Wanted.Time.empty() ? "" : " --time none") +
+                " to use the whole graph");
   }
+  if (Model.links() && !batchesLinks(Model))
+    throw Error(
+        "a link model can be sampled only if its first loss is on its pairs");
 
-  return std::make_shared<SamplePlan>(Model.neighbourhoods(Wanted.Time),
-                                      Program, Neighbours, MayHide);
+  return std::make_shared<SamplePlan>(Model.neighbourhoods(), Program,
+                                      Neighbours, MayHide);
 }
 
 /// Takes `Sparse`, if there is such a program and all the fields that it walks
@@ -181,9 +184,6 @@ Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
     return addLinkRunner(Model, Program, std::move(Batches));
   const plan::Program &Sampled = Model.programs().SampledTrain;
   auto Planned = planSample(Model, Sampled, Wanted, Wanted.Neighbours, Hides);
-  if (!batchesLinks(Model))
-    throw Error(
-        "a link model can be sampled only if its first loss is on its pairs");
   return Model.addStream(Sampled, samplesAround(Planned, std::move(Batches)));
 }
 
@@ -236,12 +236,18 @@ Runner &addLinkRunner(Session &Model, const plan::Program &Program,
                                            *Model.links(), std::move(Batches)));
 }
 
-void warnIfNotSampled(const Batching &Wanted, const std::string &What,
-                      const std::string &Because) {
-  if (Wanted.EvalNeighbours.anyLimit() || !Wanted.Time.empty())
-    warn(What +
-         " sees every training edge, with no time bound or fanout, because " +
-         Because);
+Runner &addLinkSampler(Session &Model, const plan::Program &Program,
+                       const Batching &Wanted,
+                       std::unique_ptr<LinkBatches> Batches) {
+  return Model.addStream(Program,
+                         samplesAround(planSample(Model, Program, Wanted,
+                                                  Wanted.EvalNeighbours, false),
+                                       std::move(Batches)));
+}
+
+void noteIfExact(const Batching &Wanted, const std::string &What) {
+  if (Wanted.EvalNeighbours.anyLimit() && Wanted.Time.empty())
+    note(What + " is exact: it takes every neighbour, whatever the fanout");
 }
 
 RowBatches allRowsOf(const data::Table &Edges) {
@@ -296,29 +302,27 @@ Runner &addWholeTrainer(Session &Model) {
 Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
   const plan::Program &Sampled = Model.programs().SampledEvaluate;
   RankPlace Place = Model.peers().Place;
-  std::shared_ptr<const SamplePlan> Planned;
-  if (infersBySeeds(Model, Wanted, Sampled))
-    Planned = planSample(Model, Sampled, Wanted, Wanted.EvalNeighbours, false);
+  bool Samples = infersBySeeds(Model, Wanted, Sampled);
   if (const LinkData *Links = Model.links()) {
     int64_t Negatives = Links->options().Negatives;
     RowList Edges = rowsCovering(Links->all(), Rows);
     auto Batches = std::make_unique<TableLinks>(
         *Links, Links->all(),
-        Planned ? inferenceSeeds(Model, Wanted, std::move(Edges), Place)
+        Samples ? inferenceSeeds(Model, Wanted, std::move(Edges), Place)
                 : RowBatches(std::move(Edges), LinksAtOnce / (Negatives + 1),
                              Model.options().Seed, false, Place),
         Negatives, false);
-    return Planned && batchesLinks(Model)
-               ? Model.addStream(Sampled,
-                                 samplesAround(Planned, std::move(Batches)))
-               : addLinkRunner(Model, Model.programs().Evaluate,
-                               std::move(Batches));
+    return Samples ? addLinkSampler(Model, Sampled, Wanted, std::move(Batches))
+                   : addLinkRunner(Model, Model.programs().Evaluate,
+                                   std::move(Batches));
   }
-  if (!Planned && infersAtOnce(Model, Wanted))
+  if (!Samples && infersAtOnce(Model, Wanted))
     return addWholeGraph(Model, Model.programs().Evaluate,
                          Model.programs().SparseEvaluate);
-  if (!Planned)
+  if (!Samples)
     return addInference(Model, Model.programs().Evaluate, Wanted, Rows, Place);
+  auto Planned =
+      planSample(Model, Sampled, Wanted, Wanted.EvalNeighbours, false);
   return Model.addStream(
       Sampled,
       samplesAround(Planned,
@@ -329,24 +333,20 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
 
 Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
                          const data::Table &Edges) {
-  const plan::Program &Sampled = Model.programs().SampledPredict;
+  const plan::Programs &Programs = Model.programs();
   auto LinksOf = [&](RowBatches Rows) {
     return std::make_unique<TableLinks>(*Model.links(), Edges, std::move(Rows),
                                         0, false);
   };
-  if (!infersBySeeds(Model, Wanted, Sampled) || !batchesLinks(Model) ||
-      Sampled.Results.empty()) {
-    warnIfNotSampled(Wanted, "this prediction",
-                     "an output or the first loss is not on the pairs");
-    return addLinkRunner(Model, Model.programs().Predict,
-                         LinksOf(allRowsOf(Edges)));
-  }
-  return Model.addStream(
-      Sampled,
-      samplesAround(
-          planSample(Model, Sampled, Wanted, Wanted.EvalNeighbours, false),
-          LinksOf(inferenceSeeds(
-              Model, Wanted, rowsCovering(Edges, Coverage::Everything), {}))));
+  if (!Wanted.Time.empty() ||
+      (Wanted.EvalNeighbours.anyLimit() && batchesLinks(Model) &&
+       !Programs.SampledPredict.Results.empty()))
+    return addLinkSampler(
+        Model, Programs.SampledPredict, Wanted,
+        LinksOf(inferenceSeeds(Model, Wanted,
+                               rowsCovering(Edges, Coverage::Everything), {})));
+  noteIfExact(Wanted, "this prediction");
+  return addLinkRunner(Model, Programs.Predict, LinksOf(allRowsOf(Edges)));
 }
 
 Runner &addPredictor(Session &Model, const Batching &Wanted,

@@ -43,12 +43,16 @@ Runner &addPredictor(Session &Model, const Batching &Wanted,
 /// For a link model: runs a program on the whole graph, batch by batch.
 Runner &addLinkRunner(Session &Model, const plan::Program &Program,
                       std::unique_ptr<LinkBatches> Batches);
-/// For a link model that predicts on the whole graph for the given reason.
-void warnIfNotSampled(const Batching &Wanted, const std::string &What,
-                      const std::string &Because);
-/// Scores `Edges`, which must outlive the runner.
+/// The same on a sample for each batch, outside training.
+Runner &addLinkSampler(Session &Model, const plan::Program &Program,
+                       const Batching &Wanted,
+                       std::unique_ptr<LinkBatches> Batches);
+/// Scores `Edges`, which must outlive the runner. Under a time bound it gives
+/// only the outputs on the pairs.
 Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
                          const data::Table &Edges);
+/// For work that takes every neighbour unless there is a time bound.
+void noteIfExact(const Batching &Wanted, const std::string &What);
 /// Every row of `Edges`, in batches of a convenient size.
 RowBatches allRowsOf(const data::Table &Edges);
 

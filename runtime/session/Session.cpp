@@ -1,6 +1,7 @@
 #include "runtime/session/Session.h"
 
 #include "runtime/exec/FixedRunner.h"
+#include "runtime/session/TimeBound.h"
 #include "runtime/stream/StreamRunner.h"
 #include "runtime/support/Error.h"
 #include "runtime/weights/Initialize.h"
@@ -19,7 +20,11 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
       Load.NeedSplit.insert(Plan.Declared.Tables[Table].Name);
   if (Given)
     Load.KnownCategories = Given->categories();
-  return data::load(Options.Data, Plan.Declared, Load);
+  Load.SplitTime = Options.SplitTime;
+  Load.FindDates = !Options.Time.empty();
+  data::Dataset Data = data::load(Options.Data, Plan.Declared, Load);
+  checkTimes(Plan, Data, Options.Time);
+  return Data;
 }
 
 /// A CPU step keeps its threads busy, and one of them builds the next batch. A
@@ -47,7 +52,7 @@ Session::Session(const plan::Plan &Plan, Device &Target,
              std::move(Peers), countPreparers(Target, this->Options.Threads)},
       Whole(Plan, Data, Target) {
   if (!Plan.Declared.Scored.Table.empty())
-    Links.emplace(Plan.Declared, Data);
+    Links.emplace(Plan, Data, this->Options.Time);
 }
 
 CategoryNames Session::categories() const {
@@ -65,12 +70,11 @@ const PackedGraphs &Session::packed() {
   return *Packed;
 }
 
-std::shared_ptr<Neighbourhoods>
-Session::neighbourhoods(const std::string &TimeField) {
+std::shared_ptr<Neighbourhoods> Session::neighbourhoods() {
   std::shared_ptr<Neighbourhoods> Held = Neighbours.lock();
   if (!Held)
     Neighbours = Held =
-        std::make_shared<Neighbourhoods>(Plan, Data, links(), TimeField);
+        std::make_shared<Neighbourhoods>(Plan, Data, links(), Options.Time);
   return Held;
 }
 

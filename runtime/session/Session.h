@@ -28,6 +28,9 @@ struct SessionOptions {
   /// If given, these stand in for the two paths.
   const data::Dataset *LoadedData = nullptr;
   std::shared_ptr<const WeightsFile> LoadedWeights;
+  /// The time fields that bound what seeds see, and that order a split which
+  /// the data lacks. Either may be empty.
+  std::string Time, SplitTime;
 };
 
 /// What a command keeps on the device beside the weights and its runners.
@@ -70,14 +73,14 @@ public:
   const SessionOptions &options() const { return Options; }
   /// Null unless the model scores links.
   const LinkData *links() const { return Links ? &*Links : nullptr; }
+  LinkData *links() { return Links ? &*Links : nullptr; }
   /// Those of the weights, extended by the data's.
   CategoryNames categories() const;
   /// Why batches of graphs are impossible, or nothing.
   const std::string &batchingObstacle() const { return Obstacle; }
   /// Only with no obstacle.
   const PackedGraphs &packed();
-  /// Every call gives the same `TimeField`.
-  std::shared_ptr<Neighbourhoods> neighbourhoods(const std::string &TimeField);
+  std::shared_ptr<Neighbourhoods> neighbourhoods();
 
   /// For the whole dataset, or for the rows that `Rows` has selected.
   Runner &addFixed(const plan::Program &Program,

@@ -10,11 +10,10 @@ namespace gnnc {
 
 std::map<std::string, uint64_t> fingerprintTables(const Session &Model) {
   std::map<std::string, uint64_t> Hashes;
-  for (const data::Table &Table : Model.dataset().Tables)
-    Hashes[Table.Name] = data::fingerprint(
-        Model.links() && Model.links()->all().Name == Table.Name
-            ? Model.links()->all()
-            : Table);
+  const std::vector<data::Table> &Tables = Model.dataset().Tables;
+  for (int Table = 0; Table < std::ssize(Tables); ++Table)
+    Hashes[Tables[Table].Name] = data::fingerprint(
+        Model.links() ? Model.links()->asLoaded(Table) : Tables[Table]);
   return Hashes;
 }
 

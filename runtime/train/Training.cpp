@@ -106,8 +106,6 @@ void Training::load() {
   State.Seed = Model.options().Seed;
   if (Options.Resumed)
     Options.Resumed->checkRun(State);
-  if (Model.links())
-    Model.links()->warnOfReversedLeaks();
   Model.load(copies());
   Updates.load();
   if (Evaluation)

@@ -106,8 +106,10 @@ def fact_tables(held_out_seed=1, entities=20):
         ]
 
     rows = facts(0, 80, ["train"])
+    trained = {frozenset(row[:2]) for row in rows}
     for row in facts(held_out_seed, 10 * held_out_seed, ["val", "test"]):
-        rows.insert(row[0], row)
+        if frozenset(row[:2]) not in trained:
+            rows.insert(row[0], row)
     return {"entity": {"id": range(entities)}, "fact": edge_table(rows, "rel", "split")}
 
 
@@ -176,13 +178,13 @@ class Messages(support.TestCase):
         trainer, data = support.compile_program(FACTS), self.tables(**fact_tables())
         flags = ("--data", data, "--out", self.folder / "out", *self.untrained(trainer, data))
         done = support.run(trainer, "predict", *flags, "--fanout", 2)
-        self.assertIn("sees every training edge", done.stderr)
+        self.assertIn("this prediction is exact", done.stderr)
 
     def test_ranking_says_that_it_is_not_sampled(self):
         trainer, data = support.compile_program(FACTS), self.tables(**fact_tables())
         flags = ("--data", data, "--fanout", 2, *self.untrained(trainer, data))
         done = support.run(trainer, "eval", *flags)
-        self.assertIn("ranking sees every training edge", done.stderr)
+        self.assertIn("ranking is exact", done.stderr)
 
     def test_every_graph_keeps_edges_when_the_split_is_made(self):
         trainer = support.compile_program("""
@@ -233,13 +235,6 @@ class Messages(support.TestCase):
             }""")
         edges = {"src": [0, 1], "dst": [1, 2], "w": [10, 30], "split": ["train"] * 2}
         self.assert_close(self.grad(trainer, self.tables(e=edges))["output.z"], [-1, 1])
-
-    def test_a_reversed_training_edge_is_a_warning(self):
-        rows = [(0, 1, 0, "train"), (1, 2, 0, "train"), (1, 0, 0, "test"), (0, 2, 0, "val")]
-        data = self.tables(fact=edge_table(rows, "rel", "split"))
-        flags = ("--data", data, "--epochs", 1, "--out", self.folder / "run")
-        message = support.run(support.compile_program(FACTS), "train", *flags).stderr
-        self.assertIn("the reverse of 1 of the 2 validation and test edges", message)
 
 
 class Negatives(support.TestCase):

@@ -1,0 +1,18 @@
+// What a time bound asks of a model's data, and how weights carry it.
+
+#ifndef GNNC_RUNTIME_SESSION_TIMEBOUND_H
+#define GNNC_RUNTIME_SESSION_TIMEBOUND_H
+
+#include "runtime/abi/Plan.h"
+#include "runtime/data/Dataset.h"
+
+namespace gnnc {
+
+/// Throws an Error if the model reaches a table whose dates it does not
+/// declare, and notes undated rows. `Time` may be empty, for no bound.
+void checkTimes(const plan::Plan &Plan, const data::Dataset &Data,
+                const std::string &Time);
+
+} // namespace gnnc
+
+#endif
