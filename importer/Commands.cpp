@@ -204,14 +204,14 @@ std::string runInspect(const SourceOptions &Source, bool Verify) {
   return describeStore(Stored, nullptr, Meter) + "every block is intact\n";
 }
 
-std::string runInit(const SourceOptions &Source, const std::string &Label) {
+std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
   checkedInputs(Source.Path);
   const MemoryBudget Budget = startBudget(Source, ScratchFolder::usual().Path);
   if (const auto Stored = data::findStore(Source.Path)) {
     if (Source.Changes.changeTables() || !Source.Changes.Ends.empty())
       throw UsageError("a store's tables cannot be changed; give those options "
                        "to `gnnc import`");
-    return printModel(data::Store(*Stored).contents(), Label, {Source.Path});
+    return printModel(data::Store(*Stored).contents(), Options, {Source.Path});
   }
   Progress Meter(Source.Quiet);
   const Loaded Input = load(Source, std::nullopt, Meter);
@@ -223,7 +223,7 @@ std::string runInit(const SourceOptions &Source, const std::string &Label) {
       Input.Files.Format != "tables" || !Input.Dangling.empty() ||
       Source.Changes.changeTables() ||
       std::ranges::any_of(data::listFolder(Source.Path), IsParquet);
-  return printModel(Input.Data, Label, {Source.Path, NeedsImport});
+  return printModel(Input.Data, Options, {Source.Path, NeedsImport});
 }
 
 } // namespace gnnc::importer

@@ -2,6 +2,7 @@
 #define GNNC_IMPORTER_COMMANDS_H
 
 #include "importer/infer/Edits.h"
+#include "importer/init/Recipe.h"
 #include "runtime/data/store/Directory.h"
 
 namespace gnnc::importer {
@@ -34,8 +35,7 @@ std::string runImport(const SourceOptions &Source,
                       const ImportOptions &Options);
 /// Lists a store, and with `Verify` checks and measures it.
 std::string runInspect(const SourceOptions &Source, bool Verify);
-/// `Label` is "[TABLE.]FIELD", or empty to guess.
-std::string runInit(const SourceOptions &Source, const std::string &Label);
+std::string runInit(const SourceOptions &Source, const InitOptions &Options);
 
 } // namespace gnnc::importer
 

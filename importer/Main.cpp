@@ -100,11 +100,25 @@ static CLI::App &addImport(CLI::App &App, SourceOptions &Source,
   return Command;
 }
 
-static void addInit(CLI::App &App, SourceOptions &Source, std::string &Label) {
+static void addInit(CLI::App &App, SourceOptions &Source,
+                    InitOptions &Options) {
   CLI::App &Command =
       *App.add_subcommand("init", "Print a working model for some data");
-  Command.add_option("--label", Label, "The field to predict (default: guess)")
+  Command
+      .add_option("--label", Options.Label,
+                  "The field to predict (default: guess)")
       ->type_name("[TABLE.]FIELD");
+  Command
+      .add_option("--time", Options.Times,
+                  "The field that says when a table's rows became known, or "
+                  "none for no time bound")
+      ->type_name("[TABLE.]FIELD")
+      ->allow_extra_args(false);
+  Command
+      .add_option("--timeless", Options.Timeless,
+                  "A table whose rows every prediction may see")
+      ->type_name("TABLE")
+      ->allow_extra_args(false);
   addSourceOptions(Command, Source);
   addExamples(Command, {"gnnc init tables > model.gnn",
                         "gnnc init shop --label customer.churned > shop.gnn"});
@@ -116,9 +130,9 @@ static int run(int Argc, char **Argv) {
   App.require_subcommand(1);
   SourceOptions Source;
   ImportOptions Options;
-  std::string Label;
+  InitOptions First;
   const CLI::App &Import = addImport(App, Source, Options);
-  addInit(App, Source, Label);
+  addInit(App, Source, First);
   try {
     App.parse(Argc, Argv);
   } catch (const CLI::Success &Help) {
@@ -131,7 +145,7 @@ static int run(int Argc, char **Argv) {
                      formatBytes(LeastMemory));
   std::string Result;
   if (!Import.parsed())
-    Result = runInit(Source, Label);
+    Result = runInit(Source, First);
   else if (!Options.Output.empty())
     Result = runImport(Source, Options);
   else

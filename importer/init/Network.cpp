@@ -52,8 +52,7 @@ public:
       throw Error(
           "the data has no edges and no field that could be a label, so "
           "there is nothing to learn");
-    Target = Chosen.Goal == Task::Links ? scoredEdges(Data, Chosen)
-                                        : label().Values.Table;
+    Target = targetOf(Data, Chosen);
   }
 
   std::string print() {
@@ -302,7 +301,8 @@ private:
     line("");
     line("# A step tells its edges, which it hides from the messages, from "
          "corrupted copies.");
-    line(fmt::format("$p = pairs({}, negatives = 10)", Target->Name));
+    line(fmt::format("$p = pairs({}, negatives = {})", Target->Name,
+                     Chosen.Time.empty() ? 10 : 1));
     line("output $score = " + Score);
     line("loss binary_cross_entropy($score, $p.label)");
     // Ranking against every node takes time in proportion to their number.

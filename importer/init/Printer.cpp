@@ -72,8 +72,9 @@ std::string printData(const data::Dataset &Data, const Recipe &Chosen) {
     for (const Use &Field : Chosen.Uses)
       if (Field.Values.Table == &Table)
         Fields += printField(Field);
-    Text += fmt::format("  {}{}   # {} rows\n",
+    Text += fmt::format("  {}{}{}   # {} rows\n",
                         data::describe(shapeOf(Data, Table)),
+                        Chosen.Timeless.contains(&Table) ? " timeless" : "",
                         Fields.empty() ? "" : " {", Table.Rows);
     Text += Fields.empty() ? "" : Fields + "  }\n";
   }
@@ -81,13 +82,19 @@ std::string printData(const data::Dataset &Data, const Recipe &Chosen) {
 }
 
 std::string printSettings(const data::Dataset &Data, const Recipe &Chosen) {
+  if (!Chosen.Time.empty())
+    return fmt::format(
+        "train {{\n  # `gnnc init --time none` writes a model that sees later "
+        "rows too.\n  time = {}\n  lr = 0.005\n  batch_size = 256\n  fanout = "
+        "[10, 5]\n  epochs = {}\n}}\n",
+        Chosen.Time, Chosen.Goal == Task::Links ? 10 : 30);
   if (Chosen.Goal == Task::Links) {
     // A step hides its links, so it takes a small share of them.
     constexpr int64_t Steps = 12, Most = 1 << 16;
     return fmt::format(
         "train {{\n  lr = 0.01\n  batch_size = {}\n  epochs = 30\n  eval_every "
         "= 5\n}}\n",
-        std::clamp<int64_t>(scoredEdges(Data, Chosen)->Rows / Steps, 1, Most));
+        std::clamp<int64_t>(targetOf(Data, Chosen)->Rows / Steps, 1, Most));
   }
   const bool OnGraphs =
       Chosen.Uses[Chosen.Label].Values.Table->Kind == plan::TableKind::Graphs;
@@ -99,12 +106,14 @@ std::string printSettings(const data::Dataset &Data, const Recipe &Chosen) {
 
 } // namespace
 
-std::string printModel(const data::Dataset &Data, const std::string &Label,
+std::string printModel(const data::Dataset &Data, const InitOptions &Options,
                        const DataPlace &Place) {
-  const Recipe Chosen = chooseRecipe(Data, Label);
+  const Recipe Chosen = chooseRecipe(Data, Options);
   const std::string Network = printNetwork(Data, Chosen);
   if (!Chosen.Guess.empty())
     note(Chosen.Guess + "; --label TABLE.FIELD sets the label");
+  if (!Chosen.Time.empty())
+    note("the time bound is " + Chosen.Time + "; --time sets another, or none");
   if (Place.NeedsImport)
     note("to train on this data, convert it with `gnnc import` first");
   return printOpening(Chosen, Place) + printData(Data, Chosen) + Network +

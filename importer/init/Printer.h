@@ -13,7 +13,7 @@ struct DataPlace {
 };
 
 /// A commented model that trains on `Data`. Notes what it guessed.
-std::string printModel(const data::Dataset &Data, const std::string &Label,
+std::string printModel(const data::Dataset &Data, const InitOptions &Options,
                        const DataPlace &Place);
 
 } // namespace gnnc::importer

@@ -1,5 +1,6 @@
 #include "importer/init/Recipe.h"
 
+#include "importer/init/Timing.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/support/Error.h"
 
@@ -28,25 +29,12 @@ std::vector<size_t> findAll(std::span<const Use> Uses, Predicate Accept) {
 }
 
 size_t findLabel(std::span<const Use> Uses, const std::string &Label) {
-  const std::string Plain = data::plainName(Label);
-  const std::vector<size_t> Found = findAll(Uses, [&](const Summary &Values) {
-    return Plain == data::plainName(Values.path()) ||
-           Plain == data::plainName(Values.Field->Name);
-  });
-  if (Found.size() > 1)
-    throw Error(fmt::format("--label {} could be any of {}", quote(Label),
-                            data::listNames(pathsOf(Uses, Found))));
-  if (Found.empty())
-    throw Error(fmt::format(
-        "--label {} is not a field of the data; the fields are {}",
-        quote(Label), data::listNames(pathsOf(Uses, findAll(Uses, [](auto &) {
-                                                return true;
-                                              })))));
-  const Summary &Values = Uses[Found.front()].Values;
+  const size_t Found = findUse(Uses, "--label", Label);
+  const Summary &Values = Uses[Found].Values;
   if (Values.Field->Dated || Values.Infinite || Values.Present == 0)
     throw Error(
         fmt::format("{} cannot be a label ({})", Values.path(), Values.flaw()));
-  return Found.front();
+  return Found;
 }
 
 /// A greater rank is a likelier label. Of equals, the last column wins.
@@ -194,8 +182,28 @@ bool isLabelName(std::string_view Name) {
          Plain.starts_with("label_");
 }
 
-const data::Table *scoredEdges(const data::Dataset &Data,
-                               const Recipe &Chosen) {
+size_t findUse(std::span<const Use> Uses, std::string_view Flag,
+               const std::string &Name) {
+  const std::string Plain = data::plainName(Name);
+  const std::vector<size_t> Found = findAll(Uses, [&](const Summary &Values) {
+    return Plain == data::plainName(Values.path()) ||
+           Plain == data::plainName(Values.Field->Name);
+  });
+  if (Found.size() > 1)
+    throw Error(fmt::format("{} {} could be any of {}", Flag, quote(Name),
+                            data::listNames(pathsOf(Uses, Found))));
+  if (Found.empty())
+    throw Error(fmt::format(
+        "{} {} is not a field of the data; the fields are {}", Flag,
+        quote(Name), data::listNames(pathsOf(Uses, findAll(Uses, [](auto &) {
+                                               return true;
+                                             })))));
+  return Found.front();
+}
+
+const data::Table *targetOf(const data::Dataset &Data, const Recipe &Chosen) {
+  if (Chosen.Goal != Task::Links)
+    return Chosen.Uses[Chosen.Label].Values.Table;
   if (Chosen.Relation)
     return Chosen.Uses[*Chosen.Relation].Values.Table;
   const auto Found =
@@ -205,7 +213,8 @@ const data::Table *scoredEdges(const data::Dataset &Data,
   return Found == Data.Tables.end() ? nullptr : &*Found;
 }
 
-Recipe chooseRecipe(const data::Dataset &Data, const std::string &Label) {
+Recipe chooseRecipe(const data::Dataset &Data, const InitOptions &Options) {
+  const std::string &Label = Options.Label;
   Recipe Result;
   for (const data::Table &Table : Data.Tables)
     for (const data::Field &Field : Table.Fields)
@@ -236,6 +245,7 @@ Recipe chooseRecipe(const data::Dataset &Data, const std::string &Label) {
     else
       useAsInput(Field);
   }
+  chooseTimes(Data, Options, Result);
   return Result;
 }
 

@@ -7,6 +7,15 @@
 
 namespace gnnc::importer {
 
+/// What the user has said. Fields are spelled "[TABLE.]FIELD".
+struct InitOptions {
+  /// Empty to guess.
+  std::string Label;
+  /// The fields that date tables, or "none" for no time bound.
+  std::vector<std::string> Times;
+  std::vector<std::string> Timeless;
+};
+
 enum class Task : uint8_t {
   /// There is no label, so the edges of one table are predicted.
   Links,
@@ -17,7 +26,14 @@ enum class Task : uint8_t {
 };
 
 struct Use {
-  enum class Role : uint8_t { Unused, Label, Category, Raw, Standardized };
+  enum class Role : uint8_t {
+    Unused,
+    Label,
+    Category,
+    Raw,
+    Standardized,
+    Time
+  };
 
   Summary Values;
   Role Kind = Role::Unused;
@@ -36,17 +52,24 @@ struct Recipe {
   size_t Label = 0;
   /// What was guessed about the label, or empty if it was clear.
   std::string Guess;
+  /// The time bound, such as "order.at", or empty.
+  std::string Time;
+  std::set<const data::Table *> Timeless;
 };
 
-/// For Task::Links: the table whose edges are predicted, or null if none has
+/// The table that has the label, or whose edges are predicted. Null if none has
 /// any.
-const data::Table *scoredEdges(const data::Dataset &Data, const Recipe &Chosen);
+const data::Table *targetOf(const data::Dataset &Data, const Recipe &Chosen);
+
+/// The position of the field that a flag names. Throws an Error unless there is
+/// just one.
+size_t findUse(std::span<const Use> Uses, std::string_view Flag,
+               const std::string &Name);
 
 /// Whether people call labels by this name.
 bool isLabelName(std::string_view Name);
 
-/// `Label` is "[TABLE.]FIELD", or empty to guess.
-Recipe chooseRecipe(const data::Dataset &Data, const std::string &Label);
+Recipe chooseRecipe(const data::Dataset &Data, const InitOptions &Options);
 
 } // namespace gnnc::importer
 

@@ -1,5 +1,7 @@
 #include "importer/init/Summary.h"
 
+#include "runtime/data/tables/DateColumns.h"
+
 #include <cmath>
 #include <unordered_set>
 
@@ -47,10 +49,21 @@ private:
 
 } // namespace
 
+bool Summary::canBeTime() const {
+  return Present > 0 && Whole && !Infinite && !hasNames() && Field->Width == 1;
+}
+
+bool Summary::holdsTimes() const {
+  return Field->Dated ||
+         (canBeTime() && (data::isTimeName(Field->Name) ||
+                          (data::plainName(Field->Name).ends_with("time") &&
+                           data::isEpochTime(Most))));
+}
+
 std::string Summary::flaw() const {
   // With a few rows, a real field can look like either of these.
   constexpr int64_t ManyRows = 20;
-  if (Field->Dated)
+  if (holdsTimes())
     return "dates";
   if (Infinite)
     return "has infinite values";

@@ -23,6 +23,9 @@ struct Summary {
   bool hasNames() const { return !Field->CategoryNames.empty(); }
   /// As a model spells it, such as "paper.x".
   std::string path() const { return Table->Name + "." + Field->Name; }
+  /// Whether a model could declare it as a `time`, and whether it is one.
+  bool canBeTime() const;
+  bool holdsTimes() const;
   /// Why it can be neither an input nor a label, or empty.
   std::string flaw() const;
 };

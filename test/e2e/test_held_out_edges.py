@@ -48,39 +48,42 @@ def shop(buys, copies):
     }
 
 
-class Mirrors(support.TestCase):
-    BUYS = [
-        (0, 0, 0, 1, "train"),
-        (0, 1, 1, 2, "train"),
-        (0, 2, 0, 3, "train"),
-        (0, 3, 0, 4, "val"),
-        (0, 0, 0, 5, "test"),
-        (1, 4, 0, 6, "test"),
-        (2, 5, 0, 0, "train"),
-        (3, 5, 0, 0, "train"),
-    ]
-    PAIRS = [row[:2] for row in BUYS]
+BUYS = [
+    (0, 0, 0, 1, "train"),
+    (0, 1, 1, 2, "train"),
+    (0, 2, 0, 3, "train"),
+    (0, 3, 0, 4, "val"),
+    (0, 0, 0, 5, "test"),
+    (1, 4, 0, 6, "test"),
+    (2, 5, 0, 0, "train"),
+    (3, 5, 0, 0, "train"),
+]
 
+
+PAIRS = [row[:2] for row in BUYS]
+
+
+class Mirrors(support.TestCase):
     def known(self, copies, *flags):
-        data = self.tables(**shop(self.BUYS, copies))
+        data = self.tables(**shop(BUYS, copies))
         outputs = self.predict(support.compile_program(MIRRORED), data, *flags, weights=SEEN)
         return [row[0] for row in outputs["known"][:2]]
 
     def test_copies_of_held_out_edges_carry_nothing(self):
-        shuffled = random.Random(0).sample(self.PAIRS, len(self.PAIRS))
-        training = [row[:2] for row in self.BUYS if row[4] == "train"]
-        for copies in (self.PAIRS, shuffled, training):
+        shuffled = random.Random(0).sample(PAIRS, len(PAIRS))
+        training = [row[:2] for row in BUYS if row[4] == "train"]
+        for copies in (PAIRS, shuffled, training):
             self.assertEqual(self.known(copies), [111, 0])
 
     def test_a_mirror_keeps_its_other_rows(self):
-        self.assertEqual(self.known([*self.PAIRS, (1, 0)]), [111, 1])
+        self.assertEqual(self.known([*PAIRS, (1, 0)]), [111, 1])
 
     def test_a_table_that_shares_a_few_pairs_is_left_alone(self):
         self.assertEqual(self.known([(0, 3), (0, 4), (0, 5), (1, 4), (1, 0)]), [111_000, 10_001])
 
     def test_a_step_hides_the_copies_of_its_pairs(self):
         trainer = support.compile_program(MIRRORED)
-        data = self.tables(**shop(self.BUYS, self.PAIRS))
+        data = self.tables(**shop(BUYS, PAIRS))
         ways = (((), [101, 2]), (("--fanout", 9), [101, 2]), (("--time", "at"), [1, 1]))
         for (flags, expected), device in itertools.product(ways, support.DEVICES):
             result = self.grad(trainer, data, "--batch-size", 1, *flags, device=device)
@@ -91,12 +94,12 @@ class Mirrors(support.TestCase):
             "over copy", "over reverse(copy)"
         )
         trainer = support.compile_program(program.replace("degree(copy)", "0 * user.x"))
-        data = self.tables(**shop(self.BUYS, self.PAIRS) | {"copy": edge_table(self.PAIRS)})
+        data = self.tables(**shop(BUYS, PAIRS) | {"copy": edge_table(PAIRS)})
         self.assertEqual(self.predict(trainer, data, weights=SEEN)["known"][:2], [[111, 0], [0, 0]])
 
     def test_new_links_are_predicted_from_every_edge(self):
         trainer = support.compile_program(MIRRORED)
-        data = self.tables(**shop(self.BUYS, self.PAIRS))
+        data = self.tables(**shop(BUYS, PAIRS))
 
         def scores(*flags):
             return [row[0] for row in self.predict(trainer, data, *flags, weights=SEEN)["score"]]
@@ -127,17 +130,18 @@ class Mirrors(support.TestCase):
         self.assertLess(abs(line["val_roc_auc"] + line["test_roc_auc"] - 1), 0.1, json.dumps(line))
 
 
-class Reverses(support.TestCase):
-    ROWS = [
-        (0, 1, 0, 1, "train"),
-        (1, 0, 0, 1, "test"),
-        (2, 1, 0, 1, "train"),
-        (3, 1, 0, 1, "train"),
-        (1, 3, 1, 1, "val"),
-        (4, 1, 0, 1, "train"),
-        (1, 4, 0, 2, "test"),
-    ]
+ROWS = [
+    (0, 1, 0, 1, "train"),
+    (1, 0, 0, 1, "test"),
+    (2, 1, 0, 1, "train"),
+    (3, 1, 0, 1, "train"),
+    (1, 3, 1, 1, "val"),
+    (4, 1, 0, 1, "train"),
+    (1, 4, 0, 2, "test"),
+]
 
+
+class Reverses(support.TestCase):
     def heard(self, graph, rows, *flags):
         """What node 1 hears."""
         data = self.tables(
@@ -147,14 +151,14 @@ class Reverses(support.TestCase):
         return self.predict(trainer, data, *flags)["known"][1][0]
 
     def test_an_undirected_edge_is_held_out_both_ways(self):
-        self.assertEqual(self.heard("undirected(e)", self.ROWS), 1100)
-        self.assertEqual(self.heard("self_loops(undirected(without_loops(e)))", self.ROWS), 1110)
+        self.assertEqual(self.heard("undirected(e)", ROWS), 1100)
+        self.assertEqual(self.heard("self_loops(undirected(without_loops(e)))", ROWS), 1110)
 
     def test_under_a_bound_a_later_reply_is_another_edge(self):
-        self.assertEqual(self.heard("undirected(e)", self.ROWS, "--time", "at"), 11_100)
+        self.assertEqual(self.heard("undirected(e)", ROWS, "--time", "at"), 11_100)
 
     def test_a_directed_relation_keeps_its_split(self):
-        self.assertEqual(self.heard("e", self.ROWS), 11_101)
+        self.assertEqual(self.heard("e", ROWS), 11_101)
 
     def test_a_table_that_lists_every_edge_both_ways_is_undirected(self):
         rows = [(u, 1, 0, 1, "train") for u in (0, 2, 3, 4)]

@@ -1,5 +1,6 @@
 """Time bounds: what seeds see in every command, the split by time, and undeclared dates."""
 
+import datetime
 import itertools
 import json
 import math
@@ -128,16 +129,17 @@ class Seeds(support.TestCase):
         self.assertEqual([line[key] for key in ("loss", "val_loss", "test_loss")], [1, 4, 9])
 
 
-class UndeclaredDates(support.TestCase):
-    COLUMNS = {
-        "at": [5, 15, 15, 25],
-        "Created At": [5, 15, 15, 25],
-        "when": ["2024-01-05"] * 4,
-        "placed": ["31/01/2024"] * 4,
-        "paid": [None, None, None, "2024-01-05T10:00:00Z"],
-        "clock": [1_700_000_000_000 + k for k in range(4)],
-    }
+COLUMNS = {
+    "at": [5, 15, 15, 25],
+    "Created At": [5, 15, 15, 25],
+    "when": ["2024-01-05"] * 4,
+    "placed": ["31/01/2024"] * 4,
+    "paid": [None, None, None, "2024-01-05T10:00:00Z"],
+    "clock": [1_700_000_000_000 + k for k in range(4)],
+}
 
+
+class UndeclaredDates(support.TestCase):
     def refusal(self, trainer, data):
         out = self.folder / "run"
         return support.run(trainer, "train", "--data", data, "--out", out, status=1).stderr
@@ -145,7 +147,7 @@ class UndeclaredDates(support.TestCase):
     def test_they_are_an_error_in_tables_and_in_stores(self):
         trainer, model = support.compile_program(CHURN), self.folder / "churn.gnn"
         model.write_text(CHURN)
-        for column, cells in self.COLUMNS.items():
+        for column, cells in COLUMNS.items():
             data = self.tables(**orders(**{column: cells}))
             sources = [data]
             for flags in ((), ("--model", model)):
@@ -158,7 +160,7 @@ class UndeclaredDates(support.TestCase):
                     self.assertIn("`nodes order timeless`", message)
 
     def test_a_time_or_a_mark_settles_it(self):
-        data = self.tables(**orders(at=self.COLUMNS["at"]))
+        data = self.tables(**orders(at=COLUMNS["at"]))
         weights = {"w": ([1], [1])}
         for program, flags, expected in (
             (DATED_ORDERS, (), [[1], [4]]),
@@ -295,7 +297,11 @@ class Links(support.TestCase):
 
     def test_negatives_and_sampled_candidates_are_no_later_than_their_edge(self):
         trainer = support.compile_program("""
-            data { nodes user, nodes item { x: float, at: time }, edges buys: user -> item { at: time } }
+            data {
+              nodes user
+              nodes item { x: float, at: time }
+              edges buys: user -> item { at: time }
+            }
             model {
               p = pairs(buys, negatives = 50, corrupt = "dst", filter = true)
               over p { output s = item.x[dst] }
@@ -335,3 +341,49 @@ class Links(support.TestCase):
                 for flags in ((), ("--time", "none"))
             )
             self.assertEqual(bound["test_mrr"], free["test_mrr"])
+
+
+class Init(support.TestCase):
+    def churn(self, **order_columns):
+        """Churn is a coin toss, and a customer who stays orders 20 days later."""
+        draw, first = random.Random(0), datetime.date(2023, 1, 1)
+        days = [first + datetime.timedelta(k // 4) for k in range(1000)]
+        labels = [draw.randrange(2) for _ in days]
+        stays = [k for k, label in enumerate(labels) if not label]
+        later = [days[k] + datetime.timedelta(20) for k in stays]
+        columns = {name: list(map(spell, later)) for name, spell in order_columns.items()}
+        return self.tables(
+            customer={"id": [f"c{k}" for k in range(1000)], "joined": days, "label": labels},
+            order={"id": [f"o{k}" for k in stays], **columns},
+            placed={"src": [f"o{k}" for k in stays], "dst": [f"c{k}" for k in stays]},
+        )
+
+    def accuracy(self, data, *flags):
+        trainer = support.compile_program(support.gnnc("init", data, *flags).stdout)
+        line = support.read_log(self.train(trainer, data, "--epochs", 15))[-1]
+        return (line["val_accuracy"] + line["test_accuracy"]) / 2
+
+    def test_later_rows_do_not_give_the_label_away(self):
+        data = self.churn(at=str)
+        self.assertLess(self.accuracy(data), 0.62)
+        self.assertGreater(self.accuracy(data, "--time", "none"), 0.95)
+
+    def test_it_asks_where_the_data_does_not_settle_a_time(self):
+        data = self.churn(paid=str, shipped=str)
+        message = support.gnnc("init", data, status=1).stderr
+        self.assertRegex(message, "'order.paid'.*'order.shipped'.*--time TABLE.FIELD.*--timeless")
+        self.assertIn("paid: time", support.gnnc("init", data, "--time", "paid").stdout)
+        self.assertGreater(self.accuracy(data, "--timeless", "order"), 0.95)
+        data = self.churn(paid=lambda day: day.strftime("%d/%m/%Y"))
+        self.assertIn("ISO 8601", support.gnnc("init", data, status=1).stderr)
+
+    def test_links_with_timestamps_are_split_by_them(self):
+        draw = random.Random(0)
+        rows = [(f"u{draw.randrange(30)}", f"i{draw.randrange(20)}", 10**9 + k) for k in range(200)]
+        data = self.tables(buys=edge_table(rows, "timestamp"))
+        model = support.gnnc("init", data).stdout
+        self.assertIn("time = buys.timestamp", model)
+        flags = ("--data", data, "--out", self.folder / "run", "--epochs", 1)
+        done = support.run(support.compile_program(model), "train", *flags)
+        self.assertIn("in the order of 'timestamp'", done.stderr)
+        self.assertGreater(json.loads(done.stdout)["val_mrr"], 0)

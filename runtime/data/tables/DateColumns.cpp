@@ -23,24 +23,6 @@ bool hasField(const plan::Table &Declared, std::string_view Heading,
   });
 }
 
-/// A model that reads a number as a feature has said what it is.
-bool isDate(const Cell &Value, bool IsFeature) {
-  static const std::regex LocalDate(
-      R"((\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][A-Za-z]{3,9}[- ]|[A-Za-z]{3,9} \d\d?, ))"
-      R"((19|20)\d\d|(19|20)\d\d[/.]\d\d?[/.]\d\d?|\d\d?/\d\d?/\d\d)");
-  constexpr size_t LongestDate = 20;
-  if (Value.Kind == Cell::Type::Instant)
-    return true;
-  if (!Value.isText())
-    return !IsFeature && Value.Size == 1 && isEpochTime(Value.number(0));
-  if (const auto Plain = parseNumber(Value.text()))
-    return !IsFeature && isEpochTime(Plain->Value);
-  const std::string_view Start = Value.text().substr(0, LongestDate);
-  return parseInstant(Value.text()) ||
-         std::regex_search(Start.begin(), Start.end(), LocalDate,
-                           std::regex_constants::match_continuous);
-}
-
 struct Candidate {
   size_t Column;
   bool IsFeature;
@@ -59,6 +41,23 @@ bool isEpochTime(double Value) {
   return std::ranges::any_of(std::array{1., 1e3, 1e6, 1e9}, [&](double Unit) {
     return Value > 6.3e8 * Unit && Value < 2.2e9 * Unit;
   });
+}
+
+bool isDate(const Cell &Value, bool IsFeature) {
+  static const std::regex LocalDate(
+      R"((\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][A-Za-z]{3,9}[- ]|[A-Za-z]{3,9} \d\d?, ))"
+      R"((19|20)\d\d|(19|20)\d\d[/.]\d\d?[/.]\d\d?|\d\d?/\d\d?/\d\d)");
+  constexpr size_t LongestDate = 20;
+  if (Value.Kind == Cell::Type::Instant)
+    return true;
+  if (!Value.isText())
+    return !IsFeature && Value.Size == 1 && isEpochTime(Value.number(0));
+  if (const auto Plain = parseNumber(Value.text()))
+    return !IsFeature && isEpochTime(Plain->Value);
+  const std::string_view Start = Value.text().substr(0, LongestDate);
+  return parseInstant(Value.text()) ||
+         std::regex_search(Start.begin(), Start.end(), LocalDate,
+                           std::regex_constants::match_continuous);
 }
 
 bool lacksTime(const plan::Table &Declared) {

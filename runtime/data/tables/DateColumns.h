@@ -15,6 +15,10 @@ bool isTimeName(std::string_view Name);
 /// 1970.
 bool isEpochTime(double Value);
 
+/// Whether a cell seems to hold a date, in any spelling. A number that a model
+/// reads as a feature does not.
+bool isDate(const Cell &Value, bool IsFeature);
+
 /// Whether `Declared` has no time, and does not say that it needs none.
 bool lacksTime(const plan::Table &Declared);
 
