@@ -104,6 +104,14 @@ bool checkClass(Context &Ctx, const Term &Logits, const Term &Class) {
   return false;
 }
 
+Term compare(Context &Ctx, const Aligned &Inputs,
+             mlir::Value (gnn::Builder::*Formula)(mlir::Value, mlir::Value)) {
+  const mlir::Value Logits = Inputs.Rows[0], Target = Inputs.Rows[1];
+  const mlir::Value Loss = (Ctx.builder().*Formula)(Logits, Target);
+  Ctx.Comparisons.push_back({Logits, Target, Loss});
+  return Inputs.result(Loss);
+}
+
 Term crossEntropy(Context &Ctx, Arguments Given) {
   const Term Logits = toTensor(Ctx, Given[0]);
   if (!Logits || !checkClass(Ctx, Logits, Given[1]))
@@ -111,9 +119,7 @@ Term crossEntropy(Context &Ctx, Arguments Given) {
   const auto Inputs = align(Ctx, {Logits, categoryNumber(Ctx, Given[1])});
   if (!Inputs || !broadcastAll(Ctx, Inputs->Terms))
     return {};
-  Ctx.Targets.push_back(Inputs->Rows[1]);
-  return Inputs->result(
-      Ctx.builder().crossEntropy(Inputs->Rows[0], Inputs->Rows[1]));
+  return compare(Ctx, *Inputs, &gnn::Builder::crossEntropy);
 }
 
 Term binaryCrossEntropy(Context &Ctx, Arguments Given) {
@@ -125,9 +131,7 @@ Term binaryCrossEntropy(Context &Ctx, Arguments Given) {
   const auto Inputs = align(Ctx, {Given[0], categoryNumber(Ctx, Given[1])});
   if (!Inputs || !broadcastAll(Ctx, Inputs->Terms))
     return {};
-  Ctx.Targets.push_back(Inputs->Rows[1]);
-  return Inputs->result(
-      Ctx.builder().binaryCrossEntropy(Inputs->Rows[0], Inputs->Rows[1]));
+  return compare(Ctx, *Inputs, &gnn::Builder::binaryCrossEntropy);
 }
 
 } // namespace

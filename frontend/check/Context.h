@@ -55,6 +55,11 @@ struct DeclaredParameter {
   Span Call;
 };
 
+/// A call of a loss function.
+struct Comparison {
+  mlir::Value Prediction, Target, Result;
+};
+
 class Context : private mlir::OpBuilder::Listener {
 public:
   Context(mlir::MLIRContext &Ir, const Sources &Files, const Program &Code,
@@ -70,8 +75,7 @@ public:
   std::map<const ast::Const *, std::optional<Term>> Consts;
   /// Where each output and each metric was declared.
   std::map<std::string, Span> Outputs, Metrics;
-  /// The values that losses compare predictions with.
-  std::vector<mlir::Value> Targets;
+  std::vector<Comparison> Comparisons;
   /// The first call of `pairs`, and the score that the first ranking metric
   /// takes.
   Span FirstPairs;

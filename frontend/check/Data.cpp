@@ -34,6 +34,10 @@ bool setFill(Context &Ctx, plan::Field &F, const Term &Fill) {
 
 std::optional<plan::Field> declareField(Context &Ctx, const ast::Slot &Slot) {
   const ast::Type &Type = Slot.Declared;
+  if (Type.Name.Text == "time" && !Slot.Marker.Text.empty())
+    Ctx.error(Slot.Marker.Where,
+              "a time cannot be a " + quote(Slot.Marker.Text))
+        .help("no model reads a time as a value");
   plan::Field F{.Name = Slot.Name.str(), .Names = Type.Names, .Used = false};
   if (Type.Name.Text == "time") {
     F.Kind = FieldKind::Time;
@@ -119,6 +123,27 @@ Term fieldValue(Context &Ctx, const plan::Field &F, Domain Owner) {
                    Owner.Flipped}};
 }
 
+/// An added loop is in no split, and a member is in its node's.
+Term splitOf(Context &Ctx, Domain Rows, Domain Owner) {
+  SetAttr Table = Owner.Set;
+  gnn::MapAttr Path = originMap(Rows.Set, Table);
+  if (Table.getKind() == gnn::SetKind::Members) {
+    Path = gnn::MapAttr::of(gnn::MapKind::Source, Table);
+    Table = Table.getSourceSet();
+  }
+  const int64_t Size = plan::SplitNames.size();
+  return pull(
+      Ctx, {Category{Size, gnn::MapAttr::field(plan::SplitField, Table, Size)}},
+      Path, Rows);
+}
+
+bool isSplit(const Term &T) {
+  gnn::MapAttr Map = T.is<Category>() ? T.as<Category>()->Map : nullptr;
+  while (Map && Map.getKind() == gnn::MapKind::Compose)
+    Map = llvm::cast<gnn::MapAttr>(Map.getParts()[1]);
+  return Map && Map.getName() == plan::SplitField;
+}
+
 } // namespace
 
 void declareData(Context &Ctx) {
@@ -179,6 +204,8 @@ Term readField(Context &Ctx, const Term &Set, const ast::Word &Name) {
   const auto &Fields =
       Known == Ctx.Sets.end() ? NoFields : Known->second.Fields;
   const auto Field = Fields.find(Name.Text);
+  if (Field == Fields.end() && Name.Text == "split")
+    return splitOf(Ctx, *Given, Owner);
   if (Field == Fields.end()) {
     Ctx.error(Name.Where, Given->quoted() + " has no field " + quote(Name.Text))
         .offer(Name.Text, keysOf(Fields), "its fields are");
@@ -194,6 +221,16 @@ Term readField(Context &Ctx, const Term &Set, const ast::Word &Name) {
   return addsLoops(Given->Set, Owner.Set) || Value.is<Instant>()
              ? Value
              : moveTo(Ctx, Value, *Given);
+}
+
+Term numberSplit(Context &Ctx, const Term &T, const Term &Other) {
+  if (!T.is<std::string>() || !isSplit(Other))
+    return T;
+  const auto *Found = llvm::find(plan::SplitNames, *T.as<std::string>());
+  if (Found != plan::SplitNames.end())
+    return T.with(int64_t{Found - plan::SplitNames.begin()});
+  Ctx.mismatch(T, R"("train", "val" or "test")");
+  return {};
 }
 
 } // namespace gnnc::frontend

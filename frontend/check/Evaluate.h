@@ -53,6 +53,9 @@ gnn::SetAttr findNodes(Context &Ctx, const ast::Word &Name);
 /// The graph set that the nodes are in, or null.
 gnn::SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes);
 Term readField(Context &Ctx, const Term &Set, const ast::Word &Name);
+/// The number of the split that `T` names, if `Other` is a set's `split`, and
+/// else `T`.
+Term numberSplit(Context &Ctx, const Term &T, const Term &Other);
 
 // Results.cpp
 
@@ -60,6 +63,16 @@ void addOutput(Context &Ctx, const ast::Word &Name, const Term &Value);
 void addLoss(Context &Ctx, const ast::Stmt &S);
 bool isMetric(std::string_view Function);
 void addMetric(Context &Ctx, const ast::Stmt &S);
+
+// Labels.cpp
+
+/// Works out which fields are used and which are labels, and has the network
+/// read of a label only what it may see.
+void settleLabels(Context &Ctx, gnn::ModelOp Model);
+
+// CountedRows.cpp
+
+void markCountedRows(Context &Ctx, gnn::ModelOp Model);
 
 // Usage.cpp
 

@@ -78,8 +78,12 @@ Term evaluateChain(Context &Ctx, const ast::Expr &E) {
   Term Left = evaluate(Ctx, E.Operands.front());
   for (const auto [Operator, Operand] :
        llvm::zip(E.Labels, llvm::drop_begin(E.Operands))) {
-    const Term Right = evaluate(Ctx, Operand);
+    Term Right = evaluate(Ctx, Operand);
     Ctx.Here = Operator.Where;
+    if (Operator.Text == "==" || Operator.Text == "!=") {
+      Left = numberSplit(Ctx, Left, Right);
+      Right = numberSplit(Ctx, Right, Left);
+    }
     Left =
         Left && Right ? applyOperator(Ctx, Operator.Text, Left, Right) : Term();
     Left.At = Left.From = E.Operands.front().Where.through(Operand.Where);

@@ -100,6 +100,8 @@ struct Slot {
   Word Name;
   Type Declared;
   std::optional<Expr> Default;
+  /// `label` or `feature` before a field.
+  Word Marker;
 };
 
 struct Set {

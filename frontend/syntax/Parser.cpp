@@ -271,7 +271,12 @@ void checkType(Cursor &In, const ast::Type &T,
 }
 
 ast::Slot parseField(Cursor &In) {
+  ast::Word Marker;
+  if ((In.at("label") || In.at("feature")) &&
+      In.peek(1).Kind == TokenKind::Name && In.peek(2).Text == ":")
+    Marker = In.name("a field");
   ast::Slot Field = parseSlot(In, "a field");
+  Field.Marker = Marker;
   if (In.peek().Kind != TokenKind::End)
     checkType(In, Field.Declared, {"float", "category", "time"});
   return Field;

@@ -251,6 +251,7 @@ private:
   void copyModel() {
     B.setInsertionPointAfter(Model);
     auto Sampled = ModelOp::create(B, Model.getLabels());
+    Sampled->setDiscardableAttrs(Model->getDiscardableAttrDictionary());
     Sampled->setAttr(SeedsAttr, Seeds);
     if (!Evaluates)
       Sampled->setAttr(NoEvaluationAttr, B.getUnitAttr());

@@ -1,6 +1,7 @@
 // Copies a model into the programs that a trainer runs, and spells out what
 // differs between them: dropout, batch statistics, losses and metrics.
 
+#include "dialect/Fields.h"
 #include "passes/Passes.h"
 #include "passes/model/EmptyLabels.h"
 #include "passes/support/Rewriting.h"
@@ -35,8 +36,8 @@ class ProgramFormer {
 public:
   ProgramFormer(ModelOp Model, llvm::StringRef Name, Purpose Goal,
                 bool Training)
-      : B(Model), Labels(Model.getLabels()), Goal(Goal), Training(Training),
-        Program(ProgramOp::create(B, Name)) {
+      : Model(Model), B(Model), Labels(Model.getLabels()), Goal(Goal),
+        Training(Training), Program(ProgramOp::create(B, Name)) {
     mlir::IRMapping Mapping;
     Model.getRegion().cloneInto(&Program.getRegion(), Mapping);
     if (mlir::Attribute Seeds = Model->getAttr(SeedsAttr))
@@ -57,6 +58,13 @@ public:
         lowerResult(Op);
     for (Operation *Op : Ops())
       lowerValue(Op);
+    if (Goal == Purpose::Train && Model->hasAttr(TrainingLabelsAttr))
+      for (Operation *Op : Ops())
+        renameFields(Op, [&](FieldRead Field) {
+          return fieldFor(TrainingLabelsAttr, Field.path())
+              .value_or(Field.Name)
+              .str();
+        });
     finish();
   }
 
@@ -64,6 +72,30 @@ private:
   void moveTo(Operation *Op) {
     B.setInsertionPoint(Op);
     B.setLoc(Op->getLoc());
+  }
+
+  /// The entry of one of the model's tables of fields.
+  std::optional<llvm::StringRef> fieldFor(llvm::StringRef Table,
+                                          llvm::StringRef Key) const {
+    auto Fields = Model->getAttrOfType<mlir::DictionaryAttr>(Table);
+    if (auto Name = Fields ? Fields.getAs<mlir::StringAttr>(Key) : nullptr)
+      return Name.getValue();
+    return std::nullopt;
+  }
+
+  /// 1 on the rows that count in a step's statistics, or null if all do.
+  Value countedRows(SetAttr Set) {
+    if (!Set.isEdges()) {
+      auto Name = fieldFor(CountedRowsAttr, Set.getTableName());
+      return Name ? B.field(*Name, Set, {1}) : Value();
+    }
+    Value Both;
+    for (MapKind Kind : {MapKind::Source, MapKind::Destination}) {
+      MapAttr End = MapAttr::of(Kind, Set);
+      if (Value Nodes = countedRows(End.getTo()))
+        Both = Both ? B.mul(Both, B.gather(Nodes, End)) : B.gather(Nodes, End);
+    }
+    return Both;
   }
 
   void addScore() {
@@ -178,9 +210,14 @@ private:
       return Scale(B.sub(X, Mean), Variance);
 
     Value One = B.constant(1);
-    Value Rows = total(B.broadcast(One, setOf(X), {1}), "statistic");
+    Value Counted = countedRows(setOf(X));
+    auto Sum = [&](Value V) {
+      return total(Counted ? B.where(Counted, V, B.constant(0)) : V,
+                   "statistic");
+    };
+    Value Rows = Sum(B.broadcast(One, setOf(X), {1}));
     Value Enough = B.apply(Fn::Gt, {Rows, One});
-    auto Average = [&](Value V) { return B.div(total(V, "statistic"), Rows); };
+    auto Average = [&](Value V) { return B.div(Sum(V), Rows); };
     // The second pass measures the first one's rounding error. Left in, that
     // would keep the gradients from summing to 0 where the mean dwarfs the
     // deviations.
@@ -218,6 +255,7 @@ private:
       Program.erase();
   }
 
+  ModelOp Model;
   Builder B;
   EmptyLabels Labels;
   Purpose Goal;

@@ -3,14 +3,19 @@
 #ifndef GNNC_RUNTIME_ABI_MODEL_H
 #define GNNC_RUNTIME_ABI_MODEL_H
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gnnc::plan {
 
 enum class FieldKind : uint8_t { Float, Category, Time };
+
+/// The rows on which the network sees the values of a target.
+enum class Shown : uint8_t { Never, TrainingRows, AllRows };
 
 struct Field {
   std::string Name;
@@ -22,12 +27,34 @@ struct Field {
   /// Declared as `category(n, names)`.
   bool Names = false;
   std::optional<double> Fill;
-  /// Only losses and metrics read it, so it may be empty: NaN, or -1 for a
-  /// category.
+  /// Only losses and metrics read it under its own name, so it may be empty:
+  /// NaN, or -1 for a category.
   bool Label = false;
   /// Anything in the model reads it.
   bool Used = true;
+  /// The network reads a target as `shownName`. On other rows and in empty
+  /// cells, that has `ShownFill`, or else 0 or no category.
+  plan::Shown Shown = plan::Shown::Never;
+  std::optional<double> ShownFill;
+  /// A loss reads this label from other rows than its own. Training then reads
+  /// `trainingName`, which is empty outside the training rows.
+  bool CrossesRows = false;
 };
+
+// The runtime derives the fields that these name. No program can declare one.
+
+inline std::string shownName(std::string_view Field) {
+  return std::string(Field) + " (shown)";
+}
+inline std::string trainingName(std::string_view Field) {
+  return std::string(Field) + " (training)";
+}
+/// A category that numbers each row's split as `SplitNames` does.
+inline constexpr const char *SplitField = "(split)";
+inline constexpr std::array<std::string_view, 3> SplitNames{"train", "val",
+                                                            "test"};
+/// In the tables of a graph set: 1 in the graphs that training needs, else 0.
+inline constexpr const char *CountedField = "(counted)";
 
 enum class TableKind : uint8_t { Graphs, Nodes, Edges };
 
@@ -42,6 +69,10 @@ struct Table {
   std::vector<Field> Fields;
   /// Every seed may see its rows, whatever dates the data has for them.
   bool Timeless = false;
+  /// A loss or a metric is on its rows.
+  bool Judged = false;
+  /// The network depends on its split, in prediction too.
+  bool ReadsSplit = false;
 };
 
 enum class InitKind : uint8_t { Constant, Glorot, Normal, Uniform };

@@ -19,8 +19,10 @@ template <> struct nlohmann::adl_serializer<std::optional<double>> {
 namespace gnnc::plan {
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
-GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used)
-GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields, Timeless)
+GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
+          ShownFill, CrossesRows)
+GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields, Timeless,
+          Judged, ReadsSplit)
 GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
 GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
 GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,

@@ -3,6 +3,7 @@
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Hash.h"
+#include "runtime/data/Views.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
@@ -12,9 +13,17 @@
 
 namespace gnnc::data {
 
+const Field *Table::findField(std::string_view FieldName) const {
+  for (const std::vector<Field> *Among : {&Fields, &Views})
+    if (const auto Found = std::ranges::find(*Among, FieldName, &Field::Name);
+        Found != Among->end())
+      return &*Found;
+  return nullptr;
+}
+
 const Field &Table::field(std::string_view FieldName) const {
-  const auto Found = std::ranges::find(Fields, FieldName, &Field::Name);
-  if (Found == Fields.end())
+  const Field *Found = findField(FieldName);
+  if (Found == nullptr)
     throw Error(fmt::format("'{}' has no field {}", Name, quote(FieldName)));
   return *Found;
 }
@@ -51,8 +60,8 @@ Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
   Dataset Data = Stored ? Store(*Stored).bind(Model, Options)
                         : readTables(openFolder(Path), Model, Options);
   checkTimesAgree(Data);
-  if (Options.Labels)
-    completeSplits(Data, Options);
+  completeSplits(Data, Model, Options);
+  addViews(Model, Data);
   return Data;
 }
 
@@ -77,11 +86,13 @@ Table selectEdges(const Dataset &Data, const Table &Edges,
   Result.Sources = pickRows(Edges.Sources, Rows);
   Result.Destinations = pickRows(Edges.Destinations, Rows);
   Result.Splits = pickRows(Edges.Splits, Rows);
-  for (Field &Column : Result.Fields) {
-    Column.Floats =
-        pickRows(Column.Floats, Rows, static_cast<size_t>(Column.Width));
-    Column.Categories = pickRows(Column.Categories, Rows);
-    Column.Times = pickRows(Column.Times, Rows);
+  for (std::vector<Field> *Columns : {&Result.Fields, &Result.Views}) {
+    for (Field &Column : *Columns) {
+      Column.Floats =
+          pickRows(Column.Floats, Rows, static_cast<size_t>(Column.Width));
+      Column.Categories = pickRows(Column.Categories, Rows);
+      Column.Times = pickRows(Column.Times, Rows);
+    }
   }
   groupOnDemand(Data, Result);
   return Result;

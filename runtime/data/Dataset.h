@@ -85,7 +85,12 @@ struct Table {
   /// With LoadOptions::FindDates, for a table that has no time and is not
   /// timeless: a column that seems to hold dates, or nothing.
   std::string UndeclaredDates;
+  /// Further fields that follow from those and from the splits. Model.h names
+  /// them.
+  std::vector<Field> Views;
 
+  /// A field or a view, or null.
+  const Field *findField(std::string_view FieldName) const;
   /// Throws an Error if there is none.
   const Field &field(std::string_view FieldName) const;
 };
@@ -99,13 +104,15 @@ struct Dataset {
 };
 
 struct LoadOptions {
-  /// False for prediction: labels and splits are then not read at all.
+  /// False for prediction. Labels and splits are then read only if the network
+  /// depends on them, and a table may lack them.
   bool Labels = true;
   /// The edges that a link model scores. Their split says which carry messages,
   /// so it is read all the same, and never taken from their graphs.
   std::string ScoredTable;
   /// Tables that get an 80/10/10 split, with a note, if they have none. It
   /// depends on the rows' ids alone. A table in a graph set is split by graph.
+  /// With `Labels`, so does one whose labels the network reads.
   std::set<std::string> NeedSplit;
   /// Category names saved with weights, keyed by "table.field". They keep their
   /// numbers, and an empty list means that the data gave numbers. New names

@@ -1,6 +1,7 @@
 #include "runtime/data/Graphs.h"
 
 #include "runtime/data/Hash.h"
+#include "runtime/data/HeldOutGraphs.h"
 #include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
 
@@ -14,8 +15,7 @@ static const Table &tableAt(const Dataset &Data, int Position) {
   return Data.Tables[static_cast<size_t>(Position)];
 }
 
-/// The graph set that the rows of `Rows` lie in, or -1.
-static int graphSetOf(const Dataset &Data, const Table &Rows) {
+int graphSetOf(const Dataset &Data, const Table &Rows) {
   if (Rows.Kind != plan::TableKind::Edges)
     return Rows.GraphTable;
   const int AtSource = tableAt(Data, Rows.SourceTable).GraphTable;
@@ -121,33 +121,57 @@ static void makeSplit(const Dataset &Data, Table &Rows, const Field *Time) {
   Rows.Splits = std::move(Splits);
 }
 
-/// The split of each of `Rows`, which are rows of `Owner`.
-static Lazy<Array<Split>> gather(const Lazy<Array<NodeId>> &Rows,
-                                 const Lazy<Array<Split>> &Owner) {
-  return Lazy<Array<Split>>::deferred([=] {
-    Array<Split> Splits(Rows->size());
-    std::ranges::transform(*Rows, Splits.begin(),
+/// The value of each of `Rows`, which are rows of `Owner`.
+template <typename T>
+static Lazy<Array<T>> gather(const Lazy<Array<NodeId>> &Rows,
+                             const Lazy<Array<T>> &Owner) {
+  return Lazy<Array<T>>::deferred([=] {
+    Array<T> Values(Rows->size());
+    std::ranges::transform(*Rows, Values.begin(),
                            [&](NodeId Row) { return (*Owner)[at(Row)]; });
-    return Splits;
+    return Values;
   });
 }
 
-static Lazy<Array<Split>> inherited(const Dataset &Data, const Table &Rows) {
+/// Gives each row what `OfNodes` has for its node, or for an edge's end.
+template <typename Function>
+static auto throughNodes(const Dataset &Data, const Table &Rows,
+                         Function OfNodes) {
   if (Rows.Kind != plan::TableKind::Edges)
-    return gather(Rows.Graphs, tableAt(Data, Rows.GraphTable).Splits);
+    return OfNodes(Rows);
   const Table &From = tableAt(Data, Rows.SourceTable);
   if (From.GraphTable >= 0)
-    return gather(Rows.Sources, inherited(Data, From));
+    return gather(Rows.Sources, OfNodes(From));
   return gather(Rows.Destinations,
-                inherited(Data, tableAt(Data, Rows.DestinationTable)));
+                OfNodes(tableAt(Data, Rows.DestinationTable)));
 }
 
-void completeSplits(Dataset &Data, const LoadOptions &Options) {
+Lazy<Array<NodeId>> graphsOf(const Dataset &Data, const Table &Rows) {
+  return throughNodes(Data, Rows,
+                      [](const Table &Nodes) { return Nodes.Graphs; });
+}
+
+static Lazy<Array<Split>> inherited(const Dataset &Data, const Table &Rows) {
+  return throughNodes(Data, Rows, [&](const Table &Nodes) {
+    return gather(Nodes.Graphs, tableAt(Data, Nodes.GraphTable).Splits);
+  });
+}
+
+static bool hidesLabels(const plan::Table &Declared) {
+  return std::ranges::count(Declared.Fields, plan::Shown::TrainingRows,
+                            &plan::Field::Shown) > 0;
+}
+
+void completeSplits(Dataset &Data, const plan::Model &Model,
+                    const LoadOptions &Options) {
   const auto SplitFrom = [&](const Table &Rows) {
     return Rows.Name == Options.ScoredTable ? -1 : graphSetOf(Data, Rows);
   };
-  for (Table &Rows : Data.Tables) {
-    if (!Options.NeedSplit.contains(Rows.Name) || !Rows.Splits->empty())
+  for (size_t I = 0; I < Data.Tables.size() && Options.Labels; ++I) {
+    Table &Rows = Data.Tables[I];
+    if (!(Options.NeedSplit.contains(Rows.Name) ||
+          hidesLabels(Model.Tables[I])) ||
+        !Rows.Splits->empty())
       continue;
     const int Graphs = SplitFrom(Rows);
     Table &Owner = Graphs < 0 ? Rows : Data.Tables[static_cast<size_t>(Graphs)];
@@ -155,6 +179,7 @@ void completeSplits(Dataset &Data, const LoadOptions &Options) {
     if (Owner.Splits->empty())
       makeSplit(Data, Time != nullptr ? Rows : Owner, Time);
   }
+  holdOutGraphs(Data, Model, Options);
   for (Table &Rows : Data.Tables) {
     const int Graphs = SplitFrom(Rows);
     if (Graphs >= 0 && Rows.Splits->empty() &&

@@ -13,12 +13,19 @@ struct Crossing {
   std::string Message;
 };
 
+/// The graph set that the rows of `Rows` lie in, or -1.
+int graphSetOf(const Dataset &Data, const Table &Rows);
+
+/// The graph of each row of a table that lies in a graph set.
+Lazy<Array<NodeId>> graphsOf(const Dataset &Data, const Table &Rows);
+
 /// The first edge of `Edges` that joins two graphs.
 std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges);
 
 /// Makes a split for the tables that need one and can get none otherwise, and
 /// gives the nodes and edges that have none their graph's.
-void completeSplits(Dataset &Data, const LoadOptions &Options);
+void completeSplits(Dataset &Data, const plan::Model &Model,
+                    const LoadOptions &Options);
 
 } // namespace gnnc::data
 

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Schema.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Views.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -26,15 +27,21 @@ void addFieldsRead(const plan::Plan &Plan, int Map,
 /// The fields of the scored edges that the score depends on.
 std::set<std::string> fieldsRead(const Session &Model) {
   const plan::Plan &Plan = Model.plan();
+  // An unknown link has the views of one whose labels are hidden.
+  auto IsDeclared = [&](const std::string &Name) {
+    return std::ranges::count(Model.links()->all().Views, Name,
+                              &data::Field::Name) == 0;
+  };
   std::set<std::string> Names;
   for (const plan::Buffer &Buffer : Model.programs().Score.Buffers) {
-    if (Buffer.Kind == plan::BufferKind::Field &&
+    if (Buffer.Kind == plan::BufferKind::Field && IsDeclared(Buffer.Name) &&
         isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
       throw Error("--top-k: the score reads the edge field " +
                   quote(Buffer.Name) +
                   ", which an unknown link does not have; use --pairs");
     addFieldsRead(Plan, Buffer.Map, Names);
   }
+  std::erase_if(Names, std::not_fn(IsDeclared));
   return Names;
 }
 
@@ -103,6 +110,7 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
       Values[Row] = static_cast<int32_t>(Row / Combinations % Size);
     Field.Categories = std::move(Values);
   }
+  data::hideLabels(Declared, Asked);
   return Asked;
 }
 

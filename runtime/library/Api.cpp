@@ -197,6 +197,13 @@ gnnc_status gnnc_model_set_ids(gnnc_model_t *Handle, const char *Set,
   });
 }
 
+gnnc_status gnnc_model_set_split(gnnc_model_t *Handle, const char *Set,
+                                 const char *const *Splits, size_t Count) {
+  return guarded(Handle, [&](Inference &Model) {
+    Model.data().setSplit(text(Set, "set"), array(Splits, Count, "splits"));
+  });
+}
+
 gnnc_status gnnc_model_set_floats(gnnc_model_t *Handle, const char *Field,
                                   const float *Values, size_t Count) {
   return guarded(Handle, [&](Inference &Model) {

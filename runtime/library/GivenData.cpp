@@ -3,6 +3,9 @@
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/Views.h"
+#include "runtime/data/tables/FieldReader.h"
+#include "runtime/data/tables/TableReader.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -21,7 +24,13 @@ template <typename... Types>
   throw UsageError(fmt::format(Form, std::forward<Types>(Values)...));
 }
 
-bool isNeeded(const plan::Field &Field) { return Field.Used && !Field.Label; }
+bool isNeeded(const plan::Field &Field) {
+  return data::isRequired(Field, {.Labels = false});
+}
+
+bool isKept(const plan::Field &Field) {
+  return isNeeded(Field) || Field.Shown != plan::Shown::Never;
+}
 
 /// With a readable row even if it is empty, as a dataset's arrays have.
 template <typename T> Array<T> newColumn(size_t Count, size_t Width = 1) {
@@ -65,6 +74,8 @@ void checkKind(std::string_view Field, const plan::Field &Declared, bool Fits,
 
 double fillOf(std::string_view Field, const plan::Field &Declared, size_t Row,
               std::string_view What) {
+  if (Declared.Label)
+    return Declared.Kind == FieldKind::Float ? NAN : double{data::NoCategory};
   if (!Declared.Fill)
     refuse("{}: row {} has {}, and the model declares `{}` with no fill value",
            Field, Row, What, data::describe(Declared));
@@ -183,6 +194,23 @@ void GivenData::setIds(std::string_view Set, Texts Ids) {
   Sets[Position].HasIds = true;
 }
 
+void GivenData::setSplit(std::string_view Set, Texts Names) {
+  size_t Position = find(Set);
+  checkCount(Position, fmt::format("the split of {}", Set), Names.size());
+  Array<data::Split> Splits(Names.size());
+  for (size_t Row = 0; Row < Names.size(); ++Row) {
+    auto Part = data::parseSplit(Names[Row] ? Names[Row] : "");
+    if (!Part)
+      refuse("{}: the split of row {} is {}, which is not train, val or test",
+             Set, Row, quote(Names[Row]));
+    Splits[Row] = *Part;
+  }
+  // As in a table, a column with no split in it is no column.
+  if (std::ranges::count(Splits, data::Split::None) == std::ssize(Splits))
+    Splits = {};
+  Sets[Position].Rows.Splits = std::move(Splits);
+}
+
 void GivenData::store(FieldPlace Place, data::Field Values) {
   Values.Name = Place.Declared->Name;
   Values.Kind = Place.Declared->Kind;
@@ -204,7 +232,7 @@ void GivenData::setFloats(std::string_view Field,
   checkKind(Field, Declared, Declared.Kind == FieldKind::Float, "floats");
   size_t Width = data::widthOf(Declared);
   checkCount(Place.Set, Field, Values.size(), Width);
-  if (!isNeeded(Declared))
+  if (!isKept(Declared))
     return;
   auto Floats = newColumn<float>(Values.size(), Width);
   for (size_t I = 0; I < Values.size(); ++I)
@@ -220,7 +248,7 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
   const plan::Field &Declared = *Place.Declared;
   checkKind(Field, Declared, Declared.Kind != FieldKind::Float, "integers");
   checkCount(Place.Set, Field, Values.size());
-  if (!isNeeded(Declared))
+  if (!isKept(Declared))
     return;
   if (Declared.Kind == FieldKind::Time) {
     auto Times = newColumn<int64_t>(Values.size());
@@ -229,7 +257,8 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
   }
   auto Categories = newColumn<int32_t>(Values.size());
   for (size_t Row = 0; Row < Values.size(); ++Row) {
-    if (Values[Row] < 0 || Values[Row] >= Declared.Categories)
+    if (Values[Row] < (Declared.Label ? data::NoCategory : 0) ||
+        Values[Row] >= Declared.Categories)
       refuse("{}: row {} is {}, which is out of range for `{}`", Field, Row,
              Values[Row], data::describe(Declared));
     Categories[Row] = static_cast<int32_t>(Values[Row]);
@@ -242,7 +271,7 @@ void GivenData::setNames(std::string_view Field, Texts Names,
   FieldPlace Place = findField(Field);
   const plan::Field &Declared = *Place.Declared;
   checkCount(Place.Set, Field, Names.size());
-  if (!isNeeded(Declared))
+  if (!isKept(Declared))
     return;
   if (Known.empty())
     refuse("{}: the weights have no names for it; load them first, or call "
@@ -259,7 +288,8 @@ void GivenData::setNames(std::string_view Field, Texts Names,
         Name.empty()
             ? static_cast<int32_t>(fillOf(Field, Declared, Row, "no name"))
             : Index.find(Name);
-    if (Categories[Row] < 0 || Categories[Row] >= Declared.Categories)
+    if ((Categories[Row] < 0 && !Name.empty()) ||
+        Categories[Row] >= Declared.Categories)
       refuse("{}: row {} is {}, which the weights were not trained on", Field,
              Row, quote(Name));
   }
@@ -286,12 +316,12 @@ data::Table GivenData::complete(const GivenSet &Set,
                                 const data::Dataset &Data) const {
   data::Table Rows = Set.Rows;
   for (const plan::Field &Field : Set.Declared->Fields) {
-    if (isNeeded(Field) &&
-        std::ranges::count(Rows.Fields, Field.Name, &data::Field::Name) == 0)
+    if (!Field.Used || Rows.findField(Field.Name))
+      continue;
+    if (isNeeded(Field))
       refuse("{}.{} has not been given; the model reads `{}`", Set.Name,
              Field.Name, data::describe(Field));
-    if (Field.Used && Field.Label)
-      Rows.Fields.push_back(data::absentLabel(Field, Rows.Rows, nullptr));
+    Rows.Fields.push_back(data::absentLabel(Field, Rows.Rows, nullptr));
   }
   if (Rows.GraphTable >= 0) {
     if (std::ssize(*Rows.Graphs) != Rows.Rows)
@@ -321,13 +351,18 @@ data::Dataset GivenData::dataset() const {
     if (Rows.Kind == TableKind::Edges)
       if (auto Found = data::findCrossing(Data, Rows))
         refuse("{}: row {}: {}", Rows.Name, Found->Edge, Found->Message);
+  data::completeSplits(Data, Model,
+                       {.Labels = false, .ScoredTable = Model.Scored.Table});
+  data::addViews(Model, Data);
   return Data;
 }
 
 std::optional<data::Table> GivenData::pairs(const data::Dataset &Data) const {
   if (Model.Scored.Table.empty() || !Sets.back().Started)
     return std::nullopt;
-  return complete(Sets.back(), Data);
+  data::Table Asked = complete(Sets.back(), Data);
+  data::hideLabels(*Sets.back().Declared, Asked);
+  return Asked;
 }
 
 } // namespace gnnc

@@ -19,6 +19,7 @@ public:
   void setEdges(std::string_view Set, Integers Sources, Integers Destinations);
   void setGraphs(std::string_view Set, Integers Graphs);
   void setIds(std::string_view Set, Texts Ids);
+  void setSplit(std::string_view Set, Texts Names);
   /// `Field` is "SET.NAME".
   void setFloats(std::string_view Field, std::span<const float> Values);
   void setIntegers(std::string_view Field, Integers Values);

@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+GRAPHS = 0
 FLOAT, CATEGORY = 0, 1
+TRAINING_ROWS, ALL_ROWS = 1, 2
+HELD_OUT = ("val", "test")
 NOTHING = -1
 
 
@@ -21,6 +24,9 @@ class Rows:
     maps: dict = field(default_factory=dict)
     fields: dict = field(default_factory=dict)
     ids: dict = field(default_factory=dict)
+    own_split: bool = False
+    # In a graph set: the rows of the graphs that training needs.
+    counted: np.ndarray | None = None
 
 
 def _integers(values):
@@ -57,6 +63,18 @@ def _follow(values, index, nothing):
     return np.concatenate([values, padding])[index]
 
 
+def _shown(values, declared, split):
+    """What the network reads in place of a target."""
+    is_category = declared["Kind"] == CATEGORY
+    hidden = values == NOTHING if is_category else np.isnan(values)
+    if declared["Shown"] == TRAINING_ROWS:
+        hidden = (hidden.T | (split != "train")).T
+    fill = declared["ShownFill"]
+    return np.where(hidden, NOTHING * is_category if fill is None else fill, values).astype(
+        values.dtype
+    )
+
+
 class Dataset:
     def __init__(self, folder, declared):
         self.tables = {}
@@ -64,10 +82,56 @@ class Dataset:
         # Graphs, then nodes, then edges: each kind refers to those before it.
         for table in sorted(declared["Tables"], key=lambda table: table["Kind"]):
             self.tables[table["Name"]] = self._read_table(folder, table)
+        for table in declared["Tables"]:
+            if table["Kind"] == GRAPHS:
+                self._hold_out_graphs(table, declared["Tables"])
+        for table in declared["Tables"]:
+            rows = self.tables[table["Name"]]
+            numbers = {"train": 0, "val": 1, "test": 2}
+            rows.fields["(split)"] = _integers(numbers.get(part, NOTHING) for part in rows.split)
+            for each in table["Fields"]:
+                if each["Shown"]:
+                    name = each["Name"]
+                    rows.fields[f"{name} (shown)"] = _shown(rows.fields[name], each, rows.split)
+
+    def _hold_out_graphs(self, graphs, tables):
+        """Finds the graphs that training needs, and takes held-out ones out of it."""
+        owner = self.tables[graphs["Name"]]
+        nodes = {t["Name"] for t in tables if t["Graphs"] == graphs["Name"]}
+        members = []
+        for table in tables:
+            rows = self.tables[table["Name"]]
+            if table["Name"] in nodes:
+                members.append((table, rows, rows.maps["graph"]))
+            elif table["Source"] in nodes:
+                of_nodes = self.tables[table["Source"]].maps["graph"]
+                members.append((table, rows, of_nodes[rows.maps["src"]]))
+        trained = [(rows, of) for table, rows, of in members if table["Judged"] and rows.own_split]
+        judged = graphs["Judged"] or any(t["Judged"] and not r.own_split for t, r, _ in members)
+        held_out = np.isin(owner.split, HELD_OUT) & (judged or not trained)
+        owner.counted = (owner.split == "train") & (judged or not trained)
+        for rows, of in trained:
+            owner.counted[of[rows.split == "train"]] = True
+        owner.counted &= ~held_out
+        for _, rows, of in members:
+            rows.counted = owner.counted[of]
+            if judged:
+                rows.split = np.where(held_out[of] & (rows.split == "train"), "", rows.split)
+
+    def counted(self, rows, sets):
+        """Which rows of a set are in a step's statistics, if only some rows of `sets` are."""
+        if rows[0] in ("graphs", "nodes"):
+            return self.rows(rows).counted if rows[1] in sets else np.ones(self.size(rows), bool)
+        src, dst = (
+            self.counted(codomain((end, rows)), sets)[self.index((end, rows))]
+            for end in ("src", "dst")
+        )
+        return src & dst
 
     def _read_table(self, folder, table):
         columns, size = _read_columns(folder, table["Name"])
         rows = Rows(size, np.array(columns.get("split", [""] * size), dtype=object))
+        rows.own_split = "split" in columns
         rows.ids = {name: row for row, name in enumerate(columns.get("id", map(str, range(size))))}
         for column, key in (("graph", "Graphs"), ("src", "Source"), ("dst", "Destination")):
             if table[key]:
@@ -141,7 +205,7 @@ class Dataset:
         if kind == "compose":
             second = _follow(self.lacks_label(parts[1]), self.index(parts[0]), False)
             return self.lacks_label(parts[0]) | second
-        return (self.index(mapping) == NOTHING) & (kind == "field")
+        return (self.index(mapping) == NOTHING) & (kind == "field" and "(" not in parts[0])
 
     def tie_order(self, rows):
         """The rows in the order in which they win a tie: edges go by destination."""

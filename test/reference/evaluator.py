@@ -46,7 +46,8 @@ def with_statistics(program, data, weights):
     }
     for entry in program.declared["Standardizations"]:
         table = data.tables[entry["Table"]]
-        rows = table.fields[entry["Field"]][table.split == "train"]
+        counted = True if table.counted is None else table.counted
+        rows = table.fields[entry["Field"]][(table.split == "train") & counted]
         deviation = np.nanstd(rows, axis=0)
         statistics[entry["Mean"]] = np.nanmean(rows, axis=0)
         statistics[entry["Deviation"]] = np.where(deviation == 0, 1, deviation)

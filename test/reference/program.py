@@ -38,6 +38,8 @@ class Program:
     ops: list
     # The plan's `Declared`: tables, parameters and standardizations.
     declared: dict
+    # The node and graph sets of which only the training graphs count in a step's statistics.
+    counted: frozenset = frozenset()
 
 
 class _Line:
@@ -138,4 +140,5 @@ def parse_ops(text):
 
 def load_program(path):
     ops, schema = (support.gnnc("compile", path, "--emit", s).stdout for s in ("gnn", "schema"))
-    return Program(parse_ops(ops), json.loads(schema)["Declared"])
+    counted = frozenset(re.findall(r'(\w+) = "\(counted\)"', ops))
+    return Program(parse_ops(ops), json.loads(schema)["Declared"], counted)

@@ -243,10 +243,12 @@ def _dropout(op, step, x):
 
 @rule
 def _batch_norm(op, step, x):
-    if not step.training or len(x) < 2:
+    counted = step.data.counted(op.type.set, step.program.counted)
+    if not step.training or counted.sum() < 2:
         mean, variance = (step.weights[f"{op.arguments[0]}.{key}"] for key in ("mean", "var"))
         scale = 1 / np.sqrt(variance + 1e-5)
         return (x - mean) * scale, lambda g: g * scale
-    scale = 1 / np.sqrt(x.var(axis=0) + 1e-5)
-    y = (x - x.mean(axis=0)) * scale
-    return y, lambda g: (g - g.mean(axis=0) - y * (g * y).mean(axis=0)) * scale
+    scale = 1 / np.sqrt(x[counted].var(axis=0) + 1e-5)
+    y = (x - x[counted].mean(axis=0)) * scale
+    share, _ = align(counted / counted.sum(), x)
+    return y, lambda g: (g - share * (g.sum(axis=0) + y * (g * y).sum(axis=0))) * scale

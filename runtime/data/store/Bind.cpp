@@ -213,7 +213,7 @@ Dataset Store::bind(const plan::Model &Model,
     Bound.Outgoing = Stored.Outgoing;
     if (Bound.GraphTable >= 0)
       Bound.Graphs = Stored.Graphs;
-    if (Options.Labels || Options.ScoredTable == Bound.Name)
+    if (readsSplit(Model.Tables[I], Options))
       Bound.Splits = Stored.Splits;
     StoredRows Input(Origin, Stored);
     if (Options.FindDates && lacksTime(Model.Tables[I]))
@@ -223,7 +223,7 @@ Dataset Store::bind(const plan::Model &Model,
               : Tables[Position].UndeclaredDates;
     for (const plan::Field &Declared : Model.Tables[I].Fields) {
       const auto *Known = knownCategories(Options, Bound.Name, Declared.Name);
-      if (isRead(Declared, Options) && Stored.Rows > 0)
+      if (Stored.Rows > 0 && isRead(Declared, Options, Input))
         Bound.Fields.push_back(
             bindField(Input, Tables[Position], Stored, Declared, Known));
       else if (Declared.Used)

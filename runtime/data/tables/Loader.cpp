@@ -3,6 +3,7 @@
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/Views.h"
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/TableReader.h"
@@ -16,7 +17,7 @@ namespace {
 void addUnreadLabels(const plan::Table &Declared, const LoadOptions &Options,
                      Table &Rows) {
   for (const plan::Field &Label : Declared.Fields)
-    if (Label.Used && !isRead(Label, Options))
+    if (Label.Used && Rows.findField(Label.Name) == nullptr)
       Rows.Fields.push_back(absentLabel(
           Label, Rows.Rows, knownCategories(Options, Rows.Name, Label.Name)));
 }
@@ -58,7 +59,7 @@ private:
                  Other.Graphs == Name;
         });
     const auto Needed = std::ranges::find_if(
-        Declared.Fields, [&](const auto &F) { return isRead(F, Options); });
+        Declared.Fields, [&](const auto &F) { return isRequired(F, Options); });
     if (Named && Declared.Graphs.empty() && Needed == Declared.Fields.end())
       return;
     std::vector<std::string> Present;
@@ -146,8 +147,14 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
   const auto Open = [&](const Request &Wanted) {
     return openCsv(Path, Wanted.Columns, Wanted.Keys);
   };
-  readTable({Edges.Name, Open}, Model.Tables[Position], Position, Context);
+  plan::Table Unlabelled = Model.Tables[Position];
+  Unlabelled.ReadsSplit = false;
+  std::erase_if(Unlabelled.Fields, [&](const plan::Field &Each) {
+    return !isRequired(Each, Options);
+  });
+  readTable({Edges.Name, Open}, Unlabelled, Position, Context);
   addUnreadLabels(Model.Tables[Position], Options, Edges);
+  hideLabels(Model.Tables[Position], Edges);
   Edges.Ids = Names::rowNumbers(static_cast<size_t>(Edges.Rows));
   return Edges;
 }

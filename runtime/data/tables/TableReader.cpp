@@ -136,10 +136,10 @@ void TableReader::findColumns() {
   }
   if (Result.GraphTable >= 0)
     addReference("graph", Result.GraphTable);
-  if (Context.Options.Labels || Context.Options.ScoredTable == Declared.Name)
+  if (readsSplit(Declared, Context.Options))
     SplitColumn = use("split");
   for (const plan::Field &Field : Declared.Fields) {
-    if (!isRead(Field, Context.Options))
+    if (!isRead(Field, Context.Options, *Input))
       continue;
     std::vector<size_t> Columns = findFieldColumns(*Input, Field);
     for (const size_t Column : Columns)
@@ -352,6 +352,21 @@ std::string TableReader::explain(const CellFault &Fault) const {
 
 } // namespace
 
+bool isRead(const plan::Field &Declared, const LoadOptions &Options,
+            const RowSource &Table) {
+  if (isRequired(Declared, Options))
+    return true;
+  if (Declared.Shown == plan::Shown::Never)
+    return false;
+  if (findColumn(Table, Declared.Name) ||
+      !findNumberedColumns(Table, Declared.Name).empty())
+    return true;
+  note(fmt::format("{}: there is no column {}, so the model is shown none of "
+                   "these labels",
+                   Table.Origin, quote(Declared.Name)));
+  return false;
+}
+
 Request requestFor(const plan::Table &Declared, const LoadOptions &Options) {
   Request Wanted;
   if (Declared.Kind == plan::TableKind::Edges)
@@ -363,7 +378,7 @@ Request requestFor(const plan::Table &Declared, const LoadOptions &Options) {
   Wanted.Columns = Wanted.Keys;
   Wanted.Columns.emplace_back("split");
   for (const plan::Field &Field : Declared.Fields)
-    if (isRead(Field, Options))
+    if (isRequired(Field, Options) || Field.Shown != plan::Shown::Never)
       Wanted.Columns.push_back(Field.Name);
   return Wanted;
 }

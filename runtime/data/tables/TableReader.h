@@ -20,8 +20,21 @@ struct ReadContext {
 };
 
 /// Whether the data must have this field.
-inline bool isRead(const plan::Field &Declared, const LoadOptions &Options) {
-  return Declared.Used && (Options.Labels || !Declared.Label);
+inline bool isRequired(const plan::Field &Declared,
+                       const LoadOptions &Options) {
+  return Declared.Used && (Options.Labels || !Declared.Label ||
+                           Declared.Shown == plan::Shown::AllRows);
+}
+
+/// Whether to read the field from this table. Notes a label that would show if
+/// the table had it.
+bool isRead(const plan::Field &Declared, const LoadOptions &Options,
+            const RowSource &Table);
+
+inline bool readsSplit(const plan::Table &Declared,
+                       const LoadOptions &Options) {
+  return Options.Labels || Declared.ReadsSplit ||
+         Options.ScoredTable == Declared.Name;
 }
 
 Request requestFor(const plan::Table &Declared, const LoadOptions &Options);

@@ -1,0 +1,111 @@
+#include "runtime/data/Views.h"
+
+#include <cmath>
+
+namespace gnnc::data {
+namespace {
+
+bool isEmptyCell(float Value) { return std::isnan(Value); }
+bool isEmptyCell(int32_t Value) { return Value == NoCategory; }
+
+/// `Values`, with `Fill` in the empty cells and outside the training rows. With
+/// no `Splits`, every row is one.
+template <typename T>
+Lazy<Array<T>> keepTraining(const Lazy<Array<T>> &Values, size_t Width,
+                            const Lazy<Array<Split>> &Splits, T Fill) {
+  return Lazy<Array<T>>::deferred([=] {
+    const std::span<const T> All = Values->span();
+    const std::span<const Split> Parts = Splits->span();
+    Array<T> Kept;
+    Kept.reserve(std::max(All.size(), Width));
+    Kept.resize(All.size());
+    for (size_t Row = 0; Row * Width < All.size(); ++Row) {
+      const bool Shows = Parts.empty() || Parts[Row] == Split::Train;
+      for (size_t I = Row * Width; I < (Row + 1) * Width; ++I)
+        Kept[I] = Shows && !isEmptyCell(All[I]) ? All[I] : Fill;
+    }
+    return Kept;
+  });
+}
+
+/// With no `Fill`, what is left out is empty.
+Field viewOf(Field Target, std::string Name, const Lazy<Array<Split>> &Splits,
+             std::optional<double> Fill) {
+  Target.Name = std::move(Name);
+  if (Target.Kind == plan::FieldKind::Float)
+    Target.Floats =
+        keepTraining(Target.Floats, static_cast<size_t>(Target.Width), Splits,
+                     static_cast<float>(Fill.value_or(NAN)));
+  else
+    Target.Categories =
+        keepTraining(Target.Categories, 1, Splits,
+                     static_cast<int32_t>(Fill.value_or(NoCategory)));
+  return Target;
+}
+
+bool hasValueIn(const Field &Label, size_t Row) {
+  if (Label.Kind != plan::FieldKind::Float)
+    return !isEmptyCell((*Label.Categories)[Row]);
+  const auto Width = static_cast<size_t>(Label.Width);
+  return std::ranges::any_of(Label.Floats->span().subspan(Row * Width, Width),
+                             [](float Value) { return !isEmptyCell(Value); });
+}
+
+/// Numbers the rows as plan::SplitNames does.
+Field splitView(size_t Rows, const Lazy<Array<Split>> &Splits,
+                const std::vector<Field> &Labels) {
+  const auto SplitOf = [=](size_t Row) {
+    if (!Splits->empty())
+      return (*Splits)[Row];
+    const auto IsGiven = [&](const Field &Of) { return hasValueIn(Of, Row); };
+    return Labels.empty() || std::ranges::any_of(Labels, IsGiven) ? Split::Train
+                                                                  : Split::None;
+  };
+  return {.Name = plan::SplitField,
+          .Kind = plan::FieldKind::Category,
+          .Categories = Lazy<Array<int32_t>>::deferred([=] {
+            Array<int32_t> Numbers;
+            Numbers.reserve(std::max<size_t>(Rows, 1));
+            for (size_t Row = 0; Row < Rows; ++Row)
+              Numbers.append(static_cast<int32_t>(SplitOf(Row)) -
+                             static_cast<int32_t>(Split::Train));
+            return Numbers;
+          })};
+}
+
+void addViewsOf(const plan::Table &Declared, Table &Rows,
+                const Lazy<Array<Split>> &Splits) {
+  std::vector<Field> Labels;
+  for (const plan::Field &Each : Declared.Fields) {
+    if (Each.CrossesRows)
+      Rows.Views.push_back(viewOf(Rows.field(Each.Name),
+                                  plan::trainingName(Each.Name), Splits, {}));
+    if (Each.Shown == plan::Shown::Never)
+      continue;
+    const bool Hides = Each.Shown == plan::Shown::TrainingRows;
+    const double Nothing = Each.Kind == plan::FieldKind::Float ? 0 : NoCategory;
+    if (Hides)
+      Labels.push_back(Rows.field(Each.Name));
+    Rows.Views.push_back(viewOf(Rows.field(Each.Name),
+                                plan::shownName(Each.Name),
+                                Hides ? Splits : Lazy<Array<Split>>(),
+                                Each.ShownFill.value_or(Nothing)));
+  }
+  if (Declared.ReadsSplit)
+    Rows.Views.push_back(
+        splitView(static_cast<size_t>(Rows.Rows), Splits, Labels));
+}
+
+} // namespace
+
+void addViews(const plan::Model &Model, Dataset &Data) {
+  for (size_t I = 0; I < Data.Tables.size(); ++I)
+    addViewsOf(Model.Tables[I], Data.Tables[I], Data.Tables[I].Splits);
+}
+
+void hideLabels(const plan::Table &Declared, Table &Asked) {
+  Asked.Views.clear();
+  addViewsOf(Declared, Asked, Array<Split>(static_cast<size_t>(Asked.Rows)));
+}
+
+} // namespace gnnc::data
