@@ -1,5 +1,6 @@
 #include "frontend/Frontend.h"
 
+#include "frontend/check/CategoryUse.h"
 #include "frontend/check/Evaluate.h"
 
 namespace gnnc::frontend {
@@ -56,6 +57,7 @@ mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
   declareSettings(Ctx, Settings->Settings);
   if (Ctx.Messages.hasErrors())
     return {};
+  describeCategoryUse(Model, Ctx.Declared);
   analyzeUsage(Ctx, Model);
   if (Model.getOps<gnn::LossOp>().empty())
     reportNoLoss(Ctx, Main->Model->Name.Where);

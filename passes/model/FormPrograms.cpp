@@ -4,6 +4,7 @@
 #include "dialect/Fields.h"
 #include "passes/Passes.h"
 #include "passes/model/EmptyLabels.h"
+#include "passes/model/UnseenCategories.h"
 #include "passes/support/Rewriting.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -48,6 +49,7 @@ public:
     auto Ops = [&] {
       return llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
     };
+    defineUnseenCategories(Program, Model.getLabels(), Goal == Purpose::Train);
     for (Operation *Op : Ops())
       Labels.visit(Op);
     if (Goal == Purpose::Score)

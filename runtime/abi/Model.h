@@ -39,6 +39,8 @@ struct Field {
   /// A loss reads this label from other rows than its own. Training then reads
   /// `trainingName`, which is empty outside the training rows.
   bool CrossesRows = false;
+  /// A category that nothing carries from its own row to another.
+  bool StaysInRow = false;
 };
 
 // The runtime derives the fields that these name. No program can declare one.
@@ -77,6 +79,13 @@ struct Table {
 
 enum class InitKind : uint8_t { Constant, Glorot, Normal, Uniform };
 
+/// A range of a parameter's axis that has `Unit` places for each value of a
+/// category field.
+struct CategoryPart {
+  std::string Table, Field;
+  int64_t Axis = 0, Offset = 0, Unit = 1;
+};
+
 /// A named f32 tensor of a weights file.
 struct Parameter {
   std::string Name;
@@ -90,6 +99,7 @@ struct Parameter {
   bool Learned = true;
   /// Where it was declared, as `file:line`.
   std::string Place;
+  std::vector<CategoryPart> Categories;
 };
 
 /// The runtime fills two statistics from a float field's training rows before

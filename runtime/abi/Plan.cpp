@@ -20,10 +20,12 @@ namespace gnnc::plan {
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
-          ShownFill, CrossesRows)
+          ShownFill, CrossesRows, StaysInRow)
 GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields, Timeless,
           Judged, ReadsSplit)
-GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place)
+GNNC_JSON(CategoryPart, Table, Field, Axis, Offset, Unit)
+GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place,
+          Categories)
 GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
 GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
           Filter)

@@ -185,8 +185,13 @@ CLI::App &Parser::addCommand(Command Which, const char *Name,
   Added.callback([this, Which] { Parsed.Chosen = Which; });
   addPath(Added, "--data", Parsed.Data, "DIR", "A table folder or a store")
       ->required();
-  addPath(Added, "--weights", Parsed.Weights, "FILE",
-          "A safetensors file or a run folder");
+  CLI::Option *Weights = addPath(Added, "--weights", Parsed.Weights, "FILE",
+                                 "A safetensors file or a run folder");
+  if (Which != Command::Eval && Which != Command::Predict)
+    Added
+        .add_flag("--partial-weights", Parsed.PartialWeights,
+                  "Load the weights that fit, and start the rest afresh")
+        ->needs(Weights);
   Added.add_option("--device", Parsed.Device, "The default is auto")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   Added.add_option("--threads", Parsed.Threads, "By default one for each core")

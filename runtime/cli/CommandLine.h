@@ -31,6 +31,7 @@ struct Arguments {
   std::optional<double> FeatureCache;
   int64_t TopK = 0;
   bool Overwrite = false, Resume = false, DebugNan = false;
+  bool PartialWeights = false;
   /// The flags that override keys of the `train` block.
   std::vector<plan::Setting> Settings;
   /// All that followed the program's name.

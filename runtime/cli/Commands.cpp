@@ -48,6 +48,13 @@ void requireWeights(const plan::Model &Declared, const Arguments &Given) {
                 "--epochs 0`");
 }
 
+WeightsUse weightsUse(const Arguments &Given, bool Resumes) {
+  if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
+    return WeightsUse::Infer;
+  return Given.PartialWeights && !Resumes ? WeightsUse::TrainInPart
+                                          : WeightsUse::Train;
+}
+
 OlderRun olderRun(const Arguments &Given) {
   if (Given.Overwrite)
     return OlderRun::Replace;
@@ -246,8 +253,8 @@ std::string runCommand(Arguments Given) {
                                  /*Labels=*/Given.Chosen != Command::Predict,
                                  threadsFor(Given, Started.get()),
                                  Given.MemoryLimit, Given.FeatureCache, nullptr,
-                                 nullptr, Chosen.Batch.Time,
-                                 Chosen.Batch.Time});
+                                 nullptr, Chosen.Batch.Time, Chosen.Batch.Time,
+                                 weightsUse(Given, Resumed != nullptr)});
     Result = runOnModel(*Model, Chosen, Given, Resumed.get());
     Model->peers().waitForAll();
   } catch (const std::exception &Problem) {

@@ -48,6 +48,11 @@ struct Field {
   Lazy<Array<int32_t>> Categories;
   /// The name of each category, or none if the data gives numbers.
   std::vector<std::string> CategoryNames;
+  /// The rows of a category with names whose empty cells got the fill value.
+  /// `numberCategories` takes them, and says of each value below the bound
+  /// whether training has met it.
+  std::vector<int32_t> FilledRows;
+  std::vector<bool> Trained;
   /// Integers as given; ISO 8601 as microseconds since 1970 in UTC.
   Lazy<Array<int64_t>> Times;
   /// The times were given as dates, not as integers.
@@ -103,6 +108,9 @@ struct Dataset {
   const Table &table(std::string_view Name) const;
 };
 
+/// How the data gave a category when some weights were trained.
+enum class Spelling : uint8_t { Names, Numbers, Either };
+
 struct LoadOptions {
   /// False for prediction. Labels and splits are then read only if the network
   /// depends on them, and a table may lack them.
@@ -114,11 +122,9 @@ struct LoadOptions {
   /// depends on the rows' ids alone. A table in a graph set is split by graph.
   /// With `Labels`, so does one whose labels the network reads.
   std::set<std::string> NeedSplit;
-  /// Category names saved with weights, keyed by "table.field". They keep their
-  /// numbers, and an empty list means that the data gave numbers. New names
-  /// follow them, with a warning, while the category has room; then they are an
-  /// error.
-  std::map<std::string, std::vector<std::string>> KnownCategories;
+  /// By "table.field", the categories that may hold values for which their
+  /// bound has no room, since weights will say what those mean.
+  std::map<std::string, Spelling> KnownCategories;
   /// If given, such a split follows this time field and not the ids.
   std::string SplitTime;
   bool FindDates = false;
@@ -129,7 +135,8 @@ struct LoadOptions {
 Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
              const LoadOptions &Options = {});
 
-/// Reads a CSV file of further rows for the edge table `Position` of `Data`.
+/// Reads a CSV file of further rows for the edge table `Position` of `Data`,
+/// whose categories keep their numbers.
 Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
                 const Dataset &Data, size_t Position,
                 const LoadOptions &Options);

@@ -105,6 +105,17 @@ void NameIndex::findAll(const Names &Texts, std::span<int32_t> Found) const {
   }
 }
 
+std::vector<int32_t> findEach(const Names &Texts, const Names &List) {
+  const NameIndex Index(List);
+  std::vector<int32_t> Rows(Texts.size());
+  if (!Texts.areRowNumbers() && !List.areRowNumbers())
+    Index.findAll(Texts, Rows);
+  else
+    for (size_t Row = 0; Row < Rows.size(); ++Row)
+      Rows[Row] = Index.find(Texts[Row]);
+  return Rows;
+}
+
 void NameIndex::grow() {
   constexpr size_t MostSlots = size_t{1} << 32U;
   const Array<Entry> Old = std::exchange(

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gnnc::data {
 
@@ -45,6 +46,9 @@ private:
   Array<char> Bytes;
   Array<uint64_t> Ends;
 };
+
+/// The row of each of `Texts` in `List`, or -1.
+std::vector<int32_t> findEach(const Names &Texts, const Names &List);
 
 /// Finds the row of a text. `List` must outlive it.
 class NameIndex {

@@ -85,11 +85,12 @@ plan::Field observe(const Field &Column) {
   return Observed;
 }
 
-const std::vector<std::string> *knownCategories(const LoadOptions &Options,
-                                                const std::string &Table,
-                                                const std::string &Field) {
+std::optional<Spelling> knownSpelling(const LoadOptions &Options,
+                                      const std::string &Table,
+                                      const std::string &Field) {
   const auto Found = Options.KnownCategories.find(Table + "." + Field);
-  return Found == Options.KnownCategories.end() ? nullptr : &Found->second;
+  return Found == Options.KnownCategories.end() ? std::nullopt
+                                                : std::optional(Found->second);
 }
 
 template <typename T>
@@ -103,8 +104,7 @@ static Lazy<Array<T>> filled(int64_t Rows, int64_t Width, T Value) {
   });
 }
 
-Field absentLabel(const plan::Field &Declared, int64_t Rows,
-                  const std::vector<std::string> *Known) {
+Field absentLabel(const plan::Field &Declared, int64_t Rows) {
   Field Result{Declared.Name, Declared.Kind, widthOf(Declared), false};
   if (Declared.Kind == plan::FieldKind::Float)
     Result.Floats =
@@ -113,8 +113,6 @@ Field absentLabel(const plan::Field &Declared, int64_t Rows,
     Result.Categories = filled(Rows, 1, NoCategory);
   else
     Result.Times = filled(Rows, 1, NoTime);
-  if (Known != nullptr)
-    Result.CategoryNames = *Known;
   return Result;
 }
 

@@ -26,14 +26,13 @@ plan::Table shapeOf(const Dataset &Data, const Table &Rows);
 /// empty.
 plan::Field observe(const Field &Column);
 
-/// The names that `Options` has for a category, or null.
-const std::vector<std::string> *knownCategories(const LoadOptions &Options,
-                                                const std::string &Table,
-                                                const std::string &Field);
+/// What `Options` knows of a category, if anything.
+std::optional<Spelling> knownSpelling(const LoadOptions &Options,
+                                      const std::string &Table,
+                                      const std::string &Field);
 
 /// A label that is empty in every row.
-Field absentLabel(const plan::Field &Declared, int64_t Rows,
-                  const std::vector<std::string> *Known);
+Field absentLabel(const plan::Field &Declared, int64_t Rows);
 
 } // namespace gnnc::data
 

@@ -70,11 +70,15 @@ Field splitView(size_t Rows, const Lazy<Array<Split>> &Splits,
               Numbers.append(static_cast<int32_t>(SplitOf(Row)) -
                              static_cast<int32_t>(Split::Train));
             return Numbers;
-          })};
+          }),
+          .Trained = std::vector<bool>(plan::SplitNames.size(), true)};
 }
 
 void addViewsOf(const plan::Table &Declared, Table &Rows,
                 const Lazy<Array<Split>> &Splits) {
+  std::erase_if(Rows.Views, [](const Field &Each) {
+    return Each.Name != plan::CountedField;
+  });
   std::vector<Field> Labels;
   for (const plan::Field &Each : Declared.Fields) {
     if (Each.CrossesRows)
@@ -90,6 +94,8 @@ void addViewsOf(const plan::Table &Declared, Table &Rows,
                                 plan::shownName(Each.Name),
                                 Hides ? Splits : Lazy<Array<Split>>(),
                                 Each.ShownFill.value_or(Nothing)));
+    Rows.Views.back().Trained.assign(static_cast<size_t>(Each.Categories),
+                                     true);
   }
   if (Declared.ReadsSplit)
     Rows.Views.push_back(

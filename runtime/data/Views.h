@@ -8,9 +8,9 @@
 
 namespace gnnc::data {
 
-/// Adds those that `Model` reads. The splits must be final. In a table that has
-/// none, the training rows are those that have a label, or all if it shows
-/// none.
+/// Adds or renews those that `Model` reads. The splits must be final. In a
+/// table that has none, the training rows are those that have a label, or all
+/// if it shows none.
 void addViews(const plan::Model &Model, Dataset &Data);
 
 /// Replaces the views of edges that are only asked about, which are in no

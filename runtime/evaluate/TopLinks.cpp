@@ -45,6 +45,17 @@ std::set<std::string> fieldsRead(const Session &Model) {
   return Names;
 }
 
+/// The values of a category that training has met, but for that of empty cells.
+RowList knownValues(const data::Field &Field) {
+  RowList Values;
+  for (int32_t Value = 0; Value < std::ssize(Field.Trained); ++Value)
+    if (Field.Trained[Value] && (Field.CategoryNames.empty() ||
+                                 (Value < std::ssize(Field.CategoryNames) &&
+                                  !Field.CategoryNames[Value].empty())))
+      Values.push_back(Value);
+  return Values;
+}
+
 /// The first node that can be a source's destination.
 int32_t firstPartner(const Session &Model, int32_t Source,
                      std::span<const int32_t> FirstOfGraph) {
@@ -65,13 +76,13 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
           Model.dataset().Tables[Links.endTable(true)].GraphTable)
     invertRows(asRows(Ends.Graphs),
                Model.dataset().Tables[Ends.GraphTable].Rows, FirstOfGraph);
-  std::map<std::string, int64_t> Sizes;
+  std::map<std::string, RowList> Tried;
   int64_t Combinations = 1;
   for (const plan::Field &Field : Declared.Fields) {
     if (!Varied.contains(Field.Name))
       continue;
-    int64_t Named = std::ssize(Links.all().field(Field.Name).CategoryNames);
-    Combinations *= Sizes[Field.Name] = Named > 0 ? Named : Field.Categories;
+    Tried[Field.Name] = knownValues(Links.all().field(Field.Name));
+    Combinations *= std::ssize(Tried[Field.Name]);
     if (Combinations > INT32_MAX / std::max<int64_t>(std::ssize(Sources), 1))
       throw Error("--top-k: there are more than 2147483647 combinations of a "
                   "source and " +
@@ -97,17 +108,18 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
       Field.Times = std::move(Times);
       continue;
     }
-    if (!Sizes.contains(Field.Name)) {
+    if (!Tried.contains(Field.Name)) {
       Field = data::absentLabel(
           *std::ranges::find(Declared.Fields, Field.Name, &plan::Field::Name),
-          Asked.Rows, nullptr);
+          Asked.Rows);
       Field.Present = false;
       continue;
     }
-    Combinations /= Sizes[Field.Name];
+    const RowList &Known = Tried[Field.Name];
+    Combinations /= std::max<int64_t>(std::ssize(Known), 1);
     Array<int32_t> Values(Asked.Rows);
-    for (int64_t Row = 0, Size = Sizes[Field.Name]; Row < Asked.Rows; ++Row)
-      Values[Row] = static_cast<int32_t>(Row / Combinations % Size);
+    for (int64_t Row = 0; Row < Asked.Rows; ++Row)
+      Values[Row] = Known[Row / Combinations % std::ssize(Known)];
     Field.Categories = std::move(Values);
   }
   data::hideLabels(Declared, Asked);

@@ -1,5 +1,6 @@
 #include "runtime/graph/Structure.h"
 
+#include "runtime/graph/CategoryMap.h"
 #include "runtime/graph/SetInfo.h"
 
 namespace gnnc {
@@ -63,8 +64,8 @@ void Structure::evaluate(const plan::Map &Map, RowList &Out) {
     return gatherRows(Edges.listed(Map.From).Destinations,
                       Edges.stored(Map.From).Order, Out);
   case MapKind::Field:
-    return gatherRows(tableOf(Map.From).field(Map.Field).Categories->span(),
-                      tableRows(Map.From), Out);
+    return gatherCategories(Plan, Map, tableOf(Map.From), tableRows(Map.From),
+                            Out);
   case MapKind::Positive: {
     RowSpan Places = linkPlaces(Map.From);
     invertRows(Places, Places.size(), Keys);

@@ -4,6 +4,7 @@
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/Views.h"
+#include "runtime/data/Vocabulary.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/graph/SetInfo.h"
@@ -256,13 +257,11 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
     return store(Place, {.Times = std::move(Times)});
   }
   auto Categories = newColumn<int32_t>(Values.size());
-  for (size_t Row = 0; Row < Values.size(); ++Row) {
-    if (Values[Row] < (Declared.Label ? data::NoCategory : 0) ||
-        Values[Row] >= Declared.Categories)
-      refuse("{}: row {} is {}, which is out of range for `{}`", Field, Row,
-             Values[Row], data::describe(Declared));
-    Categories[Row] = static_cast<int32_t>(Values[Row]);
-  }
+  std::ranges::transform(Values, Categories.begin(), [&](int64_t Value) {
+    return Declared.Label && Value == data::NoCategory
+               ? data::NoCategory
+               : data::toCategory(Value);
+  });
   store(Place, {.Categories = std::move(Categories)});
 }
 
@@ -282,16 +281,15 @@ void GivenData::setNames(std::string_view Field, Texts Names,
     List.append(Name);
   const data::NameIndex Index(List);
   auto Categories = newColumn<int32_t>(Names.size());
+  const int32_t Empty = data::emptyCategory(Known, Declared);
   for (size_t Row = 0; Row < Names.size(); ++Row) {
     std::string_view Name = Names[Row] ? Names[Row] : "";
-    Categories[Row] =
-        Name.empty()
-            ? static_cast<int32_t>(fillOf(Field, Declared, Row, "no name"))
-            : Index.find(Name);
-    if ((Categories[Row] < 0 && !Name.empty()) ||
-        Categories[Row] >= Declared.Categories)
-      refuse("{}: row {} is {}, which the weights were not trained on", Field,
-             Row, quote(Name));
+    if (!Name.empty())
+      Categories[Row] = data::toCategory(Index.find(Name));
+    else
+      Categories[Row] = fillOf(Field, Declared, Row, "no name") < 0
+                            ? data::NoCategory
+                            : Empty;
   }
   store(Place, {.Categories = std::move(Categories)});
   Sets[Place.Set].Numbered.insert(Declared.Name);
@@ -321,7 +319,7 @@ data::Table GivenData::complete(const GivenSet &Set,
     if (isNeeded(Field))
       refuse("{}.{} has not been given; the model reads `{}`", Set.Name,
              Field.Name, data::describe(Field));
-    Rows.Fields.push_back(data::absentLabel(Field, Rows.Rows, nullptr));
+    Rows.Fields.push_back(data::absentLabel(Field, Rows.Rows));
   }
   if (Rows.GraphTable >= 0) {
     if (std::ssize(*Rows.Graphs) != Rows.Rows)

@@ -24,13 +24,16 @@ int parseThreads(std::string_view Text) {
 }
 
 /// Per-node parameters can be checked only when their rows are known.
-void checkSharedParameters(const WeightsFile &Weights, plan::Model Model) {
-  std::erase_if(Model.Parameters, [](const plan::Parameter &Each) {
+void checkSharedParameters(const WeightsFile &Weights,
+                           const plan::Model &Model) {
+  plan::Model Shared = Model;
+  std::erase_if(Shared.Parameters, [](const plan::Parameter &Each) {
     return !Each.Table.empty();
   });
   const data::Dataset Empty = data::emptyDataset(Model);
-  const ParameterLayout Layout(Model, Empty);
-  Weights.load(Layout, Empty, Array<float>(Layout.TotalFloats).span());
+  const ParameterLayout Layout(Shared, Empty);
+  transferWeights(Weights, Model, Layout, Empty, WeightsUse::Infer, {},
+                  Array<float>(Layout.TotalFloats).span());
 }
 
 Inference::Output keep(OutputValues &From, Structure &Whole) {
@@ -86,8 +89,10 @@ void Inference::setWeights(std::string Origin, std::string Bytes) {
     if (!Each.Table.empty() && !Named.contains(Each.Table))
       if (auto Ids = Given->idsOf(Each.Table); Ids && !Ids->areRowNumbers())
         Named.insert(Each.Table);
-  CategoryNames Names = Given->categories();
-  if (Names != Categories)
+  data::Vocabularies Names = Given->vocabularies();
+  if (!std::ranges::equal(Names, Categories, [](auto &New, auto &Old) {
+        return New.first == Old.first && New.second.Names == Old.second.Names;
+      }))
     Data.forgetNames();
   Categories = std::move(Names);
   NeedIds = std::move(Named);
@@ -97,7 +102,7 @@ void Inference::setWeights(std::string Origin, std::string Bytes) {
 std::span<const std::string> Inference::namesOf(std::string_view Field) const {
   auto Found = Categories.find(Data.categoryKey(Field));
   return Found == Categories.end() ? std::span<const std::string>()
-                                   : Found->second;
+                                   : Found->second.Names;
 }
 
 void Inference::checkIds() const {

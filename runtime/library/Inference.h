@@ -41,7 +41,7 @@ private:
   const CompiledModel Compiled;
   GivenData Data;
   std::shared_ptr<const WeightsFile> Weights;
-  CategoryNames Categories;
+  data::Vocabularies Categories;
   /// The sets whose rows the weights know by more than their numbers.
   std::set<std::string> NeedIds;
   /// 0 for the machine's default.

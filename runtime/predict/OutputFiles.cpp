@@ -40,7 +40,7 @@ std::vector<std::string> OutputFiles::namesOf(const std::string &Output,
   return {Output + (Format == OutputFormat::Csv ? ".csv" : ".parquet")};
 }
 
-OutputFiles::OutputFiles(Structure &Whole, CategoryNames Categories)
+OutputFiles::OutputFiles(Structure &Whole, data::Vocabularies Categories)
     : Plan(Whole.plan()), Data(Whole.dataset()),
       Categories(std::move(Categories)), Whole(Whole) {}
 
@@ -125,8 +125,8 @@ OutputFiles::namesFor(const plan::Result &Result) const {
         continue;
       int Rank = (Field.Label ? 2 : 0) + (Table == Home ? 1 : 0);
       if (Rank > BestRank)
-        Best = &Names->second;
-      else if (Rank == BestRank && Best && *Best != Names->second)
+        Best = &Names->second.Names;
+      else if (Rank == BestRank && Best && *Best != Names->second.Names)
         Best = nullptr;
       BestRank = std::max(BestRank, Rank);
     }
@@ -178,7 +178,7 @@ void OutputFiles::writeTable(const std::filesystem::path &Path,
       File.text((*Data.Tables[Column.Table].Ids)[Column.Rows[Row]]);
     for (const data::Field *Kind : Kinds) {
       int32_t Value = (*Kind->Categories)[Row];
-      if (Value < std::ssize(Kind->CategoryNames))
+      if (static_cast<size_t>(Value) < Kind->CategoryNames.size())
         File.text(Kind->CategoryNames[Value]);
       else
         File.integer(Value);
@@ -186,6 +186,8 @@ void OutputFiles::writeTable(const std::filesystem::path &Path,
     for (float Value : Output.Values.span().subspan(Row * Width, Width)) {
       if (!IsCategory)
         File.number(Value);
+      else if (!(Value >= 0) && !Names.empty())
+        File.text("");
       else if (!(Value >= 0))
         File.integer(-1);
       else if (Value < static_cast<float>(Names.size()))

@@ -1,8 +1,8 @@
 #ifndef GNNC_RUNTIME_PREDICT_OUTPUTFILES_H
 #define GNNC_RUNTIME_PREDICT_OUTPUTFILES_H
 
+#include "runtime/data/Vocabulary.h"
 #include "runtime/predict/Outputs.h"
-#include "runtime/weights/WeightsFile.h"
 
 namespace gnnc {
 
@@ -15,7 +15,7 @@ OutputFormat outputFormatNamed(std::string_view Name);
 class OutputFiles {
 public:
   /// `Whole` must outlive this.
-  OutputFiles(Structure &Whole, CategoryNames Categories);
+  OutputFiles(Structure &Whole, data::Vocabularies Categories);
 
   /// Keeps the nodes and graphs that a file lists, in its order, and the edges
   /// that touch them. Throws an Error for an id that no output has.
@@ -51,7 +51,7 @@ private:
 
   const plan::Plan &Plan;
   const data::Dataset &Data;
-  CategoryNames Categories;
+  data::Vocabularies Categories;
   Structure &Whole;
   /// The listed rows of each table, if there is a list.
   std::optional<std::map<int, RowList>> Listed;

@@ -98,10 +98,9 @@ private:
   data::Table readEdges() const {
     if (Options.Pairs.empty())
       return Model.links()->all();
-    return data::loadEdges(
-        Options.Pairs, schemaOfPairs(Model, Wanted), Model.dataset(),
-        Model.links()->table(),
-        {.Labels = false, .KnownCategories = Model.categories()});
+    return data::loadEdges(Options.Pairs, schemaOfPairs(Model, Wanted),
+                           Model.dataset(), Model.links()->table(),
+                           {.Labels = false});
   }
 
   Runner &loadForRows() {

@@ -1,5 +1,6 @@
 #include "runtime/sample/Neighbourhoods.h"
 
+#include "runtime/graph/CategoryMap.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -172,7 +173,7 @@ void Neighbourhoods::follow(int Number, const LinkRows &Scored,
       gatherRows(Scored.Originals, Rows, Rows);
     const data::Table &Table =
         OfLinks ? *Scored.From : dataset().Tables[rootTable(Plan, Map.From)];
-    return gatherRows(Table.field(Map.Field).Categories->span(), Rows, Rows);
+    return gatherCategories(Plan, Map, Table, Rows, Rows);
   }
 }
 

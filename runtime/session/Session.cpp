@@ -1,6 +1,7 @@
 #include "runtime/session/Session.h"
 
 #include "runtime/exec/FixedRunner.h"
+#include "runtime/session/Categories.h"
 #include "runtime/session/TimeBound.h"
 #include "runtime/stream/StreamRunner.h"
 #include "runtime/support/Error.h"
@@ -18,8 +19,7 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   if (Options.Labels)
     for (int Table : lossTables(Plan))
       Load.NeedSplit.insert(Plan.Declared.Tables[Table].Name);
-  if (Given)
-    Load.KnownCategories = Given->categories();
+  Load.KnownCategories = knownSpellings(Plan.Declared, Given, Options.Use);
   Load.SplitTime = Options.SplitTime;
   Load.FindDates = !Options.Time.empty();
   data::Dataset Data = data::load(Options.Data, Plan.Declared, Load);
@@ -44,6 +44,8 @@ Session::Session(const plan::Plan &Plan, Device &Target,
                 ? this->Options.LoadedWeights
                 : std::make_shared<WeightsFile>(this->Options.Weights)),
       Data(loadData(Plan, this->Options, Given.get())),
+      Fresh(settleCategories(Plan, Data, Given.get(), this->Options.Use,
+                             this->Options.Labels)),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
       Shared{Plan, Target,
              [this](const plan::Buffer &Buffer) {
@@ -55,13 +57,8 @@ Session::Session(const plan::Plan &Plan, Device &Target,
     Links.emplace(Plan, Data, this->Options.Time);
 }
 
-CategoryNames Session::categories() const {
-  CategoryNames Names = Given ? Given->categories() : CategoryNames();
-  for (const data::Table &Table : Data.Tables)
-    for (const data::Field &Field : Table.Fields)
-      if (Field.Kind == plan::FieldKind::Category && Field.Present)
-        Names[Table.Name + "." + Field.Name] = Field.CategoryNames;
-  return Names;
+data::Vocabularies Session::categories() const {
+  return vocabulariesOf(Data, Given.get(), Options.Use);
 }
 
 const PackedGraphs &Session::packed() {
@@ -125,10 +122,10 @@ void Session::removeRunners() { Runners.clear(); }
 Array<float> Session::startingWeights() const {
   Array<float> Flat(Layout.TotalFloats);
   auto IsGiven = [&](const std::string &Name) {
-    return Given && Given->has(Name);
+    return Given && Given->find(Name) && !Fresh.contains(Name);
   };
   for (const ParameterSlot &Slot : Layout.Slots)
-    if (!Given || !Slot.Declared->Learned)
+    if (!Given || !isWhollyGiven(*Given, Slot, Options.Use, Fresh))
       initialize(Slot, Options.Seed, Slot.in(Flat.span()));
   for (const plan::Standardization &Wanted : Plan.Declared.Standardizations) {
     if (IsGiven(Wanted.Mean) && IsGiven(Wanted.Deviation))
@@ -139,7 +136,8 @@ Array<float> Session::startingWeights() const {
                  Layout.find(Wanted.Deviation).in(Flat.span()));
   }
   if (Given)
-    Given->load(Layout, Data, Flat.span());
+    transferWeights(*Given, Plan.Declared, Layout, Data, Options.Use, Fresh,
+                    Flat.span());
   return Flat;
 }
 

@@ -6,7 +6,7 @@
 #include "runtime/session/GraphChoice.h"
 #include "runtime/session/ModelState.h"
 #include "runtime/stream/BatchSource.h"
-#include "runtime/weights/WeightsFile.h"
+#include "runtime/weights/Transfer.h"
 
 #include <list>
 
@@ -31,6 +31,7 @@ struct SessionOptions {
   /// The time fields that bound what seeds see, and that order a split which
   /// the data lacks. Either may be empty.
   std::string Time, SplitTime;
+  WeightsUse Use = WeightsUse::Infer;
 };
 
 /// What a command keeps on the device beside the weights and its runners.
@@ -75,7 +76,9 @@ public:
   const LinkData *links() const { return Links ? &*Links : nullptr; }
   LinkData *links() { return Links ? &*Links : nullptr; }
   /// Those of the weights, extended by the data's.
-  CategoryNames categories() const;
+  data::Vocabularies categories() const;
+  /// Null for fresh weights.
+  const WeightsFile *givenWeights() const { return Given.get(); }
   /// Why batches of graphs are impossible, or nothing.
   const std::string &batchingObstacle() const { return Obstacle; }
   /// Only with no obstacle.
@@ -126,6 +129,7 @@ private:
   SessionOptions Options;
   std::shared_ptr<const WeightsFile> Given;
   data::Dataset Data;
+  FreshParameters Fresh;
   std::optional<LinkData> Links;
   ParameterLayout Layout;
   std::string Obstacle;

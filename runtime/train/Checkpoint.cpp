@@ -30,13 +30,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, Epoch, Batch, Seconds,
                                    Seed)
 
 static constexpr const char *CheckpointVersionKey = "gnnc.checkpoint_version";
-static constexpr const char *CheckpointVersion = "1";
+static constexpr const char *CheckpointVersion = "2";
 static constexpr const char *StateKey = "gnnc.checkpoint";
 
 void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
                      const RunState &State,
                      std::span<const SavedBuffer> Buffers,
-                     TensorMetadata Metadata) {
+                     const WeightsWriter &Writer) {
   const ParameterLayout &Layout = Model.layout();
   std::vector<std::vector<float>> Scratch(Buffers.size());
   std::vector<NamedTensor> Tensors;
@@ -52,19 +52,21 @@ void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
         Tensors.push_back(
             {Prefix + Slot.Declared->Name, Slot.Shape, Slot.in(Flat)});
   }
-  Metadata[CheckpointVersionKey] = CheckpointVersion;
-  Metadata[StateKey] = nlohmann::json(State).dump(
-      -1, ' ', false, nlohmann::json::error_handler_t::replace);
-  writeSafetensors(Path, Tensors, Metadata);
+  Writer.write(Path, std::move(Tensors),
+               {{CheckpointVersionKey, CheckpointVersion},
+                {StateKey, nlohmann::json(State).dump(
+                               -1, ' ', false,
+                               nlohmann::json::error_handler_t::replace)}});
 }
 
 Checkpoint::Checkpoint(const std::filesystem::path &Path)
     : Name(Path.string()), Mapped(Path),
-      Parsed(parseSafetensors(Mapped.bytes(), Name)) {
+      Parsed(parseWeights(Mapped.bytes(), Name)) {
+  Mapped.evict(Mapped.bytes());
   if (const std::string &Version = Parsed.Metadata[CheckpointVersionKey];
-      Version != CheckpointVersion)
+      Version != "1" && Version != CheckpointVersion)
     refuse("it is in checkpoint format " + quote(Version) +
-           ", and this trainer reads format " + CheckpointVersion);
+           ", and this trainer reads formats up to " + CheckpointVersion);
   try {
     State = nlohmann::json::parse(Parsed.Metadata[StateKey]).get<RunState>();
   } catch (const nlohmann::json::exception &Problem) {
@@ -118,6 +120,14 @@ void Checkpoint::checkRun(const RunState &Now) const {
   }
 }
 
+/// The rows of ids that the data lacks follow a table's own.
+static bool startsWithSlot(std::vector<int64_t> Shape,
+                           const ParameterSlot &Slot) {
+  if (!Slot.Declared->Table.empty() && !Shape.empty())
+    Shape[0] = std::min(Shape[0], Slot.Shape[0]);
+  return Shape == Slot.Shape;
+}
+
 void Checkpoint::restore(Session &Model, const SavedBuffer &Into) const {
   std::vector<float> Values;
   for (const ParameterSlot &Slot : Model.layout().Slots) {
@@ -125,7 +135,7 @@ void Checkpoint::restore(Session &Model, const SavedBuffer &Into) const {
       continue;
     auto Found = Parsed.Tensors.find(Into.Prefix + Slot.Declared->Name);
     if (Found == Parsed.Tensors.end() || !Found->second.isFloat() ||
-        Found->second.Shape != Slot.Shape)
+        !startsWithSlot(Found->second.Shape, Slot))
       refuse("it is damaged: it lacks " +
              quote(Into.Prefix + Slot.Declared->Name));
     Values.resize(Slot.Count);

@@ -6,6 +6,7 @@
 
 #include "runtime/session/Session.h"
 #include "runtime/train/BestEpoch.h"
+#include "runtime/weights/WeightsWriter.h"
 
 namespace gnnc {
 
@@ -42,7 +43,7 @@ struct SavedBuffer {
 void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
                      const RunState &State,
                      std::span<const SavedBuffer> Buffers,
-                     TensorMetadata Metadata);
+                     const WeightsWriter &Writer);
 
 class Checkpoint {
 public:

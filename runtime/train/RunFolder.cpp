@@ -98,8 +98,8 @@ std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
 RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
                      const Settings &Given, const RunState *Resumed)
     : Path(Origin.Folder), Lock(Path), Model(Model),
-      Metadata(weightsMetadata(Model.layout(), Model.dataset(),
-                               Model.categories())) {
+      Writer(Model.layout(), Model.dataset(), Model.categories(),
+             Model.givenWeights()) {
   // Another run may have come and gone while the data loaded.
   checkFree(Path, Origin.Older);
   if (Resumed)
@@ -126,10 +126,8 @@ void RunFolder::log(const std::string &Line) {
 
 void RunFolder::save(const char *Name, Address Weights) {
   std::vector<float> Scratch;
-  saveWeights(
-      Path / Name, Model.layout(),
-      viewOnHost(Model.device(), Weights, Model.layout().TotalFloats, Scratch),
-      Metadata);
+  Writer.save(Path / Name, viewOnHost(Model.device(), Weights,
+                                      Model.layout().TotalFloats, Scratch));
 }
 
 } // namespace gnnc

@@ -51,7 +51,7 @@ public:
   void saveLast(Address Weights) { save(run_files::Last, Weights); }
   void saveCheckpoint(const RunState &State,
                       std::span<const SavedBuffer> Buffers) {
-    writeCheckpoint(checkpointOf(Path), Model, State, Buffers, Metadata);
+    writeCheckpoint(checkpointOf(Path), Model, State, Buffers, Writer);
   }
 
 private:
@@ -60,7 +60,7 @@ private:
   std::filesystem::path Path;
   FolderLock Lock;
   Session &Model;
-  TensorMetadata Metadata;
+  WeightsWriter Writer;
   std::ofstream Log;
 };
 

@@ -140,8 +140,10 @@ void writeSafetensors(const std::filesystem::path &Path,
   Json Header = {{MetadataKey, Metadata}};
   size_t Offset = 0;
   for (const NamedTensor &Tensor : Tensors) {
-    size_t End = Offset + Tensor.Values.size_bytes();
-    Header[Tensor.Name] = {{"dtype", "F32"},
+    size_t End = Offset;
+    for (std::string_view Part : Tensor.Parts)
+      End += Part.size();
+    Header[Tensor.Name] = {{"dtype", Tensor.Type},
                            {"shape", Tensor.Shape},
                            {"data_offsets", {Offset, End}}};
     Offset = End;
@@ -154,7 +156,8 @@ void writeSafetensors(const std::filesystem::path &Path,
   File.write(std::span(&Length, 1));
   File.write(Text);
   for (const NamedTensor &Tensor : Tensors)
-    File.write(Tensor.Values);
+    for (std::string_view Part : Tensor.Parts)
+      File.write(Part);
   File.commit();
 }
 

@@ -34,13 +34,30 @@ struct TensorFile {
 /// Throws an Error that starts with `Name` if the bytes are not a valid file.
 TensorFile parseSafetensors(std::string_view Bytes, const std::string &Name);
 
+template <typename T> std::string_view bytesOf(std::span<T> Values) {
+  return {reinterpret_cast<const char *>(Values.data()), Values.size_bytes()};
+}
+
+/// A tensor to write. It views its values.
 struct NamedTensor {
-  std::string Name;
+  NamedTensor(std::string Name, std::vector<int64_t> Shape,
+              std::span<const float> Values)
+      : Name(std::move(Name)), Type("F32"), Shape(std::move(Shape)),
+        Parts{bytesOf(Values)} {}
+
+  /// One axis of `Count` elements.
+  NamedTensor(std::string Name, const char *Type, size_t Count,
+              std::string_view Bytes)
+      : Name(std::move(Name)), Type(Type), Shape{static_cast<int64_t>(Count)},
+        Parts{Bytes} {}
+
+  std::string Name, Type;
   std::vector<int64_t> Shape;
-  std::span<const float> Values;
+  /// Its bytes are these, end to end.
+  std::vector<std::string_view> Parts;
 };
 
-/// Writes F32 tensors atomically.
+/// Writes the tensors atomically, in the order given.
 void writeSafetensors(const std::filesystem::path &Path,
                       std::span<const NamedTensor> Tensors,
                       const TensorMetadata &Metadata);

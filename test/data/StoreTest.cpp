@@ -59,7 +59,7 @@ TEST_F(StoreTest, GivesWhatTheFolderGives) {
     EXPECT_EQ(open(Declared), Data.load(Declared));
   }
   const data::LoadOptions Predicting{
-      .Labels = false, .KnownCategories = {{"n.kind", {"red", "blue"}}}};
+      .Labels = false, .KnownCategories = {{"n.kind", data::Spelling::Names}}};
   EXPECT_EQ(open(Model, Predicting), Data.load(Model, Predicting));
 }
 

@@ -115,16 +115,17 @@ TEST(Categories, AreNumbersUnlessOneIsNot) {
                   "n.csv:4: column 'y': 'c' is one name too many"));
 }
 
-TEST(Categories, KeepTheNumbersThatWeightsKnow) {
-  const Folder Data(Folder::Files{{"n.csv", "y\nz\na\n"}});
-  const auto Load = [&](int64_t Size, std::vector<std::string> Known) {
-    return Data.load({nodes("n", {category("y", Size)})},
-                     {.KnownCategories = {{"n.y", std::move(Known)}}});
+TEST(Categories, MayOverflowIfWeightsKnowThem) {
+  using data::Spelling;
+  const auto Load = [](const char *Text, Spelling Known) {
+    return Folder(Folder::Files{{"n.csv", Text}})
+        .load({nodes("n", {category("y", 1)})},
+              {.KnownCategories = {{"n.y", Known}}});
   };
-  EXPECT_EQ(Load(3, {"a", "m", "z"}), "n: id=0|1 y=2|0 names=a|m|z");
-  EXPECT_EQ(Load(3, {"m", "z"}), "n: id=0|1 y=1|2 names=m|z|a");
-  EXPECT_TRUE(has(Load(2, {"m", "z"}), "'a' is not among the names"));
-  EXPECT_TRUE(has(Load(2, {}), "trained on numbers"));
+  EXPECT_EQ(Load("y\n7\n10\n", Spelling::Names), "n: id=0|1 y=1|0 names=10|7");
+  EXPECT_EQ(Load("y\n7\n-3\n", Spelling::Numbers), "n: id=0|1 y=7|-3");
+  EXPECT_TRUE(has(Load("y\nz\n", Spelling::Numbers), "trained on numbers"));
+  EXPECT_TRUE(has(Load("y\nz\na\n", Spelling::Either), "one name too many"));
 }
 
 TEST(Times, KeepEveryDigitAndDoNotMix) {

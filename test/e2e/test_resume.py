@@ -154,7 +154,8 @@ class Resuming(support.TestCase):
         support.call(*self.words("--epochs", 1))
         file = self.run_folder / "checkpoint.safetensors"
         good = file.read_bytes()
-        newer = good.replace(b'checkpoint_version":"1"', b'checkpoint_version":"2"')
-        for bad, text in ((newer, "checkpoint format '2'"), (good[:-9], file.name)):
+        newer = good.replace(b'checkpoint_version":"2"', b'checkpoint_version":"3"')
+        newer = newer.replace(b"gnnc.checksum", b"some.checksum")
+        for bad, text in ((newer, "checkpoint format '3'"), (good[:-9], file.name)):
             file.write_bytes(bad)
             self.assertIn(text, support.call(*self.words("--resume"), status=1).stderr)

@@ -1,7 +1,7 @@
 // Any bytes, as a weights file, either load or give an Error.
 
 #include "runtime/support/Error.h"
-#include "runtime/weights/WeightsFile.h"
+#include "runtime/weights/Transfer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -35,8 +35,7 @@ void loadIntoModel(std::string_view Bytes) {
   ParameterLayout Layout(Model, Data);
   std::vector<float> Flat(Layout.TotalFloats);
   WeightsFile Weights("/proc/self/fd/" + std::to_string(File));
-  Weights.categories();
-  Weights.load(Layout, Data, Flat);
+  transferWeights(Weights, Model, Layout, Data, WeightsUse::Infer, {}, Flat);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/weights/Initialize.h"
-#include "runtime/weights/WeightsFile.h"
+#include "runtime/weights/Transfer.h"
+#include "runtime/weights/WeightsWriter.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -75,7 +76,8 @@ protected:
     data::Dataset Data = nodesNamed(Ids);
     ParameterLayout Layout(Model, Data);
     Floats Flat(Layout.TotalFloats, 9);
-    WeightsFile(Path).load(Layout, Data, Flat);
+    transferWeights(WeightsFile(Path), Model, Layout, Data, WeightsUse::Infer,
+                    {}, Flat);
     auto Values = Layout.find("E").in(std::span(Flat));
     return {Values.begin(), Values.end()};
   }
@@ -95,14 +97,43 @@ TEST_F(Weights, FollowTheirIdsAndKeepCategoryNames) {
   data::Dataset Data = nodesNamed({"007", "7", "a\"\n\\é"});
   ParameterLayout Layout(Model, Data);
   Values.resize(Layout.TotalFloats);
-  CategoryNames Categories = {{"n.y", {"cat", "\"dog\""}}, {"n.z", {}}};
-  saveWeights(Path, Layout, Values, weightsMetadata(Layout, Data, Categories));
-  EXPECT_EQ(WeightsFile(Path).categories(), Categories);
+  data::Vocabularies Categories = {
+      {"n.y", {{"cat", "\"dog\""}, {true, true, false}}},
+      {"n.z", {{}, {false, true}}}};
+  WeightsWriter Writer(Layout, Data, Categories, nullptr);
+  Writer.Metadata["gnnc.further"] = "value";
+  Writer.save(Path, Values);
+  EXPECT_EQ(WeightsFile(Path).vocabularies(), Categories);
+  EXPECT_EQ(*WeightsFile(Path).metadata("gnnc.further"), "value");
   EXPECT_EQ(loadFor({"a\"\n\\é", "07", "007", "7"}),
             (Floats{5, 6, 0, 0, 1, 2, 3, 4}));
 
   write({"E", {3, 2}, std::span(Values).first(6)}, {{"gnnc.ids.n", "3"}});
   EXPECT_EQ(loadFor({"2", "00", "0"}), (Floats{5, 6, 0, 0, 1, 2}));
+}
+
+TEST_F(Weights, HaveNoBitThatCanFlipUnnoticed) {
+  data::Dataset Data = nodesNamed({"a", "b", "c"});
+  ParameterLayout Layout(Model, Data);
+  Values.resize(Layout.TotalFloats);
+  const data::Vocabularies Categories = {{"n.y", {{"cat"}, {true, false}}}};
+  WeightsWriter(Layout, Data, Categories, nullptr).save(Path, Values);
+  const std::string Good(MappedFile(Path).bytes());
+  // Without its key there is no checksum, but then the rest is intact.
+  const size_t Key = Good.find("gnnc.checksum"), KeyEnd = Good.find('"', Key);
+  const TensorFile Intact = parseWeights(Good, "w");
+  for (size_t Bit = 0; Bit < 8 * Good.size(); ++Bit) {
+    std::string Bad = Good;
+    Bad[Bit / 8] = static_cast<char>(Bad[Bit / 8] ^ (1 << (Bit % 8)));
+    try {
+      const TensorFile Read = parseWeights(Bad, "w");
+      const bool InPadding = Good[Bit / 8] == ' ';
+      EXPECT_TRUE((Bit / 8 >= Key && Bit / 8 < KeyEnd) || InPadding) << Bit;
+      EXPECT_EQ(Read.Tensors.at("E").Bytes, Intact.Tensors.at("E").Bytes);
+    } catch (const Error &Problem) {
+      EXPECT_TRUE(std::string_view(Problem.what()).starts_with("w: "));
+    }
+  }
 }
 
 TEST_F(Weights, WithoutIdsAreTakenInOrder) {
@@ -116,7 +147,7 @@ TEST_F(Weights, MustFitTheModel) {
        std::vector<std::pair<NamedTensor, TensorMetadata>>{
            {{"F", {3, 2}, Values}, {}},
            {{"E", {2, 3}, Values}, {}},
-           {{"E", {3, 2}, Values}, {{"gnnc.format_version", "2"}}},
+           {{"E", {3, 2}, Values}, {{"gnnc.format_version", "3"}}},
            {{"E", {3, 2}, Values}, {{"gnnc.ids.n", R"(["a","b","c","d"])"}}},
            {{"E", {3, 2}, Values}, {{"gnnc.ids.n", "[1,2,3]"}}}}) {
     write(Tensor, Metadata);

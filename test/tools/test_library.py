@@ -309,8 +309,6 @@ class OtherModels(LibraryTest):
         model.call("set_rows", "atom", 6)
         self.refuses("load them first", model.set, "names", "atom.element", elements)
         model.call("load_weights", weights)
-        self.refuses("row 0 is 'Xe'", model.set, "names", "atom.element", ["Xe"] * 6)
-        self.refuses("row 0 is 3", model.set, "integers", "atom.element", [3] * 6)
         model.set("names", "atom.element", elements)
         model.set("floats", "atom.mass", [x for row in mass for x in row])
         model.set("edges", "bond", sources, destinations)
@@ -335,6 +333,23 @@ class OtherModels(LibraryTest):
         for [guess], row in zip(model.output("guess"), support.read_csv(out / "guess.csv")):
             model.call("category_name", "mol.y", int(guess), byref(name))
             self.assertEqual(name.value.decode(), row["guess"])
+
+        strange = ["Xe", "C", "Ar", "C", "O", "Xe"]
+        self.tables(atom={"graph": graphs, "element": strange, "mass": mass})
+        support.run(trainer, "predict", "--data", data, "--weights", weights, "--out", out)
+        rows = support.read_csv(out / "logits.csv")
+        cells = [array.array("f", [float(row[f"logits_{i}"]) for i in (0, 1)]) for row in rows]
+        for what, values in ("names", strange), ("integers", [3, 0, -1, 0, 2, 1 << 40]):
+            model.set(what, "atom.element", values)
+            model.call("predict")
+            self.assertIn("atom.element: 3 of the 6 rows", model.message())
+            self.assertEqual(model.output("logits"), [row.tolist() for row in cells])
+
+        file = weights / "best.safetensors"
+        saved = file.read_bytes()
+        file.write_bytes(saved[:-1] + bytes([saved[-1] ^ 1]))
+        damaged = f"{file}: the file is damaged"
+        self.refuses(damaged, model.call, "load_weights", weights, status=FAILURE)
 
     def test_links_and_ids(self):
         data = self.tables(

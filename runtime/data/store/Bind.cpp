@@ -85,9 +85,11 @@ private:
 };
 
 bool categoriesFit(const plan::Field &Declared, const plan::Field &Observed,
-                   const Field &Stored, const std::vector<std::string> *Known) {
+                   const Field &Stored, std::optional<Spelling> Known) {
+  if (Known == Spelling::Names)
+    return Observed.Names;
   if (Observed.Categories > Declared.Categories ||
-      (Known != nullptr && *Known != Stored.CategoryNames))
+      (Known == Spelling::Numbers && Observed.Names))
     return false;
   if (!Observed.Names)
     return !Declared.Names;
@@ -99,7 +101,7 @@ bool categoriesFit(const plan::Field &Declared, const plan::Field &Observed,
 
 /// Whether the mapped field can be used as it is.
 bool fits(const plan::Field &Declared, const plan::Field &Observed,
-          const Field &Stored, const std::vector<std::string> *Known) {
+          const Field &Stored, std::optional<Spelling> Known) {
   const bool EmptiesFit = !Observed.Label || (Declared.Label && !Declared.Fill);
   return Declared.Kind == Observed.Kind && EmptiesFit &&
          widthOf(Declared) == Stored.Width &&
@@ -109,7 +111,7 @@ bool fits(const plan::Field &Declared, const plan::Field &Observed,
 
 Field bindField(StoredRows &Input, const StoredTable &Entry,
                 const Table &Stored, const plan::Field &Declared,
-                const std::vector<std::string> *Known) {
+                std::optional<Spelling> Known) {
   const std::vector<size_t> Columns = findFieldColumns(Input, Declared);
   if (Field Mapped = Stored.Fields[Columns.front()];
       fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known)) {
@@ -222,12 +224,12 @@ Dataset Store::bind(const plan::Model &Model,
               ? findDateColumn(Input, Model.Tables[I], Model)
               : Tables[Position].UndeclaredDates;
     for (const plan::Field &Declared : Model.Tables[I].Fields) {
-      const auto *Known = knownCategories(Options, Bound.Name, Declared.Name);
+      const auto Known = knownSpelling(Options, Bound.Name, Declared.Name);
       if (Stored.Rows > 0 && isRead(Declared, Options, Input))
         Bound.Fields.push_back(
             bindField(Input, Tables[Position], Stored, Declared, Known));
       else if (Declared.Used)
-        Bound.Fields.push_back(absentLabel(Declared, Bound.Rows, Known));
+        Bound.Fields.push_back(absentLabel(Declared, Bound.Rows));
     }
   }
   for (Table &Edges : Data.Tables) {

@@ -1,3 +1,4 @@
+#include "runtime/data/Vocabulary.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/support/Error.h"
 
@@ -27,10 +28,17 @@ public:
 
   Field finish() override {
     Field Result{In.Declared.Name, plan::FieldKind::Category};
+    const bool HoldsNames = holdsNames();
     const std::vector<int32_t> Final =
-        holdsNames() ? numberNames(Result.CategoryNames) : readNumbers();
-    for (int32_t &Code : Codes)
-      Code = Code == NoCategory ? fill() : Final[static_cast<size_t>(Code)];
+        HoldsNames ? numberNames(Result.CategoryNames) : readNumbers();
+    const bool ListsFilled = In.Declared.Fill && HoldsNames;
+    for (int32_t Row = 0; int32_t &Code : Codes) {
+      Code = Code == NoCategory ? Code : Final[static_cast<size_t>(Code)];
+      if (Code == NoCategory && ListsFilled)
+        Result.FilledRows.push_back(Row);
+      Code = Code == NoCategory ? fill() : Code;
+      ++Row;
+    }
     Codes.reserve(1);
     Result.Categories = std::move(Codes);
     return Result;
@@ -50,7 +58,7 @@ private:
   }
 
   bool holdsNames() const {
-    if (In.Declared.Names || (In.Known != nullptr && !In.Known->empty()))
+    if (In.Declared.Names || In.Known == Spelling::Names)
       return true;
     std::optional<size_t> FirstName;
     size_t Numbers = 0;
@@ -63,7 +71,7 @@ private:
     if (!FirstName)
       return false;
     const int64_t Row = FirstRows[*FirstName];
-    if (In.Known != nullptr)
+    if (In.Known == Spelling::Numbers)
       refuse(Row, Column,
              "is not a number, but the weights were trained on numbers");
     if (Numbers > 0 && Spellings.size() > Size)
@@ -86,10 +94,14 @@ private:
       In.Marks.see(Spellings.packed(I), Value, Row, Column);
       if (std::isnan(Value.Value)) {
         allowEmpty(Row, Column);
-        Final.push_back(fill());
+        Final.push_back(NoCategory);
         continue;
       }
       const auto Whole = wholeNumber(Value.Value);
+      if (Whole && In.Known && !In.Declared.Label) {
+        Final.push_back(toCategory(*Whole));
+        continue;
+      }
       if (!Whole || *Whole < 0 || *Whole >= In.Declared.Categories)
         refuse(
             Row, Column,
@@ -119,58 +131,29 @@ private:
     return Missing;
   }
 
-  /// Known names keep their numbers. The rest follow in byte order.
+  /// In byte order.
   std::vector<int32_t> numberNames(std::vector<std::string> &All) const {
-    if (In.Known != nullptr)
-      All = *In.Known;
-    std::vector<int32_t> Final(Spellings.size(), NoCategory);
-    for (size_t I = 0; I < All.size(); ++I)
-      if (const int32_t Code = Index.find(All[I]); Code >= 0)
-        Final[static_cast<size_t>(Code)] = static_cast<int32_t>(I);
-    std::vector<size_t> New;
+    std::vector<size_t> Named;
     const std::vector<bool> Missing = findMissing();
-    for (size_t I = 0; I < Final.size(); ++I) {
-      if (Final[I] != NoCategory)
-        continue;
-      if (Missing[I]) {
+    for (size_t I = 0; I < Spellings.size(); ++I) {
+      if (Missing[I])
         allowEmpty(FirstRows[I], Column);
-        Final[I] = fill();
-      } else {
-        New.push_back(I);
-      }
+      else
+        Named.push_back(I);
     }
-    checkRoom(All, New);
-    std::ranges::sort(New, {}, [&](size_t I) { return Spellings.packed(I); });
-    for (const size_t I : New) {
+    const int64_t FirstExtra = Named.size() > Size ? FirstRows[Named[Size]] : 0;
+    std::ranges::sort(Named, {}, [&](size_t I) { return Spellings.packed(I); });
+    std::vector<int32_t> Final(Spellings.size(), NoCategory);
+    for (const size_t I : Named) {
       Final[I] = static_cast<int32_t>(All.size());
       All.push_back(Spellings[I]);
     }
+    if (All.size() > Size && In.Known != Spelling::Names)
+      refuse(FirstExtra, Column,
+             fmt::format("is one name too many: the column has {0}, which are "
+                         "{1}, so write `category({0}, names)`",
+                         All.size(), listNames(All)));
     return Final;
-  }
-
-  void checkRoom(const std::vector<std::string> &Old,
-                 std::span<const size_t> New) const {
-    if (New.empty())
-      return;
-    const size_t Room = Size - std::min(Size, Old.size());
-    if (New.size() > Room && !Old.empty())
-      refuse(FirstRows[New[Room]], Column,
-             "is not among the names that the weights were trained on, " +
-                 listNames(Old));
-    if (New.size() > Room) {
-      std::vector<std::string> All;
-      for (const size_t I : New)
-        All.push_back(Spellings[I]);
-      refuse(
-          FirstRows[New[Room]], Column,
-          fmt::format("is one name too many: the column has {}, which are {}",
-                      New.size(), listNames(All)));
-    }
-    if (!Old.empty())
-      In.Warn({FirstRows[New.front()], Column,
-               fmt::format("is a name that the weights were not trained on ({} "
-                           "in all)",
-                           New.size())});
   }
 
   size_t Column, Size;

@@ -37,8 +37,8 @@ struct FieldInput {
   /// One column, or one for each number of a float field.
   std::vector<size_t> Columns;
   DecimalMarks &Marks;
-  /// See LoadOptions::KnownCategories. May be null.
-  const std::vector<std::string> *Known = nullptr;
+  /// See LoadOptions::KnownCategories.
+  std::optional<Spelling> Known;
   /// Reports a cell that is read in a way that may be a surprise.
   std::function<void(const CellFault &)> Warn;
 };

@@ -4,6 +4,7 @@
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/Views.h"
+#include "runtime/data/Vocabulary.h"
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/TableReader.h"
@@ -18,8 +19,7 @@ void addUnreadLabels(const plan::Table &Declared, const LoadOptions &Options,
                      Table &Rows) {
   for (const plan::Field &Label : Declared.Fields)
     if (Label.Used && Rows.findField(Label.Name) == nullptr)
-      Rows.Fields.push_back(absentLabel(
-          Label, Rows.Rows, knownCategories(Options, Rows.Name, Label.Name)));
+      Rows.Fields.push_back(absentLabel(Label, Rows.Rows));
 }
 
 class Loader {
@@ -129,8 +129,13 @@ Dataset readTables(const DataSource &Source, const plan::Model &Model,
 Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
                 const Dataset &Data, size_t Position,
                 const LoadOptions &Options) {
+  const Table &Own = Data.Tables[Position];
+  LoadOptions Spelled = Options;
+  for (const Field &Each : Own.Fields)
+    Spelled.KnownCategories[Own.Name + "." + Each.Name] =
+        Each.CategoryNames.empty() ? Spelling::Numbers : Spelling::Names;
   const ReadHooks Hooks;
-  ReadContext Context{Options, Hooks, emptyDataset(Model)};
+  ReadContext Context{Spelled, Hooks, emptyDataset(Model)};
   Table &Edges = Context.Data.Tables[Position];
   for (int I = 0; I < std::ssize(Data.Tables); ++I) {
     IdSet &Known = Context.Ids.emplace_back(/*Open=*/false);
@@ -153,6 +158,16 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
     return !isRequired(Each, Options);
   });
   readTable({Edges.Name, Open}, Unlabelled, Position, Context);
+  for (Field &Each : Edges.Fields) {
+    if (Each.Kind != plan::FieldKind::Category)
+      continue;
+    const Field &Like = Own.field(Each.Name);
+    const Vocabulary Known{Like.CategoryNames, Like.Trained};
+    numberCategories(Each,
+                     *std::ranges::find(Model.Tables[Position].Fields,
+                                        Each.Name, &plan::Field::Name),
+                     &Known, nullptr);
+  }
   addUnreadLabels(Model.Tables[Position], Options, Edges);
   hideLabels(Model.Tables[Position], Edges);
   Edges.Ids = Names::rowNumbers(static_cast<size_t>(Edges.Rows));

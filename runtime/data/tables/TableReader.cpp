@@ -146,7 +146,7 @@ void TableReader::findColumns() {
       Used[Column] = true;
     Fields.push_back(makeFieldReader(
         {Field, *Input, std::move(Columns), Marks,
-         knownCategories(Context.Options, Declared.Name, Field.Name),
+         knownSpelling(Context.Options, Declared.Name, Field.Name),
          [this](const CellFault &Fault) { warn(explain(Fault)); }}));
   }
   checkHasHeader();

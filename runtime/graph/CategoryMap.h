@@ -1,0 +1,15 @@
+#ifndef GNNC_RUNTIME_GRAPH_CATEGORYMAP_H
+#define GNNC_RUNTIME_GRAPH_CATEGORYMAP_H
+
+#include "runtime/abi/Plan.h"
+#include "runtime/graph/Rows.h"
+
+namespace gnnc {
+
+/// Applies a map of the kind Field to rows of `Table`. `Out` may be `Rows`.
+void gatherCategories(const plan::Plan &Plan, const plan::Map &Map,
+                      const data::Table &Table, RowSpan Rows, RowList &Out);
+
+} // namespace gnnc
+
+#endif
