@@ -33,12 +33,30 @@ std::string settleNames(std::string_view Text, const data::Dataset &Data) {
   return Result.append(Text);
 }
 
+/// `Value` has the field's columns.
+std::string withoutGiveaways(const Use &Field, const std::string &Value) {
+  if (Field.Giveaways.empty())
+    return Value;
+  std::set<int64_t> Ends = Field.Giveaways;
+  Ends.insert(Field.Values.Field->Width);
+  Terms Kept;
+  int64_t From = 0;
+  for (const int64_t To : Ends) {
+    if (From < To)
+      Kept.push_back(fmt::format("slice({}, {}, {})", Value, From, To));
+    From = To + 1;
+  }
+  return Kept.size() == 1 ? Kept.front()
+                          : fmt::format("concat({})", fmt::join(Kept, ", "));
+}
+
 class NetworkPrinter {
 public:
   NetworkPrinter(const data::Dataset &Data, const Recipe &Chosen)
       : Data(Data), Chosen(Chosen) {
     for (const data::Table &Edges : Data.Tables) {
-      if (Edges.Kind != plan::TableKind::Edges || Edges.Rows == 0)
+      if (Edges.Kind != plan::TableKind::Edges || Edges.Rows == 0 ||
+          Chosen.Giveaways.contains(&Edges))
         continue;
       const data::Table *From = at(Edges.SourceTable),
                         *To = at(Edges.DestinationTable);
@@ -144,9 +162,10 @@ private:
       if (Field.Kind == Use::Role::Category)
         Result.push_back(fmt::format("Embedding({}, $hidden)", Path));
       else if (Field.Kind == Use::Role::Raw)
-        Result.push_back(fmt::format("Linear({}, $hidden)", Path));
+        Result.push_back(
+            fmt::format("Linear({}, $hidden)", withoutGiveaways(Field, Path)));
       else if (Field.Kind == Use::Role::Standardized)
-        Numbers.push_back(fmt::format("standardize({})", Path));
+        Numbers.push_back(withoutGiveaways(Field, "standardize(" + Path + ")"));
     }
     if (Numbers.size() == 1)
       Result.push_back(fmt::format("Linear({}, $hidden)", Numbers.front()));

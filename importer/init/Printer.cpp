@@ -72,10 +72,13 @@ std::string printData(const data::Dataset &Data, const Recipe &Chosen) {
     for (const Use &Field : Chosen.Uses)
       if (Field.Values.Table == &Table)
         Fields += printField(Field);
-    Text += fmt::format("  {}{}{}   # {} rows\n",
-                        data::describe(shapeOf(Data, Table)),
-                        Chosen.Timeless.contains(&Table) ? " timeless" : "",
-                        Fields.empty() ? "" : " {", Table.Rows);
+    Text += fmt::format(
+        "  {}{}{}   # {} rows{}\n", data::describe(shapeOf(Data, Table)),
+        Chosen.Timeless.contains(&Table) ? " timeless" : "",
+        Fields.empty() ? "" : " {", Table.Rows,
+        Chosen.Giveaways.contains(&Table)
+            ? "; not used: where they lead follows from the label"
+            : "");
     Text += Fields.empty() ? "" : Fields + "  }\n";
   }
   return Text + "}\n\n";

@@ -1,5 +1,7 @@
 #include "importer/init/Recipe.h"
 
+#include "importer/init/Giveaways.h"
+#include "importer/init/Splitting.h"
 #include "importer/init/Timing.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/support/Error.h"
@@ -167,9 +169,29 @@ void useAsInput(Use &Chosen) {
       !Scalar && std::max(-Values.Least, Values.Most) <= Moderate;
   Chosen.Kind = Scaled ? Use::Role::Raw : Use::Role::Standardized;
   if (Values.Missing > 0) {
-    Chosen.Declared.Fill = Scalar ? Values.Mean : 0;
+    Chosen.Declared.Fill = 0;
     Chosen.Remark = Scalar ? "empty cells get the mean" : "empty cells get 0";
   }
+}
+
+/// The numbers that the model is given must owe nothing to held-out rows.
+void useTrainingRows(const data::Dataset &Data, Recipe &Chosen) {
+  const auto Splits = findSplits(Data, Chosen);
+  const auto SplitsOf = [&](const Use &Field) {
+    return Splits[static_cast<size_t>(Field.Values.Table - Data.Tables.data())]
+        ->span();
+  };
+  for (Use &Field : Chosen.Uses) {
+    const bool TakesMean = Field.Kind == Use::Role::Standardized &&
+                           Field.Declared.Fill &&
+                           Field.Values.Field->Width == 1;
+    if (TakesMean || Field.Kind == Use::Role::Label)
+      Field.Values.measure(SplitsOf(Field));
+    if (TakesMean)
+      Field.Declared.Fill = Field.Values.Mean;
+  }
+  if (Chosen.Goal != Task::Links)
+    dropGiveaways(Data, SplitsOf(Chosen.Uses[Chosen.Label]), Chosen);
 }
 
 } // namespace
@@ -246,6 +268,7 @@ Recipe chooseRecipe(const data::Dataset &Data, const InitOptions &Options) {
       useAsInput(Field);
   }
   chooseTimes(Data, Options, Result);
+  useTrainingRows(Data, Result);
   return Result;
 }
 

@@ -40,6 +40,13 @@ struct Use {
   plan::Field Declared;
   /// For the comment beside it.
   std::string Remark;
+  /// The columns that the model skips, because the label decides them.
+  std::set<int64_t> Giveaways;
+
+  bool isInput() const {
+    return Kind == Role::Category || Kind == Role::Raw ||
+           Kind == Role::Standardized;
+  }
 };
 
 struct Recipe {
@@ -55,6 +62,9 @@ struct Recipe {
   /// The time bound, such as "order.at", or empty.
   std::string Time;
   std::set<const data::Table *> Timeless;
+  /// The edge tables that no message crosses, because the label decides where
+  /// they lead.
+  std::set<const data::Table *> Giveaways;
 };
 
 /// The table that has the label, or whose edges are predicted. Null if none has

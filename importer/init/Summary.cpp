@@ -23,27 +23,17 @@ public:
     Result.Whole = Result.Whole && Value == std::trunc(Value);
     Result.Least = std::min(Result.Least, Value);
     Result.Most = std::max(Result.Most, Value);
-    // Measuring from the first value keeps the digits of a small deviation.
-    Sum += Value - First;
-    Squares += (Value - First) * (Value - First);
     if (Seen.size() <= Summary::MostDistinct &&
         (Seen.empty() || Value != Previous))
       Seen.insert(Value);
     Previous = Value;
   }
 
-  void finish() {
-    const double Count = std::max(static_cast<double>(Result.Present), 1.0);
-    const double Shift = Sum / Count;
-    Result.Mean = First + Shift;
-    Result.Deviation =
-        std::sqrt(std::max((Squares / Count) - (Shift * Shift), 0.0));
-    Result.Distinct = Seen.size();
-  }
+  void finish() { Result.Distinct = Seen.size(); }
 
 private:
   Summary &Result;
-  double First = 0, Previous = 0, Sum = 0, Squares = 0;
+  double First = 0, Previous = 0;
   std::unordered_set<double> Seen;
 };
 
@@ -77,6 +67,35 @@ std::string Summary::flaw() const {
   if (Present >= ManyRows && CountsRows && Whole && Field->Width == 1)
     return "counts the rows";
   return "";
+}
+
+double Summary::valueAt(size_t Row, int64_t Column) const {
+  if (Field->Kind == plan::FieldKind::Float)
+    return (*Field->Floats)[(Row * static_cast<size_t>(Field->Width)) +
+                            static_cast<size_t>(Column)];
+  const bool IsTime = Field->Kind == plan::FieldKind::Time;
+  const int64_t Value =
+      IsTime ? (*Field->Times)[Row] : (*Field->Categories)[Row];
+  return Value == (IsTime ? data::NoTime : data::NoCategory)
+             ? NAN
+             : static_cast<double>(Value);
+}
+
+void Summary::measure(std::span<const data::Split> Splits) {
+  double Count = 0, Squares = 0;
+  Mean = 0;
+  for (size_t Row = 0; Row < static_cast<size_t>(Table->Rows); ++Row) {
+    if (!Splits.empty() && Splits[Row] != data::Split::Train)
+      continue;
+    for (int64_t Column = 0; Column < Field->Width; ++Column) {
+      const double Value = valueAt(Row, Column), Step = Value - Mean;
+      if (!std::isfinite(Value))
+        continue;
+      Mean += Step / ++Count;
+      Squares += Step * (Value - Mean);
+    }
+  }
+  Deviation = std::sqrt(Squares / std::max(Count, 1.0));
 }
 
 Summary summarize(const data::Table &Table, const data::Field &Field) {

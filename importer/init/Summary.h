@@ -13,7 +13,9 @@ struct Summary {
   const data::Field *Field = nullptr;
   /// Of all elements, not rows.
   int64_t Present = 0, Missing = 0;
-  double Least = 0, Most = 0, Mean = 0, Deviation = 0;
+  double Least = 0, Most = 0;
+  /// Set by `measure`.
+  double Mean = 0, Deviation = 0;
   /// Stops just past `MostDistinct`.
   size_t Distinct = 0;
   bool Whole = true, Infinite = false;
@@ -28,6 +30,10 @@ struct Summary {
   bool holdsTimes() const;
   /// Why it can be neither an input nor a label, or empty.
   std::string flaw() const;
+  /// NaN if the cell is empty.
+  double valueAt(size_t Row, int64_t Column) const;
+  /// Takes the training rows, or all if there are no `Splits`.
+  void measure(std::span<const data::Split> Splits);
 };
 
 Summary summarize(const data::Table &Table, const data::Field &Field);

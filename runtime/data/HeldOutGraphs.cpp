@@ -74,9 +74,9 @@ void holdOutOf(Dataset &Data, size_t Position, const plan::Model &Model,
     if (graphSetOf(Data, Rows) != static_cast<int>(Position))
       continue;
     Members.push_back(&Rows);
-    if (Rows.Splits->empty())
-      Judged |= Model.Tables[I].Judged && Rows.Name != Options.ScoredTable;
-    else if (Options.NeedSplit.contains(Rows.Name))
+    Judged |= Rows.Name == Options.ScoredTable ||
+              (Model.Tables[I].Judged && Rows.Splits->empty());
+    if (!Rows.Splits->empty() && Options.NeedSplit.contains(Rows.Name))
       Trained.push_back({graphsOf(Data, Rows), Rows.Splits});
   }
   Judged &= !Graphs.Splits->empty();

@@ -11,7 +11,7 @@ namespace gnnc::data {
 ///
 /// If a loss or metric goes by the graphs' split, a node or edge in a held-out
 /// graph stops being a training row, whatever its own split says. Scored links
-/// keep theirs, which also says that they carry messages.
+/// keep theirs, which says that they carry messages, but are not counted.
 ///
 /// Each table of a graph set gets the view plan::CountedField.
 void holdOutGraphs(Dataset &Data, const plan::Model &Model,

@@ -144,16 +144,6 @@ Runner &addUnbatchedTrainer(Session &Model) {
   return Pays ? Part : Whole;
 }
 
-void warnIfStatisticsSeeAllGraphs(Session &Model) {
-  if (batchedGraphTable(Model.plan()) != plan::None && Model.peers().leads() &&
-      std::ranges::count(Model.programs().Train.Buffers,
-                         plan::BufferKind::NextStatistic,
-                         &plan::Buffer::Kind) > 0)
-    warn("batch_norm sees the validation and test graphs too: a step holds "
-         "every graph, because " +
-         Model.batchingObstacle());
-}
-
 Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
   const LinkData &Links = *Model.links();
   const plan::Program &Program = Model.programs().Train;
@@ -176,7 +166,9 @@ Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
                       Model.options().Seed));
   auto Batches = std::make_unique<TableLinks>(
       Links, Links.training(),
-      RowBatches(rowsCovering(Links.training(), Coverage::Everything),
+      RowBatches(inTrainingGraphs(
+                     Links.training(),
+                     rowsCovering(Links.training(), Coverage::Everything)),
                  Wanted.Size, Model.options().Seed, /*Shuffles=*/true,
                  Model.peers().Place),
       Links.options().Negatives, Hides);
@@ -272,10 +264,8 @@ Runner &addTrainer(Session &Model, const Batching &Wanted) {
                                           Wanted.Size, Model.options().Seed,
                                           /*Shuffles=*/true, Place)));
   }
-  if (!Model.batchingObstacle().empty()) {
-    warnIfStatisticsSeeAllGraphs(Model);
+  if (!Model.batchingObstacle().empty())
     return addUnbatchedTrainer(Model);
-  }
   if (Limits.any() || Place.Size > 1)
     return Model.addBatched(
         Program, planGraphs(Model, Limits, Coverage::Training, Place));

@@ -62,6 +62,14 @@ std::string batchingObstacle(const plan::Plan &Plan,
   return PackedGraphs::obstacle(Data, Graphs);
 }
 
+RowList inTrainingGraphs(const data::Table &Table, RowList Rows) {
+  if (const data::Field *Counted = Table.findField(plan::CountedField))
+    std::erase_if(Rows, [Ones = Counted->Floats->span()](int32_t Row) {
+      return Ones[Row] == 0;
+    });
+  return Rows;
+}
+
 RowList graphsCovering(const plan::Plan &Plan, const data::Dataset &Data,
                        const PackedGraphs &Packed, Coverage Rows) {
   std::vector<int> Tables = Rows == Coverage::Training
@@ -79,6 +87,9 @@ RowList graphsCovering(const plan::Plan &Plan, const data::Dataset &Data,
       return holdsRow(Data, Packed, Table, Graph, Rows);
     });
   });
+  if (Rows == Coverage::Training)
+    Graphs =
+        inTrainingGraphs(Data.Tables[Packed.graphTable()], std::move(Graphs));
   Graphs.shrink_to_fit();
   return Graphs;
 }

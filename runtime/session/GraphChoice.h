@@ -19,6 +19,9 @@ int batchedGraphTable(const plan::Plan &Plan);
 /// Why the model cannot run on some graphs at a time, or nothing if it can.
 std::string batchingObstacle(const plan::Plan &Plan, const data::Dataset &Data);
 
+/// Leaves out the rows of held-out graphs.
+RowList inTrainingGraphs(const data::Table &Table, RowList Rows);
+
 /// The graphs that hold the rows, in increasing order.
 RowList graphsCovering(const plan::Plan &Plan, const data::Dataset &Data,
                        const PackedGraphs &Packed, Coverage Rows);
