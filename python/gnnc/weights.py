@@ -1,6 +1,8 @@
 """Weights files, as dictionaries of arrays."""
 
 import json
+import os
+import tempfile
 import zlib
 from collections.abc import Mapping
 from itertools import pairwise
@@ -90,6 +92,21 @@ def read_weights(weights: PathLike) -> Arrays:
     return _read(weights)
 
 
+def _replace(path: Path, content: bytes) -> None:
+    """The old file stays until the new one is on disk, and stays for those who are reading it."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)
+        return
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".gnnc-partial-", dir=path.parent) as folder:
+        partial = Path(folder, path.name)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+
 def write_weights(path: PathLike, weights: Mapping[str, Any]) -> Path:
     """Writes arrays or tensors, by parameter name, as a file for `--weights`."""
     arrays: Arrays = {
@@ -101,7 +118,7 @@ def write_weights(path: PathLike, weights: Mapping[str, Any]) -> Path:
         metadata = dict(weights.metadata)
     metadata[_VERSION_KEY] = _VERSIONS[-1]
     metadata[_CHECKSUM_KEY] = _checksum(metadata, arrays)
-    Path(path).write_bytes(safetensors.numpy.save(arrays, metadata))
+    _replace(Path(path), safetensors.numpy.save(arrays, metadata))
     return Path(path)
 
 
@@ -112,7 +129,9 @@ def category_names(weights: PathLike) -> list[set[str]]:
         found = [set(json.loads(v)) for k, v in metadata.items() if k.startswith(_CATEGORIES)]
         for name in tensors:
             if name.startswith(_CATEGORIES) and name.endswith(".ends"):
-                text = file.get_tensor(name.removesuffix("ends") + "bytes").astype(np.uint8).tobytes()
+                text = (
+                    file.get_tensor(name.removesuffix("ends") + "bytes").astype(np.uint8).tobytes()
+                )
                 ends = [0, *file.get_tensor(name).astype(np.int64).tolist()]
                 found.append({text[start:end].decode() for start, end in pairwise(ends)})
     return found

@@ -101,7 +101,7 @@ Parser::Parser(const std::string &Name) {
       ->required();
   addPath(Predict, "--ids", Parsed.Ids, "FILE", "Only these ids, one a line");
   Predict.add_option("--format", Parsed.Format, "The default is csv")
-      ->check(CLI::IsMember({"csv", "npy"}));
+      ->check(CLI::IsMember({"csv", "npy", "parquet"}));
   CLI::Option *Pairs =
       addPath(Predict, "--pairs", Parsed.Pairs, "FILE",
               "Score these links: a CSV file like the edge table");

@@ -1,6 +1,7 @@
 #include "runtime/cli/Commands.h"
 
 #include "runtime/cli/Devices.h"
+#include "runtime/cli/Files.h"
 #include "runtime/cli/PlanReport.h"
 #include "runtime/predict/Prediction.h"
 #include "runtime/ranks/Launch.h"
@@ -184,7 +185,7 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
       throw Error("the model has no output to predict");
     predict(Model, Chosen.Batch,
             {Given.Out, Given.Ids, Given.Pairs, Given.TopK,
-             Given.Format == "npy" ? OutputFormat::Npy : OutputFormat::Csv});
+             outputFormatNamed(Given.Format)});
     break;
   case Command::Grad:
     grad(Model, Chosen, Given);
@@ -206,6 +207,7 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
 }
 
 std::string makeReport(const Arguments &Given) {
+  checkReportFiles(Given);
   std::vector<report::Run> Runs;
   for (const std::string &Folder : Given.Runs)
     Runs.push_back(report::readRun(Folder));
@@ -224,14 +226,14 @@ std::string runCommand(Arguments Given) {
   const MappedFile Self("/proc/self/exe");
   const CompiledModel File(Self.bytes());
   std::unique_ptr<Checkpoint> Resumed;
-  std::optional<RankPlace> Launched = launchedPlace();
   if (Given.Chosen == Command::Train) {
     catchRequests();
     if (Given.Resume)
       Resumed = prepareToResume(File.plan(), Given);
-    if (!Given.Out.empty() && (!Launched || Launched->Rank == 0))
+    if (!Given.Out.empty() && (!Given.Launched || Given.Launched->Rank == 0))
       RunFolder::checkFree(Given.Out, olderRun(Given));
   }
+  checkFiles(Given, File.plan());
   Settings Chosen = chooseSettings(File.plan(), Given);
   if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
     requireWeights(File.plan().Declared, Given);
@@ -256,10 +258,12 @@ std::string runCommand(Arguments Given) {
                                  nullptr, Chosen.Batch.Time, Chosen.Batch.Time,
                                  weightsUse(Given, Resumed != nullptr)});
     Result = runOnModel(*Model, Chosen, Given, Resumed.get());
+    checkInputs();
     Model->peers().waitForAll();
   } catch (const std::exception &Problem) {
     if (Started)
-      failJob(*Started, Problem.what());
+      failJob(*Started, describeFailure(Problem));
+    checkInputs();
     throw;
   }
   if (!Started)

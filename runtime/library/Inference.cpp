@@ -76,7 +76,7 @@ void Inference::setOption(std::string_view Name, std::string_view Value) {
 
 void Inference::loadWeights(const std::filesystem::path &Path) {
   const std::filesystem::path File = WeightsFile::resolve(Path);
-  setWeights(File, std::string(MappedFile(File).bytes()));
+  setWeights(File, readWholeFile(File));
 }
 
 void Inference::setWeights(std::string Origin, std::string Bytes) {

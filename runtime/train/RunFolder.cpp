@@ -45,6 +45,12 @@ std::string describeSettings(Session &Model, const Settings &Given,
 
 } // namespace
 
+void RunFolder::listFiles(const fs::path &Path, CommandFiles &Files) {
+  Files.writes(Path, "--out");
+  for (const char *Name : run_files::All)
+    Files.writes(Path / Name, "--out");
+}
+
 void RunFolder::checkFree(const fs::path &Path, OlderRun Older) {
   if (fs::exists(Path) && !fs::is_directory(Path))
     throw Error(Path.string() + ": this is a file, and a run needs a folder");

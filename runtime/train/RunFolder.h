@@ -1,6 +1,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 #define GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 
+#include "runtime/support/CommandFiles.h"
 #include "runtime/support/FolderLock.h"
 #include "runtime/support/RunFiles.h"
 #include "runtime/train/Checkpoint.h"
@@ -29,6 +30,10 @@ struct RunOrigin {
 /// The files of a training run.
 class RunFolder {
 public:
+  static constexpr const char *FreshParent = "runs";
+
+  /// Lists what a run in `Path` writes.
+  static void listFiles(const std::filesystem::path &Path, CommandFiles &Files);
   /// Throws an Error if `Path` holds a run that would be lost, or cannot be a
   /// folder.
   static void checkFree(const std::filesystem::path &Path, OlderRun Older);

@@ -1,0 +1,62 @@
+#include "runtime/cli/Files.h"
+
+#include "runtime/data/DataFiles.h"
+#include "runtime/predict/OutputFiles.h"
+#include "runtime/train/RunFolder.h"
+
+namespace gnnc {
+
+static void readsRun(const std::filesystem::path &Folder, CommandFiles &Files) {
+  for (const char *Name : run_files::All)
+    Files.reads(Folder / Name, "the run's file");
+}
+
+static CommandFiles ownFiles() {
+  CommandFiles Files;
+  Files.reads(realPlace("/proc/self/exe"), "the trainer");
+  return Files;
+}
+
+void checkFiles(const Arguments &Given, const plan::Plan &Plan) {
+  CommandFiles Files = ownFiles();
+  for (const std::string &Source : Given.Sources)
+    Files.reads(Source, "the model");
+  data::listDataFiles(Given.Data, Plan.Declared, Files);
+  Files.reads(Given.Ids, "the ids");
+  Files.reads(Given.Pairs, "the pairs");
+  if (Given.Chosen == Command::Plan)
+    Files.reads(Given.Trace, "the trace");
+
+  // A run may start from the weights that it replaces: RunFolder keeps them
+  // until it has new ones.
+  if (Given.Chosen == Command::Train && Given.Out.empty())
+    Files.writes(RunFolder::FreshParent, "--out");
+  else if (Given.Chosen == Command::Train)
+    RunFolder::listFiles(Given.Out, Files);
+  if (std::filesystem::is_directory(Given.Weights))
+    readsRun(Given.Weights, Files);
+  Files.reads(Given.Weights, "the weights");
+
+  if (Given.Chosen == Command::Train)
+    Files.writes(Given.Trace, "--trace");
+  if (Given.Chosen == Command::Grad)
+    Files.writes(Given.Out, "--out");
+  if (Given.Chosen == Command::Predict)
+    for (const plan::Output &Output : Plan.Outputs)
+      for (const std::string &Name :
+           OutputFiles::namesOf(Output.Name, outputFormatNamed(Given.Format)))
+        Files.writes(Given.Out / Name, "--out");
+  if (const char *Times = std::getenv("GNNC_KERNEL_TIMES"))
+    Files.writes(Times, "GNNC_KERNEL_TIMES");
+  Files.prints();
+}
+
+void checkReportFiles(const Arguments &Given) {
+  CommandFiles Files = ownFiles();
+  for (const std::string &Folder : Given.Runs)
+    readsRun(Folder, Files);
+  Files.writes(Given.Out, "--out");
+  Files.prints();
+}
+
+} // namespace gnnc
