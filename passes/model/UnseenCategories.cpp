@@ -31,6 +31,13 @@ static Value isMissing(Builder &B, MapAttr Map) {
   return B.apply(Fn::Lt, {B.index(Map), B.constant(0)});
 }
 
+/// Whether the op asks if a category has some value, which -1 never has.
+static bool testsForValue(Operation *Op) {
+  auto Apply = dyn_cast<ApplyOp>(Op);
+  return Apply && (Apply.getFn() == Fn::Eq || Apply.getFn() == Fn::Ne) &&
+         splatOf(Apply.getOperand(1)) >= 0;
+}
+
 /// Whether `V` is the `count(by = c)` of a computed category among `Numbers`.
 static bool countsOneHots(Value V, const ValueSet &Numbers) {
   auto Sum = V.getDefiningOp<FoldOp>();
@@ -101,11 +108,18 @@ private:
   /// A whole number that training has not met is still that number, unless it
   /// becomes a one-hot value.
   Value number(Builder &B, IndexOp Index) const {
-    Value Nothing = B.constant(std::numeric_limits<double>::quiet_NaN());
+    if (llvm::all_of(Index->getUsers(), testsForValue))
+      return {};
     MapAttr Map = Index.getMap();
+    Value Nothing = B.constant(std::numeric_limits<double>::quiet_NaN());
     if (!Encoded.contains(Index))
       return B.where(isMissing(B, Map), Nothing, B.index(Map));
     Value Number = B.index(withUnseenRow(Map));
+    if (llvm::all_of(Index->getUsers(), [&](Operation *User) {
+          return isOneHot(User) &&
+                 widthOf(User->getOperand(1)) == Map.getTo().getSize();
+        }))
+      return Number;
     Value Bound = B.constant(static_cast<double>(Map.getTo().getSize()));
     return B.where(B.apply(Fn::Eq, {Number, Bound}), Nothing, Number);
   }

@@ -111,6 +111,19 @@ void numberCategories(Field &Column, const plan::Field &Declared,
       Column.CategoryNames.resize(I + 1);
 }
 
+void numberLike(Table &Further, const Table &Own, const plan::Table &Declared) {
+  for (Field &Each : Further.Fields) {
+    if (Each.Kind != plan::FieldKind::Category)
+      continue;
+    const Field &Like = Own.field(Each.Name);
+    const Vocabulary Known{Like.CategoryNames, Like.Trained};
+    numberCategories(
+        Each,
+        *std::ranges::find(Declared.Fields, Each.Name, &plan::Field::Name),
+        &Known, nullptr);
+  }
+}
+
 Vocabulary vocabularyOf(const Field &Column) {
   Vocabulary Kept{{}, Column.Trained};
   for (int32_t I = 0; I < std::ssize(Column.CategoryNames); ++I) {

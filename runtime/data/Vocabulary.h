@@ -35,6 +35,9 @@ using RowFilter = std::function<bool(int64_t Row)>;
 void numberCategories(Field &Column, const plan::Field &Declared,
                       const Vocabulary *Known, const RowFilter &Learned);
 
+/// Numbers the categories of further rows for a table as its own are.
+void numberLike(Table &Further, const Table &Own, const plan::Table &Declared);
+
 /// The part of a numbered category that weights keep.
 Vocabulary vocabularyOf(const Field &Column);
 

@@ -78,7 +78,8 @@ public:
     if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
       throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
     if (outputsLinks(Model))
-      selectLinks(Model, Edges = Pairs ? *Pairs : readEdges(), Listed, Whole);
+      selectLinks(Model, Edges = Pairs ? numbered(*Pairs) : readEdges(), Listed,
+                  Whole);
     if (Model.links())
       chooseKnownEdges(Pairs || !Options.Pairs.empty());
     if (!Options.Ids.empty())
@@ -95,6 +96,13 @@ public:
   }
 
 private:
+  data::Table numbered(data::Table Pairs) const {
+    const LinkData &Links = *Model.links();
+    data::numberLike(Pairs, Links.all(),
+                     Model.plan().Declared.Tables[Links.table()]);
+    return Pairs;
+  }
+
   data::Table readEdges() const {
     if (Options.Pairs.empty())
       return Model.links()->all();

@@ -2,7 +2,8 @@
 
 #include "runtime/data/Schema.h"
 #include "runtime/data/Views.h"
-#include "runtime/session/GraphChoice.h"
+#include "runtime/graph/PackedGraphs.h"
+#include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -52,17 +53,14 @@ data::RowFilter rowsThatTrainingReads(const plan::Plan &Plan,
     return [Splits = Table.Splits->span()](int64_t Row) {
       return Splits[Row] == data::Split::Train;
     };
-  const int Graphs = batchedGraphTable(Plan);
-  if (!batchingObstacle(Plan, Data).empty() ||
-      !Plan.Declared.Scored.Table.empty() ||
-      !PackedGraphs::belongs(Data, Of.Table, Graphs))
-    return [](int64_t) { return true; };
-  const PackedGraphs Packed(Data, Graphs);
-  std::vector<bool> IsRead(Table.Rows);
-  for (int32_t Graph : graphsCovering(Plan, Data, Packed, Coverage::Training))
-    for (int32_t I = 0; I < Packed.size(Of.Table, Graph); ++I)
-      IsRead[Packed.rowAt(Of.Table, Packed.start(Of.Table, Graph) + I)] = true;
-  return [IsRead = std::move(IsRead)](int64_t Row) { return IsRead[Row]; };
+  if (const int Graphs = graphTableOf(Plan.Declared, Of.Table);
+      Graphs != plan::None && Plan.Declared.Scored.Table.empty() &&
+      PackedGraphs::obstacle(Data, Graphs).empty())
+    if (const data::Field *Counted = Table.findField(plan::CountedField))
+      return [Ones = Counted->Floats->span()](int64_t Row) {
+        return Ones[Row] != 0;
+      };
+  return [](int64_t) { return true; };
 }
 
 /// A class that only held-out rows have is still a class. A category that picks
@@ -146,6 +144,21 @@ void settleForTraining(const plan::Plan &Plan, const data::Dataset &Data,
       Values.Trained[I] = true;
 }
 
+/// A loss has no value for a class that has no score.
+void checkClasses(const data::Table &Table, const Column &Of) {
+  const std::span<const int32_t> All = Of.Values.Categories->span();
+  const std::span<const data::Split> Splits = Table.Splits->span();
+  const std::vector<std::string> &Names = Of.Values.CategoryNames;
+  for (size_t Row = 0; Row < All.size(); ++Row)
+    if (All[Row] != data::NoCategory && !data::isTrained(Of.Values, All[Row]) &&
+        (Splits.empty() || Splits[Row] != data::Split::None))
+      throw Error(fmt::format(
+          "{}: the row {} has the class {}, for which the weights have no "
+          "score. Leave its label empty, or train on it with --weights first",
+          Of.Key, quote((*Table.Ids)[Row]),
+          Names.empty() ? std::to_string(All[Row]) : quote(Names[All[Row]])));
+}
+
 void settleForInference(const data::Table &Table, const Column &Of,
                         const Vocabulary &Known, bool ScoresLabels) {
   data::Field &Values = Of.Values;
@@ -160,20 +173,12 @@ void settleForInference(const data::Table &Table, const Column &Of,
   const auto First = std::ranges::find_if(All, IsUnseen);
   if (First == All.end())
     return;
-  const std::string Row = quote((*Table.Ids)[First - All.begin()]);
-  const std::string Value =
-      static_cast<size_t>(*First) < Values.CategoryNames.size()
-          ? quote(Values.CategoryNames[*First])
-          : std::to_string(*First);
   if (Of.Declared.Label && ScoresLabels)
-    throw Error(fmt::format(
-        "{}: the row {} has the class {}, for which the weights have no score. "
-        "Leave its label empty, or train on it with --weights first",
-        Of.Key, Row, Value));
+    checkClasses(Table, Of);
   note(fmt::format("{}: {} of the {} rows, such as {}, have a category that "
                    "training has not met, and get the unseen value",
                    Of.Key, std::ranges::count_if(All, IsUnseen), All.size(),
-                   Row));
+                   quote((*Table.Ids)[First - All.begin()])));
   if (!Of.Declared.Label)
     return;
   Array<int32_t> Shown(All);

@@ -192,6 +192,21 @@ class HeldOutRows(support.TestCase):
             got = self.predict(trainer, data, "--weights", run, device=device)["p"]
             self.assertEqual(got[3], got[1])
 
+    def test_names_of_held_out_graphs_that_share_a_step(self):
+        trainer = support.compile_program("""
+            data { graphs g { y: float }, nodes a in g { kind: category(3, names) } }
+            model {
+              output p = SumPool(members(a), batch_norm(Embedding(a.kind, 1) + NodeEmbedding(a, 1)))
+              loss (p - g.y) ^ 2
+            }
+            train { epochs = 2, lr = 0.1, eval_every = 0 }
+        """)
+        graphs, runs = {"y": [1, 2, 3], "split": ["train", "train", "val"]}, []
+        for name in "o", "b":
+            atoms = {"graph": [0, 1, 1, 2], "kind": ["c", "o", "c", name]}
+            runs.append(self.train(trainer, self.tables(name, g=graphs, a=atoms)))
+        self.assertEqual(*(support.read_tensors(run / "last.safetensors") for run in runs))
+
     def test_a_neighbour_s_name_is_trained(self):
         trainer = support.compile_program("""
             data { nodes n { kind: category(2, names), y: float }, edges e: n -> n }
@@ -235,3 +250,22 @@ class Classes(support.TestCase):
         done = support.run(self.trainer, "eval", "--data", data, *weights, status=1)
         self.assertIn("n.y: the row '3' has the class 'other'", done.stderr)
         self.assertEqual(len(self.predict(self.trainer, data, *weights)["z"]), 4)
+
+
+class HiddenLabels(support.TestCase):
+    def test_a_hidden_label_is_unseen_in_training_too(self):
+        trainer = support.compile_program("""
+            data { nodes n { label y: category(2), t: float }, edges e: n -> n }
+            model {
+              param P: [2, 1] = zeros
+              over e { output p = sum(P[n.y][src] + (n.y[src] == n.y[dst]) + (n.y[src] < 1)) }
+              loss (p - n.t) ^ 2
+            }
+        """)
+        nodes = {"y": [0, 0, 1, None], "t": [0, 0, 0, 0], "split": ["train", "val"] + ["train"] * 2}
+        data = self.tables(n=nodes, e={"src": [1, 2, 1, 0], "dst": [0, 0, 3, 2]})
+        for device in support.DEVICES:
+            got = self.grad(trainer, data, weights={"P": ([2, 1], [10, 100])}, device=device)
+            self.assertEqual(got["output.p"].values, [100, 0, 11, 0])
+            self.assert_close(got["loss"], [(100**2 + 11**2) / 3])
+            self.assert_close(got["grad.P"], [22 / 3, 200 / 3])

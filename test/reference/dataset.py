@@ -63,6 +63,14 @@ def _follow(values, index, nothing):
     return np.concatenate([values, padding])[index]
 
 
+def may_be_unseen(mapping):
+    """Whether a map ends in a hidden label or a split. The data's own categories are all known."""
+    kind, *parts = mapping
+    if kind == "compose":
+        return may_be_unseen(parts[1])
+    return kind == "field" and parts[0].endswith(("(shown)", "(split)"))
+
+
 def _shown(values, declared, split):
     """What the network reads in place of a target."""
     is_category = declared["Kind"] == CATEGORY
@@ -196,8 +204,16 @@ class Dataset:
         return self.rows(parts[0]).maps[kind]
 
     def gather(self, values, mapping):
-        """A row that the map sends nowhere is unspecified. NaN makes any use of it show."""
-        return _follow(values, self.index(mapping), np.nan)
+        """A row that the map sends nowhere is unspecified. NaN makes any use of it show.
+
+        Where it is an unseen category, it picks zeros from a table, and is counted alone.
+        """
+        nothing = np.nan
+        if may_be_unseen(mapping):
+            nothing = 0
+        elif mapping[0] == "pair_of" and may_be_unseen(mapping[1][2]):
+            nothing = 1
+        return _follow(values, self.index(mapping), nothing)
 
     def lacks_label(self, mapping):
         """The rows that a map sends nowhere because a label is empty."""

@@ -10,7 +10,7 @@ import string
 
 import numpy as np
 
-from reference.dataset import NOTHING, codomain
+from reference.dataset import NOTHING, codomain, may_be_unseen
 from reference.draws import random_bits
 from reference.functions import FUNCTIONS, chain, exp_diff
 
@@ -79,7 +79,9 @@ def _count(op, step):
 
 @rule
 def _index(op, step):
-    return (step.data.index(op.arguments[0]).astype(float)[:, None],)
+    (mapping,) = op.arguments
+    numbers = step.data.index(mapping).astype(float)[:, None]
+    return (np.where(numbers < 0, np.nan, numbers) if may_be_unseen(mapping) else numbers,)
 
 
 @rule

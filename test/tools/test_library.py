@@ -376,6 +376,8 @@ class OtherModels(LibraryTest):
         model.set("integers", "pairs(fact).rel", [1, 0])
         expected = self.expected("facts", data, weights, "--pairs", asked)
         self.assertEqual(model.predict("score"), expected["score"])
+        model.set("integers", "pairs(fact).rel", [1 << 30, -7])
+        self.assertEqual(model.predict("score"), [[0], [0]])
         model.set("edges", "pairs(fact)", [], [])
         model.set("integers", "pairs(fact).rel", [])
         self.assertEqual(model.predict("score"), [])
