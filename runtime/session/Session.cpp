@@ -176,8 +176,9 @@ void Session::load(StateCopies Copies) {
         return Each.Batched || Each.Streams;
       }))
     for (data::Table &Table : Data.Tables)
-      for (data::Field &Field : Table.Fields)
-        Field.Floats = {};
+      for (auto *Fields : {&Table.Fields, &Table.Views})
+        for (data::Field &Field : *Fields)
+          Field.Floats = {};
 }
 
 } // namespace gnnc

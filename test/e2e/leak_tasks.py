@@ -150,6 +150,14 @@ def change_held_out_labels(random, table, label):
             table[label.name][row] = label.cell(random)
 
 
+def name_classes(table, label):
+    """Gives the classes names, of which only held-out rows have the first in byte order."""
+    table[label.name] = [
+        None if c is None else ("ant", "cat", "dog")[max(c, 1) if split == "train" else c]
+        for c, split in zip(table[label.name], table["split"])
+    ]
+
+
 def node_task(random):
     """Labels on the nodes of one graph, and perhaps on its edges."""
     nodes, edges = random.randint(20, 60), random.randint(60, 200)
@@ -204,13 +212,14 @@ def node_task(random):
         "sampled": ("--batch-size", 8, "--fanout", 3),
         "batched": ("--batch-size", 8),
     }
-    return Task(
-        program_text(declarations, lines),
-        flags[way],
-        tables,
-        changed,
-        with_first_label_changed(random, tables, label),
-    )
+    noticed = with_first_label_changed(random, tables, label)
+    if label.kind == "class" and not label.filled and random.random() < 0.5:
+        own = tables["v"][label.name]
+        own[:] = [None if c is None else max(c, 1) for c in own]
+        noticed["v"][label.name] = [3 - own[0], *own[1:]]
+        for each in (tables, changed, noticed):
+            name_classes(each["v"], label)
+    return Task(program_text(declarations, lines), flags[way], tables, changed, noticed)
 
 
 def _draw_graph(random, size, labels, ends=None):
