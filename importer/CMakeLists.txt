@@ -1,9 +1,11 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 add_executable(gnnc-import ${sources})
-target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 yaml-cpp)
+target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 nlohmann_json::nlohmann_json
+                                          yaml-cpp)
 # The hot loops are the runtime's, so this code is built for a short build.
 target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -2,9 +2,11 @@
 
 #include "importer/ModelFile.h"
 #include "importer/Report.h"
+#include "importer/infer/Ends.h"
 #include "importer/infer/Infer.h"
 #include "importer/init/Printer.h"
 #include "runtime/data/DataFiles.h"
+#include "runtime/data/formats/TextInput.h"
 #include "runtime/data/store/StoreWriter.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
@@ -56,6 +58,8 @@ struct Loaded {
 
 Loaded load(const SourceOptions &Source,
             const std::optional<plan::Model> &Model, Progress &Meter) {
+  if (Source.Encoding)
+    data::setTextEncoding(*Source.Encoding);
   Loaded Result{openLayout(Source.Path, Source.Reading)};
   applyEdits(Result.Files, Source.Changes);
   if (Model)
@@ -90,9 +94,11 @@ Loaded load(const SourceOptions &Source,
       throw;
     throw Error(std::string(Failure.what()) +
                 " (inferred from the other rows; --skip TABLE.COLUMN leaves a "
-                "column out)");
+                "column out, and --names TABLE.COLUMN reads it as names)");
   }
   Meter.clear();
+  if (!Model)
+    checkInferredEnds(Result.Files, Result.Data);
   return Result;
 }
 
@@ -208,7 +214,8 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
   checkedInputs(Source.Path);
   const MemoryBudget Budget = startBudget(Source, ScratchFolder::usual().Path);
   if (const auto Stored = data::findStore(Source.Path)) {
-    if (Source.Changes.changeTables() || !Source.Changes.Ends.empty())
+    if (Source.Changes.changeTables() || !Source.Changes.Ends.empty() ||
+        !Source.Changes.Names.empty())
       throw UsageError("a store's tables cannot be changed; give those options "
                        "to `gnnc import`");
     return printModel(data::Store(*Stored).contents(), Options, {Source.Path});
@@ -221,7 +228,7 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
   };
   const bool NeedsImport =
       Input.Files.Format != "tables" || !Input.Dangling.empty() ||
-      Source.Changes.changeTables() ||
+      Source.Changes.changeTables() || Source.Encoding ||
       std::ranges::any_of(data::listFolder(Source.Path), IsParquet);
   return printModel(Input.Data, Options, {Source.Path, NeedsImport});
 }

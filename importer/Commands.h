@@ -12,6 +12,7 @@ struct SourceOptions {
   fs::path Path;
   LayoutOptions Reading;
   Edits Changes;
+  std::optional<std::string> Encoding;
   bool DropDangling = false;
   /// In bytes, or 0 for half of what the machine has.
   uint64_t Memory = 0;

@@ -39,13 +39,25 @@ static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
           "Make an edge set of a column that holds TARGET's ids");
   AddList("--ends", Source.Changes.Ends, "EDGES=SOURCE:DESTINATION",
           "Name the node sets at the ends of an edge table");
+  AddList("--names", Source.Changes.Names, "TABLE.COLUMN",
+          "Read a column as the names of categories");
+  Command
+      .add_option("--encoding", Source.Encoding,
+                  "That of text with no byte-order mark (default: UTF-8)")
+      ->type_name("NAME");
   Command.add_flag("--drop-dangling", Source.DropDangling,
                    "Leave out edges that name an unknown id, and count them");
-  Command.add_flag("--header", Source.Reading.Header,
-                   "The first line of an edge list or of triples is a header");
+  Command.add_flag_callback(
+      "--header", [&] { Source.Reading.Header = true; },
+      "The first line of an edge list or of triples is a header");
+  Command
+      .add_flag_callback(
+          "--no-header", [&] { Source.Reading.Header = false; },
+          "That line is an edge")
+      ->excludes("--header");
   Command
       .add_option("--split", Source.Reading.Split,
-                  "Which split of an OGB dataset to take")
+                  "Which OGB split or GraphBolt task to take, or none")
       ->type_name("NAME");
   Command
       .add_option(

@@ -101,9 +101,9 @@ plan::Model schemaToImport(plan::Model Model, const data::DataSource &Source) {
                                      findColumn(*Input, Name + "_0"))))
         Kept.push_back(Set.Fields[I]);
       else
-        warn(fmt::format(
-            "the data has no '{}.{}', so the store will not have it", Set.Name,
-            Name));
+        note(fmt::format("the data has no '{}.{}', so a command that needs it "
+                         "will refuse this store",
+                         Set.Name, Name));
     }
     Set.Fields = std::move(Kept);
   }

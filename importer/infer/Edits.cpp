@@ -2,9 +2,12 @@
 
 #include "importer/layouts/Adapters.h"
 #include "runtime/data/formats/Values.h"
+#include "runtime/data/tables/Keys.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
+
+#include <utility>
 
 namespace gnnc::importer {
 namespace {
@@ -119,7 +122,8 @@ void skip(Layout &Data, const std::string &Text) {
       Dot != std::string::npos && findTable(Data, Text) == nullptr) {
     data::TableSource &Table = requireTable(Data, Text.substr(0, Dot));
     requireColumn(Table, Text.substr(Dot + 1));
-    renameColumns(Table, {{Text.substr(Dot + 1), "Unnamed: skipped"}});
+    renameColumns(Table,
+                  {{Text.substr(Dot + 1), std::string(data::SkippedHeading)}});
     return;
   }
   const std::string Name = requireTable(Data, Text).Name;
@@ -173,6 +177,20 @@ void setEnds(Layout &Data, const std::string &Text) {
   const std::string Name = requireTable(Data, Edges).Name;
   std::erase_if(Data.Sets, [&](const auto &Set) { return Set.Name == Name; });
   Data.add(edgeSet(Name, setName(Data, Source), setName(Data, Destination)));
+  // The set that was assumed has no table, and so no other rows.
+  if (std::exchange(Data.AssumesOneSet, false))
+    std::erase_if(Data.Sets, [](const plan::Table &Set) {
+      return Set.Kind == plan::TableKind::Nodes;
+    });
+}
+
+void markNames(Layout &Data, const std::string &Text) {
+  const size_t Dot = Text.find('.');
+  if (Dot == std::string::npos)
+    throw UsageError(quote(Text) + " does not have the form TABLE.COLUMN");
+  const data::TableSource &Table = requireTable(Data, Text.substr(0, Dot));
+  requireColumn(Table, Text.substr(Dot + 1));
+  Data.Named.emplace(Table.Name, data::plainName(Text.substr(Dot + 1)));
 }
 
 void checkDistinct(const Layout &Data) {
@@ -216,7 +234,24 @@ void applyEdits(Layout &Data, const Edits &Changes) {
     addForeignKey(Data, Text);
   for (const std::string &Text : Changes.Ends)
     setEnds(Data, Text);
+  for (const std::string &Text : Changes.Names)
+    markNames(Data, Text);
   checkDistinct(Data);
+  if (Data.Format == "edge-list" || Data.Format == "triples")
+    for (const data::TableSource &Table : Data.Source.Tables)
+      requireEnds(*Table.Open(requestEverything()));
+}
+
+void requireEnds(const RowSource &Table) {
+  std::string Cure;
+  for (const std::string End : {"src", "dst"})
+    if (!findColumn(Table, End))
+      Cure += " --rename OLD=" + End;
+  if (!Cure.empty())
+    throw Error(fmt::format("{}: edges need the columns 'src' and 'dst', but "
+                            "the columns are {}; use{}",
+                            Table.Origin, data::listNames(Table.Headings),
+                            Cure));
 }
 
 data::Request requestEverything() {

@@ -18,6 +18,8 @@ struct Edits {
   std::vector<std::string> ForeignKeys;
   /// EDGES=SOURCE:DESTINATION.
   std::vector<std::string> Ends;
+  /// TABLE.COLUMN.
+  std::vector<std::string> Names;
 
   /// Whether a trainer would see other tables without these.
   bool changeTables() const {
@@ -30,6 +32,10 @@ struct Edits {
 void applyEdits(Layout &Data, const Edits &Changes);
 
 void renameSet(Layout &Data, const std::string &Old, const std::string &New);
+
+/// Throws an Error that says how to name the ends of an edge table that lacks
+/// 'src' or 'dst'.
+void requireEnds(const data::RowSource &Table);
 
 /// A request for all of a table whose columns are not known yet.
 data::Request requestEverything();

@@ -1,6 +1,7 @@
 #include "importer/infer/Fields.h"
 
 #include "importer/layouts/Layout.h"
+#include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
 
@@ -58,7 +59,27 @@ size_t FieldFinder::groupWidth(const std::string &Stem) const {
   }
 }
 
-std::vector<plan::Field> FieldFinder::finish() const {
+void FieldFinder::checkSettled(size_t Column, const plan::Field &Field,
+                               const std::string &Set) const {
+  const std::string Place =
+      fmt::format("{}: column {}", Table.Origin, quote(Table.Headings[Column]));
+  if (Surveys[Column].mayHaveThousands() && Field.Shape.front() > 1)
+    throw Error(Place +
+                " could hold lists, or numbers with thousands "
+                "separators; remove the separators, or put each list in "
+                "brackets, or declare the field and pass --model");
+  if (const std::string Example = Surveys[Column].nearNumber();
+      !Example.empty())
+    throw Error(fmt::format(
+        "{0} holds values such as {1}, which is neither a plain number nor an "
+        "ISO 8601 time; write them as 1234.5 or 2024-01-31, or pass --names "
+        "{2} if they are names, or --skip {2}",
+        Place, quote(Example), quote(Set + "." + Table.Headings[Column])));
+}
+
+std::vector<plan::Field>
+FieldFinder::finish(const std::string &Set,
+                    const std::set<std::string> &Named) const {
   std::vector<plan::Field> Fields;
   std::map<std::string, size_t> Groups;
   for (const size_t Column : Columns) {
@@ -78,21 +99,22 @@ std::vector<plan::Field> FieldFinder::finish() const {
                                           quote(Table.Headings[Column]));
     std::string Why = "a model could not name it; use --rename";
     auto Field = Surveys[Column].decide(Why);
+    if (Named.contains(Plain))
+      Field = {.Kind = plan::FieldKind::Category,
+               .Shape = {1},
+               .Categories = data::MaxRows,
+               .Names = true,
+               .Label = true};
+    else if (Field)
+      checkSettled(Column, *Field, Set);
     if (!Field || (Field->Name = nameOf(Column)).empty()) {
       note(fmt::format("{} is left out: {}", Place, Why));
       continue;
     }
-    if (Surveys[Column].hasDecimalCommas() && !Table.DecimalCommas)
+    if (Surveys[Column].hasDecimalCommas() && !Table.DecimalCommas &&
+        Field->Kind == plan::FieldKind::Float)
       note(Place + " is read as numbers with decimal commas; if they are lists "
                    "of two, declare that in a model and pass --model");
-    if (Surveys[Column].mayHaveThousands() && Field->Shape.front() > 1)
-      warn(Place + " is read as lists of numbers; if its commas or spaces mark "
-                   "thousands, remove them");
-    if (const std::string Example = Surveys[Column].nearNumber();
-        !Example.empty())
-      warn(fmt::format("{} is read as names, because {} is neither a plain "
-                       "number nor an ISO 8601 time",
-                       Place, quote(Example)));
     Fields.push_back(std::move(*Field));
   }
   return Fields;

@@ -18,11 +18,15 @@ public:
   void select(std::vector<bool> &Wanted) const;
   void addRow();
 
-  /// Notes each column that it leaves out.
-  std::vector<plan::Field> finish() const;
+  /// Notes each column that it leaves out, and throws an Error for one that is
+  /// in doubt. `Named` holds the plain headings of those that hold names.
+  std::vector<plan::Field> finish(const std::string &Set,
+                                  const std::set<std::string> &Named) const;
 
 private:
   std::string nameOf(size_t Column) const;
+  void checkSettled(size_t Column, const plan::Field &Field,
+                    const std::string &Set) const;
   size_t groupWidth(const std::string &Stem) const;
 
   const data::RowSource &Table;

@@ -3,6 +3,7 @@
 #include "importer/infer/Edits.h"
 #include "importer/infer/Fields.h"
 #include "importer/infer/Links.h"
+#include "runtime/data/tables/Keys.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -17,6 +18,7 @@ public:
   plan::Model run() {
     for (const data::TableSource &Table : Data.Source.Tables)
       Sets.push_back(shapeOf(Table));
+    checkForEdges();
     // A table's ids are compared with the columns that may refer to it, so
     // those are sampled first.
     for (const int Stage : {0, 1, 2})
@@ -24,12 +26,8 @@ public:
         if (stageOf(Sets[I]) == Stage)
           survey(Data.Source.Tables[I], Sets[I]);
     References.resolve(Sets);
+    checkKeys();
     addImpliedSets();
-    if (std::ranges::count(Sets, plan::TableKind::Edges, &plan::Table::Kind) ==
-        0)
-      warn(Data.Source.Origin +
-           ": no table has the columns 'src' and 'dst', so there are no edges; "
-           "name them with --rename OLD=src, or use --foreign-key");
     plan::Model Model;
     for (const auto Kind : {plan::TableKind::Graphs, plan::TableKind::Nodes,
                             plan::TableKind::Edges})
@@ -60,14 +58,77 @@ private:
       return findColumn(*Input, Column) && !isHidden(Table.Name, Column);
     };
     if (Has("src") != Has("dst"))
-      throw Error(fmt::format("{}: edges need the columns 'src' and 'dst', but "
-                              "the columns are {}; use --rename OLD={}",
-                              Input->Origin, data::listNames(Input->Headings),
-                              Has("src") ? "dst" : "src"));
+      requireEnds(*Input);
     const std::string Unknown(Links::Unknown);
     if (Has("src"))
       return edgeSet(Table.Name, Unknown, Unknown);
     return nodeSet(Table.Name, Has("graph") ? Unknown : "");
+  }
+
+  /// A table whose headings name two ends is not taken for nodes, unless it has
+  /// ids and other tables hold the edges.
+  void checkForEdges() const {
+    const bool HasEdges = std::ranges::count(Sets, plan::TableKind::Edges,
+                                             &plan::Table::Kind) > 0;
+    for (size_t I = 0; Data.Format == "tables" && I < Sets.size(); ++I) {
+      if (Sets[I].Kind == plan::TableKind::Edges)
+        continue;
+      const data::Rows Input = Data.Source.Tables[I].Open(requestEverything());
+      const auto Ends = findEnds(Input->Headings);
+      if (!Ends || (HasEdges && findColumn(*Input, "id")))
+        continue;
+      const std::string &From = Input->Headings[Ends->first],
+                        &To = Input->Headings[Ends->second];
+      if (isHidden(Sets[I].Name, data::plainName(From)) ||
+          isHidden(Sets[I].Name, data::plainName(To)))
+        continue;
+      throw Error(fmt::format(
+          "{}: the columns {} and {} look like the ends of edges; if they are, "
+          "pass --rename {} --rename {}, and otherwise give one another name",
+          Input->Origin, quote(From), quote(To),
+          quote(Sets[I].Name + "." + From + "=src"),
+          quote(Sets[I].Name + "." + To + "=dst")));
+    }
+    if (!HasEdges)
+      note(Data.Source.Origin +
+           ": no table has the columns 'src' and 'dst', so there are no edges; "
+           "name them with --rename OLD=src, or use --foreign-key");
+  }
+
+  /// Nearly any column may be a table's key, as no model has said that it is a
+  /// field. Ids that were found in no table may be those of any.
+  void checkKeys() const {
+    const data::Request Wanted = requestEverything();
+    for (size_t I = 0; Data.Format == "tables" && I < Sets.size(); ++I) {
+      if (Sets[I].Kind == plan::TableKind::Edges)
+        continue;
+      const auto MayBeHere = [&](size_t From, const std::string &Target) {
+        const bool Inferred = std::ranges::count(Data.Sets, Sets[From].Name,
+                                                 &plan::Table::Name) == 0;
+        return From != I && (Target == Sets[I].Name ||
+                             (Inferred && !Target.empty() &&
+                              Data.Source.find(Target) == nullptr));
+      };
+      std::vector<data::Referrer> Referrers;
+      for (size_t From = 0; From < Sets.size(); ++From) {
+        std::map<std::string, std::vector<std::string>> ByTarget;
+        for (const auto &[Heading, Target] : data::referencesOf(Sets[From]))
+          if (MayBeHere(From, Target))
+            ByTarget[Target].push_back(Heading);
+        for (const auto &Entry : ByTarget)
+          Referrers.push_back(
+              {&Data.Source.Tables[From], Wanted, Entry.second});
+      }
+      data::checkKey(Data.Source.Tables[I], Wanted, Wanted.Columns, Referrers);
+    }
+  }
+
+  std::set<std::string> namedColumns(const plan::Table &Set) const {
+    std::set<std::string> Named;
+    for (const auto &[Table, Column] : Data.Named)
+      if (Table == Set.Name)
+        Named.insert(Column);
+    return Named;
   }
 
   std::set<std::string> ignoredColumns(const plan::Table &Set) const {
@@ -96,7 +157,7 @@ private:
       }
     }
     Meter.clear();
-    Set.Fields = Fields.finish();
+    Set.Fields = Fields.finish(Set.Name, namedColumns(Set));
   }
 
   /// Adds the sets that are referred to and have no table.

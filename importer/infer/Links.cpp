@@ -1,5 +1,6 @@
 #include "importer/infer/Links.h"
 
+#include "importer/infer/Ends.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -83,32 +84,29 @@ Links::bestTables(const Reference &Column,
 
 std::string Links::chooseTable(const Reference &Column,
                                std::vector<std::string> Tables) const {
-  const std::string Own = data::plainName(Column.Table);
   const auto IsNamed = [&](const std::string &Table) {
-    const std::string Plain = data::plainName(Table);
-    return Column.Heading == "src" ? Own.starts_with(Plain + "_")
-                                   : Own.ends_with("_" + Plain);
+    return isNamedEnd(Column.Table, Column.Heading, Table);
   };
   if (std::ranges::any_of(Tables, IsNamed))
     std::erase_if(Tables, std::not_fn(IsNamed));
+  // To name every row of a table and no more is no chance, unless it is tiny.
+  const auto IsCovered = [&](const std::string &Table) {
+    constexpr int64_t LeastRows = 8;
+    return RowCounts.at(Table) >= LeastRows &&
+           Column.Sample.numbers(RowCounts.at(Table));
+  };
+  if (std::ranges::any_of(Tables, IsCovered))
+    std::erase_if(Tables, std::not_fn(IsCovered));
   // With no rows, any ends will do: a store lets a model choose others.
   if (Tables.size() == 1 || Column.Sample.hashes().empty())
     return Tables.front();
-  std::ranges::sort(Tables, {}, [&](const std::string &Name) {
-    return std::pair(RowCounts.at(Name), Name);
-  });
-  const std::string Doubt =
-      fmt::format("the ids in column '{}' of '{}' fit each of the tables {}",
-                  Column.Heading, Column.Table, data::listNames(Tables));
-  const std::string Cure =
+  throw Error(fmt::format(
+      "the ids in column '{}' of '{}' fit each of the tables {}; say which "
+      "with {}",
+      Column.Heading, Column.Table, data::listNames(Tables),
       Column.Heading == "graph"
           ? "--model, or leave the others out with --skip"
-          : fmt::format("--ends {}=SOURCE:DESTINATION", Column.Table);
-  if (RowCounts.at(Tables[0]) == RowCounts.at(Tables[1]))
-    throw Error(fmt::format("{}; say which with {}", Doubt, Cure));
-  warn(fmt::format("{}; guessed '{}', the smallest; say otherwise with {}",
-                   Doubt, Tables.front(), Cure));
-  return Tables.front();
+          : fmt::format("--ends {}=SOURCE:DESTINATION", Column.Table)));
 }
 
 static bool overlap(const IdSample &First, const IdSample &Second) {

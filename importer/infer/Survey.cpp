@@ -29,6 +29,15 @@ void IdSample::add(const data::Cell &Id) {
   }
 }
 
+bool IdSample::numbers(int64_t Count) const {
+  if (Threshold == UINT64_MAX)
+    return std::ssize(Hashes) == Count;
+  // Three standard errors of the estimate.
+  const double Estimate = SampleSize * 0x1p64 / static_cast<double>(Threshold);
+  return std::abs((Estimate / static_cast<double>(Count)) - 1) <
+         3 / std::sqrt(SampleSize);
+}
+
 void ColumnSurvey::addNumber(double Value) {
   if (std::isnan(Value))
     return;
@@ -67,6 +76,48 @@ static bool hasThousands(std::string_view Text, bool MayBeList) {
          Text.find_first_not_of(Digits, 1) == std::string_view::npos;
 }
 
+/// A number with a unit or a currency, such as "12 kg", "$1,200.50" or "(45)",
+/// or a date such as "31/01/2024" or "Jan 31, 2024". Not "18-25", "2B" or
+/// "1st".
+static bool isNearNumber(std::string_view Text) {
+  constexpr std::string_view Digits = "0123456789";
+  constexpr size_t Longest = 32, LongestUnit = 5;
+  const size_t First = Text.find_first_of(Digits);
+  if (First == std::string_view::npos || Text.size() > Longest)
+    return false;
+  // The text with a "0" for each run of digits and an "a" for each of letters.
+  std::string Shape;
+  for (const char C : Text) {
+    const bool Letter = std::isalpha(static_cast<unsigned char>(C)) != 0;
+    const char Sign = data::isDigit(C) ? '0' : (Letter ? 'a' : C);
+    if (!Shape.ends_with(Sign) || (Sign != '0' && Sign != 'a'))
+      Shape += Sign;
+  }
+  for (const std::string_view Date :
+       {"0/0/0", "0-0-0", "0.0.0", "0-a-0", "0 a 0", "a 0, 0"})
+    if (Shape == Date || Shape.starts_with(std::string(Date) + " 0:0"))
+      return true;
+  const size_t End = Text.find_last_of(Digits) + 1;
+  const std::string_view Before = Text.substr(0, First),
+                         After = Text.substr(End),
+                         Amount = Text.substr(First, End - First);
+  if (!data::parseNumber(Amount) && !hasThousands(Amount, /*MayBeList=*/true))
+    return Amount.find_first_not_of("0123456789.'\u00a0\u202f") ==
+               std::string_view::npos &&
+           Amount.find_first_not_of("0123456789.") != std::string_view::npos;
+  // A letter that touches a whole number makes a code.
+  const bool Code =
+      Shape.starts_with('a') || Shape.starts_with("#") ||
+      (Shape == "0a" && (After.size() == 1 || After == "st" || After == "nd" ||
+                         After == "rd" || After == "th"));
+  const bool Currency =
+      Shape.starts_with("a 0") && First == 4 && !data::parseInteger(Amount);
+  return Currency || (!Code && Before.size() <= LongestUnit &&
+                      After.size() <= LongestUnit &&
+                      Before.find_first_of("<>") == std::string_view::npos &&
+                      After != "+" && data::plainName(Before).empty());
+}
+
 void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
   const auto Value = data::parseNumber(Text);
   const bool HasComma =
@@ -93,12 +144,7 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
                                                                           : 0;
   } else {
     ++Texts;
-    const size_t FirstDigit = Text.find_first_of("0123456789");
-    const bool Amount =
-        FirstDigit == 0 ||
-        (FirstDigit <= 3 &&
-         std::isalpha(static_cast<unsigned char>(Text[0])) == 0);
-    if (Amount && NearNumbers++ == 0)
+    if (isNearNumber(Text) && NearNumbers++ == 0)
       NearNumber = Text;
     if (Distinct.size() <= MostCategories)
       Distinct.insert(data::hashBytes(Text));
@@ -157,7 +203,7 @@ std::optional<plan::Field> ColumnSurvey::decide(std::string &Why) const {
   else
     Why =
         fmt::format("it has over {} different texts; --foreign-key makes edges "
-                    "of ids, and --model can declare a category",
+                    "of ids, and --names keeps them as a category",
                     MostCategories);
   return std::nullopt;
 }

@@ -20,6 +20,8 @@ public:
   const std::set<uint64_t> &hashes() const { return Hashes; }
   /// Whether every id is a number, so that equal ids may be a coincidence.
   bool isNumeric() const { return Numeric; }
+  /// Whether the column has this many different ids, as far as a sample tells.
+  bool numbers(int64_t Count) const;
 
 private:
   std::set<uint64_t> Hashes;

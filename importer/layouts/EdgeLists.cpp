@@ -10,7 +10,8 @@
 
 #include <fmt/format.h>
 
-#include <ranges>
+#include <array>
+#include <map>
 
 namespace gnnc::importer {
 namespace {
@@ -50,10 +51,9 @@ Words endWords() {
   return All;
 }
 
-/// The first few rows that have anything in them, from `FirstLine` on.
+/// The first `Count` rows that have anything in them, from `FirstLine` on.
 std::vector<Words> readTop(const fs::path &Path, const data::CsvSyntax &Syntax,
-                           int64_t FirstLine = 1) {
-  constexpr size_t Count = 10;
+                           int64_t FirstLine = 1, size_t Count = 10) {
   std::vector<Words> Top;
   for (data::CsvParser Parser(Path, Syntax);
        Top.size() < Count && Parser.next();) {
@@ -76,44 +76,15 @@ bool namesItsEnds(const fs::path &Path) {
          findRole(Top[0], "dst");
 }
 
-/// Two words that go together win over a lone one, such as a label's `target`.
+/// Ends that are in doubt keep their headings, for --rename to choose from.
 Rows nameEnds(Rows Table) {
-  static const std::vector<std::pair<std::string_view, std::string_view>> Pairs{
-      {"src", "dst"},
-      {"src_id", "dst_id"},
-      {"source_id", "target_id"},
-      {"from_id", "to_id"},
-      {"from", "to"},
-      {"head", "tail"},
-      {"subject", "object"},
-      {"node1", "node2"},
-      {"node_1", "node_2"},
-      {"id1", "id2"},
-      {"id_1", "id_2"},
-      {"src", "dest"},
-      {"source", "destination"},
-      {"source", "dest"},
-      {"source", "target"}};
   Words &Headings = Table->Headings;
-  std::optional<size_t> From = findRole(Headings, "src"),
-                        To = findRole(Headings, "dst");
-  for (const auto &[First, Second] : Pairs | std::views::reverse)
-    if (findWord(Headings, First) && findWord(Headings, Second))
-      std::tie(From, To) =
-          std::pair(findWord(Headings, First), findWord(Headings, Second));
-  const auto NamesAnEnd = [&](const std::string &Word) {
-    return findWord(Headings, Word).has_value();
-  };
-  if (From && To && std::ranges::count_if(endWords(), NamesAnEnd) > 2)
-    noteOnce(fmt::format("{}: took the edges to go from {} to {}; to choose "
-                         "other columns, call them 'src' and 'dst'",
-                         Table->Origin, quote(Headings[*From]),
-                         quote(Headings[*To])));
-  for (const auto &[Column, Role] : {std::pair(From, "src"),
-                                     {To, "dst"},
-                                     {findRole(Headings, "rel"), "rel"}})
-    if (Column)
-      Headings[*Column] = Role;
+  if (const auto Ends = findEnds(Headings)) {
+    Headings[Ends->first] = "src";
+    Headings[Ends->second] = "dst";
+  }
+  if (const auto Relation = findRole(Headings, "rel"))
+    Headings[*Relation] = "rel";
   return Table;
 }
 
@@ -157,67 +128,155 @@ std::string thirdHeading(const std::vector<Words> &Top) {
 /// Whether the ends of a file with no header are its first and third columns.
 /// `Expected` says that its name suggests so.
 bool holdsTriples(const fs::path &Path, bool Expected) {
-  const std::vector<Words> Top = readTop(Path, detectSyntax(Path, false));
+  const data::CsvSyntax Syntax = detectSyntax(Path, false);
+  const std::vector<Words> Top = readTop(Path, Syntax);
   if (Top.empty() || Top.back().size() != 3 || thirdHeading(Top) == "time" ||
       Top.back()[2].starts_with('{'))
     return false;
   const Words &Last = Top.back();
-  if (std::ranges::all_of(Last, isNumber))
-    return Expected && data::parseInteger(Last[2]);
+  const bool Numeric = std::ranges::all_of(Last, isNumber);
+  if (Numeric && !(Expected && data::parseInteger(Last[2])))
+    return false;
   // In a weighted edge list, the third column is the one with numbers.
   if (isNumber(Last[0]) != isNumber(Last[2]) &&
       (isNumber(Last[1]) == isNumber(Last[0])))
     return false;
-  // A relation is seldom also a head.
-  const auto SharedWithFirst = [&](size_t Column) {
-    return std::ranges::count_if(Top, [&](const Words &Row) {
-      return Row.size() > Column &&
-             std::ranges::any_of(Top, [&](const Words &Other) {
-               return Other[0] == Row[Column];
-             });
-    });
+  // A relation is seldom also a head, and there are fewer of them than tails.
+  constexpr size_t SampledRows = 10000;
+  std::array<std::set<std::string>, 3> Values;
+  for (const Words &Row : readTop(Path, Syntax, 1, SampledRows))
+    for (size_t I = 0; I < std::min(Row.size(), Values.size()); ++I)
+      Values.at(I).insert(Row[I]);
+  const auto Heads = [&](size_t Column) {
+    return Numeric ? 0
+                   : std::ranges::count_if(Values.at(Column),
+                                           [&](const std::string &Name) {
+                                             return Values[0].contains(Name);
+                                           });
   };
-  return SharedWithFirst(1) <= SharedWithFirst(2);
+  if (Heads(1) != Heads(2))
+    return Heads(1) < Heads(2);
+  const size_t Second = Values[1].size(), Third = Values[2].size();
+  if (std::max(Second, Third) < 2 * std::min(Second, Third))
+    throw Error(Path.string() +
+                ": the lines could be head, relation and tail, or two ends and "
+                "a value; pass --format triples or --format edge-list");
+  return Second < Third;
 }
 
+/// Whether a value is a number or a time, which no heading is.
+bool isData(const std::string &Text) {
+  return (isNumber(Text) && !Text.empty()) || data::parseInstant(Text) ||
+         Text.starts_with('{');
+}
+
+/// Whether any word of the first row is also in another. A copy of the whole
+/// row may be the header of a second file.
+bool firstRowRecurs(const fs::path &Path, const data::CsvSyntax &Syntax,
+                    const Words &First) {
+  for (data::CsvParser Parser(Path, Syntax); Parser.next();)
+    if (!std::ranges::equal(Parser.cells(), First, {}, &Cell::text))
+      for (const Cell &Value : Parser.cells())
+        if (!Value.empty() && std::ranges::count(First, Value.text()) > 0)
+          return true;
+  return false;
+}
+
+/// Whether the first line is a header: all words, above a column of numbers.
+/// With `Strict`, throws an Error if nothing shows which it is.
+bool startsWithHeader(const fs::path &Path, const data::CsvSyntax &Syntax,
+                      const std::vector<Words> &Top, bool Strict) {
+  if (Top.empty() || std::ranges::any_of(Top[0], isData))
+    return false;
+  const auto HasFirstEnd = [&](const Words &Row) {
+    return Row != Top[0] && std::ranges::count(Row, Top[0][0]) > 0;
+  };
+  if (!Top[0][0].empty() && std::ranges::any_of(Top, HasFirstEnd))
+    return false;
+  for (size_t I = 0; Top.size() > 1 && I < Top[0].size(); ++I)
+    if (std::all_of(Top.begin() + 1, Top.end(), [&](const Words &Row) {
+          return I < Row.size() && isData(Row[I]);
+        }))
+      return true;
+  if (Strict && !firstRowRecurs(Path, Syntax, Top[0]))
+    throw Error(fmt::format("{}: the first line, {}, could be a header or an "
+                            "edge; pass --header or --no-header",
+                            Path.string(), data::listNames(Top[0])));
+  return false;
+}
+
+/// Whether, under headings that name no ends, only the first two columns can be
+/// them: each other holds values of another sort, or is named as a value is.
+bool startsWithEnds(const std::vector<Words> &Top) {
+  static const std::set<std::string> Values{
+      "amount", "class",  "count",  "date",   "distance",  "kind",
+      "label",  "length", "rating", "rel",    "relation",  "score",
+      "sign",   "split",  "t",      "time",   "timestamp", "ts",
+      "type",   "value",  "w",      "weight", "y",         "year"};
+  static const std::set<std::string> Counters{"", "id", "index", "edge_id"};
+  enum class Sort : uint8_t { Integers, Names, Other };
+  const Words &Headings = Top.front();
+  const auto SortOf = [&](size_t I) {
+    const std::string Plain = data::plainName(Headings[I]);
+    if (Values.contains(Plain.substr(Plain.rfind('_') + 1)) ||
+        I >= Top.back().size())
+      return Sort::Other;
+    if (data::parseInteger(Top.back()[I]))
+      return Sort::Integers;
+    return isData(Top.back()[I]) ? Sort::Other : Sort::Names;
+  };
+  if (Headings.size() < 2 || SortOf(0) == Sort::Other ||
+      SortOf(1) == Sort::Other)
+    return false;
+  if (Headings.size() > 2 && (Counters.contains(data::plainName(Headings[0])) ||
+                              data::isIndexHeading(Headings[0])))
+    return false;
+  for (size_t I = 2; I < Headings.size(); ++I)
+    if (SortOf(I) == SortOf(0) || SortOf(I) == SortOf(1))
+      return false;
+  return true;
+}
+
+/// How to read a file of edges.
+struct Reading {
+  bool Triples;
+  std::optional<bool> Header;
+  /// False for the later files of a split, which the first speaks for.
+  bool Strict = true;
+};
+
 /// Opens a file whose columns are known by their position.
-Rows openByPosition(const fs::path &Path, bool Triples, bool Header) {
-  const data::CsvSyntax Syntax = detectSyntax(Path, Triples);
+Rows openByPosition(const fs::path &Path, const Reading &How) {
+  const data::CsvSyntax Syntax = detectSyntax(Path, How.Triples);
   const std::vector<Words> Top = readTop(Path, Syntax);
   Rows Table = data::openHeaderless(Path, Syntax, data::EmptyRows::Skip,
-                                    Triples ? 3 : 2);
+                                    How.Triples ? 3 : 2);
   Table->DecimalCommas = Syntax.Separator == ';';
-  const auto StartsWithText = [](const Words &Row) {
-    return !isNumber(Row[0]);
-  };
-  Header |= Top.size() > 1 && StartsWithText(Top[0]) &&
-            std::ranges::none_of(Top[0], isNumber) &&
-            std::ranges::count_if(Top, StartsWithText) == 1;
-  if (Header && Table->next())
-    noteOnce(Table->place(0) + ": took this line as a header");
-  else if (!Triples && !Top.empty() && std::ranges::none_of(Top[0], isNumber))
-    noteOnce(Table->Origin + ": took the first line as an edge; if it is a "
-                             "header, pass --header");
-  if (Triples)
+  const bool Header =
+      (How.Header ? *How.Header
+                  : startsWithHeader(Path, Syntax, Top, How.Strict)) &&
+      !Top.empty() && Table->next();
+  if (How.Triples)
     return withHeadings(std::move(Table), {"src", "rel", "dst"});
-  Words Headings{"src", "dst"};
-  for (size_t I = Headings.size(); I < Table->Headings.size(); ++I) {
-    if (Header && !Top.empty() && I < Top[0].size())
-      Headings.push_back(Top[0][I]);
-    else
-      Headings.push_back(I == 2 ? thirdHeading(Top)
-                                : fmt::format("column{}", I + 1));
+  Words Headings = Header ? Top[0] : Words{};
+  Headings.resize(std::max<size_t>(Table->Headings.size(), 2));
+  for (size_t I = 2; !Header && I < Headings.size(); ++I)
+    Headings[I] = I == 2 ? thirdHeading(Top) : fmt::format("column{}", I + 1);
+  if (!Header || startsWithEnds(Top)) {
+    Headings[0] = "src";
+    Headings[1] = "dst";
   }
   return withHeadings(std::move(Table), std::move(Headings));
 }
 
-Rows openEdges(const fs::path &Path, bool Triples, bool Header) {
+Rows openEdges(const fs::path &Path, const Reading &How) {
   if (extensionOf(Path) == ".parquet")
     return nameEnds(openParquet(Path));
   std::error_code Ignored;
-  if (fs::file_size(Path, Ignored) > 0 && namesItsEnds(Path))
+  if (How.Header != false && fs::file_size(Path, Ignored) > 0 &&
+      namesItsEnds(Path))
     return nameEnds(data::openCsv(Path, endWords(), endWords()));
-  return openByPosition(Path, Triples, Header);
+  return openByPosition(Path, How);
 }
 
 using SplitFiles = std::vector<std::pair<fs::path, data::Split>>;
@@ -266,23 +325,62 @@ bool holdsSplitFiles(const fs::path &Folder) {
 }
 
 /// Opens the files of a folder's splits as one table, or else a single file.
-std::function<Rows()> edgeOpener(const fs::path &Path, bool Triples,
-                                 bool Header) {
+std::function<Rows()> edgeOpener(const fs::path &Path, Reading How) {
   std::vector<std::function<Rows()>> Parts;
-  for (const auto &[File, Part] : findSplitFiles(Path))
+  for (const auto &[File, Part] : findSplitFiles(Path)) {
     Parts.emplace_back([=] {
       return prependColumn(
-          openEdges(File, Triples, Header), "split",
+          openEdges(File, How), "split",
           [=](const RowSource &) { return Cell::of(spell(Part)); });
     });
+    How.Strict = false;
+  }
   if (Parts.empty())
-    return [=, File = requireSoleFile(Path)] {
-      return openEdges(File, Triples, Header);
-    };
+    return [=, File = requireSoleFile(Path)] { return openEdges(File, How); };
   return [=] { return concatenate(Path, Parts); };
 }
 
 } // namespace
+
+std::optional<std::pair<size_t, size_t>> findEnds(const Words &Headings) {
+  // Two words that go together win over a lone one, such as a label's `target`.
+  // The first four pairs can be nothing but ends.
+  constexpr size_t SurePairs = 4;
+  static const std::vector<std::pair<std::string_view, std::string_view>> Pairs{
+      {"src", "dst"},
+      {"src_id", "dst_id"},
+      {"source_id", "target_id"},
+      {"from_id", "to_id"},
+      {"from", "to"},
+      {"head", "tail"},
+      {"subject", "object"},
+      {"node1", "node2"},
+      {"node_1", "node_2"},
+      {"id1", "id2"},
+      {"id_1", "id_2"},
+      {"src", "dest"},
+      {"source", "destination"},
+      {"source", "dest"},
+      {"source", "target"}};
+  std::vector<std::pair<size_t, size_t>> Found;
+  for (size_t I = 0; I < Pairs.size(); ++I) {
+    const auto From = findWord(Headings, Pairs[I].first),
+               To = findWord(Headings, Pairs[I].second);
+    if (From && To && I < SurePairs)
+      return std::pair(*From, *To);
+    if (From && To)
+      Found.emplace_back(*From, *To);
+  }
+  if (Found.size() == 1)
+    return Found.front();
+  const auto From = findRole(Headings, "src"), To = findRole(Headings, "dst");
+  const auto NamesAnEnd = [&](const std::string &Word) {
+    return findWord(Headings, Word).has_value();
+  };
+  if (From && To && std::ranges::count_if(endWords(), NamesAnEnd) == 2)
+    return std::pair(*From, *To);
+  return std::nullopt;
+}
 
 bool isTriples(const fs::path &Path) {
   if (!isFolder(Path))
@@ -299,13 +397,9 @@ bool isTriples(const fs::path &Path) {
 
 void readTriples(const fs::path &Path, const LayoutOptions &Options,
                  Layout &Out) {
-  if (Options.Format.empty())
-    note(Path.string() +
-         ": took the lines as head, relation and tail; if the first two "
-         "columns are the ends, pass --format edge-list");
   Out.add(nodeSet("entity"));
   Out.add(edgeSet("fact", "entity", "entity"),
-          edgeOpener(Path, /*Triples=*/true, Options.Header));
+          edgeOpener(Path, {.Triples = true, .Header = Options.Header}));
 }
 
 bool isEdgeList(const fs::path &Path) {
@@ -314,9 +408,10 @@ bool isEdgeList(const fs::path &Path) {
 
 void readEdgeList(const fs::path &Path, const LayoutOptions &Options,
                   Layout &Out) {
+  Out.AssumesOneSet = true;
   Out.add(nodeSet("node"));
   Out.add(edgeSet("edge", "node", "node"),
-          edgeOpener(Path, /*Triples=*/false, Options.Header));
+          edgeOpener(Path, {.Triples = false, .Header = Options.Header}));
 }
 
 } // namespace gnnc::importer

@@ -23,7 +23,7 @@ fs::path arrayPath(const Metadata &Entry) {
   return Entry.path("path");
 }
 
-/// What the first task says about the nodes of one type.
+/// What the task says about the nodes of one type.
 struct Targets {
   explicit Targets(int64_t Nodes) : Count(Nodes), Split(Nodes) {}
 
@@ -63,7 +63,7 @@ public:
   explicit GraphBoltReader(const fs::path &Path)
       : Meta(Path / "metadata.yaml") {}
 
-  void read(Layout &Out) {
+  void read(const LayoutOptions &Options, Layout &Out) {
     if (Meta.has("graph_topology") && !Meta.has("graph"))
       Meta.fail(
           "this is GraphBolt's preprocessed form; import the folder above");
@@ -73,12 +73,15 @@ public:
       addEdges(Entry);
     for (const Metadata &Entry : Meta.list("feature_data"))
       addFeature(Entry);
-    if (const std::vector<Metadata> Tasks = Meta.list("tasks");
-        !Tasks.empty()) {
-      addTask(Tasks.front());
-      if (Tasks.size() > 1)
-        warn(Tasks[1].place() + ": only the first task is imported");
+    const std::vector<Metadata> Listed = Meta.list("tasks");
+    std::vector<std::string> Names;
+    for (const Metadata &Task : Listed) {
+      const std::string Number = std::to_string(Names.size() + 1);
+      const std::string Name = Task.text("name", Number);
+      Names.push_back(std::ranges::count(Names, Name) == 0 ? Name : Number);
     }
+    if (const auto Chosen = chooseSplit(Meta.place(), Names, Options.Split))
+      addTask(Listed[*Chosen]);
     for (size_t I = 0; I < Sets.size(); ++I)
       Out.add(nameRelation(Sets[I], Sets), [Openers = Columns[I]] {
         std::vector<Rows> Parts;
@@ -141,7 +144,8 @@ private:
   void addFeature(const Metadata &Entry) {
     const std::string Domain = Entry.child("domain").text();
     if (Domain != "node" && Domain != "edge") {
-      warn(Entry.place() + ": a feature of the whole graph is left out");
+      note(Entry.place() + ": a feature of the whole graph is left out, "
+                           "because there is only one graph");
       return;
     }
     Columns[positionOf(Entry, Domain == "node" ? "node" : "node:edge:node")]
@@ -181,9 +185,10 @@ private:
                                     {"test_set", data::Split::Test}})
       for (const Metadata &Set : Task.list(Key))
         if (!readSet(Set, Part))
-          warnOnce(Task.place() +
-                   ": the task's sets of links are left out; the "
-                   "graph and its features are imported");
+          Set.fail("a set of links cannot be read as a split; write the edges "
+                   "of all the sets as one table with the columns 'src', 'dst' "
+                   "and 'split', or pass --split none to import the graph and "
+                   "its features without the task");
     for (const auto &[Position, Found] : Tasks) {
       const std::string Origin = Task.place();
       Columns[Position].emplace_back(
@@ -218,8 +223,9 @@ bool isGraphBolt(const fs::path &Path) {
   return Meta.has("graph") || Meta.has("graph_topology");
 }
 
-void readGraphBolt(const fs::path &Path, const LayoutOptions &, Layout &Out) {
-  GraphBoltReader(Path).read(Out);
+void readGraphBolt(const fs::path &Path, const LayoutOptions &Options,
+                   Layout &Out) {
+  GraphBoltReader(Path).read(Options, Out);
 }
 
 } // namespace gnnc::importer

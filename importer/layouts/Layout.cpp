@@ -100,6 +100,21 @@ Layout openLayout(const fs::path &Path, const LayoutOptions &Options) {
   return Result;
 }
 
+std::optional<size_t> chooseSplit(const std::string &Place,
+                                  const std::vector<std::string> &Names,
+                                  const std::string &Asked) {
+  if (const auto Found = std::ranges::find(Names, Asked); Found != Names.end())
+    return static_cast<size_t>(Found - Names.begin());
+  if (Asked == "none" || (Asked.empty() && Names.empty()))
+    return std::nullopt;
+  if (Asked.empty() && Names.size() == 1)
+    return 0;
+  throw Error(fmt::format("{}: {}; the splits are {}", Place,
+                          Asked.empty() ? "choose a split with --split NAME"
+                                        : "there is no split " + quote(Asked),
+                          data::listNames(Names)));
+}
+
 std::optional<fs::path> findFile(const fs::path &Path) {
   std::error_code Ignored;
   for (const fs::path &Candidate : {Path, fs::path(Path.string() + ".gz")})

@@ -23,6 +23,10 @@ struct Layout {
   std::vector<plan::Table> Sets;
   /// The foreign keys, which are not fields, as a table and a plain heading.
   std::set<std::pair<std::string, std::string>> Hidden;
+  /// The columns that hold names whatever they look like, in the same form.
+  std::set<std::pair<std::string, std::string>> Named;
+  /// Nothing but the layout says that both ends of its edges are one set.
+  bool AssumesOneSet = false;
   /// "1,5" is two numbers.
   bool CommasMakeLists = false;
 
@@ -41,10 +45,10 @@ plan::Table nameRelation(plan::Table Set, std::span<const plan::Table> All);
 struct LayoutOptions {
   /// Empty to detect it.
   std::string Format;
-  /// Which of an OGB dataset's splits to take.
+  /// Which of an OGB dataset's splits or GraphBolt's tasks to take, or "none".
   std::string Split;
-  /// The first line of an edge list or of triples is a header.
-  bool Header = false;
+  /// Whether the first line of an edge list or of triples is a header.
+  std::optional<bool> Header;
 };
 
 std::vector<std::string> formatNames();
@@ -74,12 +78,22 @@ bool isEdgeList(const fs::path &Path);
 void readEdgeList(const fs::path &Path, const LayoutOptions &Options,
                   Layout &Out);
 
+/// The source and destination columns, if the headings leave no doubt.
+std::optional<std::pair<size_t, size_t>>
+findEnds(const std::vector<std::string> &Headings);
+
 /// Opens a Parquet file or a folder of parts. A build without Arrow says so.
 data::Rows openParquet(const fs::path &Path);
 
 // Helpers for the readers.
 
 using data::isFolder;
+
+/// The one of `Names` that `Asked` picks with `--split`, or nothing for "none"
+/// or if there are none. Throws an Error at `Place` if that is not settled.
+std::optional<size_t> chooseSplit(const std::string &Place,
+                                  const std::vector<std::string> &Names,
+                                  const std::string &Asked);
 
 /// `Path` or its packed form, `Path.gz`, whichever exists.
 std::optional<fs::path> findFile(const fs::path &Path);

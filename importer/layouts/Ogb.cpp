@@ -135,8 +135,7 @@ class OgbReader {
 public:
   OgbReader(const fs::path &Path, const LayoutOptions &Options, Layout &Out)
       : Raw(rawFolder(Path)), Out(Out) {
-    chooseSplit(Raw == Path ? Path / "../split" : Path / "split",
-                Options.Split);
+    findSplit(Raw == Path ? Path / "../split" : Path / "split", Options.Split);
   }
 
   void read() {
@@ -153,26 +152,28 @@ public:
   }
 
 private:
-  void chooseSplit(const fs::path &Folder, const std::string &Name) {
+  void findSplit(const fs::path &Folder, const std::string &Name) {
     std::vector<std::string> Names;
     if (isFolder(Folder))
       for (const fs::path &Entry : data::listFolder(Folder))
         if (isFolder(Entry))
           Names.push_back(Entry.filename());
-    if (!Name.empty() && std::ranges::count(Names, Name) == 0)
-      throw Error(fmt::format("{}: there is no split {}; the splits are {}",
-                              Folder.string(), quote(Name),
-                              data::listNames(Names)));
-    if (Names.empty())
+    const auto Chosen = chooseSplit(Folder, Names, Name);
+    if (!Chosen)
       return;
-    SplitFolder = Folder / (Name.empty() ? Names.front() : Name);
-    if (Name.empty() && Names.size() > 1)
-      note(fmt::format("took the split {} of {}; --split chooses another",
-                       quote(Names.front()), data::listNames(Names)));
-    if (findFile(SplitFolder / "train.pt") ||
-        findFile(SplitFolder / "split_dict.pt"))
-      warn(SplitFolder.string() + ": the split is in PyTorch's pickle format, "
-                                  "which cannot be read; it is left out");
+    SplitFolder = Folder / Names[*Chosen];
+    const auto HasLists = [](const fs::path &Entry) {
+      return findFile(Entry / "train.csv").has_value();
+    };
+    if (!HasLists(SplitFolder) &&
+        std::ranges::none_of(data::listFolder(SplitFolder), HasLists))
+      throw Error(
+          SplitFolder.string() +
+          ": the split has no train.csv, and PyTorch's .pt files cannot be "
+          "read; for nodes or graphs, save its row numbers there as train.csv, "
+          "valid.csv and test.csv; for links, write the edges of OGB's "
+          "get_edge_split() as one table with the columns 'src', 'dst' and "
+          "'split'; or pass --split none to do without it");
   }
 
   /// Adds a table of `Count` rows, which `First` opens the first column of.

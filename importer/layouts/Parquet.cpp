@@ -13,11 +13,14 @@
 #include <arrow/array.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
+#include <cmath>
 #include <deque>
 #include <numeric>
 
@@ -198,11 +201,12 @@ public:
       }
     }
     Cells.resize(Headings.size());
+    RowCount = File->parquet_reader()->metadata()->num_rows();
+    addRangeIndex(*Schema, /*IsPart=*/!Partition.empty());
     addPartition(Partition);
     if (Headings.empty())
       throw Error(Origin + ": it has no column that can be read");
     Wanted.assign(Headings.size(), true);
-    RowCount = File->parquet_reader()->metadata()->num_rows();
   }
 
   void select(const std::vector<bool> &Columns) override { Wanted = Columns; }
@@ -213,6 +217,7 @@ public:
         return false;
     for (Selected &Column : Active)
       Cells[Column.Position] = Column.Reader.read(*Column.Values, InBatch);
+    Label += LabelStep;
     ++InBatch;
     ++Row;
     return true;
@@ -252,6 +257,41 @@ private:
         check(arrow::io::ReadableFile::Open(Source.takeDescriptor())),
         Streaming));
     File = check(Builder.properties(Batching)->Build());
+  }
+
+  /// pandas keeps an index of evenly spaced numbers in the file's metadata. One
+  /// with no name only counts the rows if it starts at 0, or is a part's.
+  void addRangeIndex(const arrow::Schema &Schema, bool IsPart) {
+    if (!Schema.metadata())
+      return;
+    const auto Saved = nlohmann::json::parse(
+        Schema.metadata()->Get("pandas").ValueOr(""), nullptr,
+        /*allow_exceptions=*/false);
+    const nlohmann::json::json_pointer First("/index_columns/0");
+    if (!Saved.contains(First / "step"))
+      return;
+    const auto NumberAt = [&](const char *Key) {
+      const nlohmann::json Value = Saved.value(First / Key, nlohmann::json());
+      return Value.is_number_integer() ? Value.get<int64_t>() : 0;
+    };
+    const int64_t Start = NumberAt("start"), Step = NumberAt("step");
+    const nlohmann::json Name = Saved.value(First / "name", nlohmann::json());
+    const std::string Heading =
+        Name.is_string() ? Name.get<std::string>() : "__index_level_0__";
+    // A slice of a table keeps the whole's range, which pandas then ignores.
+    const long double Length =
+        Step == 0
+            ? -1
+            : std::ceil((static_cast<long double>(NumberAt("stop")) - Start) /
+                        Step);
+    if (Length != RowCount.value_or(0) ||
+        std::ranges::count(Headings, Heading) > 0 ||
+        (!Name.is_string() && (IsPart || (Start == 0 && Step == 1))))
+      return;
+    LabelStep = static_cast<uint64_t>(Step);
+    Label = static_cast<uint64_t>(Start) - LabelStep;
+    Headings.push_back(Heading);
+    Cells.push_back(Cell::of(reinterpret_cast<const int64_t *>(&Label)));
   }
 
   void addPartition(const fs::path &Partition) {
@@ -309,6 +349,8 @@ private:
   std::vector<Selected> Active;
   std::deque<std::string> Constants;
   int64_t Row = 0, InBatch = 0, BatchRows = 0;
+  /// The current row's number in a range index. Unsigned, so that it may wrap.
+  uint64_t Label = 0, LabelStep = 0;
 };
 
 } // namespace

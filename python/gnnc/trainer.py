@@ -47,7 +47,8 @@ def _write_ids(ids: Iterable[object] | PathLike | None, file: Path) -> PathLike 
     for line in lines:
         if not line or "\n" in line:
             raise ValueError(f"ids: {line!r} cannot be listed: it is empty or has a line break")
-    file.write_text("".join(escape(line) + "\n" for line in lines), encoding="utf-8")
+    # The byte-order mark keeps `encoding=` from applying to this file.
+    file.write_text("".join(escape(line) + "\n" for line in lines), encoding="utf-8-sig")
     return file
 
 
@@ -60,7 +61,7 @@ def _write_pairs(pairs: Table | PathLike | None, file: Path) -> PathLike | None:
         escape(name): [escape(cell) if isinstance(cell, str) else cell for cell in column.tolist()]
         for name, column in columns_of("pairs", pairs).items()
     }
-    pd.DataFrame(cells).to_csv(file, index=False, quoting=csv.QUOTE_ALL)
+    pd.DataFrame(cells).to_csv(file, index=False, quoting=csv.QUOTE_ALL, encoding="utf-8-sig")
     return file
 
 

@@ -2,30 +2,11 @@
 
 #include "runtime/data/Writers.h"
 #include "runtime/data/formats/Formulas.h"
+#include "runtime/data/formats/TextInput.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
-#include <fstream>
-
 namespace gnnc {
-namespace {
-
-std::vector<std::string> readLines(const std::filesystem::path &Path) {
-  std::ifstream File(Path);
-  std::vector<std::string> Lines;
-  for (std::string Line; std::getline(File, Line);) {
-    if (Line.ends_with('\r'))
-      Line.pop_back();
-    if (Lines.empty() && Line.starts_with("\xEF\xBB\xBF"))
-      Line.erase(0, 3);
-    Lines.push_back(std::move(Line));
-  }
-  if (!File.eof())
-    throwSystemError("cannot read " + Path.string());
-  return Lines;
-}
-
-} // namespace
 
 OutputFormat outputFormatNamed(std::string_view Name) {
   if (Name == "parquet")
@@ -51,7 +32,7 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
       Indexes.try_emplace(Column.Table, *Data.Tables[Column.Table].Ids);
 
   Listed.emplace();
-  std::vector<std::string> Lines = readLines(IdFile);
+  std::vector<std::string> Lines = data::readLines(IdFile);
   auto Keep = [&](std::string_view Id) {
     bool Found = false;
     for (const auto &[Table, Index] : Indexes) {

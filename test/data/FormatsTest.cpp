@@ -37,14 +37,8 @@ TEST(Csv, SavedInAnyWayGivesTheSameTable) {
   const std::u16string Wide =
       u"\ufeffid,x,y,on,split\r\né,1.5,2,1,train\r\nb,-2,0,0,val";
   for (const std::string &Text : std::vector<std::string>{
-           Clean,
-           "\ufeff" + Clean,
-           gzip(Clean),
-           utf16(Wide, false),
-           utf16(Wide, true),
-           utf16(Wide.substr(1), false),
-           "id,x,y,on,split\n\xe9,1.5,2,1,train\nb,-2,0,0,val\n",
-           "id,x,y,on,split\ré,1.5,2,1,train\rb,-2,0,0,val",
+           Clean, "\ufeff" + Clean, gzip(Clean), utf16(Wide, false),
+           utf16(Wide, true), "id,x,y,on,split\ré,1.5,2,1,train\rb,-2,0,0,val",
            "id;x;y;on;split\r\né;1,5;2,0;1;train\r\nb;-2;0;0;val\r\n",
            "sep=;\nid;x;y;on;split\né;1.5;2;1;train\nb;-2;0;0;val\n",
            "id\tx\ty\ton\tsplit\né\t1,5\t2\t1\ttrain\nb\t-2\t0\t0\tval\n",
@@ -94,7 +88,12 @@ TEST(Csv, WhatIsAmbiguousOrBrokenIsNamed) {
            {gzip(Clean).substr(0, 30), "the gzip data is cut short"},
            {"\xff\xfei\0"
             "d"s,
-            "ends in the middle of a character"}})
+            "n.csv:1: the text is not UTF-16LE"},
+           {utf16(u"id,x\na,1\n", false), "n.csv:1: the text is not UTF-8"},
+           {"id,x\na,1\n\xe9,2\n", "n.csv:3: the text is not UTF-8; name its "
+                                   "encoding with --encoding"},
+           {"id\tx\n1\t2\t3\n2\t4\t5\n",
+            "n.csv:1: the header is one name short"}})
     EXPECT_TRUE(has(loadNodes(Text, {floats("x")}), Message));
   EXPECT_TRUE(has(loadNodes("5\n6\n"), "a table needs a header"));
 }
@@ -112,20 +111,19 @@ TEST(Csv, RecordsMayStraddleTheReadBuffer) {
       loadNodes(Text, {category("y", 1)}).ends_with("|0 names=a\"\r\n"));
 }
 
-TEST(Csv, AnEmptyRowCountsWhereThereAreNoIds) {
+TEST(Csv, AnEmptyRowCountsOnlyWhereThatIsSure) {
   const Fields Own{label(category("y", 2))};
-  EXPECT_TRUE(has(messagesOf([&] {
-                    EXPECT_EQ(loadNodes("y\n1\n\n0\n\n\n", Own),
-                              "n: id=0|1|2 y=1|-1|0");
-                  }),
-                  "n.csv:3: this empty row counts as a row"));
+  EXPECT_TRUE(has(loadNodes("y\n1\n\n0\n", Own), "n.csv:3: this row is empty"));
+  EXPECT_TRUE(has(loadNodes("y,z\n1,1\n\n,\n0,0\n", Own),
+                  "n.csv:4: this row is empty"));
+  EXPECT_EQ(loadNodes("y\n1\nNA\n0\n\n\n", Own), "n: id=0|1|2 y=1|-1|0");
   EXPECT_EQ(loadNodes("y\n1\n\"\"\n", Own), "n: id=0|1 y=1|-1");
-  EXPECT_EQ(loadNodes("y,z\n1,1\n\n,\n0,0\n", Own), "n: id=0|1|2 y=1|-1|0");
   const Folder Data(
-      {{"n.csv", "y\n1\n\n\n"},
-       {"n.x.mtx", "%%MatrixMarket matrix array real general\n2 1\n5\n6\n"}});
+      {{"n.csv", "y\n\n1\n\n\n"},
+       {"n.x.mtx",
+        "%%MatrixMarket matrix array real general\n3 1\n4\n5\n6\n"}});
   EXPECT_EQ(Data.load({nodes("n", {Own[0], floats("x")})}),
-            "n: id=0|1 y=1|-1 x=5|6");
+            "n: id=0|1|2 y=-1|1|-1 x=4|5|6");
 }
 
 TEST(Csv, LimitsAreEnforced) {

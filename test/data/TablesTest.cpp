@@ -38,14 +38,16 @@ TEST(Ids, ComeFromEdgesInOrderOfAppearance) {
             "n: id=c|b|a|d e; e: src=0|1 dst=1|2; f: src=3 dst=2");
 }
 
-TEST(Ids, ProbablyMisreadOnesGetAWarning) {
+TEST(Ids, AreRowNumbersOnlyIfNoColumnCouldHoldThem) {
+  EXPECT_TRUE(has(loadGraph("Node ID\n1\n0\n", "src,dst\n0,1\n"),
+                  "column 1 ('Node ID') also has the ids that 'e' names"));
   EXPECT_TRUE(
-      has(messagesOf([] { loadNodes(",x\n5,1\n9,2\n"); }), "call it 'id'"));
-  EXPECT_TRUE(has(messagesOf([] { loadNodes("Node ID\n5\n"); }),
-                  "if 'Node ID' holds the ids"));
-  EXPECT_TRUE(has(messagesOf([] { loadNodes("id\na\nTotal\n"); }),
-                  "sums the other rows"));
-  EXPECT_EQ(messagesOf([] { loadNodes(",x\n1,1\n2,2\n"); }), "");
+      has(loadGraph(",x\n1,5\n2,5\n", "src,dst\n1,1\n"), "call it 'id'"));
+  EXPECT_EQ(loadGraph(",x\n1,5\n2,5\n", "src,dst\n0,1\n"),
+            "n: id=0|1; e: src=0 dst=1");
+  EXPECT_EQ(
+      messagesOf([] { EXPECT_EQ(loadNodes(",x\n5,1\n9,2\n"), "n: id=0|1"); }),
+      "");
 }
 
 TEST(Tables, DifferencesFromTheModelAreSpelledOut) {
@@ -66,8 +68,7 @@ TEST(Tables, DifferencesFromTheModelAreSpelledOut) {
   EXPECT_TRUE(has(Uneven.load({nodes("n", {floats("x")})}),
                   "n.csv has 1 rows, but n.x.mtx has 3"));
   EXPECT_TRUE(
-      has(messagesOf([] { loadNodes("x_0,x_1\n1,2\n", {floats("x")}); }),
-          "the rest are ignored"));
+      has(loadNodes("x_0,x_1\n1,2\n", {floats("x")}), "declare `float[2]`"));
 }
 
 TEST(Floats, ComeAsColumnsOrLists) {
@@ -94,18 +95,18 @@ TEST(Floats, MayBeEmptyOnlyWithAFillOrAsLabels) {
   EXPECT_EQ(loadNodes("id,x\n", {floats("x")}), "n: id= x=");
 }
 
-TEST(Categories, AreNumbersUnlessOneIsNot) {
+TEST(Categories, AreNumbersOrNames) {
   const std::string Text = "id,y\na,10\nb,2\nc,\n";
   EXPECT_EQ(loadNodes(Text + "d,NA\n", {label(category("y", 11))}),
             "n: id=a|b|c|d y=10|2|-1|-1");
   EXPECT_EQ(loadNodes(Text, {filled(category("y", 3, true), 2)}),
             "n: id=a|b|c y=0|1|2 names=10|2");
-  EXPECT_TRUE(has(messagesOf([&] {
-                    EXPECT_EQ(
-                        loadNodes(Text + "d,1x\n", {label(category("y", 3))}),
-                        "n: id=a|b|c|d y=0|2|-1|1 names=10|1x|2");
-                  }),
+  EXPECT_TRUE(has(loadNodes(Text + "d,1x\n", {label(category("y", 3))}),
                   "n.csv:5: column 'y': '1x' is not a number"));
+  EXPECT_EQ(loadNodes(Text + "d,1x\n", {label(category("y", 3, true))}),
+            "n: id=a|b|c|d y=0|2|-1|1 names=10|1x|2");
+  EXPECT_EQ(loadNodes("y\nb\n7\na\n", {category("y", 3)}),
+            "n: id=0|1|2 y=2|0|1 names=7|a|b");
   EXPECT_TRUE(has(loadNodes(Text, {label(category("y", 10))}),
                   "n.csv:2: column 'y': '10' is out of range"));
   for (const char *Value : {"-1", "1.5", "inf"})

@@ -249,18 +249,8 @@ tasks:
         self.assertEqual(self.counts(report), expected)
         self.assertEqual(report["nodes 用户"]["field"], ["年龄: float"])
 
-    def test_doubtful_tables_get_a_message(self):
+    def test_a_table_needs_a_header(self):
         edge = {"edge.csv": lines("src,dst", "0,1")}
-        for number, (files, message) in enumerate(
-            (
-                ({"edge.tsv": lines("src\tdst", "1\t2\t0.5", "2\t3\t0.7")}, "one name short"),
-                (edge | {"node.csv": lines("Unnamed: 0,x", "2,1", "0,2", "1,3")}, "saved index"),
-                (edge | {"node.csv": lines("id,x", '0,"1,234,567"', '1,"2,345,678"')}, "thousands"),
-            )
-        ):
-            self.convert(self.write(files, f"data{number}"))
-            self.assertIn(message, self.messages)
-        self.store.unlink()
         headless = self.write(edge | {"node.csv": lines("0.5,1.5", "2.5,3.5", "4.5,5.5")})
         self.assertIn("needs a header", self.refuse(headless))
 
@@ -330,8 +320,6 @@ class OptionTest(ImportCase):
     def test_numbers_in_other_spellings_are_not_misread(self):
         data = self.write({"n.csv": lines("id;x", "a;1.234,5", "b;2.345,6")})
         self.assertIn("thousands separators", self.refuse(data))
-        self.convert(self.write({"n.csv": lines("id,x", "a,12 kg", "b,3 kg")}))
-        self.assertIn("read as names, because '12 kg'", self.messages)
 
     def test_a_model_names_the_sets_and_checks_the_data(self):
         model = self.folder / "m.gnn"

@@ -150,7 +150,12 @@ class UndeclaredDates(support.TestCase):
         for column, cells in COLUMNS.items():
             data = self.tables(**orders(**{column: cells}))
             sources = [data]
-            for flags in ((), ("--model", model)):
+            inferred = (
+                "--ends",
+                "placed=order:customer",
+                *["--names", "order.placed"] * (column == "placed"),
+            )
+            for flags in (inferred, ("--model", model)):
                 sources.append(self.folder / f"store{len(flags)}")
                 support.gnnc("import", data, "-o", sources[-1], *flags)
             for source in sources:

@@ -20,7 +20,7 @@ public:
     Origin = Path;
   }
 
-  void readHeader(const CsvLayout &Layout);
+  void readHeader(const CsvLayout &Layout, std::span<const std::string> Keys);
   bool next() override;
   bool nextSpare() override;
   std::string place(size_t) const override {
@@ -28,13 +28,13 @@ public:
   }
 
   EmptyRows Empty = EmptyRows::Skip;
+  bool Alone = false;
 
 private:
   bool readAhead();
   bool isRow() const;
   void takeRecord();
   void takeEmptyRow();
-  void finish();
 
   CsvParser Parser;
   bool HasCommas;
@@ -47,12 +47,21 @@ private:
   bool WaitingHaveCells = false, HadEmptyRow = false;
 };
 
-void CsvRows::readHeader(const CsvLayout &Layout) {
+/// Whether the first cells are R's row numbers. A key may count the rows too.
+bool hasRowNumbers(const CsvLayout &Layout, std::string_view FirstHeading,
+                   std::span<const std::string> Keys) {
+  const std::string Plain = plainName(FirstHeading);
+  return Layout.QuotedNumbers || (Layout.Counted && !Plain.ends_with("id") &&
+                                  std::ranges::count(Keys, Plain) == 0);
+}
+
+void CsvRows::readHeader(const CsvLayout &Layout,
+                         std::span<const std::string> Keys) {
   while (Parser.line() < Layout.HeaderLine && Parser.next()) {
   }
   HasHeader = true;
   Line = Parser.line();
-  Headings.resize(Layout.RowNames ? 1 : 0);
+  Headings.resize(Layout.OneNameShort ? 1 : 0);
   for (const Cell &Heading : Parser.cells())
     Headings.emplace_back(trimmed(withoutEscape(Heading.text())));
   HeaderWidth = Headings.size();
@@ -60,10 +69,11 @@ void CsvRows::readHeader(const CsvLayout &Layout) {
     Headings.pop_back();
   Cells.resize(Headings.size());
   DecimalCommas = Layout.Syntax.Separator == ';' && Headings.size() > 1;
-  if (Layout.RowNames)
-    noteOnce(place(0) + ": the header is one name short, so the first cell of "
-                        "each row is ignored as R's row name; if it is the "
-                        "last column that has no name, give it one");
+  if (Layout.OneNameShort &&
+      !hasRowNumbers(Layout, Parser.cells().front().text(), Keys))
+    throw Error(place(0) + ": the header is one name short; add a name at its "
+                           "start if each row begins with R's row name ('id' "
+                           "if that is the id), or else at its end");
   if (Layout.Preamble)
     noteOnce(place(0) + ": took this line as the header, and skipped the text "
                         "above it");
@@ -123,25 +133,21 @@ void CsvRows::takeEmptyRow() {
   std::ranges::fill(Cells, Cell{});
 }
 
-void CsvRows::finish() {
-  Finished = true;
-  if (Parser.converted())
-    warnOnce(Origin + ": some text is not UTF-8, and was read as Windows-1252");
-}
-
 bool CsvRows::next() {
   if (!Ahead && !Finished) {
     Ahead = readAhead();
-    if (!Ahead)
-      finish();
+    Finished = !Ahead;
   }
   // Empty rows at the end are a spreadsheet's padding, unless the table has
   // shown that its rows can be empty.
   if (Waiting > 0 && (Ahead || (HadEmptyRow && WaitingHaveCells))) {
     takeEmptyRow();
-    if (!std::exchange(HadEmptyRow, true) && HasHeader)
-      warnOnce(place(0) + ": this empty row counts as a row, because the file "
-                          "has no id column; if it is not one, remove it");
+    HadEmptyRow = true;
+    if (Alone)
+      throw Error(place(0) + ": this row is empty, and with no column 'id' it "
+                             "would change the ids of the rows below; remove "
+                             "it, or if it is a row, write NA for its numbers "
+                             "or add a column 'id'");
     return true;
   }
   if (!std::exchange(Ahead, false))
@@ -161,10 +167,11 @@ bool CsvRows::nextSpare() {
 
 Rows openCsv(const std::filesystem::path &Path,
              std::span<const std::string> Expected,
-             std::span<const std::string> Keys) {
+             std::span<const std::string> Keys, bool Alone) {
   const CsvLayout Layout = detectLayout(Path, Expected);
   auto Table = std::make_unique<CsvRows>(Path, Layout.Syntax);
-  Table->readHeader(Layout);
+  Table->readHeader(Layout, Keys);
+  Table->Alone = Alone;
   const auto IsPresent = [&](const std::string &Key) {
     return findColumn(*Table, Key).has_value();
   };

@@ -7,10 +7,12 @@ namespace gnnc::data {
 
 /// Opens a text table with a header, however it was saved. `Expected` lists
 /// headings that it may have. Empty rows are skipped if it has one of the
-/// columns `Keys`; otherwise rows are known by their position, and are kept.
+/// columns `Keys`; otherwise rows are known by their position, so one is kept
+/// if the table's other files will confirm the count, and is an Error if it is
+/// `Alone`.
 Rows openCsv(const std::filesystem::path &Path,
              std::span<const std::string> Expected,
-             std::span<const std::string> Keys);
+             std::span<const std::string> Keys, bool Alone = true);
 
 enum class EmptyRows : uint8_t { Skip, Keep };
 

@@ -19,7 +19,9 @@ struct Record {
   /// The cells that are expected headings.
   size_t Matches = 0;
   bool FirstEmpty = false, LastEmpty = false, FirstQuoted = false;
-  bool Comment = false;
+  bool Comment = false, AllQuoted = false;
+  /// The first cell, or -1 if it is no row number.
+  int32_t FirstNumber = -1;
 };
 
 /// A way to read the file. A greater `Merit` is more likely.
@@ -40,7 +42,9 @@ Record describe(const CsvParser &Parser, const std::set<std::string> &Known) {
                 .FirstEmpty = Cells.front().empty(),
                 .LastEmpty = Cells.back().empty(),
                 .FirstQuoted = Parser.startsWithQuote(),
-                .Comment = Cells.front().text().starts_with('#')};
+                .Comment = Cells.front().text().starts_with('#'),
+                .AllQuoted = Parser.quotedCells() == Cells.size(),
+                .FirstNumber = parseRowNumber(Cells.front().text())};
   std::set<std::string> Found;
   for (const Cell &Value : Cells) {
     Result.Filled += Value.empty() ? 0 : 1;
@@ -67,6 +71,8 @@ std::vector<Record> sample(const std::filesystem::path &Path, char Separator,
             Parser.cells().front().text().starts_with("sep=")))
         Records.push_back(describe(Parser, Known));
   } catch (const LimitError &) {
+    throw;
+  } catch (const EncodingError &) {
     throw;
   } catch (const Error &) {
     Failure = Failure ? Failure : std::current_exception();
@@ -119,8 +125,19 @@ Reading interpret(std::span<const Record> Records, char Separator) {
   };
   const bool RowNames = std::ranges::all_of(Body, IsNamed) &&
                         !std::ranges::all_of(Body, &Record::LastEmpty);
+  bool Counted = true, QuotedNumbers = true;
+  for (int32_t Number = 0; const Record &R : Body) {
+    Counted &= R.FirstNumber == ++Number;
+    QuotedNumbers &= R.FirstQuoted && R.FirstNumber >= 0;
+  }
+  QuotedNumbers &= Counted || !std::ranges::all_of(Body, &Record::AllQuoted);
   const auto Regular = std::ranges::count(Records, Width, &Record::Width);
-  return {{{Separator}, Header.Line, Position > 0, RowNames},
+  return {{{Separator},
+           Header.Line,
+           Position > 0,
+           RowNames,
+           Counted,
+           QuotedNumbers},
           {Header.Matches, Header.Width == Width || RowNames, Header.Width > 1,
            static_cast<double>(Regular) / static_cast<double>(Records.size())}};
 }

@@ -11,8 +11,12 @@ struct CsvLayout {
   int64_t HeaderLine = 1;
   /// Whether there is text above the header, such as a title.
   bool Preamble = false;
-  /// Each row starts with a name that has no heading, as R's write.table does.
-  bool RowNames = false;
+  /// Each row has one cell more than the header, as R's write.table gives it.
+  bool OneNameShort = false;
+  /// The rows' first cells count them from 1.
+  bool Counted = false;
+  /// They are whole numbers in quotes, which R alone writes beside bare ones.
+  bool QuotedNumbers = false;
 };
 
 /// Finds the separator and the header from the top of the file. `Expected`

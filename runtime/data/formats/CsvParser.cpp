@@ -142,11 +142,9 @@ void CsvParser::tidyCells() {
     Cells[I] = Cell::of(Single);
   }
   for (size_t I = 0; SeenBits >= 0x80 && I < Cells.size(); ++I) {
-    std::string_view Text = Cells[I].text();
-    if (!isUtf8(Text)) {
-      Text = Rewritten.emplace_back(fromWindows1252(Text));
-      Converted = true;
-    }
+    const std::string_view Text = Cells[I].text();
+    if (!isUtf8(Text))
+      Input.refuse(Line);
     Cells[I] = Cell::of(
         std::ranges::binary_search(Quoted, I) ? Text : withoutHardSpaces(Text));
   }

@@ -32,8 +32,7 @@ public:
   /// The file and that line.
   std::string place() const;
   bool startsWithQuote() const { return FirstQuoted; }
-  /// Whether any cell so far was not UTF-8, and was read as Windows-1252.
-  bool converted() const { return Converted; }
+  size_t quotedCells() const { return Quoted.size(); }
   /// Whether the record has nothing in any cell.
   bool isEmpty() const;
   /// Whether it has no separator or quote either.
@@ -66,7 +65,7 @@ private:
   std::deque<std::string> Rewritten;
   int64_t Line = 0, NextLine = 1, InnerLines = 0;
   unsigned SeenBits = 0;
-  bool FirstQuoted = false, Comment = false, Converted = false;
+  bool FirstQuoted = false, Comment = false;
 };
 
 } // namespace gnnc::data

@@ -6,7 +6,11 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
+
+#include <iconv.h>
 
 using namespace std::string_view_literals;
 
@@ -14,15 +18,43 @@ namespace gnnc::data {
 
 static constexpr unsigned ChunkBytes = 1U << 16U;
 
-void TextInput::Closer::operator()(gzFile_s *File) const { gzclose(File); }
+/// Empty for UTF-8.
+static std::string &givenEncoding() {
+  static std::string Name;
+  return Name;
+}
 
-TextInput::TextInput(const std::filesystem::path &Path)
-    : Name(Path), Source(Path), File(gzdopen(Source.takeDescriptor(), "rb")) {
+/// Null if the encoding is unknown.
+static iconv_t openConverter(const std::string &Encoding) {
+  iconv_t Opened = iconv_open("UTF-8", Encoding.c_str());
+  return reinterpret_cast<intptr_t>(Opened) == -1 ? nullptr : Opened;
+}
+
+void setTextEncoding(const std::string &Name) {
+  iconv_t Opened = Name.empty() ? nullptr : openConverter(Name);
+  if (Opened == nullptr)
+    throw UsageError("--encoding: " + quote(Name) +
+                     " is not known; `iconv -l` lists the names");
+  iconv_close(Opened);
+  givenEncoding() = Name;
+}
+
+void TextInput::Closer::operator()(gzFile_s *File) const { gzclose(File); }
+void TextInput::Closer::operator()(void *Converter) const {
+  iconv_close(Converter);
+}
+
+TextInput::TextInput(const std::filesystem::path &Path, bool MayBePipe)
+    : Name(Path) {
+  if (std::error_code Ignored; MayBePipe && is_other(status(Path, Ignored)))
+    File.reset(gzopen(Path.c_str(), "rbe"));
+  else
+    File.reset(gzdopen(Source.emplace(Path).takeDescriptor(), "rb"));
   if (!File)
     throwSystemError("cannot read " + Name);
   gzbuffer(File.get(), ChunkBytes / 2);
   readRaw();
-  detectEncoding();
+  chooseEncoding();
 }
 
 bool TextInput::readRaw() {
@@ -47,86 +79,105 @@ bool TextInput::readRaw() {
   return Count > 0;
 }
 
-void TextInput::detectEncoding() {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7>
-      Foreign{{{"PK\x03\x04", "a zip archive or a spreadsheet workbook"},
-               {"\xd0\xcf\x11\xe0", "a spreadsheet workbook"},
-               {"PAR1\x15", "a Parquet file"},
-               {"\x93NUMPY", "a NumPy array"},
-               {"\x28\xb5\x2f\xfd", "packed with zstd"},
-               {"\xff\xfe\0\0"sv, "in UTF-32"},
-               {"\0\0\xfe\xff"sv, "in UTF-32"}}};
+void TextInput::chooseEncoding() {
+  using Sign = std::pair<std::string_view, std::string_view>;
+  static constexpr std::array<Sign, 5> Foreign{
+      {{"PK\x03\x04", "a zip archive or a spreadsheet workbook"},
+       {"\xd0\xcf\x11\xe0", "a spreadsheet workbook"},
+       {"PAR1\x15", "a Parquet file"},
+       {"\x93NUMPY", "a NumPy array"},
+       {"\x28\xb5\x2f\xfd", "packed with zstd"}}};
   for (const auto &[Magic, What] : Foreign)
     if (Raw.starts_with(Magic))
       throw Error(fmt::format("{}: this file is {}; save it as text in UTF-8",
                               Name, What));
-  const auto Strip = [&](std::string_view Mark) {
-    const bool Found = Raw.starts_with(Mark);
-    Raw.erase(0, Found ? Mark.size() : 0);
-    return Found;
-  };
-  // Without a mark, UTF-16 shows in the zero half of its first character.
-  const auto ZeroAt = [&](size_t I) { return Raw.size() >= 2 && Raw[I] == 0; };
-  if (Strip("\xef\xbb\xbf"))
+  static constexpr std::array<Sign, 5> Marks{{{"\xef\xbb\xbf", "UTF-8"},
+                                              {"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                              {"\0\0\xfe\xff"sv, "UTF-32BE"},
+                                              {"\xff\xfe", "UTF-16LE"},
+                                              {"\xfe\xff", "UTF-16BE"}}};
+  const auto *Mark = std::ranges::find_if(
+      Marks, [&](const Sign &Each) { return Raw.starts_with(Each.first); });
+  Marked = Mark != Marks.end();
+  if (Marked) {
+    Raw.erase(0, Mark->first.size());
+    Encoding = Mark->second;
+  } else if (!givenEncoding().empty()) {
+    Encoding = givenEncoding();
+  } else if (Raw.find('\0') < 2) {
+    // UTF-16 of ASCII is also UTF-8, with a zero for every other character.
+    refuse(1);
+  }
+  if (Encoding == "UTF-8")
     return;
-  if (Strip("\xff\xfe"))
-    Form = Encoding::Utf16Little;
-  else if (Strip("\xfe\xff"))
-    Form = Encoding::Utf16Big;
-  else if (ZeroAt(0) != ZeroAt(1))
-    Form = ZeroAt(1) ? Encoding::Utf16Little : Encoding::Utf16Big;
+  Converter.reset(openConverter(Encoding));
+  if (!Converter)
+    throwSystemError(Name + ": cannot decode " + Encoding);
 }
 
-void TextInput::decodeUtf16(std::string &Text) {
-  const size_t High = Form == Encoding::Utf16Little ? 1 : 0;
-  const auto UnitAt = [&](size_t I) -> char32_t {
-    return (static_cast<unsigned char>(Raw[I + High]) * 256U) +
-           static_cast<unsigned char>(Raw[I + 1 - High]);
-  };
-  size_t I = 0;
-  for (; I + 2 <= Raw.size(); I += 2) {
-    char32_t Character = UnitAt(I);
-    if (Character >= 0xd800 && Character < 0xe000) {
-      if (I + 4 > Raw.size())
-        break;
-      I += 2;
-      if (Character >= 0xdc00 || (UnitAt(I) & 0xfc00U) != 0xdc00)
-        throw Error(Name + ": the UTF-16 text has half of a surrogate pair");
-      Character =
-          0x10000 + ((Character & 0x3ffU) << 10U) + (UnitAt(I) & 0x3ffU);
-    }
-    appendUtf8(Text, Character);
+void TextInput::refuse(int64_t Line) const {
+  throw EncodingError(fmt::format(
+      "{}:{}: the text is not {}{}", Name, Line, Encoding,
+      Marked ? ", which the file's byte-order mark says; --encoding applies "
+               "only to files with no mark"
+             : "; name its encoding with --encoding, such as cp1252, cp1251, "
+               "gbk or utf-16le"));
+}
+
+/// Keeps a character that is cut off for the next call, unless it is the last.
+void TextInput::convert(std::string &Text, bool Last) {
+  const size_t Before = Text.size();
+  char *In = Raw.data();
+  size_t InLeft = Raw.size();
+  int Failure = E2BIG;
+  while (Failure == E2BIG) {
+    size_t OutLeft = ChunkBytes;
+    Text.resize(Text.size() + OutLeft);
+    char *Out = Text.data() + Text.size() - OutLeft;
+    const size_t Result =
+        iconv(Converter.get(), Last ? nullptr : &In, &InLeft, &Out, &OutLeft);
+    Failure = Result == SIZE_MAX ? errno : 0;
+    Text.resize(Text.size() - OutLeft);
   }
-  Raw.erase(0, I);
+  Raw.erase(0, static_cast<size_t>(In - Raw.data()));
+  const std::string_view Added = std::string_view(Text).substr(Before);
+  LineFeeds += std::ranges::count(Added, '\n');
+  Returns += std::ranges::count(Added, '\r');
+  if (Failure == EILSEQ || (Last && !Raw.empty()))
+    refuse(1 + std::max(LineFeeds, Returns));
 }
 
 bool TextInput::read(std::string &Text) {
   const size_t Before = Text.size();
   do {
-    if (Form == Encoding::Bytes) {
+    if (Converter) {
+      convert(Text, /*Last=*/false);
+    } else {
       Text += Raw;
       Raw.clear();
-    } else {
-      decodeUtf16(Text);
     }
   } while (Text.size() == Before && readRaw());
-  if (Text.size() == Before && !Raw.empty())
-    throw Error(Name + ": the UTF-16 text ends in the middle of a character");
+  if (Converter && Text.size() == Before)
+    convert(Text, /*Last=*/true);
   return Text.size() > Before;
 }
 
-std::string fromWindows1252(std::string_view Text) {
-  // The bytes 0x80 to 0x9f. Every other byte is its own code point.
-  constexpr std::u16string_view Special =
-      u"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
-  static_assert(Special.size() == 32);
-  std::string Result;
-  for (const char C : Text) {
-    const auto Byte = static_cast<unsigned char>(C);
-    appendUtf8(Result,
-               Byte >= 0x80 && Byte < 0xa0 ? Special[Byte - 0x80] : Byte);
+std::vector<std::string> readLines(const std::filesystem::path &Path) {
+  TextInput Input(Path, /*MayBePipe=*/true);
+  std::string Text;
+  while (Input.read(Text)) {
   }
-  return Result;
+  std::vector<std::string> Lines;
+  for (size_t Start = 0; Start < Text.size();) {
+    const size_t End = std::min(Text.find('\n', Start), Text.size());
+    std::string &Line = Lines.emplace_back(Text, Start, End - Start);
+    if (Line.ends_with('\r'))
+      Line.pop_back();
+    if (!isUtf8(Line))
+      Input.refuse(std::ssize(Lines));
+    Start = End + 1;
+  }
+  return Lines;
 }
 
 } // namespace gnnc::data

@@ -1,45 +1,65 @@
 #ifndef GNNC_RUNTIME_DATA_FORMATS_TEXTINPUT_H
 #define GNNC_RUNTIME_DATA_FORMATS_TEXTINPUT_H
 
+#include "runtime/support/Error.h"
 #include "runtime/support/InputFile.h"
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 struct gzFile_s; // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace gnnc::data {
 
-/// The text of a file, whether or not it is packed with gzip, with UTF-16
-/// turned into UTF-8 and no byte-order mark.
+/// For `--encoding`: that of every text file with no byte-order mark. Throws a
+/// UsageError if iconv does not know it.
+void setTextEncoding(const std::string &Name);
+
+class EncodingError : public Error {
+public:
+  using Error::Error;
+};
+
+/// The text of a file, whether or not it is packed with gzip, as UTF-8 with no
+/// byte-order mark. A file that should be UTF-8 already is handed on unchecked.
 class TextInput {
 public:
-  explicit TextInput(const std::filesystem::path &Path);
+  explicit TextInput(const std::filesystem::path &Path, bool MayBePipe = false);
 
   /// Appends some more text to `Text`. False at the end.
   bool read(std::string &Text);
 
+  /// Throws an EncodingError for a line, counted from 1.
+  [[noreturn]] void refuse(int64_t Line) const;
+
 private:
-  enum class Encoding : uint8_t { Bytes, Utf16Little, Utf16Big };
   struct Closer {
     void operator()(gzFile_s *File) const;
+    void operator()(void *Converter) const;
   };
 
   bool readRaw();
-  void detectEncoding();
-  void decodeUtf16(std::string &Text);
+  void chooseEncoding();
+  void convert(std::string &Text, bool Last);
 
   std::string Name;
-  InputFile Source;
+  std::optional<InputFile> Source;
   std::unique_ptr<gzFile_s, Closer> File;
   /// Read from the file and not yet handed on.
   std::string Raw;
   uint64_t Unpacked = 0;
-  Encoding Form = Encoding::Bytes;
+  std::string Encoding = "UTF-8";
+  bool Marked = false;
+  /// iconv's descriptor, or null for UTF-8.
+  std::unique_ptr<void, Closer> Converter;
+  /// In the text that has been converted.
+  int64_t LineFeeds = 0, Returns = 0;
 };
 
-/// Converts Windows-1252, which spreadsheets write, to UTF-8.
-std::string fromWindows1252(std::string_view Text);
+/// The lines of a text file or a pipe, in UTF-8.
+std::vector<std::string> readLines(const std::filesystem::path &Path);
 
 } // namespace gnnc::data
 

@@ -119,9 +119,7 @@ Field bindField(StoredRows &Input, const StoredTable &Entry,
     return Mapped;
   }
   DecimalMarks Marks;
-  const auto Reader = makeFieldReader(
-      {Declared, Input, Columns, Marks, Known,
-       [&](const CellFault &Fault) { warn(Input.explain(Fault)); }});
+  const auto Reader = makeFieldReader({Declared, Input, Columns, Marks, Known});
   try {
     Input.start(Columns, 0);
     for (int64_t Row = 0; Input.next(); ++Row)

@@ -61,11 +61,11 @@ private:
     if (In.Declared.Names || In.Known == Spelling::Names)
       return true;
     std::optional<size_t> FirstName;
-    size_t Numbers = 0;
+    size_t Numbers = 0, Words = 0;
     for (size_t I = 0; I < Spellings.size(); ++I) {
       const auto Value = parseNumber(Spellings.packed(I));
       Numbers += Value && !std::isnan(Value->Value) ? 1 : 0;
-      if (!Value && !FirstName)
+      if (!Value && Words++ == 0)
         FirstName = I;
     }
     if (!FirstName)
@@ -74,15 +74,11 @@ private:
     if (In.Known == Spelling::Numbers)
       refuse(Row, Column,
              "is not a number, but the weights were trained on numbers");
-    if (Numbers > 0 && Spellings.size() > Size)
+    if (Numbers >= Words)
       refuse(Row, Column,
-             fmt::format("is not a number, so all {} values of the column are "
-                         "names, which is too many",
-                         Spellings.size()));
-    if (Numbers > 0)
-      In.Warn({Row, Column,
-               "is not a number, so every value of the column is read as a "
-               "name; declare `category(n, names)` if that is intended"});
+             "is not a number, as the column's other values are; empty the "
+             "cell if it is missing, or declare `category(n, names)` if they "
+             "are all names");
     return true;
   }
 

@@ -238,14 +238,13 @@ std::vector<size_t> findFieldColumns(const RowSource &Table,
   if (Whole)
     return {*Whole};
   if (Numbered.size() > Width)
-    warnOnce(fmt::format("{}: there are {} columns from '{}_0' on, but the "
-                         "model declares `{}`; the rest are ignored",
-                         Table.Origin, Numbered.size(), Name,
-                         describe(Declared)));
-  if (Numbered.size() >= Width) {
-    Numbered.resize(Width);
+    throw Error(
+        fmt::format("{0}: there are {1} columns from '{2}_0' on, but the "
+                    "model declares `{3}`; declare `float[{1}]`, or "
+                    "rename or remove the rest",
+                    Table.Origin, Numbered.size(), Name, describe(Declared)));
+  if (Numbered.size() == Width)
     return Numbered;
-  }
   std::string Lack = fmt::format("'{}'", Name);
   if (!Numbered.empty())
     Lack = fmt::format("'{}_{}'", Name, Numbered.size());

@@ -39,8 +39,6 @@ struct FieldInput {
   DecimalMarks &Marks;
   /// See LoadOptions::KnownCategories.
   std::optional<Spelling> Known;
-  /// Reports a cell that is read in a way that may be a surprise.
-  std::function<void(const CellFault &)> Warn;
 };
 
 /// Gathers one field from the rows of a table. A bad cell throws a CellFault.

@@ -55,10 +55,10 @@ bool isWanted(const File &Candidate, const Request &Wanted) {
          });
 }
 
-Rows openFile(const File &Source, const Request &Wanted,
+Rows openFile(const File &Source, const Request &Wanted, bool Alone,
               const ParquetOpener &OpenParquet) {
   if (Source.Kind == Format::Text)
-    return openCsv(Source.Path, Wanted.Columns, Wanted.Keys);
+    return openCsv(Source.Path, Wanted.Columns, Wanted.Keys, Alone);
   if (Source.Kind == Format::Npy)
     return openNpy(Source.Path, Source.Column);
   if (Source.Kind == Format::MatrixMarket)
@@ -79,6 +79,9 @@ Rows openTable(std::vector<File> Files, const Request &Wanted,
     std::erase_if(Files, IsIn(Format::Parquet));
   std::ranges::sort(Files, {},
                     [](const File &F) { return std::tie(F.Column, F.Path); });
+  const bool Alone = std::ranges::count_if(Files, [&](const File &Each) {
+                       return isWanted(Each, Wanted);
+                     }) <= 1;
   std::vector<Rows> Parts;
   for (size_t I = 0; I < Files.size(); ++I) {
     if (!isWanted(Files[I], Wanted))
@@ -87,11 +90,11 @@ Rows openTable(std::vector<File> Files, const Request &Wanted,
       throw Error(fmt::format("{} and {} could both be the data; remove one",
                               Files[I - 1].Path.string(),
                               Files[I].Path.string()));
-    Parts.push_back(openFile(Files[I], Wanted, OpenParquet));
+    Parts.push_back(openFile(Files[I], Wanted, Alone, OpenParquet));
   }
   // Even a column that is not wanted says how many rows there are.
   if (Parts.empty())
-    Parts.push_back(openFile(Files.front(), Wanted, OpenParquet));
+    Parts.push_back(openFile(Files.front(), Wanted, Alone, OpenParquet));
   return joinColumns(std::move(Parts));
 }
 

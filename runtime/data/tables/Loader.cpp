@@ -7,6 +7,7 @@
 #include "runtime/data/Vocabulary.h"
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/tables/DateColumns.h"
+#include "runtime/data/tables/Keys.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
@@ -36,6 +37,9 @@ public:
         checkMayLackTable(Declared);
       Context.Ids.emplace_back(/*Open=*/Files.back() == nullptr);
     }
+    for (size_t I = 0; I < Files.size(); ++I)
+      if (Files[I] != nullptr)
+        checkKeyOf(I);
     for (const auto Kind : {plan::TableKind::Graphs, plan::TableKind::Nodes,
                             plan::TableKind::Edges})
       for (size_t I = 0; I < Files.size(); ++I)
@@ -74,6 +78,24 @@ private:
         listNames(Present),
         Present.empty() ? "; for data in another layout, run `gnnc import`"
                         : ""));
+  }
+
+  void checkKeyOf(size_t Position) const {
+    const plan::Table &Declared = Model.Tables[Position];
+    std::vector<Referrer> Referrers;
+    for (size_t I = 0; I < Files.size(); ++I) {
+      Referrer From{Files[I], requestFor(Model.Tables[I], Options)};
+      for (const auto &[Heading, Target] : referencesOf(Model.Tables[I]))
+        if (Target == Declared.Name)
+          From.Columns.push_back(Heading);
+      if (From.Table != nullptr && !From.Columns.empty())
+        Referrers.push_back(std::move(From));
+    }
+    std::vector<std::string> Fields{"graph", "split"};
+    for (const plan::Field &Each : Declared.Fields)
+      Fields.push_back(Each.Name);
+    checkKey(*Files[Position], requestFor(Declared, Options), Fields,
+             Referrers);
   }
 
   void completeRows(size_t Position) {

@@ -3,6 +3,7 @@
 #include "runtime/data/Schema.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/tables/FieldReader.h"
+#include "runtime/data/tables/Keys.h"
 
 #include <fmt/format.h>
 
@@ -48,18 +49,15 @@ private:
   bool isEdges() const { return Declared.Kind == plan::TableKind::Edges; }
   std::optional<size_t> use(std::string_view Name);
   void addReference(std::string_view Name, int Table);
-  void lookForMisnamedIds();
   void findColumns();
   void checkHasHeader() const;
 
   std::string_view idAt(size_t Column);
   void readReference(Reference &Column);
   void readSplit(size_t Column);
-  void checkIndexColumn(size_t Column);
   void readRow();
   void readRows();
 
-  void checkTotalRow() const;
   void finishIds();
   std::optional<CellFault> settleReferences();
   std::string describeUnknown(const Reference &Column) const;
@@ -79,9 +77,6 @@ private:
   std::vector<bool> Used;
 
   std::optional<size_t> IdColumn, SplitColumn;
-  /// A column of row labels while it counts the rows, and its first number.
-  std::optional<size_t> IndexColumn;
-  int64_t IndexBase = 0;
   std::vector<Reference> References;
   std::vector<std::unique_ptr<FieldReader>> Fields;
   DecimalMarks Marks;
@@ -109,30 +104,12 @@ void TableReader::addReference(std::string_view Name, int Table) {
   References.push_back({*Column, static_cast<size_t>(Table)});
 }
 
-void TableReader::lookForMisnamedIds() {
-  for (size_t I = 0; I < Input->Headings.size() && !IndexColumn; ++I)
-    if (isIndexHeading(Input->Headings[I]) &&
-        (I == 0 || Input->Headings[I].starts_with("__")))
-      IndexColumn = I;
-  const std::string Own = plainName(Declared.Name);
-  const std::string Singular =
-      Own.substr(0, Own.size() - (Own.ends_with('s') ? 1 : 0));
-  for (const std::string &Heading : Input->Headings)
-    if (const std::string Plain = plainName(Heading);
-        Plain == "node_id" || Plain == Own + "_id" || Plain == Singular + "_id")
-      warnOnce(fmt::format("{}: there is no column 'id', so the ids are row "
-                           "numbers from 0; if {} holds the ids, call it 'id'",
-                           Input->Origin, quote(Heading)));
-}
-
 void TableReader::findColumns() {
   if (isEdges()) {
     addReference("src", Result.SourceTable);
     addReference("dst", Result.DestinationTable);
   } else {
     IdColumn = use("id");
-    if (!IdColumn)
-      lookForMisnamedIds();
   }
   if (Result.GraphTable >= 0)
     addReference("graph", Result.GraphTable);
@@ -146,12 +123,9 @@ void TableReader::findColumns() {
       Used[Column] = true;
     Fields.push_back(makeFieldReader(
         {Field, *Input, std::move(Columns), Marks,
-         knownSpelling(Context.Options, Declared.Name, Field.Name),
-         [this](const CellFault &Fault) { warn(explain(Fault)); }}));
+         knownSpelling(Context.Options, Declared.Name, Field.Name)}));
   }
   checkHasHeader();
-  if (IndexColumn)
-    Used[*IndexColumn] = true;
   Input->select(Used);
 }
 
@@ -204,31 +178,9 @@ void TableReader::readSplit(size_t Column) {
   Splits.append(*Value);
 }
 
-/// pandas and R write their row labels with no heading of the user's. Unless
-/// they just count the rows, they were probably meant as ids.
-void TableReader::checkIndexColumn(size_t Column) {
-  const int32_t Label =
-      parseRowNumber(cellText(Input->Cells[Column], Scratch).value_or(""));
-  if (Row == 0 && Label == 1)
-    IndexBase = 1;
-  if (IndexBase == Label - Row)
-    return;
-  IndexColumn.reset();
-  const std::string &Heading = Input->Headings[Column];
-  if (!Input->Cells[Column].empty())
-    warnOnce(fmt::format("{}: {}, so it is ignored and the ids are row numbers "
-                         "from 0; if it holds the ids, call it 'id'",
-                         Input->place(Column),
-                         Heading.empty() ? "the first column has no heading"
-                                         : "column " + quote(Heading) +
-                                               " is a saved index"));
-}
-
 void TableReader::readRow() {
   if (IdColumn)
     Ids.define(idAt(*IdColumn));
-  if (IndexColumn)
-    checkIndexColumn(*IndexColumn);
   for (Reference &Column : References)
     readReference(Column);
   for (const auto &Field : Fields)
@@ -251,16 +203,9 @@ void TableReader::readRows() {
   Result.Rows = Row;
 }
 
-void TableReader::checkTotalRow() const {
-  const std::string Last = plainName(Ids.ids()[static_cast<size_t>(Row - 1)]);
-  if (Last == "total" || Last == "totals" || Last == "grand_total")
-    warnOnce(Input->Origin + ": the last row's id is " + quote(Last) +
-             "; if it sums the other rows, remove it");
-}
-
 void TableReader::finishIds() {
   if (IdColumn && Row > 0)
-    checkTotalRow();
+    checkTotalRow(Source, Wanted, Ids.ids()[static_cast<size_t>(Row - 1)], Row);
   if (!IdColumn) {
     Ids.defineRowNumbers(static_cast<size_t>(Row));
   } else if (const auto Repeat = Ids.findRepeat()) {
