@@ -8,6 +8,7 @@
 #include "runtime/report/Page.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
+#include "runtime/train/CarriedTime.h"
 #include "runtime/train/Fitting.h"
 #include "runtime/train/Gradient.h"
 #include "runtime/train/Training.h"
@@ -234,7 +235,20 @@ std::string runCommand(Arguments Given) {
       RunFolder::checkFree(Given.Out, olderRun(Given));
   }
   checkFiles(Given, File.plan());
+  const std::filesystem::path WeightsPath =
+      Resumed ? RunFolder::checkpointOf(Given.Out)
+              : std::filesystem::path(Given.Weights);
+  const WeightsUse Use = weightsUse(Given, Resumed != nullptr);
+  const bool TrainsAnew = Use != WeightsUse::Infer && !Resumed;
+  std::shared_ptr<const WeightsFile> Weights;
+  if (!WeightsPath.empty()) {
+    Weights = std::make_shared<WeightsFile>(WeightsPath);
+    addCarriedTime(File.plan(), *Weights, TrainsAnew, Given.Settings);
+  }
   Settings Chosen = chooseSettings(File.plan(), Given);
+  const std::string &Time = Chosen.Batch.Time;
+  const std::string SplitTime =
+      Weights && !TrainsAnew ? carriedSplitTime(*Weights, Time) : Time;
   if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
     requireWeights(File.plan().Declared, Given);
   std::unique_ptr<Job> Started = startJob(File, Given);
@@ -248,15 +262,16 @@ std::string runCommand(Arguments Given) {
     Model.emplace(File.plan(), *Target,
                   Started ? Target->joinRanks(*Started)
                           : std::make_unique<Ranks>(Planned),
-                  SessionOptions{Given.Data,
-                                 Resumed ? RunFolder::checkpointOf(Given.Out)
-                                         : std::filesystem::path(Given.Weights),
-                                 Given.Seed.value_or(0),
-                                 /*Labels=*/Given.Chosen != Command::Predict,
-                                 threadsFor(Given, Started.get()),
-                                 Given.MemoryLimit, Given.FeatureCache, nullptr,
-                                 nullptr, Chosen.Batch.Time, Chosen.Batch.Time,
-                                 weightsUse(Given, Resumed != nullptr)});
+                  SessionOptions{.Data = Given.Data,
+                                 .Seed = Given.Seed.value_or(0),
+                                 .Labels = Given.Chosen != Command::Predict,
+                                 .Threads = threadsFor(Given, Started.get()),
+                                 .MemoryLimit = Given.MemoryLimit,
+                                 .FeatureCache = Given.FeatureCache,
+                                 .Weights = std::move(Weights),
+                                 .Time = Time,
+                                 .SplitTime = SplitTime,
+                                 .Use = Use});
     Result = runOnModel(*Model, Chosen, Given, Resumed.get());
     checkInputs();
     Model->peers().waitForAll();

@@ -114,4 +114,9 @@ void hideLabels(const plan::Table &Declared, Table &Asked) {
   addViewsOf(Declared, Asked, Array<Split>(static_cast<size_t>(Asked.Rows)));
 }
 
+void showLabels(const plan::Table &Declared, Table &Known) {
+  Known.Views.clear();
+  addViewsOf(Declared, Known, {});
+}
+
 } // namespace gnnc::data

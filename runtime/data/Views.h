@@ -17,6 +17,9 @@ void addViews(const plan::Model &Model, Dataset &Data);
 /// split.
 void hideLabels(const plan::Table &Declared, Table &Asked);
 
+/// Replaces the views of edges whose labels are all known.
+void showLabels(const plan::Table &Declared, Table &Known);
+
 } // namespace gnnc::data
 
 #endif

@@ -6,7 +6,7 @@
 #include "runtime/graph/SetInfo.h"
 #include "runtime/predict/Prediction.h"
 #include "runtime/support/Error.h"
-#include "runtime/train/Settings.h"
+#include "runtime/train/CarriedTime.h"
 
 #include <charconv>
 
@@ -60,9 +60,15 @@ void Inference::setOption(std::string_view Name, std::string_view Value) {
     Threads = parseThreads(Value);
     if (Target && Target->isHost())
       Target.reset();
+  } else if (Name == "time") {
+    if (!findTimeField(Compiled.plan(), std::string(Value)))
+      throw UsageError(
+          "time is a time field of the first loss's set, or none, not " +
+          quote(Value));
+    TimeFlag = {{"time", "", std::string(Value)}};
   } else if (Name != "device") {
     throw UsageError("there is no option " + quote(Name) +
-                     "; the options are device and threads");
+                     "; the options are device, threads and time");
   } else if (Value == "cpu") {
     Target.reset();
   } else if (Value != "cuda") {
@@ -127,12 +133,15 @@ void Inference::predict() {
     checkCpuFeatures(Plan);
     Target = openCpuDevice(loadKernelLibrary(Compiled.host()), Threads);
   }
-  const Batching Wanted = Settings(Plan, {}).Batch;
+  std::vector<plan::Setting> Flags = TimeFlag;
+  if (Weights)
+    addCarriedTime(Plan, *Weights, /*TrainsAnew=*/false, Flags);
+  const Batching Wanted = Settings(Plan, Flags).Batch;
   Session Model(Plan, *Target, std::make_unique<Ranks>(RankPlace{0, 1}),
                 {.Labels = false,
                  .Threads = Threads,
                  .LoadedData = &Arrays,
-                 .LoadedWeights = Weights,
+                 .Weights = Weights,
                  .Time = Wanted.Time});
   decltype(Outputs) Computed;
   predictInMemory(Model, Wanted, Pairs ? &*Pairs : nullptr,

@@ -44,6 +44,8 @@ private:
   data::Vocabularies Categories;
   /// The sets whose rows the weights know by more than their numbers.
   std::set<std::string> NeedIds;
+  /// The option `time`, if it has been set.
+  std::vector<plan::Setting> TimeFlag;
   /// 0 for the machine's default.
   int Threads = 0;
   /// Null until the CPU is first used.

@@ -1,8 +1,10 @@
 #include "runtime/links/Copies.h"
 
+#include "runtime/data/Schema.h"
 #include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/stream/RowBatches.h"
+#include "runtime/support/Error.h"
 
 namespace gnnc {
 namespace {
@@ -72,6 +74,34 @@ RowList matchRows(const data::Table &Scored, const std::vector<uint64_t> &Keys,
   return Originals;
 }
 
+bool mayCopyLabel(const plan::Table &Labelled, const plan::Field &Copy) {
+  auto Has = [&](auto Accepts) {
+    return std::ranges::any_of(Labelled.Fields, Accepts);
+  };
+  return Copy.Used && !Copy.Label && Copy.Kind != plan::FieldKind::Time &&
+         Has([&](const plan::Field &Own) {
+           return Own.Label && data::widthOf(Own) == data::widthOf(Copy);
+         }) &&
+         !Has([&](const plan::Field &Own) {
+           return !Own.Label && Own.Name == Copy.Name;
+         });
+}
+
+/// Makes the `Hidden` rows 0, or the category of the first row that is not.
+template <typename T>
+void blankRows(Lazy<Array<T>> &Column, size_t Width,
+               const std::vector<bool> &Hidden) {
+  if (Column->empty())
+    return;
+  Array<T> Values(Column->span());
+  size_t Shown = std::ranges::find(Hidden, false) - Hidden.begin();
+  for (size_t Row = 0; Row < Hidden.size(); ++Row)
+    for (size_t I = 0; Hidden[Row] && I < Width; ++I)
+      Values[(Row * Width) + I] =
+          std::is_integral_v<T> && Shown < Hidden.size() ? Values[Shown] : T();
+  Column = std::move(Values);
+}
+
 } // namespace
 
 std::vector<uint64_t> pairKeys(const data::Table &Edges, Direction Way) {
@@ -117,6 +147,33 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
       Found.push_back({Table, matchRows(Edges, Keys, OtherKeys)});
   }
   return Found;
+}
+
+void hideMirroredLabels(const plan::Plan &Plan, data::Dataset &Data) {
+  for (int Table : reachedTables(Plan)) {
+    const plan::Table &Labelled = Plan.Declared.Tables[Table];
+    if (!Labelled.Judged || Labelled.Kind != plan::TableKind::Edges ||
+        Labelled.Name == Plan.Declared.Scored.Table ||
+        Data.Tables[Table].Splits->empty())
+      continue;
+    std::span<const data::Split> Splits = Data.Tables[Table].Splits->span();
+    for (const auto &[Other, Originals] : findMirrors(Plan, Data, Table)) {
+      std::vector<bool> Hidden;
+      for (int32_t Edge : Originals)
+        Hidden.push_back(Edge >= 0 && Splits[Edge] != data::Split::Train);
+      for (data::Field &Copy : Data.Tables[Other].Fields) {
+        if (!mayCopyLabel(Labelled,
+                          *std::ranges::find(Plan.Declared.Tables[Other].Fields,
+                                             Copy.Name, &plan::Field::Name)))
+          continue;
+        blankRows(Copy.Floats, Copy.Width, Hidden);
+        blankRows(Copy.Categories, 1, Hidden);
+        note(quote(Data.Tables[Other].Name) + " mirrors " +
+             quote(Labelled.Name) + ", so its field " + quote(Copy.Name) +
+             ", which may repeat a label, shows only for the training edges");
+      }
+    }
+  }
 }
 
 LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,

@@ -34,6 +34,11 @@ struct Mirror {
 std::vector<Mirror> findMirrors(const plan::Plan &Plan,
                                 const data::Dataset &Data, int Scored);
 
+/// For labels on edges: blanks what a mirror may hold of them outside the
+/// training rows. That is any field of a label's width, unless the labelled
+/// table has an input of its name.
+void hideMirroredLabels(const plan::Plan &Plan, data::Dataset &Data);
+
 /// Tells scored links apart: by their ends, by the categories that the model
 /// reads on them, and by their times under the bound `Time`.
 class LinkIdentity {

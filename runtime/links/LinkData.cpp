@@ -1,6 +1,7 @@
 #include "runtime/links/LinkData.h"
 
 #include "runtime/data/Times.h"
+#include "runtime/data/Views.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/stream/RowBatches.h"
 #include "runtime/support/Error.h"
@@ -128,6 +129,7 @@ bool LinkData::holdsOutAny(const data::Table &Links) const {
 void LinkData::useEveryEdge() {
   for (const auto &[Which, Entry] : Thinned)
     Data.Tables[Which] = Entry.Whole;
+  data::showLabels(Plan.Declared.Tables[Table], Data.Tables[Table]);
 }
 
 std::vector<int> LinkData::hiddenTables() const {

@@ -4,6 +4,7 @@
 #include "runtime/data/Views.h"
 #include "runtime/graph/PackedGraphs.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/session/TimeBound.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -46,7 +47,8 @@ std::vector<Column> listColumns(const plan::Model &Model, data::Dataset &Data) {
 /// unseen, and so a training program never needs that value.
 data::RowFilter rowsThatTrainingReads(const plan::Plan &Plan,
                                       const data::Dataset &Data,
-                                      const Column &Of) {
+                                      const Column &Of,
+                                      const std::string &Time) {
   const data::Table &Table = Data.Tables[Of.Table];
   if (!Table.Splits->empty() && (Of.Declared.Label || Of.Declared.StaysInRow ||
                                  Table.Name == Plan.Declared.Scored.Table))
@@ -60,7 +62,7 @@ data::RowFilter rowsThatTrainingReads(const plan::Plan &Plan,
       return [Ones = Counted->Floats->span()](int64_t Row) {
         return Ones[Row] != 0;
       };
-  return [](int64_t) { return true; };
+  return rowsInTrainingTime(Plan, Data, Table, Time);
 }
 
 /// A class that only held-out rows have is still a class. A category that picks
@@ -119,11 +121,10 @@ bool stillFits(const Column &Of, const Vocabulary &Known,
           !std::ranges::all_of(Of.Parameters, IsMisfit));
 }
 
-void settleForTraining(const plan::Plan &Plan, const data::Dataset &Data,
-                       const Column &Of, const Vocabulary *Known) {
+void settleForTraining(const Column &Of, const Vocabulary *Known,
+                       const data::RowFilter &IsRead) {
   const int64_t Bound = Of.Declared.Categories;
   const int64_t Needed = boundFor(Of, Known ? *Known : Vocabulary());
-  const data::RowFilter IsRead = rowsThatTrainingReads(Plan, Data, Of);
   data::Field &Values = Of.Values;
   data::numberCategories(Values, Of.Declared, Known, IsRead);
   // Empty cells may take a number that no name has.
@@ -210,7 +211,7 @@ std::map<std::string, data::Spelling> knownSpellings(const plan::Model &Model,
 
 FreshParameters settleCategories(const plan::Plan &Plan, data::Dataset &Data,
                                  const WeightsFile *Given, WeightsUse Use,
-                                 bool ScoresLabels) {
+                                 bool ScoresLabels, const std::string &Time) {
   const bool InPart = Given && Use == WeightsUse::TrainInPart;
   const FreshParameters Misfits =
       InPart ? findMisfits(*Given, Plan.Declared, Data) : FreshParameters();
@@ -236,7 +237,8 @@ FreshParameters settleCategories(const plan::Plan &Plan, data::Dataset &Data,
     if (Use == WeightsUse::Infer)
       settleForInference(Data.Tables[Each.Table], Each, *Known, ScoresLabels);
     else
-      settleForTraining(Plan, Data, Each, Known);
+      settleForTraining(Each, Known,
+                        rowsThatTrainingReads(Plan, Data, Each, Time));
   }
   data::addViews(Plan.Declared, Data);
   return Fresh;

@@ -19,7 +19,7 @@ std::map<std::string, data::Spelling> knownSpellings(const plan::Model &Model,
 /// training has no room for a name, or evaluation meets an unknown class.
 FreshParameters settleCategories(const plan::Plan &Plan, data::Dataset &Data,
                                  const WeightsFile *Given, WeightsUse Use,
-                                 bool ScoresLabels);
+                                 bool ScoresLabels, const std::string &Time);
 
 /// Those of settled data, and those that `Given` has for other fields.
 data::Vocabularies vocabulariesOf(const data::Dataset &Data,

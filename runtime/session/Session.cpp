@@ -24,6 +24,7 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   Load.FindDates = !Options.Time.empty();
   data::Dataset Data = data::load(Options.Data, Plan.Declared, Load);
   checkTimes(Plan, Data, Options.Time);
+  hideMirroredLabels(Plan, Data);
   return Data;
 }
 
@@ -40,12 +41,10 @@ int countPreparers(const Device &Target, int Threads) {
 Session::Session(const plan::Plan &Plan, Device &Target,
                  std::unique_ptr<Ranks> Peers, SessionOptions Options)
     : Plan(Plan), Target(Target), Options(std::move(Options)),
-      Given(this->Options.Weights.empty()
-                ? this->Options.LoadedWeights
-                : std::make_shared<WeightsFile>(this->Options.Weights)),
+      Given(this->Options.Weights),
       Data(loadData(Plan, this->Options, Given.get())),
       Fresh(settleCategories(Plan, Data, Given.get(), this->Options.Use,
-                             this->Options.Labels)),
+                             this->Options.Labels, this->Options.Time)),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
       Shared{Plan, Target,
              [this](const plan::Buffer &Buffer) {
@@ -132,6 +131,7 @@ Array<float> Session::startingWeights() const {
       continue;
     const data::Table &Table = Data.table(Wanted.Table);
     measureField(Table, Table.field(Wanted.Field),
+                 rowsInTrainingTime(Plan, Data, Table, Options.Time),
                  Layout.find(Wanted.Mean).in(Flat.span()),
                  Layout.find(Wanted.Deviation).in(Flat.span()));
   }

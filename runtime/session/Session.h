@@ -14,8 +14,6 @@ namespace gnnc {
 
 struct SessionOptions {
   std::filesystem::path Data;
-  /// Empty for fresh weights.
-  std::filesystem::path Weights;
   uint64_t Seed = 0;
   /// False for prediction.
   bool Labels = true;
@@ -25,9 +23,10 @@ struct SessionOptions {
   size_t MemoryLimit = 0;
   /// If given, sampled features stay on the host, with this share in a cache.
   std::optional<double> FeatureCache;
-  /// If given, these stand in for the two paths.
+  /// If given, this stands in for the path.
   const data::Dataset *LoadedData = nullptr;
-  std::shared_ptr<const WeightsFile> LoadedWeights;
+  /// Null for fresh weights.
+  std::shared_ptr<const WeightsFile> Weights;
   /// The time fields that bound what seeds see, and that order a split which
   /// the data lacks. Either may be empty.
   std::string Time, SplitTime;
@@ -58,7 +57,7 @@ struct MemoryPlan {
 /// before anything is allocated.
 class Session {
 public:
-  /// Reads the data and opens the weights. `Plan` and `Target` must outlive
+  /// Reads the data. `Plan` and `Target` must outlive
   /// this.
   Session(const plan::Plan &Plan, Device &Target, std::unique_ptr<Ranks> Peers,
           SessionOptions Options);

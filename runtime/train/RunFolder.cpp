@@ -2,6 +2,7 @@
 
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
+#include "runtime/train/CarriedTime.h"
 
 #include <nlohmann/json.hpp>
 #include <sys/stat.h>
@@ -106,6 +107,7 @@ RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
     : Path(Origin.Folder), Lock(Path), Model(Model),
       Writer(Model.layout(), Model.dataset(), Model.categories(),
              Model.givenWeights()) {
+  recordTime(Given, Model.options(), Writer.Metadata);
   // Another run may have come and gone while the data loaded.
   checkFree(Path, Origin.Older);
   if (Resumed)

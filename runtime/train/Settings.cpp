@@ -132,22 +132,11 @@ void setFanout(const plan::Plan &Plan, const plan::Setting &Given,
   To.ByTable[Given.Pattern] = std::move(Hops);
 }
 
-/// Takes `field` or `set.field`, or "none".
 std::string timeField(const plan::Plan &Plan, const std::string &Text) {
-  int Batched =
-      Plan.Seeds == plan::None ? plan::None : rootTable(Plan, Plan.Seeds);
-  for (int I = 0; I < std::ssize(Plan.Declared.Tables); ++I) {
-    const plan::Table &Table = Plan.Declared.Tables[I];
-    for (const plan::Field &Field : Table.Fields)
-      if (Field.Kind == plan::FieldKind::Time &&
-          (Batched == plan::None || Batched == I) &&
-          (Text == Field.Name || Text == Table.Name + "." + Field.Name))
-        return Field.Name;
-  }
-  if (Text != "none")
-    throw Error("expected a time field of the first loss's set, or none, not " +
-                quote(Text));
-  return {};
+  if (std::optional<std::string> Field = findTimeField(Plan, Text))
+    return *Field;
+  throw Error("expected a time field of the first loss's set, or none, not " +
+              quote(Text));
 }
 
 void interpret(const plan::Plan &Plan, const plan::Setting &Given,
@@ -233,6 +222,21 @@ Settings::Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags)
         return Each.Key == "weight_decay" && Each.Pattern.empty();
       }))
     apply(Plan, {"weight_decay", "", "0.01"}, *this);
+}
+
+std::optional<std::string> findTimeField(const plan::Plan &Plan,
+                                         const std::string &Text) {
+  int Batched =
+      Plan.Seeds == plan::None ? plan::None : rootTable(Plan, Plan.Seeds);
+  for (int I = 0; I < std::ssize(Plan.Declared.Tables); ++I) {
+    const plan::Table &Table = Plan.Declared.Tables[I];
+    for (const plan::Field &Field : Table.Fields)
+      if (Field.Kind == plan::FieldKind::Time &&
+          (Batched == plan::None || Batched == I) &&
+          (Text == Field.Name || Text == Table.Name + "." + Field.Name))
+        return Field.Name;
+  }
+  return Text == "none" ? std::optional<std::string>("") : std::nullopt;
 }
 
 std::string flagFor(std::string Key) {

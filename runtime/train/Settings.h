@@ -43,6 +43,11 @@ struct Settings {
   std::vector<plan::Setting> Flags;
 };
 
+/// The field's name for `field` or `set.field`, an empty one for "none", or
+/// nothing if that cannot bound the model's seeds.
+std::optional<std::string> findTimeField(const plan::Plan &Plan,
+                                         const std::string &Text);
+
 /// The flag for a key, such as "--weight-decay".
 std::string flagFor(std::string Key);
 

@@ -9,7 +9,6 @@
 namespace gnnc {
 namespace {
 
-constexpr const char *VersionKey = "gnnc.format_version";
 constexpr const char *Version = "2";
 constexpr const char *ChecksumKey = "gnnc.checksum";
 
@@ -48,11 +47,11 @@ private:
 
 } // namespace
 
-TensorMetadata versionMetadata() { return {{VersionKey, Version}}; }
+TensorMetadata versionMetadata() { return {{weight_keys::Version, Version}}; }
 
 TensorFile parseWeights(std::string_view Bytes, const std::string &Name) {
   TensorFile File = parseSafetensors(Bytes, Name);
-  if (auto Found = File.Metadata.find(VersionKey);
+  if (auto Found = File.Metadata.find(weight_keys::Version);
       Found != File.Metadata.end() && Found->second != "1" &&
       Found->second != Version)
     throw Error(fmt::format("{}: these weights are in version {} of the "
@@ -77,7 +76,7 @@ TensorFile parseWeights(std::string_view Bytes, const std::string &Name) {
 void writeWeights(const std::filesystem::path &Path,
                   std::span<const NamedTensor> Tensors,
                   TensorMetadata Metadata) {
-  Metadata[VersionKey] = Version;
+  Metadata[weight_keys::Version] = Version;
   std::map<std::string_view, const NamedTensor *> ByName;
   for (const NamedTensor &Tensor : Tensors)
     ByName[Tensor.Name] = &Tensor;

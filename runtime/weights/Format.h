@@ -11,6 +11,7 @@ namespace gnnc {
 namespace weight_keys {
 /// Starts every key and tensor that is gnnc's own.
 inline constexpr const char *Own = "gnnc.";
+inline constexpr const char *Version = "gnnc.format_version";
 /// These are followed by a table's or a field's name, and then by a suffix.
 inline constexpr const char *Ids = "gnnc.ids.";
 inline constexpr const char *Categories = "gnnc.categories.";

@@ -68,14 +68,15 @@ void initialize(const ParameterSlot &Slot, uint64_t Seed,
 }
 
 void measureField(const data::Table &Table, const data::Field &Field,
-                  std::span<float> Mean, std::span<float> Deviation) {
+                  const data::RowFilter &InTime, std::span<float> Mean,
+                  std::span<float> Deviation) {
   std::span<const data::Split> Splits = Table.Splits->span();
   std::span<const float> Values = Field.Floats->span();
   bool UseAll = std::ranges::count(Splits, data::Split::Train) == 0;
   const data::Field *Counted = Table.findField(plan::CountedField);
   std::vector<Moments> Columns(Field.Width);
   for (int64_t Row = 0; Row < Table.Rows; ++Row) {
-    if ((!UseAll && Splits[Row] != data::Split::Train) ||
+    if ((!UseAll && Splits[Row] != data::Split::Train) || !InTime(Row) ||
         (Counted && (*Counted->Floats)[Row] == 0))
       continue;
     for (int64_t I = 0; I < Field.Width; ++I)

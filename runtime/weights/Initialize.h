@@ -3,6 +3,7 @@
 #ifndef GNNC_RUNTIME_WEIGHTS_INITIALIZE_H
 #define GNNC_RUNTIME_WEIGHTS_INITIALIZE_H
 
+#include "runtime/data/Vocabulary.h"
 #include "runtime/weights/ParameterLayout.h"
 
 namespace gnnc {
@@ -13,10 +14,11 @@ void initialize(const ParameterSlot &Slot, uint64_t Seed,
                 std::span<float> Values);
 
 /// Each column's mean and population deviation over the training rows, or over
-/// all rows if the table has none. Empty labels are left out, and a deviation
-/// of 0 becomes 1.
+/// all rows if the table has none, among those that are `InTime`. Empty labels
+/// are left out, and a deviation of 0 becomes 1.
 void measureField(const data::Table &Table, const data::Field &Field,
-                  std::span<float> Mean, std::span<float> Deviation);
+                  const data::RowFilter &InTime, std::span<float> Mean,
+                  std::span<float> Deviation);
 
 } // namespace gnnc
 

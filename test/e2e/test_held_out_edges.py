@@ -164,3 +164,41 @@ class Reverses(support.TestCase):
         rows = [(u, 1, 0, 1, "train") for u in (0, 2, 3, 4)]
         rows += [(1, u, 0, 1, "test" if u == 3 else "train") for u in (0, 2, 3, 4)]
         self.assertEqual(self.heard("e", rows), 10_101)
+
+
+class Ratings(support.TestCase):
+    def test_a_mirror_shows_only_the_training_labels(self):
+        trainer = support.compile_program("""
+            data {
+              nodes user, nodes item
+              edges rates: user -> item { stars: float, price: float }
+              edges back: item -> user { grade: float, price: float }
+            }
+            model {
+              param w: [1] = 1
+              over back { seen = sum(concat(back.grade, back.price)) }
+              over rates { output known = w * seen[src] + 0 * rates.price }
+              loss (dot(known, [1, 1]) - rates.stars) ^ 2
+            }""")
+        rows = [(0, 0, 1, 1, "train"), (0, 1, 10, 2, "test"), (1, 1, 100, 4, "val")]
+        data = self.tables(
+            rates=edge_table(rows, "stars", "price", "split"),
+            back=edge_table([(v, u, *rest[:2]) for u, v, *rest in rows], "grade", "price"),
+        )
+        known = self.predict(trainer, data, weights={"w": ([1], [1])})["known"]
+        self.assertEqual(known, [[1, 3], [1, 3], [0, 4]])
+
+    def test_new_links_are_predicted_from_every_known_rating(self):
+        trainer = support.compile_program("""
+            data { nodes user, nodes item, edges rates: user -> item { stars: float } }
+            model {
+              param w: [1] = 1
+              over rates { given = sum(rates.stars) }
+              p = pairs(rates, negatives = 0)
+              over p { output score = w * given[dst] }
+              loss (score - p.stars) ^ 2
+            }""")
+        rows = [(0, 0, 1, "train"), (1, 0, 10, "test"), (2, 1, 100, "val")]
+        data = self.tables(rates=edge_table(rows, "stars", "split"))
+        outputs = self.predict(trainer, data, "--top-k", 1, weights={"w": ([1], [1])})
+        self.assertEqual(outputs["score"], [[100], [100], [11]])

@@ -7,7 +7,7 @@ import os
 import random
 import struct
 
-from e2e import leak_tasks, support
+from e2e import leak_links, leak_tasks, support
 
 
 def seeds():
@@ -21,11 +21,13 @@ def bits(values):
 
 
 class HeldOutRows(support.TestCase):
-    def trained(self, trainer, tables, flags, as_store):
+    def trained(self, program, tables, flags, as_store):
         """The bits of the last weights and statistics, and of each epoch's training loss."""
         data = self.tables(f"data{len(list(self.folder.iterdir()))}", **tables)
         if as_store:
-            support.gnnc("import", data, "-o", data := data.with_suffix(".store"))
+            (model := self.folder / "model.gnn").write_text(program)
+            support.gnnc("import", data, "--model", model, "-o", data := data.with_suffix(".store"))
+        trainer = support.compile_program(program)
         run = self.train(trainer, data, "--epochs", 3, "--lr", 0.05, *flags)
         weights = support.read_tensors(run / "last.safetensors")
         return {
@@ -38,9 +40,8 @@ class HeldOutRows(support.TestCase):
         draws = random.Random(f"{generate.__name__} {seed}")
         task = generate(draws)
         flags, as_store = (*task.flags, "--seed", seed), draws.random() < 0.3
-        trainer = support.compile_program(task.program)
         first, same, other = (
-            self.trained(trainer, tables, flags, as_store)
+            self.trained(task.program, tables, flags, as_store)
             for tables in (task.tables, task.held_out_changed, task.training_changed)
         )
         context = f"with {flags} in\n{task.program}"
@@ -50,7 +51,7 @@ class HeldOutRows(support.TestCase):
         self.assertGreater(noticed, {"loss"}, context)
 
     def test_cannot_steer_training(self):
-        for generate in leak_tasks.GENERATORS:
+        for generate in leak_tasks.GENERATORS + leak_links.GENERATORS:
             for seed in seeds():
                 with self.subTest(task=generate.__name__, seed=seed):
                     self.check(generate, seed)

@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import random
+import shutil
 
 from e2e import support
 from e2e.test_links import edge_table, mean_rank
@@ -392,3 +393,51 @@ class Init(support.TestCase):
         done = support.run(support.compile_program(model), "train", *flags)
         self.assertIn("in the order of 'timestamp'", done.stderr)
         self.assertGreater(json.loads(done.stdout)["val_mrr"], 0)
+
+
+class Weights(support.TestCase):
+    UNBOUND = DATED_ORDERS.replace("time = customer.at", "")
+
+    def spent(self, program, run, *flags):
+        data = self.tables(**orders(at=COLUMNS["at"]))
+        return self.predict(support.compile_program(program), data, "--weights", run, *flags)[
+            "spent"
+        ]
+
+    def run_of(self, program, *flags):
+        data = self.tables(**orders(at=COLUMNS["at"]))
+        return self.train(support.compile_program(program), data, "--epochs", 1, *flags)
+
+    def test_they_carry_the_bound_until_a_flag_lifts_it(self):
+        run = self.run_of(self.UNBOUND, "--time", "at")
+        alone = shutil.copy(run / "best.safetensors", self.folder / "alone.safetensors")
+        for weights in (run, alone, self.run_of(self.UNBOUND, "--weights", alone)):
+            self.assertEqual(self.spent(self.UNBOUND, weights), [[1], [4]])
+        self.assertEqual(self.spent(self.UNBOUND, run, "--time", "none"), [[3], [12]])
+
+    def test_a_lifted_bound_stays_lifted_until_a_new_training(self):
+        run = self.run_of(DATED_ORDERS, "--time", "none")
+        self.assertEqual(self.spent(DATED_ORDERS, run), [[3], [12]])
+        again = self.run_of(DATED_ORDERS, "--weights", run)
+        self.assertEqual(self.spent(DATED_ORDERS, again), [[1], [4]])
+
+    def test_a_model_that_cannot_keep_the_bound_is_an_error(self):
+        flags = ("--data", self.tables(**orders(at=COLUMNS["at"])))
+        trainer = support.compile_program(self.UNBOUND.replace("at: time, y", "y"))
+        done = support.run(
+            trainer, "eval", *flags, "--weights", self.run_of(DATED_ORDERS), status=1
+        )
+        self.assertIn("was trained under the time bound 'at'", done.stderr)
+
+    def test_evaluation_makes_the_split_that_training_made(self):
+        tables = orders(at=[99] * 4) | {"customer": {"at": range(20), "y": range(20)}}
+        tables["order"]["amount"] = [0] * 4
+        trainer, data = support.compile_program(self.UNBOUND), self.tables(**tables)
+        losses = []
+        for trained, evaluated in (("at", "none"), ("none", "at")):
+            run = self.train(trainer, data, "--epochs", 1, "--time", trained)
+            flags = ("--data", data, "--weights", run, "--time", evaluated)
+            losses.append(json.loads(support.run(trainer, "eval", *flags).stdout)["test_loss"])
+            self.assertEqual(losses[-1], support.read_log(run)[-1]["test_loss"])
+        self.assertEqual(losses[0], (18**2 + 19**2) / 2)
+        self.assertNotEqual(*losses)

@@ -34,6 +34,7 @@ bool isRead(const plan::Field &Declared, const LoadOptions &Options,
 inline bool readsSplit(const plan::Table &Declared,
                        const LoadOptions &Options) {
   return Options.Labels || Declared.ReadsSplit ||
+         (Declared.Judged && Declared.Kind == plan::TableKind::Edges) ||
          Options.ScoredTable == Declared.Name;
 }
 

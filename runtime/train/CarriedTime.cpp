@@ -1,0 +1,73 @@
+#include "runtime/train/CarriedTime.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/support/RunFiles.h"
+#include "runtime/train/RunFolder.h"
+
+#include <fmt/format.h>
+
+namespace gnnc {
+namespace {
+
+constexpr const char *BoundKey = "gnnc.time";
+constexpr const char *SplitKey = "gnnc.split_time";
+
+/// The last of them counts.
+std::string timeAmong(std::span<const plan::Setting> Settings) {
+  std::string Time;
+  for (const plan::Setting &Each : Settings)
+    if (Each.Key == "time")
+      Time = Each.Value;
+  return Time;
+}
+
+bool isFirstFormat(const WeightsFile &Weights) {
+  const std::string *Version = Weights.metadata(weight_keys::Version);
+  return Version && *Version == "1";
+}
+
+/// Weights of format 1 have their bound in their run folder's settings.
+std::string boundOf(const WeightsFile &Weights) {
+  if (const std::string *Bound = Weights.metadata(BoundKey))
+    return *Bound;
+  const std::filesystem::path Path = Weights.name();
+  if (!isFirstFormat(Weights) ||
+      std::ranges::count(run_files::All, Path.filename().string()) == 0)
+    return {};
+  std::optional<RunFlags> Run = RunFolder::flagsOf(Path.parent_path());
+  return Run ? timeAmong(Run->Settings) : "";
+}
+
+} // namespace
+
+void recordTime(const Settings &Chosen, const SessionOptions &Options,
+                TensorMetadata &Metadata) {
+  if (!timeAmong(Chosen.Spelled).empty())
+    Metadata[BoundKey] = Options.Time.empty() ? "none" : Options.Time;
+  Metadata[SplitKey] = Options.SplitTime;
+}
+
+void addCarriedTime(const plan::Plan &Plan, const WeightsFile &Weights,
+                    bool TrainsAnew, std::vector<plan::Setting> &Flags) {
+  if (!timeAmong(Flags).empty())
+    return;
+  const std::string Bound = boundOf(Weights);
+  if (Bound.empty() || (TrainsAnew && Bound == "none"))
+    return;
+  if (!findTimeField(Plan, Bound))
+    throw Error(fmt::format(
+        "{} was trained under the time bound {}, which is no time field of "
+        "this model's first loss's set; declare it, or choose another bound or "
+        "none with --time",
+        Weights.name(), quote(Bound)));
+  Flags.push_back({"time", "", Bound});
+}
+
+std::string carriedSplitTime(const WeightsFile &Weights,
+                             const std::string &Bound) {
+  if (const std::string *Field = Weights.metadata(SplitKey))
+    return *Field;
+  return isFirstFormat(Weights) ? "" : Bound;
+}
+
+} // namespace gnnc
