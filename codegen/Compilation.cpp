@@ -137,7 +137,8 @@ private:
 
   void describeResults() {
     Model.walk([&](gnn::LossOp Op) {
-      Plan.Losses.push_back({Tables.set(gnn::commonSet(Op->getOperands()))});
+      Plan.Losses.push_back({Tables.set(gnn::commonSet(Op->getOperands())),
+                             gnn::splatOf(Op.getWeight()) == 0});
     });
     Model.walk([&](gnn::MetricOp Op) {
       Plan.Metrics.push_back({Op.getName().str(), Op.getFunction().str(),

@@ -1,6 +1,8 @@
 #include "codegen/EmitPrograms.h"
 
+#include "codegen/Formulas.h"
 #include "codegen/Places.h"
+#include "codegen/kernel/Arithmetic.h"
 #include "codegen/kernel/Kernels.h"
 #include "passes/Passes.h"
 #include "passes/support/Chains.h"
@@ -132,6 +134,7 @@ public:
       : Library(Library), Tables(Tables), Out(Out) {}
 
   void run(ProgramOp Program) {
+    Trains = hasResult(Program, ResultKind::Loss);
     for (ResultOp Result : Program.getOps<ResultOp>())
       bindDestination(Result);
     auto Kernels = llvm::to_vector(Program.getOps<KernelOp>());
@@ -245,9 +248,13 @@ private:
     Launch.Arithmetic = arithmeticOf(Kernel, Tables);
     for (const Argument &A : Compiled.Arguments)
       Launch.Buffers.push_back(bufferOf(A, Kernel));
+    Launch.FlushesSubnormals = mayFlushSubnormals(Kernel);
     Out.Steps.push_back(Launch);
-
+    size_t Number = Out.Steps.size() - 1;
     addSums(Kernel, Compiled, Launch);
+    if (Trains)
+      Out.Steps[Number].Formula =
+          formulaOf(Kernel, Tables, [&](Value V) { return bufferOf(V); });
   }
 
   /// One step adds up all of a kernel's partial sums.
@@ -273,9 +280,16 @@ private:
     static_assert(static_cast<int>(ResultKind::Output) ==
                       static_cast<int>(plan::ResultKind::Output),
                   "the two lists start alike");
+    Value V = Result.getValue();
+    if (Result.getKind() == ResultKind::Failures)
+      Out.Requirements.push_back({Result.getName().str(),
+                                  placeWithCall(Result.getLoc()), bufferOf(V)});
+    if (Result.getKind() == ResultKind::Witness) {
+      Out.Requirements.back().Witness = bufferOf(V);
+      Out.Requirements.back().Set = Tables.set(setOf(V));
+    }
     if (Result.getKind() > ResultKind::Output)
       return;
-    Value V = Result.getValue();
     Out.Results.push_back({static_cast<plan::ResultKind>(Result.getKind()),
                            Result.getName().str(), bufferOf(V),
                            Tables.set(setOf(V)), shapeOf(V).vec()});
@@ -284,6 +298,7 @@ private:
   KernelLibrary &Library;
   PlanTables &Tables;
   plan::Program &Out;
+  bool Trains = false;
   llvm::DenseMap<Value, int> Buffers;
   std::map<std::tuple<BufferKind, int, int, int, int>, int> Structures;
 };

@@ -29,11 +29,26 @@ static std::string summarize(Operation &Op) {
   return Text;
 }
 
+/// The requirements, and what only they use. They change no number, so a run
+/// can resume with others.
+static llvm::DenseSet<Operation *> checksOf(ModelOp Model) {
+  llvm::DenseSet<Operation *> Checks;
+  auto IsCheck = [&](Operation *Op) { return Checks.contains(Op); };
+  for (Operation &Op : llvm::reverse(*Model.getBody()))
+    if (llvm::isa<RequireOp>(Op) ||
+        (!Op.use_empty() && llvm::all_of(Op.getUsers(), IsCheck)))
+      Checks.insert(&Op);
+  return Checks;
+}
+
 std::vector<plan::Operation> codegen::outlineOf(mlir::ModuleOp Module) {
   std::vector<plan::Operation> Outline;
   llvm::DenseMap<Value, size_t> Numbers;
   for (ModelOp Model : Module.getOps<ModelOp>()) {
+    llvm::DenseSet<Operation *> Checks = checksOf(Model);
     for (Operation &Op : *Model.getBody()) {
+      if (Checks.contains(&Op))
+        continue;
       std::string Text;
       llvm::raw_string_ostream Out(Text);
       Out << Op.getName() << Op.getAttrDictionary();

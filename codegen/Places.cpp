@@ -11,6 +11,19 @@ std::string codegen::nameOf(Location Loc) {
   return Name ? Name.getName().str() : "";
 }
 
+std::string codegen::placeWithCall(Location Loc) {
+  std::string Inner = placeOf(Loc), Outer;
+  for (auto Call = Loc->findInstanceOf<CallSiteLoc>(); Call;
+       Call = Call.getCaller()->findInstanceOf<CallSiteLoc>())
+    Outer = placeOf(Call.getCaller());
+  return Outer.empty() ? Inner : Inner + " (called from " + Outer + ")";
+}
+
+bool codegen::isOfGradient(Location Loc) {
+  std::string Name = nameOf(Loc);
+  return Name == "gradient" || Name.starts_with("gradient of ");
+}
+
 std::vector<std::string> codegen::placesOf(KernelOp Kernel) {
   std::map<std::pair<StringRef, unsigned>, std::string> Sorted;
   for (Operation &Op : Kernel.getBody()->without_terminator()) {

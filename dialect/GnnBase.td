@@ -52,19 +52,23 @@ def Gnn_MapKind : Gnn_Enum<"MapKind", [
 def Gnn_Reducer : Gnn_Enum<"Reducer", [
   ["Sum", "sum"], ["Max", "max"], ["Min", "min"]]>;
 
-// Sorted by the number of operands.
+// A checkpoint knows its model by a hash of these numbers, so new cases go last.
 def Gnn_Fn : Gnn_Enum<"Fn", [
   ["Neg", "neg"], ["Abs", "abs"], ["Exp", "exp"], ["Log", "log"],
   ["Sqrt", "sqrt"], ["Rsqrt", "rsqrt"], ["Sin", "sin"], ["Cos", "cos"],
   ["Tanh", "tanh"], ["Sigmoid", "sigmoid"], ["Relu", "relu"], ["Elu", "elu"],
-  ["Gelu", "gelu"], ["Silu", "silu"], ["Softplus", "softplus"], ["Erf", "erf"],
-  ["StopGradient", "stop_gradient"], ["Finite", "finite"],
+  ["Gelu", "gelu"], ["Silu", "silu"], ["Softplus", "softplus"],
+  ["Log1p", "log1p"], ["StopGradient", "stop_gradient"], ["Finite", "finite"],
   ["Add", "add"], ["Sub", "sub"], ["Mul", "mul"], ["Div", "div"],
   ["Pow", "pow"], ["Maximum", "maximum"], ["Minimum", "minimum"],
   ["LeakyRelu", "leaky_relu"], ["ExpDiff", "exp_diff"], ["Chain", "chain"],
   ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"], ["Eq", "eq"],
   ["Ne", "ne"],
-  ["Where", "where"]]>;
+  ["Where", "where"],
+  ["SigmoidSlope", "sigmoid_slope"], ["SiluSlope", "silu_slope"],
+  ["GeluSlope", "gelu_slope"], ["DivSlope", "div_slope"],
+  ["BaseSlope", "base_slope"], ["ExponentSlope", "exponent_slope"],
+  ["ExpSub", "exp_sub"], ["Surrogate", "surrogate"]]>;
 
 def Gnn_InputKind : Gnn_Enum<"InputKind", [
   ["TrainMask", "train_mask"], ["LossScale", "loss_scale"],
@@ -74,7 +78,8 @@ def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
   ["Loss", "loss"], ["LossSum", "loss_sum"], ["LossWeight", "loss_weight"],
   ["MetricPrediction", "metric_prediction"], ["MetricTarget", "metric_target"],
   ["Output", "output"], ["Gradient", "gradient"],
-  ["NextStatistic", "next_statistic"]]>;
+  ["NextStatistic", "next_statistic"], ["Failures", "failures"],
+  ["Witness", "witness"]]>;
 
 def Gnn_Schedule : Gnn_Enum<"Schedule", [
   ["Rows", "rows"], ["Dense", "dense"], ["Elements", "elements"]]>;

@@ -177,10 +177,15 @@ def Gnn_ApplyOp : Gnn_ValueOp<"apply", "$fn $inputs"> {
     Shapes broadcast from the right, and shared operands mix with any one set.
     The functions are the language's, and:
 
-    - `erf`.
+    - `log1p x` is `log(1 + x)`.
     - `finite x` is `x`, or 0 for an infinity or NaN.
     - `exp_diff a, b` is `exp(a - b)`, or 0 where `a` is minus infinity.
+    - `exp_sub a, b` is `exp(a - b)` with the difference not rounded, where a
+      finite `a` is at most `b`.
     - `chain g, d` is `g * d`, or 0 where `g` is 0.
+    - `surrogate a, b` has the value of `a` and the gradient of `b`.
+    - `sigmoid_slope`, `silu_slope` and `gelu_slope` are derivatives. So are
+      `div_slope`, in the divisor, and `base_slope` and `exponent_slope`, of `pow`.
 
     `maximum`, `minimum` and `relu` pass a NaN on. Tied operands of `maximum`
     and `minimum` take half the gradient each. At 0, `relu` and `abs` have slope
@@ -338,6 +343,25 @@ def Gnn_LossOp : Gnn_Op<"loss", [HasParent<"ModelOp">]> {
   let assemblyFormat = [{
     $value `,` $weight attr-dict `:` qualified(type($value)) `,`
     qualified(type($weight))
+  }];
+  let hasVerifier = 1;
+}
+
+def Gnn_RequireOp : Gnn_Op<"require", [HasParent<"ModelOp">]> {
+  let summary = "Stops any command that finds a condition to be 0";
+  let description = [{
+    The error has the message and the row, and `shown` there if it is given.
+
+    ```mlir
+    gnn.require "it is negative" %ok, %v
+        : !gnn.rows<#item, 1xf32>, !gnn.rows<#item, 1xf32>
+    ```
+  }];
+  let arguments = (ins StrAttr:$message, Gnn_RowsType:$condition,
+                       Optional<Gnn_RowsType>:$shown);
+  let assemblyFormat = [{
+    $message $condition (`,` $shown^)? attr-dict `:`
+    qualified(type($condition)) (`,` qualified(type($shown))^)?
   }];
   let hasVerifier = 1;
 }

@@ -36,7 +36,8 @@ SetAttr gnn::commonSet(ValueRange Values) {
 unsigned gnn::operandCount(Fn Function) {
   if (Function == Fn::Where)
     return 3;
-  return Function < Fn::Add ? 1 : 2;
+  bool IsUnarySlope = Function >= Fn::SigmoidSlope && Function <= Fn::GeluSlope;
+  return Function < Fn::Add || IsUnarySlope ? 1 : 2;
 }
 
 std::optional<double> gnn::splatOf(Value V) {
@@ -282,6 +283,12 @@ LogicalResult LossOp::verify() {
   return success();
 }
 
+LogicalResult RequireOp::verify() {
+  if (getShown() && getShown().getType() != getCondition().getType())
+    return emitOpError("shows a value of another type than its condition");
+  return success();
+}
+
 LogicalResult MetricOp::verify() {
   return expect(*this, getTarget(), setOf(getPrediction()),
                 shapeOf(getTarget()));
@@ -347,9 +354,9 @@ bool gnn::isDifferentiable(mlir::OpOperand &Operand) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Operand.getOwner());
   if (!Apply)
     return true;
-  if (Apply.getFn() == Fn::Where)
+  if (Apply.getFn() == Fn::Where || Apply.getFn() == Fn::Surrogate)
     return Operand.getOperandNumber() > 0;
-  return Apply.getFn() != Fn::StopGradient && Apply.getFn() < Fn::Lt;
+  return Apply.getFn() != Fn::StopGradient && !isComparison(Apply.getFn());
 }
 
 Value gnn::yielded(mlir::OpResult Result) {

@@ -48,6 +48,10 @@ SetAttr commonSet(mlir::ValueRange Values);
 
 unsigned operandCount(Fn Function);
 
+inline bool isComparison(Fn Function) {
+  return Function >= Fn::Lt && Function <= Fn::Ne;
+}
+
 /// The number that every element of `V` is known to be.
 std::optional<double> splatOf(Value V);
 

@@ -11,6 +11,7 @@ namespace gnnc::gnn {
 void assignHops(ModelOp Model);
 void formPrograms(ModelOp Model);
 
+void stabilize(ProgramOp Program);
 void expandSoftmax(ProgramOp Program);
 void simplify(ProgramOp Program);
 void hoistNodeWork(ProgramOp Program);

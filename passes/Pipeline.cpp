@@ -31,6 +31,8 @@ static constexpr PassInfo AssignHops = {
 static constexpr PassInfo FormPrograms = {
     "form-programs", "Make the training, evaluation and prediction programs",
     false, onEach<ModelOp, formPrograms>};
+static constexpr PassInfo Stabilize = required<stabilize>(
+    "stabilize", "Take logarithms of exponentials without making those");
 static constexpr PassInfo ExpandSoftmax = required<expandSoftmax>(
     "expand-softmax", "Write edge softmax as a maximum and a sum");
 static constexpr PassInfo Simplify =
@@ -73,6 +75,8 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       // Each reducer and count must still stand where the user wrote it.
       &AssignHops,
       &FormPrograms,
+      // It knows a formula only as the frontend wrote it.
+      &Stabilize,
       // Expanded, a softmax's divisor is a factor that can leave a sum.
       &ExpandSoftmax,
       &Simplify,

@@ -6,19 +6,12 @@
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
-#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
-#include "mlir/Dialect/UB/IR/UBOps.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace gnnc;
@@ -31,27 +24,11 @@ void codegen::prepareBackend(MLIRContext &Context) {
   // Loading a dialect is not safe once other threads use the context.
   for (StringRef Name : {"nvvm", "llvm"})
     Context.getOrLoadDialect(Name);
-  Context.loadDialect<cf::ControlFlowDialect, ub::UBDialect,
-                      vector::VectorDialect>();
+  Context.loadDialect<cf::ControlFlowDialect>();
   llvm::InitializeAllTargetInfos();
   llvm::InitializeAllTargets();
   llvm::InitializeAllTargetMCs();
   llvm::InitializeAllAsmPrinters();
-}
-
-/// Writes `log` and its kin out inline, so kernels need no libm or libdevice.
-static LogicalResult expandMath(ModuleOp Module) {
-  SmallVector<Operation *> Ops;
-  Module.walk([&](Operation *Op) {
-    if (isa<math::MathDialect>(Op->getDialect()))
-      Ops.push_back(Op);
-  });
-  RewritePatternSet Patterns(Module.getContext());
-  populateMathPolynomialApproximationPatterns(Patterns,
-                                              [](StringRef) { return true; });
-  GreedyRewriteConfig Config;
-  Config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
-  return applyOpPatternsGreedily(Ops, std::move(Patterns), Config);
 }
 
 static LogicalResult convert(ModuleOp Module) {
@@ -62,15 +39,12 @@ static LogicalResult convert(ModuleOp Module) {
   cf::populateControlFlowToLLVMConversionPatterns(Types, Patterns);
   arith::populateArithToLLVMConversionPatterns(Types, Patterns);
   populateMathToLLVMConversionPatterns(Types, Patterns);
-  populateVectorToLLVMConversionPatterns(Types, Patterns);
-  ub::populateUBToLLVMConversionPatterns(Types, Patterns);
   return applyPartialConversion(Module, LLVMConversionTarget(*Context),
                                 std::move(Patterns));
 }
 
 llvm::Error codegen::lowerToLlvmDialect(ModuleOp Module) {
-  if (failed(verify(Module)) || failed(expandMath(Module)) ||
-      failed(convert(Module)))
+  if (failed(verify(Module)) || failed(convert(Module)))
     return llvm::createStringError(
         "internal error: a kernel cannot be lowered");
   return llvm::Error::success();

@@ -1,29 +1,20 @@
 #include "codegen/kernel/Arithmetic.h"
 
+#include "codegen/kernel/Activations.h"
+#include "codegen/kernel/Elementary.h"
 #include "runtime/abi/gnnc_abi.h"
-
-#include <limits>
-#include <numbers>
 
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
 
-static constexpr double Infinity = std::numeric_limits<double>::infinity();
-
-static Val numberLike(Val X, double Number) {
-  return X.Owner->constant(X.type(), Number);
-}
-
-static Val power(Target &T, Val Base, Val Exponent) {
-  Code &C = T.code();
-  Val Size = T.exp(Exponent * C.math(MathFn::Log, C.math(MathFn::Abs, Base)));
-  auto IsWhole = [&](Val X) { return equal(C.math(MathFn::Floor, X), X); };
-  Val OfNegative = C.select(
-      IsWhole(Exponent), C.select(IsWhole(Exponent * 0.5), Size, 0 - Size),
-      numberLike(Base, std::numeric_limits<double>::quiet_NaN()));
-  return C.select(equal(Exponent, 0), numberLike(Base, 1),
-                  C.select(Base < 0, OfNegative, Size));
+/// -A / B^2.
+static Val divisionSlope(Val A, Val B) {
+  // A subnormal first quotient would have too few digits for the second.
+  Code &C = *A.Owner;
+  Val Lifts = (absolute(A) < 0x1p-126) & (absolute(B) > 0x1p-24);
+  Val Slope = C.select(Lifts, A * -0x1p24, -0.0 - A) / B / B;
+  return C.select(Lifts, Slope * 0x1p-24, Slope);
 }
 
 static Val emitUnary(Target &T, Fn Function, Val X) {
@@ -33,41 +24,43 @@ static Val emitUnary(Target &T, Fn Function, Val X) {
   case Fn::Neg:
     return -0.0 - X;
   case Fn::Abs:
-    return C.math(MathFn::Abs, X);
+    return absolute(X);
   case Fn::Exp:
-    return T.exp(X);
+    return Exponential(X).value();
   case Fn::Log:
-    return C.math(MathFn::Log, X);
+    return logarithm(X);
+  case Fn::Log1p:
+    return logOfOnePlus(X);
   case Fn::Sqrt:
     return C.math(MathFn::Sqrt, X);
   case Fn::Rsqrt:
     return 1 / C.math(MathFn::Sqrt, X);
   case Fn::Sin:
-    return C.math(MathFn::Sin, X);
+    return sine(T, X, 0);
   case Fn::Cos:
-    return C.math(MathFn::Cos, X);
+    return sine(T, X, 1);
   case Fn::Tanh:
-    return C.math(MathFn::Tanh, X);
-  case Fn::Erf:
-    return C.math(MathFn::Erf, X);
+    return hyperbolicTangent(X);
   case Fn::Sigmoid:
-    return 1 / (1 + T.exp(Zero - X));
+    return sigmoid(X);
+  case Fn::SigmoidSlope:
+    return sigmoidSlope(X);
   case Fn::Relu:
     return C.max(Zero, X);
-  case Fn::Elu: {
-    // Near 0, exp(x) - 1 would lose its digits.
-    Val Series = X + X * X * (0.5 + X * (1.0 / 6 + X * (1.0 / 24)));
-    return C.select(X > 0, X, C.select(X > -0.05, Series, T.exp(X) - 1));
-  }
+  case Fn::Elu:
+    return elu(X);
   case Fn::Gelu:
-    return 0.5 * X * (1 + C.math(MathFn::Erf, X * (1 / std::numbers::sqrt2)));
+    return gelu(X);
+  case Fn::GeluSlope:
+    return geluSlope(X);
   case Fn::Silu:
-    return X / (1 + T.exp(Zero - X));
+    return silu(X);
+  case Fn::SiluSlope:
+    return siluSlope(X);
   case Fn::Softplus:
-    return C.max(Zero, X) +
-           C.math(MathFn::Log1p, T.exp(Zero - C.math(MathFn::Abs, X)));
+    return softplus(X);
   case Fn::Finite:
-    return C.select(C.math(MathFn::Abs, X) < Infinity, X, Zero);
+    return C.select(absolute(X) < Infinity, X, Zero);
   default:
     return X;
   }
@@ -105,7 +98,13 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
   case Fn::Div:
     return A / B;
   case Fn::Pow:
-    return power(T, A, B);
+    return power(A, B);
+  case Fn::DivSlope:
+    return divisionSlope(A, B);
+  case Fn::BaseSlope:
+    return powerSlopeInBase(A, B);
+  case Fn::ExponentSlope:
+    return powerSlopeInExponent(A, B);
   case Fn::Maximum:
     return combine(Reducer::Max, B, A);
   case Fn::Minimum:
@@ -113,7 +112,9 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
   case Fn::LeakyRelu:
     return C.select(A > 0, A, A * B);
   case Fn::ExpDiff:
-    return C.select(equal(A, -Infinity), Zero, T.exp(A - B));
+    return C.select(equal(A, -Infinity), Zero, expOfScore(T, A - B));
+  case Fn::ExpSub:
+    return expOfDifference(A, B);
   case Fn::Chain:
     return C.select(equal(A, 0), Zero, A * B);
   case Fn::Where:
@@ -121,6 +122,28 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
   default:
     return C.select(compare(Function, A, B), numberLike(A, 1), Zero);
   }
+}
+
+bool codegen::isElementary(Fn Function) {
+  return llvm::is_contained(
+      {Fn::Exp,       Fn::Log,          Fn::Log1p,         Fn::Sqrt,
+       Fn::Rsqrt,     Fn::Sin,          Fn::Cos,           Fn::Tanh,
+       Fn::Sigmoid,   Fn::SigmoidSlope, Fn::Elu,           Fn::Gelu,
+       Fn::GeluSlope, Fn::Silu,         Fn::SiluSlope,     Fn::Softplus,
+       Fn::Pow,       Fn::BaseSlope,    Fn::ExponentSlope, Fn::ExpSub},
+      Function);
+}
+
+bool codegen::mayFlushSubnormals(KernelOp Kernel) {
+  bool Gains = false;
+  for (Operation &Op : *Kernel.getBody()) {
+    auto Apply = llvm::dyn_cast<ApplyOp>(Op);
+    if (Apply && isElementary(Apply.getFn()))
+      return false;
+    Gains |= Apply ? Apply.getFn() == Fn::ExpDiff
+                   : llvm::isa<ProductOp, OuterSumOp, SoftmaxSumOp>(Op);
+  }
+  return Gains;
 }
 
 double codegen::identityOf(Reducer Kind) {

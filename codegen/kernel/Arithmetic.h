@@ -9,6 +9,14 @@ namespace gnnc::codegen {
 
 Val emitFunction(Target &T, gnn::Fn Function, llvm::ArrayRef<Val> In);
 
+/// Whether it takes a root or a series, and is accurate for every f32.
+bool isElementary(gnn::Fn Function);
+
+/// Whether a CPU may take subnormal numbers for 0 in this kernel. Matrix
+/// products and attention make many, and some processors take a hundred cycles
+/// over each.
+bool mayFlushSubnormals(gnn::KernelOp Kernel);
+
 double identityOf(gnn::Reducer Kind);
 /// Whether `New` replaces `Best` in a maximum or minimum. A NaN always does.
 Val beats(gnn::Reducer Kind, Val New, Val Best);

@@ -5,6 +5,7 @@
 #define GNNC_CODEGEN_KERNEL_INDEXING_H
 
 #include "dialect/GnnOps.h"
+#include "runtime/abi/Formula.h"
 
 namespace gnnc::codegen {
 
@@ -28,6 +29,11 @@ public:
       if (Size > 1 && Stride)
         Result = Result + Element / Own % Size * Stride;
     return Result;
+  }
+
+  /// The same function, for the runtime.
+  plan::Access access() const {
+    return {gnn::ShapeRef(Dims).vec(), gnn::ShapeRef(Strides).vec(), Offset};
   }
 
   static gnn::Shape stridesOf(gnn::ShapeRef Dims);

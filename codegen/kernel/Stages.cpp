@@ -1,5 +1,6 @@
 #include "codegen/kernel/Stages.h"
 
+#include "codegen/kernel/Arithmetic.h"
 #include "passes/support/Chains.h"
 #include "passes/support/Rewriting.h"
 
@@ -17,11 +18,7 @@ static bool takesLong(Operation &Op) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
   if (!Apply)
     return isa<MaskOp>(Op) || sumsTerms(Op);
-  return llvm::is_contained({Fn::Exp, Fn::Log, Fn::Sqrt, Fn::Rsqrt, Fn::Sin,
-                             Fn::Cos, Fn::Tanh, Fn::Sigmoid, Fn::Elu, Fn::Gelu,
-                             Fn::Silu, Fn::Softplus, Fn::Erf, Fn::Pow,
-                             Fn::ExpDiff},
-                            Apply.getFn());
+  return isElementary(Apply.getFn()) || Apply.getFn() == Fn::ExpDiff;
 }
 
 bool codegen::isAppliedAcrossEdges(Operation &Op, SetAttr Edges) {

@@ -255,20 +255,6 @@ Val Code::math(MathFn Function, Val X) {
     return wrap(math::AbsFOp::create(B, X.Ir));
   case MathFn::Sqrt:
     return wrap(math::SqrtOp::create(B, X.Ir));
-  case MathFn::Floor:
-    return wrap(math::FloorOp::create(B, X.Ir));
-  case MathFn::Log:
-    return wrap(math::LogOp::create(B, X.Ir));
-  case MathFn::Log1p:
-    return wrap(math::Log1pOp::create(B, X.Ir));
-  case MathFn::Tanh:
-    return wrap(math::TanhOp::create(B, X.Ir));
-  case MathFn::Erf:
-    return wrap(math::ErfOp::create(B, X.Ir));
-  case MathFn::Sin:
-    return wrap(math::SinOp::create(B, X.Ir));
-  case MathFn::Cos:
-    return wrap(math::CosOp::create(B, X.Ir));
   case MathFn::Exp2:
     return wrap(math::Exp2Op::create(B, X.Ir));
   case MathFn::LeadingZeros:

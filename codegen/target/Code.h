@@ -42,17 +42,10 @@ enum class Operator : uint8_t {
   NotEqual,
 };
 
-/// The functions that MLIR expands inline.
+/// The functions that are single instructions. Only a GPU has `Exp2`.
 enum class MathFn : uint8_t {
   Abs,
   Sqrt,
-  Floor,
-  Log,
-  Log1p,
-  Tanh,
-  Erf,
-  Sin,
-  Cos,
   Exp2,
   LeadingZeros,
   TrailingZeros,

@@ -6,7 +6,6 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
-#include <numbers>
 #include <numeric>
 
 using namespace gnnc;
@@ -108,26 +107,6 @@ public:
     Val Rounded = Bits + 0x7fff + ((Bits >> 16) & 1);
     Bits = C.select(differs(X, X), Bits | 0x400000, Rounded);
     return C.bitcast(C.convert(Bits >> 16, B.getI16Type()), Element);
-  }
-
-  /// exp(x) = 2^n exp(r), with |r| at most ln(2) / 2, where the series to r^6
-  /// is within 2e-7. Results below 2^-125 are 0.
-  Val exp(Val X) override {
-    constexpr double Ln2High = 0.693359375;
-    // Adding this leaves a rounded whole number in the low bits.
-    constexpr double Rounder = 0x1.8p23;
-    mlir::Builder &B = C.builder();
-    X = C.min(C.constant(X.type(), 89.1),
-              C.max(C.constant(X.type(), -87.4), X));
-    Val Shifted = X * std::numbers::log2e + Rounder;
-    Val N = Shifted - Rounder;
-    Val R = X - N * Ln2High - N * (std::numbers::ln2 - Ln2High);
-    // The series is doubled and the power halved, so that n = 128 fits.
-    Val Series = C.constant(X.type(), 2.0 / 720);
-    for (double Factorial : {120, 24, 6, 2, 1, 1})
-      Series = Series * R + 2 / Factorial;
-    Val Power = (C.bitcast(Shifted, B.getI32Type()) + 126) << 23;
-    return Series * C.bitcast(Power, B.getF32Type());
   }
 
   Val tileScratch(int64_t Bytes) override {

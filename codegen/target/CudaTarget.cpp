@@ -6,7 +6,6 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
-#include <numbers>
 #include <numeric>
 
 using namespace gnnc;
@@ -121,10 +120,6 @@ public:
       C.when(isUsed(Written), Write);
     else
       Write();
-  }
-
-  Val exp(Val X) override {
-    return C.math(MathFn::Exp2, X * std::numbers::log2e);
   }
 
   unsigned memorySpace() const override { return GlobalSpace; }

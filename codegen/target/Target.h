@@ -140,7 +140,6 @@ public:
   /// Converts between the types of memory and of arithmetic.
   Val widen(Val X);
   virtual Val narrow(Val X, mlir::Type Element);
-  virtual Val exp(Val X) = 0;
 
   /// The address space of buffers.
   virtual unsigned memorySpace() const { return 0; }

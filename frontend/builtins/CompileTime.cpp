@@ -1,7 +1,8 @@
-// The functions that only ever run at compile time.
+// The functions that run at compile time, and `require`, which does if it can.
 
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Operands.h"
+#include "frontend/check/Sets.h"
 #include "frontend/syntax/Limits.h"
 
 #include <cmath>
@@ -39,16 +40,36 @@ Term append(Context &Ctx, Arguments Given) {
   return makeList(Ctx, std::move(Items));
 }
 
+/// A condition on values that only a run has.
+Term requireOfRows(Context &Ctx, Arguments Given, const std::string &Text) {
+  const Term &Shown = Given[2].is<Nothing>() ? Given[0] : Given[2];
+  const auto Inputs = align(Ctx, {Given[0], categoryNumber(Ctx, Shown)});
+  const auto Dims = Inputs ? broadcastAll(Ctx, Inputs->Terms) : std::nullopt;
+  if (!Inputs || !Dims)
+    return {};
+  gnn::Builder &B = Ctx.builder();
+  const auto Spread = [&](mlir::Value Rows) {
+    return B.broadcast(Rows, Inputs->Where.Set, *Dims);
+  };
+  const mlir::Value Condition = Spread(Inputs->Rows[0]);
+  gnn::RequireOp::create(B, Text, Condition,
+                         Given[2].is<Nothing>() ? mlir::Value()
+                                                : Spread(Inputs->Rows[1]));
+  return {Nothing{}};
+}
+
 Term require(Context &Ctx, Arguments Given) {
-  const auto Condition = toNumber(Ctx, Given[0]);
   const auto *Text = Given[1].as<std::string>();
-  if (!Text)
+  if (!Text) {
     Ctx.mismatch(Given[1], "a message in quotes");
-  else if (Condition == 0)
+    return {};
+  }
+  if (Given[0].is<Tensor>() && Ctx.frame().InModel)
+    return requireOfRows(Ctx, Given, *Text);
+  const auto Condition = toNumber(Ctx, Given[0]);
+  if (Condition == 0)
     Ctx.error(Ctx.Here, *Text);
-  else if (Condition)
-    return {Nothing{}};
-  return {};
+  return Condition.value_or(0) != 0 ? Term{Nothing{}} : Term();
 }
 
 Term setOfValue(Context &Ctx, Arguments Given) {
@@ -92,7 +113,7 @@ void addCompileTimeBuiltins(BuiltinTable &Table) {
   Table["len"] = {"list", length};
   Table["append"] = {"list item", append};
   Table["floor"] = {"v", floorOf};
-  Table["require"] = {"condition message", require};
+  Table["require"] = {"condition message shown?", require};
   Table["set_of"] = {"v", setOfValue};
   Table["source"] = {"g*", endSet<&Domain::source>};
   Table["destination"] = {"g*", endSet<&Domain::destination>};

@@ -2,10 +2,11 @@
 
 #include "frontend/builtins/Builtins.h"
 
+#include "runtime/abi/Functions.h"
+
 #include "llvm/Support/CheckedArithmetic.h"
 
 #include <cmath>
-#include <numbers>
 
 namespace gnnc::frontend {
 namespace {
@@ -78,59 +79,6 @@ Exact foldIntegers(Fn Function, int64_t A, int64_t B) {
   }
 }
 
-std::optional<double> foldReals(Fn Function, double A, double B) {
-  switch (Function) {
-  case Fn::Neg:
-    return -A;
-  case Fn::Abs:
-    return std::abs(A);
-  case Fn::Exp:
-    return std::exp(A);
-  case Fn::Log:
-    return std::log(A);
-  case Fn::Sqrt:
-    return std::sqrt(A);
-  case Fn::Rsqrt:
-    return 1 / std::sqrt(A);
-  case Fn::Sin:
-    return std::sin(A);
-  case Fn::Cos:
-    return std::cos(A);
-  case Fn::Tanh:
-    return std::tanh(A);
-  case Fn::Sigmoid:
-    return 1 / (1 + std::exp(-A));
-  case Fn::Relu:
-    return A < 0 ? 0 : A;
-  case Fn::Elu:
-    return A > 0 ? A : std::expm1(A);
-  case Fn::Gelu:
-    return A * std::erfc(-A / std::numbers::sqrt2) / 2;
-  case Fn::Silu:
-    return A / (1 + std::exp(-A));
-  case Fn::Softplus:
-    return std::max(A, 0.0) + std::log1p(std::exp(-std::abs(A)));
-  case Fn::Add:
-    return A + B;
-  case Fn::Sub:
-    return A - B;
-  case Fn::Mul:
-    return A * B;
-  case Fn::Div:
-    return A / B;
-  case Fn::Pow:
-    return std::pow(A, B);
-  case Fn::Maximum:
-    return A > B || std::isnan(A) ? A : B;
-  case Fn::Minimum:
-    return A < B || std::isnan(A) ? A : B;
-  case Fn::LeakyRelu:
-    return A > 0 ? A : A * B;
-  default:
-    return std::nullopt;
-  }
-}
-
 } // namespace
 
 std::optional<Term> foldNumbers(Fn Function, Arguments Operands) {
@@ -147,8 +95,8 @@ std::optional<Term> foldNumbers(Fn Function, Arguments Operands) {
       return Term{*Result};
   if (const Exact Truth = compare(Function, X, Y))
     return Term{*Truth};
-  if (const auto Result = foldReals(Function, X, Y))
-    return Term{*Result};
+  if (const auto Real = plan::findFunction(gnn::stringifyFn(Function)))
+    return Term{Real({X, Y})};
   return std::nullopt;
 }
 

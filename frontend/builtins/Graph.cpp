@@ -221,6 +221,15 @@ void addGraphBuiltins(BuiltinTable &Table) {
       [](gnn::Builder &B, mlir::Value V, MapAttr Map) {
         return B.softmax(V, Map);
       });
+  // The pass `stabilize` sees to it that no weight is rounded on the way.
+  Table["log_softmax"] = combiner(
+      "log_softmax",
+      [](gnn::Builder &B, mlir::Value V, int64_t Axis) {
+        return B.apply(gnn::Fn::Log, B.softmaxAlong(V, Axis));
+      },
+      [](gnn::Builder &B, mlir::Value V, MapAttr Map) {
+        return B.apply(gnn::Fn::Log, B.softmax(V, Map));
+      });
 }
 
 } // namespace gnnc::frontend

@@ -5,8 +5,23 @@
 #include "frontend/check/Operands.h"
 #include "frontend/check/Sets.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace gnnc::frontend {
 namespace {
+
+/// Whether it is the same for every row, and made from no parameter.
+bool isConstant(mlir::Value Rows) {
+  llvm::SetVector<mlir::Value> Sources;
+  Sources.insert(Rows);
+  for (size_t I = 0; I < Sources.size(); ++I) {
+    mlir::Operation *Op = Sources[I].getDefiningOp();
+    if (gnn::setOf(Sources[I]) || llvm::isa<gnn::ParamOp>(Op))
+      return false;
+    Sources.insert_range(Op->getOperands());
+  }
+  return true;
+}
 
 Term dropout(Context &Ctx, Arguments Given) {
   Term Value = toTensor(Ctx, Given[0]);
@@ -19,6 +34,18 @@ Term dropout(Context &Ctx, Arguments Given) {
   }
   if (*Rate == 0)
     return Value;
+  if (isConstant(Value.rows())) {
+    const std::string Constant = Ctx.sample(Given[0]);
+    Diagnostic &D = Ctx.error(
+        Given[0].At,
+        "`dropout` of a constant would draw once for the whole graph");
+    if (Given[0].From.isValid() && Given[0].From != Given[0].At)
+      D.note(Given[0].From, "it comes from here");
+    D.help("to draw for each edge, write `dropout(" + Constant +
+           " + 0 * count()[dst], p)` in `over`; for each node, `dropout(" +
+           Constant + " + 0 * degree(g), p)`");
+    return {};
+  }
   return withRows(Value,
                   gnn::DropoutOp::create(Ctx.builder(), Value.rows().getType(),
                                          Value.rows(), llvm::APFloat(*Rate),

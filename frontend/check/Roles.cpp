@@ -307,6 +307,11 @@ private:
       passToFormula(Loss.getWeightMutable(), {Needed | InLoss});
       return;
     }
+    if (llvm::isa<gnn::RequireOp>(Op)) {
+      for (mlir::OpOperand &Use : Op.getOpOperands())
+        passToFormula(Use, {Needed});
+      return;
+    }
     ByNetwork[Op.getOperand(0)].add({Input});
     Need Prediction;
     auto Metric = llvm::dyn_cast<gnn::MetricOp>(Op);

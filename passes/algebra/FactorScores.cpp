@@ -137,6 +137,6 @@ void gnn::factorScores(ProgramOp Original) {
     ByDestination.addResults(B, Score, "dst");
   Result.erase();
   cleanUp(Program);
-  if (Program.getBody()->empty())
+  if (!hasResult(Program, ResultKind::Output))
     Program.erase();
 }

@@ -14,12 +14,15 @@ using llvm::dyn_cast;
 using llvm::SmallVector;
 
 static Value expandPower(Builder &B, Value Base, double Exponent) {
-  constexpr double MostMultiplications = 16;
+  // Each multiplication rounds, and higher powers would add up too many errors.
+  constexpr double Lowest = -2, Highest = 4;
   if (Exponent == 0.5 || Exponent == -0.5)
     return B.apply(Exponent > 0 ? Fn::Sqrt : Fn::Rsqrt, Base);
-  if (Exponent != std::trunc(Exponent) ||
-      std::abs(Exponent) > MostMultiplications)
+  if (Exponent != std::trunc(Exponent) || Exponent < Lowest ||
+      Exponent > Highest)
     return {};
+  if (Exponent < 0)
+    Base = B.div(B.constant(1), Base);
   Value Power = B.constant(1);
   for (int Left = static_cast<int>(std::abs(Exponent)); Left; Left /= 2) {
     if (Left % 2)
@@ -27,7 +30,7 @@ static Value expandPower(Builder &B, Value Base, double Exponent) {
     if (Left > 1)
       Base = B.mul(Base, Base);
   }
-  return Exponent < 0 ? B.div(B.constant(1), Power) : Power;
+  return Power;
 }
 
 /// x @ A + x @ B = x @ (A + B).

@@ -117,9 +117,10 @@ private:
     V = scale(V, By.Inside);
     Value Sum =
         setOf(V) ? B.reduce(Reducer::Sum, V, Map) : B.mul(B.count(Map), V);
-    for (Term Factor : By.Outside)
-      Sum = B.apply(Factor.Inverse ? Fn::Div : Fn::Mul,
-                    {Sum, B.reshape(Factor.Operand, {1})});
+    for (Term Factor : By.Outside) {
+      Factor.Operand = B.reshape(Factor.Operand, {1});
+      Sum = joinTerm(B, Sum, Factor);
+    }
     return Sum;
   }
 
@@ -128,7 +129,7 @@ private:
     for (Term Factor : Factors) {
       if (Value Same = perDestination(Factor.Operand))
         (isNumber(Factor) ? By.Outside : After)
-            .push_back(guard({Same, Factor.Inverse}));
+            .push_back(guard({Same, Factor.Inverse, Factor.Place}));
       else
         (isNumber(Factor) ? By.Inside : Inner).push_back(Factor);
     }
@@ -137,7 +138,7 @@ private:
     Value Sum =
         GoesOn ? sum(Inner[0].Operand, By) : plainSum(productOf(B, Inner), By);
     for (Term Factor : After)
-      Sum = B.apply(Factor.Inverse ? Fn::Div : Fn::Mul, {Sum, Factor.Operand});
+      Sum = joinTerm(B, Sum, Factor);
     return Sum;
   }
 

@@ -9,8 +9,6 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
-#include <numbers>
-
 using namespace gnnc;
 using namespace gnnc::gnn;
 
@@ -26,34 +24,25 @@ static Value slopeOf(Builder &B, Fn Function, Value X, Value Y) {
     return B.sub(B.apply(Fn::Gt, {X, C(0)}), B.apply(Fn::Lt, {X, C(0)}));
   case Fn::Exp:
     return Y;
-  case Fn::Log:
-    return B.div(C(1), X);
   case Fn::Sqrt:
     return B.div(C(0.5), Y);
   case Fn::Rsqrt:
-    return B.mul(B.mul(C(-0.5), Y), B.mul(Y, Y));
+    return B.div(B.mul(C(-0.5), Y), X);
   case Fn::Sin:
     return B.apply(Fn::Cos, X);
   case Fn::Cos:
     return B.apply(Fn::Neg, B.apply(Fn::Sin, X));
+  // These are made from X, since in the tails Y has rounded to its limit.
   case Fn::Tanh:
-    return B.sub(C(1), B.mul(Y, Y));
+    return B.mul(C(4), B.apply(Fn::SigmoidSlope, B.mul(X, C(2))));
   case Fn::Sigmoid:
-    return B.mul(Y, B.sub(C(1), Y));
+    return B.apply(Fn::SigmoidSlope, X);
   case Fn::Elu:
-    return B.where(B.apply(Fn::Gt, {Y, C(0)}), C(1), B.add(Y, C(1)));
-  case Fn::Gelu: {
-    constexpr double InverseRootTwo = 1 / std::numbers::sqrt2;
-    Value Erf = B.apply(Fn::Erf, B.mul(X, C(InverseRootTwo)));
-    Value Bell = B.apply(Fn::Exp, B.mul(C(-0.5), B.mul(X, X)));
-    return B.add(
-        B.mul(C(0.5), B.add(C(1), Erf)),
-        B.mul(B.mul(X, C(std::numbers::inv_sqrtpi * InverseRootTwo)), Bell));
-  }
-  case Fn::Silu: {
-    Value S = B.apply(Fn::Sigmoid, X);
-    return B.mul(S, B.add(C(1), B.mul(X, B.sub(C(1), S))));
-  }
+    return B.apply(Fn::Exp, B.apply(Fn::Minimum, {X, C(0)}));
+  case Fn::Gelu:
+    return B.apply(Fn::GeluSlope, X);
+  case Fn::Silu:
+    return B.apply(Fn::SiluSlope, X);
   case Fn::Softplus:
     return B.apply(Fn::Sigmoid, X);
   default:
@@ -61,13 +50,20 @@ static Value slopeOf(Builder &B, Fn Function, Value X, Value Y) {
   }
 }
 
-static Value slopeOfPower(Builder &B, ApplyOp Op, unsigned Side) {
-  Value Base = Op.getOperand(0), Exponent = Op.getOperand(1);
-  Value Zero = B.constant(0);
-  if (Side == 1)
-    return B.where(Base, B.mul(Op, B.apply(Fn::Log, Base)), Zero);
-  Value Lower = B.apply(Fn::Pow, {Base, B.sub(Exponent, B.constant(1))});
-  return B.where(Exponent, B.mul(Exponent, Lower), Zero);
+/// `G / X`, or 0 where `G` is. The reciprocal of a tiny `X` would overflow.
+static Value divideGradient(Builder &B, Value G, Value X) {
+  return B.where(G, B.div(G, X), B.constant(0));
+}
+
+/// Whether many numbers share the divisor, or it is that of a mean or softmax.
+static bool hasCommonDivisor(ApplyOp Op) {
+  Value Divisor = Op.getOperand(1);
+  if (Divisor.getType() != Op.getType())
+    return true;
+  if (auto Gather = Divisor.getDefiningOp<GatherOp>())
+    Divisor = Gather.getInput();
+  ApplyOp Floor = definedBy(Divisor, Fn::Maximum);
+  return Floor && splatOf(Floor.getOperand(1)) >= 0.5;
 }
 
 /// The share at the result's shape, before broadcasting is undone.
@@ -83,13 +79,23 @@ static Value pullBackApply(Builder &B, ApplyOp Op, unsigned Side, Value G) {
   switch (Op.getFn()) {
   case Fn::Neg:
     return B.apply(Fn::Neg, G);
+  case Fn::Log:
+    return divideGradient(B, G, X);
+  case Fn::Log1p:
+    return divideGradient(B, G, B.add(X, B.constant(1)));
   case Fn::Add:
+  case Fn::Surrogate:
     return G;
   case Fn::Sub:
     return NegatedIfSecond(G);
   case Fn::Mul:
     return B.mul(G, finite(B, Other));
+  case Fn::Chain:
+    return Chain(G, Other);
   case Fn::Div: {
+    if (!hasCommonDivisor(Op))
+      return Side == 0 ? divideGradient(B, G, Other)
+                       : Chain(G, B.apply(Fn::DivSlope, Op.getInputs()));
     // Through the quotient, so that the undivided sum need not be kept.
     Value Inverse = B.div(B.constant(1), Op.getOperand(1));
     if (Side == 1)
@@ -97,8 +103,10 @@ static Value pullBackApply(Builder &B, ApplyOp Op, unsigned Side, Value G) {
     return NegatedIfSecond(Chain(G, Inverse));
   }
   case Fn::Pow:
-    return Chain(G, slopeOfPower(B, Op, Side));
+    return Chain(G, B.apply(Side == 0 ? Fn::BaseSlope : Fn::ExponentSlope,
+                            Op.getInputs()));
   case Fn::ExpDiff:
+  case Fn::ExpSub:
     return NegatedIfSecond(B.mul(G, finite(B, Op)));
   case Fn::Relu:
     return B.where(B.apply(Fn::Gt, {Op, Zero}), G, Zero);

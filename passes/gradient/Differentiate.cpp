@@ -124,7 +124,8 @@ void gnn::differentiate(ProgramOp Program) {
     appendBackward(Program, *Loss);
   rewriteEach(Program, [](Builder &, Operation *Op) {
     auto Apply = dyn_cast<ApplyOp>(Op);
-    return Apply && Apply.getFn() == Fn::StopGradient ? Op->getOperand(0)
-                                                      : Value();
+    bool OnlySteers = Apply && (Apply.getFn() == Fn::StopGradient ||
+                                Apply.getFn() == Fn::Surrogate);
+    return OnlySteers ? Op->getOperand(0) : Value();
   });
 }

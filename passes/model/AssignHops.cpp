@@ -25,6 +25,10 @@ using Need = std::pair<SetAttr, MapAttr>;
 
 static bool isSampled(Value V) { return setOf(V) && !isRange(setOf(V)); }
 
+static bool isNearer(Need A, Need B) {
+  return A.first.getHop() < B.first.getHop();
+}
+
 static bool isEnd(MapAttr Map) {
   return Map.getKind() == MapKind::Source ||
          Map.getKind() == MapKind::Destination;
@@ -88,9 +92,12 @@ public:
   /// Returns why the model cannot be sampled, or nothing.
   std::string run() {
     classify();
-    for (Operation &Op : llvm::reverse(*Model.getBody()))
-      if (Problem.empty())
-        findNeeds(&Op);
+    findAllNeeds();
+    // A requirement is checked on the rows that the sample has anyway.
+    for (RequireOp Op : Model.getOps<RequireOp>())
+      Checked[Op] = whereToCheck(Op);
+    if (!Checked.empty())
+      findAllNeeds();
     if (Problem.empty())
       copyModel();
     return Problem;
@@ -140,6 +147,8 @@ private:
   Need needOf(Operation *Op, Value Operand, Need At) {
     if (!isSampled(Operand))
       return {};
+    if (isa<RequireOp>(Op))
+      return At;
     if (Op->getNumResults() == 0)
       return {Seeds, {}};
     auto Map = Op->getAttrOfType<MapAttr>("map");
@@ -175,7 +184,33 @@ private:
     return llvm::cast<MapAttr>(Pairs.getParts()[Index]);
   }
 
+  /// Where the sample computes a value that the condition is made from, or else
+  /// at the nearest hop that has its set.
+  llvm::SmallVector<Need> whereToCheck(RequireOp Check) {
+    SetAttr Set = setOf(Check.getCondition());
+    if (!Set)
+      return {Need()};
+    llvm::SetVector<Value> Cone;
+    Cone.insert(Check.getCondition());
+    for (size_t I = 0; I < Cone.size(); ++I) {
+      Operation *Op = Cone[I].getDefiningOp();
+      if (setOf(Cone[I]) == Set && Needs.contains(Cone[I]))
+        return whereToCompute(Op);
+      if (isRowWise(Op))
+        Cone.insert_range(Op->getOperands());
+    }
+    llvm::SmallVector<Need> Found;
+    for (Operation &Op : *Model.getBody())
+      if (Op.getNumResults() && setOf(Op.getResult(0)) == Set)
+        llvm::append_range(Found, Needs.lookup(Op.getResult(0)));
+    if (Found.empty())
+      return {};
+    return {*llvm::min_element(Found, isNearer)};
+  }
+
   llvm::SmallVector<Need> whereToCompute(Operation *Op) const {
+    if (isa<RequireOp>(Op))
+      return Checked.lookup(Op);
     if (Op->getNumResults() == 0) {
       auto Metric = dyn_cast<MetricOp>(Op);
       bool Dropped =
@@ -188,9 +223,13 @@ private:
     auto All = llvm::to_vector(Needs.lookup(V));
     if (All.size() < 2 || isOnEdges(V) || ForEachHop.contains(V))
       return All;
-    return {*llvm::max_element(All, [](Need A, Need C) {
-      return A.first.getHop() < C.first.getHop();
-    })};
+    return {*llvm::max_element(All, isNearer)};
+  }
+
+  void findAllNeeds() {
+    for (Operation &Op : llvm::reverse(*Model.getBody()))
+      if (Problem.empty())
+        findNeeds(&Op);
   }
 
   void findNeeds(Operation *Op) {
@@ -274,6 +313,7 @@ private:
   std::string Problem;
   ValueSet ForEachHop;
   llvm::DenseMap<Value, llvm::SmallSetVector<Need, 2>> Needs;
+  llvm::DenseMap<Operation *, llvm::SmallVector<Need>> Checked;
   llvm::DenseMap<std::pair<Value, Need>, Value> Copies;
 };
 

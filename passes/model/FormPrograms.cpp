@@ -4,6 +4,7 @@
 #include "dialect/Fields.h"
 #include "passes/Passes.h"
 #include "passes/model/EmptyLabels.h"
+#include "passes/model/Requirements.h"
 #include "passes/model/UnseenCategories.h"
 #include "passes/support/Rewriting.h"
 
@@ -52,6 +53,8 @@ public:
     defineUnseenCategories(Program, Model.getLabels(), Goal == Purpose::Train);
     for (Operation *Op : Ops())
       Labels.visit(Op);
+    excuseEmptyLabels(Program, Labels,
+                      Goal == Purpose::Train || Goal == Purpose::Evaluate);
     if (Goal == Purpose::Score)
       addScore();
     // Results go first: the masks are looked up by the values as they are now.
@@ -173,6 +176,7 @@ private:
       Value Mask = InputOp::create(B, B.rows(Set, {1}), InputKind::TrainMask);
       Terms = total(B.where(Mask, Terms, Zero), "loss");
       Weights = total(B.where(Mask, Weights, Zero), "loss");
+      SetWeights.push_back(Weights);
     }
     ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
     Value Mean = B.div(Terms, B.where(Weights, Weights, B.constant(1)));
@@ -249,10 +253,15 @@ private:
     if (TotalLoss) {
       B.setLoc(TotalLoss.getLoc());
       ResultOp::create(B, ResultKind::Loss, "loss", TotalLoss);
+      if (SetWeights.size() > 1)
+        ResultOp::create(
+            B, ResultKind::LossWeight, "any",
+            B.fold(Reducer::Max, B.apply(Fn::Abs, B.concat(SetWeights, 0)), 0));
       for (auto [Name, Next] : Statistics)
         ResultOp::create(B, ResultKind::NextStatistic, Name.getValue(), Next);
     }
     cleanUp(Program);
+    lowerRequirements(Program);
     if (Program.getBody()->empty())
       Program.erase();
   }
@@ -265,6 +274,8 @@ private:
   ProgramOp Program;
   unsigned LossCount = 0;
   Value TotalLoss;
+  /// The total weight of each loss that is on a set.
+  llvm::SmallVector<Value> SetWeights;
   llvm::MapVector<mlir::StringAttr, Value> Statistics;
 };
 

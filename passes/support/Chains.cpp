@@ -22,9 +22,10 @@ static Terms flatten(Value Root, Fn Join, Fn InverseJoin) {
       Done.push_back(Next);
       continue;
     }
-    Pending.push_back(
-        {Apply.getOperand(1), Next.Inverse != (Apply.getFn() == InverseJoin)});
-    Pending.push_back({Apply.getOperand(0), Next.Inverse});
+    Pending.push_back({Apply.getOperand(1),
+                       Next.Inverse != (Apply.getFn() == InverseJoin),
+                       Apply.getLoc()});
+    Pending.push_back({Apply.getOperand(0), Next.Inverse, Apply.getLoc()});
   }
   return Done;
 }
@@ -32,6 +33,15 @@ static Terms flatten(Value Root, Fn Join, Fn InverseJoin) {
 Terms gnn::factorsOf(Value V) { return flatten(V, Fn::Mul, Fn::Div); }
 
 Terms gnn::addendsOf(Value V) { return flatten(V, Fn::Add, Fn::Sub); }
+
+Value gnn::joinTerm(Builder &B, Value To, const Term &Next, Fn Join,
+                    Fn InverseJoin) {
+  mlir::Location Outer = B.getLoc();
+  B.setLoc(Next.Place ? mlir::Location(Next.Place) : Outer);
+  Value Result = B.apply(Next.Inverse ? InverseJoin : Join, {To, Next.Operand});
+  B.setLoc(Outer);
+  return Result;
+}
 
 static Value join(Builder &B, const Terms &Given, Fn Join, Fn InverseJoin,
                   double Neutral) {
@@ -45,7 +55,7 @@ static Value join(Builder &B, const Terms &Given, Fn Join, Fn InverseJoin,
   bool Starts = !List.empty() && !List.front().Inverse;
   Value Result = Starts ? List.front().Operand : B.constant(Neutral);
   for (const Term &Next : llvm::drop_begin(List, Starts))
-    Result = B.apply(Next.Inverse ? InverseJoin : Join, {Result, Next.Operand});
+    Result = joinTerm(B, Result, Next, Join, InverseJoin);
   return Result;
 }
 

@@ -11,7 +11,13 @@ struct Term {
   Value Operand;
   /// A divisor of a product, or subtracted from a sum.
   bool Inverse = false;
+  /// Of the op that joined it, if any did.
+  mlir::LocationAttr Place;
 };
+
+/// Joins `Next` to `To` by one of two functions, in the place that it had.
+Value joinTerm(Builder &B, Value To, const Term &Next, Fn Join = Fn::Mul,
+               Fn InverseJoin = Fn::Div);
 
 using Terms = llvm::SmallVector<Term>;
 

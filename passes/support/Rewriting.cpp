@@ -120,8 +120,7 @@ bool gnn::isKnownFinite(Value V) {
       return std::isfinite(static_cast<float>(Number));
     });
   if (auto Apply = V.getDefiningOp<ApplyOp>())
-    return Apply.getFn() == Fn::Finite ||
-           (Apply.getFn() >= Fn::Lt && Apply.getFn() <= Fn::Ne);
+    return Apply.getFn() == Fn::Finite || isComparison(Apply.getFn());
   return llvm::isa_and_nonnull<ParamOp, CountOp, IndexOp, InputOp, MaskOp,
                                WonOp>(V.getDefiningOp());
 }

@@ -40,13 +40,15 @@ GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, List, Width, Map, Order,
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
 GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
-          MergeTasks, Lanes, Variants, Set, RowFactor, K, N, Arithmetic)
+          MergeTasks, Lanes, Variants, Set, RowFactor, K, N, Arithmetic,
+          FlushesSubnormals, Formula)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
-GNNC_JSON(Program, Buffers, Steps, Results)
+GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set)
+GNNC_JSON(Program, Buffers, Steps, Results, Requirements)
 GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining, SampledTrain,
           SampledEvaluate, SampledPredict, SparseTrain, SparseEvaluate, Score,
           Factors, SampledScore, SampledFactors)
-GNNC_JSON(Loss, Set)
+GNNC_JSON(Loss, Set, IsOff)
 GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)
 GNNC_JSON(Plan, Declared, Outline, Precision, Cpu, CpuFeatures, MinimumSm, Sets,

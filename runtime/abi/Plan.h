@@ -231,15 +231,22 @@ struct Step {
   int Set = None;
   int64_t RowFactor = 1, K = 0, N = 0;
   std::vector<Work> Arithmetic;
+  /// Whether the CPU takes subnormal numbers for 0 in it.
+  bool FlushesSubnormals = false;
+  /// In a program that trains: what it computes, as Formula.h encodes it.
+  std::string Formula;
 };
 
 enum class ResultKind : uint8_t {
   /// Shared: the training loss, free of the loss scale.
   Loss,
   /// For the loss numbered `Name`, each row's weighted sum of elements, and the
-  /// sum of their weights. A split's loss is the quotient of their totals, or 0
-  /// if it has no weight. In `train` only the weight is given, already totalled
-  /// over the training rows.
+  /// sum of their weights. A split's loss is the quotient of their totals, and
+  /// is
+  /// undefined if it has no weight. In `train` only the weight is given,
+  /// already
+  /// totalled over the training rows. With several losses on sets, the weight
+  /// named "any" is 0 only if all of theirs are.
   LossSum,
   LossWeight,
   /// The two operands of the metric `Name`. A category is its number, and an
@@ -259,10 +266,21 @@ struct Result {
   std::vector<int64_t> Shape;
 };
 
+/// A condition that the runtime checks after the last step.
+struct Requirement {
+  std::string Message, Place;
+  /// A shared f32 buffer: the number of rows that fail.
+  int Failures = None;
+  /// An f32 buffer on `Set`. A row starts with 1 if it fails, and may go on
+  /// with a number to show.
+  int Witness = None, Set = None;
+};
+
 struct Program {
   std::vector<Buffer> Buffers;
   std::vector<Step> Steps;
   std::vector<Result> Results;
+  std::vector<Requirement> Requirements;
 };
 
 /// The programs of one device. One that the model has no use for is empty.
@@ -295,6 +313,8 @@ struct Programs {
 struct Loss {
   /// None if it is shared.
   int Set = None;
+  /// Its weight is the constant 0, so it is no part of the sum.
+  bool IsOff = false;
 };
 
 struct Metric {

@@ -7,6 +7,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/ScratchFile.h"
 
+#include <pmmintrin.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -24,6 +25,22 @@ constexpr int64_t TaskElements = 8192;
 template <typename T> constexpr T roundUp(T Value, T Unit) {
   return (Value + Unit - 1) / Unit * Unit;
 }
+
+/// While it lives, this thread takes subnormal numbers for 0 if `Wanted`. They
+/// cost over a hundred cycles each on many processors.
+class FlushSubnormals {
+public:
+  explicit FlushSubnormals(bool Wanted = true) : Saved(_mm_getcsr()) {
+    constexpr unsigned Bits = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON;
+    _mm_setcsr(Wanted ? Saved | Bits : Saved & ~Bits);
+  }
+  ~FlushSubnormals() { _mm_setcsr(Saved); }
+  FlushSubnormals(const FlushSubnormals &) = delete;
+  FlushSubnormals &operator=(const FlushSubnormals &) = delete;
+
+private:
+  unsigned Saved;
+};
 
 class HostRecording final : public Recording {
 public:
@@ -81,13 +98,18 @@ public:
   void launch(const KernelLaunch &Launch) override {
     auto Kernel = reinterpret_cast<GnncKernel>(Launch.Kernel);
     const uint64_t *Arguments = Launch.Arguments.data();
-    Pool.forEach(Launch.Tasks, [=](int64_t Task) { Kernel(Arguments, Task); });
+    Pool.forEach(Launch.Tasks,
+                 [=, Flushes = Launch.FlushesSubnormals](int64_t Task) {
+                   FlushSubnormals Mode(Flushes);
+                   Kernel(Arguments, Task);
+                 });
   }
   void sumPartials(const PartialSums &Sums) override;
   void product(const DenseProduct &Operands) override {
     constexpr int64_t RowsInTask = 96;
     forPieces(Operands.Rows * Operands.RowFactor, RowsInTask,
               [&](int64_t First, int64_t Count) {
+                FlushSubnormals Mode;
                 multiplyRows(Operands, First, Count);
               });
   }
@@ -179,6 +201,8 @@ void CpuDevice::update(const Update &Step) {
     constexpr int64_t MostTasks = 512;
     forPieces(Step.ChunkCount, (Step.ChunkCount / MostTasks) + 1,
               [&](int64_t First, int64_t Count) {
+                // The moments of an unused weight decay without end.
+                FlushSubnormals Mode;
                 for (int64_t I = First; I < First + Count; ++I)
                   Body(I);
               });

@@ -2,7 +2,7 @@
 
 #include "runtime/support/Error.h"
 
-#include <pmmintrin.h>
+#include <emmintrin.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -21,20 +21,6 @@ constexpr size_t StackBytes = size_t{8} << 20;
 /// Longer than the gaps within a step, and shorter than a time slice.
 constexpr std::chrono::microseconds SpinTime{500};
 constexpr int PausesPerYield = 256;
-
-/// Denormal operands cost over a hundred cycles each on many processors.
-class FlushDenormals {
-public:
-  FlushDenormals() : Saved(_mm_getcsr()) {
-    _mm_setcsr(Saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
-  }
-  ~FlushDenormals() { _mm_setcsr(Saved); }
-  FlushDenormals(const FlushDenormals &) = delete;
-  FlushDenormals &operator=(const FlushDenormals &) = delete;
-
-private:
-  unsigned Saved;
-};
 
 /// Yields now and then, in case the awaited thread needs this core.
 template <typename Predicate> void spinUntil(const Predicate &Done) {
@@ -96,7 +82,6 @@ void ThreadPool::stop() {
 void ThreadPool::run(int64_t Tasks, const void *Context,
                      TaskFunction Function) {
   if (Tasks <= 1 || Workers.empty()) {
-    FlushDenormals Flush;
     for (int64_t Task = 0; Task < Tasks; ++Task)
       Function(Context, Task);
     return;
@@ -118,7 +103,6 @@ void ThreadPool::run(int64_t Tasks, const void *Context,
 }
 
 void ThreadPool::claimTasks(size_t Thread) {
-  FlushDenormals Flush;
   int64_t Done = 0;
   for (size_t Step = 0; Step < Shares.size(); ++Step) {
     Share &From = Shares[(Thread + Step) % Shares.size()];

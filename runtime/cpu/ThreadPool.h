@@ -16,8 +16,7 @@ namespace gnnc {
 
 /// Each thread starts on its own run of tasks, so that the same rows meet the
 /// same cache in every launch, and then helps the others. The caller works too,
-/// and never waits for a thread that holds no task. Tasks run with denormals
-/// flushed to zero and must not throw.
+/// and never waits for a thread that holds no task. Tasks must not throw.
 class ThreadPool {
 public:
   /// `Threads` includes the caller.

@@ -27,6 +27,7 @@ struct KernelLaunch {
   /// At least 1.
   int64_t Tasks = 1;
   int Lanes = 1, BlockSize = 0;
+  bool FlushesSubnormals = false;
 };
 
 /// The operands of a Product or OuterSum step, in the order of its buffers.

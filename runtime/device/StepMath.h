@@ -37,7 +37,10 @@ struct TrainingState {
   int64_t Batches = 0, Updates = 0, Skipped = 0;
   /// Updates since the loss scale last changed.
   int64_t CalmUpdates = 0;
-  /// The sum of the batches' losses since the host cleared it.
+  /// The batches in which no row had weight: in the run, and since the host
+  /// cleared `LossTotal`.
+  int64_t Weightless = 0, LatelyWeightless = 0;
+  /// The sum of the other batches' losses since the host cleared it.
   double LossTotal = 0;
   /// The weight of the batches accumulated since the last update.
   double PendingWeight = 0;
@@ -59,6 +62,8 @@ struct BatchEnd {
   int64_t Count = 0;
   /// Whether this batch starts a new sum.
   int32_t First = 1;
+  /// If given, one f32 that is 0 if no row of any loss has weight.
+  Address AnyWeight = 0;
 };
 
 GNNC_ANY_DEVICE float batchWeight(const BatchEnd &End) {
@@ -85,7 +90,12 @@ GNNC_ANY_DEVICE void noteBatch(const BatchEnd &End) {
   }
   State.Take = 1;
   State.Batches += 1;
-  State.LossTotal += Loss;
+  if (End.AnyWeight && *pointerTo<const float>(End.AnyWeight) == 0) {
+    State.Weightless += 1;
+    State.LatelyWeightless += 1;
+  } else {
+    State.LossTotal += Loss;
+  }
   State.PendingWeight =
       (End.First ? 0 : State.PendingWeight) + (End.Sum ? batchWeight(End) : 1);
 }

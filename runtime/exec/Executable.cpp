@@ -71,9 +71,9 @@ void Executable::queueLaunch(const Shape &Sizes, const plan::Step &Step,
   auto Run = [&](int Round, int64_t Tasks) {
     Bound.Arguments.end()[-2] = Tasks;
     Bound.Arguments.back() = Round;
-    Target.launch(
-        {Bound.Kernels[Variant], Bound.Arguments, Tasks, Step.Lanes,
-         Step.Variants.empty() ? 0 : Step.Variants[Variant].BlockSize});
+    Target.launch({Bound.Kernels[Variant], Bound.Arguments, Tasks, Step.Lanes,
+                   Step.Variants.empty() ? 0 : Step.Variants[Variant].BlockSize,
+                   Step.FlushesSubnormals});
   };
   Run(0, Most);
   for (int Round = 1; Step.List != plan::None && Round < GNNC_ROUNDS; ++Round)

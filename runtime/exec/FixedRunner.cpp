@@ -45,7 +45,7 @@ void FixedRunner::load() {
   bind();
   queueOnce(Capacity);
   for (const plan::Step &Step : Program.Steps)
-    if (!Step.Once)
+    if (!Step.Once || (Trains && KeepsInputs))
       for (int Buffer : Step.Buffers)
         Inputs.keep(Program.Buffers[Buffer]);
   for (const plan::Result &Result : Program.Results)

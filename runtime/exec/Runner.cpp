@@ -1,5 +1,6 @@
 #include "runtime/exec/Runner.h"
 
+#include "runtime/exec/Requirements.h"
 #include "runtime/graph/Inputs.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
@@ -149,6 +150,7 @@ void Runner::unbind() {
 }
 
 void Runner::queueOnce(const Shape &Sizes) {
+  OnceIsChecked = false;
   size_t Done = 0;
   for (const Interlude &Next : Interludes) {
     if (!Next.Once)
@@ -160,11 +162,10 @@ void Runner::queueOnce(const Shape &Sizes) {
 }
 
 void Runner::queueBatch(int Bucket, const Shape &Sizes, const Epilogue *After) {
-  size_t Done = repeatsOnceSteps() ? 0 : OnceSteps;
-  for (size_t Step = 0; Watching && Step < Done; ++Step)
-    (*Watching)(Step, true);
+  bool Repeats = Watching ? watchesOnceSteps() : repeatsOnceSteps();
+  size_t Done = Repeats ? 0 : OnceSteps;
   for (const Interlude &Next : Interludes) {
-    if (Next.Once && !repeatsOnceSteps())
+    if (Next.Once && !Repeats)
       continue;
     if (Next.Position > Done)
       queuePart({Bucket, std::exchange(Done, Next.Position), Next.Position},
@@ -176,6 +177,15 @@ void Runner::queueBatch(int Bucket, const Shape &Sizes, const Epilogue *After) {
       Sizes);
   if (After && !RecordsEpilogue)
     timed("update", *After);
+  checkRequirements();
+}
+
+void Runner::checkRequirements() {
+  for (const plan::Requirement &Each : Program.Requirements)
+    if (!OnceIsChecked ||
+        Program.Buffers[Each.Failures].Kind != BufferKind::Invariant)
+      checkRequirement(*this, Each, *Current.Data);
+  OnceIsChecked = !repeatsOnceSteps();
 }
 
 void Runner::queuePart(const Part &Steps, const Shape &Sizes) {
@@ -201,13 +211,11 @@ void Runner::queueSteps(const Part &Steps, const Shape &Sizes) {
   if (Steps.Begin == 0)
     queuePrologue();
   for (size_t Step = Steps.Begin; Step < Steps.End; ++Step) {
-    if (Watching)
-      (*Watching)(Step, false);
     int Variant = Bound->chooseVariant(Sizes, Step);
     timed(Timing ? Trace::idOfStep(Step) : "",
           [&] { Bound->queueStep(Sizes, Step, Variant); });
     if (Watching)
-      (*Watching)(Step, true);
+      (*Watching)(Step);
   }
   if (Tuner *Variants = device().tuner())
     Variants->save();
@@ -236,6 +244,11 @@ void Runner::labelRows(Structure &Graph, BatchRows &Rows, bool Divided) const {
   for (const plan::Buffer &Buffer : Program.Buffers)
     if (Divided && isSampledParameter(plan(), Buffer))
       Copy(Graph.globalIds(Buffer.Set), Rows.GlobalIds[Buffer.Set]);
+  Rows.Data = &Graph.dataset();
+  for (const plan::Requirement &Each : Program.Requirements)
+    if (Each.Set != plan::None && divides(Each.Set) == Divided &&
+        plan().Sets[wholeSetOf(plan(), Each.Set)].Kind == plan::SetKind::Table)
+      Copy(Graph.globalIds(Each.Set), Rows.GlobalIds[Each.Set]);
   for (const plan::Result &Result : Program.Results) {
     if (Result.Set == plan::None || divides(Result.Set) != Divided)
       continue;

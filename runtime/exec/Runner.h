@@ -47,9 +47,8 @@ struct Interlude {
   std::function<void()> Run;
 };
 
-/// Called with each step's number before the step is queued, and again after.
-/// A step that ran once and for all gets only the second call.
-using StepWatcher = std::function<void(size_t Step, bool After)>;
+/// Called with each step's number, once the step is queued.
+using StepWatcher = std::function<void(size_t Step)>;
 
 /// Runs one program over the data, in one batch or in several.
 class Runner {
@@ -90,7 +89,12 @@ public:
   virtual void run(int64_t Batch, const Epilogue *After) = 0;
   /// The same, step by step.
   void watch(int64_t Batch, const StepWatcher &Watcher);
+  /// Whether that includes the steps that are marked `Once`.
+  bool watchesOnceSteps() const { return KeepsInputs || repeatsOnceSteps(); }
 
+  /// Whether a program that trains keeps what only those steps read. `load`
+  /// frees that if this is cleared.
+  bool KeepsInputs = true;
   /// While this is set, `run` records nothing and times each node.
   Trace *Timing = nullptr;
   /// False if an epilogue must be queued anew for each batch.
@@ -105,7 +109,8 @@ public:
   std::span<const data::Split> splits(int Set) const {
     return Current.Splits[Set];
   }
-  /// For the set of an output, or of a parameter's sampled rows.
+  /// For the set of an output or a requirement, or of a parameter's sampled
+  /// rows.
   RowSpan globalIds(int Set) const { return Current.GlobalIds[Set]; }
   Address addressOf(int Buffer) const { return Bound->addressOf(Buffer); }
   /// Waits for a result, which stays valid until the next run.
@@ -120,6 +125,8 @@ protected:
     Shape Sizes;
     std::vector<std::vector<data::Split>> Splits;
     std::vector<RowList> GlobalIds;
+    /// What those ids are rows of.
+    const data::Dataset *Data = nullptr;
   };
 
   /// Whether a buffer lies in the arena. Inputs never do.
@@ -167,6 +174,7 @@ private:
   ArenaLayout layOut() const;
   void reportComputed(size_t ArenaBytes, MemoryReport &Report) const;
   void reserveArena(size_t Bytes);
+  void checkRequirements();
   void queuePart(const Part &Steps, const Shape &Sizes);
   void queueSteps(const Part &Steps, const Shape &Sizes);
   template <typename Function>
@@ -179,6 +187,8 @@ private:
   /// In order of position.
   std::vector<Interlude> Interludes;
   const StepWatcher *Watching = nullptr;
+  /// Whether the values that are computed once have met their requirements.
+  bool OnceIsChecked = false;
   DeviceBuffer FarArena;
   uint64_t BoundVersion = 0;
   std::map<Part, std::unique_ptr<Recording>> Recordings;

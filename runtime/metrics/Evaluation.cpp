@@ -4,6 +4,7 @@
 #include "runtime/support/Error.h"
 
 #include <array>
+#include <cmath>
 
 namespace gnnc {
 namespace {
@@ -18,14 +19,15 @@ int64_t widthOf(const plan::Result &Result) {
                          std::multiplies());
 }
 
-/// A loss, from each row's weighted sum and weight.
+/// A loss, from each row's weighted sum and weight. It is undefined with no
+/// weight.
 class WeightedMean final : public Metric {
 public:
   void add(const float *RowSum, const float *RowWeight) override {
     Sum += *RowSum;
     Weight += *RowWeight;
   }
-  double finish() override { return Weight == 0 ? 0 : Sum / Weight; }
+  double finish() override { return Weight == 0 ? NAN : Sum / Weight; }
 
 private:
   double Sum = 0, Weight = 0;
@@ -151,13 +153,19 @@ void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
   for (Split Each : Splits) {
     auto Index = static_cast<size_t>(Each);
     double Loss = 0;
-    bool HasLoss = false;
-    for (Tracker &Term : std::span(Trackers).first(LossCount)) {
-      Loss += Term.Metrics[Index]->finish();
-      HasLoss = HasLoss || Term.HasRows[Index];
+    bool HasLoss = false, HasTerm = false;
+    for (size_t I = 0; I < LossCount; ++I) {
+      const plan::Loss &Term = Evaluator.plan().Losses[I];
+      bool HasRows = Trackers[I].HasRows[Index];
+      HasLoss = HasLoss || HasRows;
+      // A term whose set has no rows in the split is left out.
+      if (Term.IsOff || (!HasRows && Term.Set != plan::None))
+        continue;
+      Loss += Trackers[I].Metrics[Index]->finish();
+      HasTerm = HasTerm || HasRows;
     }
     if (HasLoss)
-      Out.add(prefixOf(Each) + "loss", Loss);
+      Out.add(prefixOf(Each) + "loss", HasTerm ? Loss : NAN);
     for (Tracker &Measured : std::span(Trackers).subspan(LossCount))
       if (Measured.HasRows[Index])
         Out.add(prefixOf(Each) + Measured.First->Name,

@@ -13,7 +13,7 @@ std::string BestEpoch::chooseMonitor(const plan::Plan &Plan,
   if (!Plan.Metrics.empty())
     Wanted.insert(Wanted.begin() + 1, "val_" + Plan.Metrics[0].Name);
   auto Found = std::ranges::find_if(Wanted, [&](const std::string &Key) {
-    return !std::isnan(Latest.find(Key).value_or(NAN));
+    return Latest.find(Key).has_value();
   });
   Chosen = true;
   Monitor = Found == Wanted.end() ? "" : *Found;
@@ -27,6 +27,9 @@ std::string BestEpoch::chooseMonitor(const plan::Plan &Plan,
   if (!First.empty() && Monitor != First)
     return First + " has no value, so the best epoch is " +
            (Monitor.empty() ? "the last" : "picked by " + Monitor);
+  if (!std::isfinite(Latest.find(Monitor).value_or(0)))
+    return Monitor + " has no value, so it picks no epoch and spends no "
+                     "patience; the last epoch is kept unless it gets one";
   if (Monitor.empty() &&
       (Given.Patience > 0 || Given.Rates.Kind == Schedule::Form::Plateau))
     return "patience and the plateau schedule do nothing without validation; "
@@ -40,12 +43,18 @@ bool BestEpoch::review(int64_t Number, const Scores &Latest, Schedule &Rates) {
   std::optional<double> Value = Latest.find(Monitor);
   if (!Value)
     return false;
+  int64_t Elapsed = Number - std::exchange(Reviewed, Number);
+  if (!std::isfinite(*Value)) {
+    Unjudged += Elapsed;
+    return false;
+  }
   double Best = *Line.find(Monitor);
   bool Improved =
       Epoch == 0 || (HigherIsBetter ? *Value > Best : *Value < Best);
-  Rates.observe(Improved, Number - std::exchange(Reviewed, Number));
+  Rates.observe(Improved, Elapsed);
   if (Improved) {
     Epoch = Number;
+    Unjudged = 0;
     Line = Latest;
   }
   return Improved;

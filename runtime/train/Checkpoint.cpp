@@ -19,11 +19,14 @@ static void from_json(const nlohmann::json &Json, Scores::Entry &Entry) {
 
 // These names are the format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Scores, Entries)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestEpoch, Monitor, Chosen, HigherIsBetter,
-                                   Epoch, Line, Reviewed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingState, LossScale, Batches, Updates,
-                                   Skipped, CalmUpdates, LossTotal, FirstDecay,
-                                   SecondDecay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BestEpoch, Monitor, Chosen,
+                                                HigherIsBetter, Epoch, Line,
+                                                Reviewed, Unjudged)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TrainingState, LossScale,
+                                                Batches, Updates, Skipped,
+                                                CalmUpdates, LossTotal,
+                                                FirstDecay, SecondDecay,
+                                                Weightless, LatelyWeightless)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, Epoch, Batch, Seconds,
                                    SkippedBefore, OnDevice, Stalled, Cuts, Best,
                                    Log, Outline, Precision, Tables, Settings,

@@ -30,15 +30,14 @@ bool searchLossScale(Session &Model, const std::function<bool()> &Works) {
 }
 
 std::string explainNonFinite(Runner &Trainer, int64_t Batch) {
-  std::vector<NonFiniteValue> Found = findNonFinite(Trainer, Batch);
-  if (Found.empty())
+  std::optional<NonFiniteSource> Found = findNonFinite(Trainer, Batch);
+  if (!Found)
     return {};
-  std::string Text = "\nThe first value that is not finite is " +
-                     Found[0].describe(Trainer.plan());
-  if (Found.size() > 1)
-    Text += ",\nfollowed by " + Found[1].describe(Trainer.plan());
+  std::string Text = "\nThe first value that is not finite is " + Found->First;
+  if (!Found->Then.empty())
+    Text += ",\nfollowed by " + Found->Then;
   Text += ".";
-  if (!Found[0].IsNan && Found[0].Buffer->Type == plan::ElementType::F16)
+  if (Found->IsTooBigToStore)
     Text += "\nThat activation is too big for f16, which ends at 65504, and "
             "loss scaling cannot help. Compile with --precision bf16 or f32, "
             "scale or standardize the inputs, normalise between layers, use "

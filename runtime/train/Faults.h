@@ -15,7 +15,7 @@ bool searchLossScale(Session &Model, const std::function<bool()> &Works);
 
 /// Runs a batch of the pass under way again, with the random key that is set,
 /// and says where its values stop being finite and what may help. The result
-/// starts with a line break unless it is empty.
+/// starts with a line break unless it is empty. All ranks call it.
 std::string explainNonFinite(Runner &Trainer, int64_t Batch);
 
 } // namespace gnnc

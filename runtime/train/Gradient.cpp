@@ -18,6 +18,7 @@ public:
   /// At the loss scale that is set.
   Gradient run() {
     double Loss = 0, Weight = 0;
+    IsDefined = false;
     for (int64_t Batch = 0; Batch < Batches; ++Batch) {
       Model.state().setRandomKey(Model.options().Seed, Batch);
       Trainer.run(Batch, nullptr);
@@ -27,6 +28,7 @@ public:
       if (Batches == 1)
         End.Weight = 0;
       Model.device().endBatch(End);
+      IsDefined |= End.AnyWeight == 0 || readFloat(End.AnyWeight) != 0;
       double BatchWeight = End.Weight == 0 ? 1 : readFloat(End.Weight);
       Loss += BatchWeight * readFloat(End.Loss);
       Weight += BatchWeight;
@@ -49,6 +51,9 @@ public:
     }
     return Why;
   }
+
+  /// Whether any row had weight in the last pass.
+  bool IsDefined = false;
 
 private:
   float readFloat(Address From) {
@@ -77,7 +82,10 @@ Gradient computeGradient(Session &Model, Runner &Trainer) {
     Model.state().writeTraining({});
     Result = Pass.run();
   }
-  if (!Finite || !std::isfinite(Result.Loss))
+  if (!Pass.IsDefined) {
+    Result.Loss = NAN;
+    warn("no training row has a label and a weight, so the loss is undefined");
+  } else if (!Finite || !std::isfinite(Result.Loss))
     warn(std::string(std::isfinite(Result.Loss) ? "a gradient" : "the loss") +
          " is not finite." + Pass.explain());
   return Result;

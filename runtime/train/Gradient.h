@@ -6,6 +6,7 @@
 namespace gnnc {
 
 struct Gradient {
+  /// NaN if no row has weight.
   float Loss = 0;
   /// The learned part of the parameters' layout, free of loss scaling.
   std::vector<float> Flat;

@@ -60,6 +60,22 @@ void Training::checkTrainingRows() const {
                 "learn from");
 }
 
+// A weight that is drawn anew in each step may yet come up in a later epoch.
+void Training::checkWeight() {
+  const TrainingState &Now = State.OnDevice;
+  const plan::Program &Program = Trainer.program();
+  bool MayChange = std::ranges::any_of(Program.Results, [&](const auto &Each) {
+    return Each.Kind == plan::ResultKind::LossWeight &&
+           Program.Buffers[Each.Buffer].Kind != plan::BufferKind::Invariant;
+  });
+  if (Now.Weightless < Now.Batches || (MayChange && State.Epoch < Given.Epochs))
+    return;
+  Display.finish();
+  Model.peers().waitForAll();
+  throw Error("no row in the split `train` has both a label and a weight other "
+              "than 0, so the loss is undefined and nothing was learned");
+}
+
 // On a whole graph a skipped step is a lost epoch, so the first scale is found
 // beforehand.
 void Training::chooseLossScale() {
@@ -106,6 +122,7 @@ void Training::load() {
   State.Seed = Model.options().Seed;
   if (Options.Resumed)
     Options.Resumed->checkRun(State);
+  Trainer.KeepsInputs = Options.DebugNan;
   Model.load(copies());
   Updates.load();
   if (Evaluation)
@@ -168,6 +185,7 @@ Scores Training::run(const RunOptions &Chosen) {
     if (Folder)
       Folder->log(Line.toJson() + "\n");
     Display.epochDone(Line);
+    checkWeight();
     review(Line);
     ++State.Epoch;
     if (SinceSaved.seconds() >=
@@ -190,6 +208,7 @@ Scores Training::trainEpoch() {
       static_cast<float>(Given.Rates.factorAt(State.Epoch - 1, Given.Epochs));
   if (State.Batch == 0) {
     State.OnDevice.LossTotal = State.Seconds = 0;
+    State.OnDevice.LatelyWeightless = 0;
     State.SkippedBefore = State.OnDevice.Skipped;
   }
   EarlierSteps = State.OnDevice.Batches - State.Batch;
@@ -220,7 +239,9 @@ Scores Training::describeEpoch(int64_t Batches, double Seconds) {
   const StageSeconds &Stages = Trainer.Seconds;
   Scores Line;
   Line.add("epoch", static_cast<double>(State.Epoch));
-  Line.add("loss", After.LossTotal / static_cast<double>(Batches));
+  // With no batch that had weight, this is 0 / 0.
+  Line.add("loss", After.LossTotal /
+                       static_cast<double>(Batches - After.LatelyWeightless));
   Line.add("train_seconds", State.Seconds);
   Line.add("steps", static_cast<double>(Batches));
   Line.add("sample_seconds", Stages.Sample);

@@ -44,6 +44,8 @@ private:
   void openFolder();
   void resume(const Checkpoint &From);
   void checkTrainingRows() const;
+  /// After an epoch: throws if no row has had weight, or ever will.
+  void checkWeight();
   void chooseLossScale();
   Scores trainEpoch();
   void actOnRequests(int64_t Step);

@@ -19,14 +19,17 @@ BatchEnd describeBatchEnd(Session &Model, const Runner &Trainer, Address Sum,
   const std::vector<plan::Loss> &Losses = Model.plan().Losses;
   auto OnSet = std::ranges::find_if(
       Losses, [](const plan::Loss &Loss) { return Loss.Set != plan::None; });
+  Address Weight = Find(plan::ResultKind::LossWeight,
+                        std::to_string(OnSet - Losses.begin()));
+  Address AnyWeight = Find(plan::ResultKind::LossWeight, "any");
   return {.State = Model.state().training(),
           .Loss = Find(plan::ResultKind::Loss, ""),
-          .Weight = Find(plan::ResultKind::LossWeight,
-                         std::to_string(OnSet - Losses.begin())),
+          .Weight = Weight,
           .Gradients = Model.state().gradients(),
           .Sum = Sum,
           .Count = static_cast<int64_t>(Model.layout().LearnedFloats),
-          .First = First ? 1 : 0};
+          .First = First ? 1 : 0,
+          .AnyWeight = AnyWeight ? AnyWeight : Weight};
 }
 
 Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)

@@ -74,6 +74,8 @@ gnn.model labels ["item.y"] {
   gnn.output "h" %l : !n
   // CHECK: gnn.loss
   gnn.loss %f, %half : !n1, !one
+  // CHECK: gnn.require "it is 0" %{{.*}}, %
+  gnn.require "it is 0" %f, %f : !n1, !n1
   // CHECK: gnn.metric "fit" = "accuracy"
   gnn.metric "fit" = "accuracy" %l, %f {categories = 8} : !n, !n1
 }

@@ -132,8 +132,13 @@ class Trial:
             self._run("predict", device, "--out", out, "--format", "npy", weights="trained")
             return {name: np.load(out / f"{name}.npy") for name in self.expected("predict")}
         flags = ("--epochs", 2, "--optimizer", "sgd", "--lr", 1e-30, "--eval-every", 0)
-        self._run("train", device, "--out", out, *flags)
-        return {"loss": support.read_log(out)[1]["loss"]}
+        try:
+            self._run("train", device, "--out", out, *flags)
+        except support.CommandError as problem:
+            if "the loss is undefined" not in str(problem):
+                raise
+        loss = support.read_log(out)[-1]["loss"]
+        return {"loss": np.nan if loss is None else loss}
 
     def _reported_losses(self):
         """A split with no rows is left out of the report."""

@@ -241,7 +241,8 @@ class Expressions:
 
     def softmax_along(self, rows, shape, fuel):
         axis = self.random.randrange(len(shape))
-        text = f"{shape[axis]} * softmax({{0}}, {self.axis_text(axis, shape)})"
+        function = self.random.choice([f"{shape[axis]} * softmax", "log_softmax"])
+        text = f"{function}({{0}}, {self.axis_text(axis, shape)})"
         return self.bind(rows, shape, text, self.grow(rows, shape, fuel))
 
     def reshape(self, rows, shape, fuel):
@@ -284,7 +285,11 @@ class Expressions:
 
     def dropout(self, rows, shape, fuel):
         text = f"dropout({{0}}, {self.random.choice([0.1, 0.5, 0.6])})"
-        return self.bind(rows, shape, text, self.grow(rows, shape, fuel))
+        operand = self.grow(rows, shape, fuel)
+        # The dropout of a constant is an error.
+        if not rows:
+            operand = self.bind(rows, shape, "{0} + {1}", operand, self.param(shape))
+        return self.bind(rows, shape, text, operand)
 
     def batch_norm(self, rows, shape, fuel):
         return self.bind(rows, shape, "batch_norm({0})", self.grow(rows, shape, fuel))

@@ -126,7 +126,8 @@ class Messages(Expressions):
         if self.chance(0.15):
             mask = self.grow(edges, self.narrower(shape), 0)
             return self.over(edges, edges, shape, "softmax({0} + log({1} > -0.3))", scores, mask)
-        return self.over(edges, edges, shape, "softmax({0})", scores)
+        text = "exp(log_softmax({0}))" if self.chance(0.2) else "softmax({0})"
+        return self.over(edges, edges, shape, text, scores)
 
     def attend(self, edges, shape, fuel):
         first, second = self.share(fuel)

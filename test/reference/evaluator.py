@@ -125,24 +125,39 @@ class Step:
         return a, b, counted
 
     def _loss_term(self, op, split):
-        """The term, and its gradients in the value and the weight."""
+        """The term, or None if it has no weight, and its gradients in the value and the weight."""
         value, weight, counted = self._counted(op, split)
         value, weight = np.where(counted, value, 0), np.where(counted, weight, 0)
         if (whole := weight.sum()) == 0:
-            return 0.0, weight * 0, weight * 0
+            return None, weight * 0, weight * 0
         term = chain(weight, value).sum() / whole
         return term, weight / whole, counted * (value - term) / whole
 
+    def _has_rows(self, op, split):
+        """A shared loss belongs to training."""
+        rows = self._set_of(op)
+        return np.any(self.data.rows(rows).split == split) if rows else split == "train"
+
+    def _is_off(self, op):
+        """Whether the loss's weight is the constant 0."""
+        source = next(each for each in self.program.ops if each.result == op.operands[1])
+        return source.name == "constant" and not np.any(source.arguments[0])
+
     def loss(self, split="train"):
+        """NaN if it is undefined. A step needs one term with weight, and an evaluation all."""
+        ops = [op for op in self._ops("loss") if not self._is_off(op)]
         with np.errstate(all="ignore"):
-            return np.array(sum(self._loss_term(op, split)[0] for op in self._ops("loss")))
+            terms = [self._loss_term(op, split)[0] for op in ops]
+        if self.training:
+            on_sets = [term for op, term in zip(ops, terms) if self._set_of(op)]
+            defined = not on_sets or any(term is not None for term in on_sets)
+        else:
+            present = [term for op, term in zip(ops, terms) if self._has_rows(op, split)]
+            defined = present and None not in present
+        return np.array(sum(term or 0.0 for term in terms) if defined else np.nan)
 
     def has_loss(self, split):
-        """Whether a loss has rows in the split. A shared one belongs to training."""
-        return any(
-            np.any(self.data.rows(rows).split == split) if rows else split == "train"
-            for rows in map(self._set_of, self._ops("loss"))
-        )
+        return any(self._has_rows(op, split) for op in self._ops("loss"))
 
     def outputs(self):
         """A shared output has no axis of rows."""

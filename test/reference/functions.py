@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-_erf = np.vectorize(math.erf, otypes=[float])
+_erfc = np.vectorize(math.erfc, otypes=[float])
 
 
 def _sigmoid(x):
@@ -12,11 +12,16 @@ def _sigmoid(x):
 
 
 def _normal_cdf(x):
-    return (1 + _erf(x / math.sqrt(2))) / 2
+    return _erfc(-x / math.sqrt(2)) / 2
 
 
 def _normal_pdf(x):
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+
+
+def _gated(x, gate):
+    """The gate closes faster than x falls."""
+    return np.where(x == -np.inf, -0.0, x * gate)
 
 
 def exp_diff(a, b):
@@ -53,14 +58,13 @@ FUNCTIONS = {
     "rsqrt": (lambda x: 1 / np.sqrt(x), lambda x: -0.5 / (x * np.sqrt(x))),
     "sin": (np.sin, np.cos),
     "cos": (np.cos, lambda x: -np.sin(x)),
-    "tanh": (np.tanh, lambda x: 1 - np.tanh(x) ** 2),
+    "tanh": (np.tanh, lambda x: 4 * _sigmoid(2 * x) * _sigmoid(-2 * x)),
     "sigmoid": (_sigmoid, lambda x: _sigmoid(x) * _sigmoid(-x)),
-    "relu": (lambda x: np.maximum(x, 0), lambda x: x > 0),
+    "relu": (lambda x: np.where(x < 0, 0, x), lambda x: x > 0),
     "elu": (lambda x: np.where(x > 0, x, np.expm1(x)), lambda x: np.where(x > 0, 1, np.exp(x))),
-    "gelu": (lambda x: x * _normal_cdf(x), lambda x: _normal_cdf(x) + x * _normal_pdf(x)),
-    "silu": (lambda x: x * _sigmoid(x), lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x))),
+    "gelu": (lambda x: _gated(x, _normal_cdf(x)), lambda x: _normal_cdf(x) + x * _normal_pdf(x)),
+    "silu": (lambda x: _gated(x, _sigmoid(x)), lambda x: _sigmoid(x) * (1 + x * _sigmoid(-x))),
     "softplus": (lambda x: np.logaddexp(0, x), _sigmoid),
-    "erf": (_erf, lambda x: 2 / math.sqrt(math.pi) * np.exp(-x * x)),
     "stop_gradient": (lambda x: x, _zero),
     "finite": (lambda x: np.where(np.isfinite(x), x, 0), np.isfinite),
     "add": (np.add, _one, _one),

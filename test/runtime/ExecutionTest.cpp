@@ -15,22 +15,17 @@
 namespace gnnc::test {
 namespace {
 
-TEST(ThreadPool, RunsEachTaskOnceWithDenormalsFlushed) {
+TEST(ThreadPool, RunsEachTaskOnce) {
   for (int Threads : {1, 2, 5}) {
     ThreadPool Pool(Threads);
     for (int Round = 0; Round < 300; ++Round) {
       if (Round % 100 == 99)
         std::this_thread::sleep_for(std::chrono::milliseconds(3));
       std::vector<int> Runs(Round % 23);
-      Pool.forEach(std::ssize(Runs), [&](int64_t Task) {
-        volatile float Tiny = 0x1p-126F;
-        Runs[Task] += std::bit_cast<int>(Tiny / 2) + 1;
-      });
+      Pool.forEach(std::ssize(Runs), [&](int64_t Task) { ++Runs[Task]; });
       ASSERT_EQ(Runs, std::vector<int>(Runs.size(), 1));
     }
   }
-  volatile float Tiny = 0x1p-126F;
-  EXPECT_GT(Tiny / 2, 0);
 }
 
 TEST(ThreadPool, FinishesASideJobAndPassesOnErrors) {

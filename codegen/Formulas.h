@@ -1,0 +1,17 @@
+// Writes a kernel's ops in the few forms that the runtime can follow.
+
+#ifndef GNNC_CODEGEN_FORMULAS_H
+#define GNNC_CODEGEN_FORMULAS_H
+
+#include "codegen/PlanTables.h"
+
+namespace gnnc::codegen {
+
+/// For plan::Step::Formula. `BufferOf` places the kernel's operands and
+/// results. It is empty for a kernel that is too long to follow.
+std::string formulaOf(gnn::KernelOp Kernel, PlanTables &Tables,
+                      llvm::function_ref<int(mlir::Value)> BufferOf);
+
+} // namespace gnnc::codegen
+
+#endif

@@ -1,0 +1,17 @@
+// The conditions that a model sets on its values with `require`.
+
+#ifndef GNNC_RUNTIME_EXEC_REQUIREMENTS_H
+#define GNNC_RUNTIME_EXEC_REQUIREMENTS_H
+
+#include "runtime/exec/Runner.h"
+
+namespace gnnc {
+
+/// Waits for the batch that ran last. Throws an Error that names a row of
+/// `Data` which fails, if there is one.
+void checkRequirement(const Runner &Program, const plan::Requirement &Wanted,
+                      const data::Dataset &Data);
+
+} // namespace gnnc
+
+#endif
