@@ -24,12 +24,12 @@ UNARY = {
     "log": (1.5, 0.5),
     "sin": (2.5, 2.5),
     "cos": (2.5, 2.5),
-    "tanh": (3, 4),
-    "sigmoid": (3, 4),
+    "tanh": (3, 3),
+    "sigmoid": (3, 3),
     "softplus": (3, 3),
     "elu": (1.5, 1.5),
-    "silu": (4, 6),
-    "gelu": (6, 6),
+    "silu": (3.5, 4.5),
+    "gelu": (5, 5),
 }
 BINARY = {
     "div": ("{} / {}", 0.5, 0.5, 1.5),
@@ -122,7 +122,7 @@ def measure(count, device, *flags, shared=False):
         base = {-2: np.where(abs(x) > 1e-38, x, 1), 4: np.where(abs(x) < 1e19, x, 1)}.get(
             exponent, x
         )
-        cases[f"power{number}"] = (f"{{}} ^ ({exponent})", [base], exact, (2, 4))
+        cases[f"power{number}"] = (f"{{}} ^ ({exponent})", [base], exact, (2, 3))
     results = evaluate(
         {name: case[:2] for name, case in cases.items()}, device, *flags, shared=shared
     )
