@@ -65,7 +65,8 @@ class Nodes(support.TestCase):
             model { param w: [1] = 1; over e { output same = w * sum(n.c[src] == n.d[dst]) } }
         """
         data = self.tables(
-            n={"c": [2999, 2998, 4000], "d": [2999, 2999, 4000]}, e={"src": [0, 1, 2], "dst": [0, 1, 2]}
+            n={"c": [2999, 2998, 4000], "d": [2999, 2999, 4000]},
+            e={"src": [0, 1, 2], "dst": [0, 1, 2]},
         )
         for precision in "bf16", "f16":
             trainer = support.compile_program(text, precision=precision)
@@ -80,7 +81,8 @@ data {
 }
 model {
   param W: [2, 4, 4] = glorot
-  h = RGCN(e, n.x, e.rel, 4) + RGCN(e, n.x, e.rel, 4, bases = 1) + RGCN(e, n.x, e.rel, 4, blocks = 2)
+  h = RGCN(e, n.x, e.rel, 4) + RGCN(e, n.x, e.rel, 4, bases = 1)
+  h = h + RGCN(e, n.x, e.rel, 4, blocks = 2)
   over self_loops(e) { h = h + RGCN(self_loops(e), n.x, on_loops(e.rel, 2), 4) }
   over e { h = h + sum(tanh(n.x[src] @ W[e.rel])) + sum(sin(n.x[src] * n.x[dst]) @ W[e.rel]) }
   output p = RGCN(undirected(e), h, e.rel, 1)
