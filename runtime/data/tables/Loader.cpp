@@ -180,16 +180,7 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
     return !isRequired(Each, Options);
   });
   readTable({Edges.Name, Open}, Unlabelled, Position, Context);
-  for (Field &Each : Edges.Fields) {
-    if (Each.Kind != plan::FieldKind::Category)
-      continue;
-    const Field &Like = Own.field(Each.Name);
-    const Vocabulary Known{Like.CategoryNames, Like.Trained};
-    numberCategories(Each,
-                     *std::ranges::find(Model.Tables[Position].Fields,
-                                        Each.Name, &plan::Field::Name),
-                     &Known, nullptr);
-  }
+  numberLike(Edges, Own, Model.Tables[Position]);
   addUnreadLabels(Model.Tables[Position], Options, Edges);
   hideLabels(Model.Tables[Position], Edges);
   Edges.Ids = Names::rowNumbers(static_cast<size_t>(Edges.Rows));
