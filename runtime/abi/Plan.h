@@ -63,7 +63,7 @@ enum class MapKind : uint8_t {
   Source,      ///< An edge's source.
   Destination, ///< An edge's destination.
   Origin,      ///< A derived edge's row in its base, or -1 for an added loop.
-  Field,       ///< The category field `Field`, or -1 for an empty label.
+  Field,       ///< The category `Field`; if none, -1 or a spare last row.
   Compose,     ///< `Second` applied to the result of `First`; -1 stays -1.
   PairOf,      ///< The row of the pair set `To` that this row belongs to.
   PairFirst,   ///< A pair's first part.
