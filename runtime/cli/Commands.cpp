@@ -229,6 +229,8 @@ std::string runCommand(Arguments Given) {
   std::unique_ptr<Checkpoint> Resumed;
   if (Given.Chosen == Command::Train) {
     catchRequests();
+    if (!Given.Out.empty())
+      RunFolder::recover(Given.Out);
     if (Given.Resume)
       Resumed = prepareToResume(File.plan(), Given);
     if (!Given.Out.empty() && (!Given.Launched || Given.Launched->Rank == 0))

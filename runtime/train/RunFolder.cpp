@@ -14,10 +14,32 @@ namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
 constexpr int FormatVersion = 1;
-/// In the order of removal, so that no kill leaves weights with no checkpoint.
-constexpr std::array AllFiles = {run_files::Best,       run_files::Last,
-                                 run_files::Checkpoint, run_files::Log,
-                                 run_files::Settings,   run_files::Step};
+/// The hidden folder of a run that has saved nothing yet, and its name from the
+/// moment that it counts as the folder's run.
+constexpr const char *StartingRun = ".gnnc-starting",
+                     *MovingRun = ".gnnc-moving";
+
+bool holdsWeights(const fs::path &Path) {
+  return std::ranges::any_of(
+      std::array{run_files::Best, run_files::Last, run_files::Checkpoint},
+      [&](const char *Name) { return fs::exists(Path / Name); });
+}
+
+/// At every moment `Path` has whole weights, and a checkpoint only beside the
+/// other files of the same run. The caller holds the lock.
+void finishMoving(const fs::path &Path) {
+  const fs::path From = Path / MovingRun;
+  if (!fs::exists(From))
+    return;
+  syncFolder(Path);
+  if (fs::exists(From / run_files::Checkpoint))
+    fs::remove(Path / run_files::Checkpoint);
+  for (const char *Name : run_files::All)
+    if (fs::exists(From / Name))
+      fs::rename(From / Name, Path / Name);
+  syncFolder(Path);
+  fs::remove_all(From);
+}
 
 std::string describeSettings(Session &Model, const Settings &Given,
                              const fs::path &Weights) {
@@ -52,11 +74,18 @@ void RunFolder::listFiles(const fs::path &Path, CommandFiles &Files) {
     Files.writes(Path / Name, "--out");
 }
 
+void RunFolder::recover(const fs::path &Path) {
+  if (std::error_code Ignored; !fs::exists(Path / MovingRun, Ignored))
+    return;
+  const FolderLock Lock(Path);
+  finishMoving(Path);
+}
+
 void RunFolder::checkFree(const fs::path &Path, OlderRun Older) {
   if (fs::exists(Path) && !fs::is_directory(Path))
     throw Error(Path.string() + ": this is a file, and a run needs a folder");
   auto Has = [&](const char *Name) { return fs::exists(Path / Name); };
-  if (Older == OlderRun::Refuse && std::ranges::any_of(AllFiles, Has))
+  if (Older == OlderRun::Refuse && std::ranges::any_of(run_files::All, Has))
     throw Error(Path.string() +
                 " already holds a run; give another --out, "
                 "--resume to go on with it, or --overwrite to replace it");
@@ -69,9 +98,9 @@ void RunFolder::checkFree(const fs::path &Path, OlderRun Older) {
 }
 
 fs::path RunFolder::claimFreshPath() {
-  createFolder("runs");
+  createFolder(FreshParent);
   for (int Number = 1;; ++Number) {
-    fs::path Path = fs::path("runs") / std::to_string(Number);
+    fs::path Path = fs::path(FreshParent) / std::to_string(Number);
     if (mkdir(Path.c_str(), ACCESSPERMS) == 0)
       return Path;
     if (errno != EEXIST)
@@ -104,37 +133,59 @@ std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
 
 RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
                      const Settings &Given, const RunState *Resumed)
-    : Path(Origin.Folder), Lock(Path), Model(Model),
+    : Path(Origin.Folder), Home(Path), Lock(Path), Model(Model),
       Writer(Model.layout(), Model.dataset(), Model.categories(),
              Model.givenWeights()) {
   recordTime(Given, Model.options(), Writer.Metadata);
   // Another run may have come and gone while the data loaded.
+  finishMoving(Path);
   checkFree(Path, Origin.Older);
-  if (Resumed)
+  if (Origin.Older == OlderRun::Resume && !Resumed && holdsWeights(Path))
+    throw Error("another run has saved to " + Path.string() +
+                " since this one started");
+  fs::remove_all(Path / StartingRun);
+  if (Resumed) {
     writeFileAtomically(Path / run_files::Log, Resumed->Log);
-  else
-    for (const char *Name : AllFiles)
+  } else if (holdsWeights(Path)) {
+    createFolder(Home = Path / StartingRun);
+  } else {
+    for (const char *Name : run_files::All)
       fs::remove(Path / Name);
-  writeFileAtomically(Path / run_files::Settings,
+  }
+  writeFileAtomically(Home / run_files::Settings,
                       describeSettings(Model, Given, Origin.Weights));
-  Log.open(Path / run_files::Log, std::ios::app);
+  Log.open(Home / run_files::Log, std::ios::app);
   if (!Log)
-    throwSystemError("cannot write " + (Path / run_files::Log).string());
+    throwSystemError("cannot write " + (Home / run_files::Log).string());
+}
+
+RunFolder::~RunFolder() {
+  if (std::error_code Ignored; holdsOlderRun())
+    fs::remove_all(Home, Ignored);
+}
+
+void RunFolder::replaceOlderRun() {
+  if (!holdsOlderRun())
+    return;
+  syncFolder(Home);
+  fs::rename(Home, Path / MovingRun);
+  Home = Path;
+  finishMoving(Path);
 }
 
 void RunFolder::saveStep(const std::string &Json) {
-  writeFileAtomically(Path / run_files::Step, Json);
+  writeFileAtomically(Home / run_files::Step, Json);
 }
 
 void RunFolder::log(const std::string &Line) {
   // One write for each line, so that a reader never sees half of one.
   if (!(Log << Line << std::flush))
-    throwSystemError("cannot write " + (Path / run_files::Log).string());
+    throwSystemError("cannot write " + (Home / run_files::Log).string());
 }
 
 void RunFolder::save(const char *Name, Address Weights) {
   std::vector<float> Scratch;
-  Writer.save(Path / Name, viewOnHost(Model.device(), Weights,
+  Writer.save(Home / Name, viewOnHost(Model.device(), Weights,
                                       Model.layout().TotalFloats, Scratch));
 }
 

@@ -27,13 +27,17 @@ struct RunOrigin {
   std::filesystem::path Weights;
 };
 
-/// The files of a training run.
+/// The files of a training run. One that replaces another's weights is written
+/// to a hidden folder until it has saved its own, and then moves up.
 class RunFolder {
 public:
   static constexpr const char *FreshParent = "runs";
 
   /// Lists what a run in `Path` writes.
   static void listFiles(const std::filesystem::path &Path, CommandFiles &Files);
+  /// Completes a move that a kill cut short. Call it before the functions
+  /// below.
+  static void recover(const std::filesystem::path &Path);
   /// Throws an Error if `Path` holds a run that would be lost, or cannot be a
   /// folder.
   static void checkFree(const std::filesystem::path &Path, OlderRun Older);
@@ -44,9 +48,14 @@ public:
   static std::optional<RunFlags> flagsOf(const std::filesystem::path &Path);
 
   /// Locks the folder and writes the settings. `Resumed` is null for a run
-  /// from the start, which replaces an older run's files.
+  /// from the start.
   RunFolder(const RunOrigin &Origin, Session &Model, const Settings &Given,
             const RunState *Resumed);
+  ~RunFolder();
+
+  bool holdsOlderRun() const { return Home != Path; }
+  /// After a checkpoint and both weights files have been saved.
+  void replaceOlderRun();
 
   /// `Json` is the step's graph.
   void saveStep(const std::string &Json);
@@ -56,13 +65,15 @@ public:
   void saveLast(Address Weights) { save(run_files::Last, Weights); }
   void saveCheckpoint(const RunState &State,
                       std::span<const SavedBuffer> Buffers) {
-    writeCheckpoint(checkpointOf(Path), Model, State, Buffers, Writer);
+    writeCheckpoint(checkpointOf(Home), Model, State, Buffers, Writer);
   }
 
 private:
   void save(const char *Name, Address Weights);
 
   std::filesystem::path Path;
+  /// Where this run's files are for now.
+  std::filesystem::path Home;
   FolderLock Lock;
   Session &Model;
   WeightsWriter Writer;

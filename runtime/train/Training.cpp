@@ -152,6 +152,9 @@ void Training::openFolder() {
   std::filesystem::path &Path = Options.Origin.Folder;
   if (Path.empty()) {
     Path = RunFolder::claimFreshPath();
+    CommandFiles Files;
+    RunFolder::listFiles(Path, Files);
+    Files.writes(Options.TraceFile, "--trace");
     note("the run goes to " + Path.string());
   }
   createFolder(Path);
@@ -181,6 +184,7 @@ Scores Training::run(const RunOptions &Chosen) {
     if (Evaluation &&
         (State.Epoch % Given.EvalEvery == 0 || State.Epoch == Given.Epochs))
       Evaluation->run(Line);
+    checkInputsOfAllRanks();
     State.Log += Line.toJson() + "\n";
     if (Folder)
       Folder->log(Line.toJson() + "\n");
@@ -188,8 +192,12 @@ Scores Training::run(const RunOptions &Chosen) {
     checkWeight();
     review(Line);
     ++State.Epoch;
-    if (SinceSaved.seconds() >=
-        std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
+    // Until a second step, nothing shows that the first did not diverge.
+    bool MaySave =
+        !Folder || !Folder->holdsOlderRun() || State.OnDevice.Updates > 1;
+    if (MaySave &&
+        SinceSaved.seconds() >=
+            std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
       saveCheckpoint();
   }
   Display.finish();
@@ -273,6 +281,7 @@ void Training::actOnRequests(int64_t Step) {
   SavedStep = Step;
   State.OnDevice = Now;
   State.Seconds += SinceCounted.seconds();
+  checkInputsOfAllRanks();
   saveCheckpoint();
   SinceCounted = {};
   if (!Asked.Stop)
@@ -282,6 +291,12 @@ void Training::actOnRequests(int64_t Step) {
   throw Error("interrupted in epoch " + std::to_string(State.Epoch) + "; " +
               Options.Origin.Folder.string() +
               " holds the weights so far, and --resume goes on from there");
+}
+
+// Another machine may have its own copy of the data.
+void Training::checkInputsOfAllRanks() {
+  checkInputs();
+  Model.peers().waitForAll();
 }
 
 void Training::finishTrace() {
@@ -327,6 +342,8 @@ void Training::saveCheckpoint() {
   if (Folder)
     Folder->saveCheckpoint(State, savedBuffers());
   saveWeights(Model.state().weights());
+  if (Folder)
+    Folder->replaceOlderRun();
   SaveSeconds = Watch.seconds();
   SinceSaved = {};
 }
@@ -340,7 +357,10 @@ void Training::stopAtFault(const TrainingState &After) {
       std::string(After.Stopped == Fault::Loss ? "the loss" : "a gradient") +
       " is NaN or infinite in epoch " + std::to_string(State.Epoch) +
       ", step " + std::to_string(Batch + 1) + ", so training stopped.";
-  if (After.Batches > 0) {
+  if (Folder && Folder->holdsOlderRun()) {
+    Message += " " + Options.Origin.Folder.string() +
+               " still holds the run that it had.";
+  } else if (After.Batches > 0) {
     saveWeights(Updates.goodWeights());
     Message +=
         " " + Options.Origin.Folder.string() + " holds the last good weights.";

@@ -49,6 +49,7 @@ private:
   void chooseLossScale();
   Scores trainEpoch();
   void actOnRequests(int64_t Step);
+  void checkInputsOfAllRanks();
   void finishTrace();
   Scores describeEpoch(int64_t Batches, double Seconds);
   void review(const Scores &Line);

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import unittest
 
 import numpy as np
 
@@ -170,6 +171,8 @@ class InputsStay(InFolder):
         self.refuses("which it writes", "train --data t --out new --trace new")
         (self.folder / "h.npy").symlink_to("h.ids.csv")
         self.refuses("which it writes", "predict --data t --weights run --out . --format npy")
+        done = self.call("./m", "train", "--data", "t", "--trace", "runs/1/step.json", status=1)
+        self.assertIn("which it writes", done.stderr)
 
     def test_the_compiler_and_its_tools(self):
         (self.folder / "x.h").symlink_to("part.gnn")
@@ -199,6 +202,57 @@ class InputsStay(InFolder):
             done = self.call("sh", "-c", command, support.GNNC, status=1)
             self.assertIn("standard output goes to", done.stderr)
         self.assertEqual(snapshot(self.folder), before)
+
+
+class Overwriting(InFolder):
+    def setUp(self):
+        super().setUp()
+        self.tables(n=POINTS)
+        self.words = (support.compile_program(LINE), "train", "--device", "cpu", "--data", "data")
+        self.call(*self.words, "--out", "old", "--epochs", 3, "--lr", 0.1)
+        self.old, self.out = run_files(self.folder / "old"), self.folder / "run"
+
+    def overwrite(self, *flags, before=(), **options):
+        shutil.rmtree(self.out, ignore_errors=True)
+        shutil.copytree(self.folder / "old", self.out)
+        return self.call(*before, *self.words, "--out", "run", "--overwrite", *flags, **options)
+
+    def test_a_run_that_fails_leaves_the_older_one_whole(self):
+        for start in ((), ("--weights", "run")):
+            done = self.overwrite(*start, "--optimizer", "sgd", "--lr", 1e30, status=1)
+            self.assertIn("still holds the run that it had", done.stderr)
+            self.assertEqual(run_files(self.out), self.old)
+            # With its log, the checkpoint is by far the largest file.
+            most = 2 * max(map(len, self.old.values()))
+            limit = ("prlimit", f"--fsize={most}")
+            done = self.overwrite(*start, "--epochs", most // 250, before=limit, status=1)
+            self.assertIn("File too large", done.stderr)
+            self.assertEqual(run_files(self.out), self.old)
+            self.assertEqual(len(list(self.out.iterdir())), len(self.old))
+
+    @unittest.skipUnless(shutil.which("strace"), "it needs strace")
+    def test_a_kill_at_any_change_leaves_one_run_or_the_other(self):
+        flags = ("--weights", "run", "--epochs", 2, "--lr", 0.5)
+        self.overwrite(*flags)
+        new = run_files(self.out)
+        outcomes = set()
+        for calls in ("rename,renameat,renameat2", "unlink,unlinkat,rmdir", "mkdir,mkdirat"):
+            for count in range(1, 100):
+                kill = ("strace", "-o", os.devnull, f"-einject={calls}:signal=KILL:when={count}")
+                if self.overwrite(*flags, before=kill, status=None).returncode == 0:
+                    break
+                for name in ("best.safetensors", "last.safetensors"):
+                    self.assertIn((self.out / name).read_bytes(), (self.old[name], new[name]))
+                self.call(*self.words, "--out", "run", "--resume")
+                rates = tuple(line["lr"] for line in support.read_log(self.out))
+                settings = json.loads((self.out / "settings.json").read_text())
+                expected = {(0.1,) * 3: self.old, (0.5,) * 2: new}[rates]
+                self.assertEqual(settings["train"]["lr"], rates[0])
+                self.assertCountEqual(names_in(self.out), expected)
+                for name in ("best.safetensors", "last.safetensors"):
+                    self.assertEqual((self.out / name).read_bytes(), expected[name])
+                outcomes.add(rates)
+        self.assertEqual(len(outcomes), 2)
 
 
 class ChangedInputs(InFolder):
