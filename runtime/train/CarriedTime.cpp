@@ -35,7 +35,7 @@ std::string boundOf(const WeightsFile &Weights) {
       std::ranges::count(run_files::All, Path.filename().string()) == 0)
     return {};
   std::optional<RunFlags> Run = RunFolder::flagsOf(Path.parent_path());
-  return Run ? timeAmong(Run->Settings) : "";
+  return Run ? Run->Time : "";
 }
 
 } // namespace

@@ -124,6 +124,7 @@ std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
     RunFlags Found{All.at("seed"), All.at("weights").get<std::string>()};
     for (const Json &Flag : All.at("flags"))
       Found.Settings.push_back({Flag.at(0), Flag.at(1), Flag.at(2)});
+    Found.Time = All.at("train").value("time", "");
     return Found;
   } catch (const Json::exception &Problem) {
     throw Error((Path / run_files::Settings).string() +

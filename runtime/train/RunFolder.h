@@ -15,6 +15,8 @@ struct RunFlags {
   uint64_t Seed = 0;
   std::filesystem::path Weights;
   std::vector<plan::Setting> Settings;
+  /// The time bound, from a flag or from the model, or nothing.
+  std::string Time;
 };
 
 /// What becomes of a run that the folder holds already.

@@ -51,6 +51,20 @@ class VersionOne(support.TestCase):
                         self.assertAlmostEqual(float(row[column]), float(wanted[column]), 5)
                     self.assertEqual(row.get("guess"), wanted.get("guess"))
 
+    def test_the_run_folder_carries_its_time_bound(self):
+        unbound = (KEPT / "model.gnn").read_text().replace("time = user.joined", "")
+        flags = ("--data", KEPT / "users.store", "--weights", KEPT / "trained")
+        bound, carried, lifted = (
+            support.run(trainer, "eval", *flags, *more).stdout
+            for trainer, more in (
+                (self.trainer, ()),
+                (support.compile_program(unbound), ()),
+                (self.trainer, ("--time", "none", "--fanout", 1)),
+            )
+        )
+        self.assertEqual(carried, bound)
+        self.assertNotEqual(lifted, bound)
+
     def test_every_tensor_id_and_name_of_the_weights_carries_over(self):
         old = KEPT / "trained/last.safetensors"
         flags = ("--weights", old, "--epochs", 0)

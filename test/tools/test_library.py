@@ -390,6 +390,23 @@ class OtherModels(LibraryTest):
         model.set("integers", "v.at", [1 << 40, (1 << 40) + 1, (1 << 40) + 2])
         model.set("edges", "e", [0, 2, 1, 0], [1, 1, 0, 2])
         self.assertEqual(model.predict("earlier"), [[0], [1], [1]])
+        model.set("integers", "v.at", [-(1 << 63), 1, 0])
+        self.assertEqual(model.predict("earlier"), [[0], [100], [0]])
+
+    def test_weights_carry_their_time_bound_until_an_option_replaces_it(self):
+        tables = {"x": [1, 10], "at": [0, 1], "split": ["train"] * 2}
+        data = self.tables(v=tables, e={"src": [1], "dst": [0]})
+        run = self.train(support.compile_program(MODELS["events"]), data, "--time", "none")
+        model = self.open("events")
+        model.call("load_weights", str(run))
+        model.call("set_rows", "v", 2)
+        model.set("floats", "v.x", [1.0, 10.0])
+        model.set("integers", "v.at", [0, 1])
+        model.set("edges", "e", [1], [0])
+        self.assertEqual(model.predict("earlier"), [[10], [0]])
+        model.call("set_option", "time", "at")
+        self.assertEqual(model.predict("earlier"), [[0], [0]])
+        self.refuses("time is a time field", model.call, "set_option", "time", "x")
 
 
 class Files(support.TestCase):
