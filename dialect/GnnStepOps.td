@@ -11,7 +11,8 @@ def Gnn_ProgramOp : Gnn_Op<"program", [IsolatedFromAbove, NoTerminator,
   let description = [{
     Its name is `train`, `evaluate`, `predict` or `predict_in_training`, or one
     of the first three after `sampled_`. A link model adds `score` and `factors`,
-    and one with wide features `sparse_train` and `sparse_evaluate`.
+    also after `sampled_` if it has times. A model with wide features adds
+    `sparse_train` and `sparse_evaluate`.
 
     ```mlir
     gnn.program "train" { ... }
