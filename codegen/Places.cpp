@@ -12,6 +12,7 @@ std::string codegen::nameOf(Location Loc) {
 }
 
 std::string codegen::placeWithCall(Location Loc) {
+  Loc = originOf(Loc);
   std::string Inner = placeOf(Loc), Outer;
   for (auto Call = Loc->findInstanceOf<CallSiteLoc>(); Call;
        Call = Call.getCaller()->findInstanceOf<CallSiteLoc>())

@@ -16,7 +16,8 @@ std::string nameOf(mlir::Location Loc);
 /// The lines that a kernel computes, sorted.
 std::vector<std::string> placesOf(gnn::KernelOp Kernel);
 
-/// `file:line`, and for an op in a layer the line of the model that led to it.
+/// The `file:line` at which an op was written, and for one in a layer the line
+/// of the model that led to it.
 std::string placeWithCall(mlir::Location Loc);
 
 /// Whether the op belongs to the backward pass.

@@ -365,6 +365,17 @@ Value gnn::yielded(mlir::OpResult Result) {
       Result.getResultNumber());
 }
 
+mlir::Location gnn::movedTo(mlir::Location To, mlir::Location From) {
+  if (auto Moved = llvm::dyn_cast<mlir::FusedLoc>(To))
+    To = Moved.getLocations().front();
+  return mlir::FusedLoc::get(To.getContext(), {To, originOf(From)});
+}
+
+mlir::Location gnn::originOf(mlir::Location Loc) {
+  auto Moved = Loc->findInstanceOf<mlir::FusedLoc>();
+  return Moved ? Moved.getLocations().back() : Loc;
+}
+
 std::string gnn::placeOf(mlir::Location Loc) {
   auto Place = Loc->findInstanceOf<mlir::FileLineColLoc>();
   return Place ? (Place.getFilename().getValue() + ":" +

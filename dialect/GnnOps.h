@@ -67,6 +67,13 @@ Value yielded(mlir::OpResult Result);
 /// The innermost `file:line`, or nothing.
 std::string placeOf(mlir::Location Loc);
 
+/// The location of an op that was written at `From` and now helps to compute
+/// the value at `To`, whose name and line it takes.
+mlir::Location movedTo(mlir::Location To, mlir::Location From);
+
+/// Where the op was written, even if it has moved.
+mlir::Location originOf(mlir::Location Loc);
+
 } // namespace gnnc::gnn
 
 #endif

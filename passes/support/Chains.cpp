@@ -37,7 +37,7 @@ Terms gnn::addendsOf(Value V) { return flatten(V, Fn::Add, Fn::Sub); }
 Value gnn::joinTerm(Builder &B, Value To, const Term &Next, Fn Join,
                     Fn InverseJoin) {
   mlir::Location Outer = B.getLoc();
-  B.setLoc(Next.Place ? mlir::Location(Next.Place) : Outer);
+  B.setLoc(Next.Place ? movedTo(Outer, Next.Place) : Outer);
   Value Result = B.apply(Next.Inverse ? InverseJoin : Join, {To, Next.Operand});
   B.setLoc(Outer);
   return Result;

@@ -15,7 +15,7 @@ struct Term {
   mlir::LocationAttr Place;
 };
 
-/// Joins `Next` to `To` by one of two functions, in the place that it had.
+/// Joins `Next` to `To` by one of two functions, and remembers its place.
 Value joinTerm(Builder &B, Value To, const Term &Next, Fn Join = Fn::Mul,
                Fn InverseJoin = Fn::Div);
 
