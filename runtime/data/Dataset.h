@@ -93,6 +93,8 @@ struct Table {
   /// Further fields that follow from those and from the splits. Model.h names
   /// them.
   std::vector<Field> Views;
+  /// Fields or splits may differ from the file's, to keep held-out rows out.
+  bool MayHideCells = false;
 
   /// A field or a view, or null.
   const Field *findField(std::string_view FieldName) const;

@@ -87,8 +87,10 @@ void holdOutOf(Dataset &Data, size_t Position, const plan::Model &Model,
     const auto OfRows = graphsOf(Data, *Rows);
     Rows->Views.push_back(
         countedView(static_cast<size_t>(Rows->Rows), OfRows, Needed));
-    if (Judged && !Rows->Splits->empty() && Rows->Name != Options.ScoredTable)
+    if (Judged && !Rows->Splits->empty() && Rows->Name != Options.ScoredTable) {
       Rows->Splits = outsideHeldOut(Rows->Splits, OfRows, Graphs.Splits);
+      Rows->MayHideCells = true;
+    }
   }
 }
 

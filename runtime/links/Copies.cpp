@@ -168,6 +168,7 @@ void hideMirroredLabels(const plan::Plan &Plan, data::Dataset &Data) {
           continue;
         blankRows(Copy.Floats, Copy.Width, Hidden);
         blankRows(Copy.Categories, 1, Hidden);
+        Data.Tables[Other].MayHideCells = true;
         note(quote(Data.Tables[Other].Name) + " mirrors " +
              quote(Labelled.Name) + ", so its field " + quote(Copy.Name) +
              ", which may repeat a label, shows only for the training edges");

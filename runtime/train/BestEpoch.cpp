@@ -49,8 +49,8 @@ bool BestEpoch::review(int64_t Number, const Scores &Latest, Schedule &Rates) {
     return false;
   }
   double Best = *Line.find(Monitor);
-  bool Improved =
-      Epoch == 0 || (HigherIsBetter ? *Value > Best : *Value < Best);
+  bool Improved = Epoch == 0 || std::isnan(Best) ||
+                  (HigherIsBetter ? *Value > Best : *Value < Best);
   Rates.observe(Improved, Elapsed);
   if (Improved) {
     Epoch = Number;
@@ -58,6 +58,13 @@ bool BestEpoch::review(int64_t Number, const Scores &Latest, Schedule &Rates) {
     Line = Latest;
   }
   return Improved;
+}
+
+void BestEpoch::forgetScores() {
+  for (auto &[Name, Value] : Line.Entries)
+    if (Name == Monitor || Name.starts_with("val_") ||
+        Name.starts_with("test_"))
+      Value = NAN;
 }
 
 } // namespace gnnc

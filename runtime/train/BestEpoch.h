@@ -15,6 +15,8 @@ struct BestEpoch {
   /// Says whether `Latest` is the new best, and tells the schedule. An
   /// undefined value changes neither, and spends no patience.
   bool review(int64_t Number, const Scores &Latest, Schedule &Rates);
+  /// Lets the next epoch that has a value be the best.
+  void forgetScores();
   bool isOutOfPatience(int64_t Patience) const {
     return Patience > 0 && Epoch > 0 && Reviewed - Epoch - Unjudged >= Patience;
   }

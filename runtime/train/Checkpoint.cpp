@@ -1,6 +1,7 @@
 #include "runtime/train/Checkpoint.h"
 
 #include "runtime/abi/SharedJson.h"
+#include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
 
 #include <nlohmann/json.hpp>
@@ -66,8 +67,9 @@ Checkpoint::Checkpoint(const std::filesystem::path &Path)
     : Name(Path.string()), Mapped(Path),
       Parsed(parseWeights(Mapped.bytes(), Name)) {
   Mapped.evict(Mapped.bytes());
-  if (const std::string &Version = Parsed.Metadata[CheckpointVersionKey];
-      Version != "1" && Version != CheckpointVersion)
+  const std::string &Version = Parsed.Metadata[CheckpointVersionKey];
+  IsVersionOne = Version == "1";
+  if (!IsVersionOne && Version != CheckpointVersion)
     refuse("it is in checkpoint format " + quote(Version) +
            ", and this trainer reads formats up to " + CheckpointVersion);
   try {
@@ -85,10 +87,35 @@ void Checkpoint::refuse(const std::string &Why) const {
   throw Error("cannot resume from " + Name + ": " + Why);
 }
 
+// Version 1 hashed the model and the tables with nothing hidden from the
+// network, so where something now is, the hashes differ though the user has
+// changed nothing.
+
+static bool showsTargets(const plan::Model &Model) {
+  return std::ranges::any_of(Model.Tables, [](const plan::Table &Table) {
+    return std::ranges::any_of(Table.Fields, [](const plan::Field &Field) {
+      return Field.Shown != plan::Shown::Never;
+    });
+  });
+}
+
+static bool mayHideCells(const plan::Table &Declared, const data::Table &Rows) {
+  auto IsUndated = [](const data::Field &Field) {
+    return std::ranges::count(Field.Times->span(), data::NoTime) > 0;
+  };
+  auto LeavesFillOut = [](const plan::Field &Field) {
+    return Field.ShownFill.has_value();
+  };
+  return Rows.MayHideCells || std::ranges::any_of(Rows.Fields, IsUndated) ||
+         std::ranges::any_of(Declared.Fields, LeavesFillOut);
+}
+
 void Checkpoint::checkModel(const plan::Plan &Plan) const {
   if (State.Precision != Plan.Precision)
     refuse("the run is in " + State.Precision + ", and this trainer in " +
            Plan.Precision + "; start a new run with --weights");
+  if (IsVersionOne && showsTargets(Plan.Declared))
+    return;
   auto [Old, New] =
       std::ranges::mismatch(State.Outline, Plan.Outline, {},
                             &plan::Operation::Hash, &plan::Operation::Hash);
@@ -102,11 +129,16 @@ void Checkpoint::checkModel(const plan::Plan &Plan) const {
            Describe(New, Plan.Outline));
 }
 
-void Checkpoint::checkRun(const RunState &Now) const {
-  for (const auto &[Table, Hash] : Now.Tables)
-    if (!State.Tables.contains(Table) || State.Tables.at(Table) != Hash)
+void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
+  for (const plan::Table &Declared : Model.plan().Declared.Tables) {
+    const std::string &Table = Declared.Name;
+    if (IsVersionOne && mayHideCells(Declared, Model.dataset().table(Table)))
+      continue;
+    if (!State.Tables.contains(Table) ||
+        State.Tables.at(Table) != Now.Tables.at(Table))
       refuse("the data's table " + quote(Table) +
              " has changed; start a new run with --weights");
+  }
   if (State.Seed != Now.Seed)
     refuse("the run has --seed " + std::to_string(State.Seed));
   // These say what the saved position and moments mean.
@@ -121,6 +153,21 @@ void Checkpoint::checkRun(const RunState &Now) const {
       refuse("the run has " + ValueIn(State.Settings) + " for " + flagFor(Key) +
              ", not " + ValueIn(Now.Settings));
   }
+}
+
+RunState Checkpoint::stateFor(const RunState &Now) const {
+  RunState Next = State;
+  Next.Outline = Now.Outline;
+  Next.Tables = Now.Tables;
+  Next.Settings = Now.Settings;
+  if (State.Tables != Now.Tables ||
+      !std::ranges::equal(State.Outline, Now.Outline, {},
+                          &plan::Operation::Hash, &plan::Operation::Hash)) {
+    note("the run began with an earlier release, which hid less from the "
+         "model, so its scores so far do not count towards the best epoch");
+    Next.Best.forgetScores();
+  }
+  return Next;
 }
 
 /// The rows of ids that the data lacks follow a table's own.

@@ -50,10 +50,11 @@ public:
   /// Throws an Error if the file is damaged, or newer than this trainer.
   explicit Checkpoint(const std::filesystem::path &Path);
 
-  const RunState &state() const { return State; }
   /// Both throw an Error that gives the first difference.
   void checkModel(const plan::Plan &Plan) const;
-  void checkRun(const RunState &Now) const;
+  void checkRun(const Session &Model, const RunState &Now) const;
+  /// The saved state, for a run that has passed both checks.
+  RunState stateFor(const RunState &Now) const;
   void restore(Session &Model, const SavedBuffer &Into) const;
 
 private:
@@ -63,6 +64,7 @@ private:
   MappedFile Mapped;
   TensorFile Parsed;
   RunState State;
+  bool IsVersionOne = false;
 };
 
 } // namespace gnnc

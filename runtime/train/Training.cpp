@@ -95,9 +95,7 @@ void Training::chooseLossScale() {
 }
 
 void Training::resume(const Checkpoint &From) {
-  std::vector<plan::Setting> Spelled = std::move(State.Settings);
-  State = From.state();
-  State.Settings = std::move(Spelled);
+  State = From.stateFor(State);
   // Evaluation may have been turned on.
   State.Best.Chosen &= !State.Best.Monitor.empty();
   Given.Rates.Stalled = State.Stalled;
@@ -121,7 +119,7 @@ void Training::load() {
   State.Settings = Given.Spelled;
   State.Seed = Model.options().Seed;
   if (Options.Resumed)
-    Options.Resumed->checkRun(State);
+    Options.Resumed->checkRun(Model, State);
   Trainer.KeepsInputs = Options.DebugNan;
   Model.load(copies());
   Updates.load();

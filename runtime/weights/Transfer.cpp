@@ -64,8 +64,9 @@ Fit Transfer::fit(const plan::Parameter &Declared) {
   if (PerNode)
     Shape.insert(Shape.begin(), rowsOf(Declared.Table).Count);
   const StoredTensor *Tensor = File.find(Declared.Name);
+  // Training measures a statistic afresh.
   if (!Tensor)
-    return {Declared.Learned
+    return {Declared.Learned || Use == WeightsUse::Infer
                 ? "is missing; " + Source + " needs it with the shape " +
                       formatShape(Shape)
                 : ""};

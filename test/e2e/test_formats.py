@@ -94,6 +94,42 @@ class VersionOne(support.TestCase):
                     self.assertAlmostEqual(value, wanted, 4, name)
         support.call(self.trainer, "report", run, KEPT / "trained")
 
+    def test_a_run_that_saw_what_is_now_hidden_resumes_and_drops_its_scores(self):
+        for name in "labels", "mirror":
+            with self.subTest(name):
+                trainer = support.compile_program((KEPT / f"leaky/{name}.gnn").read_text())
+                run = shutil.copytree(KEPT / "leaky" / name, self.folder / name)
+                flags = ("--data", KEPT / "leaky", "--out", run, "--resume", "--lr", 0)
+                kept = support.read_tensors(run / "best.safetensors")
+                ended = support.run(trainer, "train", *flags, "--epochs", 2)
+                self.assertIn("began with an earlier release", ended.stderr)
+                self.assertIsNone(json.loads(ended.stdout)["val_loss"])
+                self.assertEqual(support.read_tensors(run / "best.safetensors"), kept)
+                longer = support.run(trainer, "train", *flags, "--epochs", 4)
+                self.assertNotIn("earlier release", longer.stderr)
+                self.assertEqual(json.loads(longer.stdout)["epoch"], 3)
+                self.assertEqual(
+                    support.read_tensors(run / "last.safetensors"),
+                    support.read_tensors(KEPT / "leaky" / name / "last.safetensors"),
+                )
+
+    def test_a_checkpoint_still_refuses_other_data(self):
+        run = shutil.copytree(KEPT / "trained", self.folder / "run")
+        data = shutil.copytree(KEPT / "tables", self.folder / "tables")
+        (data / "user.csv").write_bytes((data / "user.csv").read_bytes().replace(b"7.58", b"7.59"))
+        done = support.run(self.trainer, "train", "--data", data, "--out", run, "--resume", status=1)
+        self.assertIn("the data's table 'user' has changed", done.stderr)
+
+    def test_only_training_does_without_a_statistic(self):
+        whole = support.read_tensors(KEPT / "trained/best.safetensors")
+        for name in "BatchNorm_0.batch_norm_0.mean", "standardize.user.x.mean":
+            tensors = dict(whole)
+            del tensors[name]
+            weights = ("--weights", support.write_tensors(self.folder / "weights", tensors))
+            done = support.run(self.trainer, "eval", "--data", KEPT / "tables", *weights, status=1)
+            self.assertIn(f"'{name}' is missing", done.stderr)
+            self.train(self.trainer, KEPT / "tables", *weights)
+
     def test_a_table_of_the_first_format_grows(self):
         text = (KEPT / "model.gnn").read_text().replace("tier: category(4)", "tier: category(6)")
         wider = support.compile_program(text.replace("plan: category(3", "plan: category(5"))
