@@ -99,6 +99,13 @@ static bool showsTargets(const plan::Model &Model) {
   });
 }
 
+/// A release may also reword a standard layer.
+static bool inOneStandardFile(const plan::Operation &Old,
+                              const plan::Operation &New) {
+  return Old.Place.starts_with("std/") &&
+         New.Place.starts_with(Old.Place.substr(0, Old.Place.find(':')));
+}
+
 static bool mayHideCells(const plan::Table &Declared, const data::Table &Rows) {
   auto IsUndated = [](const data::Field &Field) {
     return std::ranges::count(Field.Times->span(), data::NoTime) > 0;
@@ -119,6 +126,9 @@ void Checkpoint::checkModel(const plan::Plan &Plan) const {
   auto [Old, New] =
       std::ranges::mismatch(State.Outline, Plan.Outline, {},
                             &plan::Operation::Hash, &plan::Operation::Hash);
+  if (IsVersionOne && Old != State.Outline.end() && New != Plan.Outline.end() &&
+      inOneStandardFile(*Old, *New))
+    return;
   auto Describe = [](auto Op, const std::vector<plan::Operation> &All) {
     return Op == All.end() ? std::string("nothing more")
                            : "`" + Op->Summary + "` at " + Op->Place;
@@ -155,14 +165,13 @@ void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
   }
 }
 
-RunState Checkpoint::stateFor(const RunState &Now) const {
+RunState Checkpoint::stateFor(const Session &Model, const RunState &Now) const {
   RunState Next = State;
   Next.Outline = Now.Outline;
   Next.Tables = Now.Tables;
   Next.Settings = Now.Settings;
   if (State.Tables != Now.Tables ||
-      !std::ranges::equal(State.Outline, Now.Outline, {},
-                          &plan::Operation::Hash, &plan::Operation::Hash)) {
+      (IsVersionOne && showsTargets(Model.plan().Declared))) {
     note("the run began with an earlier release, which hid less from the "
          "model, so its scores so far do not count towards the best epoch");
     Next.Best.forgetScores();

@@ -54,7 +54,7 @@ public:
   void checkModel(const plan::Plan &Plan) const;
   void checkRun(const Session &Model, const RunState &Now) const;
   /// The saved state, for a run that has passed both checks.
-  RunState stateFor(const RunState &Now) const;
+  RunState stateFor(const Session &Model, const RunState &Now) const;
   void restore(Session &Model, const SavedBuffer &Into) const;
 
 private:

@@ -95,7 +95,7 @@ void Training::chooseLossScale() {
 }
 
 void Training::resume(const Checkpoint &From) {
-  State = From.stateFor(State);
+  State = From.stateFor(Model, State);
   // Evaluation may have been turned on.
   State.Best.Chosen &= !State.Best.Monitor.empty();
   Given.Rates.Stalled = State.Stalled;

@@ -97,9 +97,9 @@ class VersionOne(support.TestCase):
     def test_a_run_that_saw_what_is_now_hidden_resumes_and_drops_its_scores(self):
         for name in "labels", "mirror":
             with self.subTest(name):
-                trainer = support.compile_program((KEPT / f"leaky/{name}.gnn").read_text())
-                run = shutil.copytree(KEPT / "leaky" / name, self.folder / name)
-                flags = ("--data", KEPT / "leaky", "--out", run, "--resume", "--lr", 0)
+                trainer = support.compile_program((KEPT / f"changed/{name}.gnn").read_text())
+                run = shutil.copytree(KEPT / "changed" / name, self.folder / name)
+                flags = ("--data", KEPT / "changed", "--out", run, "--resume", "--lr", 0)
                 kept = support.read_tensors(run / "best.safetensors")
                 ended = support.run(trainer, "train", *flags, "--epochs", 2)
                 self.assertIn("began with an earlier release", ended.stderr)
@@ -110,8 +110,18 @@ class VersionOne(support.TestCase):
                 self.assertEqual(json.loads(longer.stdout)["epoch"], 3)
                 self.assertEqual(
                     support.read_tensors(run / "last.safetensors"),
-                    support.read_tensors(KEPT / "leaky" / name / "last.safetensors"),
+                    support.read_tensors(KEPT / "changed" / name / "last.safetensors"),
                 )
+
+    def test_a_run_resumes_after_its_standard_layer_was_reworded(self):
+        text = (KEPT / "changed/reworded.gnn").read_text()
+        run = shutil.copytree(KEPT / "changed/reworded", self.folder / "run")
+        flags = ("--data", KEPT / "changed", "--out", run, "--resume", "--lr", 0, "--epochs", 3)
+        other = support.compile_program(text.replace("n.x", "2 * n.x"))
+        self.assertIn("the model has changed", support.run(other, "train", *flags, status=1).stderr)
+        support.run(support.compile_program(text), "train", *flags)
+        before, after = support.read_log(run)[1:]
+        self.assertAlmostEqual(after["val_loss"], before["val_loss"], 5)
 
     def test_a_checkpoint_still_refuses_other_data(self):
         run = shutil.copytree(KEPT / "trained", self.folder / "run")

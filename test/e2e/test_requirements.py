@@ -37,6 +37,19 @@ class Requirements(support.TestCase):
             self.fails(trainer, "train", data, "--batch-size", 2, "--ranks", 2), NEGATIVE
         )
 
+    def test_a_loop_in_the_data_keeps_its_weight(self):
+        trainer = support.compile_program(
+            DATA + "model { output z = Propagate(e, n.x, e.w)\nloss (Linear(z, 1) - n.y) ^ 2 }"
+        )
+        data = self.tables(n=NODES, e={"src": list("aab"), "dst": list("abb"), "w": [4, 9, 0]})
+        # The degrees are 4, 9 and 1: only c gets an added loop.
+        wanted = [4 * 1 / 4, 9 * 1 / (2 * 3), 3]
+        for device in support.DEVICES:
+            for flags in ((), ("--batch-size", 1)):
+                weights = self.untrained(trainer, data)
+                found = self.predict(trainer, data, *weights, *flags, device=device)["z"]
+                self.assert_close([row[0] for row in found], wanted)
+
     def test_in_a_batch_of_graphs(self):
         trainer = support.compile_program("""
             data { graphs g { y: float }
