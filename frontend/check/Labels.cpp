@@ -210,7 +210,8 @@ private:
     // With no fill, the network and the loss read a feature in the same way.
     const bool IsTarget = Kind == Part::Label || (Kind == Part::Reconstructed &&
                                                   (F.Fill || !Role.Read));
-    F.Label = IsTarget || (Role.Live && !Role.Input);
+    F.Label = IsTarget || (Role.Live && !Role.Input && !Role.InOutput);
+    F.InOutput = IsTarget && Role.InOutput;
     if (F.Label)
       MayBeEmpty.push_back(mlir::StringAttr::get(Ctx.ir(), Of.path()));
     if (!IsTarget)

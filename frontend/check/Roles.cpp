@@ -27,6 +27,9 @@ struct Facts {
   bool Reduced = false;
   /// It follows from a comparison of a prediction with these fields.
   FieldPaths Against;
+  /// It is more than its own row's error: it is itself taken for a prediction,
+  /// or mixes a label into one.
+  bool FeedsBack = false;
   /// Unless it is `Made`: the fields that it is computed from, and those of
   /// them that are combined with no other.
   FieldPaths Fields, Alone;
@@ -48,6 +51,7 @@ enum Reason : uint16_t {
   /// On its way it meets a field, and has one subtracted.
   Meets = 128,
   Subtracted = 256,
+  InOutput = 512,
 };
 
 struct Need {
@@ -131,6 +135,8 @@ private:
     for (Operation &Op : llvm::reverse(Body)) {
       if (llvm::isa<gnn::OutputOp, gnn::MetricOp>(Op))
         of(Op.getOperand(0)).IsResult = of(Op.getOperand(0)).Reaches = true;
+      if (llvm::isa<gnn::MetricOp>(Op))
+        of(Op.getOperand(0)).FeedsBack = true;
       if (Op.getNumResults() == 1 && of(Op.getResult(0)).Reaches)
         for (const Value V : Op.getOperands())
           of(V).Reaches = true;
@@ -247,11 +253,23 @@ private:
     const Meeting Sides = meetingOf(Op.getOperands());
     FieldPaths &Against = of(Op.getResult(0)).Against;
     Against = Sides.Against;
-    if (const Value Target = LossFunctions.lookup(Op.getResult(0)).Target)
+    bool &FeedsBack = of(Op.getResult(0)).FeedsBack;
+    const bool Adds =
+        isSubtraction(Op) || gnn::definedBy(Op.getResult(0), gnn::Fn::Add);
+    for (const Value V : Op.getOperands())
+      FeedsBack |= of(V).Against.empty()
+                       ? Adds && of(V).Made && !Sides.Against.empty()
+                       : of(V).FeedsBack || leavesRow(Op);
+    if (const Value Target = LossFunctions.lookup(Op.getResult(0)).Target) {
       Against = of(Target).Fields;
-    else if (subtractsTarget(Op, Sides) ||
-             (Sides.PastResult && Against.empty() && meetsLabel(Sides)))
+    } else if (subtractsTarget(Op, Sides)) {
       llvm::set_union(Against, Sides.Fields);
+      for (const Value V : Op.getOperands())
+        of(V).FeedsBack |= !of(V).Against.empty();
+    } else if (Sides.PastResult && Against.empty() && meetsLabel(Sides)) {
+      Against = Sides.Fields;
+      FeedsBack = true;
+    }
   }
 
   /// Whether the op is part of the network, though it may reach no result.
@@ -275,7 +293,9 @@ private:
 
   void passToNetwork(mlir::OpOperand &Use, const Need &Wanted) {
     Found.Border.insert(&Use);
-    ByNetwork[Use.get()].add({Needed, Wanted.Predicts});
+    const unsigned Reasons =
+        Wanted.Reasons & InOutput ? Needed | Input : Needed;
+    ByNetwork[Use.get()].add({Reasons, Wanted.Predicts});
   }
 
   void passToFormula(mlir::OpOperand &Use, const Need &Wanted) {
@@ -310,6 +330,12 @@ private:
     if (llvm::isa<gnn::RequireOp>(Op)) {
       for (mlir::OpOperand &Use : Op.getOpOperands())
         passToFormula(Use, {Needed});
+      return;
+    }
+    // An output of each row's error needs that row's true label.
+    if (const Facts &Own = of(Op.getOperand(0));
+        !Own.Against.empty() && !Own.FeedsBack) {
+      passToFormula(Op.getOpOperand(0), {Needed | InOutput});
       return;
     }
     ByNetwork[Op.getOperand(0)].add({Input});
@@ -375,6 +401,7 @@ private:
     for (const gnn::FieldRead &Field : gnn::fieldsRead(&Op)) {
       FieldRole &Role = Found.Fields[Field.path()];
       Role.Live = true;
+      Role.InOutput |= (Own.Reasons & InOutput) != 0;
       Role.CrossesRows |= (Own.Reasons & Crossing) != 0;
     }
     // A weight that is made from the neighbours' labels is made from those that

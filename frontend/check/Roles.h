@@ -37,6 +37,8 @@ struct FieldRole {
   bool Predicted = false;
   /// A loss reads it from other rows than its own.
   bool CrossesRows = false;
+  /// An output that compares a prediction with a target reads it.
+  bool InOutput = false;
 
   bool mayBeTarget() const {
     return Scored || Compared || InFormula || !Partners.empty();

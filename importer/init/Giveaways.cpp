@@ -47,6 +47,37 @@ bool followsLabel(std::span<const Tie> Ties, bool Ordered, Function ValueOf) {
          (Ordered && std::min(Rises, Falls) == 0 && Rises + Falls >= ManySteps);
 }
 
+/// Whether all the rows of some label have one value that no other row has, as
+/// a refund is 0 just for those who stayed.
+template <typename Function>
+bool marksOneLabel(std::span<const Tie> Ties, Function ValueOf) {
+  constexpr size_t ManyRows = 20;
+  std::map<std::pair<bool, double>, size_t> Counts;
+  const auto KeyOf = [&](const Tie &Each) {
+    const double Value = ValueOf(Each.Other);
+    return std::pair(std::isnan(Value), std::isnan(Value) ? 0 : Value);
+  };
+  for (size_t First = 0, End = 0; First < Ties.size(); First = End) {
+    size_t Rows = 0;
+    bool IsOneValue = true;
+    for (; End < Ties.size() && Ties[End].Label == Ties[First].Label; ++End) {
+      Rows +=
+          End == First || Ties[End].Labelled != Ties[End - 1].Labelled ? 1 : 0;
+      IsOneValue = IsOneValue && KeyOf(Ties[End]) == KeyOf(Ties[First]);
+    }
+    if (IsOneValue && Rows >= ManyRows &&
+        Ties.size() - (End - First) >= ManyRows)
+      Counts[KeyOf(Ties[First])] = End - First;
+  }
+  if (Counts.empty())
+    return false;
+  for (const Tie &Each : Ties)
+    if (const auto Found = Counts.find(KeyOf(Each));
+        Found != Counts.end() && Found->second-- == 0)
+      Counts.erase(Found);
+  return !Counts.empty();
+}
+
 class GiveawayFinder {
 public:
   GiveawayFinder(const data::Dataset &Data, std::span<const data::Split> Splits,
@@ -128,14 +159,24 @@ private:
     Array<size_t> Order(Sources.size());
     std::iota(Order.begin(), Order.end(), size_t{0});
     std::ranges::sort(Order, {}, EndsOf);
-    check(Edges, Own.Rows, [&](size_t Row) -> std::optional<Tie> {
-      const auto Same = std::ranges::equal_range(
+    const auto CopiesOf = [&](size_t Row) {
+      return std::ranges::equal_range(
           Order, std::pair((*Own.Sources)[Row], (*Own.Destinations)[Row]), {},
           EndsOf);
+    };
+    check(Edges, Own.Rows, [&](size_t Row) -> std::optional<Tie> {
+      const auto Same = CopiesOf(Row);
       if (Same.size() != 1)
         return std::nullopt;
       return Tie{Row, Same.front()};
     });
+    for (int64_t Column = 0; Column < Label.Field->Width; ++Column)
+      if (followsLabel(sortedTies(Own.Rows, Column,
+                                  [](size_t Row) { return Tie{Row, Row}; }),
+                       false, [&](size_t Row) {
+                         return CopiesOf(Row).empty() ? 0.0 : 1.0;
+                       }))
+        Chosen.Giveaways.insert(&Edges);
   }
 
   /// An even sample of `Count` ties, for one column of the training labels.
@@ -180,6 +221,7 @@ private:
         return std::isnan(Value(Row)) ? 1.0 : 0.0;
       };
       if (followsLabel(Ties, !Values.hasNames(), Value) ||
+          (Values.Field->Width == 1 && marksOneLabel(Ties, Value)) ||
           (Values.Missing > 0 && followsLabel(Ties, false, IsEmpty)))
         Field.Giveaways.insert(Column);
     }

@@ -1,5 +1,6 @@
 #include "importer/init/Timing.h"
 
+#include "runtime/data/Graphs.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/support/Error.h"
 
@@ -15,6 +16,14 @@ bool mayHoldTimes(const Summary &Values) {
            (Values.hasNames() &&
             data::isDate(data::Cell::of(Values.Field->CategoryNames.back()),
                          /*IsFeature=*/true))));
+}
+
+/// It may date its rows, but in a unit that only the user knows.
+bool mayCountTime(const Summary &Values) {
+  return Values.Present > 0 && Values.Field->Width == 1 &&
+         (data::isPeriodName(Values.Field->Name) ||
+          (!Values.hasNames() && data::isEpochTime(Values.Least) &&
+           data::isEpochTime(Values.Most)));
 }
 
 class TimeChooser {
@@ -45,14 +54,18 @@ public:
             ? fmt::format("--timeless {} if every seed may see all its rows",
                           Table.Name)
             : "--time none if predictions may see later rows";
-    if (Found.size() > 1) {
+    const bool IsSure = !Found.empty() || Bound == nullptr;
+    if (!IsSure)
+      Collect([](Use &Field) { return mayCountTime(Field.Values); });
+    if (Found.size() > 1 || (!IsSure && !Found.empty())) {
       std::vector<std::string> Paths;
       for (const Use *Field : Found)
         Paths.push_back(Field->Values.path());
       throw Error(fmt::format(
-          "any of {} could say when a row of {} became known; choose with "
+          "{}{} could say when a row of {} became known; choose with "
           "--time TABLE.FIELD, or give {}",
-          data::listNames(Paths), quote(Table.Name), Otherwise));
+          Found.size() > 1 ? "any of " : "", data::listNames(Paths),
+          quote(Table.Name), Otherwise));
     }
     if (!Found.empty() && !Found[0]->Values.canBeTime())
       throw Error(fmt::format(
@@ -67,6 +80,32 @@ private:
   Recipe &Chosen;
   std::vector<Use *> Given;
 };
+
+/// No edge joins two graphs, so a graph sees nothing of a later one. It does
+/// see all of its own rows.
+void checkGraphTimes(const data::Dataset &Data, const data::Table &Graphs,
+                     const Recipe &Chosen) {
+  for (const Use &Bound : Chosen.Uses) {
+    if (Bound.Values.Table != &Graphs || !Bound.Values.holdsTimes())
+      continue;
+    for (const Use &Field : Chosen.Uses) {
+      const data::Table &Rows = *Field.Values.Table;
+      if (!Field.Values.holdsTimes() || Chosen.Timeless.contains(&Rows) ||
+          data::graphSetOf(Data, Rows) != &Graphs - Data.Tables.data())
+        continue;
+      const auto Owners = data::graphsOf(Data, Rows);
+      for (size_t Row = 0; Row < Owners->size(); ++Row)
+        if (Field.Values.valueAt(Row, 0) >
+            Bound.Values.valueAt(
+                static_cast<size_t>(data::rowOf((*Owners)[Row])), 0))
+          throw Error(fmt::format(
+              "{} is later than {} in row {}, and a prediction for a graph "
+              "sees all of its rows; delete the rows that were not yet known, "
+              "or give --time none if predictions may see them",
+              Field.Values.path(), Bound.Values.path(), Row));
+    }
+  }
+}
 
 void useAsTime(Use &Field, std::string Remark) {
   Field.Kind = Use::Role::Time;
@@ -84,9 +123,13 @@ void chooseTimes(const data::Dataset &Data, const InitOptions &Options,
   for (const std::string &Name : Options.Timeless)
     Chosen.Timeless.insert(&Data.table(Name));
   const TimeChooser Chooser(Options, Chosen);
-  // No edge joins two graphs, so a graph sees nothing of a later one.
-  Use *Bound = Target->Kind == plan::TableKind::Graphs ||
-                       Chosen.Timeless.contains(Target)
+  if (Target->Kind == plan::TableKind::Graphs) {
+    if (!Options.Times.empty())
+      throw Error("--time: a prediction for a graph sees all of its rows, so "
+                  "only nodes and edges can have a bound");
+    return checkGraphTimes(Data, *Target, Chosen);
+  }
+  Use *Bound = Chosen.Timeless.contains(Target)
                    ? nullptr
                    : Chooser.timeOf(*Target, nullptr);
   if (Bound == nullptr && !Options.Times.empty())
@@ -97,6 +140,12 @@ void chooseTimes(const data::Dataset &Data, const InitOptions &Options,
   if (Bound == nullptr)
     return;
   Chosen.Time = Bound->Values.path();
+  // Such a column dates an outcome, as `cancelled_at` does.
+  if (Options.Times.empty() && 20 * Bound->Values.Missing > Target->Rows)
+    throw Error(fmt::format(
+        "{0} is empty in {1} of {2} rows, so it may not say when a row became "
+        "known; give --time {0} to leave those rows out, or --time none",
+        Chosen.Time, Bound->Values.Missing, Target->Rows));
   useAsTime(*Bound, "a prediction sees only rows that are earlier than this");
   for (const data::Table &Table : Data.Tables)
     if (&Table != Target && !Chosen.Timeless.contains(&Table))

@@ -132,9 +132,12 @@ private:
   void lowerResult(Operation *Op) {
     moveTo(Op);
     if (auto Output = dyn_cast<OutputOp>(Op);
-        Output && Goal == Purpose::Predict)
-      ResultOp::create(B, ResultKind::Output, Output.getName(),
-                       Output.getValue());
+        Output && Goal == Purpose::Predict) {
+      Value V = Output.getValue();
+      if (Value Empty = Labels.maskOf(V))
+        V = B.where(Empty, B.constant(NAN), V);
+      ResultOp::create(B, ResultKind::Output, Output.getName(), V);
+    }
     if (auto Loss = dyn_cast<LossOp>(Op);
         Loss && (Goal == Purpose::Train || Goal == Purpose::Evaluate))
       lowerLoss(Loss);

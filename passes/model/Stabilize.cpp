@@ -186,7 +186,18 @@ private:
       auto Sides = ofChoices(Op.getInputs().drop_front());
       return Sides.empty() ? Value() : B.where(X, Sides[0], Sides[1]);
     }
+    case Fn::Pow: {
+      Value Exponent = Op.getOperand(1);
+      return splatOf(Exponent).value_or(0) != 0 && of(X)
+                 ? B.mul(of(X), Exponent)
+                 : Value();
+    }
     case Fn::Add:
+      for (unsigned Side : {0, 1})
+        if (ApplyOp Minus = definedBy(Op.getOperand(Side), Fn::Neg);
+            Minus && splatOf(Op.getOperand(1 - Side)) == 1)
+          return ofComplement(Minus.getOperand(0));
+      return ofArithmetic(Op);
     case Fn::Mul:
     case Fn::Div:
       return ofArithmetic(Op);

@@ -41,6 +41,13 @@ struct Field {
   bool CrossesRows = false;
   /// A category that nothing carries from its own row to another.
   bool StaysInRow = false;
+  /// An output compares a prediction with this label.
+  bool InOutput = false;
+
+  /// Whether a prediction reads it as a label, if the data has it.
+  bool servesPrediction() const {
+    return InOutput || Shown != plan::Shown::Never;
+  }
 };
 
 // The runtime derives the fields that these name. No program can declare one.

@@ -20,7 +20,7 @@ namespace gnnc::plan {
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
-          ShownFill, CrossesRows, StaysInRow)
+          ShownFill, CrossesRows, StaysInRow, InOutput)
 GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields, Timeless,
           Judged, ReadsSplit)
 GNNC_JSON(CategoryPart, Table, Field, Axis, Offset, Unit)

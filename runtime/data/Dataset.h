@@ -29,6 +29,10 @@ constexpr int32_t rowOf(EdgeId Id) { return static_cast<int32_t>(Id); }
 
 enum class Split : uint8_t { None, Train, Validation, Test };
 
+constexpr bool isHeldOut(Split Part) {
+  return Part == Split::Validation || Part == Split::Test;
+}
+
 /// An empty label. A float label's is NaN.
 inline constexpr int32_t NoCategory = -1;
 /// An undated row's time.
@@ -93,7 +97,8 @@ struct Table {
   /// Further fields that follow from those and from the splits. Model.h names
   /// them.
   std::vector<Field> Views;
-  /// Fields or splits may differ from the file's, to keep held-out rows out.
+  /// Rows, fields or splits may differ from the file's, to keep held-out rows
+  /// out.
   bool MayHideCells = false;
 
   /// A field or a view, or null.

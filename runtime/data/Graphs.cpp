@@ -71,7 +71,8 @@ static Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
 
 /// The rows with the least keys are for training, and those with the greatest
 /// for testing. Equal keys stay together, and a key of 0 is in no split.
-static Array<Split> splitByKeys(const Array<uint64_t> &Keys) {
+/// `AreTimes` leaves no split empty, even if a few keys have most of the rows.
+static Array<Split> splitByKeys(const Array<uint64_t> &Keys, bool AreTimes) {
   Array<uint64_t> Sorted;
   for (const uint64_t Key : Keys)
     if (Key != 0)
@@ -86,8 +87,22 @@ static Array<Split> splitByKeys(const Array<uint64_t> &Keys) {
     std::nth_element(Sorted.begin(), Last, Sorted.end());
     return *Last;
   };
-  const uint64_t Train = LargestWithout(2 * Tenth);
-  const uint64_t Validation = LargestWithout(Tenth);
+  uint64_t Train = LargestWithout(2 * Tenth);
+  uint64_t Validation = LargestWithout(Tenth);
+  if (AreTimes && Tenth > 0) {
+    std::ranges::sort(Sorted);
+    const std::span<uint64_t> Distinct(Sorted.begin(),
+                                       std::ranges::unique(Sorted).begin());
+    const auto PlaceOf = [&](uint64_t Key, ptrdiff_t Least, ptrdiff_t Most) {
+      const ptrdiff_t At =
+          std::ranges::lower_bound(Distinct, Key) - Distinct.begin();
+      return std::min(std::max(std::min(At, Most), Least),
+                      std::ssize(Distinct) - 1);
+    };
+    const ptrdiff_t Last = PlaceOf(Validation, 1, std::ssize(Distinct) - 2);
+    Validation = Distinct[Last];
+    Train = Distinct[PlaceOf(Train, 0, Last - 1)];
+  }
   std::ranges::transform(Keys, Splits.begin(), [&](uint64_t Key) {
     if (Key <= Train)
       return Key == 0 ? Split::None : Split::Train;
@@ -110,7 +125,8 @@ static void makeSplit(const Dataset &Data, Table &Rows, const Field *Time) {
   if (Rows.Rows == 0)
     return;
   Array<Split> Splits =
-      splitByKeys(Time != nullptr ? timeKeys(*Time) : splitKeys(Data, Rows));
+      splitByKeys(Time != nullptr ? timeKeys(*Time) : splitKeys(Data, Rows),
+                  Time != nullptr);
   note(fmt::format(
       "'{}' has no split, so an 80/10/10 split was made{}: {} train, "
       "{} val and {} test rows",

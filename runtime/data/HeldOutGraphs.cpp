@@ -5,10 +5,6 @@
 namespace gnnc::data {
 namespace {
 
-bool isHeldOut(Split Part) {
-  return Part == Split::Validation || Part == Split::Test;
-}
-
 /// The rows of a table that has a loss and a split of its own.
 struct TrainedRows {
   Lazy<Array<NodeId>> Graphs;

@@ -30,7 +30,7 @@ bool isNeeded(const plan::Field &Field) {
 }
 
 bool isKept(const plan::Field &Field) {
-  return isNeeded(Field) || Field.Shown != plan::Shown::Never;
+  return isNeeded(Field) || Field.servesPrediction();
 }
 
 /// With a readable row even if it is empty, as a dataset's arrays have.

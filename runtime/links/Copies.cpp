@@ -1,10 +1,11 @@
 #include "runtime/links/Copies.h"
 
-#include "runtime/data/Schema.h"
 #include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/stream/RowBatches.h"
 #include "runtime/support/Error.h"
+
+#include <fmt/format.h>
 
 namespace gnnc {
 namespace {
@@ -42,9 +43,10 @@ double densityOf(const std::vector<uint64_t> &Pairs, Direction Way) {
 }
 
 /// The rows that join one pair of nodes are matched in table order. If the
-/// mirror has fewer, it lacks held-out ones first; if more, those are held out
-/// with any that is.
-RowList matchRows(const data::Table &Scored, const std::vector<uint64_t> &Keys,
+/// mirror has fewer, it lacks held-out and later ones first; if more, those are
+/// held out with any that is.
+RowList matchRows(const data::Table &Scored, std::span<const int64_t> Times,
+                  const std::vector<uint64_t> &Keys,
                   const std::vector<uint64_t> &MirrorKeys) {
   std::span<const data::Split> Splits = Scored.Splits->span();
   auto Trains = [&](int32_t Edge) {
@@ -62,7 +64,9 @@ RowList matchRows(const data::Table &Scored, const std::vector<uint64_t> &Keys,
       continue;
     if (End - First < Same.size())
       std::ranges::sort(Same, {}, [&](int32_t Edge) {
-        return std::pair(!Trains(Edge), Edge);
+        return std::tuple(!Trains(Edge),
+                          Times.empty() ? 0 : data::seenAfter(Times[Edge]),
+                          Edge);
       });
     auto Held = std::ranges::find_if_not(Same, Trains);
     for (size_t I = 0; I < End - First; ++I)
@@ -72,34 +76,6 @@ RowList matchRows(const data::Table &Scored, const std::vector<uint64_t> &Keys,
                                                         : Same.back();
   }
   return Originals;
-}
-
-bool mayCopyLabel(const plan::Table &Labelled, const plan::Field &Copy) {
-  auto Has = [&](auto Accepts) {
-    return std::ranges::any_of(Labelled.Fields, Accepts);
-  };
-  return Copy.Used && !Copy.Label && Copy.Kind != plan::FieldKind::Time &&
-         Has([&](const plan::Field &Own) {
-           return Own.Label && data::widthOf(Own) == data::widthOf(Copy);
-         }) &&
-         !Has([&](const plan::Field &Own) {
-           return !Own.Label && Own.Name == Copy.Name;
-         });
-}
-
-/// Makes the `Hidden` rows 0, or the category of the first row that is not.
-template <typename T>
-void blankRows(Lazy<Array<T>> &Column, size_t Width,
-               const std::vector<bool> &Hidden) {
-  if (Column->empty())
-    return;
-  Array<T> Values(Column->span());
-  size_t Shown = std::ranges::find(Hidden, false) - Hidden.begin();
-  for (size_t Row = 0; Row < Hidden.size(); ++Row)
-    for (size_t I = 0; Hidden[Row] && I < Width; ++I)
-      Values[(Row * Width) + I] =
-          std::is_integral_v<T> && Shown < Hidden.size() ? Values[Shown] : T();
-  Column = std::move(Values);
 }
 
 } // namespace
@@ -125,14 +101,16 @@ RowList orderOf(const std::vector<uint64_t> &Keys) {
 }
 
 std::vector<Mirror> findMirrors(const plan::Plan &Plan,
-                                const data::Dataset &Data, int Scored) {
+                                const data::Dataset &Data, int Scored,
+                                const std::string &Time,
+                                const std::function<bool(int)> &Accepts) {
   const data::Table &Edges = Data.Tables[Scored];
   bool OneSet = Edges.SourceTable == Edges.DestinationTable;
   Direction Way = OneSet ? Direction::Either : Direction::Forward;
   std::vector<Mirror> Found;
   for (int Table : reachedTables(Plan)) {
     const data::Table &Other = Data.Tables[Table];
-    if (Table == Scored ||
+    if (Table == Scored || (Accepts && !Accepts(Table)) ||
         std::minmax(Other.SourceTable, Other.DestinationTable) !=
             std::minmax(Edges.SourceTable, Edges.DestinationTable))
       continue;
@@ -144,37 +122,28 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
                           OtherPairs = distinctOf(OtherKeys);
     if (Pairs == OtherPairs ||
         2 * shareAmong(OtherPairs, Pairs) > 1 + densityOf(Pairs, Way))
-      Found.push_back({Table, matchRows(Edges, Keys, OtherKeys)});
+      Found.push_back(
+          {Table, matchRows(Edges, data::timesOf(Edges, Time), Keys, OtherKeys),
+           std::ranges::includes(OtherPairs, Pairs)});
   }
   return Found;
 }
 
-void hideMirroredLabels(const plan::Plan &Plan, data::Dataset &Data) {
-  for (int Table : reachedTables(Plan)) {
-    const plan::Table &Labelled = Plan.Declared.Tables[Table];
-    if (!Labelled.Judged || Labelled.Kind != plan::TableKind::Edges ||
-        Labelled.Name == Plan.Declared.Scored.Table ||
-        Data.Tables[Table].Splits->empty())
-      continue;
-    std::span<const data::Split> Splits = Data.Tables[Table].Splits->span();
-    for (const auto &[Other, Originals] : findMirrors(Plan, Data, Table)) {
-      std::vector<bool> Hidden;
-      for (int32_t Edge : Originals)
-        Hidden.push_back(Edge >= 0 && Splits[Edge] != data::Split::Train);
-      for (data::Field &Copy : Data.Tables[Other].Fields) {
-        if (!mayCopyLabel(Labelled,
-                          *std::ranges::find(Plan.Declared.Tables[Other].Fields,
-                                             Copy.Name, &plan::Field::Name)))
-          continue;
-        blankRows(Copy.Floats, Copy.Width, Hidden);
-        blankRows(Copy.Categories, 1, Hidden);
-        Data.Tables[Other].MayHideCells = true;
-        note(quote(Data.Tables[Other].Name) + " mirrors " +
-             quote(Labelled.Name) + ", so its field " + quote(Copy.Name) +
-             ", which may repeat a label, shows only for the training edges");
-      }
-    }
+void dateMirror(data::Table &Copies, RowSpan Originals,
+                std::span<const int64_t> OriginalTimes,
+                const std::string &Time) {
+  std::span<const int64_t> Own = data::timesOf(Copies, Time);
+  Array<int64_t> Times(Originals.size());
+  for (size_t Row = 0; Row < Times.size(); ++Row) {
+    int64_t Latest = std::max(
+        Own.empty() ? data::Always : data::seenAfter(Own[Row]),
+        Originals[Row] < 0 ? data::Always
+                           : data::seenAfter(OriginalTimes[Originals[Row]]));
+    Times[Row] = Latest == data::Never ? data::NoTime : Latest;
   }
+  Copies.Fields.insert(
+      Copies.Fields.begin(),
+      {.Name = Time, .Kind = plan::FieldKind::Time, .Times = std::move(Times)});
 }
 
 LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
@@ -227,6 +196,24 @@ bool LinkIdentity::listsBothWays(const data::Table &Edges) const {
          2 * densityOf(distinctOf(pairKeys(Edges, Direction::Forward)),
                        Direction::Forward) <
              1;
+}
+
+// They join no split, so the metrics still count the rows that the data named.
+void LinkIdentity::holdOutReverses(data::Table &Edges) const {
+  Array<data::Split> Splits(Edges.Splits->span());
+  int64_t Count = 0;
+  for (int32_t Row : heldOutAmong(Edges)) {
+    if (Splits[Row] != data::Split::Train)
+      continue;
+    Splits[Row] = data::Split::None;
+    ++Count;
+  }
+  Edges.Splits = std::move(Splits);
+  if (Count > 0)
+    note(fmt::format(
+        "{} is undirected, so {} training rows are the same edges as "
+        "validation or test rows, and are held out with them",
+        quote(Edges.Name), Count));
 }
 
 RowList LinkIdentity::heldOutAmong(const data::Table &Asked) const {

@@ -28,16 +28,21 @@ struct Mirror {
   int Table;
   /// For each of its rows, the scored edge that it repeats, or -1.
   RowList Originals;
+  /// It has every pair of the scored table.
+  bool IsWhole;
 };
 
-/// Among the tables that the model reaches.
+/// Among the tables that the model reaches, and that `Accepts` if it is given.
+/// `Time` is the bound, or empty.
 std::vector<Mirror> findMirrors(const plan::Plan &Plan,
-                                const data::Dataset &Data, int Scored);
+                                const data::Dataset &Data, int Scored,
+                                const std::string &Time,
+                                const std::function<bool(int)> &Accepts = {});
 
-/// For labels on edges: blanks what a mirror may hold of them outside the
-/// training rows. That is any field of a label's width, unless the labelled
-/// table has an input of its name.
-void hideMirroredLabels(const plan::Plan &Plan, data::Dataset &Data);
+/// Makes no row of a mirror earlier than its original.
+void dateMirror(data::Table &Copies, RowSpan Originals,
+                std::span<const int64_t> OriginalTimes,
+                const std::string &Time);
 
 /// Tells scored links apart: by their ends, by the categories that the model
 /// reads on them, and by their times under the bound `Time`.
@@ -51,6 +56,8 @@ public:
   bool isSymmetric() const { return Symmetric; }
   /// The rows of `Asked` that are validation or test edges of the table.
   RowList heldOutAmong(const data::Table &Asked) const;
+  /// Takes those rows of the table out of training.
+  void holdOutReverses(data::Table &Edges) const;
 
 private:
   std::vector<uint64_t> keys(const data::Table &Rows, Direction Way) const;

@@ -22,24 +22,6 @@ static RowList numberTwins(const data::Table &Edges) {
   return Numbers;
 }
 
-/// Makes no row of a mirror earlier than its original.
-static void dateMirror(data::Table &Copies, RowSpan Originals,
-                       std::span<const int64_t> OriginalTimes,
-                       const std::string &Time) {
-  std::span<const int64_t> Own = data::timesOf(Copies, Time);
-  Array<int64_t> Times(Originals.size());
-  for (size_t Row = 0; Row < Times.size(); ++Row) {
-    int64_t Latest = std::max(
-        Own.empty() ? data::Always : data::seenAfter(Own[Row]),
-        Originals[Row] < 0 ? data::Always
-                           : data::seenAfter(OriginalTimes[Originals[Row]]));
-    Times[Row] = Latest == data::Never ? data::NoTime : Latest;
-  }
-  Copies.Fields.insert(
-      Copies.Fields.begin(),
-      {.Name = Time, .Kind = plan::FieldKind::Time, .Times = std::move(Times)});
-}
-
 LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
                    std::string Bound)
     : Plan(Plan), Data(Data), Time(std::move(Bound)),
@@ -51,9 +33,9 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
                       return numberTwins(training());
                     })};
   if (Identity.isSymmetric())
-    holdOutReverses();
+    Identity.holdOutReverses(All);
   Data.Tables[Table] = All;
-  std::vector<Mirror> Mirrors = findMirrors(Plan, Data, Table);
+  std::vector<Mirror> Mirrors = findMirrors(Plan, Data, Table, Time);
   RowList Kept = rowsCovering(All, All.Splits->empty() ? Coverage::Everything
                                                        : Coverage::Training);
   if (!All.Splits->empty())
@@ -69,24 +51,6 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
     std::ranges::sort(Pairs);
     return Pairs;
   });
-}
-
-// They join no split, so the metrics still count the rows that the data named.
-void LinkData::holdOutReverses() {
-  Array<data::Split> Splits(All.Splits->span());
-  int64_t Count = 0;
-  for (int32_t Row : Identity.heldOutAmong(All)) {
-    if (Splits[Row] != data::Split::Train)
-      continue;
-    Splits[Row] = data::Split::None;
-    ++Count;
-  }
-  All.Splits = std::move(Splits);
-  if (Count > 0)
-    note(fmt::format(
-        "{} is undirected, so {} training rows are the same edges as "
-        "validation or test rows, and are held out with them",
-        quote(All.Name), Count));
 }
 
 void LinkData::thinMirror(const Mirror &Copy, RowSpan TrainingRows) {

@@ -54,7 +54,6 @@ private:
     Lazy<RowList> Twins;
   };
 
-  void holdOutReverses();
   void thinMirror(const Mirror &Copy, RowSpan TrainingRows);
   bool isTrainingEdge(int32_t Source, int32_t Destination, int64_t By) const;
 

@@ -3,8 +3,11 @@
 #include "runtime/data/Times.h"
 #include "runtime/evaluate/TopLinks.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/session/TimeBound.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
+
+#include <cmath>
 
 namespace gnnc {
 namespace {
@@ -84,8 +87,12 @@ public:
       chooseKnownEdges(Pairs || !Options.Pairs.empty());
     if (!Options.Ids.empty())
       Files.keepOnly(Options.Ids);
-    return Model.links() ? computeForLinks()
-                         : collectOutputs(loadForRows(), Whole);
+    std::vector<OutputValues> Outputs =
+        Model.links() ? computeForLinks()
+                      : collectOutputs(loadForRows(), Whole);
+    if (!Wanted.Time.empty() && Options.TopK == 0)
+      blankEarlyEdges(Outputs);
+    return Outputs;
   }
 
   void run() {
@@ -101,6 +108,23 @@ private:
     data::numberLike(Pairs, Links.all(),
                      Model.plan().Declared.Tables[Links.table()]);
     return Pairs;
+  }
+
+  /// Their predictions would come from rows that they may not see.
+  void blankEarlyEdges(std::vector<OutputValues> &Outputs) const {
+    const plan::Plan &Plan = Model.plan();
+    const data::Table &Seeded =
+        Model.links() ? Edges
+                      : Model.dataset().Tables[rootTable(Plan, Plan.Seeds)];
+    RowList Early = edgesBeforeTheirEnds(Model.dataset(), Seeded, Wanted.Time);
+    if (Early.empty())
+      return;
+    warn(describeEarlyEdges(Seeded, Early, "get no prediction"));
+    for (OutputValues &Output : Outputs)
+      if (Model.links() ? isMadeOf(Plan, Output.Set, plan::SetKind::Links)
+                        : Output.Set != plan::None)
+        for (int32_t Row : Early)
+          std::fill_n(&Output.Values[Row * Output.Width], Output.Width, NAN);
   }
 
   data::Table readEdges() const {

@@ -63,11 +63,14 @@ planSample(Session &Model, const plan::Program &Program, const Batching &Wanted,
         Plan.Seeds != plan::None
             ? "a metric or an output is not on the first loss's set"
             : Plan.NotSampledBecause;
-    throw Error("this model cannot be sampled, because " +
-                (Why.empty() ? "its batches are whole graphs" : Why) +
-                "; give --batch-size 0 --fanout=-1" +
-                (Wanted.Time.empty() ? "" : " --time none") +
-                " to use the whole graph");
+    throw Error(
+        "this model cannot be sampled, because " +
+        (Why.empty() ? "its batches are whole graphs" : Why) +
+        (Wanted.Time.empty()
+             ? "; give --batch-size 0 --fanout=-1 to use the whole graph"
+             : "; a time bound needs that, so change the model. "
+               "--batch-size 0 --fanout=-1 --time none uses the whole "
+               "graph, later rows too"));
   }
   if (Model.links() && !batchesLinks(Model))
     throw Error(

@@ -1,6 +1,7 @@
 #include "runtime/session/Session.h"
 
 #include "runtime/exec/FixedRunner.h"
+#include "runtime/links/EdgeLabels.h"
 #include "runtime/session/Categories.h"
 #include "runtime/session/TimeBound.h"
 #include "runtime/stream/StreamRunner.h"
@@ -10,10 +11,8 @@
 namespace gnnc {
 namespace {
 
-data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
+data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options,
                        const WeightsFile *Given) {
-  if (Options.LoadedData)
-    return *Options.LoadedData;
   data::LoadOptions Load{.Labels = Options.Labels,
                          .ScoredTable = Plan.Declared.Scored.Table};
   if (Options.Labels)
@@ -22,9 +21,16 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   Load.KnownCategories = knownSpellings(Plan.Declared, Given, Options.Use);
   Load.SplitTime = Options.SplitTime;
   Load.FindDates = !Options.Time.empty();
-  data::Dataset Data = data::load(Options.Data, Plan.Declared, Load);
+  return data::load(Options.Data, Plan.Declared, Load);
+}
+
+data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
+                       const WeightsFile *Given) {
+  data::Dataset Data =
+      Options.LoadedData ? *Options.LoadedData : readData(Plan, Options, Given);
   checkTimes(Plan, Data, Options.Time);
-  hideMirroredLabels(Plan, Data);
+  hideCopiedLabels(Plan, Data, Options.Time);
+  applyBound(Plan, Data, Options.Time);
   return Data;
 }
 

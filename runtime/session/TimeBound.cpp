@@ -4,6 +4,7 @@
 #include "runtime/data/Times.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/links/Copies.h"
 #include "runtime/stream/RowBatches.h"
 #include "runtime/support/Error.h"
 
@@ -31,7 +32,76 @@ void checkTimes(const plan::Plan &Plan, const data::Dataset &Data,
   }
 }
 
-/// A seed and its ends are read whatever their times.
+RowList edgesBeforeTheirEnds(const data::Dataset &Data, const data::Table &Rows,
+                             const std::string &Time) {
+  RowList Early;
+  std::span<const int64_t> Own = data::timesOf(Rows, Time);
+  if (Rows.Kind != plan::TableKind::Edges || Own.empty())
+    return Early;
+  auto IsLater = [&](int Nodes, const auto &Ends) {
+    return [Own, Ends = asRows(Ends),
+            Times = data::timesOf(Data.Tables[Nodes], Time)](int32_t Row) {
+      return !Times.empty() && data::seenAfter(Times[Ends[Row]]) > Own[Row];
+    };
+  };
+  auto AtSource = IsLater(Rows.SourceTable, Rows.Sources),
+       AtDestination = IsLater(Rows.DestinationTable, Rows.Destinations);
+  for (int32_t Row = 0; Row < Rows.Rows; ++Row)
+    if (AtSource(Row) || AtDestination(Row))
+      Early.push_back(Row);
+  return Early;
+}
+
+std::string describeEarlyEdges(const data::Table &Edges, RowSpan Early,
+                               std::string_view Fate) {
+  return fmt::format(
+      "{} of the {} rows of {}, such as row {}, have an end that is later than "
+      "they are, or undated, so they {}; a node's time must say when its "
+      "fields became known",
+      Early.size(), Edges.Rows, quote(Edges.Name), Early[0], Fate);
+}
+
+static void dateMirrors(const plan::Plan &Plan, data::Dataset &Data,
+                        const std::string &Time) {
+  auto IsUndated = [&](int Table) {
+    return !Plan.Declared.Tables[Table].Timeless &&
+           !data::timeField(Data.Tables[Table], Time);
+  };
+  // The model need not read the original.
+  for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
+    const data::Table &Edges = Data.Tables[Table];
+    if (Edges.Kind != plan::TableKind::Edges || !data::timeField(Edges, Time) ||
+        Edges.Name == Plan.Declared.Scored.Table)
+      continue;
+    for (const Mirror &Copies :
+         findMirrors(Plan, Data, Table, Time, IsUndated)) {
+      data::Table &Rows = Data.Tables[Copies.Table];
+      dateMirror(Rows, Copies.Originals, data::timesOf(Edges, Time), Time);
+      Rows.MayHideCells = true;
+      note(quote(Rows.Name) + " mirrors " + quote(Edges.Name) +
+           ", so its rows take their times from there");
+    }
+  }
+}
+
+void applyBound(const plan::Plan &Plan, data::Dataset &Data,
+                const std::string &Time) {
+  if (Time.empty() || Plan.Seeds == plan::None)
+    return;
+  dateMirrors(Plan, Data, Time);
+  data::Table &Seeded = Data.Tables[rootTable(Plan, Plan.Seeds)];
+  RowList Early = edgesBeforeTheirEnds(Data, Seeded, Time);
+  if (Early.empty() || Seeded.Splits->empty())
+    return;
+  note(describeEarlyEdges(Seeded, Early, "are in no split"));
+  Array<data::Split> Splits(Seeded.Splits->span());
+  for (int32_t Row : Early)
+    Splits[Row] = data::Split::None;
+  Seeded.Splits = std::move(Splits);
+  Seeded.MayHideCells = true;
+}
+
+/// A seed and its ends are read though they are not earlier than it.
 static std::vector<bool> markRowsUpTo(int64_t Latest, const data::Dataset &Data,
                                       const data::Table &Rows,
                                       const data::Table &Seeded, RowSpan Seeds,

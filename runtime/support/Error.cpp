@@ -39,20 +39,11 @@ void warn(std::string_view Message) { printLine("warning", Message); }
 
 void note(std::string_view Message) { printLine("note", Message); }
 
-static bool isNew(const std::string &Message) {
+void noteOnce(const std::string &Message) {
   static std::mutex Lock;
   static std::set<std::string> Printed;
   const std::scoped_lock Guard(Lock);
-  return Printed.insert(Message).second;
-}
-
-void warnOnce(const std::string &Message) {
-  if (isNew(Message))
-    warn(Message);
-}
-
-void noteOnce(const std::string &Message) {
-  if (isNew(Message))
+  if (Printed.insert(Message).second)
     note(Message);
 }
 

@@ -34,8 +34,7 @@ void note(std::string_view Message);
 /// Drops all later warnings and notes: of several ranks, one speaks.
 void silenceRemarks();
 
-/// `warn` and `note`, for a message that reading a file again would repeat.
-void warnOnce(const std::string &Message);
+/// For a note that reading a file again would repeat.
 void noteOnce(const std::string &Message);
 
 /// A user's text for a message: in quotes, cut short, with control characters

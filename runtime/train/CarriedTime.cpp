@@ -1,5 +1,6 @@
 #include "runtime/train/CarriedTime.h"
 
+#include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/RunFiles.h"
 #include "runtime/train/RunFolder.h"
@@ -26,16 +27,31 @@ bool isFirstFormat(const WeightsFile &Weights) {
   return Version && *Version == "1";
 }
 
-/// Weights of format 1 have their bound in their run folder's settings.
-std::string boundOf(const WeightsFile &Weights) {
+/// Weights of format 1 have their bound in their run folder's settings. Without
+/// that folder it is not known.
+std::optional<std::string> boundOf(const WeightsFile &Weights) {
   if (const std::string *Bound = Weights.metadata(BoundKey))
     return *Bound;
+  if (!isFirstFormat(Weights))
+    return "";
   const std::filesystem::path Path = Weights.name();
-  if (!isFirstFormat(Weights) ||
-      std::ranges::count(run_files::All, Path.filename().string()) == 0)
-    return {};
-  std::optional<RunFlags> Run = RunFolder::flagsOf(Path.parent_path());
-  return Run ? Run->Time : "";
+  if (std::ranges::count(run_files::All, Path.filename().string()) > 0)
+    if (std::optional<RunFlags> Run = RunFolder::flagsOf(Path.parent_path()))
+      return Run->Time;
+  return std::nullopt;
+}
+
+/// If the model names no bound, but could have been given one as a flag.
+void askForBound(const plan::Plan &Plan, const WeightsFile &Weights) {
+  if (Plan.Seeds == plan::None || !timeAmong(Plan.Declared.Settings).empty())
+    return;
+  for (const plan::Field &Field :
+       Plan.Declared.Tables[rootTable(Plan, Plan.Seeds)].Fields)
+    if (Field.Kind == plan::FieldKind::Time)
+      throw Error(fmt::format(
+          "{} is of format 1, which does not say whether it was trained under "
+          "a time bound; give its run folder, or --time {}, or --time none",
+          Weights.name(), Field.Name));
 }
 
 } // namespace
@@ -51,7 +67,10 @@ void addCarriedTime(const plan::Plan &Plan, const WeightsFile &Weights,
                     bool TrainsAnew, std::vector<plan::Setting> &Flags) {
   if (!timeAmong(Flags).empty())
     return;
-  const std::string Bound = boundOf(Weights);
+  const std::optional<std::string> Known = boundOf(Weights);
+  if (!Known)
+    return askForBound(Plan, Weights);
+  const std::string &Bound = *Known;
   if (Bound.empty() || (TrainsAnew && Bound == "none"))
     return;
   if (!findTimeField(Plan, Bound))

@@ -113,6 +113,7 @@ def timed_task(random):
     """Labels on dated nodes, whose edges may have dates of their own."""
     label, count = Label.draw(random, "v", "y"), random.randint(30, 60)
     dated_edges, own_split = random.random() < 0.5, random.random() < 0.6
+    mirrored = dated_edges and random.random() < 0.5
 
     def node(later):
         at = _time(random, later)
@@ -147,9 +148,11 @@ def timed_task(random):
         ]
         if dated_edges:
             later += [edge(v, u, True) for u, v in random.sample(ends, 20)]
+        edges = _columns(_interleaved(random, first_edges, later))
         return {
             "v": _columns(first_nodes + [node(True) for _ in range(added)]),
-            "e": _columns(_interleaved(random, first_edges, later)),
+            "e": edges,
+            **({"back": {"src": edges["dst"], "dst": edges["src"]}} if mirrored else {}),
         }
 
     inputs = [random.choice(["v.x", "standardize(v.x)"]), "Embedding(v.kind, 2)"]
@@ -157,10 +160,12 @@ def timed_task(random):
         inputs.append(label.as_input(random, label.path))
     lines = network(random, inputs, "e", random.choice([None, "standardize(e.w)"]))
     lines.append("over self_loops(undirected(e)) { h = h + sum(dropout(h[src], 0.3)) }")
+    lines += ["h = h + MeanPool(back, h)"] * mirrored
     lines += label.results(random, "h", label.path)
     declarations = [
         f"nodes v {{ {NODE_FIELDS}, {label.declaration()} }}",
         f"edges e: v -> v {{ w: float{', at: time' * dated_edges} }}",
+        *["edges back: v -> v"] * mirrored,
     ]
     first = tables()
     changed = copy.deepcopy(first)

@@ -64,6 +64,11 @@ class VersionOne(support.TestCase):
         )
         self.assertEqual(carried, bound)
         self.assertNotEqual(lifted, bound)
+        alone = shutil.copy(KEPT / "trained/best.safetensors", self.folder)
+        flags = ("--data", KEPT / "users.store", "--weights", alone)
+        self.assertEqual(support.run(self.trainer, "eval", *flags).stdout, bound)
+        asks = support.run(support.compile_program(unbound), "eval", *flags, status=1)
+        self.assertIn("--time joined, or --time none", asks.stderr)
 
     def test_every_tensor_id_and_name_of_the_weights_carries_over(self):
         old = KEPT / "trained/last.safetensors"

@@ -188,6 +188,35 @@ class Ratings(support.TestCase):
         known = self.predict(trainer, data, weights={"w": ([1], [1])})["known"]
         self.assertEqual(known, [[1, 3], [1, 3], [0, 4]])
 
+    def test_a_table_of_the_positive_edges_lacks_the_held_out_ones(self):
+        trainer = support.compile_program("""
+            data { nodes user, nodes item
+                   edges rates: user -> item { y: float }, edges liked: user -> item }
+            model { param w: [1] = 1
+                    over rates { output likes = w * degree(reverse(liked))[src] }
+                    loss (likes - rates.y) ^ 2 }""")
+        rows = [(k, k, k % 2, ("train", "val", "test")[k // 2]) for k in range(6)]
+        data = self.tables(
+            rates=edge_table(rows, "y", "split"), liked=edge_table([(1, 1), (3, 3), (5, 5)])
+        )
+        likes = self.predict(trainer, data, weights={"w": ([1], [1])})["likes"]
+        self.assertEqual(likes, [[0], [1], [0], [0], [0], [0]])
+
+    def test_a_label_with_no_direction_is_held_out_both_ways(self):
+        trainer = support.compile_program("""
+            data { nodes n, edges e: n -> n { y: float } }
+            model { param w: [1] = 1
+                    over undirected(e) { known = sum(e.y) }
+                    over e { guess = w * known[src] }
+                    loss (guess - e.y) ^ 2 }""")
+        for reply, loss in (1, 5**2), (2, 0):
+            rows = [(0, 1, 1, "train"), (1, 0, reply, "train"), (2, 3, 5, "train"), (3, 2, 5, "test")]
+            rows.append((3, 4, 0, "train"))
+            data = self.tables(e=edge_table(rows, "y", "split"))
+            done = support.run(trainer, "eval", "--data", data, *self.untrained(trainer, data))
+            self.assertEqual("same edges as validation or test rows" in done.stderr, loss > 0)
+            self.assertEqual(json.loads(done.stdout)["test_loss"], loss)
+
     def test_new_links_are_predicted_from_every_known_rating(self):
         trainer = support.compile_program("""
             data { nodes user, nodes item, edges rates: user -> item { stars: float } }

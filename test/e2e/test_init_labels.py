@@ -35,6 +35,8 @@ class Giveaways(support.TestCase):
             "species": [("cat", "dog", "eel")[y] for y in self.y],
             "is_dog": [int(y == 1) for y in self.y],
             "refund": [x if y == 2 else None for x, y in zip(self.noise(), self.y)],
+            "fee": [x * (y != 0) for x, y in zip(self.noise(), self.y)],
+            "reason": [self.draw.choice("abc") if y else "none" for y in self.y],
             "hint": [y if self.draw.random() < 0.8 else 0 for y in self.y],
             "size": [y + x for x, y in zip(self.noise(), self.y)],
         }
@@ -66,6 +68,13 @@ class Giveaways(support.TestCase):
         )
         self.assertIn("cites.w", text)
         self.assertNotRegex(text, "topic|appears|venue")
+
+    def test_a_table_of_the_edges_that_have_one_label(self):
+        ends = {"src": [f"u{k}" for k in range(ROWS)], "dst": [f"i{k % 7}" for k in range(ROWS)]}
+        liked = {end: [n for n, y in zip(ids, self.y) if y == 2] for end, ids in ends.items()}
+        users, items = ({"id": sorted(set(ids))} for ids in ends.values())
+        text = self.model(user=users, item=items, rates=ends | {"y": self.y}, liked=liked)
+        self.assertNotIn("liked", text)
 
     def test_a_graphs_label_on_its_nodes(self):
         graph = list(range(ROWS)) * 2

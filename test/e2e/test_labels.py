@@ -226,6 +226,33 @@ class Masking(LabelCase):
         self.assertGreater(last["loss"], 0.5)
 
 
+class Residuals(support.TestCase):
+    def test_an_output_of_each_rows_error_has_the_true_label(self):
+        trainer = support.compile_program("""
+            data { nodes n { x: float, price: float }, edges e: n -> n }
+            model {
+              param w: [1] = 1
+              output guess = w * n.x
+              output error = guess - n.price
+              over e { output near = sum(error[src]) }
+              output corrected = guess - error
+              output mixed = guess + n.price
+              loss error ^ 2
+              metric mae(guess, n.price)
+            }""")
+        nodes = {"x": [10, 20, 30], "price": [1, 2, None], "split": ["train", "test", "test"]}
+        edges, weights = {"src": [0, 1], "dst": [1, 2]}, {"w": ([1], [1])}
+        for device in support.DEVICES:
+            found = self.predict(trainer, self.tables(n=nodes, e=edges), weights=weights, device=device)
+            self.assertEqual(str(found["error"]), "[[9.0], [18.0], [nan]]")
+            # What passes to other rows has only the labels that show.
+            self.assertEqual(found["near"], [[0], [9], [20]])
+            self.assertEqual(found["corrected"], [[1], [0], [0]])
+            self.assertEqual(found["mixed"], [[11], [20], [30]])
+        bare = self.predict(trainer, self.tables("bare", n={"x": [1, 2, 3]}, e=edges), weights=weights)
+        self.assertEqual(str((bare["guess"][0], bare["error"][0])), "([1.0], [nan])")
+
+
 class Pairs(LabelCase):
     def setUp(self):
         super().setUp()
@@ -257,7 +284,9 @@ class Pairs(LabelCase):
         scores = self.evaluate(trainer, self.data)
         self.assertEqual((scores["val_mae"], scores["test_mae"]), (96, 192))
         asked = self.tables("asked", pairs={"src": [1], "dst": [2], "rating": [5]}) / "pairs.csv"
-        self.assertEqual(self.predict(trainer, self.data, "--pairs", asked)["guess"], [[200]])
+        self.assertEqual(self.predict(trainer, self.data, "--pairs", asked)["guess"], [[1000]])
+        held = self.tables("held", pairs={"src": [1], "dst": [1], "rating": [8]}) / "pairs.csv"
+        self.assertEqual(self.predict(trainer, self.data, "--pairs", held)["guess"], [[200]])
         self.assertEqual(len(self.predict(trainer, self.data, "--top-k", 1)["guess"]), 2)
 
     def test_a_relation_that_selects_the_decoder_stays_readable(self):

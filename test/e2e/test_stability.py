@@ -45,6 +45,8 @@ ALONG = {
     "log(sigmoid(x))": each(lambda v: -softplus(-v)),
     "log(1 / (1 + exp(-x)))": each(lambda v: -softplus(-v)),
     "log(1 - sigmoid(x))": each(lambda v: -softplus(v)),
+    "log(-sigmoid(x) + 1)": each(lambda v: -softplus(v)),
+    "log(sigmoid(x) ^ 2)": each(lambda v: -2 * softplus(-v)),
     "log(1 + exp(x))": each(softplus),
     "log(softplus(x))": each(lambda v: v if v < -50 else math.log(softplus(v))),
     "log(concat(sigmoid(x), 2))": lambda row: [*each(lambda v: -softplus(-v))(row), math.log(2)],

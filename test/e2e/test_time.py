@@ -129,6 +129,52 @@ class Seeds(support.TestCase):
         (line,) = support.read_log(self.train(trainer, data, "--epochs", 1))
         self.assertEqual([line[key] for key in ("loss", "val_loss", "test_loss")], [1, 4, 9])
 
+    def test_a_few_dates_still_leave_rows_to_validate_and_test(self):
+        trainer = support.compile_program(DATED_ORDERS)
+        for times, losses in (
+            ([1, 2, 3] * 10, [1, 4, 9]),
+            ([1] * 28 + [2, 3], [1, 4, 9]),
+            ([1, 2] + [3] * 28, [1, 4, 9]),
+            ([1, 2] * 15, [1, 4, None]),
+            ([1] * 30, [1, None, None]),
+        ):
+            data = self.tables(**orders(at=[99] * 4) | {"customer": {"at": times, "y": times}})
+            (line,) = support.read_log(self.train(trainer, data, "--epochs", 1))
+            self.assertEqual([line.get(key) for key in ("loss", "val_loss", "test_loss")], losses)
+
+    def test_an_undated_mirror_takes_the_times_of_a_table_that_is_not_read(self):
+        program = """
+            data { nodes user { at: time }, nodes item { x: float }
+                   edges buys: user -> item { at: time }, edges back: item -> user }
+            model { over back { output seen = sum(item.x[src]) } }
+            train { time = user.at }"""
+        data = self.tables(
+            user={"at": [5, 5]},
+            item={"x": [1, 10, 100]},
+            buys=edge_table([(0, 0, 9), (0, 0, 1), (0, 1, 7), (1, 2, 3), (1, 1, None)], "at"),
+            back=edge_table([(2, 1), (1, 1), (1, 0), (0, 0)]),
+        )
+        for mark, seen in ("", [[1], [100]]), (" timeless", [[11], [110]]):
+            trainer = support.compile_program(program.replace("item -> user", "item -> user" + mark))
+            self.assertEqual(self.predict(trainer, data)["seen"], seen)
+
+    def test_an_edge_is_not_scored_from_an_end_that_is_later_or_undated(self):
+        data = self.tables(
+            n={"at": [1, 5, 6, None], "x": [1, 2, 30, 40]},
+            e=edge_table([(0, 1, 5, "train"), (2, 1, 5, "train"), (0, 3, 5, "train")], "at", "split"),
+        )
+        for edges in "e", "pairs(e, negatives = 0)":
+            trainer = support.compile_program(f"""
+                data {{ nodes n {{ at: time, x: float }}, edges e: n -> n {{ at: time }} }}
+                model {{ param w: [1] = 1
+                         over {edges} {{ output z = w * (n.x[src] + n.x[dst]) }}
+                         loss z }}
+                train {{ time = e.at, lr = 0, epochs = 1, batch_size = 4 }}""")
+            run = self.train(trainer, data)
+            self.assertEqual(support.read_log(run)[0]["loss"], 3)
+            scores = self.predict(trainer, data, "--weights", run)["z"]
+            self.assertEqual(str(scores), "[[3.0], [nan], [nan]]")
+
 
 COLUMNS = {
     "at": [5, 15, 15, 25],
@@ -165,6 +211,23 @@ class UndeclaredDates(support.TestCase):
                     self.assertIn(f"the column '{column.lower()}' of 'order'", message)
                     self.assertIn("`nodes order timeless`", message)
 
+    def test_other_spellings(self):
+        trainer = support.compile_program(CHURN)
+        for column, cell in (
+            ("OrderDateKey", 7),
+            ("createdAt", 7),
+            ("placed", 20231026),
+            ("placed", "26-Oct-23"),
+            ("placed", "26OCT2023"),
+            ("placed", "Thu, 26 Oct 2023 10:00:00 GMT"),
+            ("placed", "Thu Oct 26 10:00:00 +0000 2023"),
+            ("placed", "Thursday, October 26, 2023"),
+            ("placed", "2023-10"),
+            ("placed", "2023Q4"),
+        ):
+            message = self.refusal(trainer, self.tables(**orders(**{column: [cell] * 4})))
+            self.assertIn(f"the column '{column}' of 'order' seems to hold dates", message)
+
     def test_a_time_or_a_mark_settles_it(self):
         data = self.tables(**orders(at=COLUMNS["at"]))
         weights = {"w": ([1], [1])}
@@ -179,6 +242,7 @@ class UndeclaredDates(support.TestCase):
     def test_other_columns_and_unreached_tables_are_no_error(self):
         program = CHURN.replace("data {", "data {\n  nodes log")
         tables = orders(note=["a", "b", "c", "2024-01-05"], weight=[1, 2.5, 3, 4])
+        tables["order"] |= {"Candidate": [20231399] * 4, "part": ["2023-55"] * 4}
         data = self.tables(**tables, log={"id": ["a"], "at": ["2024-01-05"]})
         outputs = self.predict(support.compile_program(program), data, weights={"w": ([1], [1])})
         self.assertEqual(outputs["spent"], [[3], [12]])
@@ -382,6 +446,30 @@ class Init(support.TestCase):
         self.assertGreater(self.accuracy(data, "--timeless", "order"), 0.95)
         data = self.churn(paid=lambda day: day.strftime("%d/%m/%Y"))
         self.assertIn("ISO 8601", support.gnnc("init", data, status=1).stderr)
+
+    def test_it_asks_about_columns_that_may_count_time(self):
+        for column in (
+            {"day": datetime.date.toordinal},
+            {"month": lambda day: day.strftime("%Y-%m")},
+            {"clock": lambda day: 1.6e9 + day.toordinal() + 0.5},
+        ):
+            message = support.gnnc("init", self.churn(**column), status=1).stderr
+            self.assertRegex(message, f"order.{next(iter(column))}.*--timeless order")
+
+    def test_a_column_that_dates_an_outcome_is_no_bound(self):
+        nodes = {"y": [0, 1] * 50, "cancelled_at": [None, "2024-01-01"] * 50, "x": range(100)}
+        message = support.gnnc("init", self.tables(n=nodes), status=1).stderr
+        self.assertIn("n.cancelled_at is empty in 50 of 100 rows", message)
+
+    def test_a_graph_has_no_rows_that_are_later_than_itself(self):
+        for day, status in ("2024-01-04", 0), ("2024-01-06", 1):
+            data = self.tables(
+                visit={"id": range(10), "y": [0, 1] * 5, "at": ["2024-01-05"] * 10},
+                click={"graph": range(10), "x": [0.5, 1, 2, 3, 4] * 2, "at": [day] * 10},
+            )
+            message = support.gnnc("init", data, status=status).stderr
+        self.assertRegex(message, "click.at is later than visit.at.*--time none")
+        support.gnnc("init", data, "--time", "none")
 
     def test_links_with_timestamps_are_split_by_them(self):
         draw = random.Random(0)

@@ -271,3 +271,17 @@ class HiddenLabels(support.TestCase):
             self.assertEqual(got["output.p"].values, [100, 0, 11, 0])
             self.assert_close(got["loss"], [(100**2 + 11**2) / 3])
             self.assert_close(got["grad.P"], [22 / 3, 200 / 3])
+
+
+class EmptyCells(support.TestCase):
+    def test_the_advised_fill_is_no_other_name(self):
+        program = """data { nodes n { city: category(2, names), y: float } }
+            model { output p = Embedding(n.city, 1)\nloss (p - n.y) ^ 2 }"""
+        trainer = support.compile_program(program)
+        run = self.train(trainer, self.tables(n={"city": ["a", "b"] * 5, "y": [1, 2] * 5}))
+        new = self.tables("new", n={"id": [0, 1], "city": [None, "c"]})
+        flags = ("--data", new, "--weights", run, "--out", self.folder / "out")
+        advice = "city: category(3, names) = 2"
+        self.assertIn(advice, support.run(trainer, "predict", *flags, status=1).stderr)
+        advised = support.compile_program(program.replace("city: category(2, names)", advice))
+        self.assertEqual(self.predict(advised, new, "--weights", run)["p"], [[0], [0]])

@@ -4,15 +4,31 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <regex>
 
 namespace gnnc::data {
 namespace {
 
+/// Words also start at capitals, and a last `key` or `utc` is none.
 bool endsInAnyOf(std::string_view Name,
                  std::initializer_list<std::string_view> Words) {
-  const std::string Plain = "_" + plainName(Name);
+  static const std::regex Hump("([a-z])([A-Z])"), Suffix("_(key|utc)$");
+  constexpr size_t LongestEnding = 64;
+  const std::string End(
+      Name.substr(Name.size() - std::min(Name.size(), LongestEnding)));
+  const std::string Plain =
+      "_" + std::regex_replace(
+                plainName(std::regex_replace(End, Hump, "$1_$2")), Suffix, "");
   return std::ranges::count(Words, Plain.substr(Plain.rfind('_') + 1)) > 0;
+}
+
+/// Whether its digits spell a date, as those of 20240131 do.
+bool isPackedDate(double Value) {
+  const double Month = std::fmod(std::floor(Value / 100), 100),
+               Day = std::fmod(Value, 100);
+  return Value > 1900e4 && Value < 2100e4 && Value == std::floor(Value) &&
+         Month >= 1 && Month <= 12 && Day >= 1 && Day <= 31;
 }
 
 bool hasField(const plan::Table &Declared, std::string_view Heading,
@@ -36,6 +52,11 @@ bool isTimeName(std::string_view Name) {
          endsInAnyOf(Name, {"at", "date", "datetime", "timestamp", "ts"});
 }
 
+bool isPeriodName(std::string_view Name) {
+  return endsInAnyOf(Name,
+                     {"timestep", "step", "day", "week", "month", "year"});
+}
+
 bool isEpochTime(double Value) {
   // From 1990 to 2040.
   return std::ranges::any_of(std::array{1., 1e3, 1e6, 1e9}, [&](double Unit) {
@@ -45,15 +66,22 @@ bool isEpochTime(double Value) {
 
 bool isDate(const Cell &Value, bool IsFeature) {
   static const std::regex LocalDate(
-      R"((\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][A-Za-z]{3,9}[- ]|[A-Za-z]{3,9} \d\d?, ))"
-      R"((19|20)\d\d|(19|20)\d\d[/.]\d\d?[/.]\d\d?|\d\d?/\d\d?/\d\d)");
-  constexpr size_t LongestDate = 20;
+      // A weekday, and then a day and a month in either order.
+      R"(([A-Za-z]{3,9},? )?(\d\d?[-/.]\d\d?[-/.]|\d\d?[- ]?[A-Za-z]{3,9}[- ]?|)"
+      R"([A-Za-z]{3,9}\.? \d\d?,? (\d\d:\d\d:\d\d (\S+ )?)?)(19|20)\d\d|)"
+      R"(\d\d?(/\d\d?/|-[A-Za-z]{3}-)\d\d|)"
+      // The year first, down to a day, a month or a quarter.
+      R"((19|20)\d\d([-/.]\d\d?[-/.]\d|[-/](0[1-9]|1[0-2])$|-?Q[1-4]$))");
+  constexpr size_t LongestDate = 32;
+  const auto IsNumberedDate = [&](double Number) {
+    return !IsFeature && (isEpochTime(Number) || isPackedDate(Number));
+  };
   if (Value.Kind == Cell::Type::Instant)
     return true;
   if (!Value.isText())
-    return !IsFeature && Value.Size == 1 && isEpochTime(Value.number(0));
+    return Value.Size == 1 && IsNumberedDate(Value.number(0));
   if (const auto Plain = parseNumber(Value.text()))
-    return !IsFeature && isEpochTime(Plain->Value);
+    return IsNumberedDate(Plain->Value);
   const std::string_view Start = Value.text().substr(0, LongestDate);
   return parseInstant(Value.text()) ||
          std::regex_search(Start.begin(), Start.end(), LocalDate,
@@ -77,8 +105,8 @@ std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
     const std::string Plain = plainName(Heading);
     const bool IsFeature = hasField(Declared, Heading, /*OnlyTimes=*/false);
     if (isTimeName(Heading) ||
-        (!IsFeature && endsInAnyOf(Heading, {"time", "timestep", "step", "day",
-                                             "week", "month", "year"})) ||
+        (!IsFeature &&
+         (isPeriodName(Heading) || endsInAnyOf(Heading, {"time"}))) ||
         std::ranges::any_of(Model.Tables, [&](const plan::Table &Other) {
           return hasField(Other, Heading, /*OnlyTimes=*/true);
         }))

@@ -11,6 +11,9 @@ namespace gnnc::data {
 /// Whether people give this name to moments alone, and not to durations.
 bool isTimeName(std::string_view Name);
 
+/// Whether it could number the periods of a calendar, as `year` may.
+bool isPeriodName(std::string_view Name);
+
 /// Whether this could be a date of our era, in seconds or a finer unit since
 /// 1970.
 bool isEpochTime(double Value);

@@ -44,12 +44,16 @@ void FieldReader::allowEmpty(int64_t Row, size_t Column) const {
   if (In.Declared.Fill || In.Declared.Label)
     return;
   const Cell &Value = In.Table.Cells[Column];
+  // Empty cells get a category of their own.
+  plan::Field Wider = In.Declared;
+  const int64_t Fill =
+      Wider.Kind == plan::FieldKind::Category ? Wider.Categories++ : 0;
   throw CellFault{
       Row, Column,
       fmt::format("{}, but `{}` is a feature with no fill value; put a value "
-                  "here, or declare `{} = 0`",
+                  "here, or declare `{} = {}`",
                   Value.empty() ? "is empty" : "holds a missing value (NaN)",
-                  In.Declared.Name, describe(In.Declared))};
+                  In.Declared.Name, describe(Wider), Fill)};
 }
 
 namespace {

@@ -301,13 +301,13 @@ bool isRead(const plan::Field &Declared, const LoadOptions &Options,
             const RowSource &Table) {
   if (isRequired(Declared, Options))
     return true;
-  if (Declared.Shown == plan::Shown::Never)
+  if (!Declared.servesPrediction())
     return false;
   if (findColumn(Table, Declared.Name) ||
       !findNumberedColumns(Table, Declared.Name).empty())
     return true;
-  note(fmt::format("{}: there is no column {}, so the model is shown none of "
-                   "these labels",
+  note(fmt::format("{}: there is no column {}, so all of these labels are "
+                   "empty",
                    Table.Origin, quote(Declared.Name)));
   return false;
 }
@@ -323,7 +323,7 @@ Request requestFor(const plan::Table &Declared, const LoadOptions &Options) {
   Wanted.Columns = Wanted.Keys;
   Wanted.Columns.emplace_back("split");
   for (const plan::Field &Field : Declared.Fields)
-    if (isRequired(Field, Options) || Field.Shown != plan::Shown::Never)
+    if (isRequired(Field, Options) || Field.servesPrediction())
       Wanted.Columns.push_back(Field.Name);
   return Wanted;
 }

@@ -38,7 +38,7 @@ TABLES = {
     "bond": {
         "src": [s for s, _ in _BONDS],
         "dst": [d for _, d in _BONDS],
-        "w": [1 if s == d else 0.25 * (i + 1) for i, (s, d) in enumerate(_BONDS)],
+        "w": [0.25 * (i + 1) for i in range(len(_BONDS))],
         "e": _rows(len(_BONDS), 2, 2),
         "rel": [0, 1, 2, 0, 1, 1, 2, 0, 0, 1, 0],
     },
