@@ -132,7 +132,9 @@ class VersionOne(support.TestCase):
         run = shutil.copytree(KEPT / "trained", self.folder / "run")
         data = shutil.copytree(KEPT / "tables", self.folder / "tables")
         (data / "user.csv").write_bytes((data / "user.csv").read_bytes().replace(b"7.58", b"7.59"))
-        done = support.run(self.trainer, "train", "--data", data, "--out", run, "--resume", status=1)
+        done = support.run(
+            self.trainer, "train", "--data", data, "--out", run, "--resume", status=1
+        )
         self.assertIn("the data's table 'user' has changed", done.stderr)
 
     def test_only_training_does_without_a_statistic(self):

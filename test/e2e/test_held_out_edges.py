@@ -210,7 +210,12 @@ class Ratings(support.TestCase):
                     over e { guess = w * known[src] }
                     loss (guess - e.y) ^ 2 }""")
         for reply, loss in (1, 5**2), (2, 0):
-            rows = [(0, 1, 1, "train"), (1, 0, reply, "train"), (2, 3, 5, "train"), (3, 2, 5, "test")]
+            rows = [
+                (0, 1, 1, "train"),
+                (1, 0, reply, "train"),
+                (2, 3, 5, "train"),
+                (3, 2, 5, "test"),
+            ]
             rows.append((3, 4, 0, "train"))
             data = self.tables(e=edge_table(rows, "y", "split"))
             done = support.run(trainer, "eval", "--data", data, *self.untrained(trainer, data))

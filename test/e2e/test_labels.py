@@ -243,13 +243,17 @@ class Residuals(support.TestCase):
         nodes = {"x": [10, 20, 30], "price": [1, 2, None], "split": ["train", "test", "test"]}
         edges, weights = {"src": [0, 1], "dst": [1, 2]}, {"w": ([1], [1])}
         for device in support.DEVICES:
-            found = self.predict(trainer, self.tables(n=nodes, e=edges), weights=weights, device=device)
+            found = self.predict(
+                trainer, self.tables(n=nodes, e=edges), weights=weights, device=device
+            )
             self.assertEqual(str(found["error"]), "[[9.0], [18.0], [nan]]")
             # What passes to other rows has only the labels that show.
             self.assertEqual(found["near"], [[0], [9], [20]])
             self.assertEqual(found["corrected"], [[1], [0], [0]])
             self.assertEqual(found["mixed"], [[11], [20], [30]])
-        bare = self.predict(trainer, self.tables("bare", n={"x": [1, 2, 3]}, e=edges), weights=weights)
+        bare = self.predict(
+            trainer, self.tables("bare", n={"x": [1, 2, 3]}, e=edges), weights=weights
+        )
         self.assertEqual(str((bare["guess"][0], bare["error"][0])), "([1.0], [nan])")
 
 

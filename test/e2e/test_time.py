@@ -155,13 +155,17 @@ class Seeds(support.TestCase):
             back=edge_table([(2, 1), (1, 1), (1, 0), (0, 0)]),
         )
         for mark, seen in ("", [[1], [100]]), (" timeless", [[11], [110]]):
-            trainer = support.compile_program(program.replace("item -> user", "item -> user" + mark))
+            trainer = support.compile_program(
+                program.replace("item -> user", "item -> user" + mark)
+            )
             self.assertEqual(self.predict(trainer, data)["seen"], seen)
 
     def test_an_edge_is_not_scored_from_an_end_that_is_later_or_undated(self):
         data = self.tables(
             n={"at": [1, 5, 6, None], "x": [1, 2, 30, 40]},
-            e=edge_table([(0, 1, 5, "train"), (2, 1, 5, "train"), (0, 3, 5, "train")], "at", "split"),
+            e=edge_table(
+                [(0, 1, 5, "train"), (2, 1, 5, "train"), (0, 3, 5, "train")], "at", "split"
+            ),
         )
         for edges in "e", "pairs(e, negatives = 0)":
             trainer = support.compile_program(f"""
