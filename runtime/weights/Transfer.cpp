@@ -37,6 +37,7 @@ public:
 
 private:
   const SavedRows &rowsOf(const std::string &Table);
+  bool isNeeded(const plan::Parameter &Declared) const;
 
   const WeightsFile &File;
   const plan::Model &Model;
@@ -56,6 +57,17 @@ const SavedRows &Transfer::rowsOf(const std::string &Table) {
                              : SavedRows{Now.Rows};
 }
 
+/// Any command can measure a field, but only training finds the running
+/// statistics of `batch_norm`.
+bool Transfer::isNeeded(const plan::Parameter &Declared) const {
+  return Declared.Learned ||
+         (Use == WeightsUse::Infer &&
+          std::ranges::none_of(Model.Standardizations, [&](const auto &Each) {
+            return Declared.Name == Each.Mean ||
+                   Declared.Name == Each.Deviation;
+          }));
+}
+
 Fit Transfer::fit(const plan::Parameter &Declared) {
   const std::string Source =
       Declared.Place.empty() ? "the model" : Declared.Place;
@@ -64,9 +76,8 @@ Fit Transfer::fit(const plan::Parameter &Declared) {
   if (PerNode)
     Shape.insert(Shape.begin(), rowsOf(Declared.Table).Count);
   const StoredTensor *Tensor = File.find(Declared.Name);
-  // Training measures a statistic afresh.
   if (!Tensor)
-    return {Declared.Learned || Use == WeightsUse::Infer
+    return {isNeeded(Declared)
                 ? "is missing; " + Source + " needs it with the shape " +
                       formatShape(Shape)
                 : ""};

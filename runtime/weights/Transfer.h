@@ -31,8 +31,8 @@ FreshParameters findMisfits(const WeightsFile &File, const plan::Model &Model,
                             const data::Dataset &Data);
 
 /// Copies the file's values over the first values in `Flat`, matching per-node
-/// rows by id. In training, a statistic that the file lacks is left alone.
-/// Throws an Error if a parameter that is not `Fresh` does not fit.
+/// rows by id. A statistic that the file lacks is left alone if the run can
+/// measure it. Throws an Error if a parameter that is not `Fresh` does not fit.
 void transferWeights(const WeightsFile &File, const plan::Model &Model,
                      const ParameterLayout &Layout, const data::Dataset &Data,
                      WeightsUse Use, const FreshParameters &Fresh,

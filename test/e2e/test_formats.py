@@ -137,15 +137,13 @@ class VersionOne(support.TestCase):
         )
         self.assertIn("the data's table 'user' has changed", done.stderr)
 
-    def test_only_training_does_without_a_statistic(self):
-        whole = support.read_tensors(KEPT / "trained/best.safetensors")
-        for name in "BatchNorm_0.batch_norm_0.mean", "standardize.user.x.mean":
-            tensors = dict(whole)
-            del tensors[name]
-            weights = ("--weights", support.write_tensors(self.folder / "weights", tensors))
-            done = support.run(self.trainer, "eval", "--data", KEPT / "tables", *weights, status=1)
-            self.assertIn(f"'{name}' is missing", done.stderr)
-            self.train(self.trainer, KEPT / "tables", *weights)
+    def test_only_training_does_without_a_running_statistic(self):
+        tensors = support.read_tensors(KEPT / "trained/best.safetensors")
+        del tensors["BatchNorm_0.batch_norm_0.mean"]
+        weights = ("--weights", support.write_tensors(self.folder / "weights", tensors))
+        done = support.run(self.trainer, "eval", "--data", KEPT / "tables", *weights, status=1)
+        self.assertIn("'BatchNorm_0.batch_norm_0.mean' is missing", done.stderr)
+        self.train(self.trainer, KEPT / "tables", *weights)
 
     def test_a_table_of_the_first_format_grows(self):
         text = (KEPT / "model.gnn").read_text().replace("tier: category(4)", "tier: category(6)")

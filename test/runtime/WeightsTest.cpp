@@ -88,7 +88,8 @@ protected:
 
   plan::Model Model{
       .Parameters = {{"E", "n", {2}},
-                     {.Name = "mean", .Shape = {1}, .Learned = false}}};
+                     {.Name = "mean", .Shape = {1}, .Learned = false}},
+      .Standardizations = {{.Mean = "mean"}}};
   std::string Path = testing::TempDir() + "weights-" + std::to_string(getpid());
   Floats Values = {1, 2, 3, 4, 5, 6};
 };
