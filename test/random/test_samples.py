@@ -1,5 +1,6 @@
 """A quick run of random programs, and tests of the machinery that judges them."""
 
+import math
 import unittest
 from dataclasses import replace
 from unittest import mock
@@ -37,8 +38,11 @@ class Samples(support.TestCase):
         for seed in range(SAMPLES):
             sample = replace(generate(seed), most_rows=12)
             inputs = sample.write(self.folder)
-            # No step is small enough to follow the sine of a huge value.
-            if "stop_gradient" not in text_of(sample) and Step(*inputs).largest_value() < 1e9:
+            step = Step(*inputs)
+            # No step is small enough to follow the sine of a huge value, and a loss with no
+            # training rows is undefined.
+            smooth = step.largest_value() < 1e9 and not math.isnan(step.loss())
+            if smooth and "stop_gradient" not in text_of(sample):
                 self.assertLessEqual(finite_difference_error(*inputs), 1e-5, f"seed {seed}")
                 checked += 1
         self.assertGreater(checked, 0.6 * SAMPLES)
