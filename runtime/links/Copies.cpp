@@ -122,9 +122,8 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
                           OtherPairs = distinctOf(OtherKeys);
     if (Pairs == OtherPairs ||
         2 * shareAmong(OtherPairs, Pairs) > 1 + densityOf(Pairs, Way))
-      Found.push_back(
-          {Table, matchRows(Edges, data::timesOf(Edges, Time), Keys, OtherKeys),
-           std::ranges::includes(OtherPairs, Pairs)});
+      Found.push_back({Table, matchRows(Edges, data::timesOf(Edges, Time), Keys,
+                                        OtherKeys)});
   }
   return Found;
 }

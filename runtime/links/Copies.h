@@ -28,8 +28,6 @@ struct Mirror {
   int Table;
   /// For each of its rows, the scored edge that it repeats, or -1.
   RowList Originals;
-  /// It has every pair of the scored table.
-  bool IsWhole;
 };
 
 /// Among the tables that the model reaches, and that `Accepts` if it is given.

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace gnnc {
 namespace {
 
@@ -60,6 +62,50 @@ void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
   }
 }
 
+std::vector<const data::Field *> labelsOf(const plan::Table &Declared,
+                                          const data::Table &Edges) {
+  std::vector<const data::Field *> Labels;
+  for (const plan::Field &Each : Declared.Fields)
+    if (const data::Field *Found = Edges.findField(Each.Name);
+        Found && Found->Present && Each.Label)
+      Labels.push_back(Found);
+  return Labels;
+}
+
+/// Whether the training edges that have a copy all have one of a few labels,
+/// beyond chance.
+bool copiesTell(const data::Field &Label, const data::Table &Edges,
+                RowSpan Originals) {
+  constexpr size_t FewLabels = 4;
+  constexpr double Unlikely = 0.01;
+  // NaN for an edge that is not for training, or has no label.
+  auto ValueOf = [&](int32_t Edge) -> double {
+    if (Edge < 0 || (*Edges.Splits)[Edge] != data::Split::Train)
+      return NAN;
+    if (Label.Kind == plan::FieldKind::Float)
+      return (*Label.Floats)[Edge * Label.Width];
+    int32_t Class = (*Label.Categories)[Edge];
+    return Class == data::NoCategory ? NAN : static_cast<double>(Class);
+  };
+  std::set<double> Values;
+  double Copied = 0, Known = 0, Alike = 0;
+  for (int32_t Edge : Originals) {
+    if (std::isnan(ValueOf(Edge)))
+      continue;
+    ++Copied;
+    Values.insert(ValueOf(Edge));
+    if (Values.size() > FewLabels)
+      return false;
+  }
+  for (int32_t Edge = 0; Edge < Edges.Rows; ++Edge) {
+    if (std::isnan(ValueOf(Edge)))
+      continue;
+    ++Known;
+    Alike += Values.contains(ValueOf(Edge));
+  }
+  return Copied > 0 && std::pow(Alike / Known, Copied) < Unlikely;
+}
+
 void dropHeldOutCopies(data::Dataset &Data, int Table, const Mirror &Copies) {
   data::Table &Rows = Data.Tables[Copies.Table];
   std::span<const data::Split> Splits = Data.Tables[Table].Splits->span();
@@ -70,7 +116,7 @@ void dropHeldOutCopies(data::Dataset &Data, int Table, const Mirror &Copies) {
       Kept.push_back(Row);
   if (std::ssize(Kept) == Rows.Rows)
     return;
-  note(fmt::format("{} repeats some edges of {}, which may tell their labels, "
+  note(fmt::format("{} repeats the edges of {} that have certain labels, "
                    "so {} of its rows are held out too",
                    quote(Rows.Name), quote(Data.Tables[Table].Name),
                    Rows.Rows - std::ssize(Kept)));
@@ -92,11 +138,7 @@ bool rowsAreEqual(const Lazy<Array<T>> &Column, size_t Width, size_t First,
 bool labelsHaveNoDirection(const plan::Table &Declared,
                            const data::Table &Edges) {
   constexpr double NearlyAll = 0.95;
-  std::vector<const data::Field *> Labels;
-  for (const plan::Field &Each : Declared.Fields)
-    if (const data::Field *Found = Edges.findField(Each.Name);
-        Found && Found->Present && Each.Label)
-      Labels.push_back(Found);
+  std::vector<const data::Field *> Labels = labelsOf(Declared, Edges);
   if (Labels.empty() || Edges.SourceTable != Edges.DestinationTable)
     return false;
   RowSpan Sources = asRows(Edges.Sources);
@@ -137,7 +179,11 @@ void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
     }
     for (const Mirror &Copies : findMirrors(Plan, Data, Table, Time)) {
       blankFields(Plan, Data, Table, Copies);
-      if (!Copies.IsWhole && !Plan.Declared.Tables[Copies.Table].Judged)
+      auto Tells = [&](const data::Field *Label) {
+        return copiesTell(*Label, Edges, Copies.Originals);
+      };
+      if (!Plan.Declared.Tables[Copies.Table].Judged &&
+          std::ranges::any_of(labelsOf(Labelled, Edges), Tells))
         dropHeldOutCopies(Data, Table, Copies);
     }
   }

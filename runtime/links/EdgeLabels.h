@@ -15,8 +15,8 @@ namespace gnnc {
 /// - A mirror's fields that may repeat the label are blanked outside the
 ///   training rows. That is any field of a label's width, unless the labelled
 ///   table has an input of its name.
-/// - A mirror of only some edges, such as the positive ones, loses its copies
-///   of the held-out edges.
+/// - A mirror of only the edges with certain labels, such as the positive ones,
+///   loses its copies of the held-out edges.
 void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
                       const std::string &Time);
 

@@ -195,12 +195,13 @@ class Ratings(support.TestCase):
             model { param w: [1] = 1
                     over rates { output likes = w * degree(reverse(liked))[src] }
                     loss (likes - rates.y) ^ 2 }""")
-        rows = [(k, k, k % 2, ("train", "val", "test")[k // 2]) for k in range(6)]
-        data = self.tables(
-            rates=edge_table(rows, "y", "split"), liked=edge_table([(1, 1), (3, 3), (5, 5)])
-        )
-        likes = self.predict(trainer, data, weights={"w": ([1], [1])})["likes"]
-        self.assertEqual(likes, [[0], [1], [0], [0], [0], [0]])
+        splits = ["train"] * 24 + ["val", "test"] * 3
+        rates = edge_table([(k, k, k % 2, part) for k, part in enumerate(splits)], "y", "split")
+        # Every third edge says nothing about the label, so that table stays whole.
+        for rows, loss in (range(1, 30, 2), 1), (range(0, 30, 3), 2 / 3):
+            data = self.tables(rates=rates, liked=edge_table([(k, k) for k in rows]))
+            done = support.run(trainer, "eval", "--data", data, *self.untrained(trainer, data))
+            self.assertAlmostEqual(json.loads(done.stdout)["test_loss"], loss, 5)
 
     def test_a_label_with_no_direction_is_held_out_both_ways(self):
         trainer = support.compile_program("""
