@@ -1,5 +1,6 @@
 #include "frontend/check/Evaluate.h"
 #include "frontend/check/Operands.h"
+#include "frontend/check/Origins.h"
 #include "frontend/check/Sets.h"
 
 #include <cmath>
@@ -52,7 +53,8 @@ std::optional<plan::Field> declareField(Context &Ctx, const ast::Slot &Slot) {
   } else {
     return std::nullopt;
   }
-  if (Slot.Default && !setFill(Ctx, F, evaluate(Ctx, *Slot.Default)))
+  if (Slot.Default && !inheritsTime(Slot) &&
+      !setFill(Ctx, F, evaluate(Ctx, *Slot.Default)))
     return std::nullopt;
   return F;
 }
@@ -152,6 +154,7 @@ void declareData(Context &Ctx) {
       declareSet(Ctx, S);
   for (const plan::Table &T : Ctx.Declared.Tables)
     connectSet(Ctx, Ctx.Sets.at(T.Name));
+  declareOrigins(Ctx);
 }
 
 const DeclaredSet *findSet(Context &Ctx, const ast::Word &Name) {

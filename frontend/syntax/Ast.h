@@ -95,6 +95,13 @@ struct Stmt {
   Type Declared;
 };
 
+/// `Key[Pattern] = Value`.
+struct Setting {
+  Word Key;
+  std::optional<Expr> Pattern;
+  Expr Value;
+};
+
 /// A field with its fill value, or a layer's argument with its default.
 struct Slot {
   Word Name;
@@ -102,6 +109,8 @@ struct Slot {
   std::optional<Expr> Default;
   /// `label` or `feature` before a field.
   Word Marker;
+  /// In braces after a field.
+  std::vector<Setting> Settings;
 };
 
 struct Set {
@@ -110,6 +119,7 @@ struct Set {
   Word Name, Graphs, Source, Destination;
   std::vector<Slot> Fields;
   bool Timeless = false;
+  std::vector<Setting> Settings;
 };
 
 struct Const {
@@ -124,13 +134,6 @@ struct Layer {
   Block Body;
 };
 
-/// `Key[Pattern] = Value`.
-struct Setting {
-  Word Key;
-  std::optional<Expr> Pattern;
-  Expr Value;
-};
-
 struct Import {
   std::string Path;
   Span Where;
@@ -140,6 +143,8 @@ struct File {
   std::vector<Import> Imports;
   std::vector<Const> Consts;
   std::vector<Set> Sets;
+  /// Those of `data` blocks, outside any set.
+  std::vector<Setting> DataSettings;
   std::vector<Layer> Layers;
   std::optional<Layer> Model;
   std::vector<Setting> Settings;

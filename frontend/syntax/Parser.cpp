@@ -265,10 +265,22 @@ void checkType(Cursor &In, const ast::Type &T,
                               : "unknown type " + quote(Name));
     if (!Name.empty())
       D.offer(Name, Known, "the types here are");
-  } else if (Name != "float" && Name != "category" && !T.Sizes.empty()) {
+  } else if (Name != "float" && Name != "category" && Name != "categories" &&
+             Name != "words" && !T.Sizes.empty()) {
     In.messages().error(T.Where, "only `float` can have a shape");
   }
 }
+
+ast::Setting parseSetting(Cursor &In) {
+  ast::Setting S{In.name("a key")};
+  if (In.continuesWith("["))
+    In.enclosed("[", "]", [&] { S.Pattern = parseExpression(In); });
+  In.expect("=");
+  S.Value = parseExpression(In);
+  return S;
+}
+
+bool atSetting(const Cursor &In) { return In.peek(1).Text == "="; }
 
 ast::Slot parseField(Cursor &In) {
   ast::Word Marker;
@@ -278,7 +290,10 @@ ast::Slot parseField(Cursor &In) {
   ast::Slot Field = parseSlot(In, "a field");
   Field.Marker = Marker;
   if (In.peek().Kind != TokenKind::End)
-    checkType(In, Field.Declared, {"float", "category", "time"});
+    checkType(In, Field.Declared,
+              {"float", "category", "categories", "words", "time"});
+  if (In.continuesWith("{"))
+    In.braces(true, [&] { Field.Settings.push_back(parseSetting(In)); });
   return Field;
 }
 
@@ -299,7 +314,12 @@ ast::Set parseSet(Cursor &In) {
   }
   S.Timeless = In.continuesWith("timeless") && In.accept("timeless");
   if (In.at("{"))
-    In.braces(true, [&] { S.Fields.push_back(parseField(In)); });
+    In.braces(true, [&] {
+      if (atSetting(In))
+        S.Settings.push_back(parseSetting(In));
+      else
+        S.Fields.push_back(parseField(In));
+    });
   return S;
 }
 
@@ -332,15 +352,6 @@ ast::Layer parseLayer(Cursor &In) {
   return L;
 }
 
-ast::Setting parseSetting(Cursor &In) {
-  ast::Setting S{In.name("a key")};
-  if (In.continuesWith("["))
-    In.enclosed("[", "]", [&] { S.Pattern = parseExpression(In); });
-  In.expect("=");
-  S.Value = parseExpression(In);
-  return S;
-}
-
 void parseModel(Cursor &In, ast::File &File) {
   const ast::Word Name = In.name("`model`");
   if (File.Model)
@@ -361,7 +372,12 @@ void parseItem(Cursor &In, ast::File &File) {
     In.expect("=");
     File.Consts.push_back({Name, parseExpression(In)});
   } else if (In.accept("data")) {
-    In.braces(true, [&] { File.Sets.push_back(parseSet(In)); });
+    In.braces(true, [&] {
+      if (atSetting(In))
+        File.DataSettings.push_back(parseSetting(In));
+      else
+        File.Sets.push_back(parseSet(In));
+    });
   } else if (In.accept("layer")) {
     File.Layers.push_back(parseLayer(In));
   } else if (In.at("model")) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,15 @@ enum class FieldKind : uint8_t { Float, Category, Time };
 
 /// The rows on which the network sees the values of a target.
 enum class Shown : uint8_t { Never, TrainingRows, AllRows };
+
+/// What the cells of a float field hold.
+enum class CellForm : uint8_t {
+  Numbers,
+  /// `categories(n)`: names between separators.
+  NameSet,
+  /// `words(n)`: free text.
+  Words
+};
 
 struct Field {
   std::string Name;
@@ -43,6 +53,13 @@ struct Field {
   bool StaysInRow = false;
   /// An output compares a prediction with this label.
   bool InOutput = false;
+  CellForm Cells = CellForm::Numbers;
+  /// Between the names of a NameSet.
+  std::string Separator;
+  /// Declared with `= mean`.
+  bool FillsWithMean = false;
+  /// The model asks which of its cells were empty.
+  bool ReadsMissing = false;
 
   /// Whether a prediction reads it as a label, if the data has it.
   bool servesPrediction() const {
@@ -67,6 +84,50 @@ inline constexpr const char *CountedField = "(counted)";
 
 enum class TableKind : uint8_t { Graphs, Nodes, Edges };
 
+/// How the cells of a column are spelled.
+struct CellStyle {
+  /// The texts that stand for an empty cell.
+  std::vector<std::string> Missing;
+  /// As strptime takes it, or empty for integers and ISO 8601.
+  std::string DateFormat;
+};
+
+/// A time that each row takes from another table's.
+struct InheritedTime {
+  /// "src", "dst" or "graph", or else empty, and then `Edges` lead there.
+  std::string End, Edges;
+  std::string Field;
+};
+
+/// Where a set's rows are in the user's files. With nothing set, they are in
+/// the table of its name, under the names that the model gives them.
+struct TableOrigin {
+  /// A table's or file's name, or a glob.
+  std::string File;
+  /// The headings of a file that has none.
+  std::vector<std::string> Header;
+  /// The columns that are `id`, `src`, `dst`, `graph`, `split` or a field.
+  /// Several make one id, and none says that the table has no such column.
+  std::map<std::string, std::vector<std::string>> Columns;
+  /// For edges that are a foreign key: the columns that name their
+  /// destinations, in the table of their sources.
+  std::vector<std::string> ForeignKey;
+  /// The columns that are left out on purpose.
+  std::vector<std::string> Skipped;
+  /// For all columns, and for single fields.
+  CellStyle Style;
+  std::map<std::string, CellStyle> FieldStyles;
+  /// By field.
+  std::map<std::string, InheritedTime> Inherited;
+  /// The values of the split's column, as `SplitNames` orders them.
+  std::array<std::vector<std::string>, 3> SplitValues;
+  /// For a split by date: the time field, and the first times for validation
+  /// and for testing. Either may be empty.
+  std::string SplitTime, ValidationFrom, TestFrom;
+  /// Edges that name an unknown id are left out, and not refused.
+  bool DropsDangling = false;
+};
+
 /// One set of the `data` block.
 struct Table {
   std::string Name;
@@ -82,6 +143,7 @@ struct Table {
   bool Judged = false;
   /// The network depends on its split, in prediction too.
   bool ReadsSplit = false;
+  TableOrigin Origin;
 };
 
 enum class InitKind : uint8_t { Constant, Glorot, Normal, Uniform };
@@ -115,6 +177,8 @@ struct Standardization {
   std::string Table, Field;
   /// Names of parameters.
   std::string Mean, Deviation;
+  /// They are those of sign(x) * log(1 + |x|).
+  bool Log = false;
 };
 
 /// One line of the `train` block, spelled as its flag's value would be:
@@ -145,6 +209,10 @@ struct Model {
   std::vector<Standardization> Standardizations;
   std::vector<Setting> Settings;
   Links Scored;
+  /// That of text with no byte-order mark, or empty for UTF-8.
+  std::string Encoding;
+  /// The tables of a folder that are left out on purpose, as globs.
+  std::vector<std::string> SkippedFiles;
 };
 
 } // namespace gnnc::plan

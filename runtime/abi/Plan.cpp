@@ -20,16 +20,23 @@ namespace gnnc::plan {
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
-          ShownFill, CrossesRows, StaysInRow, InOutput)
+          ShownFill, CrossesRows, StaysInRow, InOutput, Cells, Separator,
+          FillsWithMean, ReadsMissing)
+GNNC_JSON(CellStyle, Missing, DateFormat)
+GNNC_JSON(InheritedTime, End, Edges, Field)
+GNNC_JSON(TableOrigin, File, Header, Columns, ForeignKey, Skipped, Style,
+          FieldStyles, Inherited, SplitValues, SplitTime, ValidationFrom,
+          TestFrom, DropsDangling)
 GNNC_JSON(Table, Name, Kind, Graphs, Source, Destination, Fields, Timeless,
-          Judged, ReadsSplit)
+          Judged, ReadsSplit, Origin)
 GNNC_JSON(CategoryPart, Table, Field, Axis, Offset, Unit)
 GNNC_JSON(Parameter, Name, Table, Shape, Init, InitValue, Learned, Place,
           Categories)
-GNNC_JSON(Standardization, Table, Field, Mean, Deviation)
+GNNC_JSON(Standardization, Table, Field, Mean, Deviation, Log)
 GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
           Filter)
-GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored)
+GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored,
+          Encoding, SkippedFiles)
 GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed,
           Field)
 GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)

@@ -38,6 +38,8 @@ inline constexpr int32_t NoCategory = -1;
 /// An undated row's time.
 inline constexpr int64_t NoTime = std::numeric_limits<int64_t>::min();
 
+struct SparseRows;
+
 /// One field for every row. Only the array of its kind is filled.
 struct Field {
   std::string Name;
@@ -61,6 +63,8 @@ struct Field {
   Lazy<Array<int64_t>> Times;
   /// The times were given as dates, not as integers.
   bool Dated = false;
+  /// If not null, the nonzero entries, from which `Floats` is made on demand.
+  std::shared_ptr<const SparseRows> Sparse;
 };
 
 /// The edges of each node at one end: those of node n are `Edges[Offsets[n]]`

@@ -3,6 +3,7 @@
 
 #include "runtime/data/formats/Rows.h"
 
+#include <filesystem>
 #include <functional>
 
 namespace gnnc::data {
@@ -14,12 +15,16 @@ struct Request {
   std::vector<std::string> Keys;
   /// Files of other columns are wanted too.
   bool Everything = false;
+  /// The headings of a text table that has no header line.
+  std::vector<std::string> Header;
 };
 
 /// A table that can be read any number of times.
 struct TableSource {
   std::string Name;
   std::function<Rows(const Request &)> Open;
+  /// Its main file or folder, if it is in a table folder.
+  std::filesystem::path File;
 };
 
 /// A dataset in any layout, presented as the tables of a table folder.
