@@ -14,6 +14,12 @@ inline constexpr llvm::StringLiteral TrainingLabelsAttr = "training_labels";
 /// step's statistics, the field that is 1 on those.
 inline constexpr llvm::StringLiteral CountedRowsAttr = "counted_rows";
 
+/// On a field that the runtime works out from times, always in f32.
+inline constexpr llvm::StringLiteral FromTimesAttr = "from_times";
+/// On such a field of scored links: it changes with the node at that end.
+inline constexpr llvm::StringLiteral ReadsSourceAttr = "reads_src",
+                                     ReadsDestinationAttr = "reads_dst";
+
 struct FieldRead {
   /// The set that it is read on, which may be derived from its table's.
   SetAttr Set;

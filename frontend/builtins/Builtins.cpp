@@ -87,6 +87,8 @@ Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
   static const std::map<std::string_view, Fn> Comparisons = {
       {"<", Fn::Lt},  {"<=", Fn::Le}, {">", Fn::Gt},
       {">=", Fn::Ge}, {"==", Fn::Eq}, {"!=", Fn::Ne}};
+  if (A.is<Instant>() && B.is<Instant>())
+    return applyToTimes(Ctx, Operator, A, B);
   if (Operator == "@")
     return applyMatmul(Ctx, A, B);
   if (Arithmetic.contains(Operator))
@@ -123,6 +125,7 @@ const BuiltinTable &allBuiltins() {
     addLearningBuiltins(Table);
     addProductBuiltins(Table);
     addShapeBuiltins(Table);
+    addTimeBuiltins(Table);
     return Table;
   }();
   return All;

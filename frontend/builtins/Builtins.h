@@ -32,9 +32,13 @@ void addLinkBuiltins(BuiltinTable &Table);
 void addLearningBuiltins(BuiltinTable &Table);
 void addProductBuiltins(BuiltinTable &Table);
 void addShapeBuiltins(BuiltinTable &Table);
+void addTimeBuiltins(BuiltinTable &Table);
 
 Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
                    const Term &B);
+/// Two times can be subtracted or compared.
+Term applyToTimes(Context &Ctx, std::string_view Operator, const Term &A,
+                  const Term &B);
 /// Folds compile-time numbers.
 Term applyElementwise(Context &Ctx, gnn::Fn Function, Arguments Operands);
 /// Gives a category if it chooses between categories.

@@ -13,7 +13,8 @@ namespace {
 using gnn::Shape;
 
 Term indexByEnd(Context &Ctx, const Term &Base, const Term &Index) {
-  Term Value = Base.is<Category>() ? Base : toTensor(Ctx, Base);
+  Term Value =
+      Base.is<Category>() || Base.is<Instant>() ? Base : toTensor(Ctx, Base);
   const auto &[Edges, Map] = *Index.as<End>();
   const Domain From = Value.domain(), Nodes{Map.getTo()};
   if (!From.Set)

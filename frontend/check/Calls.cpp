@@ -38,6 +38,7 @@ public:
                       (Kind == "nodes" && Set && !Set->isEdges()) ||
                       (Kind == "int" && Given.is<int64_t>()) ||
                       (Kind == "list" && Given.is<List>()) ||
+                      (Kind == "time" && Given.is<Instant>()) ||
                       (Kind == "string" && Given.is<std::string>());
     return Fits ? Given : refuse();
   }
@@ -49,14 +50,15 @@ private:
   }
 
   Term checkFloat() {
-    if (!Given.is<Tensor>() && !Given.is<List>() && !Given.number())
+    if (!Given.isFloats() && !Given.is<List>() && !Given.number())
       return refuse();
     const auto Dims = toShape(Ctx, Given);
     if (!Dims)
       return {};
     if (!matches(*Dims))
       return refuse();
-    return Given.number() ? Given.with(*Given.number()) : Given;
+    return Given.number() ? Given.with(*Given.number())
+                          : categoryNumber(Ctx, Given);
   }
 
   bool matches(gnn::ShapeRef Dims) {
@@ -105,6 +107,9 @@ private:
     if (Type.Name.Text == "float" && Given.is<Category>())
       D.help(
           "`one_hot(c)` or `Embedding(c, width)` makes floats of a category");
+    if (Type.Name.Text == "float" && Given.is<Instant>())
+      D.help("`age(t)`, `a - b` or a calendar part such as `hour(t)` makes a "
+             "float of a time");
     return {};
   }
 

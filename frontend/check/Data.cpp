@@ -38,7 +38,7 @@ std::optional<plan::Field> declareField(Context &Ctx, const ast::Slot &Slot) {
   if (Type.Name.Text == "time" && !Slot.Marker.Text.empty())
     Ctx.error(Slot.Marker.Where,
               "a time cannot be a " + quote(Slot.Marker.Text))
-        .help("no model reads a time as a value");
+        .help("a time is never hidden from the network");
   plan::Field F{.Name = Slot.Name.str(), .Names = Type.Names, .Used = false};
   if (Type.Name.Text == "time") {
     F.Kind = FieldKind::Time;
@@ -115,7 +115,7 @@ void connectSet(Context &Ctx, DeclaredSet &Known) {
 
 Term fieldValue(Context &Ctx, const plan::Field &F, Domain Owner) {
   if (F.Kind == FieldKind::Time)
-    return {Instant{}};
+    return {Instant{F.Name, Owner.Set, Owner, {}}};
   if (F.Kind == FieldKind::Float)
     return {
         Tensor{Ctx.builder().field(F.Name, Owner.Set, F.Shape), Owner.Flipped}};
@@ -221,9 +221,7 @@ Term readField(Context &Ctx, const Term &Set, const ast::Word &Name) {
   Term Value = fieldValue(Ctx, Table.Fields[*Index], Owner);
   Value.From = Syntax->Name.Where.through(Syntax->Declared.Where);
   // Where loops are added, it stays on its own set for `on_loops` to move.
-  return addsLoops(Given->Set, Owner.Set) || Value.is<Instant>()
-             ? Value
-             : moveTo(Ctx, Value, *Given);
+  return addsLoops(Given->Set, Owner.Set) ? Value : moveTo(Ctx, Value, *Given);
 }
 
 Term numberSplit(Context &Ctx, const Term &T, const Term &Other) {

@@ -42,7 +42,9 @@ void reportNotTensor(Context &Ctx, const Term &T) {
   else if (T.is<End>())
     D.help("it indexes a node value, as in `h[src]`");
   else if (T.is<Instant>())
-    D.help("a time is never cast; only the `time` key of `train` can use it");
+    D.help("times give numbers through `a - b`, comparisons of two times, "
+           "`age(t)`, `year(t)`, `month(t)`, `day(t)`, `weekday(t)` and "
+           "`hour(t)`");
 }
 
 } // namespace
@@ -115,7 +117,7 @@ std::optional<int64_t> toAxis(Context &Ctx, const Term &T, const Term &Of) {
 std::optional<gnn::Shape> toShape(Context &Ctx, const Term &T) {
   if (T.is<Tensor>())
     return gnn::Shape(shapeOf(T));
-  if (T.number())
+  if (T.number() || T.isFloats())
     return gnn::Shape{1};
   if (T.is<List>() && !Ctx.spend(T.as<List>()->Elements))
     return std::nullopt;
@@ -126,8 +128,8 @@ std::optional<gnn::Shape> toShape(Context &Ctx, const Term &T) {
 }
 
 Term toTensor(Context &Ctx, const Term &T) {
-  if (T.is<Tensor>())
-    return T;
+  if (T.isFloats())
+    return categoryNumber(Ctx, T);
   const auto Dims = toShape(Ctx, T);
   if (!Dims)
     return {};

@@ -1,5 +1,7 @@
 #include "frontend/check/ScoredPairs.h"
 
+#include "frontend/check/Sets.h"
+
 #include "mlir/IR/IRMapping.h"
 
 namespace gnnc::frontend {
@@ -66,6 +68,8 @@ private:
 } // namespace
 
 Term moveToPairs(Context &Ctx, const Term &T, Domain To) {
+  if (T.is<Instant>())
+    return pull(Ctx, T, {}, To);
   PairCopier Copier(Ctx, To.Set);
   if (T.is<Tensor>()) {
     if (const mlir::Value Rows = Copier.copy(T.rows()))

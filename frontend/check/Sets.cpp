@@ -70,7 +70,8 @@ std::string route(Context &Ctx, const Term &T, Domain To) {
                  : routeBetweenNodes(Ctx, T, To.Set);
 }
 
-/// The term on the most derived set, if the others' sets lead to it.
+} // namespace
+
 const Term *mostDerived(Context &Ctx, llvm::ArrayRef<Term> Terms) {
   const auto *Over = Ctx.frame().Over.as<Domain>();
   const Term *Best = &Terms.front();
@@ -96,8 +97,6 @@ const Term *mostDerived(Context &Ctx, llvm::ArrayRef<Term> Terms) {
   }
   return Best;
 }
-
-} // namespace
 
 bool derivesFrom(SetAttr Set, SetAttr Ancestor) {
   for (; Set; Set = Set.getScored() ? Set.getScored() : Set.getBase())
@@ -129,6 +128,9 @@ Term pull(Context &Ctx, const Term &T, MapAttr Map, Domain To) {
   };
   if (T.is<Tensor>())
     return T.with(Tensor{Gather(T.rows()), To.Flipped});
+  if (const auto *Time = T.as<Instant>())
+    return T.with(Instant{Time->Field, Time->Owner, To,
+                          Time->Where.isEdges() ? Time->End : Map});
   Category C = *T.as<Category>();
   if (!C.Map)
     C.Number = Gather(C.Number);

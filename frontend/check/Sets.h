@@ -18,7 +18,7 @@ gnn::SetAttr addsLoops(gnn::SetAttr Set, gnn::SetAttr Ancestor);
 /// the two are one.
 gnn::MapAttr originMap(gnn::SetAttr Set, gnn::SetAttr Ancestor);
 
-/// A tensor or category, read through a map that starts at `To`.
+/// A tensor, category or time, read through a map that starts at `To`.
 Term pull(Context &Ctx, const Term &T, gnn::MapAttr Map, Domain To);
 
 /// `T` as a value on `To`, which is its own set or is derived from it. A shared
@@ -27,6 +27,10 @@ Term moveTo(Context &Ctx, const Term &T, Domain To);
 
 /// Adds the way from a value's set to another.
 void addRoute(Context &Ctx, Diagnostic &D, const Term &T, Domain To);
+
+/// The term on the most derived set. Null after an error, if the others' sets
+/// do not lead to it.
+const Term *mostDerived(Context &Ctx, llvm::ArrayRef<Term> Terms);
 
 /// Tensors that can be the operands of one op.
 struct Aligned {

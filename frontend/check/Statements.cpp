@@ -45,7 +45,7 @@ std::vector<Term> evaluateValues(Context &Ctx, const Stmt &S) {
 Term checkRole(Context &Ctx, Stmt::Form Role, const Term &Value) {
   if (Role == Stmt::Form::Bind || Role == Stmt::Form::Output)
     return Value;
-  if (!Value.is<Category>() && !toShape(Ctx, Value))
+  if (!Value.is<Category>() && !Value.is<Instant>() && !toShape(Ctx, Value))
     return {};
   if (Role == Stmt::Form::Update) {
     if (!Value.domain().isEdges())

@@ -40,7 +40,13 @@ mlir::Value Term::rows() const {
   return is<Tensor>() ? as<Tensor>()->Rows : mlir::Value();
 }
 
+bool Term::isFloats() const {
+  return is<Tensor>() || (is<Category>() && as<Category>()->IsQuantity);
+}
+
 Domain Term::domain() const {
+  if (const auto *Time = as<Instant>())
+    return Time->Where;
   if (const auto *T = as<Tensor>())
     return {gnn::setOf(T->Rows), T->Flipped};
   if (const auto *C = as<Category>())
@@ -71,7 +77,7 @@ std::string Term::describe() const {
   if (const auto *C = as<Category>())
     return "a category(" + std::to_string(C->Size) + ")" + Place;
   if (is<Instant>())
-    return "a time";
+    return "a time" + Place;
   return is<End>() ? "an end of the edges" : "`none`";
 }
 

@@ -47,10 +47,19 @@ struct Category {
   gnn::MapAttr Map;
   mlir::Value Number;
   bool Flipped = false;
+  /// A calendar part, which also serves as a float.
+  bool IsQuantity = false;
 };
 
-/// A `time` field.
-struct Instant {};
+/// A `time` field. It makes no op until a function or an operator takes it.
+struct Instant {
+  std::string Field;
+  /// The set that declares it, and the one that it has been moved to.
+  gnn::SetAttr Owner;
+  Domain Where;
+  /// The `src` or `dst` that brought it from nodes onto edges, or null.
+  gnn::MapAttr End;
+};
 
 /// `src` or `dst`.
 struct End {
@@ -95,7 +104,9 @@ struct Term {
   std::optional<int64_t> integer() const;
   /// Null unless it is a tensor.
   mlir::Value rows() const;
-  /// Where a tensor or a category lives.
+  /// A tensor, or a category that also serves as one.
+  bool isFloats() const;
+  /// Where a tensor, a category or a time lives.
   Domain domain() const;
   /// A noun phrase, such as "the real number 0.5".
   std::string describe() const;

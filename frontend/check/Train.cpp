@@ -73,6 +73,11 @@ Spelling optimizer(Context &Ctx, const ast::Expr &E) {
                "optimizer");
 }
 
+Spelling sampling(Context &Ctx, const ast::Expr &E) {
+  return oneOf(Ctx, E.Where, word(Ctx, E), {"latest", "uniform"},
+               "way to sample");
+}
+
 /// Takes a metric's name, or its key in the log.
 Spelling monitor(Context &Ctx, const ast::Expr &E) {
   std::vector<std::string> Known = keysOf(Ctx.Metrics);
@@ -196,6 +201,7 @@ const std::map<std::string_view, Key> &keys() {
       {"batch_edges", {count<1>}},
       {"accumulate", {count<1>}},
       {"fanout", {fanout, edgeSet}},
+      {"sample", {sampling}},
       {"time", {timeField}}};
   return Known;
 }

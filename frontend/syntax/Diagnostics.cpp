@@ -132,7 +132,7 @@ bool Diagnostic::suggest(std::string_view Name,
 void Diagnostic::offer(std::string_view Name,
                        const std::vector<std::string> &Known,
                        std::string_view Introduction) {
-  constexpr size_t Most = 16;
+  constexpr size_t Most = 20;
   if (suggest(Name, Known) || Known.empty())
     return;
   std::string Text(Introduction);

@@ -326,9 +326,9 @@ ast::Set parseSet(Cursor &In) {
 /// Needs no caller, so it also finds the mistakes of a layer that is not
 /// called.
 void checkArguments(Cursor &In, const ast::Layer &L) {
-  static const std::vector<std::string> Types = {"edges",    "nodes", "float",
-                                                 "category", "int",   "real",
-                                                 "bool",     "list",  "string"};
+  static const std::vector<std::string> Types = {
+      "edges", "nodes", "float", "category", "int",
+      "real",  "bool",  "list",  "string",   "time"};
   std::map<std::string_view, Span> Seen;
   for (const ast::Slot &S : L.Arguments) {
     checkType(In, S.Declared, Types);

@@ -3,6 +3,7 @@
 // All candidates can then be ranked by one matrix product. The query is the
 // score's gradient with respect to those values.
 
+#include "dialect/Fields.h"
 #include "passes/Passes.h"
 #include "passes/gradient/Derivatives.h"
 #include "passes/support/Rewriting.h"
@@ -91,6 +92,9 @@ private:
   }
 
   Dependence classify(Operation *Op) const {
+    if (Op->hasAttr(End.getKind() == MapKind::Source ? ReadsSourceAttr
+                                                     : ReadsDestinationAttr))
+      return Curved;
     if (auto Map = Op->getAttrOfType<MapAttr>("map")) {
       if (!isa<GatherOp, IndexOp>(Op) || !startsAtEnd(Map))
         return passesEnd(Map) ? Curved : Independent;

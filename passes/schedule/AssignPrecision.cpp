@@ -4,12 +4,13 @@
 //
 // - results, parameters and other shared values;
 // - rows of a few numbers: softmax statistics, scales, losses and positions;
-// - counts and category numbers;
+// - counts, category numbers and what the runtime works out from times;
 // - what is compared with its own maximum or minimum, to find where that is;
 // - sums that a later kernel has yet to scale;
 // - values that a normalisation is about to centre;
 // - labels, and features that are shifted before they are used.
 
+#include "dialect/Fields.h"
 #include "passes/Passes.h"
 #include "passes/support/Limits.h"
 #include "passes/support/OpKinds.h"
@@ -107,11 +108,12 @@ static bool isExtreme(Operation *Op) {
   return Fold && Fold.getKind() != Reducer::Sum;
 }
 
-/// A count or a category's number. `argmax` is an extreme of constants.
-static bool isWholeNumber(Operation *Op) {
+/// A count, a category's number, or a span of time, of which f16 holds less
+/// than a day's seconds. `argmax` is an extreme of constants.
+static bool needsAllBits(Operation *Op) {
   ApplyOp Choice =
       isExtreme(Op) ? definedBy(Op->getOperand(0), Fn::Where) : ApplyOp();
-  return isa<CountOp, IndexOp>(Op) ||
+  return isa<CountOp, IndexOp>(Op) || Op->hasAttr(FromTimesAttr) ||
          (Choice && Choice.getOperand(1).getDefiningOp<ConstantOp>() &&
           Choice.getOperand(2).getDefiningOp<ConstantOp>());
 }
@@ -151,7 +153,7 @@ class PrecisionAssigner {
 public:
   PrecisionAssigner(ProgramOp Program, mlir::Type Half)
       : Program(Program), Half(Half) {
-    Exact = copiesOf(Program, isWholeNumber);
+    Exact = copiesOf(Program, needsAllBits);
     ValueSet Extremes = copiesOf(Program, isExtreme);
     for (KernelOp Kernel : Program.getOps<KernelOp>())
       pinCompared(Kernel, Extremes);

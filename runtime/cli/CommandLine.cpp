@@ -26,6 +26,7 @@ constexpr SettingFlag BatchFlags[] = {
     {"batch_nodes", "N", "The most nodes in a batch of graphs"},
     {"batch_edges", "N", "The most edges in a batch of graphs"},
     {"fanout", "[SET=]N,...", "Neighbours for each hop; -1 takes all"},
+    {"sample", "RULE", "The edges that a fanout takes: uniform or latest"},
     {"time", "FIELD", "The time field that bounds sampling, or none"}};
 
 constexpr SettingFlag TrainFlags[] = {

@@ -164,6 +164,7 @@ std::unique_ptr<Checkpoint> prepareToResume(const plan::Plan &Plan,
 
 std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
                        const Checkpoint *Resumed) {
+  checkTimeUnit(Model);
   if (Given.Chosen != Command::Plan)
     requireSameJob(Model, Chosen.Spelled);
   if (Chosen.PicksBatchSize) {

@@ -49,4 +49,10 @@ std::vector<int64_t> latestTimes(const Dataset &Data, const Table &Rows,
   return Latest;
 }
 
+bool holdsDates(const Dataset &Data) {
+  return std::ranges::any_of(Data.Tables, [](const Table &Rows) {
+    return std::ranges::any_of(Rows.Fields, &Field::Dated);
+  });
+}
+
 } // namespace gnnc::data

@@ -29,6 +29,10 @@ std::span<const int64_t> timesOf(const Table &Rows, std::string_view Bound);
 std::vector<int64_t> latestTimes(const Dataset &Data, const Table &Rows,
                                  std::string_view Bound);
 
+/// Whether the times are microseconds since 1970. Otherwise all are integers in
+/// a unit of their own.
+bool holdsDates(const Dataset &Data);
+
 } // namespace gnnc::data
 
 #endif

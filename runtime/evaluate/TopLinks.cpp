@@ -4,6 +4,7 @@
 #include "runtime/data/Times.h"
 #include "runtime/data/Views.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/graph/TimeInputs.h"
 #include "runtime/support/Error.h"
 
 #include <cmath>
@@ -24,6 +25,21 @@ void addFieldsRead(const plan::Plan &Plan, int Map,
     addFieldsRead(Plan, Part, Names);
 }
 
+/// A field that a buffer on the scored edges needs and an unknown link lacks,
+/// or nothing. Such a link has one time: under a bound, the present.
+std::string unknownField(const Session &Model, const plan::Buffer &Buffer) {
+  std::optional<TimeInput> Timed = asTimeInput(Buffer);
+  if (!Timed)
+    return Buffer.Name;
+  const data::Field *Known =
+      data::timeField(Model.links()->all(), Model.options().Time);
+  for (const plan::TimeOperand &Each : Timed->Value.Operands)
+    if (Each.Place == plan::TimePlace::Own &&
+        (!Known || Known->Name != Each.Field))
+      return Each.Field;
+  return "";
+}
+
 /// The fields of the scored edges that the score depends on.
 std::set<std::string> fieldsRead(const Session &Model) {
   const plan::Plan &Plan = Model.plan();
@@ -36,9 +52,9 @@ std::set<std::string> fieldsRead(const Session &Model) {
   for (const plan::Buffer &Buffer : Model.programs().Score.Buffers) {
     if (Buffer.Kind == plan::BufferKind::Field && IsDeclared(Buffer.Name) &&
         isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
-      throw Error("--top-k: the score reads the edge field " +
-                  quote(Buffer.Name) +
-                  ", which an unknown link does not have; use --pairs");
+      if (std::string Field = unknownField(Model, Buffer); !Field.empty())
+        throw Error("--top-k: the score reads the edge field " + quote(Field) +
+                    ", which an unknown link does not have; use --pairs");
     addFieldsRead(Plan, Buffer.Map, Names);
   }
   std::erase_if(Names, std::not_fn(IsDeclared));
@@ -104,7 +120,8 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
   for (data::Field &Field : Asked.Fields) {
     if (Field.Kind == plan::FieldKind::Time) {
       Array<int64_t> Times(Asked.Rows);
-      std::ranges::fill(Times, data::Now);
+      std::ranges::fill(Times, presentTime(Model.plan(), Model.dataset(),
+                                           Model.options().Time));
       Field.Times = std::move(Times);
       continue;
     }

@@ -1,6 +1,7 @@
 #include "runtime/graph/Inputs.h"
 
 #include "runtime/graph/SetInfo.h"
+#include "runtime/graph/TimeInputs.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Half.h"
 
@@ -85,7 +86,8 @@ int rowSetOf(const plan::Plan &Plan, const plan::Buffer &Buffer) {
 const Lazy<Array<float>> *findInPlace(Structure &Graph,
                                       const plan::Buffer &Input) {
   if (Input.Kind != BufferKind::Field || Input.Type != ElementType::F32 ||
-      Graph.rows(Input.Set) == 0 || !Graph.isInInputOrder(Input.Set))
+      Graph.rows(Input.Set) == 0 || !Graph.isInInputOrder(Input.Set) ||
+      asTimeInput(Input))
     return nullptr;
   return &Graph.tableOf(Input.Set).field(Input.Name).Floats;
 }
@@ -114,6 +116,8 @@ void prepareInput(Structure &Graph, const plan::Buffer &Input) {
     Graph.values(Input.Map);
   else if (Input.Kind == BufferKind::TrainMask)
     Graph.splits(Input.Set);
+  else if (std::optional<TimeInput> Timed = asTimeInput(Input))
+    prepareTimeInput(Graph, *Timed);
   else if (isMadeOf(Graph.plan(), Input.Set, plan::SetKind::Entries) &&
            Input.Kind == BufferKind::Field)
     Graph.entries(Input.Set);
@@ -142,6 +146,8 @@ void writeInput(Structure &Graph, const plan::Buffer &Input, void *To) {
   case BufferKind::Field:
     if (Input.Name == plan::LinkLabel)
       return Graph.writeLinkLabels(Input.Set, static_cast<float *>(To));
+    if (std::optional<TimeInput> Timed = asTimeInput(Input))
+      return writeTimeInput(Graph, *Timed, static_cast<float *>(To));
     if (isMadeOf(Graph.plan(), Input.Set, plan::SetKind::Entries)) {
       std::ranges::copy(Graph.entries(Input.Set).Values,
                         static_cast<float *>(To));

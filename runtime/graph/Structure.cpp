@@ -67,7 +67,7 @@ void Structure::evaluate(const plan::Map &Map, RowList &Out) {
     return gatherCategories(Plan, Map, tableOf(Map.From), tableRows(Map.From),
                             Out);
   case MapKind::Positive: {
-    RowSpan Places = linkPlaces(Map.From);
+    RowSpan Places = listPlaces(Map.From);
     invertRows(Places, Places.size(), Keys);
     gatherRows(Selected.links().Positives, Places, Out);
     return gatherRows(Keys, Out, Out);
@@ -171,12 +171,12 @@ RowSpan Structure::tableRows(int Set) {
   if (!areLinks(Plan, Set))
     return globalIds(Set);
   return Sets[Set].TableRows.get(Selected.version(), [&](RowList &Out) {
-    gatherRows(Selected.links().Originals, linkPlaces(Set), Out);
+    gatherRows(Selected.links().Originals, listPlaces(Set), Out);
   });
 }
 
 void Structure::writeLinkLabels(int Set, float *To) {
-  for (int32_t Place : linkPlaces(Set))
+  for (int32_t Place : listPlaces(Set))
     *To++ = Selected.links().Positives[Place] == Place ? 1 : 0;
 }
 
@@ -209,6 +209,11 @@ std::span<const Split> Structure::splits(int Set) {
       return Out.resize(rows(Set), Split::None);
     gatherRows(Given, tableRows(Set), Out, Split::None);
   });
+}
+
+std::span<const int64_t> Structure::seedTimes(int Set) {
+  return Sets[Set].SeedTimes.get(
+      Selected.version(), [&](auto &Out) { Out.assign(rows(Set), SeedTime); });
 }
 
 bool Structure::isInInputOrder(int Set) {

@@ -55,7 +55,13 @@ public:
   /// Whether the set's rows are all those of its table, in input order.
   bool isInInputOrder(int Set);
   /// The ends of an edge set's rows, in the order of their global ids.
-  const EdgeList &listedEdges(int Set) { return Edges.listed(Set); }
+  virtual const EdgeList &listedEdges(int Set) { return Edges.listed(Set); }
+  /// Each edge's place in that list: for a sampled set, in its whole set's.
+  virtual RowSpan listPlaces(int Set) { return Edges.stored(Set).Order; }
+  /// The time of the seed that each row serves. Outside a sample it is the one
+  /// that `setSeedTime` gave.
+  virtual std::span<const int64_t> seedTimes(int Set);
+  void setSeedTime(int64_t Time) { SeedTime = Time; }
   /// Where each selected graph's rows start, and then the end.
   RowList graphStarts(int Set);
   /// No more than destroying this would free.
@@ -65,8 +71,6 @@ protected:
   /// What random draws know each row by.
   virtual RowSpan randomKeys(int Set) { return globalIds(Set); }
   virtual void evaluate(const plan::Map &Map, RowList &Out);
-  /// For scored links: each row's place in the selection's list.
-  virtual RowSpan linkPlaces(int Set) { return Edges.stored(Set).Order; }
 
   const plan::Plan &Plan;
   Selection Selected;
@@ -78,6 +82,7 @@ private:
   struct SetSlot {
     Memo<RowList> GlobalIds, Origins, TableRows;
     Memo<std::vector<data::Split>> Splits;
+    Memo<std::vector<int64_t>> SeedTimes;
     Memo<PairSet> Pairs;
     Memo<Entries> NonZeros;
   };
@@ -94,6 +99,7 @@ private:
   std::vector<RowSpan> Slots;
   std::vector<SetSlot> Sets;
   std::vector<MapSlot> Maps;
+  int64_t SeedTime = data::NoTime;
   /// Scratch, never held across a call that may use it.
   RowList Keys;
   Grouping Sorted;

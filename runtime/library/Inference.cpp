@@ -123,7 +123,8 @@ void Inference::predict() {
   const plan::Plan &Plan = Compiled.plan();
   if (!Weights && !Plan.Declared.Parameters.empty())
     throw UsageError("no weights have been loaded");
-  const data::Dataset Arrays = Data.dataset();
+  data::Dataset Arrays = Data.dataset();
+  assumeTimeUnit(Plan, Weights.get(), Arrays);
   const std::optional<data::Table> Pairs = Data.pairs(Arrays);
   checkIds();
 
@@ -134,6 +135,8 @@ void Inference::predict() {
     Target = openCpuDevice(loadKernelLibrary(Compiled.host()), Threads);
   }
   std::vector<plan::Setting> Flags = TimeFlag;
+  // Every edge is taken, so a model's `sample` must not ask for a bound.
+  Flags.push_back({"sample", "", "uniform"});
   if (Weights)
     addCarriedTime(Plan, *Weights, /*TrainsAnew=*/false, Flags);
   const Batching Wanted = Settings(Plan, Flags).Batch;

@@ -3,9 +3,12 @@
 #include "runtime/data/Times.h"
 #include "runtime/evaluate/TopLinks.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/graph/TimeInputs.h"
 #include "runtime/session/TimeBound.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
+
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -25,24 +28,35 @@ std::unique_ptr<TableLinks> linksOf(const Session &Model,
                                       0, false);
 }
 
+/// Whether a buffer holds a field of its own table, or is made from it.
+bool comesFromField(const plan::Buffer &Buffer, const std::string &Field) {
+  std::optional<TimeInput> Timed = asTimeInput(Buffer);
+  if (!Timed)
+    return Buffer.Kind == plan::BufferKind::Field && Buffer.Name == Field;
+  return std::ranges::any_of(Timed->Value.Operands, [&](const auto &Each) {
+    return Each.Place == plan::TimePlace::Own && Each.Field == Field;
+  });
+}
+
 bool readsOnLinks(const plan::Plan &Plan, const plan::Program &Program,
                   const std::string &Field) {
   return std::ranges::any_of(Program.Buffers, [&](const plan::Buffer &Each) {
-    return Each.Kind == plan::BufferKind::Field && Each.Name == Field &&
+    return comesFromField(Each, Field) &&
            isMadeOf(Plan, wholeSetOf(Plan, Each.Set), plan::SetKind::Links);
   });
 }
 
 /// A file of pairs need not have the numbers that only messages read, nor a
-/// time that bounds nothing.
+/// time that neither bounds the pairs nor is read on them.
 plan::Model schemaOfPairs(const Session &Model, const Batching &Wanted) {
   plan::Model Schema = Model.plan().Declared;
   for (plan::Field &Field : Schema.Tables[Model.links()->table()].Fields) {
+    bool IsRead =
+        readsOnLinks(Model.plan(), Model.programs().Predict, Field.Name);
     if (Field.Kind == plan::FieldKind::Time)
-      Field.Used = !Wanted.Time.empty();
+      Field.Used = IsRead || !Wanted.Time.empty();
     else if (Field.Kind == plan::FieldKind::Float && !Field.Label)
-      Field.Used =
-          readsOnLinks(Model.plan(), Model.programs().Predict, Field.Name);
+      Field.Used = IsRead;
   }
   return Schema;
 }
@@ -130,9 +144,18 @@ private:
   data::Table readEdges() const {
     if (Options.Pairs.empty())
       return Model.links()->all();
-    return data::loadEdges(Options.Pairs, schemaOfPairs(Model, Wanted),
-                           Model.dataset(), Model.links()->table(),
-                           {.Labels = false});
+    data::Table Pairs = data::loadEdges(
+        Options.Pairs, schemaOfPairs(Model, Wanted), Model.dataset(),
+        Model.links()->table(), {.Labels = false});
+    for (const data::Field &Field : Pairs.Fields)
+      if (Field.Dated != data::holdsDates(Model.dataset()) &&
+          std::ranges::any_of(
+              *Field.Times, [](int64_t Time) { return Time != data::NoTime; }))
+        throw Error(fmt::format(
+            "{}: {} holds {}, unlike the data's times; write both the same way",
+            Options.Pairs.string(), quote(Field.Name),
+            Field.Dated ? "dates" : "integers"));
+    return Pairs;
   }
 
   Runner &loadForRows() {
@@ -171,6 +194,7 @@ private:
         Graph->selection().selectEdges(
             Table, [&](int32_t Edge) { return Times[Edge] != data::Never; });
     }
+    Graph->setSeedTime(presentTime(Model.plan(), Data, Wanted.Time));
     NoLinks.From = &Model.links()->all();
     Graph->selection().selectLinks(&NoLinks);
     return Model.addFixed(Model.programs().Predict, std::move(Graph));

@@ -29,6 +29,8 @@ struct Fanouts {
 
   /// By edge table. The list under "" serves the others.
   std::map<std::string, std::vector<int64_t>> ByTable;
+  /// Of edges that have times, the latest are taken and none is drawn.
+  bool Latest = false;
 };
 
 } // namespace gnnc

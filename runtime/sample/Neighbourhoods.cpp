@@ -2,6 +2,7 @@
 
 #include "runtime/graph/CategoryMap.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/graph/TimeInputs.h"
 #include "runtime/support/Error.h"
 
 namespace gnnc {
@@ -14,7 +15,9 @@ Neighbourhoods::Neighbourhoods(const plan::Plan &Plan,
                                std::string TimeField)
     : Plan(Plan), Links(Links), TimeField(std::move(TimeField)),
       Everything(Data), Derived(Plan, Everything, this->TimeField),
-      Lists(Plan.Sets.size()) {
+      Lists(Plan.Sets.size()), ReadsAges(readsAges(Plan)) {
+  if (ReadsAges)
+    return;
   for (int Table : reachedTables(Plan))
     for (int64_t Time : timesOf(Data.Tables[Table]))
       Moments.push_back(data::seenAfter(Time));
@@ -30,6 +33,8 @@ void Neighbourhoods::prepare(int Set) {
 }
 
 int64_t Neighbourhoods::boundFor(int64_t Time) const {
+  if (ReadsAges)
+    return Time;
   auto Unseen = std::ranges::lower_bound(Moments, Time);
   return Unseen == Moments.begin() ? data::NoTime : Unseen[-1] + 1;
 }

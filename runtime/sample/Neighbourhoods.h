@@ -49,6 +49,8 @@ public:
   const Neighbours &of(int Set, bool Reversed, bool MayHide);
   /// Makes `follow` and `toTableRows` work on a set, from any thread.
   void prepare(int Set);
+  /// Of a prepared set, but for scored links.
+  const EdgeList &listed(int Set) const { return *Lists[Set]; }
 
   bool isTimed() const { return !TimeField.empty(); }
   /// The times by which a table's rows are seen. Empty if they always are.
@@ -56,7 +58,8 @@ public:
     return data::timesOf(Table, TimeField);
   }
   /// The earliest bound that shows the same rows as `Time`, so that seeds
-  /// between which nothing happened share their neighbours' values.
+  /// between which nothing happened share their neighbours' values. It is
+  /// `Time` itself if those depend on ages.
   int64_t boundFor(int64_t Time) const;
   /// Numbers edges of a prepared set by their ends and time, which no later row
   /// can change as it can their ids. False if all its edges are always seen.
@@ -78,7 +81,8 @@ private:
   Selection Everything;
   EdgeSets Derived;
   std::vector<const EdgeList *> Lists;
-  /// Every time that a row has, in order.
+  bool ReadsAges;
+  /// Every time that a row has, in order, unless the model reads ages.
   std::vector<int64_t> Moments;
   std::map<std::pair<int, bool>, Neighbours> Indexes;
 };

@@ -50,6 +50,8 @@ public:
   }
 
   RowSpan nodes() const { return Nodes; }
+  /// Empty with no time bound.
+  std::span<const int64_t> bounds() const { return Bounds; }
   int64_t boundOf(int64_t Row) const { return Timed ? Bounds[Row] : 0; }
 
 private:

@@ -148,7 +148,11 @@ void Sample::drawBlock(const SamplePlan::Block &Block, Random Draws) {
                   "or fanout");
     Out.Wholes.resize(Out.Offsets.back());
     std::span<int32_t> Picks = std::span(Out.Wholes).last(Taken);
-    pickDistinct(Count, Draws.of(Near.nodes()[Row]), Picks);
+    if (Block.Latest)
+      std::iota(Picks.begin(), Picks.end(),
+                static_cast<int32_t>(Count - Taken));
+    else
+      pickDistinct(Count, Draws.of(Near.nodes()[Row]), Picks);
     if (!Hidden.empty())
       std::ranges::sort(Picks);
     for (int32_t &Pick : Picks) {
@@ -223,6 +227,27 @@ RowSpan Sample::tableRows(int Set) {
     Out.resize(rows(Set));
     std::ranges::copy(wholes(Set), Out.begin());
     Whole.toTableRows(Base, Out);
+  });
+}
+
+const EdgeList &Sample::listedEdges(int Set) {
+  return Plan.Sets[Set].Kind == plan::SetKind::Links
+             ? Structure::listedEdges(Set)
+             : Whole.listed(Set);
+}
+
+std::span<const int64_t> Sample::seedTimes(int Set) {
+  if (!isEdgeSet(Plan, Set))
+    return Nodes[rootTable(Plan, Set)].bounds().first(rows(Set));
+  const NodeRows &Near =
+      Nodes[Plan.Sets[Set].Reversed ? sourceTable(Plan, Set)
+                                    : destinationTable(Plan, Set)];
+  const std::vector<int64_t> &Offsets = Drawn[Set].Offsets;
+  return Drawn[Set].SeedTimes.get(Selected.version(), [&](auto &Out) {
+    Out.resize(rows(Set));
+    for (int64_t Row = 0; Row + 1 < std::ssize(Offsets); ++Row)
+      std::fill(Out.begin() + Offsets[Row], Out.begin() + Offsets[Row + 1],
+                Near.boundOf(Row));
   });
 }
 

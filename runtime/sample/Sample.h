@@ -22,6 +22,9 @@ public:
   void writeDegrees(int Map, float *To) override;
   RowSpan globalIds(int Set) override;
   RowSpan tableRows(int Set) override;
+  const EdgeList &listedEdges(int Set) override;
+  RowSpan listPlaces(int Set) override { return Drawn[Set].Wholes; }
+  std::span<const int64_t> seedTimes(int Set) override;
 
 private:
   /// Edges that lead from rows at one hop to rows at the one before, or seeds.
@@ -32,6 +35,7 @@ private:
     std::vector<int64_t> Offsets;
     Memo<RowList> Ids;
     RowList Keys;
+    Memo<std::vector<int64_t>> SeedTimes;
     /// The entries of its Neighbours that this step may not use, in order.
     RowList Hidden;
   };
@@ -45,7 +49,6 @@ private:
 
   RowSpan randomKeys(int Set) override;
   void evaluate(const plan::Map &Map, RowList &Out) override;
-  RowSpan linkPlaces(int Set) override { return Drawn[Set].Wholes; }
 
   bool isSampled(int Set) const {
     return Plan.Sets[Set].Kind == plan::SetKind::Sampled;

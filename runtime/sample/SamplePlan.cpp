@@ -28,11 +28,14 @@ SamplePlan::SamplePlan(std::shared_ptr<Neighbourhoods> Whole,
       continue;
     Index(Set);
     const plan::Table &Root = Plan.Declared.Tables[rootTable(Plan, Set)];
-    Block Added{Set, Described.Hop, destinationTable(Plan, Set),
+    Block Added{Set,
+                Described.Hop,
+                destinationTable(Plan, Set),
                 sourceTable(Plan, Set),
                 Root.Kind == plan::TableKind::Edges
                     ? Wanted.at(Root.Name, Described.Hop)
-                    : Fanouts::All};
+                    : Fanouts::All,
+                Wanted.Latest && !Indexes[Set]->Times.empty()};
     if (Described.Reversed)
       std::swap(Added.Near, Added.Far);
     Blocks.insert(std::ranges::upper_bound(Blocks, Added.Hop, {}, &Block::Hop),

@@ -14,6 +14,8 @@ struct SamplePlan {
     /// The tables of the rows that it leads to, and of those that it adds.
     int Near, Far;
     int64_t Fanout;
+    /// It takes the last entries that a row can see.
+    bool Latest;
 
     /// The most edges of one row.
     int64_t mostOf(const Neighbours &Index) const {

@@ -1,5 +1,6 @@
 #include "runtime/session/Batching.h"
 
+#include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/links/LinkSources.h"
 #include "runtime/sample/Sample.h"
@@ -222,6 +223,18 @@ RowBatches inferenceSeeds(const Session &Model, const Batching &Wanted,
           Model.options().Seed, /*Shuffles=*/false, Place};
 }
 
+/// The same for rows of the batched table. Seeds share their neighbours' values
+/// only within a batch and at one time, so exact inference takes them by time.
+RowBatches inferenceRows(const Session &Model, const Batching &Wanted,
+                         RowList Rows, RankPlace Place) {
+  std::span<const int64_t> Times =
+      data::timesOf(*batchedTable(Model), Wanted.Time);
+  if (!Times.empty() && !Wanted.EvalNeighbours.anyLimit())
+    std::ranges::sort(Rows, {},
+                      [&](int32_t Row) { return std::pair(Times[Row], Row); });
+  return inferenceSeeds(Model, Wanted, std::move(Rows), Place);
+}
+
 } // namespace
 
 Runner &addLinkRunner(Session &Model, const plan::Program &Program,
@@ -319,9 +332,9 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
   return Model.addStream(
       Sampled,
       samplesAround(Planned,
-                    inferenceSeeds(Model, Wanted,
-                                   rowsCovering(*batchedTable(Model), Rows),
-                                   Place)));
+                    inferenceRows(Model, Wanted,
+                                  rowsCovering(*batchedTable(Model), Rows),
+                                  Place)));
 }
 
 Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
@@ -355,8 +368,8 @@ Runner &addPredictor(Session &Model, const Batching &Wanted,
   RowList Seeds =
       Only ? *Only : rowsCovering(*batchedTable(Model), Coverage::Everything);
   return Model.addStream(
-      Sampled, samplesAround(Planned, inferenceSeeds(Model, Wanted,
-                                                     std::move(Seeds), {})));
+      Sampled, samplesAround(Planned, inferenceRows(Model, Wanted,
+                                                    std::move(Seeds), {})));
 }
 
 } // namespace gnnc

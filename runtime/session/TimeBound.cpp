@@ -4,6 +4,7 @@
 #include "runtime/data/Times.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/graph/TimeInputs.h"
 #include "runtime/links/Copies.h"
 #include "runtime/stream/RowBatches.h"
 #include "runtime/support/Error.h"
@@ -12,8 +13,29 @@
 
 namespace gnnc {
 
+static void checkTimeInputs(const plan::Plan &Plan, const data::Dataset &Data,
+                            const std::string &Time) {
+  for (const auto &[Value, Set] : timeInputsOf(Plan)) {
+    const data::Table &Table = Data.Tables[rootTable(Plan, Set)];
+    const std::string &Field = Value.Operands.front().Field;
+    const std::string Call = fmt::format(
+        "`{}({}.{})`", plan::spellingOf(Value.Function), Table.Name, Field);
+    if (Value.Function == plan::TimeFunction::Age && Time.empty())
+      throw Error(Call + " is counted from a seed's time, so it needs a time "
+                         "bound; write `time = SET.FIELD` in `train` or give "
+                         "--time, with a time field of the first loss's set");
+    if (plan::isCalendarPart(Value.Function) && !data::holdsDates(Data) &&
+        std::ranges::count(*Table.field(Field).Times, data::NoTime) <
+            Table.Rows)
+      throw Error(Call + " needs dates, but that field holds integers; "
+                         "`date_format = \"%s\"` in the data block reads "
+                         "seconds since 1970 as dates");
+  }
+}
+
 void checkTimes(const plan::Plan &Plan, const data::Dataset &Data,
                 const std::string &Time) {
+  checkTimeInputs(Plan, Data, Time);
   for (int Position : reachedTables(Plan)) {
     const data::Table &Table = Data.Tables[Position];
     if (!Table.UndeclaredDates.empty())

@@ -10,7 +10,8 @@
 namespace gnnc {
 
 /// Throws an Error if the model reaches a table whose dates it does not
-/// declare, and notes undated rows. `Time` may be empty, for no bound.
+/// declare, or reads an age with no bound or a calendar part of integers. Notes
+/// undated rows. `Time` may be empty, for no bound.
 void checkTimes(const plan::Plan &Plan, const data::Dataset &Data,
                 const std::string &Time);
 

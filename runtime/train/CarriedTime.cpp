@@ -1,6 +1,8 @@
 #include "runtime/train/CarriedTime.h"
 
+#include "runtime/data/Times.h"
 #include "runtime/graph/SetInfo.h"
+#include "runtime/graph/TimeInputs.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/RunFiles.h"
 #include "runtime/train/RunFolder.h"
@@ -12,6 +14,21 @@ namespace {
 
 constexpr const char *BoundKey = "gnnc.time";
 constexpr const char *SplitKey = "gnnc.split_time";
+constexpr const char *UnitKey = "gnnc.time_unit";
+
+/// "dates" or "integers", or nothing if no result depends on which.
+std::string timeUnitOf(const Session &Model) {
+  if (timeInputsOf(Model.plan()).empty())
+    return "";
+  if (data::holdsDates(Model.dataset()))
+    return "dates";
+  for (const data::Table &Table : Model.dataset().Tables)
+    for (const data::Field &Field : Table.Fields)
+      if (std::ranges::any_of(
+              *Field.Times, [](int64_t Time) { return Time != data::NoTime; }))
+        return "integers";
+  return "";
+}
 
 /// The last of them counts.
 std::string timeAmong(std::span<const plan::Setting> Settings) {
@@ -56,8 +73,11 @@ void askForBound(const plan::Plan &Plan, const WeightsFile &Weights) {
 
 } // namespace
 
-void recordTime(const Settings &Chosen, const SessionOptions &Options,
+void recordTime(const Settings &Chosen, const Session &Model,
                 TensorMetadata &Metadata) {
+  const SessionOptions &Options = Model.options();
+  if (std::string Unit = timeUnitOf(Model); !Unit.empty())
+    Metadata[UnitKey] = Unit;
   if (!timeAmong(Chosen.Spelled).empty())
     Metadata[BoundKey] = Options.Time.empty() ? "none" : Options.Time;
   Metadata[SplitKey] = Options.SplitTime;
@@ -87,6 +107,31 @@ std::string carriedSplitTime(const WeightsFile &Weights,
   if (const std::string *Field = Weights.metadata(SplitKey))
     return *Field;
   return isFirstFormat(Weights) ? "" : Bound;
+}
+
+void checkTimeUnit(const Session &Model) {
+  const WeightsFile *Weights = Model.givenWeights();
+  const std::string *Trained = Weights ? Weights->metadata(UnitKey) : nullptr;
+  if (!Trained)
+    return;
+  if (std::string Unit = timeUnitOf(Model); !Unit.empty() && Unit != *Trained)
+    throw Error(fmt::format(
+        "{} was trained on times that are {}, but this data's are {}, so ages "
+        "and differences could have another unit; write them as in training",
+        Weights->name(), *Trained, Unit));
+}
+
+void assumeTimeUnit(const plan::Plan &Plan, const WeightsFile *Weights,
+                    data::Dataset &Data) {
+  const std::string *Trained = Weights ? Weights->metadata(UnitKey) : nullptr;
+  const bool Dates =
+      (Trained && *Trained == "dates") ||
+      std::ranges::any_of(timeInputsOf(Plan), [](const TimeInput &Input) {
+        return plan::isCalendarPart(Input.Value.Function);
+      });
+  for (data::Table &Table : Data.Tables)
+    for (data::Field &Field : Table.Fields)
+      Field.Dated = Dates && Field.Kind == plan::FieldKind::Time;
 }
 
 } // namespace gnnc

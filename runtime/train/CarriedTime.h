@@ -1,4 +1,5 @@
-// The time bound that weights were trained under, which every later use keeps.
+// The time bound that weights were trained under, and the unit of their times,
+// which every later use keeps.
 
 #ifndef GNNC_RUNTIME_TRAIN_CARRIEDTIME_H
 #define GNNC_RUNTIME_TRAIN_CARRIEDTIME_H
@@ -8,7 +9,7 @@
 namespace gnnc {
 
 /// For the weights of a run.
-void recordTime(const Settings &Chosen, const SessionOptions &Options,
+void recordTime(const Settings &Chosen, const Session &Model,
                 TensorMetadata &Metadata);
 
 /// Adds the weights' bound to `Flags`, unless they have one. A new training
@@ -21,6 +22,15 @@ void addCarriedTime(const plan::Plan &Plan, const WeightsFile &Weights,
 /// it went by the ids. It is `Bound` for weights that come from no run.
 std::string carriedSplitTime(const WeightsFile &Weights,
                              const std::string &Bound);
+
+/// Throws an Error if the model reads times as values, and the data has dates
+/// where the weights had integers, or the reverse.
+void checkTimeUnit(const Session &Model);
+
+/// For times that were given as bare numbers. They are dates if the weights'
+/// were, or if the model reads a calendar part. `Weights` may be null.
+void assumeTimeUnit(const plan::Plan &Plan, const WeightsFile *Weights,
+                    data::Dataset &Data);
 
 } // namespace gnnc
 

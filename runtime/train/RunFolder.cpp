@@ -137,7 +137,7 @@ RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
     : Path(Origin.Folder), Home(Path), Lock(Path), Model(Model),
       Writer(Model.layout(), Model.dataset(), Model.categories(),
              Model.givenWeights()) {
-  recordTime(Given, Model.options(), Writer.Metadata);
+  recordTime(Given, Model, Writer.Metadata);
   // Another run may have come and gone while the data loaded.
   finishMoving(Path);
   checkFree(Path, Origin.Older);

@@ -139,6 +139,12 @@ std::string timeField(const plan::Plan &Plan, const std::string &Text) {
               quote(Text));
 }
 
+void setSampling(std::string_view Text, Batching &To) {
+  if (Text != "latest" && Text != "uniform")
+    throw Error("expected latest or uniform, not " + quote(Text));
+  To.Neighbours.Latest = To.EvalNeighbours.Latest = Text == "latest";
+}
+
 void interpret(const plan::Plan &Plan, const plan::Setting &Given,
                Settings &To) {
   const std::map<std::string_view, int64_t *> Counts = {
@@ -168,6 +174,8 @@ void interpret(const plan::Plan &Plan, const plan::Setting &Given,
   else if (Key == "fanout" || Key == "eval_fanout")
     setFanout(Plan, Given,
               Key == "fanout" ? To.Batch.Neighbours : To.Batch.EvalNeighbours);
+  else if (Key == "sample")
+    setSampling(Value, To.Batch);
   else if (Key == "time")
     To.Batch.Time = timeField(Plan, Value);
   else
@@ -209,7 +217,7 @@ Settings::Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags)
   for (const plan::Setting &Given : Flags) {
     if (Given.Key == "fanout" && Given.Pattern.empty()) {
       std::erase_if(Spelled, [](auto &Each) { return Each.Key == "fanout"; });
-      Batch.Neighbours = {};
+      Batch.Neighbours.ByTable.clear();
     }
     try {
       apply(Plan, Given, *this);
@@ -217,6 +225,9 @@ Settings::Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags)
       throw UsageError(flagFor(Given.Key) + ": " + Problem.what());
     }
   }
+  if (Batch.Neighbours.Latest && Batch.Time.empty())
+    throw Error("sampling the latest edges needs a time bound; write `time = "
+                "SET.FIELD` in `train`, or give --time or --sample uniform");
   // PyTorch's AdamW decays unless it is told not to.
   if (Kind == Optimizer::AdamW && std::ranges::none_of(Spelled, [](auto &Each) {
         return Each.Key == "weight_decay" && Each.Pattern.empty();

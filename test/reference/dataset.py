@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reference.times import read_times
+
 GRAPHS = 0
-FLOAT, CATEGORY = 0, 1
+FLOAT, CATEGORY, TIME = 0, 1, 2
 TRAINING_ROWS, ALL_ROWS = 1, 2
 HELD_OUT = ("val", "test")
 NOTHING = -1
@@ -42,6 +44,8 @@ def _read_columns(folder, name):
 
 def _read_field(columns, declared, size):
     name, empty = declared["Name"], declared["Fill"]
+    if declared["Kind"] == TIME:
+        return read_times(columns[name])
     if declared["Kind"] == CATEGORY:
         empty = NOTHING if empty is None else empty
         return _integers(cell or empty for cell in columns[name])
@@ -214,6 +218,25 @@ class Dataset:
         elif mapping[0] == "pair_of" and may_be_unseen(mapping[1][2]):
             nothing = 1
         return _follow(values, self.index(mapping), nothing)
+
+    def times(self, rows, operand):
+        """The times that an operand such as `at` or `since[dst0]` has on a set's rows.
+
+        The number says whose end it is: 0 for the table's edge, 1 for an edge derived from that.
+        """
+        name, _, end = operand.removesuffix("]").partition("[")
+        sets = [rows]
+        while sets[-1][0] in ("undirected", "without_loops", "self_loops"):
+            sets.append(sets[-1][1])
+        *derived, owner = sets[: len(sets) - int(end[3:] or 0)]
+        steps = [("origin", each) for each in derived]
+        if end:
+            steps.append((end[:3], owner))
+            owner = codomain(steps[-1])
+        times = self.rows(owner).fields[name]
+        for step in reversed(steps):
+            times = _follow(times, self.index(step), None)
+        return times
 
     def lacks_label(self, mapping):
         """The rows that a map sends nowhere because a label is empty."""

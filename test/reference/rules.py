@@ -13,6 +13,7 @@ import numpy as np
 from reference.dataset import NOTHING, codomain, may_be_unseen
 from reference.draws import random_bits
 from reference.functions import FUNCTIONS, chain, exp_diff
+from reference.times import apply_to_times
 
 RULES = {}
 REDUCERS = {"sum": np.add, "max": np.maximum, "min": np.minimum}
@@ -60,6 +61,10 @@ def _constant(op, step):
 
 @rule
 def _field(op, step):
+    if op.attributes.get("from_times"):
+        function, *operands = op.arguments[0][1:-1].split()
+        times = [step.data.times(op.type.set, operand) for operand in operands]
+        return (apply_to_times(function, times),)
     return (step.data.rows(op.type.set).fields[op.arguments[0]],)
 
 

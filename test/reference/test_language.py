@@ -6,6 +6,7 @@ The evaluator starts from the frontend's ops, so it alone cannot find a mistake 
 import numpy as np
 
 from e2e import support
+from e2e.test_time_values import GAPS, INTEGERS, STAMPS
 from reference.dataset import Dataset
 from reference.evaluator import Step
 from reference.program import load_program
@@ -97,3 +98,13 @@ class Language(support.TestCase):
         for (text, expected), actual in zip(OVER_EDGES.items(), outputs, strict=True):
             with self.subTest(text):
                 np.testing.assert_allclose(actual[:, 0], expected, rtol=1e-12)
+
+    def test_values_of_times(self):
+        source = self.folder / "model.gnn"
+        source.write_text(GAPS)
+        program = load_program(source)
+        for name, case in ("stamps", STAMPS), ("integers", INTEGERS):
+            data = Dataset(self.tables(name, **case.tables()), program.declared)
+            outputs = Step(program, data, {}).outputs().values()
+            for actual, expected in zip(outputs, case.expected().values(), strict=True):
+                np.testing.assert_array_equal(actual, expected)
