@@ -532,3 +532,25 @@ class Links(TimeTest):
         self.assertIn("the edge field 'at'", self.refusal(trainer, self.data, "--top-k", 1))
         self.tables("asked", pairs=edge_table([(0, 3, "2024-01-01")], "at"))
         self.assertIn("'at' holds dates", self.refusal(trainer, self.data, "--pairs", pairs))
+
+    def test_gradients_are_those_of_the_same_numbers_as_floats(self):
+        program = """
+            data { nodes n { born: KIND }, edges e: n -> n { at: KIND } }
+            model {
+              over undirected(e) {
+                h = sum(tanh(Linear(concat(e.at - n.born[src], n.born[dst] > n.born[src]) / 9, 4)))
+              }
+              p = pairs(e, negatives = 3)
+              over p { score = dot(h[src], h[dst]) * (e.at - n.born[dst]) / 99 }
+              loss binary_cross_entropy(score, p.label)
+            }
+            train { batch_size = 8 }"""
+        data = self.tables(n={"born": self.released}, e=edge_table(self.rated, "at", "split"))
+        times, floats = (
+            support.compile_program(program.replace("KIND", kind)) for kind in ("time", "float")
+        )
+        for flags, device in itertools.product(((), ("--fanout", 2)), support.DEVICES):
+            with self.subTest(flags=flags, device=device):
+                self.assert_same_gradients(
+                    self.grad(times, data, *flags, device=device), self.grad(floats, data, *flags)
+                )
