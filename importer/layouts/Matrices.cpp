@@ -2,11 +2,8 @@
 
 #include "importer/layouts/Adapters.h"
 #include "importer/layouts/Layout.h"
-#include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/MatrixMarket.h"
 #include "runtime/data/tables/Folder.h"
-
-#include <fmt/format.h>
 
 namespace gnnc::importer {
 namespace {
@@ -48,23 +45,10 @@ std::vector<fs::path> findMatrices(const fs::path &Path) {
   return Files;
 }
 
-/// A size line alone must not be able to fill the disk with nodes.
-void checkSize(const data::MatrixReader &Reader, const fs::path &Path) {
-  constexpr int64_t FreeNodes = 1 << 24, NodesPerByte = 100;
-  const int64_t Nodes = std::max(Reader.rows(), Reader.columns());
-  if (Nodes > FreeNodes &&
-      Nodes / NodesPerByte > static_cast<int64_t>(file_size(Path)))
-    throw data::LimitError(fmt::format("{}: the size line gives {} nodes; the "
-                                       "limit is {}, or {} for each byte "
-                                       "of the file",
-                                       Reader.place(), Nodes, FreeNodes,
-                                       NodesPerByte));
-}
-
 void addMatrix(const fs::path &Path, const std::string &Prefix,
                const std::string &EdgeName, Layout &Out) {
   const data::MatrixReader Reader(Path);
-  checkSize(Reader, Path);
+  Reader.checkCount(std::max(Reader.rows(), Reader.columns()), "nodes");
   const auto AddNodes = [&](const std::string &Name, int64_t Count) {
     Out.add(nodeSet(Prefix + Name),
             [=] { return generateIds(Path, Count, 1); });

@@ -1,5 +1,6 @@
 #include "runtime/data/Schema.h"
 
+#include "runtime/data/SparseRows.h"
 #include "runtime/data/formats/Limits.h"
 
 #include <fmt/format.h>
@@ -77,9 +78,10 @@ plan::Field observe(const Field &Column) {
   Observed.Categories = std::ssize(Column.CategoryNames);
   for (const int32_t Code : *Column.Categories)
     Observed.Categories = std::max(Observed.Categories, int64_t{Code} + 1);
+  const auto &Floats = Column.Sparse ? Column.Sparse->Values : Column.Floats;
   Observed.Label = std::ranges::count(*Column.Categories, NoCategory) > 0 ||
                    std::ranges::count(*Column.Times, NoTime) > 0 ||
-                   std::ranges::count_if(*Column.Floats, [](float Value) {
+                   std::ranges::count_if(*Floats, [](float Value) {
                      return std::isnan(Value);
                    }) > 0;
   return Observed;

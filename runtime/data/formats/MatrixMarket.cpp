@@ -1,5 +1,6 @@
 #include "runtime/data/formats/MatrixMarket.h"
 
+#include "runtime/data/SparseRows.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Array.h"
@@ -11,7 +12,7 @@
 namespace gnnc::data {
 
 MatrixReader::MatrixReader(const std::filesystem::path &Path)
-    : Parser(Path, {.Separator = ' ', .Quotes = false}) {
+    : File(Path), Parser(Path, {.Separator = ' ', .Quotes = false}) {
   readBanner();
   readSize();
 }
@@ -83,6 +84,14 @@ void MatrixReader::readSize() {
   DensePosition.Row = Kind == Symmetry::Skew ? 1 : 0;
 }
 
+void MatrixReader::checkCount(int64_t Count, std::string_view What) const {
+  constexpr int64_t Free = 1 << 24, PerByte = 100;
+  if (Count > Free && Count / PerByte > static_cast<int64_t>(file_size(File)))
+    throw LimitError(fmt::format("{}: the size line gives {} {}; the limit is "
+                                 "{}, or {} for each byte of the file",
+                                 place(), Count, What, Free, PerByte));
+}
+
 int32_t MatrixReader::index(size_t Position, int32_t Limit) const {
   const std::string_view Text = Parser.cells()[Position].text();
   const int64_t Index = parseInteger(Text).value_or(0);
@@ -144,33 +153,28 @@ namespace {
 
 class MatrixRows final : public RowSource {
 public:
-  MatrixRows(const std::filesystem::path &Path, const std::string &Heading) {
+  MatrixRows(const std::filesystem::path &Path, const std::string &Heading)
+      : Reader(Path), Width(static_cast<size_t>(Reader.columns())) {
     Origin = Path;
     Headings = {Heading};
-    MatrixReader Reader(Path);
     if (Reader.columns() > MaxWidth || Reader.columns() == 0)
       throw LimitError(fmt::format("{}: a row has {} elements; it needs from 1 "
                                    "up to the limit of {}",
                                    Reader.place(), Reader.columns(), MaxWidth));
+    Reader.checkCount(Reader.rows(), "rows");
     RowCount = Reader.rows();
-    Values.resize(static_cast<size_t>(Reader.columns()));
-    Cells = {Cell::of(Values.data(), Values.size())};
-    while (const auto Entry = Reader.next())
-      if (Entry->Value != 0)
-        Entries.append(*Entry);
-    if (!std::ranges::is_sorted(Entries, {}, &MatrixReader::Entry::Row))
-      std::ranges::sort(Entries, {}, &MatrixReader::Entry::Row);
+    Cells.resize(1);
   }
 
   bool next() override {
+    if (!std::exchange(Started, true))
+      readEntries();
     if (Row == RowCount)
       return false;
-    for (; Cleared < Position; ++Cleared)
-      Values[static_cast<size_t>(Entries[Cleared].Column)] = 0;
-    for (; Position < Entries.size() && Entries[Position].Row == Row;
-         ++Position)
-      Values[static_cast<size_t>(Entries[Position].Column)] +=
-          Entries[Position].Value;
+    if (IsSparse)
+      takeSparseRow();
+    else
+      takeDenseRow();
     ++Row;
     return true;
   }
@@ -180,10 +184,56 @@ public:
   }
 
 private:
+  void readEntries() {
+    while (const auto Entry = Reader.next())
+      if (Entry->Value != 0)
+        Entries.append(*Entry);
+    const auto Place = [](const MatrixReader::Entry &Each) {
+      return std::pair(Each.Row, Each.Column);
+    };
+    if (!std::ranges::is_sorted(Entries, {}, Place))
+      std::ranges::sort(Entries, {}, Place);
+    // A sparse row's offset takes the room of two numbers.
+    IsSparse =
+        Width > 2 && isMostlyZeros(Entries.size(),
+                                   static_cast<size_t>(Reader.rows()) * Width);
+  }
+
+  bool rowGoesOn() const {
+    return Position < Entries.size() && Entries[Position].Row == Row;
+  }
+
+  void takeDenseRow() {
+    Values.assign(Width, 0);
+    for (; rowGoesOn(); ++Position)
+      Values[static_cast<size_t>(Entries[Position].Column)] +=
+          Entries[Position].Value;
+    Cells[0] = Cell::of(Values.data(), Width);
+  }
+
+  void takeSparseRow() {
+    Columns.clear();
+    Values.clear();
+    for (; rowGoesOn(); ++Position) {
+      if (Columns.empty() || Columns.back() != Entries[Position].Column) {
+        Columns.push_back(Entries[Position].Column);
+        Values.push_back(0);
+      }
+      Values.back() += Entries[Position].Value;
+    }
+    Current = {Columns, Values};
+    Cells[0] = Cell::of(&Current, Width);
+  }
+
+  MatrixReader Reader;
+  size_t Width;
+  bool Started = false, IsSparse = false;
   Array<MatrixReader::Entry> Entries;
-  std::vector<double> Values;
-  size_t Position = 0, Cleared = 0;
+  size_t Position = 0;
   int64_t Row = 0;
+  std::vector<int32_t> Columns;
+  std::vector<double> Values;
+  SparseCell Current;
 };
 
 } // namespace

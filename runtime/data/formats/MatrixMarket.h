@@ -23,6 +23,10 @@ public:
   /// Whether the file lists zeros too.
   bool isDense() const { return Dense; }
 
+  /// Throws a LimitError if the size line asks for more rows or nodes, `Count`
+  /// of `What`, than a file of this size may: it alone could fill the disk.
+  void checkCount(int64_t Count, std::string_view What) const;
+
   std::optional<Entry> next();
   std::string place() const { return Parser.place(); }
 
@@ -37,6 +41,7 @@ private:
   Entry nextPosition();
   [[noreturn]] void fail(const std::string &Cause) const;
 
+  std::filesystem::path File;
   CsvParser Parser;
   Symmetry Kind = Symmetry::General;
   bool Dense = false, Pattern = false;
@@ -49,7 +54,8 @@ private:
 };
 
 /// Opens a matrix as one column called `Heading`, with a cell for each of its
-/// rows. Entries at the same place add up.
+/// rows. Entries at the same place add up. If nearly all of the matrix is
+/// zeros, the cells are sparse.
 Rows openMatrixMarket(const std::filesystem::path &Path,
                       const std::string &Heading);
 

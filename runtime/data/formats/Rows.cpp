@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
+#include <unordered_map>
 #include <utility>
 
 namespace gnnc::data {
@@ -80,6 +82,50 @@ private:
 
 } // namespace
 
+double SparseCell::at(size_t Column) const {
+  const auto Wanted = static_cast<int32_t>(Column);
+  const auto Found = std::ranges::lower_bound(Columns, Wanted);
+  return Found != Columns.end() && *Found == Wanted
+             ? Values[static_cast<size_t>(Found - Columns.begin())]
+             : 0;
+}
+
+class HeadingIndex {
+public:
+  /// Columns in their order, by a plain name.
+  using Columns = std::unordered_map<std::string, std::vector<size_t>>;
+  /// By the whole heading, and by what comes before its number.
+  Columns ByName, ByStem;
+};
+
+void RowSource::freezeHeadings() {
+  auto Index = std::make_shared<HeadingIndex>();
+  for (size_t I = 0; I < Headings.size(); ++I) {
+    const std::string Plain = plainName(Headings[I]);
+    Index->ByName[Plain].push_back(I);
+    // The plain form of "__1" has lost its stem.
+    if (const auto Parts = splitNumbered(Plain))
+      Index->ByStem[std::string(Parts->first)].push_back(I);
+    else if (splitNumbered(Headings[I]))
+      Index->ByStem[""].push_back(I);
+  }
+  Frozen = std::move(Index);
+}
+
+/// The columns that may go by the plain name `Plain`: with no index, all.
+static std::vector<size_t>
+candidateColumns(const RowSource &Source,
+                 HeadingIndex::Columns HeadingIndex::*By,
+                 const std::string &Plain) {
+  if (const HeadingIndex *Index = Source.headingIndex()) {
+    const auto Found = (Index->*By).find(Plain);
+    return Found == (Index->*By).end() ? std::vector<size_t>() : Found->second;
+  }
+  std::vector<size_t> All(Source.Headings.size());
+  std::iota(All.begin(), All.end(), 0);
+  return All;
+}
+
 Rows joinColumns(std::vector<Rows> Parts) {
   if (Parts.size() == 1)
     return std::move(Parts.front());
@@ -128,9 +174,11 @@ bool isIndexHeading(std::string_view Heading) {
 std::optional<size_t> findColumn(const RowSource &Source,
                                  std::string_view Name) {
   const std::string Plain = plainName(Name);
+  const std::vector<size_t> Candidates =
+      candidateColumns(Source, &HeadingIndex::ByName, Plain);
   for (const bool Exact : {true, false}) {
     std::optional<size_t> Found;
-    for (size_t I = 0; I < Source.Headings.size(); ++I) {
+    for (const size_t I : Candidates) {
       const std::string &Heading = Source.Headings[I];
       if (Exact ? Heading != Name
                 : Plain.empty() || plainName(Heading) != Plain)
@@ -159,15 +207,17 @@ splitNumbered(std::string_view PlainName) {
 std::vector<size_t> findNumberedColumns(const RowSource &Source,
                                         std::string_view Name) {
   const size_t Absent = Source.Headings.size();
-  std::vector<size_t> Columns(Absent, Absent);
+  const std::vector<size_t> Candidates =
+      candidateColumns(Source, &HeadingIndex::ByStem, plainName(Name));
+  std::vector<size_t> Columns(Candidates.size(), Absent);
   for (const bool Exact : {true, false}) {
     const std::string Stem = Exact ? std::string(Name) : plainName(Name);
     const std::vector<size_t> Settled = Columns;
-    for (size_t I = 0; I < Absent; ++I) {
+    for (const size_t I : Candidates) {
       const std::string Heading =
           Exact ? Source.Headings[I] : plainName(Source.Headings[I]);
       const auto Parts = splitNumbered(Heading);
-      if (!Parts || Parts->first != Stem || Parts->second >= Absent ||
+      if (!Parts || Parts->first != Stem || Parts->second >= Columns.size() ||
           Settled[Parts->second] != Absent)
         continue;
       if (Columns[Parts->second] != Absent)

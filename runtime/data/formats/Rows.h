@@ -13,6 +13,14 @@
 
 namespace gnnc::data {
 
+/// The numbers of one row that are not zero, in the order of their columns.
+struct SparseCell {
+  std::span<const int32_t> Columns;
+  std::span<const double> Values;
+
+  double at(size_t Column) const;
+};
+
 /// A view of text, or of the numbers that a binary format holds for one row.
 struct Cell {
   enum class Type : uint8_t {
@@ -22,6 +30,8 @@ struct Cell {
     Integers,
     /// One i64 of microseconds since 1970.
     Instant,
+    /// One SparseCell. `Size` counts its zeros too.
+    Sparse,
   };
 
   const void *Data = nullptr;
@@ -38,6 +48,9 @@ struct Cell {
   static Cell of(const int64_t *Values, size_t Count = 1) {
     return {Values, Count, Type::Integers};
   }
+  static Cell of(const SparseCell *Values, size_t Width) {
+    return {Values, Width, Type::Sparse};
+  }
   static Cell instant(const int64_t *Value) {
     return {Value, 1, Type::Instant};
   }
@@ -48,14 +61,21 @@ struct Cell {
     return {static_cast<const char *>(Data), Size};
   }
   int64_t integer() const { return *static_cast<const int64_t *>(Data); }
+  const SparseCell &sparse() const {
+    return *static_cast<const SparseCell *>(Data);
+  }
   double number(size_t I) const {
     if (Kind == Type::Floats)
       return static_cast<const float *>(Data)[I];
     if (Kind == Type::Doubles)
       return static_cast<const double *>(Data)[I];
+    if (Kind == Type::Sparse)
+      return sparse().at(I);
     return static_cast<double>(static_cast<const int64_t *>(Data)[I]);
   }
 };
+
+class HeadingIndex;
 
 /// Reads a table once, from top to bottom. Failures throw an Error.
 class RowSource {
@@ -77,6 +97,12 @@ public:
   /// Says that only the marked columns will be looked at.
   virtual void select(const std::vector<bool> &Wanted) {}
 
+  /// Says that `Headings` will not change again. `findColumn` and its kin then
+  /// use an index, so call this before looking up each of a table's fields.
+  void freezeHeadings();
+  /// Null until then.
+  const HeadingIndex *headingIndex() const { return Frozen.get(); }
+
   /// The file or files, for messages.
   std::string Origin;
   std::vector<std::string> Headings;
@@ -86,6 +112,9 @@ public:
   std::optional<int64_t> RowCount;
   /// "1,234" can only be a fraction, as in a file separated by semicolons.
   bool DecimalCommas = false;
+
+private:
+  std::shared_ptr<const HeadingIndex> Frozen;
 };
 
 using Rows = std::unique_ptr<RowSource>;

@@ -24,6 +24,7 @@ public:
     Origin = fmt::format("{}: table {}", StoreName, quote(Stored.Name));
     for (const Field &Column : Stored.Fields)
       Headings.push_back(Column.Name);
+    freezeHeadings();
     Cells.resize(Headings.size());
     Integers.resize(Headings.size());
     RowCount = Stored.Rows;

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/SparseRows.h"
 #include "runtime/data/store/StoreFile.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/support/Error.h"
@@ -100,27 +101,20 @@ public:
     });
   }
 
-  Lazy<Array<float>> floats(FloatType Type, uint64_t Rows,
-                            uint64_t Width) const {
-    if (Rows == 0) {
-      Array<float> OneRow;
-      OneRow.reserve(Width);
-      return OneRow;
-    }
-    if (!has("columns"))
+  Lazy<Array<float>> dense(FloatType Type, uint64_t Rows,
+                           uint64_t Width) const {
+    if (Rows > 0)
       return values(Type, Rows * Width);
+    Array<float> OneRow;
+    OneRow.reserve(Width);
+    return OneRow;
+  }
+
+  SparseRows sparse(FloatType Type, uint64_t Rows, int64_t Width) const {
     const uint64_t Count = block("columns").Bytes / sizeof(int32_t);
-    const auto Offsets = offsets("offsets", Rows, Count);
-    const auto Columns =
-        array<uint32_t>("columns", Count, below(static_cast<int64_t>(Width)));
-    const auto Values = values(Type, Count);
-    return Lazy<Array<float>>::deferred([=] {
-      Array<float> Dense(Rows * Width);
-      for (size_t Row = 0, I = 0; Row < Rows; ++Row)
-        for (; I < static_cast<size_t>((*Offsets)[Row + 1]); ++I)
-          Dense[(Row * Width) + (*Columns)[I]] = (*Values)[I];
-      return Dense;
-    });
+    return {offsets("offsets", Rows, Count),
+            array<int32_t>("columns", Count, below(Width)),
+            values(Type, Count)};
   }
 
   void checkAll() const {
@@ -156,9 +150,11 @@ Field mapField(const PartReader &Parts, const StoredField &Stored,
                .Kind = Observed.Kind,
                .Width = widthOf(Observed),
                .Dated = Stored.Dated};
-  if (Observed.Kind == plan::FieldKind::Float) {
+  if (Observed.Kind == plan::FieldKind::Float && Parts.has("columns")) {
+    setSparse(Result, Parts.sparse(Stored.Type, Rows, Result.Width));
+  } else if (Observed.Kind == plan::FieldKind::Float) {
     Result.Floats =
-        Parts.floats(Stored.Type, Rows, static_cast<uint64_t>(Result.Width));
+        Parts.dense(Stored.Type, Rows, static_cast<uint64_t>(Result.Width));
   } else if (Observed.Kind == plan::FieldKind::Time) {
     Result.Times = Parts.array<int64_t>("values", Rows, Anything);
   } else {
@@ -244,8 +240,11 @@ void Store::verify() const {
     const auto Use = [](const auto &...Arrays) { (Arrays.get(), ...); };
     Use(Rows.Ids, Rows.Graphs, Rows.Splits, Rows.Sources, Rows.Destinations,
         Rows.Incoming, Rows.Outgoing);
-    for (const Field &Column : Rows.Fields)
+    for (const Field &Column : Rows.Fields) {
       Use(Column.Categories);
+      if (Column.Sparse)
+        Use(Column.Sparse->Offsets, Column.Sparse->Columns);
+    }
     if (Rows.Kind == plan::TableKind::Edges && findCrossing(Contents, Rows))
       File->refuse("an edge joins two graphs");
   }

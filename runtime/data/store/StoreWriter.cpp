@@ -4,6 +4,7 @@
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Hash.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/SparseRows.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Half.h"
@@ -85,34 +86,30 @@ private:
     return writeBlock(Narrow.span());
   }
 
+  void writeSparse(StoredField &Stored, const SparseRows &Numbers,
+                   const std::string &Name) {
+    Stored.Parts["offsets"] = writeBlock(Numbers.Offsets->span());
+    Stored.Parts["columns"] = writeBlock(Numbers.Columns->span());
+    Stored.Parts["values"] =
+        writeValues(Numbers.Values->span(), Stored.Type, Name);
+  }
+
   void writeFloats(StoredField &Stored, const Field &Column,
                    const std::string &Name) {
+    if (Column.Sparse) {
+      writeSparse(Stored, *Column.Sparse, Name);
+      return;
+    }
     const std::span<const float> Values = Column.Floats->span();
     const auto Width = static_cast<size_t>(Column.Width);
     const auto Zeros =
         static_cast<size_t>(std::ranges::count_if(Values, isStoredZero));
-    // Only a dense field can be used in place, so sparse must save a lot.
-    constexpr size_t NarrowestSparse = 32, Sparsity = 16;
-    if (Width < NarrowestSparse ||
-        (Values.size() - Zeros) * Sparsity >= Values.size()) {
+    constexpr size_t NarrowestSparse = 32;
+    if (Width >= NarrowestSparse &&
+        isMostlyZeros(Values.size() - Zeros, Values.size()))
+      writeSparse(Stored, withoutZeros(Values, Width), Name);
+    else
       Stored.Parts["values"] = writeValues(Values, Stored.Type, Name);
-      return;
-    }
-    Array<int64_t> Offsets(1);
-    Array<int32_t> Columns;
-    Array<float> Kept;
-    for (size_t Start = 0; Start < Values.size(); Start += Width) {
-      for (size_t I = 0; I < Width; ++I) {
-        if (isStoredZero(Values[Start + I]))
-          continue;
-        Columns.append(static_cast<int32_t>(I));
-        Kept.append(Values[Start + I]);
-      }
-      Offsets.append(static_cast<int64_t>(Kept.size()));
-    }
-    Stored.Parts["offsets"] = writeBlock(Offsets.span());
-    Stored.Parts["columns"] = writeBlock(Columns.span());
-    Stored.Parts["values"] = writeValues(Kept.span(), Stored.Type, Name);
   }
 
   StoredField writeField(const Table &Rows, const Field &Column) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <regex>
+#include <set>
 
 namespace gnnc::data {
 namespace {
@@ -31,12 +32,20 @@ bool isPackedDate(double Value) {
          Month >= 1 && Month <= 12 && Day >= 1 && Day <= 31;
 }
 
-bool hasField(const plan::Table &Declared, std::string_view Heading,
-              bool OnlyTimes) {
-  return std::ranges::any_of(Declared.Fields, [&](const plan::Field &Each) {
-    return namesMatch(Each.Name, Heading) &&
-           (!OnlyTimes || Each.Kind == plan::FieldKind::Time);
-  });
+/// What a heading and a field's name share if `namesMatch` holds.
+std::string matchKey(std::string_view Name) {
+  const std::string Plain = plainName(Name);
+  return Plain.empty() ? std::string(Name) : Plain;
+}
+
+std::set<std::string> fieldKeys(std::span<const plan::Table> Tables,
+                                bool OnlyTimes) {
+  std::set<std::string> Keys;
+  for (const plan::Table &Declared : Tables)
+    for (const plan::Field &Each : Declared.Fields)
+      if (!OnlyTimes || Each.Kind == plan::FieldKind::Time)
+        Keys.insert(matchKey(Each.Name));
+  return Keys;
 }
 
 struct Candidate {
@@ -98,18 +107,20 @@ std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
                            const plan::Model &Model) {
   constexpr std::array Keys{"id", "src", "dst", "graph", "split"};
   constexpr int64_t EnoughRows = 1000;
+  const std::set<std::string> Features =
+      fieldKeys({&Declared, 1}, /*OnlyTimes=*/false);
+  const std::set<std::string> Times =
+      fieldKeys(Model.Tables, /*OnlyTimes=*/true);
   std::vector<Candidate> Candidates;
   std::vector<bool> Wanted(Input.Headings.size());
   for (size_t Column = 0; Column < Wanted.size(); ++Column) {
     const std::string &Heading = Input.Headings[Column];
     const std::string Plain = plainName(Heading);
-    const bool IsFeature = hasField(Declared, Heading, /*OnlyTimes=*/false);
+    const bool IsFeature = Features.contains(matchKey(Heading));
     if (isTimeName(Heading) ||
         (!IsFeature &&
          (isPeriodName(Heading) || endsInAnyOf(Heading, {"time"}))) ||
-        std::ranges::any_of(Model.Tables, [&](const plan::Table &Other) {
-          return hasField(Other, Heading, /*OnlyTimes=*/true);
-        }))
+        Times.contains(matchKey(Heading)))
       return Heading;
     Wanted[Column] =
         std::ranges::count(Keys, Plain) == 0 && !splitNumbered(Plain);

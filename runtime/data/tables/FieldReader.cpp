@@ -56,6 +56,16 @@ void FieldReader::allowEmpty(int64_t Row, size_t Column) const {
                   In.Declared.Name, describe(Wider), Fill)};
 }
 
+float FieldReader::toFloat(double Value, int64_t Row, size_t Column) const {
+  const auto Narrow = static_cast<float>(Value);
+  if (std::isfinite(Narrow) || std::isinf(Value))
+    return Narrow;
+  if (!std::isnan(Value))
+    refuse(Row, Column, "is too large for a 32-bit float");
+  allowEmpty(Row, Column);
+  return static_cast<float>(In.Declared.Fill.value_or(Value));
+}
+
 namespace {
 
 class FloatReader final : public FieldReader {
@@ -100,16 +110,6 @@ private:
     }
   }
 
-  float narrow(double Value, Place At) const {
-    const auto Narrow = static_cast<float>(Value);
-    if (std::isfinite(Narrow) || std::isinf(Value))
-      return Narrow;
-    if (!std::isnan(Value))
-      refuse(At.Row, At.Column, "is too large for a 32-bit float");
-    allowEmpty(At.Row, At.Column);
-    return static_cast<float>(In.Declared.Fill.value_or(Value));
-  }
-
   void readCell(Place At, std::span<float> Out) {
     const Cell &Value = In.Table.Cells[At.Column];
     if (!Value.isText() && !Value.empty()) {
@@ -119,7 +119,7 @@ private:
     const auto Single = parseNumber(Value.text());
     if (Single && (Out.size() == 1 || std::isnan(Single->Value))) {
       In.Marks.see(Value.text(), *Single, At.Row, At.Column);
-      std::ranges::fill(Out, narrow(Single->Value, At));
+      std::ranges::fill(Out, toFloat(Single->Value, At.Row, At.Column));
       return;
     }
     readList(Value.text(), At);
@@ -160,7 +160,7 @@ private:
     for (const float Copied : Out)
       Unusual |= std::isfinite(Copied) ? 0U : 1U;
     for (size_t I = 0; Unusual != 0 && I < Out.size(); ++I)
-      Out[I] = narrow(Value.number(I), At);
+      Out[I] = toFloat(Value.number(I), At.Row, At.Column);
   }
 
   size_t Width, PerCell;
@@ -220,7 +220,7 @@ private:
 
 std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input) {
   if (Input.Declared.Kind == plan::FieldKind::Float)
-    return std::make_unique<FloatReader>(std::move(Input));
+    return keepingSparse(Input, std::make_unique<FloatReader>(Input));
   if (Input.Declared.Kind == plan::FieldKind::Time)
     return std::make_unique<TimeReader>(std::move(Input));
   return makeCategoryReader(std::move(Input));

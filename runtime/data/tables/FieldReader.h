@@ -59,12 +59,17 @@ protected:
                            const std::string &Message) const;
   /// Throws unless the field has a fill value or is a label.
   void allowEmpty(int64_t Row, size_t Column) const;
+  /// `Value` in 32 bits, or the fill value for NaN. Throws if it is too large.
+  float toFloat(double Value, int64_t Row, size_t Column) const;
 
   FieldInput In;
 };
 
 std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input);
 std::unique_ptr<FieldReader> makeCategoryReader(FieldInput Input);
+/// A reader of floats that leaves all but sparse cells to `Dense`.
+std::unique_ptr<FieldReader> keepingSparse(const FieldInput &Input,
+                                           std::unique_ptr<FieldReader> Dense);
 
 /// The column that has the field's name, or else its numbered columns. Throws
 /// an Error that says how the table differs from `Declared`.

@@ -1,6 +1,7 @@
 #include "runtime/data/tables/TableReader.h"
 
 #include "runtime/data/Schema.h"
+#include "runtime/data/SparseRows.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/Keys.h"
@@ -105,6 +106,7 @@ void TableReader::addReference(std::string_view Name, int Table) {
 }
 
 void TableReader::findColumns() {
+  Input->freezeHeadings();
   if (isEdges()) {
     addReference("src", Result.SourceTable);
     addReference("dst", Result.DestinationTable);
@@ -253,7 +255,10 @@ void TableReader::dropDangling(const CellFault &First) {
   keepRows(Result.Destinations, Keep);
   keepRows(Result.Splits, Keep);
   for (Field &Column : Result.Fields) {
-    keepRows(Column.Floats, Keep);
+    if (Column.Sparse)
+      setSparse(Column, keepSparseRows(*Column.Sparse, Keep.span()));
+    else
+      keepRows(Column.Floats, Keep);
     keepRows(Column.Categories, Keep);
     keepRows(Column.Times, Keep);
   }
