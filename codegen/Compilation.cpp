@@ -1,5 +1,6 @@
 #include "codegen/Compilation.h"
 
+#include "codegen/CentredFields.h"
 #include "codegen/EmitPrograms.h"
 #include "codegen/Outline.h"
 #include "codegen/backend/Backend.h"
@@ -78,6 +79,8 @@ public:
     Plan.Cpu = Cpu.Name;
     Plan.CpuFeatures = Cpu.Features;
     Plan.Outline = outlineOf(Model);
+    // After the outline, by which a checkpoint knows its model.
+    readCentredFields(Model, Plan.Declared);
     describeResults();
     for (const plan::Table &Table : Plan.Declared.Tables)
       if (llvm::is_contained(

@@ -37,7 +37,11 @@ struct AxisPart {
 
 class AxisFinder {
 public:
-  explicit AxisFinder(gnn::ModelOp Model) {
+  AxisFinder(gnn::ModelOp Model, const plan::Model &Declared) {
+    for (const plan::Table &Table : Declared.Tables)
+      for (const plan::Field &Field : Table.Fields)
+        if (Field.Cells == plan::CellForm::NameSet)
+          NameSets.emplace(Table.Name, Field.Name);
     for (Operation &Op : *Model.getBody())
       visit(&Op);
     resolve();
@@ -152,6 +156,13 @@ private:
     }
   }
 
+  /// A `categories(n)` is a sum of one-hot values.
+  void visitField(gnn::FieldOp Op) {
+    const gnn::SetAttr Set = gnn::setOf(Op);
+    if (NameSets.contains({Set.getTableName(), Op.getName()}))
+      standsFor(axis(Op, 0), MapAttr::field(Op.getName(), Set, shapeOf(Op)[0]));
+  }
+
   /// Follows a category's number to the values that are picked by it.
   void visitNumber(Operation *Op) {
     if (auto Index = dyn_cast<gnn::IndexOp>(Op))
@@ -178,6 +189,8 @@ private:
     const Value Result = Op->getResult(0);
     if (isa<gnn::ParamOp, gnn::StatisticOp>(Op)) {
       Named[Op->getAttrOfType<mlir::StringAttr>("name").getValue()] = Result;
+    } else if (auto Field = dyn_cast<gnn::FieldOp>(Op)) {
+      visitField(Field);
     } else if (auto Contract = dyn_cast<gnn::ContractOp>(Op)) {
       visitContract(Contract);
     } else if (auto Concat = dyn_cast<gnn::ConcatOp>(Op)) {
@@ -221,6 +234,7 @@ private:
     }
   }
 
+  std::set<std::pair<llvm::StringRef, llvm::StringRef>> NameSets;
   llvm::DenseMap<Value, unsigned> FirstAxes;
   std::vector<int64_t> Sizes;
   llvm::IntEqClasses Same;
@@ -258,7 +272,7 @@ findTravellers(gnn::ModelOp Model) {
 } // namespace
 
 void describeCategoryUse(gnn::ModelOp Model, plan::Model &Declared) {
-  AxisFinder Axes(Model);
+  AxisFinder Axes(Model, Declared);
   for (plan::Parameter &Each : Declared.Parameters)
     Axes.describe(Each);
   const auto Travellers = findTravellers(Model);

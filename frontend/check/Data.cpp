@@ -33,6 +33,42 @@ bool setFill(Context &Ctx, plan::Field &F, const Term &Fill) {
   return false;
 }
 
+/// Whether the fill is the word `mean`, and no const has that name.
+bool fillsWithMean(Context &Ctx, const ast::Slot &Slot) {
+  return Slot.Default && Slot.Default->Kind == ast::Expr::Form::Name &&
+         Slot.Default->Name.Text == "mean" &&
+         !isOwnName(Ctx, Slot.Default->Name);
+}
+
+/// For `categories(n)` and `words(n)`.
+std::optional<plan::Field> declareText(Context &Ctx, const ast::Slot &Slot,
+                                       plan::Field F) {
+  const ast::Type &Type = Slot.Declared;
+  const auto Size = toCategorySize(Ctx, evaluate(Ctx, Type.Sizes[0]));
+  if (Slot.Default)
+    Ctx.error(Slot.Default->Where,
+              quote(Type.Name.Text) + " takes no fill value")
+        .help("an empty cell reads as zeros");
+  if (!Size || Slot.Default)
+    return std::nullopt;
+  F.Shape = {*Size};
+  F.Cells = plan::CellForm::Words;
+  if (Type.Name.Text == "words")
+    return F;
+  F.Cells = plan::CellForm::NameSet;
+  F.Categories = *Size;
+  F.Separator = "|";
+  if (Type.Sizes.size() == 1)
+    return F;
+  const Term Separator = evaluate(Ctx, Type.Sizes[1]);
+  if (!Separator.is<std::string>() || Separator.as<std::string>()->empty()) {
+    Ctx.mismatch(Separator, R"(a separator, such as "|" or ",")");
+    return std::nullopt;
+  }
+  F.Separator = *Separator.as<std::string>();
+  return F;
+}
+
 std::optional<plan::Field> declareField(Context &Ctx, const ast::Slot &Slot) {
   const ast::Type &Type = Slot.Declared;
   if (Type.Name.Text == "time" && !Slot.Marker.Text.empty())
@@ -40,6 +76,8 @@ std::optional<plan::Field> declareField(Context &Ctx, const ast::Slot &Slot) {
               "a time cannot be a " + quote(Slot.Marker.Text))
         .help("a time is never hidden from the network");
   plan::Field F{.Name = Slot.Name.str(), .Names = Type.Names, .Used = false};
+  if (Type.Name.Text == "categories" || Type.Name.Text == "words")
+    return declareText(Ctx, Slot, std::move(F));
   if (Type.Name.Text == "time") {
     F.Kind = FieldKind::Time;
   } else if (Type.Name.Text == "category") {
@@ -53,7 +91,12 @@ std::optional<plan::Field> declareField(Context &Ctx, const ast::Slot &Slot) {
   } else {
     return std::nullopt;
   }
-  if (Slot.Default && !inheritsTime(Slot) &&
+  F.FillsWithMean = fillsWithMean(Ctx, Slot);
+  if (F.FillsWithMean && F.Kind != FieldKind::Float) {
+    Ctx.error(Slot.Default->Where, "only a `float` can be filled with `mean`");
+    return std::nullopt;
+  }
+  if (Slot.Default && !F.FillsWithMean && !inheritsTime(Slot) &&
       !setFill(Ctx, F, evaluate(Ctx, *Slot.Default)))
     return std::nullopt;
   return F;

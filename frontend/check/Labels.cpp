@@ -4,6 +4,7 @@
 #include "dialect/Fields.h"
 #include "frontend/check/Evaluate.h"
 #include "frontend/check/Roles.h"
+#include "runtime/abi/EncodedViews.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -54,6 +55,8 @@ public:
   void run() {
     refuseLinkLabel();
     for (const Column &Each : Columns)
+      addReadsOfMissing(Each);
+    for (const Column &Each : Columns)
       declare(Each, partOf(Each));
     for (plan::Table &T : Ctx.Declared.Tables)
       if (Found.Fields[T.Name + "." + plan::SplitField].Live)
@@ -78,6 +81,35 @@ private:
       Ctx.error(Ctx.FirstPairs,
                 "the score of these pairs is made from their `label`")
           .help("only a loss or a metric's target can read it");
+  }
+
+  /// What reads `missing` of a field reads the field.
+  void addReadsOfMissing(const Column &Of) {
+    const auto Flags = Found.Fields.find(Of.path() + plan::MissingSuffix);
+    if (Flags == Found.Fields.end() || !Flags->second.Live)
+      return;
+    Of.Field->ReadsMissing = true;
+    FieldRole &Role = Found.Fields[Of.path()];
+    for (const auto How :
+         {&FieldRole::Live, &FieldRole::Read, &FieldRole::Input,
+          &FieldRole::ReadOnPairs, &FieldRole::InOutput, &FieldRole::Scored,
+          &FieldRole::Compared})
+      Role.*How |= Flags->second.*How;
+  }
+
+  /// The runtime derives both from every row, held out or not.
+  void refuseEncodedTarget(const Column &Of, Part Kind) {
+    const Span Where = Of.Syntax->Name.Where;
+    if (Of.Field->FillsWithMean &&
+        (Kind == Part::Label || Kind == Part::Reconstructed))
+      Ctx.error(Where, quote(Of.path()) +
+                           " is a target, so it cannot be filled with `mean`")
+          .help("remove `= mean`: a target's empty cells drop out of the loss");
+    else if (Of.Field->ReadsMissing && Kind == Part::Label)
+      Ctx.error(Where,
+                quote(Of.path()) + " is a label, so `missing` cannot read it")
+          .help("that would show which held-out rows have a label; compare the "
+                "field with its fill value, which those rows all have");
   }
 
   /// Whether the network reads nothing of the table that is not also a target.
@@ -203,6 +235,7 @@ private:
 
   void declare(const Column &Of, Part Kind) {
     report(Of, Kind);
+    refuseEncodedTarget(Of, Kind);
     const FieldRole &Role = roleOf(Of);
     plan::Field &F = *Of.Field;
     // A flag can make any time bound the sampling.

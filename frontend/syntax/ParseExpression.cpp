@@ -191,12 +191,14 @@ ast::Type parseShapedName(Cursor &In) {
 }
 
 ast::Type parseType(Cursor &In) {
-  if (!In.at("category"))
+  if (!In.at("category") && !In.at("categories") && !In.at("words"))
     return parseShapedName(In);
   ast::Type T{In.name("a type")};
   In.enclosed("(", ")", [&] {
     T.Sizes.push_back(parseExpression(In));
-    T.Names = In.accept(",");
+    if (T.Name.Text == "categories" && In.accept(","))
+      T.Sizes.push_back(parseExpression(In));
+    T.Names = T.Name.Text == "category" && In.accept(",");
     if (T.Names)
       In.expect("names");
   });

@@ -24,6 +24,7 @@ Weights: TypeAlias = PathLike | Mapping[str, Any]
 _VERSION_KEY, _CHECKSUM_KEY = "gnnc.format_version", "gnnc.checksum"
 _VERSIONS = ("1", "2")
 _IDS, _CATEGORIES = "gnnc.ids.", "gnnc.categories."
+_ENCODINGS = ("gnnc.fills.", "gnnc.centres.")
 
 
 class _Saved(Arrays):
@@ -75,7 +76,7 @@ def _read(weights: PathLike) -> _Saved:
             "from a copy. If it was edited on purpose, save it again without the metadata key "
             f"'{_CHECKSUM_KEY}'"
         )
-    meanings = [name for name in tensors if name.startswith((_IDS, _CATEGORIES))]
+    meanings = [name for name in tensors if name.startswith((_IDS, _CATEGORIES, *_ENCODINGS))]
     saved = _Saved()
     saved.meanings = {name: tensors.pop(name) for name in meanings}
     saved.metadata = {k: v for k, v in metadata.items() if not k.startswith("gnnc.checkpoint")}
@@ -86,8 +87,8 @@ def _read(weights: PathLike) -> _Saved:
 def read_weights(weights: PathLike) -> Arrays:
     """The tensors of a safetensors file, or the best weights of a run folder.
 
-    Ids and category names are not among them. They stay with the dictionary, edited or not, and
-    go wherever it is written or given as weights.
+    Ids, category names, fills and centres are not among them. They stay with the dictionary,
+    edited or not, and go wherever it is written or given as weights.
     """
     return _read(weights)
 

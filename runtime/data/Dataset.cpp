@@ -90,6 +90,11 @@ Table selectEdges(const Dataset &Data, const Table &Edges,
     for (Field &Column : *Columns) {
       Column.Floats =
           pickRows(Column.Floats, Rows, static_cast<size_t>(Column.Width));
+      const auto Width = static_cast<size_t>(Column.Width);
+      if (!Column.Rest->empty())
+        Column.Rest = pickRows(Column.Rest, Rows, Width);
+      if (!Column.Empty->empty())
+        Column.Empty = pickRows(Column.Empty, Rows, Width);
       Column.Categories = pickRows(Column.Categories, Rows);
       Column.Times = pickRows(Column.Times, Rows);
     }
@@ -107,8 +112,11 @@ uint64_t fingerprint(const Table &Rows) {
      ...);
   };
   Add(Rows.Graphs, Rows.Sources, Rows.Destinations, Rows.Splits);
-  for (const Field &Column : Rows.Fields)
+  for (const Field &Column : Rows.Fields) {
     Add(Column.Floats, Column.Categories, Column.Times);
+    if (!Column.Empty->empty())
+      Add(Column.Empty);
+  }
   return Hash;
 }
 

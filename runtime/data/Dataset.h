@@ -38,6 +38,7 @@ inline constexpr int32_t NoCategory = -1;
 /// An undated row's time.
 inline constexpr int64_t NoTime = std::numeric_limits<int64_t>::min();
 
+struct Encoding;
 struct SparseRows;
 
 /// One field for every row. Only the array of its kind is filled.
@@ -65,6 +66,13 @@ struct Field {
   bool Dated = false;
   /// If not null, the nonzero entries, from which `Floats` is made on demand.
   std::shared_ptr<const SparseRows> Sparse;
+  /// What rounding to `Floats` took from each number of 2^24 or more. It is
+  /// empty if that is nothing.
+  Lazy<Array<double>> Rest;
+  /// 1 for each cell that was empty, else 0, if the model asks and any was.
+  Lazy<Array<float>> Empty;
+  /// Null until `encode` has been applied, and if there is nothing to apply.
+  std::shared_ptr<const Encoding> Encoded;
 };
 
 /// The edges of each node at one end: those of node n are `Edges[Offsets[n]]`

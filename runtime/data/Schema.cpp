@@ -20,7 +20,22 @@ int64_t widthOf(const plan::Field &Declared) {
   return Declared.Kind == plan::FieldKind::Float ? Width : 1;
 }
 
+/// As a program spells it.
+static std::string stringLiteral(std::string_view Text) {
+  std::string Spelled;
+  for (const char C : Text)
+    Spelled += C == '"' || C == '\\' ? std::string{'\\', C} : std::string{C};
+  return '"' + Spelled + '"';
+}
+
 std::string describe(const plan::Field &Declared) {
+  if (Declared.Cells == plan::CellForm::Words)
+    return fmt::format("{}: words({})", Declared.Name, Declared.Shape[0]);
+  if (Declared.Cells == plan::CellForm::NameSet)
+    return fmt::format("{}: categories({}{})", Declared.Name, Declared.Shape[0],
+                       Declared.Separator.empty() || Declared.Separator == "|"
+                           ? ""
+                           : ", " + stringLiteral(Declared.Separator));
   if (Declared.Kind == plan::FieldKind::Time)
     return Declared.Name + ": time";
   if (Declared.Kind == plan::FieldKind::Category)

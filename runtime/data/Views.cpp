@@ -1,11 +1,13 @@
 #include "runtime/data/Views.h"
 
+#include "runtime/data/Encoding.h"
+
 #include <cmath>
 
 namespace gnnc::data {
 namespace {
 
-bool isEmptyCell(float Value) { return std::isnan(Value); }
+bool isEmptyCell(double Value) { return std::isnan(Value); }
 bool isEmptyCell(int32_t Value) { return Value == NoCategory; }
 
 /// `Values`, with `Fill` in the empty cells and outside the training rows. With
@@ -32,6 +34,8 @@ Lazy<Array<T>> keepTraining(const Lazy<Array<T>> &Values, size_t Width,
 Field viewOf(Field Target, std::string Name, const Lazy<Array<Split>> &Splits,
              std::optional<double> Fill) {
   Target.Name = std::move(Name);
+  Target.Rest =
+      keepTraining(Target.Rest, static_cast<size_t>(Target.Width), Splits, 0.0);
   if (Target.Kind == plan::FieldKind::Float)
     Target.Floats =
         keepTraining(Target.Floats, static_cast<size_t>(Target.Width), Splits,
@@ -74,6 +78,21 @@ Field splitView(size_t Rows, const Lazy<Array<Split>> &Splits,
           .Trained = std::vector<bool>(plan::SplitNames.size(), true)};
 }
 
+void addEncodedViews(const plan::Table &Declared, Table &Rows) {
+  std::vector<Field> Added;
+  for (const std::vector<Field> *Among : {&Rows.Fields, &Rows.Views})
+    for (const Field &Each : *Among)
+      if (Each.Encoded)
+        for (const Centring &How : Each.Encoded->Centrings)
+          if (!How.Suffix.empty())
+            Added.push_back(centredView(Each, How));
+  for (const plan::Field &Each : Declared.Fields)
+    if (const Field *Found =
+            Each.ReadsMissing ? Rows.findField(Each.Name) : nullptr)
+      Added.push_back(missingView(*Found, Rows.Rows));
+  std::ranges::move(Added, std::back_inserter(Rows.Views));
+}
+
 void addViewsOf(const plan::Table &Declared, Table &Rows,
                 const Lazy<Array<Split>> &Splits) {
   std::erase_if(Rows.Views, [](const Field &Each) {
@@ -100,13 +119,27 @@ void addViewsOf(const plan::Table &Declared, Table &Rows,
   if (Declared.ReadsSplit)
     Rows.Views.push_back(
         splitView(static_cast<size_t>(Rows.Rows), Splits, Labels));
+  addEncodedViews(Declared, Rows);
 }
 
 } // namespace
 
 void addViews(const plan::Model &Model, Dataset &Data) {
   for (size_t I = 0; I < Data.Tables.size(); ++I)
-    addViewsOf(Model.Tables[I], Data.Tables[I], Data.Tables[I].Splits);
+    addViews(Model.Tables[I], Data.Tables[I]);
+}
+
+void addViews(const plan::Table &Declared, Table &Rows) {
+  addViewsOf(Declared, Rows, Rows.Splits);
+}
+
+void encodeLike(Table &Further, const Table &Own, const plan::Table &Declared) {
+  for (Field &Each : Further.Fields)
+    if (const Field *Like = Own.findField(Each.Name); Like && Like->Encoded)
+      encode(Each,
+             *std::ranges::find(Declared.Fields, Each.Name, &plan::Field::Name),
+             Like->Encoded);
+  hideLabels(Declared, Further);
 }
 
 void hideLabels(const plan::Table &Declared, Table &Asked) {

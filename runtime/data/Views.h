@@ -1,5 +1,5 @@
 // The fields that programs read in place of a target, so that no held-out label
-// reaches the network or a training loss.
+// reaches the network or a training loss, and those that encoders read.
 
 #ifndef GNNC_RUNTIME_DATA_VIEWS_H
 #define GNNC_RUNTIME_DATA_VIEWS_H
@@ -12,6 +12,11 @@ namespace gnnc::data {
 /// table that has none, the training rows are those that have a label, or all
 /// if it shows none.
 void addViews(const plan::Model &Model, Dataset &Data);
+void addViews(const plan::Table &Declared, Table &Rows);
+
+/// Encodes further rows for a table as its own are. They are only asked about,
+/// so their labels are hidden.
+void encodeLike(Table &Further, const Table &Own, const plan::Table &Declared);
 
 /// Replaces the views of edges that are only asked about, which are in no
 /// split.

@@ -115,7 +115,10 @@ void numberLike(Table &Further, const Table &Own, const plan::Table &Declared) {
   for (Field &Each : Further.Fields) {
     if (Each.Kind != plan::FieldKind::Category)
       continue;
+    // Text is a category only until it is encoded.
     const Field &Like = Own.field(Each.Name);
+    if (Like.Kind != Each.Kind)
+      continue;
     const Vocabulary Known{Like.CategoryNames, Like.Trained};
     numberCategories(
         Each,

@@ -1,5 +1,6 @@
 #include "runtime/evaluate/TopLinks.h"
 
+#include "runtime/abi/EncodedViews.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/Views.h"
@@ -30,7 +31,7 @@ void addFieldsRead(const plan::Plan &Plan, int Map,
 std::string unknownField(const Session &Model, const plan::Buffer &Buffer) {
   std::optional<TimeInput> Timed = asTimeInput(Buffer);
   if (!Timed)
-    return Buffer.Name;
+    return std::string(plan::encodedFrom(Buffer.Name));
   const data::Field *Known =
       data::timeField(Model.links()->all(), Model.options().Time);
   for (const plan::TimeOperand &Each : Timed->Value.Operands)
@@ -45,8 +46,8 @@ std::set<std::string> fieldsRead(const Session &Model) {
   const plan::Plan &Plan = Model.plan();
   // An unknown link has the views of one whose labels are hidden.
   auto IsDeclared = [&](const std::string &Name) {
-    return std::ranges::count(Model.links()->all().Views, Name,
-                              &data::Field::Name) == 0;
+    return std::ranges::count(Model.links()->all().Views,
+                              plan::encodedFrom(Name), &data::Field::Name) == 0;
   };
   std::set<std::string> Names;
   for (const plan::Buffer &Buffer : Model.programs().Score.Buffers) {
@@ -139,7 +140,7 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
       Values[Row] = Known[Row / Combinations % std::ssize(Known)];
     Field.Categories = std::move(Values);
   }
-  data::hideLabels(Declared, Asked);
+  data::encodeLike(Asked, Links.all(), Declared);
   return Asked;
 }
 

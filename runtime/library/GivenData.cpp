@@ -1,5 +1,7 @@
 #include "runtime/library/GivenData.h"
 
+#include "runtime/abi/EncodedViews.h"
+#include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
@@ -9,6 +11,7 @@
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Utf8.h"
 
 #include <fmt/format.h>
 
@@ -214,8 +217,9 @@ void GivenData::setSplit(std::string_view Set, Texts Names) {
 
 void GivenData::store(FieldPlace Place, data::Field Values) {
   Values.Name = Place.Declared->Name;
-  Values.Kind = Place.Declared->Kind;
-  Values.Width = data::widthOf(*Place.Declared);
+  const bool IsText = data::holdsText(*Place.Declared);
+  Values.Kind = IsText ? FieldKind::Category : Place.Declared->Kind;
+  Values.Width = IsText ? 1 : data::widthOf(*Place.Declared);
   GivenSet &Set = Sets[Place.Set];
   Set.Numbered.erase(Values.Name);
   auto Old =
@@ -226,31 +230,74 @@ void GivenData::store(FieldPlace Place, data::Field Values) {
     *Old = std::move(Values);
 }
 
+void GivenData::storeFloats(std::string_view Field, FieldPlace Place,
+                            Array<float> Floats, Array<double> Rest) {
+  const plan::Field &Declared = *Place.Declared;
+  const size_t Width = data::widthOf(Declared);
+  for (size_t I = 0; I < Floats.size(); ++I)
+    if (std::isnan(Floats[I]) && !data::keepsEmptyCells(Declared))
+      Floats[I] =
+          static_cast<float>(fillOf(Field, Declared, I / Width, "a NaN"));
+  if (!Rest.empty())
+    Rest.resize(Floats.size());
+  store(Place, {.Floats = std::move(Floats), .Rest = std::move(Rest)});
+}
+
+void GivenData::storeTexts(FieldPlace Place, Texts Cells) {
+  auto Codes = newColumn<int32_t>(Cells.size());
+  std::vector<std::string> All;
+  for (int32_t Row = 0; Row < std::ssize(Cells); ++Row) {
+    const std::string &Text = All.emplace_back(Cells[Row] ? Cells[Row] : "");
+    if (!isUtf8(Text))
+      refuse("{}.{}: row {} is not UTF-8", Sets[Place.Set].Name,
+             Place.Declared->Name, Row);
+    Codes[Row] = Text.empty() ? data::NoCategory : Row;
+  }
+  store(Place,
+        {.Categories = std::move(Codes), .CategoryNames = std::move(All)});
+}
+
 void GivenData::setFloats(std::string_view Field,
                           std::span<const float> Values) {
   FieldPlace Place = findField(Field);
   const plan::Field &Declared = *Place.Declared;
-  checkKind(Field, Declared, Declared.Kind == FieldKind::Float, "floats");
+  checkKind(Field, Declared,
+            Declared.Kind == FieldKind::Float && !data::holdsText(Declared),
+            "floats");
   size_t Width = data::widthOf(Declared);
   checkCount(Place.Set, Field, Values.size(), Width);
   if (!isKept(Declared))
     return;
   auto Floats = newColumn<float>(Values.size(), Width);
-  for (size_t I = 0; I < Values.size(); ++I)
-    Floats[I] =
-        std::isnan(Values[I])
-            ? static_cast<float>(fillOf(Field, Declared, I / Width, "a NaN"))
-            : Values[I];
-  store(Place, {.Floats = std::move(Floats)});
+  std::ranges::copy(Values, Floats.begin());
+  storeFloats(Field, Place, std::move(Floats), {});
 }
 
 void GivenData::setIntegers(std::string_view Field, Integers Values) {
   FieldPlace Place = findField(Field);
   const plan::Field &Declared = *Place.Declared;
-  checkKind(Field, Declared, Declared.Kind != FieldKind::Float, "integers");
-  checkCount(Place.Set, Field, Values.size());
+  const bool IsStandardized =
+      std::ranges::any_of(Model.Standardizations, [&](const auto &Each) {
+        return Each.Table == Sets[Place.Set].Declared->Name &&
+               plan::encodedFrom(Each.Field) == Declared.Name;
+      });
+  checkKind(Field, Declared,
+            Declared.Kind != FieldKind::Float ||
+                (IsStandardized && !data::holdsText(Declared)),
+            "integers");
+  const size_t Width = data::widthOf(Declared);
+  checkCount(Place.Set, Field, Values.size(), Width);
   if (!isKept(Declared))
     return;
+  if (Declared.Kind == FieldKind::Float) {
+    auto Floats = newColumn<float>(Values.size(), Width);
+    Array<double> Rest;
+    for (size_t I = 0; I < Values.size(); ++I) {
+      Floats[I] = Values[I] == INT64_MIN ? NAN : static_cast<float>(Values[I]);
+      data::keepRest(Rest, I, static_cast<long double>(Values[I]));
+    }
+    return storeFloats(Field, Place, std::move(Floats), std::move(Rest));
+  }
   if (Declared.Kind == FieldKind::Time) {
     auto Times = newColumn<int64_t>(Values.size());
     std::ranges::copy(Values, Times.begin());
@@ -272,6 +319,8 @@ void GivenData::setNames(std::string_view Field, Texts Names,
   checkCount(Place.Set, Field, Names.size());
   if (!isKept(Declared))
     return;
+  if (data::holdsText(Declared))
+    return storeTexts(Place, Names);
   if (Known.empty())
     refuse("{}: the weights have no names for it; load them first, or call "
            "set_integers",
@@ -282,8 +331,11 @@ void GivenData::setNames(std::string_view Field, Texts Names,
   const data::NameIndex Index(List);
   auto Categories = newColumn<int32_t>(Names.size());
   const int32_t Empty = data::emptyCategory(Known, Declared);
+  Array<float> Lacking(Declared.ReadsMissing ? Names.size() : 0);
   for (size_t Row = 0; Row < Names.size(); ++Row) {
     std::string_view Name = Names[Row] ? Names[Row] : "";
+    if (Declared.ReadsMissing)
+      Lacking[Row] = Name.empty() ? 1 : 0;
     if (!Name.empty())
       Categories[Row] = data::toCategory(Index.find(Name));
     else
@@ -291,13 +343,14 @@ void GivenData::setNames(std::string_view Field, Texts Names,
                             ? data::NoCategory
                             : Empty;
   }
-  store(Place, {.Categories = std::move(Categories)});
+  store(Place,
+        {.Categories = std::move(Categories), .Empty = std::move(Lacking)});
   Sets[Place.Set].Numbered.insert(Declared.Name);
 }
 
 std::string GivenData::categoryKey(std::string_view Field) const {
   auto [Set, Declared] = findField(Field);
-  if (Declared->Kind != FieldKind::Category)
+  if (Declared->Kind != FieldKind::Category && !data::holdsText(*Declared))
     refuse("{}: the model declares `{}`, which is not a category", Field,
            data::describe(*Declared));
   return Sets[Set].Declared->Name + "." + Declared->Name;

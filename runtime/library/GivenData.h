@@ -57,6 +57,9 @@ private:
   void checkCount(size_t Set, std::string_view What, size_t Count,
                   size_t Width = 1) const;
   void store(FieldPlace Place, data::Field Values);
+  void storeFloats(std::string_view Field, FieldPlace Place,
+                   Array<float> Floats, Array<double> Rest);
+  void storeTexts(FieldPlace Place, Texts Cells);
   data::Table complete(const GivenSet &Set, const data::Dataset &Data) const;
 
   const plan::Model &Model;

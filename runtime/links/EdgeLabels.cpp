@@ -54,6 +54,8 @@ void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
                                     Copy.Name, &plan::Field::Name)))
       continue;
     blankRows(Copy.Floats, Copy.Width, Hidden);
+    blankRows(Copy.Rest, Copy.Width, Hidden);
+    blankRows(Copy.Empty, Copy.Width, Hidden);
     blankRows(Copy.Categories, 1, Hidden);
     Rows.MayHideCells = true;
     note(quote(Rows.Name) + " mirrors " + quote(Labelled.Name) +

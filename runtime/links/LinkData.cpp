@@ -82,6 +82,15 @@ const data::Table &LinkData::asLoaded(int Which) const {
   return Found == Thinned.end() ? Data.Tables[Which] : Found->second.Loaded;
 }
 
+std::vector<data::Table *> LinkData::copiesOf(int Which) {
+  std::vector<data::Table *> Kept;
+  if (auto Found = Thinned.find(Which); Found != Thinned.end())
+    Kept = {&Found->second.Loaded, &Found->second.Whole};
+  if (Which == Table)
+    Kept.push_back(&All);
+  return Kept;
+}
+
 std::span<const int64_t> LinkData::timesOf(const data::Table &Links) const {
   return data::timesOf(Links, Time);
 }

@@ -20,6 +20,8 @@ public:
   const data::Table &training() const { return Data.Tables[Table]; }
   /// Any table of the dataset, as its files gave it.
   const data::Table &asLoaded(int Which) const;
+  /// Those that this keeps of a table of the dataset.
+  std::vector<data::Table *> copiesOf(int Which);
   int endTable(bool Source) const {
     return Source ? All.SourceTable : All.DestinationTable;
   }

@@ -1,6 +1,8 @@
 #include "runtime/predict/Prediction.h"
 
+#include "runtime/abi/EncodedViews.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Views.h"
 #include "runtime/evaluate/TopLinks.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/graph/TimeInputs.h"
@@ -32,7 +34,8 @@ std::unique_ptr<TableLinks> linksOf(const Session &Model,
 bool comesFromField(const plan::Buffer &Buffer, const std::string &Field) {
   std::optional<TimeInput> Timed = asTimeInput(Buffer);
   if (!Timed)
-    return Buffer.Kind == plan::BufferKind::Field && Buffer.Name == Field;
+    return Buffer.Kind == plan::BufferKind::Field &&
+           plan::encodedFrom(Buffer.Name) == Field;
   return std::ranges::any_of(Timed->Value.Operands, [&](const auto &Each) {
     return Each.Place == plan::TimePlace::Own && Each.Field == Field;
   });
@@ -121,6 +124,13 @@ private:
     const LinkData &Links = *Model.links();
     data::numberLike(Pairs, Links.all(),
                      Model.plan().Declared.Tables[Links.table()]);
+    return encoded(std::move(Pairs));
+  }
+
+  data::Table encoded(data::Table Pairs) const {
+    const LinkData &Links = *Model.links();
+    data::encodeLike(Pairs, Links.all(),
+                     Model.plan().Declared.Tables[Links.table()]);
     return Pairs;
   }
 
@@ -155,7 +165,7 @@ private:
             "{}: {} holds {}, unlike the data's times; write both the same way",
             Options.Pairs.string(), quote(Field.Name),
             Field.Dated ? "dates" : "integers"));
-    return Pairs;
+    return encoded(std::move(Pairs));
   }
 
   Runner &loadForRows() {

@@ -1,5 +1,6 @@
 #include "runtime/session/Categories.h"
 
+#include "runtime/data/Encoding.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/Views.h"
 #include "runtime/graph/PackedGraphs.h"
@@ -253,6 +254,8 @@ data::Vocabularies vocabulariesOf(const data::Dataset &Data,
     for (const data::Field &Field : Table.Fields)
       if (Field.Kind == plan::FieldKind::Category && Field.Present)
         All[Table.Name + "." + Field.Name] = data::vocabularyOf(Field);
+      else if (Field.Encoded && !Field.Encoded->Members.Trained.empty())
+        All[Table.Name + "." + Field.Name] = Field.Encoded->Members;
   return All;
 }
 

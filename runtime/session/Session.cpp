@@ -3,6 +3,7 @@
 #include "runtime/exec/FixedRunner.h"
 #include "runtime/links/EdgeLabels.h"
 #include "runtime/session/Categories.h"
+#include "runtime/session/Encodings.h"
 #include "runtime/session/TimeBound.h"
 #include "runtime/stream/StreamRunner.h"
 #include "runtime/support/Error.h"
@@ -60,6 +61,8 @@ Session::Session(const plan::Plan &Plan, Device &Target,
       Whole(Plan, Data, Target) {
   if (!Plan.Declared.Scored.Table.empty())
     Links.emplace(Plan, Data, this->Options.Time);
+  settleEncodings(Plan, Data, links(), Given.get(), this->Options.Use,
+                  this->Options.Time, Fresh);
 }
 
 data::Vocabularies Session::categories() const {
@@ -126,14 +129,11 @@ void Session::removeRunners() { Runners.clear(); }
 
 Array<float> Session::startingWeights() const {
   Array<float> Flat(Layout.TotalFloats);
-  auto IsGiven = [&](const std::string &Name) {
-    return Given && Given->find(Name) && !Fresh.contains(Name);
-  };
   for (const ParameterSlot &Slot : Layout.Slots)
     if (!Given || !isWhollyGiven(*Given, Slot, Options.Use, Fresh))
       initialize(Slot, Options.Seed, Slot.in(Flat.span()));
   for (const plan::Standardization &Wanted : Plan.Declared.Standardizations) {
-    if (IsGiven(Wanted.Mean) && IsGiven(Wanted.Deviation))
+    if (isGiven(Wanted, Given.get(), Fresh))
       continue;
     const data::Table &Table = Data.table(Wanted.Table);
     measureField(Table, Table.field(Wanted.Field),
@@ -183,8 +183,10 @@ void Session::load(StateCopies Copies) {
       }))
     for (data::Table &Table : Data.Tables)
       for (auto *Fields : {&Table.Fields, &Table.Views})
-        for (data::Field &Field : *Fields)
-          Field.Floats = {};
+        for (data::Field &Field : *Fields) {
+          Field.Floats = Field.Empty = {};
+          Field.Rest = {};
+        }
 }
 
 } // namespace gnnc

@@ -18,6 +18,13 @@ inline constexpr const char *Categories = "gnnc.categories.";
 inline constexpr const char *Bytes = ".bytes";
 inline constexpr const char *Ends = ".ends";
 inline constexpr const char *Trained = ".trained";
+/// Followed by a field's name alone.
+inline constexpr const char *Fills = "gnnc.fills.";
+
+/// `Field` is "table.field".
+inline std::string centre(const std::string &Field, bool Log) {
+  return "gnnc.centres." + Field + (Log ? ".log" : "");
+}
 } // namespace weight_keys
 
 /// The metadata that marks a file as this version of the format.

@@ -1,5 +1,7 @@
 #include "runtime/weights/Initialize.h"
 
+#include "runtime/data/Encoding.h"
+
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -67,21 +69,34 @@ void initialize(const ParameterSlot &Slot, uint64_t Seed,
         Scale * (Normal ? Random.normal() : (2 * Random.uniform()) - 1));
 }
 
+data::RowFilter measuredRows(const data::Table &Table, data::RowFilter InTime) {
+  const data::Field *Counted = Table.findField(plan::CountedField);
+  return [Splits = Table.Splits,
+          UseAll = std::ranges::count(*Table.Splits, data::Split::Train) == 0,
+          Ones = Counted ? Counted->Floats : Lazy<Array<float>>(),
+          InTime = std::move(InTime)](int64_t Row) {
+    return (UseAll || (*Splits)[Row] == data::Split::Train) && InTime(Row) &&
+           (Ones->empty() || (*Ones)[Row] != 0);
+  };
+}
+
 void measureField(const data::Table &Table, const data::Field &Field,
                   const data::RowFilter &InTime, std::span<float> Mean,
                   std::span<float> Deviation) {
-  std::span<const data::Split> Splits = Table.Splits->span();
   std::span<const float> Values = Field.Floats->span();
-  bool UseAll = std::ranges::count(Splits, data::Split::Train) == 0;
-  const data::Field *Counted = Table.findField(plan::CountedField);
+  std::span<const float> TookMean;
+  if (Field.Encoded && !Field.Encoded->Fill.empty())
+    TookMean = Field.Empty->span();
+  const data::RowFilter IsMeasured = measuredRows(Table, InTime);
   std::vector<Moments> Columns(Field.Width);
   for (int64_t Row = 0; Row < Table.Rows; ++Row) {
-    if ((!UseAll && Splits[Row] != data::Split::Train) || !InTime(Row) ||
-        (Counted && (*Counted->Floats)[Row] == 0))
+    if (!IsMeasured(Row))
       continue;
     for (int64_t I = 0; I < Field.Width; ++I)
-      if (float Value = Values[(Row * Field.Width) + I]; !std::isnan(Value))
-        Columns[I].add(Value);
+      if (const int64_t Place = (Row * Field.Width) + I;
+          !std::isnan(Values[Place]) &&
+          (TookMean.empty() || TookMean[Place] == 0))
+        Columns[I].add(Values[Place]);
   }
   for (int64_t I = 0; I < Field.Width; ++I) {
     auto Spread = static_cast<float>(

@@ -103,6 +103,19 @@ WeightsFile::vocabulary(const std::string &Field) const {
   return lookUp(Categories, Field);
 }
 
+std::vector<double> WeightsFile::doubles(const std::string &Tensor) const {
+  const StoredTensor *Found = find(Tensor);
+  if (!Found)
+    return {};
+  if (Found->Type != "F64")
+    throw Error(Name + ": " + quote(Tensor) +
+                " is not in F64, so it has lost digits; keep it as gnnc wrote "
+                "it");
+  std::vector<double> Values(Found->Bytes.size() / sizeof(double));
+  std::ranges::copy(Found->Bytes, reinterpret_cast<char *>(Values.data()));
+  return Values;
+}
+
 std::optional<data::Names>
 WeightsFile::textsUnder(const std::string &Key) const {
   const StoredTensor *Bytes = find(Key + weight_keys::Bytes);

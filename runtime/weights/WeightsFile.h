@@ -32,6 +32,8 @@ public:
   const data::Vocabularies &vocabularies() const { return Categories; }
   /// Null if the file has none for "table.field".
   const data::Vocabulary *vocabulary(const std::string &Field) const;
+  /// The numbers of a tensor in F64, or none if the file lacks it.
+  std::vector<double> doubles(const std::string &Tensor) const;
   /// The ids of a table's per-node parameters, if the file has them.
   std::optional<data::Names> idsOf(const std::string &Table) const;
 

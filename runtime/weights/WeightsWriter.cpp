@@ -1,5 +1,7 @@
 #include "runtime/weights/WeightsWriter.h"
 
+#include "runtime/data/Encoding.h"
+
 #include <numeric>
 
 namespace gnnc {
@@ -59,8 +61,23 @@ WeightsWriter::WeightsWriter(const ParameterLayout &Layout,
           return Slot.Declared->Table == Table.Name;
         }))
       addIds(Table, Earlier);
+  for (const data::Table &Table : Data.Tables)
+    addEncodings(Table);
   if (Earlier)
     Earlier->evict();
+}
+
+void WeightsWriter::addEncodings(const data::Table &Table) {
+  for (const data::Field &Field : Table.Fields) {
+    if (!Field.Encoded)
+      continue;
+    const std::string Key = Table.Name + "." + Field.Name;
+    if (!Field.Encoded->Fill.empty())
+      Doubles[weight_keys::Fills + Key] = Field.Encoded->Fill;
+    for (const data::Centring &Each : Field.Encoded->Centrings)
+      if (!Each.Centre.empty())
+        Doubles[weight_keys::centre(Key, Each.Log)] = Each.Centre;
+  }
 }
 
 void WeightsWriter::addIds(const data::Table &Table,
@@ -111,6 +128,8 @@ void WeightsWriter::write(const std::filesystem::path &Path,
                           TensorMetadata Further) const {
   // Wider elements come first, which aligns them all.
   std::vector<NamedTensor> All;
+  for (const auto &[Key, Values] : Doubles)
+    All.emplace_back(Key, "F64", Values.size(), bytesOf(std::span(Values)));
   for (const auto &[Key, List] : Texts)
     All.emplace_back(Key + weight_keys::Ends, "I64", List->size(),
                      bytesOf(List->ends().span()));

@@ -27,11 +27,13 @@ public:
 
 private:
   void addIds(const data::Table &Table, const WeightsFile *Earlier);
+  void addEncodings(const data::Table &Table);
 
   const ParameterLayout &Layout;
   /// By key.
   std::map<std::string, Lazy<data::Names>> Texts;
   std::map<std::string, std::string> Flags;
+  std::map<std::string, std::vector<double>> Doubles;
   /// By parameter: its rows for the ids that the data lacks.
   std::map<std::string, std::pair<int64_t, Array<float>>> Absent;
 };

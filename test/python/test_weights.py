@@ -38,6 +38,18 @@ class Weights(support.TestCase):
         self.trained = self.trainer.train(DATA, "run")
         self.file = self.trained.path / "best.safetensors"
 
+    def test_edited_arrays_keep_their_fills_and_centres(self):
+        program = """
+            data { nodes v { n: float = mean } }
+            model { output z = concat(v.n, standardize(v.n)); loss Linear(z, 1) ^ 2 }
+        """
+        trainer = gnnc.Trainer(support.compile_program(program), quiet=True)
+        first = self.tables("first", v={"n": [2**40 - 1, 2**40 + 1], "split": ["train"] * 2})
+        weights = gnnc.read_weights(trainer.train(first, "large", epochs=0))
+        later = self.tables("later", v={"id": "ab", "n": [2**40 + 3, None]})
+        found = trainer.predict(later, gnnc.write_weights("edited", weights))["z"]
+        np.testing.assert_array_equal(found, [[2**40, 3], [2**40, 0]])
+
     def test_edited_arrays_keep_their_ids_and_names(self):
         weights = gnnc.read_weights(self.trained)
         self.assertCountEqual(weights, ["own.W", "kind.W", "head.W", "head.b"])

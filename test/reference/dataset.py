@@ -4,11 +4,13 @@ The rows of every set are in the order of their global ids.
 """
 
 import csv
+import functools
 import gzip
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from reference.encoders import NUMBERS, encode
 from reference.times import read_times
 
 GRAPHS = 0
@@ -27,6 +29,7 @@ class Rows:
     fields: dict = field(default_factory=dict)
     ids: dict = field(default_factory=dict)
     own_split: bool = False
+    columns: dict = field(default_factory=dict)
     # In a graph set: the rows of the graphs that training needs.
     counted: np.ndarray | None = None
 
@@ -44,6 +47,8 @@ def _read_columns(folder, name):
 
 def _read_field(columns, declared, size):
     name, empty = declared["Name"], declared["Fill"]
+    if declared["Cells"] != NUMBERS:
+        return columns[name]
     if declared["Kind"] == TIME:
         return read_times(columns[name])
     if declared["Kind"] == CATEGORY:
@@ -102,6 +107,8 @@ class Dataset:
             numbers = {"train": 0, "val": 1, "test": 2}
             rows.fields["(split)"] = _integers(numbers.get(part, NOTHING) for part in rows.split)
             for each in table["Fields"]:
+                if each["Used"]:
+                    encode(rows, each, functools.partial(_read_field, rows.columns, size=rows.size))
                 if each["Shown"]:
                     name = each["Name"]
                     rows.fields[f"{name} (shown)"] = _shown(rows.fields[name], each, rows.split)
@@ -143,7 +150,7 @@ class Dataset:
     def _read_table(self, folder, table):
         columns, size = _read_columns(folder, table["Name"])
         rows = Rows(size, np.array(columns.get("split", [""] * size), dtype=object))
-        rows.own_split = "split" in columns
+        rows.own_split, rows.columns = "split" in columns, columns
         rows.ids = {name: row for row, name in enumerate(columns.get("id", map(str, range(size))))}
         for column, key in (("graph", "Graphs"), ("src", "Source"), ("dst", "Destination")):
             if table[key]:

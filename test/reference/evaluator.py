@@ -3,6 +3,7 @@
 import numpy as np
 
 from reference.draws import random_key
+from reference.encoders import measured_rows, signed_log
 from reference.functions import EXACT, chain
 from reference.rules import RULES, align
 
@@ -46,8 +47,9 @@ def with_statistics(program, data, weights):
     }
     for entry in program.declared["Standardizations"]:
         table = data.tables[entry["Table"]]
-        counted = True if table.counted is None else table.counted
-        rows = table.fields[entry["Field"]][(table.split == "train") & counted]
+        name = entry["Field"]
+        rows = table.fields.get(f"{name} (measured)", table.fields[name])[measured_rows(table)]
+        rows = signed_log(rows) if entry["Log"] else rows
         deviation = np.nanstd(rows, axis=0)
         statistics[entry["Mean"]] = np.nanmean(rows, axis=0)
         statistics[entry["Deviation"]] = np.where(deviation == 0, 1, deviation)

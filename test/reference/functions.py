@@ -54,6 +54,7 @@ FUNCTIONS = {
     "abs": (np.abs, np.sign),
     "exp": (np.exp, np.exp),
     "log": (np.log, np.reciprocal),
+    "log1p": (np.log1p, lambda x: 1 / (1 + x)),
     "sqrt": (np.sqrt, lambda x: 0.5 / np.sqrt(x)),
     "rsqrt": (lambda x: 1 / np.sqrt(x), lambda x: -0.5 / (x * np.sqrt(x))),
     "sin": (np.sin, np.cos),

@@ -30,7 +30,7 @@ class Evaluator(unittest.TestCase):
         random = np.random.default_rng(0)
         for name, (value, *slopes) in FUNCTIONS.items():
             point = random.uniform(-2, 2, (len(slopes), 50))
-            if name in ("log", "sqrt", "rsqrt", "pow"):
+            if name in ("log", "log1p", "sqrt", "rsqrt", "pow"):
                 point[0] = abs(point[0]) + 0.1
             for slope, step in zip(slopes, 1e-6 * np.eye(len(slopes))[..., None]):
                 difference = (value(*(point + step)) - value(*(point - step))) / 2e-6

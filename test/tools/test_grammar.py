@@ -35,7 +35,7 @@ class Grammar(support.TestCase):
         self.assertEqual(highlighted(*rules), words - {"if", "weight"})
 
     def test_types(self):
-        lists = found("syntax/Parser.cpp", r"(?:Types = |Field\.Declared, )\{([^}]+)\}")
+        lists = found("syntax/Parser.cpp", r"(?:Types = |Field\.Declared,\s+)\{([^}]+)\}")
         self.assertEqual(highlighted("type"), set(re.findall(r"\w+", " ".join(lists))))
 
     def test_functions(self):

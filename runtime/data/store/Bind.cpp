@@ -1,5 +1,6 @@
 // Fits a store to a model's `data` block.
 
+#include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
@@ -11,6 +12,8 @@
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
+
+#include <cmath>
 
 namespace gnnc::data {
 namespace {
@@ -27,6 +30,7 @@ public:
     freezeHeadings();
     Cells.resize(Headings.size());
     Integers.resize(Headings.size());
+    Reals.resize(Headings.size());
     RowCount = Stored.Rows;
   }
 
@@ -47,7 +51,9 @@ public:
     if (Row == static_cast<size_t>(Stored.Rows))
       return false;
     for (const size_t Column : Wanted)
-      Cells[Column] = cellOf(Stored.Fields[Column], Integers[Column]);
+      Cells[Column] = Stored.Fields[Column].Rest->empty()
+                          ? cellOf(Stored.Fields[Column], Integers[Column])
+                          : exactCell(Column);
     ++Row;
     return true;
   }
@@ -65,6 +71,22 @@ public:
   }
 
 private:
+  /// Of a float field that has kept the digits of its large numbers.
+  Cell exactCell(size_t Column) {
+    const Field &From = Stored.Fields[Column];
+    const auto Width = static_cast<size_t>(From.Width);
+    const float *Rounded = &(*From.Floats)[Row * Width];
+    const double *Rest = &(*From.Rest)[Row * Width];
+    // A double cannot hold every integer.
+    if (const long double Exact = static_cast<long double>(*Rounded) + *Rest;
+        Width == 1 && std::abs(Exact) > 0x1p53 && std::abs(Exact) < 0x1p63)
+      return Cell::of(&(Integers[Column] = static_cast<int64_t>(Exact)));
+    Reals[Column].resize(Width);
+    for (size_t I = 0; I < Width; ++I)
+      Reals[Column][I] = Rounded[I] + Rest[I];
+    return Cell::of(Reals[Column].data(), Width);
+  }
+
   Cell cellOf(const Field &Column, int64_t &Integer) const {
     const auto Width = static_cast<size_t>(Column.Width);
     if (Column.Kind == plan::FieldKind::Float)
@@ -82,6 +104,7 @@ private:
   const Table &Stored;
   std::vector<size_t> Wanted;
   std::vector<int64_t> Integers;
+  std::vector<std::vector<double>> Reals;
   size_t Row = 0;
 };
 
@@ -104,7 +127,7 @@ bool categoriesFit(const plan::Field &Declared, const plan::Field &Observed,
 bool fits(const plan::Field &Declared, const plan::Field &Observed,
           const Field &Stored, std::optional<Spelling> Known) {
   const bool EmptiesFit = !Observed.Label || (Declared.Label && !Declared.Fill);
-  return Declared.Kind == Observed.Kind && EmptiesFit &&
+  return Declared.Kind == Observed.Kind && !holdsText(Declared) && EmptiesFit &&
          widthOf(Declared) == Stored.Width &&
          (Declared.Kind != plan::FieldKind::Category ||
           categoriesFit(Declared, Observed, Stored, Known));

@@ -168,6 +168,13 @@ Field mapField(const PartReader &Parts, const StoredField &Stored,
     for (size_t I = 0; I < List->size(); ++I)
       Result.CategoryNames.push_back((*List)[I]);
   }
+  if (Parts.has("rest"))
+    Result.Rest =
+        Parts.array<double>("rest",
+                            Observed.Kind == plan::FieldKind::Float
+                                ? Rows * static_cast<uint64_t>(Result.Width)
+                                : 0,
+                            Anything);
   return Result;
 }
 

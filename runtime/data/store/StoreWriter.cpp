@@ -116,9 +116,13 @@ private:
     StoredField Stored{.Observed = observe(Column), .Dated = Column.Dated};
     if (Column.Kind == plan::FieldKind::Float) {
       const std::string Name = Rows.Name + "." + Column.Name;
+      // A single large number keeps its digits, whatever the features' type.
       if (const auto Type = Options.Types.find(Name);
-          Type != Options.Types.end())
+          Type != Options.Types.end() &&
+          (Column.Width > 1 || Column.Rest->empty()))
         Stored.Type = Type->second;
+      if (Stored.Type == FloatType::F32 && !Column.Rest->empty())
+        Stored.Parts["rest"] = writeBlock(Column.Rest->span());
       writeFloats(Stored, Column, Name);
     } else if (Column.Kind == plan::FieldKind::Time) {
       Stored.Parts["values"] = writeBlock(Column.Times->span());

@@ -1,8 +1,9 @@
-#include "runtime/data/Vocabulary.h"
+#include "runtime/data/Encoding.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -15,10 +16,14 @@ class CategoryReader final : public FieldReader {
 public:
   explicit CategoryReader(FieldInput Input)
       : FieldReader(std::move(Input)), Column(In.Columns.front()),
-        Size(static_cast<size_t>(In.Declared.Categories)) {}
+        Size(holdsText(In.Declared)
+                 ? SIZE_MAX
+                 : static_cast<size_t>(In.Declared.Categories)) {}
 
   void read(int64_t Row) override {
-    const auto Text = cellText(In.Table.Cells[Column], Scratch);
+    auto Text = cellText(In.Table.Cells[Column], Scratch);
+    if (!Text && holdsText(In.Declared))
+      Text = spellList(In.Table.Cells[Column]);
     if (!Text)
       refuse(Row, Column, "holds several numbers, not one category");
     if (Text->empty())
@@ -32,21 +37,40 @@ public:
     const std::vector<int32_t> Final =
         HoldsNames ? numberNames(Result.CategoryNames) : readNumbers();
     const bool ListsFilled = In.Declared.Fill && HoldsNames;
+    Array<float> Empty;
     for (int32_t Row = 0; int32_t &Code : Codes) {
       Code = Code == NoCategory ? Code : Final[static_cast<size_t>(Code)];
       if (Code == NoCategory && ListsFilled)
         Result.FilledRows.push_back(Row);
+      if (Code == NoCategory && In.Declared.ReadsMissing) {
+        Empty.resize(Codes.size());
+        Empty[Row] = 1;
+      }
       Code = Code == NoCategory ? fill() : Code;
       ++Row;
     }
     Codes.reserve(1);
     Result.Categories = std::move(Codes);
+    Result.Empty = std::move(Empty);
     return Result;
   }
 
 private:
   int32_t fill() const {
     return static_cast<int32_t>(In.Declared.Fill.value_or(NoCategory));
+  }
+
+  std::string_view spellList(const Cell &Value) {
+    std::vector<std::string> Items;
+    for (size_t I = 0; I < Value.Size; ++I) {
+      const double Item = Value.number(I);
+      const Cell Single =
+          Value.Kind == Cell::Type::Integers
+              ? Cell::of(static_cast<const int64_t *>(Value.Data) + I)
+              : Cell::of(&Item);
+      Items.emplace_back(cellText(Single, Scratch).value_or(""));
+    }
+    return Scratch = fmt::format("[{}]", fmt::join(Items, ", "));
   }
 
   int32_t intern(std::string_view Text, int64_t Row) {
@@ -58,7 +82,8 @@ private:
   }
 
   bool holdsNames() const {
-    if (In.Declared.Names || In.Known == Spelling::Names)
+    if (In.Declared.Names || holdsText(In.Declared) ||
+        In.Known == Spelling::Names)
       return true;
     std::optional<size_t> FirstName;
     size_t Numbers = 0, Words = 0;

@@ -1,5 +1,6 @@
 #include "runtime/data/tables/FieldReader.h"
 
+#include "runtime/data/Encoding.h"
 #include "runtime/data/Schema.h"
 #include "runtime/support/Error.h"
 
@@ -41,7 +42,8 @@ void FieldReader::refuse(int64_t Row, size_t Column,
 }
 
 void FieldReader::allowEmpty(int64_t Row, size_t Column) const {
-  if (In.Declared.Fill || In.Declared.Label)
+  if (In.Declared.Fill || In.Declared.Label || In.Declared.FillsWithMean ||
+      holdsText(In.Declared))
     return;
   const Cell &Value = In.Table.Cells[Column];
   // Empty cells get a category of their own.
@@ -63,7 +65,9 @@ float FieldReader::toFloat(double Value, int64_t Row, size_t Column) const {
   if (!std::isnan(Value))
     refuse(Row, Column, "is too large for a 32-bit float");
   allowEmpty(Row, Column);
-  return static_cast<float>(In.Declared.Fill.value_or(Value));
+  return keepsEmptyCells(In.Declared)
+             ? Narrow
+             : static_cast<float>(In.Declared.Fill.value_or(Value));
 }
 
 namespace {
@@ -89,9 +93,12 @@ public:
   }
 
   Field finish() override {
+    if (!Rest.empty())
+      Rest.resize(Values.size());
     return {.Name = In.Declared.Name,
             .Width = static_cast<int64_t>(Width),
-            .Floats = std::move(Values)};
+            .Floats = std::move(Values),
+            .Rest = std::move(Rest)};
   }
 
 private:
@@ -120,6 +127,11 @@ private:
     if (Single && (Out.size() == 1 || std::isnan(Single->Value))) {
       In.Marks.see(Value.text(), *Single, At.Row, At.Column);
       std::ranges::fill(Out, toFloat(Single->Value, At.Row, At.Column));
+      if (std::abs(Out[0]) >= FirstLarge) {
+        const auto Whole = parseInteger(trimmed(Value.text()));
+        keepRest(Rest, Out.data() - Values.data(),
+                 Whole ? static_cast<long double>(*Whole) : Single->Value);
+      }
       return;
     }
     readList(Value.text(), At);
@@ -143,7 +155,7 @@ private:
       refuse(At.Row, At.Column, "is not a list of numbers");
   }
 
-  void copyNumbers(const Cell &Value, Place At, std::span<float> Out) const {
+  void copyNumbers(const Cell &Value, Place At, std::span<float> Out) {
     if (Value.Kind == Cell::Type::Instant)
       refuse(At.Row, At.Column, "is a time, not a number");
     if (Value.Size != Out.size())
@@ -158,13 +170,20 @@ private:
         Out[I] = static_cast<float>(Value.number(I));
     unsigned Unusual = 0;
     for (const float Copied : Out)
-      Unusual |= std::isfinite(Copied) ? 0U : 1U;
-    for (size_t I = 0; Unusual != 0 && I < Out.size(); ++I)
+      Unusual |= std::abs(Copied) < FirstLarge ? 0U : 1U;
+    for (size_t I = 0; Unusual != 0 && I < Out.size(); ++I) {
       Out[I] = toFloat(Value.number(I), At.Row, At.Column);
+      keepRest(Rest, &Out[I] - Values.data(),
+               Value.Kind == Cell::Type::Integers
+                   ? static_cast<long double>(
+                         static_cast<const int64_t *>(Value.Data)[I])
+                   : Value.number(I));
+    }
   }
 
   size_t Width, PerCell;
   Array<float> Values;
+  Array<double> Rest;
   std::vector<double> List;
 };
 
@@ -219,7 +238,8 @@ private:
 } // namespace
 
 std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input) {
-  if (Input.Declared.Kind == plan::FieldKind::Float)
+  if (Input.Declared.Kind == plan::FieldKind::Float &&
+      !holdsText(Input.Declared))
     return keepingSparse(Input, std::make_unique<FloatReader>(Input));
   if (Input.Declared.Kind == plan::FieldKind::Time)
     return std::make_unique<TimeReader>(std::move(Input));
@@ -229,9 +249,10 @@ std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input) {
 std::vector<size_t> findFieldColumns(const RowSource &Table,
                                      const plan::Field &Declared) {
   const std::string &Name = Declared.Name;
-  const auto Width = static_cast<size_t>(widthOf(Declared));
+  const auto Width =
+      holdsText(Declared) ? 1 : static_cast<size_t>(widthOf(Declared));
   std::vector<size_t> Numbered;
-  if (Declared.Kind == plan::FieldKind::Float)
+  if (Declared.Kind == plan::FieldKind::Float && !holdsText(Declared))
     Numbered = findNumberedColumns(Table, Name);
   const auto Whole = findColumn(Table, Name);
   if (Whole && Width > 1 && Numbered.size() >= Width)

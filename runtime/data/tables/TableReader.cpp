@@ -261,6 +261,8 @@ void TableReader::dropDangling(const CellFault &First) {
       keepRows(Column.Floats, Keep);
     keepRows(Column.Categories, Keep);
     keepRows(Column.Times, Keep);
+    keepRows(Column.Rest, Keep);
+    keepRows(Column.Empty, Keep);
   }
   Context.Thinned.insert(Declared.Name);
   Context.Hooks.Dangling(Declared.Name, Row - Result.Rows, explain(First));

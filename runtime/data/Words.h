@@ -1,0 +1,18 @@
+// Free text as a vector of hashed words. Weights depend on every detail of it,
+// which docs/encoders.md gives.
+
+#ifndef GNNC_RUNTIME_DATA_WORDS_H
+#define GNNC_RUNTIME_DATA_WORDS_H
+
+#include <span>
+#include <string_view>
+
+namespace gnnc::data {
+
+/// Sets each of `Buckets` to the square root of its share of the words. Throws
+/// an Error if `Text` is not UTF-8.
+void hashWords(std::string_view Text, std::span<float> Buckets);
+
+} // namespace gnnc::data
+
+#endif
