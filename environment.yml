@@ -11,9 +11,15 @@ dependencies:
   - cmake
   - ninja
   - cli11
+  - eigen
+  - expat
   - fast_float
   - fmt
+  - libutf8proc
+  - libzip
   - nlohmann_json
+  - serd
+  - utfcpp
   - xxhash
   - yaml-cpp
   - zlib

@@ -45,8 +45,8 @@ function(gnnc_bundle folder)
     gnnc_copy_library_licence("${real}" "${folder}/licences")
   endforeach()
   # These are compiled into the programs.
-  foreach(package libcli11-dev libfast-float-dev libfmt-dev liblld-22-dev libxxhash-dev
-                  nlohmann-json3-dev)
+  foreach(package libcli11-dev libeigen3-dev libfast-float-dev libfmt-dev liblld-22-dev
+                  libutf8proc-dev libutfcpp-dev libxxhash-dev nlohmann-json3-dev)
     gnnc_copy_licence(${package} "${folder}/licences")
   endforeach()
   set(CMAKE_INSTALL_MANIFEST_FILES ${CMAKE_INSTALL_MANIFEST_FILES} PARENT_SCOPE)

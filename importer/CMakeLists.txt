@@ -6,6 +6,14 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 add_executable(gnnc-import ${sources})
 target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 nlohmann_json::nlohmann_json
                                           yaml-cpp)
+find_package(EXPAT REQUIRED)
+# Debian's CMake files for libzip ask for its tools too, and Serd has none.
+find_path(GNNC_ZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(GNNC_ZIP_LIBRARY zip REQUIRED)
+find_path(GNNC_SERD_INCLUDE_DIR serd/serd.h PATH_SUFFIXES serd-0 REQUIRED)
+find_library(GNNC_SERD_LIBRARY serd-0 REQUIRED)
+target_include_directories(gnnc-import SYSTEM PRIVATE ${GNNC_ZIP_INCLUDE_DIR} ${GNNC_SERD_INCLUDE_DIR})
+target_link_libraries(gnnc-import PRIVATE EXPAT::EXPAT ${GNNC_ZIP_LIBRARY} ${GNNC_SERD_LIBRARY})
 # The hot loops are the runtime's, so this code is built for a short build.
 target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
 

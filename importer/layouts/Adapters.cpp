@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <numeric>
 
 namespace gnnc::importer {
 namespace {
@@ -63,64 +62,6 @@ private:
   int64_t Row = 0;
 };
 
-class ConcatenatedRows final : public RowSource {
-public:
-  explicit ConcatenatedRows(std::vector<std::function<Rows()>> Openers)
-      : Parts(std::move(Openers)), Current(Parts.front()()),
-        FirstOrigin(Current->Origin), FirstHeadings(Current->Headings),
-        Order(FirstHeadings.size()), Wanted(FirstHeadings.size(), true) {
-    Headings = FirstHeadings;
-    Cells.resize(Headings.size());
-    std::iota(Order.begin(), Order.end(), 0);
-  }
-
-  bool next() override {
-    while (!Current->next()) {
-      if (Opened == Parts.size())
-        return false;
-      openNext();
-    }
-    for (size_t I = 0; I < Cells.size(); ++I)
-      Cells[I] = Current->Cells[Order[I]];
-    return true;
-  }
-
-  std::string place(size_t Column) const override {
-    return Current->place(Order[Column]);
-  }
-
-  void select(const std::vector<bool> &Columns) override {
-    Wanted = Columns;
-    std::vector<bool> Reordered(Wanted.size());
-    for (size_t I = 0; I < Wanted.size(); ++I)
-      Reordered[Order[I]] = Wanted[I];
-    Current->select(Reordered);
-  }
-
-private:
-  void openNext() {
-    Current = Parts[Opened++]();
-    const std::vector<std::string> &Own = Current->Headings;
-    if (!std::ranges::is_permutation(Own, FirstHeadings))
-      throw Error(fmt::format("{} has the columns {}, but {} has {}",
-                              Current->Origin, data::listNames(Own),
-                              FirstOrigin, data::listNames(FirstHeadings)));
-    for (size_t I = 0; I < Order.size(); ++I)
-      Order[I] = static_cast<size_t>(std::ranges::find(Own, FirstHeadings[I]) -
-                                     Own.begin());
-    select(Wanted);
-  }
-
-  std::vector<std::function<Rows()>> Parts;
-  Rows Current;
-  std::string FirstOrigin;
-  std::vector<std::string> FirstHeadings;
-  /// Where each column is in `Current`.
-  std::vector<size_t> Order;
-  std::vector<bool> Wanted;
-  size_t Opened = 1;
-};
-
 } // namespace
 
 Rows mapRows(Rows Input, std::vector<std::string> Headings, RowMapper Map) {
@@ -162,12 +103,6 @@ Rows generateIds(std::string Origin, int64_t Count, int64_t First) {
                           Id = First + Row;
                           return Cell::of(&Id);
                         });
-}
-
-Rows concatenate(std::string Origin, std::vector<std::function<Rows()>> Parts) {
-  Rows All = std::make_unique<ConcatenatedRows>(std::move(Parts));
-  All->Origin = std::move(Origin);
-  return All;
 }
 
 Rows withHeadings(Rows Input, std::vector<std::string> Headings) {

@@ -4,11 +4,13 @@
 #define GNNC_IMPORTER_LAYOUTS_ADAPTERS_H
 
 #include "runtime/data/Dataset.h"
+#include "runtime/data/formats/Parts.h"
 #include "runtime/data/tables/Source.h"
 
 namespace gnnc::importer {
 
 using data::Cell;
+using data::concatenate;
 using data::Rows;
 using data::RowSource;
 
@@ -31,10 +33,6 @@ Rows generateColumn(std::string Origin, std::string Heading, int64_t Count,
 
 /// The column `id`, counting from `First`.
 Rows generateIds(std::string Origin, int64_t Count, int64_t First);
-
-/// One table after another, each opened in its turn. They must have the same
-/// headings, in any order.
-Rows concatenate(std::string Origin, std::vector<std::function<Rows()>> Parts);
 
 /// Gives a table with no header these headings. It must have as many columns.
 Rows withHeadings(Rows Input, std::vector<std::string> Headings);

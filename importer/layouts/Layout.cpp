@@ -1,5 +1,6 @@
 #include "importer/layouts/Layout.h"
 
+#include "importer/files/Files.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/support/Error.h"
@@ -13,12 +14,15 @@
 namespace gnnc::importer {
 namespace {
 
-bool isTables(const fs::path &Path) {
-  return isFolder(Path) && !data::openFolder(Path).Tables.empty();
-}
-
-void readTables(const fs::path &Path, const LayoutOptions &, Layout &Out) {
-  Out.Source = data::openFolder(Path, openParquet);
+/// Also for a folder of train.txt and its kin, with no other data.
+bool isEdgeListOrSplits(const fs::path &Path) {
+  const auto NamesSplit = [](const fs::path &File) {
+    return std::set<std::string>{"train", "valid", "val", "dev", "test"}
+        .contains(stemOf(File));
+  };
+  return isEdgeList(Path) ||
+         (findFile(Path / "train.txt") &&
+          std::ranges::all_of(listDataIn(Path), NamesSplit));
 }
 
 struct Reader {
@@ -27,17 +31,25 @@ struct Reader {
   void (*Read)(const fs::path &, const LayoutOptions &, Layout &);
 };
 
-/// The more particular a layout's signs, the earlier it is tried.
-constexpr std::array<Reader, 8> Readers{{
+/// The more particular a layout's signs, the earlier it is tried. One with no
+/// name is only ever detected.
+constexpr auto Readers = std::to_array<Reader>({
     {"dgl-csv", isDglCsv, readDglCsv},
     {"graphbolt", isGraphBolt, readGraphBolt},
     {"ogb", isOgb, readOgb},
     {"tu", isTu, readTu},
+    {"graphml", isGraphMl, readGraphMl},
+    {"n-triples", isNTriples, readNTriples},
+    {"extxyz", isXyz, readXyz},
+    {"npz", isNpzGraph, readNpzGraph},
+    {"", isForeignFile, refuseForeignFile},
+    {"", isLoneTable, readLoneTable},
     {"triples", isTriples, readTriples},
     {"tables", isTables, readTables},
     {"matrix-market", isMatrices, readMatrices},
-    {"edge-list", isEdgeList, readEdgeList},
-}};
+    {"edge-list", isEdgeListOrSplits, readEdgeList},
+    {"", holdsAnyTable, readTables},
+});
 
 fs::path withoutGzip(const fs::path &Path) {
   return data::lowered(Path.extension().string()) == ".gz" ? Path.stem()
@@ -78,7 +90,8 @@ plan::Table nameRelation(plan::Table Set, std::span<const plan::Table> All) {
 std::vector<std::string> formatNames() {
   std::vector<std::string> Names;
   for (const Reader &Candidate : Readers)
-    Names.emplace_back(Candidate.Name);
+    if (!Candidate.Name.empty())
+      Names.emplace_back(Candidate.Name);
   return Names;
 }
 

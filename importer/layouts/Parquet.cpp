@@ -7,6 +7,7 @@
 
 #ifdef GNNC_WITH_ARROW
 
+#include "runtime/data/formats/Limits.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/support/Half.h"
 
@@ -14,14 +15,12 @@
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
-#include <arrow/util/uri.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
 #include <cmath>
-#include <deque>
 #include <numeric>
 
 namespace gnnc::importer {
@@ -43,14 +42,39 @@ bool holdsNumbers(const arrow::DataType &Kind) {
                            : isNumeric(Kind.id());
 }
 
+bool holdsTexts(const arrow::DataType &Kind) {
+  if (Kind.id() == Type::DICTIONARY)
+    return holdsTexts(
+        *static_cast<const arrow::DictionaryType &>(Kind).value_type());
+  return isList(Kind.id())
+             ? holdsTexts(*Kind.field(0)->type())
+             : arrow::is_string(Kind.id()) || Kind.id() == Type::STRING_VIEW;
+}
+
+/// Whether it is how Spark ML saves a dense or sparse vector.
+bool isSparkVector(const arrow::DataType &Kind) {
+  const auto Has = [&](int I, std::string_view Name, Type::type Id,
+                       bool Listed) {
+    const arrow::DataType &Own = *Kind.field(I)->type();
+    return Kind.field(I)->name() == Name &&
+           (Listed ? Own.id() == Type::LIST && Own.field(0)->type()->id() == Id
+                   : Own.id() == Id);
+  };
+  return Kind.id() == Type::STRUCT && Kind.num_fields() == 4 &&
+         Has(0, "type", Type::INT8, false) &&
+         Has(1, "size", Type::INT32, false) &&
+         Has(2, "indices", Type::INT32, true) &&
+         Has(3, "values", Type::DOUBLE, true);
+}
+
 bool isSupported(const arrow::DataType &Kind) {
   const Type::type Id = Kind.id();
   if (Id == Type::DICTIONARY)
     return isSupported(
         *static_cast<const arrow::DictionaryType &>(Kind).value_type());
-  return holdsNumbers(Kind) || arrow::is_string(Id) || arrow::is_decimal(Id) ||
-         Id == Type::STRING_VIEW || Id == Type::TIMESTAMP ||
-         Id == Type::DATE32 || Id == Type::NA;
+  return holdsNumbers(Kind) || holdsTexts(Kind) || isSparkVector(Kind) ||
+         arrow::is_decimal(Id) || Id == Type::TIMESTAMP || Id == Type::DATE32 ||
+         Id == Type::NA;
 }
 
 template <typename T> T valueAt(const arrow::Array &Values, int64_t Row) {
@@ -80,13 +104,18 @@ public:
     case Type::TIMESTAMP:
     case Type::DATE32:
       return readInstant(Values, Row);
+    case Type::STRUCT:
+      return readVector(as<arrow::StructArray>(Values), Row);
     default:
       break;
     }
     if (!isList(Values.type_id()))
       return readNumber(Values, Row);
     List.clear();
+    Text.clear();
     flatten(Values, Row);
+    if (holdsTexts(*Values.type()))
+      return Cell::of(std::string_view(Text).substr(Text.empty() ? 0 : 1));
     return Cell::of(List.data(), List.size());
   }
 
@@ -152,6 +181,26 @@ private:
     return Cell::instant(&Integer);
   }
 
+  Cell readVector(const arrow::StructArray &Vectors, int64_t Row) {
+    List.clear();
+    flatten(*Vectors.field(3), Row);
+    if (valueAt<int8_t>(*Vectors.field(0), Row) == 1)
+      return Cell::of(List.data(), List.size());
+    const auto &Indices = as<arrow::ListArray>(*Vectors.field(2));
+    const std::span Columns(Indices.values()->data()->GetValues<int32_t>(1) +
+                                Indices.value_offset(Row),
+                            static_cast<size_t>(Indices.value_length(Row)));
+    const int32_t Width = valueAt<int32_t>(*Vectors.field(1), Row);
+    const auto IsOutside = [&](int32_t I) { return I < 0 || I >= Width; };
+    if (Width <= 0 || Width > data::MaxWidth || Columns.size() != List.size() ||
+        std::ranges::any_of(Columns, IsOutside) ||
+        std::ranges::adjacent_find(Columns, std::greater_equal()) !=
+            Columns.end())
+      return text("a sparse vector that is damaged or too wide");
+    Sparse = {Columns, List};
+    return Cell::of(&Sparse, static_cast<size_t>(Width));
+  }
+
   template <typename Lists>
   void flattenAs(const arrow::Array &Values, int64_t Row) {
     const auto &Outer = as<Lists>(Values);
@@ -169,6 +218,8 @@ private:
       flattenAs<arrow::LargeListArray>(Values, Row);
     else if (Values.type_id() == Type::FIXED_SIZE_LIST)
       flattenAs<arrow::FixedSizeListArray>(Values, Row);
+    else if (holdsTexts(*Values.type()))
+      (Text += '|') += read(Values, Row).text();
     else if (Values.type_id() == Type::UINT64)
       List.push_back(static_cast<double>(valueAt<uint64_t>(Values, Row)));
     else
@@ -179,12 +230,20 @@ private:
   float Half = 0;
   std::string Text;
   std::vector<double> List;
+  data::SparseCell Sparse;
 };
+
+void addLeaves(const parquet::arrow::SchemaField &Field,
+               std::vector<int> &Leaves) {
+  if (Field.is_leaf())
+    Leaves.push_back(Field.column_index);
+  for (const parquet::arrow::SchemaField &Child : Field.children)
+    addLeaves(Child, Leaves);
+}
 
 class ParquetRows final : public RowSource {
 public:
-  /// `Partition` is the path from the table's folder, such as "year=2020".
-  ParquetRows(const fs::path &Path, const fs::path &Partition) : Source(Path) {
+  ParquetRows(const fs::path &Path, bool IsPart) : Source(Path) {
     Origin = Path;
     open();
     std::shared_ptr<arrow::Schema> Schema;
@@ -202,8 +261,7 @@ public:
     }
     Cells.resize(Headings.size());
     RowCount = File->parquet_reader()->metadata()->num_rows();
-    addRangeIndex(*Schema, /*IsPart=*/!Partition.empty());
-    addPartition(Partition);
+    addRangeIndex(*Schema, IsPart);
     if (Headings.empty())
       throw Error(Origin + ": it has no column that can be read");
     Wanted.assign(Headings.size(), true);
@@ -252,6 +310,8 @@ private:
     parquet::ArrowReaderProperties Batching(/*use_threads=*/false);
     Batching.set_pre_buffer(false);
     Batching.set_batch_size(2048);
+    // In nanoseconds, Spark's times would wrap outside the years 1677 to 2262.
+    Batching.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     parquet::arrow::FileReaderBuilder Builder;
     check(Builder.Open(
         check(arrow::io::ReadableFile::Open(Source.takeDescriptor())),
@@ -294,31 +354,13 @@ private:
     Cells.push_back(Cell::of(reinterpret_cast<const int64_t *>(&Label)));
   }
 
-  void addPartition(const fs::path &Partition) {
-    for (const fs::path &Folder : Partition) {
-      const std::string Name = Folder;
-      const size_t Equals = Name.find('=');
-      if (Equals == std::string::npos ||
-          std::ranges::count(Headings, Name.substr(0, Equals)) > 0)
-        continue;
-      Headings.push_back(Name.substr(0, Equals));
-      const std::string Value =
-          arrow::util::UriUnescape(Name.substr(Equals + 1));
-      Cells.push_back(Cell::of(Constants.emplace_back(
-          Value == "__HIVE_DEFAULT_PARTITION__" ? "" : Value)));
-    }
-  }
-
   void start() {
     std::vector<int> Leaves;
     for (size_t I = 0; I < Fields.size(); ++I) {
       if (!Wanted[I])
         continue;
-      const parquet::arrow::SchemaField *Leaf =
-          &File->manifest().schema_fields[static_cast<size_t>(Fields[I])];
-      while (!Leaf->is_leaf())
-        Leaf = &Leaf->children.front();
-      Leaves.push_back(Leaf->column_index);
+      addLeaves(File->manifest().schema_fields[static_cast<size_t>(Fields[I])],
+                Leaves);
       Active.push_back({I});
     }
     std::vector<int> Groups(static_cast<size_t>(File->num_row_groups()));
@@ -347,7 +389,6 @@ private:
   std::vector<int> Fields;
   std::vector<bool> Wanted;
   std::vector<Selected> Active;
-  std::deque<std::string> Constants;
   int64_t Row = 0, InBatch = 0, BatchRows = 0;
   /// The current row's number in a range index. Unsigned, so that it may wrap.
   uint64_t Label = 0, LabelStep = 0;
@@ -357,12 +398,20 @@ private:
 
 Rows openParquet(const fs::path &Path) {
   if (!isFolder(Path))
-    return std::make_unique<ParquetRows>(Path, "");
+    return std::make_unique<ParquetRows>(Path, /*IsPart=*/false);
+  // Their folders also keep the files of earlier versions.
+  for (const char *Log : {"_delta_log", ".hoodie"})
+    if (isFolder(Path / Log))
+      throw Error(Path.string() +
+                  ": this is a Delta Lake or Hudi table, whose "
+                  "files include deleted rows; read it with Spark, and save it "
+                  "with write.parquet");
   std::vector<std::function<Rows()>> Parts;
   for (const fs::path &Part : data::listParquetParts(Path))
     Parts.emplace_back([=] {
-      return std::make_unique<ParquetRows>(
-          Part, Part.parent_path().lexically_relative(Path));
+      return data::withPartition(
+          std::make_unique<ParquetRows>(Part, /*IsPart=*/true),
+          Part.parent_path().lexically_relative(Path));
     });
   if (Parts.empty())
     throw Error(Path.string() + ": the folder has no .parquet files");

@@ -1,10 +1,13 @@
 #include "runtime/data/DataFiles.h"
 
+#include "runtime/data/formats/FileKinds.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
 
 #include <algorithm>
+
+#include <fnmatch.h>
 
 namespace fs = std::filesystem;
 
@@ -26,14 +29,29 @@ void listDataFiles(const fs::path &Path, const plan::Model &Model,
   std::vector<std::string> Tables;
   for (const plan::Table &Declared : Model.Tables)
     Tables.push_back(Declared.Name);
+  const auto IsDeclared = [&](const fs::path &Entry, const std::string &Name) {
+    return std::ranges::any_of(Model.Tables, [&](const plan::Table &Declared) {
+      return namesMatch(Declared.Name, Name) ||
+             fnmatch(Declared.Origin.File.c_str(), Entry.filename().c_str(),
+                     0) == 0 ||
+             namesMatch(Declared.Origin.File, Name);
+    });
+  };
   for (const fs::path &Entry : listFolder(Path)) {
     const std::optional<std::string> Table = tableOf(Entry);
     if (!Table)
       continue;
+    // A trainer's log may well be a .txt file beside the tables.
+    const FileKind Kind = classifyFile(Entry).Kind;
+    if (!Model.Tables.empty() && !isFolder(Entry) &&
+        !IsDeclared(Entry, *Table) &&
+        (Kind == FileKind::Text || Kind == FileKind::JsonLines ||
+         Kind > FileKind::MatrixMarket))
+      continue;
     Tables.push_back(*Table);
     Files.reads(Entry, "the table");
     if (isFolder(Entry))
-      for (const fs::path &Part : listParquetParts(Entry))
+      for (const fs::path &Part : listParts(Entry))
         Files.reads(Part, "the table");
   }
   Files.looksIn(Path, "the data folder", [=](const fs::path &Relative) {
@@ -41,8 +59,9 @@ void listDataFiles(const fs::path &Path, const plan::Model &Model,
     std::optional<std::string> Table;
     if (Top == Relative)
       Table = tableOf(Path / Top);
-    else if (Relative.extension() == ".parquet")
-      Table = Top;
+    else if (Relative.extension() == ".parquet" ||
+             Relative.filename().native().starts_with("part-"))
+      Table = tableOf(Path / Top).value_or(Top);
     return Table && std::ranges::any_of(Tables, [&](const std::string &Name) {
              return namesMatch(Name, *Table);
            });

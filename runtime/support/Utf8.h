@@ -15,7 +15,8 @@ size_t wideLetterLength(std::string_view Text);
 
 bool isUtf8(std::string_view Text);
 
-void appendUtf8(std::string &Text, char32_t Character);
+/// False, with nothing added, if `Character` is not one.
+bool appendUtf8(std::string &Text, char32_t Character);
 
 } // namespace gnnc
 

@@ -1,6 +1,7 @@
 // CSV as people save it, .npy, Matrix Market, and the writers.
 
 #include "runtime/data/Writers.h"
+#include "runtime/data/formats/Csv.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
 #include "test/data/Expect.h"
@@ -148,6 +149,57 @@ TEST(Values, TimesFollowIso8601) {
   for (const char *Text :
        {"2023-02-29", "01/02/2024", "2024-01-01T25:00", "2024-01-01x", ""})
     EXPECT_FALSE(data::parseInstant(Text)) << Text;
+}
+
+TEST(Values, EveryFormOfIso8601IsRead) {
+  constexpr int64_t Hour = 3'600'000'000;
+  for (const char *Text :
+       {"1970-01-02", "1970/01/02 00:00", "1970-01-01T24:00:00", "19700102T00",
+        " 1970-01-02t0100+01 ", "1970-01-02 00:00:00,0000009 UTC",
+        "1970-01-01T23:59:60z", "1970-01-02 00:53:28 +00:53:28"})
+    EXPECT_EQ(data::parseInstant(Text), 24 * Hour) << Text;
+  for (const char *Text :
+       {"19700102", "1970-1-2", "70-01-02T00", "1970-01-02T9:05", "1970-01-45",
+        "1970-01-02T", "1970-01-02 00:00 EST", "1970-01-02T00:60"})
+    EXPECT_FALSE(data::parseInstant(Text)) << Text;
+}
+
+TEST(Values, TimesFollowAFormat) {
+  using Case = std::pair<const char *, const char *>;
+  for (const auto &[Text, Format] :
+       {Case{"11/14/2023 10:13:20.25 PM", "%m/%d/%Y %I:%M:%S %p"},
+        {"14 Nov 2023 23:13:20,250 +0100", "%d %b %Y %T %z"},
+        {"14.11.23 22:13:20.250000 UTC", "%d.%m.%y %H:%M:%S.%f %Z"},
+        {"2023111422132025", "%Y%m%d%H%M%S%f"},
+        {"1700000000.25", "%s"}})
+    EXPECT_EQ(data::parseInstant(Text, Format), 1'700'000'000'250'000) << Text;
+  EXPECT_EQ(data::parseInstant("1970", "%Y"), 0);
+  for (const auto &[Text, Format] : {Case{"31/02/2024", "%d/%m/%Y"},
+                                     {"01/02/24", "%d/%m/%Y"},
+                                     {"01/02/2024 9", "%d/%m/%Y"},
+                                     {"2024 EST", "%Y %Z"},
+                                     {"1700000000000", "%s"}})
+    EXPECT_FALSE(data::parseInstant(Text, Format)) << Text;
+}
+
+TEST(Csv, GivenHeadingsFindTheSeparator) {
+  const std::vector<std::string> Header{"id", "title"};
+  const auto Read = [&](const std::string &Text) {
+    const Folder Data;
+    Data.write("t.dat", Text);
+    const data::Rows Table =
+        data::openCsv(Data.path() / "t.dat", {}, Header, true, Header);
+    std::string Cells;
+    while (Table->next())
+      for (const data::Cell &Value : Table->Cells)
+        Cells += std::string(Value.text()) + "/";
+    return Cells;
+  };
+  EXPECT_EQ(Read("1::\"A\": B, C\n2::D\n"), "1/\"A\": B, C/2/D/");
+  EXPECT_EQ(Read("# Titles\n1\tA B\n\n#2\tC"), "1/A B/#2/C/");
+  EXPECT_EQ(Read(""), "");
+  EXPECT_THROW(Read("ID,Title\n1,A\n"), Error);
+  EXPECT_THROW(Read("1,A,B\n"), Error);
 }
 
 template <typename T>

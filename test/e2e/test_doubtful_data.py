@@ -328,7 +328,6 @@ class CellTest(TrainerCase):
             ("1'200", "3'400"),
             ("31/01/2024", "01/02/2024"),
             ("Jan 31, 2024", "Feb 1, 2024"),
-            ("1", "2", "3", "\\N"),
         ):
             with self.subTest(cells):
                 data = self.column(*cells)
@@ -336,6 +335,10 @@ class CellTest(TrainerCase):
                 fields = self.convert(data, "--names", "n.v")["nodes n"]["field"]
                 self.assertEqual(fields, [f"v: category({len(cells)}, names)"])
                 self.store.unlink()
+
+    def test_mysqls_null_is_a_missing_number(self):
+        fields = self.convert(self.column("1.5", "2", "\\N"))["nodes n"]["field"]
+        self.assertEqual(fields, ["v: float, some empty"])
 
     def test_names_with_digits_are_names(self):
         for cells in (

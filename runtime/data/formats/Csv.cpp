@@ -21,6 +21,8 @@ public:
   }
 
   void readHeader(const CsvLayout &Layout, std::span<const std::string> Keys);
+  void takeHeadings(const CsvLayout &Layout,
+                    std::span<const std::string> Given);
   bool next() override;
   bool nextSpare() override;
   std::string place(size_t) const override {
@@ -41,6 +43,8 @@ private:
   /// Counts the nameless columns at the right, which `Headings` leaves out.
   size_t HeaderWidth = 0;
   bool HasHeader = false, Finished = false;
+  /// The headings were given, and are not in the file.
+  bool Named = false;
   /// The parser holds a record that comes after `Waiting` empty rows.
   bool Ahead = false;
   int64_t Waiting = 0, Line = 0;
@@ -64,6 +68,9 @@ void CsvRows::readHeader(const CsvLayout &Layout,
   Headings.resize(Layout.OneNameShort ? 1 : 0);
   for (const Cell &Heading : Parser.cells())
     Headings.emplace_back(trimmed(withoutEscape(Heading.text())));
+  if (Layout.Syntax.Separator == ' ' && Headings.size() > 1 &&
+      Headings.front() == "#")
+    Headings.erase(Headings.begin());
   HeaderWidth = Headings.size();
   while (Headings.size() > 1 && Headings.back().empty())
     Headings.pop_back();
@@ -79,10 +86,27 @@ void CsvRows::readHeader(const CsvLayout &Layout,
                         "above it");
 }
 
+void CsvRows::takeHeadings(const CsvLayout &Layout,
+                           std::span<const std::string> Given) {
+  while (Parser.line() < Layout.HeaderLine && Parser.next()) {
+  }
+  Headings.assign(Given.begin(), Given.end());
+  Cells.resize(Headings.size());
+  DecimalCommas = Layout.Syntax.Separator == ';' && Headings.size() > 1;
+  Named = true;
+  Ahead = readAhead();
+  Finished = !Ahead;
+  if (Ahead &&
+      std::ranges::equal(Parser.cells(), Given, namesMatch, &Cell::text))
+    throw Error(Parser.place() + ": this line is a header with the names that "
+                                 "were given for the columns; give none, or "
+                                 "remove the line");
+}
+
 /// Whether an empty record may stand for a row.
 bool CsvRows::isRow() const {
   return Empty == EmptyRows::Keep &&
-         (!Parser.isBlankLine() || Cells.size() == 1 || !HasHeader);
+         (!Parser.isBlankLine() || Cells.size() == 1 || (!HasHeader && !Named));
 }
 
 bool CsvRows::readAhead() {
@@ -113,7 +137,8 @@ void CsvRows::takeRecord() {
     throw Error(fmt::format(
         "{}: this row has {} cell{}, but the {} has {}{}", place(0),
         Record.size(), Record.size() == 1 ? "" : "s",
-        HasHeader ? "header" : "first row", Cells.size(),
+        HasHeader ? "header" : (Named ? "list of columns" : "first row"),
+        Cells.size(),
         Long ? "; a value that holds the separator must be in quotes" : ""));
   std::copy_n(Record.begin(), Cells.size(), Cells.begin());
   // Other files come from neither gnnc nor a spreadsheet.
@@ -167,10 +192,16 @@ bool CsvRows::nextSpare() {
 
 Rows openCsv(const std::filesystem::path &Path,
              std::span<const std::string> Expected,
-             std::span<const std::string> Keys, bool Alone) {
-  const CsvLayout Layout = detectLayout(Path, Expected);
+             std::span<const std::string> Keys, bool Alone,
+             std::span<const std::string> Header) {
+  const CsvLayout Layout = Header.empty()
+                               ? detectLayout(Path, Expected)
+                               : detectHeaderless(Path, Header.size());
   auto Table = std::make_unique<CsvRows>(Path, Layout.Syntax);
-  Table->readHeader(Layout, Keys);
+  if (Header.empty())
+    Table->readHeader(Layout, Keys);
+  else
+    Table->takeHeadings(Layout, Header);
   Table->Alone = Alone;
   const auto IsPresent = [&](const std::string &Key) {
     return findColumn(*Table, Key).has_value();

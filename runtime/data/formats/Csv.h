@@ -9,10 +9,11 @@ namespace gnnc::data {
 /// headings that it may have. Empty rows are skipped if it has one of the
 /// columns `Keys`; otherwise rows are known by their position, so one is kept
 /// if the table's other files will confirm the count, and is an Error if it is
-/// `Alone`.
+/// `Alone`. With `Header`, the file has no header and those are its headings.
 Rows openCsv(const std::filesystem::path &Path,
              std::span<const std::string> Expected,
-             std::span<const std::string> Keys, bool Alone = true);
+             std::span<const std::string> Keys, bool Alone = true,
+             std::span<const std::string> Header = {});
 
 enum class EmptyRows : uint8_t { Skip, Keep };
 

@@ -1,7 +1,10 @@
 #include "runtime/data/formats/CsvLayout.h"
 
+#include "runtime/data/formats/FileKinds.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -22,6 +25,9 @@ struct Record {
   bool Comment = false, AllQuoted = false;
   /// The first cell, or -1 if it is no row number.
   int32_t FirstNumber = -1;
+  bool HasNumber = false;
+  /// A comment whose mark stands apart from its words, as in "# Nodes: 5".
+  bool Remark = false;
 };
 
 /// A way to read the file. A greater `Merit` is more likely.
@@ -35,7 +41,8 @@ struct Reading {
   } Merit;
 };
 
-Record describe(const CsvParser &Parser, const std::set<std::string> &Known) {
+Record describe(const CsvParser &Parser, const std::set<std::string> &Known,
+                bool Spaced) {
   const std::vector<Cell> &Cells = Parser.cells();
   Record Result{.Line = Parser.line(),
                 .Width = Cells.size(),
@@ -45,8 +52,15 @@ Record describe(const CsvParser &Parser, const std::set<std::string> &Known) {
                 .Comment = Cells.front().text().starts_with('#'),
                 .AllQuoted = Parser.quotedCells() == Cells.size(),
                 .FirstNumber = parseRowNumber(Cells.front().text())};
+  const std::string_view First = Cells.front().text();
+  Result.Remark = (Result.Comment || First.starts_with('%')) &&
+                  (First.size() == 1 || First[1] == ' ') && !Result.FirstQuoted;
+  // In "# a b", as numpy.savetxt writes a header, the mark is no cell.
+  if (Spaced && First == "#" && Cells.size() > 1)
+    --Result.Width;
   std::set<std::string> Found;
   for (const Cell &Value : Cells) {
+    Result.HasNumber |= !Value.empty() && parseNumber(Value.text());
     Result.Filled += Value.empty() ? 0 : 1;
     std::string Name = plainName(Value.text().substr(0, 256));
     const auto Numbered = splitNumbered(Name);
@@ -59,17 +73,18 @@ Record describe(const CsvParser &Parser, const std::set<std::string> &Known) {
 }
 
 /// Errors wait for the real pass, because the separator may be the wrong one.
-std::vector<Record> sample(const std::filesystem::path &Path, char Separator,
+std::vector<Record> sample(const std::filesystem::path &Path,
+                           const CsvSyntax &Syntax,
                            const std::set<std::string> &Known,
                            std::exception_ptr &Failure) {
-  CsvParser Parser(Path, {Separator});
+  CsvParser Parser(Path, Syntax);
   std::vector<Record> Records;
   try {
     while (Records.size() < SampledRecords && Parser.next())
       if (!Parser.isEmpty() &&
           !(Parser.line() == 1 &&
             Parser.cells().front().text().starts_with("sep=")))
-        Records.push_back(describe(Parser, Known));
+        Records.push_back(describe(Parser, Known, Syntax.Separator == ' '));
   } catch (const LimitError &) {
     throw;
   } catch (const EncodingError &) {
@@ -95,6 +110,20 @@ bool looksLikeTitle(const Record &R, size_t Width) {
          (Width > 1 && R.Filled == 1 && !R.FirstEmpty);
 }
 
+/// Whether the comment above the record `First` is the header, as "#node1" is:
+/// it names every column, and that record is not a header itself.
+bool isMarkedHeader(std::span<const Record> Records, size_t First,
+                    size_t Width) {
+  if (First == 0 || First == Records.size() || Width == 1)
+    return false;
+  const Record &Above = Records[First - 1], &Below = Records[First];
+  if (!Above.Comment || Above.Width != Width || Above.Filled < Width ||
+      Above.HasNumber)
+    return false;
+  return Below.HasNumber ||
+         (Below.Matches == 0 && !Above.Remark && !Records.back().HasNumber);
+}
+
 /// One known word does not make a header of a row below other full rows: it
 /// could be a value.
 size_t findHeader(std::span<const Record> Records, size_t Width) {
@@ -103,6 +132,7 @@ size_t findHeader(std::span<const Record> Records, size_t Width) {
          looksLikeTitle(Records[FirstFull], Width))
     ++FirstFull;
   size_t Header = FirstFull < Records.size() ? FirstFull : 0;
+  Header -= isMarkedHeader(Records, FirstFull, Width) ? 1 : 0;
   for (size_t I = 0; I < Records.size(); ++I) {
     const size_t Needed = I <= FirstFull || Width == 1 ? 1 : 2;
     if (Records[I].Matches >= Needed &&
@@ -112,7 +142,7 @@ size_t findHeader(std::span<const Record> Records, size_t Width) {
   return Header;
 }
 
-Reading interpret(std::span<const Record> Records, char Separator) {
+Reading interpret(std::span<const Record> Records, const CsvSyntax &Syntax) {
   const size_t Width = usualWidth(Records);
   const size_t Position = findHeader(Records, Width);
   const Record &Header = Records[Position];
@@ -121,7 +151,7 @@ Reading interpret(std::span<const Record> Records, char Separator) {
   // With commas, an extra cell could be half of a number such as 1,5.
   const auto IsNamed = [&](const Record &R) {
     return R.Width == Header.Width + 1 && !R.FirstEmpty &&
-           (R.FirstQuoted || (Separator != ',' && Header.Width > 1));
+           (R.FirstQuoted || (Syntax.Separator != ',' && Header.Width > 1));
   };
   const bool RowNames = std::ranges::all_of(Body, IsNamed) &&
                         !std::ranges::all_of(Body, &Record::LastEmpty);
@@ -132,17 +162,80 @@ Reading interpret(std::span<const Record> Records, char Separator) {
   }
   QuotedNumbers &= Counted || !std::ranges::all_of(Body, &Record::AllQuoted);
   const auto Regular = std::ranges::count(Records, Width, &Record::Width);
-  return {{{Separator},
-           Header.Line,
-           Position > 0,
-           RowNames,
-           Counted,
-           QuotedNumbers},
+  return {{Syntax, Header.Line, Position > 0, RowNames, Counted, QuotedNumbers},
           {Header.Matches, Header.Width == Width || RowNames, Header.Width > 1,
            static_cast<double>(Regular) / static_cast<double>(Records.size())}};
 }
 
+/// The ways in which the file may be written, the likeliest first.
+std::vector<CsvSyntax> listSyntaxes(const std::filesystem::path &Path) {
+  const std::string Name = lowered(Path.filename().string());
+  const bool Tabs = Name.find(".tsv") != std::string::npos;
+  const bool BySpark =
+      Name.starts_with("part-") && Name.find("-c0") != std::string::npos;
+  std::vector<CsvSyntax> All;
+  for (const char Separator : std::string_view(Tabs ? "\t,;:| " : ",\t;:| "))
+    All.push_back({.Separator = Separator,
+                   .Quotes = Separator != ':',
+                   .Doubled = Separator == ':',
+                   .Backslashes = BySpark});
+  return All;
+}
+
+/// Whether all records from `Line` on have the same width, and it is over 1.
+bool splitsEvenly(std::span<const Record> Records, int64_t Line) {
+  const size_t Width = Records.back().Width;
+  return Width > 1 && std::ranges::all_of(Records, [&](const Record &R) {
+           return R.Line < Line || R.Width == Width;
+         });
+}
+
+/// Spaces and "::" are common inside values, so they need more evidence.
+bool isPlausible(const Reading &Next, std::span<const Record> Records,
+                 bool CalledCsv) {
+  const CsvSyntax &Syntax = Next.Layout.Syntax;
+  if (Syntax.Separator != ' ' && !Syntax.Doubled)
+    return true;
+  const auto First = std::ranges::find(Records, false, &Record::Remark);
+  return (Syntax.Doubled || !CalledCsv) && First != Records.end() &&
+         splitsEvenly(Records, First->Line);
+}
+
 } // namespace
+
+CsvLayout detectHeaderless(const std::filesystem::path &Path, size_t Columns) {
+  std::optional<CsvLayout> Best;
+  std::ptrdiff_t MostFitting = 0;
+  std::exception_ptr Failure;
+  bool Empty = true;
+  for (const CsvSyntax &Syntax : listSyntaxes(Path)) {
+    std::vector<Record> Records = sample(Path, Syntax, {}, Failure);
+    Records.erase(Records.begin(),
+                  std::ranges::find(Records, false, &Record::Remark));
+    Empty &= Records.empty();
+    // Any other separator would make one cell of each line.
+    if (Columns == 1 && Syntax.Separator != ' ' && !Records.empty() &&
+        splitsEvenly(Records, 0)) {
+      Best.reset();
+      break;
+    }
+    const auto Fitting = std::ranges::count(Records, Columns, &Record::Width);
+    if (Fitting > MostFitting) {
+      MostFitting = Fitting;
+      Best = {Syntax, Records.front().Line - 1};
+    }
+  }
+  if (Best)
+    return *Best;
+  if (Empty && Failure)
+    std::rethrow_exception(Failure);
+  if (Empty)
+    return {{}, INT64_MAX};
+  throw Error(fmt::format(
+      "{}: {} column{} named for it, but no separator (a comma, a tab, ';', "
+      "'::', '|' or a space) gives its rows that many cells",
+      Path.string(), Columns, Columns == 1 ? " is" : "s are"));
+}
 
 CsvLayout detectLayout(const std::filesystem::path &Path,
                        std::span<const std::string> Expected) {
@@ -151,15 +244,14 @@ CsvLayout detectLayout(const std::filesystem::path &Path,
     Known.insert(plainName(Name));
   Known.erase("");
 
-  const bool Tabs =
-      lowered(Path.filename().string()).find(".tsv") != std::string::npos;
+  const bool CalledCsv = classifyFile(Path).Kind == FileKind::Csv;
   std::optional<Reading> Best;
   std::exception_ptr Failure;
   bool First = true;
-  for (const char Separator : std::string_view(Tabs ? "\t,;| " : ",\t;| ")) {
+  for (const CsvSyntax &Syntax : listSyntaxes(Path)) {
     std::vector<Record> Records;
     try {
-      Records = sample(Path, Separator, Known, Failure);
+      Records = sample(Path, Syntax, Known, Failure);
     } catch (const LimitError &) {
       if (First)
         throw;
@@ -167,9 +259,12 @@ CsvLayout detectLayout(const std::filesystem::path &Path,
     First = false;
     if (Records.empty())
       continue;
-    const Reading Next = interpret(Records, Separator);
+    const Reading Next = interpret(Records, Syntax);
     const bool Sure = Next.Merit.Matches >= 2 && Next.Merit.HeaderFits;
-    if ((Sure || Separator != ' ') && (!Best || Next.Merit > Best->Merit))
+    const bool Yields = !Sure && Syntax.Separator == ' ' && Best &&
+                        Best->Merit.SeveralColumns && Best->Merit.HeaderFits;
+    if ((Sure || isPlausible(Next, Records, CalledCsv)) && !Yields &&
+        (!Best || Next.Merit > Best->Merit))
       Best = Next;
     if (Sure && !Next.Layout.Preamble)
       break;

@@ -24,6 +24,10 @@ struct CsvLayout {
 CsvLayout detectLayout(const std::filesystem::path &Path,
                        std::span<const std::string> Expected);
 
+/// Finds the separator that gives a file with no header this many columns, or
+/// throws an Error. `HeaderLine` is the last line above its rows.
+CsvLayout detectHeaderless(const std::filesystem::path &Path, size_t Columns);
+
 } // namespace gnnc::data
 
 #endif

@@ -14,6 +14,7 @@ static bool isBlank(char C) { return C == ' ' || C == '\t'; }
 
 CsvParser::CsvParser(const std::filesystem::path &Path, CsvSyntax Chosen)
     : Name(Path), Syntax(std::move(Chosen)), Input(Path) {
+  Input.refuseOtherFormats();
   EndsCell['\n'] = EndsCell['\r'] = true;
   EndsCell['\t'] = Syntax.Separator == ' ';
   EndsCell[static_cast<unsigned char>(Syntax.Separator)] = true;
@@ -36,8 +37,12 @@ const char *CsvParser::skipPadding(const char *At) const {
 const char *CsvParser::scanPlain(const char *At) {
   const char *Start = At;
   unsigned Bits = 0;
-  for (; !EndsCell[static_cast<unsigned char>(*At)]; ++At)
-    Bits |= static_cast<unsigned char>(*At);
+  for (;; ++At) {
+    for (; !EndsCell[static_cast<unsigned char>(*At)]; ++At)
+      Bits |= static_cast<unsigned char>(*At);
+    if (!Syntax.Doubled || isLineEnd(*At) || At[1] == *At)
+      break;
+  }
   SeenBits |= Bits;
   const char *Stop = At;
   while (Stop != Start && isBlank(Stop[-1]))
@@ -48,11 +53,16 @@ const char *CsvParser::scanPlain(const char *At) {
   return At;
 }
 
+bool CsvParser::isEscape(const char *At) const {
+  return *At == '"' ||
+         (Syntax.Backslashes && *At == '\\' && (At[1] == '"' || At[1] == '\\'));
+}
+
 const char *CsvParser::scanQuoted(const char *At) {
   const char *End = &Buffer.back();
   const char *Start = ++At;
   Quoted.push_back(Cells.size());
-  for (; At < End && (*At != '"' || At[1] == '"'); At += *At == '"' ? 2 : 1) {
+  for (; At < End && (*At != '"' || At[1] == '"'); At += isEscape(At) ? 2 : 1) {
     SeenBits |= static_cast<unsigned char>(*At);
     InnerLines += *At == '\n' || (*At == '\r' && At[1] != '\n') ? 1 : 0;
   }
@@ -91,7 +101,7 @@ const char *CsvParser::scanRecord() {
                       place(), MaxColumns));
     if (isLineEnd(*At))
       break;
-    At = skipPadding(At + 1);
+    At = skipPadding(At + (Syntax.Doubled ? 2 : 1));
     if (Syntax.Separator == ' ' && isLineEnd(*At))
       break;
   }
@@ -134,11 +144,14 @@ void CsvParser::tidyCells() {
   Rewritten.clear();
   for (const size_t I : Quoted) {
     const std::string_view Text = Cells[I].text();
-    if (Text.find('"') == std::string_view::npos)
+    if (Text.find('"') == std::string_view::npos &&
+        (!Syntax.Backslashes || Text.find('\\') == std::string_view::npos))
       continue;
     std::string &Single = Rewritten.emplace_back();
-    for (size_t At = 0; At < Text.size(); At += Text[At] == '"' ? 2 : 1)
+    for (size_t At = 0; At < Text.size(); ++At) {
+      At += isEscape(Text.data() + At) ? 1 : 0;
       Single += Text[At];
+    }
     Cells[I] = Cell::of(Single);
   }
   for (size_t I = 0; SeenBits >= 0x80 && I < Cells.size(); ++I) {

@@ -15,6 +15,10 @@ struct CsvSyntax {
   bool Quotes = true;
   /// Lines that start with one of these are passed over.
   std::string CommentMarks;
+  /// The separator is written twice, as in "1::10". Once, it is text.
+  bool Doubled = false;
+  /// In quotes, a backslash also escapes a quote or itself, as Spark writes.
+  bool Backslashes = false;
 };
 
 /// Splits a text file into records, as RFC 4180 does but with any line end.
@@ -47,6 +51,8 @@ private:
   const char *scanPlain(const char *At);
   const char *skipPadding(const char *At) const;
 
+  /// Whether a character in quotes only protects the next.
+  bool isEscape(const char *At) const;
   void refill();
   void tidyCells();
 

@@ -21,12 +21,14 @@ template <typename T> T loadAs(const char *Bytes) {
 
 class NpyRows final : public RowSource {
 public:
-  NpyRows(const std::filesystem::path &Path, const std::string &Heading)
-      : File(Path), Header(parseNpyHeader(File.bytes(), Path)) {
-    Origin = Path;
+  NpyRows(NpyBytes Array, const std::string &Heading)
+      : File(std::move(Array)), Header(parseNpyHeader(File.Bytes, File.Name)) {
+    Origin = File.Name;
+    if (Header.Scalar && !File.MayBeScalar)
+      throw Error(Origin + ": it holds a single value, not one for each row");
     Headings = {Heading};
     Cells.resize(1);
-    Data = File.bytes().substr(Header.DataOffset);
+    Data = File.Bytes.substr(Header.DataOffset);
   }
 
   void viewWhole();
@@ -50,7 +52,7 @@ private:
     return Cell::of(Values.data(), Values.size());
   }
 
-  MappedFile File;
+  NpyBytes File;
   NpyHeader Header;
   std::string_view Data;
   size_t RowStride = 0;
@@ -157,10 +159,11 @@ Cell NpyRows::decodeIntegers(const char *Bytes) {
 
 Cell NpyRows::decodeText(const char *Bytes) {
   Text.assign(Bytes, Header.Kind == 'S' ? Header.ItemBytes : 0);
+  bool Valid = true;
   for (size_t I = 0; Header.Kind == 'U' && I < Header.ItemBytes; I += 4)
-    appendUtf8(Text, std::min(loadAs<char32_t>(Bytes + I), char32_t{0x110000}));
+    Valid &= appendUtf8(Text, loadAs<char32_t>(Bytes + I));
   Text.erase(Text.find_last_not_of('\0') + 1);
-  if (!isUtf8(Text))
+  if (!Valid || !isUtf8(Text))
     throw Error(fmt::format("{}: row {}: {} is not valid Unicode text", Origin,
                             Row, quote(Text)));
   return Cell::of(Text);
@@ -188,8 +191,8 @@ bool NpyRows::next() {
   BytesSinceEviction +=
       Header.ItemBytes *
       (Scattered.empty() ? Header.Width : std::min(Header.Width, MostColumns));
-  if (BytesSinceEviction > EvictionBytes) {
-    File.evict(File.bytes());
+  if (BytesSinceEviction > EvictionBytes && File.Mapped != nullptr) {
+    File.Mapped->evict(File.Bytes);
     BytesSinceEviction = 0;
   }
   const char *Bytes = rowBytes();
@@ -205,19 +208,32 @@ bool NpyRows::next() {
   return true;
 }
 
+NpyBytes mapNpy(const std::filesystem::path &Path) {
+  const auto File = std::make_shared<MappedFile>(Path);
+  return {Path, File->bytes(), File, File.get()};
+}
+
 } // namespace
 
-Rows openNpy(const std::filesystem::path &Path, const std::string &Heading) {
-  auto Column = std::make_unique<NpyRows>(Path, Heading);
+Rows openNpy(NpyBytes Array, const std::string &Heading) {
+  auto Column = std::make_unique<NpyRows>(std::move(Array), Heading);
   Column->viewWhole();
+  return Column;
+}
+
+Rows openNpy(const std::filesystem::path &Path, const std::string &Heading) {
+  return openNpy(mapNpy(Path), Heading);
+}
+
+Rows openNpyEnd(NpyBytes Array, const std::string &Heading, int64_t Row) {
+  auto Column = std::make_unique<NpyRows>(std::move(Array), Heading);
+  Column->viewRow(Row);
   return Column;
 }
 
 Rows openNpyEnd(const std::filesystem::path &Path, const std::string &Heading,
                 int64_t Row) {
-  auto Column = std::make_unique<NpyRows>(Path, Heading);
-  Column->viewRow(Row);
-  return Column;
+  return openNpyEnd(mapNpy(Path), Heading, Row);
 }
 
 } // namespace gnnc::data

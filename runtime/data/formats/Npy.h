@@ -5,7 +5,22 @@
 
 #include <filesystem>
 
+namespace gnnc {
+class MappedFile;
+} // namespace gnnc
+
 namespace gnnc::data {
+
+/// The contents of a .npy file, which `Owner` keeps in memory.
+struct NpyBytes {
+  std::string Name;
+  std::string_view Bytes;
+  std::shared_ptr<const void> Owner;
+  /// The file, if they are its mapping.
+  const MappedFile *Mapped = nullptr;
+  /// A single value is read as one row, and not refused.
+  bool MayBeScalar = false;
+};
 
 /// What the header of a .npy file says.
 struct NpyHeader {
@@ -15,7 +30,9 @@ struct NpyHeader {
   bool BigEndian = false, FortranOrder = false;
   /// For a datetime64: one of its units is `Multiplier / Divisor` microseconds.
   int64_t Multiplier = 1, Divisor = 1;
+  /// A single value has the shape (1), and is `Scalar`.
   std::vector<int64_t> Shape;
+  bool Scalar = false;
   /// The elements in a row.
   size_t Width = 1;
   size_t DataOffset = 0;
@@ -27,10 +44,12 @@ NpyHeader parseNpyHeader(std::string_view File, const std::string &Name);
 /// Opens an array as one column called `Heading`, with a cell for each index of
 /// its first axis. It holds a few rows in memory at a time.
 Rows openNpy(const std::filesystem::path &Path, const std::string &Heading);
+Rows openNpy(NpyBytes Array, const std::string &Heading);
 
 /// Opens row 0 or 1 of an array of shape (2, edges) as a column.
 Rows openNpyEnd(const std::filesystem::path &Path, const std::string &Heading,
                 int64_t Row);
+Rows openNpyEnd(NpyBytes Array, const std::string &Heading, int64_t Row);
 
 } // namespace gnnc::data
 

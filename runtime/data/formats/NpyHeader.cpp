@@ -114,8 +114,9 @@ private:
                          quote(Item), MaxRows));
       Value.remove_prefix(std::min(Comma + 1, Value.size()));
     }
-    if (Header.Shape.empty())
-      fail("it holds a single value, not one for each row");
+    Header.Scalar = Header.Shape.empty();
+    if (Header.Scalar)
+      Header.Shape = {1};
   }
 
   std::string_view Text;

@@ -1,5 +1,6 @@
 #include "runtime/data/formats/TextInput.h"
 
+#include "runtime/data/formats/FileKinds.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/support/Utf8.h"
 
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include <iconv.h>
 
@@ -79,18 +81,13 @@ bool TextInput::readRaw() {
   return Count > 0;
 }
 
+void TextInput::refuseOtherFormats() const {
+  if (const std::string Why = explainSignature(Raw); !Why.empty())
+    throw Error(Name + ": " + Why);
+}
+
 void TextInput::chooseEncoding() {
   using Sign = std::pair<std::string_view, std::string_view>;
-  static constexpr std::array<Sign, 5> Foreign{
-      {{"PK\x03\x04", "a zip archive or a spreadsheet workbook"},
-       {"\xd0\xcf\x11\xe0", "a spreadsheet workbook"},
-       {"PAR1\x15", "a Parquet file"},
-       {"\x93NUMPY", "a NumPy array"},
-       {"\x28\xb5\x2f\xfd", "packed with zstd"}}};
-  for (const auto &[Magic, What] : Foreign)
-    if (Raw.starts_with(Magic))
-      throw Error(fmt::format("{}: this file is {}; save it as text in UTF-8",
-                              Name, What));
   static constexpr std::array<Sign, 5> Marks{{{"\xef\xbb\xbf", "UTF-8"},
                                               {"\xff\xfe\0\0"sv, "UTF-32LE"},
                                               {"\0\0\xfe\xff"sv, "UTF-32BE"},
@@ -162,21 +159,36 @@ bool TextInput::read(std::string &Text) {
   return Text.size() > Before;
 }
 
+bool LineReader::next() {
+  size_t End = Buffer.find('\n', Position);
+  while (End == std::string::npos) {
+    Buffer.erase(0, std::exchange(Position, 0));
+    const size_t Searched = Buffer.size();
+    if (Searched > MaxLineBytes)
+      throw LimitError(
+          fmt::format("{}:{}: the line is longer than {}, which is the limit",
+                      Name, Number + 1, formatBytes(MaxLineBytes)));
+    if (!Input.read(Buffer) && Buffer.empty())
+      return false;
+    End = Buffer.size() == Searched ? Searched : Buffer.find('\n', Searched);
+  }
+  Line = std::string_view(Buffer).substr(Position, End - Position);
+  Line.remove_suffix(Line.ends_with('\r') ? 1 : 0);
+  Position = End + 1;
+  ++Number;
+  if (!isUtf8(Line))
+    Input.refuse(Number);
+  return true;
+}
+
+std::string LineReader::place() const {
+  return fmt::format("{}:{}", Name, Number);
+}
+
 std::vector<std::string> readLines(const std::filesystem::path &Path) {
-  TextInput Input(Path, /*MayBePipe=*/true);
-  std::string Text;
-  while (Input.read(Text)) {
-  }
   std::vector<std::string> Lines;
-  for (size_t Start = 0; Start < Text.size();) {
-    const size_t End = std::min(Text.find('\n', Start), Text.size());
-    std::string &Line = Lines.emplace_back(Text, Start, End - Start);
-    if (Line.ends_with('\r'))
-      Line.pop_back();
-    if (!isUtf8(Line))
-      Input.refuse(std::ssize(Lines));
-    Start = End + 1;
-  }
+  for (LineReader Input(Path, /*MayBePipe=*/true); Input.next();)
+    Lines.emplace_back(Input.text());
   return Lines;
 }
 

@@ -28,6 +28,13 @@ class TextInput {
 public:
   explicit TextInput(const std::filesystem::path &Path, bool MayBePipe = false);
 
+  /// Before any `read`: throws an Error if the file starts as those of some
+  /// format do that is not lines of text.
+  void refuseOtherFormats() const;
+
+  /// Whether a byte-order mark or `--encoding` has named the encoding.
+  bool hasNamedEncoding() const { return Marked || Converter; }
+
   /// Appends some more text to `Text`. False at the end.
   bool read(std::string &Text);
 
@@ -56,6 +63,32 @@ private:
   std::unique_ptr<void, Closer> Converter;
   /// In the text that has been converted.
   int64_t LineFeeds = 0, Returns = 0;
+};
+
+/// Reads a text file line by line, as UTF-8 with no line ends.
+class LineReader {
+public:
+  explicit LineReader(const std::filesystem::path &Path, bool MayBePipe = false)
+      : Name(Path), Input(Path, MayBePipe) {
+    Input.refuseOtherFormats();
+  }
+
+  /// Reads a line, which is valid until the next call. False at the end.
+  bool next();
+
+  std::string_view text() const { return Line; }
+  /// From 1.
+  int64_t number() const { return Number; }
+  /// The file and that number.
+  std::string place() const;
+
+private:
+  std::string Name;
+  TextInput Input;
+  std::string Buffer;
+  size_t Position = 0;
+  std::string_view Line;
+  int64_t Number = 0;
 };
 
 /// The lines of a text file or a pipe, in UTF-8.

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <cmath>
 #include <utility>
 
@@ -69,7 +68,7 @@ static std::optional<Number> parseWord(std::string_view Text) {
   if (equalsIgnoringCase(Text, "false"))
     return Number{0};
   for (const std::string_view Word :
-       {"", "na", "n/a", "#n/a", "<na>", "null", "nat"})
+       {"", "na", "n/a", "#n/a", "<na>", "null", "nat", "\\n"})
     if (equalsIgnoringCase(Text, Word))
       return Number{NotANumber};
   return std::nullopt;
@@ -150,86 +149,6 @@ bool parseList(std::string_view Text, bool DecimalCommas,
     AfterNumber = true;
   }
   return !InParentheses || Values.size() != 1 || !AfterNumber;
-}
-
-namespace {
-
-class TimeScanner {
-public:
-  explicit TimeScanner(std::string_view Text) : Rest(Text) {}
-
-  bool take(std::string_view AnyOf) {
-    if (Rest.empty() || AnyOf.find(Rest.front()) == Nowhere)
-      return false;
-    Rest.remove_prefix(1);
-    return true;
-  }
-
-  bool atDigit() const { return !Rest.empty() && isDigit(Rest.front()); }
-
-  int digits(int Count, int Largest) {
-    int Value = 0;
-    for (; Count > 0 && atDigit(); --Count) {
-      Value = (Value * 10) + (Rest.front() - '0');
-      Rest.remove_prefix(1);
-    }
-    Valid &= Count == 0 && Value <= Largest;
-    return Value;
-  }
-
-  std::chrono::microseconds timeOfDay() {
-    using namespace std::chrono;
-    microseconds Time = hours(digits(2, 24));
-    if (take(":") || atDigit())
-      Time += minutes(digits(2, 59));
-    if (!take(":") && !atDigit())
-      return Time;
-    Time += seconds(digits(2, 60));
-    if (take(".,"))
-      for (int Unit = 100000; atDigit(); Unit /= 10)
-        Time += microseconds(digits(1, 9) * Unit);
-    return Time;
-  }
-
-  std::chrono::microseconds offset() {
-    take(" ");
-    if (Rest == "UTC")
-      Rest = {};
-    if (take("Zz") || Rest.empty())
-      return {};
-    const bool Behind = take("-");
-    Valid &= Behind || take("+");
-    return Behind ? -timeOfDay() : timeOfDay();
-  }
-
-  bool succeeded() const { return Valid && Rest.empty(); }
-
-private:
-  std::string_view Rest;
-  bool Valid = true;
-};
-
-} // namespace
-
-std::optional<int64_t> parseInstant(std::string_view Text) {
-  using namespace std::chrono;
-  TimeScanner Scanner(trimmed(Text));
-  const year Year(Scanner.digits(4, 9999));
-  const bool Separated = Scanner.take("-/");
-  const month Month(static_cast<unsigned>(Scanner.digits(2, 12)));
-  Scanner.take("-/");
-  const year_month_day Date(Year, Month,
-                            day(static_cast<unsigned>(Scanner.digits(2, 31))));
-  microseconds Time{};
-  if (Scanner.take("Tt ")) {
-    Time = Scanner.timeOfDay();
-    Time -= Scanner.offset();
-  } else if (!Separated) {
-    return std::nullopt;
-  }
-  if (!Scanner.succeeded() || !Date.ok())
-    return std::nullopt;
-  return (sys_days(Date).time_since_epoch() + Time).count();
 }
 
 std::optional<std::string_view> cellText(const Cell &Value,

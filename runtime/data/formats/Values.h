@@ -61,6 +61,11 @@ bool parseList(std::string_view Text, bool DecimalCommas,
 /// An ISO 8601 date or time as microseconds since 1970. No offset means UTC.
 std::optional<int64_t> parseInstant(std::string_view Text);
 
+/// The same for a time in a `Format` of strptime, which is UTC unless it has
+/// %z. Seconds (%S, %T, or a lone %s) may have a fraction, which %f also takes.
+std::optional<int64_t> parseInstant(std::string_view Text,
+                                    std::string_view Format);
+
 /// A cell as an id or a name: a number is written out in `Scratch`, and NaN is
 /// empty. Nothing for a cell of several numbers.
 std::optional<std::string_view> cellText(const Cell &Value,
