@@ -72,9 +72,13 @@ Term applyWhere(Context &Ctx, Arguments Given) {
                         categoryNumber(Ctx, Given[2])});
   if (!Number)
     return {};
+  const bool AreQuantities =
+      llvm::all_of(Given.drop_front(),
+                   [](const Term &T) { return T.isFloats() || T.number(); });
   return {Category{.Size = std::max(*Left, *Right),
                    .Number = Number.rows(),
-                   .Flipped = Number.domain().Flipped}};
+                   .Flipped = Number.domain().Flipped,
+                   .IsQuantity = AreQuantities}};
 }
 
 Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,

@@ -147,7 +147,7 @@ Term concat(Context &Ctx, Arguments Given) {
   llvm::append_range(Parts, Given.drop_front(2));
   if (const auto *L = Given[0].as<List>();
       L && Parts.size() == 1 && Ctx.spend(L->Elements) &&
-      llvm::any_of(*L->Items, std::mem_fn(&Term::is<Tensor>)))
+      llvm::any_of(*L->Items, std::mem_fn(&Term::isFloats)))
     Parts = *L->Items;
   auto Inputs = align(Ctx, Parts);
   if (!Inputs)

@@ -337,6 +337,7 @@ class Differences(TimeTest):
             ("Linear(n.a, 2)", "`age(t)`"),
             ("n.a - e.at", "cannot combine a value on `n` with a value on `e`"),
             ("age(n.a - n.b)", "expected a time, found a value of shape [1]"),
+            ("standardize(age(n.a))", "expected a float field"),
         ):
             source.write_text(f"{GAPS.split('model')[0]} model {{ output z = {formula} }}")
             with self.subTest(formula):
@@ -346,7 +347,8 @@ class Differences(TimeTest):
 CALENDAR = """
 data { nodes n { at: time }, edges e: n -> n }
 model {
-  output parts = concat(year(n.at), month(n.at), day(n.at), weekday(n.at), hour(n.at))
+  output parts = concat(year(n.at), concat([month(n.at), day(n.at)]), weekday(n.at), hour(n.at))
+  output noon = where(missing(n.at), 12, hour(n.at)) / 4
   over e { output picked = linspace(0, 60, 7)[weekday(n.at[src])] + hour(n.at)[dst] / 32 }
   output learned = Embedding(month(n.at), 1) + Linear(day(n.at), 1)
   loss learned
@@ -373,6 +375,7 @@ class Calendar(TimeTest):
             trainer = support.compile_program(CALENDAR)
             outputs = self.outputs(trainer, data, weights=weights, device=device)
             self.assertEqual(outputs["parts"], parts)
+            self.assertEqual(outputs["noon"], [[t.hour / 4] for t in utc] + [[3]])
             picked = [[10 * parts[u][3] + parts[v][4] / 32] for u, v in edges]
             self.assertEqual(outputs["picked"], picked)
             self.assertEqual(outputs["learned"], [[100 * row[1] + row[2]] for row in parts])
