@@ -2,6 +2,7 @@
 // its own so that the compiler does not load Arrow.
 
 #include "importer/Commands.h"
+#include "importer/LayoutFlags.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/InputFile.h"
 #include "runtime/support/Process.h"
@@ -47,18 +48,7 @@ static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
       ->type_name("NAME");
   Command.add_flag("--drop-dangling", Source.DropDangling,
                    "Leave out edges that name an unknown id, and count them");
-  Command.add_flag_callback(
-      "--header", [&] { Source.Reading.Header = true; },
-      "The first line of an edge list or of triples is a header");
-  Command
-      .add_flag_callback(
-          "--no-header", [&] { Source.Reading.Header = false; },
-          "That line is an edge")
-      ->excludes("--header");
-  Command
-      .add_option("--split", Source.Reading.Split,
-                  "Which OGB split or GraphBolt task to take, or none")
-      ->type_name("NAME");
+  addLayoutFlags(Command, Source.Reading);
   Command
       .add_option(
           "--memory-limit,--memory", Source.Memory,
@@ -155,6 +145,8 @@ static int run(int Argc, char **Argv) {
   if (Source.Memory != 0 && Source.Memory < LeastMemory)
     throw UsageError("--memory-limit must be at least " +
                      formatBytes(LeastMemory));
+  announceEdits(Source.Changes, /*HasModel=*/!Options.Model.empty(),
+                Source.Reading);
   std::string Result;
   if (!Import.parsed())
     Result = runInit(Source, First);

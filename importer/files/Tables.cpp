@@ -62,7 +62,8 @@ bool isLoneTable(const fs::path &Path) {
          });
 }
 
-void readLoneTable(const fs::path &Path, const LayoutOptions &, Layout &Out) {
+void readLoneTable(const fs::path &Path, const LayoutOptions &Options,
+                   Layout &Out) {
   data::DataSource Source =
       data::openEntries(Path, {&Path, 1}, importReaders());
   if (Source.Tables.size() > 1) {
@@ -70,22 +71,11 @@ void readLoneTable(const fs::path &Path, const LayoutOptions &, Layout &Out) {
     Out.Source = std::move(Source);
     return;
   }
-  Out.Format = "edge-list";
-  Out.AssumesOneSet = true;
-  Out.add(nodeSet("node"));
-  Out.add(edgeSet("edge", "node", "node"));
-  Out.Source.Tables.push_back(
-      {"edge", [Open = Source.Tables.at(0).Open](data::Request Wanted) {
-         // An edge is not known by its position, whatever its ends are called.
-         const std::vector<std::string> Own = Open(Wanted)->Headings;
-         Wanted.Keys.push_back(Own.back());
-         data::Rows Table = Open(Wanted);
-         if (const auto Ends = findEnds(Own)) {
-           Table->Headings[Ends->first] = "src";
-           Table->Headings[Ends->second] = "dst";
-         }
-         return Table;
-       }});
+  const auto Open = Source.Tables.at(0).Open;
+  data::Request Wanted{{"src", "dst"}};
+  // An edge is not known by its position, whatever its ends are called.
+  Wanted.Keys = {Open(Wanted)->Headings.back()};
+  readEdgeTable([=] { return Open(Wanted); }, Options, Out);
 }
 
 bool isForeignFile(const fs::path &Path) {

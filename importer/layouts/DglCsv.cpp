@@ -1,10 +1,9 @@
 // DGL's CSVDataset: meta.yaml and the tables that it lists.
 
-#include "importer/layouts/Adapters.h"
-#include "importer/layouts/Layout.h"
+#include "importer/layouts/Lines.h"
+#include "importer/layouts/Masks.h"
 #include "importer/layouts/Metadata.h"
 #include "runtime/data/formats/Csv.h"
-#include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -18,8 +17,12 @@ struct File {
   /// The heading in the file, and the one that it gets.
   std::vector<std::pair<std::string, std::string>> Ids;
   std::string GraphHeading;
+  /// Absent unless meta.yaml states it.
+  std::optional<Metadata> Separator;
 
   Rows open() const {
+    if (Separator)
+      return openSeparated(Path, Separator->text(), Separator->place());
     std::vector<std::string> Keys;
     for (const auto &Id : Ids)
       Keys.push_back(Id.first);
@@ -28,12 +31,14 @@ struct File {
   }
 };
 
-File describe(const Metadata &Entry,
+File describe(const Metadata &Meta, const Metadata &Entry,
               std::vector<std::pair<std::string, std::string>> Ids) {
   for (auto &Id : Ids)
     Id.first = Entry.text(Id.first + "_field", Id.first);
   return {Entry.path("file_name"), std::move(Ids),
-          Entry.text("graph_id_field", "graph_id")};
+          Entry.text("graph_id_field", "graph_id"),
+          Meta.has("separator") ? std::optional(Meta.child("separator"))
+                                : std::nullopt};
 }
 
 size_t requireColumn(const RowSource &Table, const std::string &Heading) {
@@ -57,46 +62,8 @@ bool hasSeveralGraphs(const File &Source) {
   return false;
 }
 
-using Mask = std::pair<size_t, data::Split>;
-
-Cell splitOf(const RowSource &In, std::span<const Mask> Masks) {
-  data::Split Result = data::Split::None;
-  for (const auto &[Column, Part] : Masks) {
-    const auto Flag = data::parseInteger(In.Cells[Column].text());
-    if (In.Cells[Column].empty() || Flag == 0)
-      continue;
-    if (Flag != 1 || Result != data::Split::None)
-      throw Error(describeHere(In, {0, Column,
-                                    Flag == 1 ? "puts the row in a second split"
-                                              : "is not true or false"}));
-    Result = Part;
-  }
-  return Cell::of(spell(Result));
-}
-
-/// Turns train_mask, val_mask and test_mask into the column `split`.
-Rows withSplit(Rows Table) {
-  std::vector<Mask> Masks;
-  for (const auto &[Heading, Part] :
-       {std::pair("train_mask", data::Split::Train),
-        {"val_mask", data::Split::Validation},
-        {"valid_mask", data::Split::Validation},
-        {"test_mask", data::Split::Test}})
-    if (const auto Column = findColumn(*Table, Heading))
-      Masks.emplace_back(*Column, Part);
-  if (Masks.empty() || findColumn(*Table, "split"))
-    return Table;
-  Table =
-      prependColumn(std::move(Table), "split", [Masks](const RowSource &In) {
-        return splitOf(In, Masks);
-      });
-  for (const Mask &Used : Masks)
-    Table->Headings[Used.first + 1].clear();
-  return Table;
-}
-
 /// With `Qualify`, ids are local to their graph, and become "GRAPH/ID".
-Rows openTable(const File &Source, bool Qualify) {
+Rows openTable(const File &Source, bool Qualify, bool UseMasks) {
   Rows Table = Source.open();
   std::vector<size_t> Ids;
   for (const auto &Id : Source.Ids)
@@ -108,19 +75,21 @@ Rows openTable(const File &Source, bool Qualify) {
     Headings[*Graph] = Qualify && Ids.size() == 1 ? "graph" : "";
   for (size_t I = 0; I < Ids.size(); ++I)
     Headings[Ids[I]] = Source.Ids[I].second;
-  return withSplit(mapRows(
-      std::move(Table), std::move(Headings),
-      [=, Texts = std::array<std::string, 2>()](const RowSource &In,
-                                                std::span<Cell> Out) mutable {
-        std::ranges::copy(In.Cells, Out.begin());
-        for (size_t I = 0; Qualify && I < Ids.size(); ++I) {
-          if (In.Cells[Ids[I]].empty())
-            continue;
-          Texts[I].assign(In.Cells[Graph.value_or(0)].text()).append("/");
-          Out[Ids[I]] = Cell::of(Texts[I].append(In.Cells[Ids[I]].text()));
-        }
-        return true;
-      }));
+  return withMasksAsSplit(
+      mapRows(
+          std::move(Table), std::move(Headings),
+          [=, Texts = std::array<std::string, 2>()](
+              const RowSource &In, std::span<Cell> Out) mutable {
+            std::ranges::copy(In.Cells, Out.begin());
+            for (size_t I = 0; Qualify && I < Ids.size(); ++I) {
+              if (In.Cells[Ids[I]].empty())
+                continue;
+              Texts[I].assign(In.Cells[Graph.value_or(0)].text()).append("/");
+              Out[Ids[I]] = Cell::of(Texts[I].append(In.Cells[Ids[I]].text()));
+            }
+            return true;
+          }),
+      UseMasks);
 }
 
 std::string typeName(const std::string &Type) {
@@ -147,21 +116,24 @@ bool isDglCsv(const fs::path &Path) {
          Metadata(Path / "meta.yaml").has("node_data");
 }
 
-void readDglCsv(const fs::path &Path, const LayoutOptions &, Layout &Out) {
+void readDglCsv(const fs::path &Path, const LayoutOptions &Options,
+                Layout &Out) {
   const Metadata Meta(Path / "meta.yaml");
   Out.CommasMakeLists = true;
+  const bool UseMasks = Options.Split != "none";
   const std::vector<Metadata> Nodes = Meta.list("node_data");
-  const auto NodeFile = [](const Metadata &Entry) {
-    return describe(Entry, {{"node_id", "id"}});
+  const auto NodeFile = [&](const Metadata &Entry) {
+    return describe(Meta, Entry, {{"node_id", "id"}});
   };
   const bool Many = std::ranges::any_of(Nodes, [&](const Metadata &Entry) {
     return hasSeveralGraphs(NodeFile(Entry));
   });
   if (Meta.has("graph_data")) {
     const File Graphs =
-        describe(Meta.child("graph_data"), {{"graph_id", "id"}});
+        describe(Meta, Meta.child("graph_data"), {{"graph_id", "id"}});
     if (Many)
-      Out.add(graphSet("graph"), [=] { return openTable(Graphs, false); });
+      Out.add(graphSet("graph"),
+              [=] { return openTable(Graphs, false, UseMasks); });
     else
       note(Graphs.Path.string() +
            " is left out, because there is only one graph");
@@ -170,16 +142,18 @@ void readDglCsv(const fs::path &Path, const LayoutOptions &, Layout &Out) {
   }
   for (const Metadata &Entry : Nodes)
     Out.add(nodeSet(typeName(Entry.text("ntype", "_V")), Many ? "graph" : ""),
-            [=, Source = NodeFile(Entry)] { return openTable(Source, Many); });
+            [=, Source = NodeFile(Entry)] {
+              return openTable(Source, Many, UseMasks);
+            });
 
   const std::vector<Metadata> Edges = Meta.list("edge_data");
   std::vector<plan::Table> Relations;
   std::ranges::transform(Edges, std::back_inserter(Relations), relationOf);
   for (size_t I = 0; I < Edges.size(); ++I)
     Out.add(nameRelation(Relations[I], Relations),
-            [=, Source = describe(Edges[I],
+            [=, Source = describe(Meta, Edges[I],
                                   {{"src_id", "src"}, {"dst_id", "dst"}})] {
-              return openTable(Source, Many);
+              return openTable(Source, Many, UseMasks);
             });
 }
 

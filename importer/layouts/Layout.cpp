@@ -14,21 +14,12 @@
 namespace gnnc::importer {
 namespace {
 
-/// Also for a folder of train.txt and its kin, with no other data.
-bool isEdgeListOrSplits(const fs::path &Path) {
-  const auto NamesSplit = [](const fs::path &File) {
-    return std::set<std::string>{"train", "valid", "val", "dev", "test"}
-        .contains(stemOf(File));
-  };
-  return isEdgeList(Path) ||
-         (findFile(Path / "train.txt") &&
-          std::ranges::all_of(listDataIn(Path), NamesSplit));
-}
-
 struct Reader {
   std::string_view Name;
   bool (*Detect)(const fs::path &);
   void (*Read)(const fs::path &, const LayoutOptions &, Layout &);
+  /// Whether it follows --undirected and --directed.
+  bool TakesDirections = false;
 };
 
 /// The more particular a layout's signs, the earlier it is tried. One with no
@@ -36,18 +27,24 @@ struct Reader {
 constexpr auto Readers = std::to_array<Reader>({
     {"dgl-csv", isDglCsv, readDglCsv},
     {"graphbolt", isGraphBolt, readGraphBolt},
-    {"ogb", isOgb, readOgb},
+    {"ogb", isOgb, readOgb, true},
     {"tu", isTu, readTu},
+    {"graphstorm", isGraphStorm, readGraphStorm},
+    {"konect", isKonect, readKonect, true},
+    {"movielens", isMovieLens, readMovieLens},
+    {"planetoid", isPlanetoid, readPlanetoid, true},
+    {"openke", isOpenKe, readOpenKe},
     {"graphml", isGraphMl, readGraphMl},
     {"n-triples", isNTriples, readNTriples},
     {"extxyz", isXyz, readXyz},
     {"npz", isNpzGraph, readNpzGraph},
     {"", isForeignFile, refuseForeignFile},
-    {"", isLoneTable, readLoneTable},
-    {"triples", isTriples, readTriples},
+    {"", isLoneTable, readLoneTable, true},
+    {"adjacency-list", isAdjacencyList, readAdjacencyList, true},
+    {"triples", isTriples, readTriples, true},
     {"tables", isTables, readTables},
     {"matrix-market", isMatrices, readMatrices},
-    {"edge-list", isEdgeListOrSplits, readEdgeList},
+    {"edge-list", isEdgeList, readEdgeList, true},
     {"", holdsAnyTable, readTables},
 });
 
@@ -110,6 +107,12 @@ Layout openLayout(const fs::path &Path, const LayoutOptions &Options) {
                             Path.string(), fmt::join(formatNames(), ", ")));
   Layout Result{std::string(Chosen->Name), {Path}};
   Chosen->Read(Path, Options, Result);
+  if (Options.Undirected &&
+      (!Chosen->TakesDirections || Result.Format == "tables"))
+    throw UsageError(fmt::format("--undirected and --directed do not apply to "
+                                 "the layout {}; a model can use "
+                                 "`undirected(EDGES)`",
+                                 quote(Result.Format)));
   return Result;
 }
 

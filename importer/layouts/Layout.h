@@ -7,6 +7,7 @@
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Source.h"
 
+#include <array>
 #include <filesystem>
 #include <set>
 
@@ -45,10 +46,16 @@ plan::Table nameRelation(plan::Table Set, std::span<const plan::Table> All);
 struct LayoutOptions {
   /// Empty to detect it.
   std::string Format;
-  /// Which of an OGB dataset's splits or GraphBolt's tasks to take, or "none".
+  /// Which of the data's splits or tasks to take, or "none".
   std::string Split;
   /// Whether the first line of an edge list or of triples is a header.
   std::optional<bool> Header;
+  /// Whether each edge gets its reverse, whatever the data says.
+  std::optional<bool> Undirected;
+  /// The columns that the user will rename to `src` and `dst`, or empty.
+  std::array<std::string, 2> Ends;
+  /// The user says which node sets the edges join.
+  bool SetsGiven = false;
 };
 
 std::vector<std::string> formatNames();
@@ -68,6 +75,24 @@ bool isOgb(const fs::path &Path);
 void readOgb(const fs::path &Path, const LayoutOptions &Options, Layout &Out);
 bool isTu(const fs::path &Path);
 void readTu(const fs::path &Path, const LayoutOptions &Options, Layout &Out);
+bool isGraphStorm(const fs::path &Path);
+void readGraphStorm(const fs::path &Path, const LayoutOptions &Options,
+                    Layout &Out);
+bool isKonect(const fs::path &Path);
+void readKonect(const fs::path &Path, const LayoutOptions &Options,
+                Layout &Out);
+bool isMovieLens(const fs::path &Path);
+void readMovieLens(const fs::path &Path, const LayoutOptions &Options,
+                   Layout &Out);
+bool isPlanetoid(const fs::path &Path);
+void readPlanetoid(const fs::path &Path, const LayoutOptions &Options,
+                   Layout &Out);
+bool isOpenKe(const fs::path &Path);
+void readOpenKe(const fs::path &Path, const LayoutOptions &Options,
+                Layout &Out);
+bool isAdjacencyList(const fs::path &Path);
+void readAdjacencyList(const fs::path &Path, const LayoutOptions &Options,
+                       Layout &Out);
 bool isTriples(const fs::path &Path);
 void readTriples(const fs::path &Path, const LayoutOptions &Options,
                  Layout &Out);
@@ -77,6 +102,10 @@ void readMatrices(const fs::path &Path, const LayoutOptions &Options,
 bool isEdgeList(const fs::path &Path);
 void readEdgeList(const fs::path &Path, const LayoutOptions &Options,
                   Layout &Out);
+
+/// Takes a table with headings, in any format, as an edge list.
+void readEdgeTable(std::function<data::Rows()> Open,
+                   const LayoutOptions &Options, Layout &Out);
 
 /// The source and destination columns, if the headings leave no doubt.
 std::optional<std::pair<size_t, size_t>>

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 namespace gnnc::importer {
 
 static YAML::Node parse(const fs::path &Path) {
-  constexpr size_t MostBytes = size_t{1} << 20U;
+  constexpr size_t MostBytes = Metadata::MostBytes;
   const MappedFile Text(Path);
   if (Text.bytes().size() > MostBytes)
     throw data::LimitError(fmt::format("{}: it is over {}, which is the limit",
@@ -19,8 +19,9 @@ static YAML::Node parse(const fs::path &Path) {
   try {
     return YAML::Load(std::string(Text.bytes()));
   } catch (const YAML::Exception &Failure) {
-    throw Error(fmt::format("{}:{}: this is not valid YAML: {}", Path.string(),
-                            Failure.mark.line + 1, Failure.msg));
+    throw Error(fmt::format(
+        "{}:{}: this is not valid {}: {}", Path.string(), Failure.mark.line + 1,
+        Path.extension() == ".json" ? "JSON" : "YAML", Failure.msg));
   }
 }
 
@@ -71,8 +72,17 @@ std::string Metadata::text(const std::string &Key,
   return has(Key) ? child(Key).text() : Default;
 }
 
+std::vector<std::string> Metadata::texts(const std::string &Key) const {
+  if (has(Key) && child(Key).Value->IsScalar())
+    return {child(Key).text()};
+  std::vector<std::string> Texts;
+  for (const Metadata &Item : list(Key))
+    Texts.push_back(Item.text());
+  return Texts;
+}
+
 fs::path Metadata::path(const std::string &Key) const {
-  return File.parent_path() / child(Key).text();
+  return folder() / child(Key).text();
 }
 
 } // namespace gnnc::importer

@@ -12,10 +12,12 @@ class Node;
 
 namespace gnnc::importer {
 
-/// A part of a YAML file. Asking it for what it is not throws an Error that
-/// names the line.
+/// A part of a YAML or JSON file. Asking it for what it is not throws an Error
+/// that names the line.
 class Metadata {
 public:
+  static constexpr size_t MostBytes = size_t{1} << 20U;
+
   explicit Metadata(const std::filesystem::path &Path);
 
   bool has(const std::string &Key) const;
@@ -24,6 +26,9 @@ public:
   std::vector<Metadata> list(const std::string &Key) const;
   std::string text() const;
   std::string text(const std::string &Key, const std::string &Default) const;
+  /// A list of values or a single one. Empty if there is no such key.
+  std::vector<std::string> texts(const std::string &Key) const;
+  std::filesystem::path folder() const { return File.parent_path(); }
   /// The path that `Key` gives, from the file's folder.
   std::filesystem::path path(const std::string &Key) const;
 

@@ -1,14 +1,15 @@
 // The Open Graph Benchmark's raw CSV files. A homogeneous dataset is read as a
 // heterogeneous one with one type of each.
 
-#include "importer/layouts/Adapters.h"
-#include "importer/layouts/Layout.h"
+#include "importer/layouts/EdgeRows.h"
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Folder.h"
 
 #include <fmt/format.h>
+
+#include <regex>
 
 namespace gnnc::importer {
 namespace {
@@ -70,6 +71,10 @@ bool holdsCategories(const fs::path &Path) {
   return Values->Cells.size() <= MostColumns;
 }
 
+bool isRelationFolder(const fs::path &Folder) {
+  return Folder.parent_path().filename() == "relations";
+}
+
 /// Adds `Kind`-feat, `Kind`-label and extras such as node_year from `Folder`.
 void addValues(std::vector<Rows> &Parts, const fs::path &Folder,
                const std::string &Kind) {
@@ -84,6 +89,13 @@ void addValues(std::vector<Rows> &Parts, const fs::path &Folder,
                                            holdsCategories(File) ? "" : "_"));
     else if (Stem == Kind + "-label")
       Parts.push_back(withNumberedHeadings(openValues(File), "y", "_"));
+    else if (Stem == "species" && Kind == "node")
+      Parts.push_back(withHeadings(openValues(File), {Stem}));
+    else if (Stem == Kind + "_reltype" && isRelationFolder(Folder))
+      noteOnce("each relation's edge_reltype.csv is left out, since it only "
+               "numbers that relation");
+    else if (Stem == Kind + "_reltype")
+      Parts.push_back(withHeadings(openValues(File), {"rel"}));
     else if (Stem.starts_with(Kind + "_"))
       Parts.push_back(withNumberedHeadings(openValues(File),
                                            Stem.substr(Kind.size() + 1), "_"));
@@ -131,11 +143,43 @@ fs::path rawFolder(const fs::path &Path) {
   return isFolder(Path / "raw") ? Path / "raw" : Path;
 }
 
+// OGB's loader gives each edge its reverse where the package's own table of
+// datasets says so. That table is no part of a download.
+
+/// By the name of a published dataset's folder, from the loader or the archive.
+std::optional<bool> isUndirectedByName(const fs::path &Root) {
+  static const std::regex Undirected(
+      "(ogbg_mol.*|(ogb[nlg]_)?(products|proteins|collab|ddi|ppa|ppassoc)|"
+      "ogbg_ppi_medium)(_pyg|_dgl)?"),
+      Directed("(ogb[nlg]_)?(arxiv|citation(2|_v2)|wikikg(2|_v2)|code2)"
+               "(_pyg|_dgl)?");
+  const std::string Name = data::plainName(
+      fs::weakly_canonical(fs::absolute(Root)).filename().string());
+  if (std::regex_match(Name, Undirected))
+    return true;
+  return std::regex_match(Name, Directed) ? std::optional(false) : std::nullopt;
+}
+
+/// By a file or a split that the published datasets have only one way.
+std::optional<bool> isUndirectedByContents(const fs::path &Root) {
+  for (const auto &[Sign, Undirected] : {std::pair("mapping/mol.csv", true),
+                                         {"split/scaffold", true},
+                                         {"split/sales_ranking", true},
+                                         {"split/species", true},
+                                         {"split/throughput", true},
+                                         {"split/project", false},
+                                         {"raw/edge_reltype.csv", false}})
+    if (findFile(Root / Sign))
+      return Undirected;
+  return std::nullopt;
+}
+
 class OgbReader {
 public:
   OgbReader(const fs::path &Path, const LayoutOptions &Options, Layout &Out)
-      : Raw(rawFolder(Path)), Out(Out) {
-    findSplit(Raw == Path ? Path / "../split" : Path / "split", Options.Split);
+      : Raw(rawFolder(Path)), Root(Raw == Path ? Path / ".." : Path),
+        Undirected(Options.Undirected), Out(Out) {
+    findSplit(Root / "split", Options.Split);
   }
 
   void read() {
@@ -222,8 +266,36 @@ private:
       throw Error(fmt::format("{}: num-edge-list.csv counts the edges of {} "
                               "graphs, but the nodes are of {}",
                               Folder.string(), Edges.graphs(), From.graphs()));
-    Out.add(std::move(Set),
-            [=] { return openOgbEdges(Folder, Edges, From, To); });
+    std::function<Rows()> Open = [=] {
+      return openOgbEdges(Folder, Edges, From, To);
+    };
+    // No published dataset with several types is made undirected.
+    if (isRelationFolder(Folder)
+            ? Undirected == true && Set.Source == Set.Destination
+            : needsReverses(Open))
+      Open = [Open] { return withReverses(Open(), /*RepeatLoops=*/true); };
+    Out.add(std::move(Set), std::move(Open));
+  }
+
+  bool needsReverses(const std::function<Rows()> &Open) const {
+    if (Undirected)
+      return *Undirected;
+    std::optional<bool> Known = isUndirectedByName(Root);
+    if (!Known) {
+      Known = isUndirectedByContents(Root);
+      if (Known != false && listsBothDirections(*Open()))
+        return false;
+    }
+    if (!Known)
+      throw Error(Root.string() +
+                  ": OGB's loader gives each edge of some datasets its reverse "
+                  "(add_inverse_edge), and neither this folder's name nor its "
+                  "files say whether this is one; pass --undirected or "
+                  "--directed");
+    if (*Known)
+      note(Root.string() + ": each edge gets its reverse, as in OGB's loader; "
+                           "--directed keeps them as they are listed");
+    return *Known;
   }
 
   void readHeterogeneous() {
@@ -254,7 +326,8 @@ private:
                                Set.Destination));
   }
 
-  fs::path Raw, SplitFolder;
+  fs::path Raw, Root, SplitFolder;
+  std::optional<bool> Undirected;
   Layout &Out;
   std::map<std::string, Ranges> Nodes;
 };

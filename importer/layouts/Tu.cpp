@@ -60,8 +60,9 @@ void readTu(const fs::path &Path, const LayoutOptions &, Layout &Out) {
   const bool Classes = findFile(Prefix + "graph_labels.txt").has_value();
   if (Classes || findFile(Prefix + "graph_attributes.txt"))
     Out.add(graphSet("graph"), [=] {
+      // A graph's attributes are a target too, and never an input.
       return withIdsFromOne(
-          withValues({}, Prefix + "graph", "y", Classes ? "x" : "y"));
+          withValues({}, Prefix + "graph", "y", Classes ? "target" : "y"));
     });
   else
     Out.add(graphSet("graph"));

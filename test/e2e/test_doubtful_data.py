@@ -274,16 +274,17 @@ class EndsTest(ImportCase):
 class SplitTest(ImportCase):
     def test_an_ogb_split_is_never_replaced(self):
         raw = {name: text for name, text in OGB.items() if name.startswith("raw")}
-        data = self.write(raw | {"split/a/train.pt": "PK"})
+        data = self.write(raw | {"split/a/train.pt": "PK"}, "ogbg_code2")
         self.assertRegex(self.refuse(data), "split/a: .* train.csv, .* --split none")
         self.assertNotIn("split", self.convert(data, "--split", "none")["graphs graph"])
         self.assertEqual(
-            self.convert(self.write(OGB))["graphs graph"]["split"],
+            self.convert(self.write(OGB, "ogbg_code2"))["graphs graph"]["split"],
             ["2 train, 1 val, 0 test, 0 in none"],
         )
         self.store.unlink()
         self.write(
-            {f"split/b/{name}.csv": lines(i) for i, name in enumerate(["train", "valid", "test"])}
+            {f"split/b/{name}.csv": lines(i) for i, name in enumerate(["train", "valid", "test"])},
+            "ogbg_code2",
         )
         self.assertIn("--split NAME; the splits are 'a', 'b'", self.refuse(data))
         self.assertEqual(

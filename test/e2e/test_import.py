@@ -117,7 +117,7 @@ class LayoutTest(ImportCase):
         self.assertIn("y: category(2, names)", support.gnnc("init", self.store).stdout)
 
     def test_ogb_edges_are_local_and_empty_labels_are_missing(self):
-        graphs = self.convert(self.write(OGB))["graphs graph"]
+        graphs = self.convert(self.write(OGB), "--directed")["graphs graph"]
         self.assertEqual(graphs["field"], ["y: float, some empty"])
         self.assertEqual(graphs["split"], ["2 train, 1 val, 0 test, 0 in none"])
         self.assertEqual(list(self.in_degrees().values()), [0, 1, 0, 0, 2, 0])
@@ -126,7 +126,7 @@ class LayoutTest(ImportCase):
         wrong = self.write(OGB | {"raw/edge.csv.gz": lines("0,2", "0,2", "1,2")})
         self.assertIn("edge.csv.gz:1: column 2: '2' is not a node of this", self.refuse(wrong))
         short = self.write(OGB | {"raw/node-feat.csv.gz": lines("3,1")})
-        self.assertIn("node-feat.csv.gz has 1 rows", self.refuse(short))
+        self.assertIn("node-feat.csv.gz has 1 rows", self.refuse(short, "--directed"))
 
     def test_heterogeneous_ogb(self):
         relation = "raw/relations/author___writes___paper/"
@@ -401,7 +401,7 @@ class InitTest(ImportCase):
     def test_public_samples(self):
         for name, counts in {
             "tu-mutag": [188, 3371, 7442],
-            "ogb-molesol": [1128, 14991, 15428],
+            "ogb-molesol": [1128, 14991, 30856],
             "triples-umls": [135, 6529],
             "matrix-market/karate.mtx": [34, 156],
             "matrix-market/west0067.mtx": [67, 294],
