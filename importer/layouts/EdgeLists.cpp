@@ -273,6 +273,13 @@ private:
     const std::string &From = Headings[Columns[0]], &To = Headings[Columns[1]];
     if (!Options.SetsGiven)
       Sets = findEndSets(From, To);
+    static const std::set<std::string> Keys{"id", "name", "node", "node_id"};
+    if (Sets && Keys.contains(data::plainName(From)))
+      throw Error(fmt::format(
+          "{}: this looks like a node table, with the key {}; put it in a "
+          "folder with its edges, or if it holds edges to {}, pass --ends "
+          "edge=SOURCE:DESTINATION",
+          Edges.Origin, quote(From), quote(To)));
     if (Sets && !areEndHeadings(From, To) && endsShareNames(Edges, Columns))
       throw Error(fmt::format(
           "{}: the headings {} and {} name two sets, but the same names are in "

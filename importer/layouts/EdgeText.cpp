@@ -1,6 +1,7 @@
 #include "importer/layouts/EdgeText.h"
 
 #include "importer/layouts/EndNames.h"
+#include "importer/layouts/NetworkX.h"
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/formats/CsvLayout.h"
 #include "runtime/data/formats/Values.h"
@@ -193,6 +194,9 @@ bool holdsTriples(const fs::path &Path, bool Expected) {
   const bool Numeric = std::ranges::all_of(Last, isNumber);
   if (Numeric && !(Expected && data::parseInteger(Last[2])))
     return false;
+  if (!Numeric && isNumber(Last[2]) && Top[0].size() == 3 &&
+      isValueHeading(Top[0][2]))
+    return false;
   // In a weighted edge list, the third column is the one with numbers.
   if (isNumber(Last[0]) != isNumber(Last[2]) &&
       (isNumber(Last[1]) == isNumber(Last[0])))
@@ -223,6 +227,8 @@ bool holdsTriples(const fs::path &Path, bool Expected) {
 EdgeFile examineEdgeFile(const fs::path &Path, const EdgeReading &How) {
   if (extensionOf(Path) == ".parquet")
     return {[=] { return openParquet(Path); }};
+  if (auto Open = How.Triples ? nullptr : findNetworkXOpener(Path))
+    return {std::move(Open)};
   std::error_code Ignored;
   if (How.Header != false && fs::file_size(Path, Ignored) > 0 &&
       namesItsEnds(Path))

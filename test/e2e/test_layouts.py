@@ -229,6 +229,7 @@ class HeadingTest(LayoutCase):
             ("to_account,from_account", "node -> node"),
             ("citing_paper_id,cited_paper_id", "node -> node"),
             ("winner,loser", "node -> node"),
+            ("nameOrig,nameDest", "node -> node"),
             ("V1,V2", "node -> node"),
         ):
             with self.subTest(header):
@@ -245,6 +246,14 @@ class HeadingTest(LayoutCase):
         for name in ("node", "user"):
             self.convert(self.file("e.txt", f"{name}1 {name}2", f"{name}3 {name}2"))
             self.assertEqual(self.in_degrees(), {f"{name}1": 0, f"{name}2": 2, f"{name}3": 0})
+
+    def test_a_column_of_values_makes_no_triples(self):
+        data = self.file("r.csv", "User-ID;ISBN;Book-Rating", "1;034X;0.5", "2;015X;5")
+        expected = ("edges edge: user -> isbn", 2, ["book_rating: float"])
+        self.assertEqual(self.edges(self.convert(data)), expected)
+
+    def test_a_key_and_a_field_are_no_edge(self):
+        self.assertIn("node table", self.refuse(self.file("n.csv", "node,age", "1,30", "2,41")))
 
     def test_smiles_are_named(self):
         for header in ("name,solubility,smiles", "name,logp,canonical_SMILES"):
@@ -286,6 +295,19 @@ class HeaderlessTest(LayoutCase):
         splits = self.write({"train.txt": lines("0 0 1 2", "1 0"), "test.txt": "1 2"}, "splits")
         report = self.convert(splits, "--format", "adjacency-list", "--ends", "edge=user:item")
         self.assertEqual(self.sizes(report), [2, 3, 5])
+
+    def test_networkx_attributes_are_fields(self):
+        rows = ["a b {'weight': 1.5, 'kind': 'x, y: z'}", "c b {'weight': np.float64(2.25)}"]
+        self.assertIn("g.txt:3: a line of NetworkX", self.refuse(self.file("g.txt", *rows, "a c")))
+        report = self.convert(self.file("g.txt", *rows))
+        fields = ["weight: float", "kind: category(1, names), some empty"]
+        self.assertEqual(self.edges(report), (ONE_SET, 2, fields))
+        program = lines(
+            "data {\nnodes node\nedges edge: node -> node { weight: float }\n}",
+            "model {\nover edge { reduce total = sum(edge.weight) }\noutput got = total\n}",
+        )
+        self.assertEqual(self.outputs(program, self.store), {"a": 0, "b": 3.75, "c": 0})
+        self.assertEqual(self.edges(self.convert(self.file("g.txt", "1 2 {}"))), (ONE_SET, 1, []))
 
     def test_openke(self):
         facts = ("2", "0 1 0", "2 1 1")
