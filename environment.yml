@@ -18,7 +18,6 @@ dependencies:
   - libutf8proc
   - libzip
   - nlohmann_json
-  - serd
   - utfcpp
   - xxhash
   - yaml-cpp

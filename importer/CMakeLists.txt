@@ -7,13 +7,11 @@ add_executable(gnnc-import ${sources})
 target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 nlohmann_json::nlohmann_json
                                           yaml-cpp)
 find_package(EXPAT REQUIRED)
-# Debian's CMake files for libzip ask for its tools too, and Serd has none.
+# Debian's CMake files for libzip ask for its tools too.
 find_path(GNNC_ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(GNNC_ZIP_LIBRARY zip REQUIRED)
-find_path(GNNC_SERD_INCLUDE_DIR serd/serd.h PATH_SUFFIXES serd-0 REQUIRED)
-find_library(GNNC_SERD_LIBRARY serd-0 REQUIRED)
-target_include_directories(gnnc-import SYSTEM PRIVATE ${GNNC_ZIP_INCLUDE_DIR} ${GNNC_SERD_INCLUDE_DIR})
-target_link_libraries(gnnc-import PRIVATE EXPAT::EXPAT ${GNNC_ZIP_LIBRARY} ${GNNC_SERD_LIBRARY})
+target_include_directories(gnnc-import SYSTEM PRIVATE ${GNNC_ZIP_INCLUDE_DIR})
+target_link_libraries(gnnc-import PRIVATE EXPAT::EXPAT ${GNNC_ZIP_LIBRARY})
 # The hot loops are the runtime's, so this code is built for a short build.
 target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
 
@@ -35,4 +33,15 @@ if(arrow AND parquet)
   target_link_libraries(gnnc-import PRIVATE ${parquet} ${arrow})
 else()
   message(STATUS "No Arrow in ${GNNC_ARROW_ROOT}: gnnc import will not read Parquet")
+endif()
+
+# conda-forge does not have Serd.
+find_path(GNNC_SERD_INCLUDE_DIR serd/serd.h PATH_SUFFIXES serd-0)
+find_library(GNNC_SERD_LIBRARY serd-0)
+if(GNNC_SERD_INCLUDE_DIR AND GNNC_SERD_LIBRARY)
+  set_property(SOURCE files/NTriples.cpp APPEND PROPERTY COMPILE_OPTIONS
+               -DGNNC_WITH_SERD -isystem${GNNC_SERD_INCLUDE_DIR})
+  target_link_libraries(gnnc-import PRIVATE ${GNNC_SERD_LIBRARY})
+else()
+  message(STATUS "No Serd: gnnc import will not read N-Triples")
 endif()

@@ -2,6 +2,14 @@
 // subject's row, and any other is an edge.
 
 #include "importer/files/Files.h"
+#include "runtime/support/Error.h"
+
+bool gnnc::importer::isNTriples(const fs::path &Path) {
+  return holdsOnly(Path, {".nt", ".ntriples"});
+}
+
+#ifdef GNNC_WITH_SERD
+
 #include "importer/files/HeldTable.h"
 #include "runtime/data/Names.h"
 #include "runtime/data/formats/TextInput.h"
@@ -162,10 +170,6 @@ private:
 
 } // namespace
 
-bool isNTriples(const fs::path &Path) {
-  return holdsOnly(Path, {".nt", ".ntriples"});
-}
-
 void readNTriples(const fs::path &Path, const LayoutOptions &Options,
                   Layout &Out) {
   noteIgnored(Path);
@@ -188,3 +192,14 @@ void readNTriples(const fs::path &Path, const LayoutOptions &Options,
 }
 
 } // namespace gnnc::importer
+
+#else
+
+void gnnc::importer::readNTriples(const fs::path &Path, const LayoutOptions &,
+                                  Layout &) {
+  throw Error(Path.string() +
+              ": this gnnc was built without Serd, so it cannot read "
+              "N-Triples; install libserd-dev and build it again");
+}
+
+#endif

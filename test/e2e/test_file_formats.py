@@ -158,6 +158,7 @@ class FolderTest(FormatCase):
             {"knows.dat": plain.replace(",", "::")},
             {"knows.jsonl": lines(*objects, "")},
             {"knows.ndjson.gz": "\r\n".join(objects)},
+            {"knows.jsonl": "\r".join(objects)},
             {"knows.json": lines(*objects)},
             {"knows/part-0.json": lines(*objects[:2]), "knows/part-1.json": objects[2]},
             {
@@ -185,6 +186,10 @@ class FolderTest(FormatCase):
         for top in ("#name,size", "# saved, today\nname,size", "#saved,today\nname,size"):
             tables = self.read(self.save({"t.csv": lines(top, "a,1.5", "b,2.5")}))
             self.assertEqual(tables["t"]["size"], [1.5, 2.5], top)
+
+    def test_no_part_is_passed_over(self):
+        data = self.save({"t/part-0.csv": USERS, "t/part-1.parquet": "", "t/part-0.csv.bak": ""})
+        self.assertIn("part-1.parquet are parts of one table", self.refuse(data))
 
     def test_sparks_backslashes(self):
         text = lines("id,word", r'a,"say \"hi\", \\o/"', r"b,c:\d")
@@ -239,6 +244,12 @@ class JsonLinesTest(FormatCase):
     def test_a_list_of_texts_is_joined(self):
         data = self.save({"t.jsonl": lines('{"id": 1, "tags": ["a", null, "b"]}')})
         self.assertEqual(self.read(data, "--names", "t.tags")["t"]["tags"], ["a|b"])
+
+    def test_line_ends_may_straddle_the_read_buffer(self):
+        for padding in range(3):
+            first = b'{"id": 1}'.ljust(2**16 - 2 + padding)
+            data = self.save({"t.jsonl": first + b'\r\n{"id": 2}\r\n?'})
+            self.assertIn("t.jsonl:3: ", self.refuse(data))
 
     def test_a_lone_file_is_an_edge_list(self):
         text = lines(*(json.dumps({"target": dst, "source": src}) for src, dst in KNOWS))

@@ -184,7 +184,7 @@ class InputsStay(InFolder):
             ("the run's file", "report run -o run/metrics.jsonl"),
             ("the run's file", "report run -o run/best.safetensors"),
             ("would change what is read", "import t -o t/n.tsv"),
-            ("would change what is read", "import t -o t/empty.txt"),
+            ("would overwrite the table", "import t -o t/empty.txt"),
         ):
             self.refuses(message, command, support.GNNC)
         words = ("run", "m.gnn", "--data", "t", "--trace", "part.gnn")

@@ -170,10 +170,11 @@ bool isPaperwork(const FileName &Name) {
       Name.Extension != ".json")
     return false;
   return Plain.find("readme") != std::string::npos ||
-         isListed(Name.Stem, "AUTHORS NOTES INSTALL ") ||
+         isListed(Name.Stem, "AUTHORS CITATION INSTALL NOTES ") ||
          isListed(Plain,
                   "read_me license licence copying copyright notice changelog "
-                  "citation requirements cmakelists md5sum md5sums sha256sums "
+                  "data_description requirements cmakelists md5sum md5sums "
+                  "sha256sums "
                   "checksums datapackage dataset_metadata ");
 }
 

@@ -160,21 +160,29 @@ bool TextInput::read(std::string &Text) {
 }
 
 bool LineReader::next() {
-  size_t End = Buffer.find('\n', Position);
-  while (End == std::string::npos) {
+  const auto FindEnd = [&](size_t From) {
+    const auto IsEnd = [](char C) { return C == '\n' || C == '\r'; };
+    const std::string_view Rest = std::string_view(Buffer).substr(From);
+    return From + static_cast<size_t>(std::ranges::find_if(Rest, IsEnd) -
+                                      Rest.begin());
+  };
+  size_t End = FindEnd(Position);
+  // The second half of a CRLF may be still to come.
+  for (bool More = true; More && End + 1 >= Buffer.size();) {
+    End -= Position;
     Buffer.erase(0, std::exchange(Position, 0));
-    const size_t Searched = Buffer.size();
-    if (Searched > MaxLineBytes)
+    if (End > MaxLineBytes)
       throw LimitError(
           fmt::format("{}:{}: the line is longer than {}, which is the limit",
                       Name, Number + 1, formatBytes(MaxLineBytes)));
-    if (!Input.read(Buffer) && Buffer.empty())
-      return false;
-    End = Buffer.size() == Searched ? Searched : Buffer.find('\n', Searched);
+    More = Input.read(Buffer);
+    End = FindEnd(End);
   }
+  if (Buffer.empty())
+    return false;
   Line = std::string_view(Buffer).substr(Position, End - Position);
-  Line.remove_suffix(Line.ends_with('\r') ? 1 : 0);
-  Position = End + 1;
+  Position = std::min(End + (Buffer.compare(End, 2, "\r\n") == 0 ? 2 : 1),
+                      Buffer.size());
   ++Number;
   if (!isUtf8(Line))
     Input.refuse(Number);

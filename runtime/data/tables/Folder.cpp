@@ -72,7 +72,8 @@ std::vector<File> splitSheets(const File &Book, const ImportReaders &Readers) {
     Sheets = Readers.ListSheets(Book.Path);
   } catch (const Error &Failure) {
     // It waits, so that the table can still be skipped.
-    Sheets = {{"", [Failure](const Request &) -> Rows { throw Failure; }}};
+    Sheets = {
+        {"", [Failure](const Request &) -> Rows { throw Error(Failure); }}};
   }
   std::vector<File> Files;
   for (const TableSource &Sheet : Sheets) {
@@ -300,7 +301,8 @@ std::vector<fs::path> listParts(const fs::path &Folder) {
     if (Nested || Name.starts_with('.') || Name.starts_with('_'))
       continue;
     const bool CalledPart = isCalledPart(Entry->path());
-    if (!CalledPart && classifyFile(Entry->path()).Kind == FileKind::NotData)
+    if (!(CalledPart && !Entry->path().has_extension()) &&
+        classifyFile(Entry->path()).Kind == FileKind::NotData)
       continue;
     Sure |= CalledPart || Entry.depth() > 0;
     Parts.push_back(Entry->path());
@@ -309,7 +311,9 @@ std::vector<fs::path> listParts(const fs::path &Folder) {
     return classifyFile(Part).Kind == FileKind::Parquet;
   };
   if (!Sure || std::ranges::any_of(Parts, IsParquet))
-    std::erase_if(Parts, std::not_fn(IsParquet));
+    std::erase_if(Parts, [&](const fs::path &Part) {
+      return !IsParquet(Part) && !isCalledPart(Part);
+    });
   // Comparing lengths first puts part-2 before part-10.
   std::ranges::sort(Parts, {}, [](const fs::path &Part) {
     const size_t Packing = Part.native().ends_with(".gz") ? 3 : 0;
