@@ -4,12 +4,15 @@
 #include "importer/Report.h"
 #include "importer/infer/Ends.h"
 #include "importer/infer/Infer.h"
+#include "importer/init/Goal.h"
 #include "importer/init/Printer.h"
 #include "runtime/data/DataFiles.h"
 #include "runtime/data/formats/TextInput.h"
 #include "runtime/data/store/StoreWriter.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
+#include "runtime/data/tables/Origins.h"
+#include "runtime/data/tables/Unused.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/MemoryBudget.h"
 
@@ -51,21 +54,44 @@ uint64_t peakMemory() {
 /// The user's data, read whole.
 struct Loaded {
   Layout Files;
+  /// The `data` block that was inferred, or the model's.
   plan::Model Schema;
+  /// The sets that have no table.
+  std::set<std::string> Implied;
   data::Dataset Data;
   DanglingCounts Dangling;
 };
 
 Loaded load(const SourceOptions &Source,
             const std::optional<plan::Model> &Model, Progress &Meter) {
-  if (Source.Encoding)
-    data::setTextEncoding(*Source.Encoding);
-  Loaded Result{openLayout(Source.Path, Source.Reading)};
-  applyEdits(Result.Files, Source.Changes);
-  if (Model)
-    adoptNames(Result.Files, *Model);
-  Result.Schema = Model ? schemaToImport(*Model, Result.Files.Source)
-                        : inferSchema(Result.Files, Meter);
+  const std::string Encoding =
+      Source.Encoding.value_or(Model ? Model->Encoding : "");
+  if (Source.Encoding || !Encoding.empty())
+    data::setTextEncoding(Encoding);
+  LayoutOptions Reading = Source.Reading;
+  // A model that names its files and their columns needs no layout's help.
+  if (Model && Reading.Format.empty() && isFolder(Source.Path) &&
+      std::ranges::any_of(Model->Tables, [&](const plan::Table &Set) {
+        return !Set.Origin.File.empty() &&
+               fs::exists(Source.Path / Set.Origin.File);
+      }))
+    Reading.Format = "tables";
+  Loaded Result{openLayout(Source.Path, Reading)};
+  Draft Given = makeDraft(Result.Files, Source.Changes);
+  data::DataSource Tables = Result.Files.Source;
+  if (Model) {
+    if (Result.Files.Format != "tables")
+      adoptNames(Given, *Model);
+    Tables = data::followOrigins(Tables, Given.Model);
+    Result.Schema = schemaToImport(*Model, Tables);
+  } else {
+    inferSchema(Result.Files, Given, Meter);
+    Result.Schema = Given.Model;
+    Result.Schema.Encoding = Encoding;
+  }
+  for (const plan::Table &Set : Result.Schema.Tables)
+    if (data::findOrigin(Tables, Result.Schema, Set) == nullptr)
+      Result.Implied.insert(Set.Name);
   const data::ReadHooks Hooks{
       [&](const std::string &Table, int64_t Rows) {
         Meter.show("reading", Table, Rows);
@@ -75,7 +101,11 @@ Loaded load(const SourceOptions &Source,
         const std::string Tally =
             fmt::format("{} of the edges of '{}' {} a dangling id", Count,
                         Table, Count == 1 ? "has" : "have");
-        if (!Source.DropDangling)
+        bool &Drops =
+            std::ranges::find(Result.Schema.Tables, Table, &plan::Table::Name)
+                ->Origin.DropsDangling;
+        Drops |= Source.DropDangling;
+        if (!Drops)
           throw Error(fmt::format(
               "{}; {}, and --drop-dangling leaves such edges out{}", First,
               Tally,
@@ -86,7 +116,7 @@ Loaded load(const SourceOptions &Source,
         Result.Dangling[Table] = Count;
       }};
   try {
-    Result.Data = data::readTables(Result.Files.Source, Result.Schema,
+    Result.Data = data::readTables(Tables, Result.Schema,
                                    {.FindDates = Model.has_value()}, Hooks);
   } catch (const Error &Failure) {
     if (Model || std::string_view(Failure.what()).find("the model declares") ==
@@ -98,7 +128,7 @@ Loaded load(const SourceOptions &Source,
   }
   Meter.clear();
   if (!Model)
-    checkInferredEnds(Result.Files, Result.Data);
+    checkInferredEnds(Given, Result.Data);
   return Result;
 }
 
@@ -147,16 +177,26 @@ fs::path chooseOutput(const fs::path &Asked, CommandFiles Files) {
 data::StoreOptions storeOptions(const Loaded &Input,
                                 const std::optional<plan::Model> &Model,
                                 data::FloatType Features) {
-  data::StoreOptions Options;
+  data::StoreOptions Options{.Implied = Input.Implied};
   for (const plan::Table &Set : (Model ? *Model : Input.Schema).Tables) {
-    if (Input.Files.Source.find(Set.Name) == nullptr)
-      Options.Implied.insert(Set.Name);
     // Labels keep their digits, and so do single numbers, which may be labels.
     for (const plan::Field &Field : Set.Fields)
       if (Model ? !Field.Label : !isLabelName(Field.Name) && Field.Shape[0] > 1)
         Options.Types[Set.Name + "." + Field.Name] = Features;
   }
   return Options;
+}
+
+/// As they were typed.
+std::vector<std::string> layoutFlags(const LayoutOptions &Reading) {
+  std::vector<std::string> Flags;
+  if (!Reading.Format.empty())
+    Flags = {"--format", Reading.Format};
+  if (!Reading.Split.empty())
+    Flags.insert(Flags.end(), {"--split", Reading.Split});
+  if (Reading.Header)
+    Flags.emplace_back(*Reading.Header ? "--header" : "--no-header");
+  return Flags;
 }
 
 } // namespace
@@ -214,23 +254,40 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
   checkedInputs(Source.Path);
   const MemoryBudget Budget = startBudget(Source, ScratchFolder::usual().Path);
   if (const auto Stored = data::findStore(Source.Path)) {
-    if (Source.Changes.changeTables() || !Source.Changes.Ends.empty() ||
-        !Source.Changes.Names.empty())
+    if (Source.Changes != Edits())
       throw UsageError("a store's tables cannot be changed; give those options "
                        "to `gnnc import`");
-    return printModel(data::Store(*Stored).contents(), Options, {Source.Path});
+    const data::Store Opened(*Stored);
+    plan::Model Shapes;
+    for (const data::StoredTable &Table : Opened.directory())
+      Shapes.Tables.push_back(Table.Shape);
+    return printModel(Opened.contents(), Shapes, Options, {Source.Path});
   }
   Progress Meter(Source.Quiet);
-  const Loaded Input = load(Source, std::nullopt, Meter);
-  const auto IsParquet = [](const fs::path &Entry) {
-    return extensionOf(Entry) == ".parquet" ||
-           (isFolder(Entry) && !data::listParquetParts(Entry).empty());
-  };
-  const bool NeedsImport =
-      Input.Files.Format != "tables" || !Input.Dangling.empty() ||
-      Source.Changes.changeTables() || Source.Encoding ||
-      std::ranges::any_of(data::listFolder(Source.Path), IsParquet);
-  return printModel(Input.Data, Options, {Source.Path, NeedsImport});
+  Loaded Input = load(Source, std::nullopt, Meter);
+  const data::DataSource &Tables = Input.Files.Source;
+  DataPlace Place{Source.Path,
+                  Input.Files.Format != "tables" || !isFolder(Source.Path),
+                  layoutFlags(Source.Reading)};
+  plan::Model Block = Input.Schema;
+  for (size_t I = 0; I < Block.Tables.size(); ++I) {
+    const plan::Table &Set = Input.Schema.Tables[I];
+    plan::TableOrigin &Origin = Block.Tables[I].Origin;
+    std::ranges::copy(data::findUnusedColumns(Tables, Input.Schema, Set),
+                      std::back_inserter(Origin.Skipped));
+    if (Origin.File.empty())
+      continue;
+    const fs::path &File = Tables.find(Origin.File)->File;
+    Place.NeedsImport |= !File.empty() && data::needsImport(File);
+    // A workbook holds several tables.
+    if (std::ranges::count(Tables.Tables, File, &data::TableSource::File) ==
+            1 &&
+        Input.Files.Format == "tables")
+      Origin.File = File.filename();
+    else if (data::namesMatch(Origin.File, Set.Name))
+      Origin.File.clear();
+  }
+  return printModel(Input.Data, Block, Options, Place);
 }
 
 } // namespace gnnc::importer

@@ -33,6 +33,15 @@ static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
           "Rename a table");
   AddList("--rename", Source.Changes.Renames, "[TABLE.]OLD=NEW",
           "Rename a column");
+  AddList("--columns", Source.Changes.Headers, "TABLE=NAME,...",
+          "Name the columns of a table that has no header");
+  AddList(
+      "--key", Source.Changes.Keys, "TABLE=COLUMN[,...]",
+      "The columns that identify a table's rows, or none for their numbers");
+  AddList("--missing", Source.Changes.Missing, "TEXT",
+          "A text that stands for an empty cell");
+  AddList("--date-format", Source.Changes.DateFormats, "[TABLE.COLUMN=]FORMAT",
+          "How dates are written, such as %d/%m/%Y");
   AddList("--skip", Source.Changes.Skips, "TABLE[.COLUMN]",
           "Leave out a table or a column");
   AddList("--foreign-key", Source.Changes.ForeignKeys,
@@ -107,9 +116,16 @@ static void addInit(CLI::App &App, SourceOptions &Source,
   CLI::App &Command =
       *App.add_subcommand("init", "Print a working model for some data");
   Command
-      .add_option("--label", Options.Label,
-                  "The field to predict (default: guess)")
+      .add_option(
+          "--label", Options.Label,
+          "The field to predict (default: the one that is named as labels are)")
       ->type_name("[TABLE.]FIELD");
+  Command
+      .add_option("--links", Options.Links,
+                  "Predict the edges of this table, or of the only one")
+      ->expected(0, 1)
+      ->type_name("[EDGES]")
+      ->excludes("--label");
   Command
       .add_option("--time", Options.Times,
                   "The field that says when a table's rows became known, or "

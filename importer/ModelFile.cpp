@@ -1,7 +1,7 @@
 #include "importer/ModelFile.h"
 
-#include "importer/infer/Edits.h"
 #include "runtime/abi/Plan.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
@@ -59,9 +59,7 @@ plan::Model readModel(const fs::path &Model,
   return plan::fromJson(*Schema).Declared;
 }
 
-void adoptNames(Layout &Data, const plan::Model &Model) {
-  if (Data.Format == "tables")
-    return;
+void adoptNames(Draft &Given, const plan::Model &Model) {
   const auto Unmatched = [](std::vector<plan::Table> Sets,
                             const std::vector<plan::Table> &Others, auto Kind) {
     std::erase_if(Sets, [&](const plan::Table &Set) {
@@ -72,13 +70,15 @@ void adoptNames(Layout &Data, const plan::Model &Model) {
   };
   for (const auto Kind : {plan::TableKind::Graphs, plan::TableKind::Nodes,
                           plan::TableKind::Edges}) {
-    const auto Own = Unmatched(Data.Sets, Model.Tables, Kind);
-    const auto Declared = Unmatched(Model.Tables, Data.Sets, Kind);
-    if (Own.size() != 1 || Declared.size() != 1)
+    const auto Own = Unmatched(Given.Model.Tables, Model.Tables, Kind);
+    const auto Declared = Unmatched(Model.Tables, Given.Model.Tables, Kind);
+    if (Own.size() != 1 || Declared.size() != 1 ||
+        !Declared[0].Origin.File.empty() ||
+        !Declared[0].Origin.ForeignKey.empty())
       continue;
     note(fmt::format("took the data's '{}' as the model's '{}'", Own[0].Name,
                      Declared[0].Name));
-    renameSet(Data, Own[0].Name, Declared[0].Name);
+    Given.rename(Own[0].Name, Declared[0].Name);
   }
 }
 
@@ -91,14 +91,24 @@ plan::Model schemaToImport(plan::Model Model, const data::DataSource &Source) {
       Field.Fill.reset();
       Field.Used = true;
     }
-    const data::TableSource *Table = Source.find(Set.Name);
+    const data::TableSource *Table = data::findOrigin(Source, Model, Set);
+    plan::Table Own = Set;
+    if (!Set.Origin.ForeignKey.empty())
+      Own.Origin.Header =
+          std::ranges::find(Model.Tables, Set.Source, &plan::Table::Name)
+              ->Origin.Header;
     const data::Rows Input =
-        Table == nullptr ? nullptr : Table->Open(data::requestFor(Set, {}));
+        Table == nullptr
+            ? nullptr
+            : data::followOrigin(*Table, Own).Open(data::requestFor(Set, {}));
+    if (Input)
+      Input->freezeHeadings();
     std::vector<plan::Field> Kept;
     for (size_t I = 0; I < Set.Fields.size(); ++I) {
       const std::string &Name = Set.Fields[I].Name;
-      if (!Optional[I] || (Input && (findColumn(*Input, Name) ||
-                                     findColumn(*Input, Name + "_0"))))
+      if (!Optional[I] || Set.Origin.Inherited.contains(Name) ||
+          (Input &&
+           (findColumn(*Input, Name) || findColumn(*Input, Name + "_0"))))
         Kept.push_back(Set.Fields[I]);
       else
         note(fmt::format("the data has no '{}.{}', so a command that needs it "

@@ -1,7 +1,7 @@
 #ifndef GNNC_IMPORTER_MODELFILE_H
 #define GNNC_IMPORTER_MODELFILE_H
 
-#include "importer/layouts/Layout.h"
+#include "importer/infer/Edits.h"
 
 namespace gnnc::importer {
 
@@ -12,7 +12,7 @@ plan::Model readModel(const fs::path &Model,
 
 /// Gives the sets that a layout has named the names that `Model` has for them,
 /// where there is only one choice.
-void adoptNames(Layout &Data, const plan::Model &Model);
+void adoptNames(Draft &Given, const plan::Model &Model);
 
 /// `Model` as an import reads it. Values that a fill replaces stay empty in the
 /// store, and labels and unused fields are read if the data has them.

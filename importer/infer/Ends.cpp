@@ -1,5 +1,6 @@
 #include "importer/infer/Ends.h"
 
+#include "importer/infer/Headings.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
 
@@ -72,29 +73,15 @@ void checkOneSet(const data::Table &Edges, const data::Table &Nodes,
 
 } // namespace
 
-bool isNamedEnd(std::string_view Edges, std::string_view Heading,
-                std::string_view Table) {
-  const std::string Own = data::plainName(Edges),
-                    Plain = data::plainName(Table);
-  const auto IsThere = [&](const std::string &Name) {
-    return Heading == "src" ? Own.starts_with(Name + "_")
-                            : Own.ends_with("_" + Name);
-  };
-  return IsThere(Plain) ||
-         (Plain.ends_with('s') && IsThere(Plain.substr(0, Plain.size() - 1)));
-}
-
-void checkInferredEnds(const Layout &Files, const data::Dataset &Data) {
+void checkInferredEnds(const Draft &Given, const data::Dataset &Data) {
   for (const data::Table &Edges : Data.Tables) {
-    const bool Stated =
-        !Files.AssumesOneSet &&
-        std::ranges::count(Files.Sets, Edges.Name, &plan::Table::Name) > 0;
+    const bool Stated = !Given.AssumesEnds && Given.Stated.contains(Edges.Name);
     if (Stated || Edges.Kind != plan::TableKind::Edges ||
         Edges.SourceTable != Edges.DestinationTable)
       continue;
-    const data::Table &Nodes =
-        Data.Tables[static_cast<size_t>(Edges.SourceTable)];
-    checkOneSet(Edges, Nodes, Files.Source.find(Nodes.Name) != nullptr);
+    const auto Nodes = static_cast<size_t>(Edges.SourceTable);
+    checkOneSet(Edges, Data.Tables[Nodes],
+                !Given.Model.Tables[Nodes].Origin.File.empty());
   }
 }
 

@@ -10,27 +10,35 @@ namespace gnnc::importer {
 /// Infers the fields of one table from its rows.
 class FieldFinder {
 public:
-  /// `Ignored` holds the plain headings that are not fields.
-  FieldFinder(const data::RowSource &Table,
-              const std::set<std::string> &Ignored, bool CommasMakeLists);
+  FieldFinder(const data::RowSource &Table, bool IsEdges, bool CommasMakeLists,
+              const std::string &DateFormat);
+
+  const std::vector<std::string> &headings() const { return Headings; }
 
   /// Marks the columns that `addRow` looks at.
   void select(std::vector<bool> &Wanted) const;
-  void addRow();
+  void addRow(const data::RowSource &Table);
 
-  /// Notes each column that it leaves out, and throws an Error for one that is
-  /// in doubt. `Named` holds the plain headings of those that hold names.
-  std::vector<plan::Field> finish(const std::string &Set,
-                                  const std::set<std::string> &Named) const;
+  /// Gives `Set` a field for each column but those that are `Taken`, and says
+  /// in its origin how they are spelled. `Known` has, by plain heading, those
+  /// whose kind is given. Notes each column that it leaves out, and throws an
+  /// Error for one that is in doubt.
+  void finish(plan::Table &Set, const std::set<std::string> &Taken,
+              const std::map<std::string, plan::Field> &Known);
 
 private:
+  std::string placeOf(size_t Column) const;
   std::string nameOf(size_t Column) const;
   void checkSettled(size_t Column, const plan::Field &Field,
                     const std::string &Set) const;
   size_t groupWidth(const std::string &Stem) const;
+  void addColumn(plan::Table &Set, size_t Column,
+                 const std::map<std::string, plan::Field> &Known) const;
 
-  const data::RowSource &Table;
-  ColumnSurvey::Commas Rule;
+  std::string Origin;
+  std::vector<std::string> Headings;
+  bool DecimalCommas;
+  ColumnSurvey::Rules How;
   std::vector<size_t> Columns;
   /// For each of the table's columns.
   std::vector<ColumnSurvey> Surveys;

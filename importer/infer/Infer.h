@@ -2,13 +2,14 @@
 #define GNNC_IMPORTER_INFER_INFER_H
 
 #include "importer/Progress.h"
-#include "importer/layouts/Layout.h"
+#include "importer/infer/Edits.h"
 
 namespace gnnc::importer {
 
-/// Reads every table once, and returns sets and fields that hold all of the
-/// data. Says what it guesses, and throws an Error where it cannot.
-plan::Model inferSchema(const Layout &Data, Progress &Meter);
+/// Reads every table once, and completes the draft with the keys, ends, foreign
+/// keys and fields that hold all of the data. Notes what it finds, and throws
+/// an Error where names and data leave a choice.
+void inferSchema(const Layout &Data, Draft &Given, Progress &Meter);
 
 } // namespace gnnc::importer
 

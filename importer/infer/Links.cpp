@@ -1,174 +1,150 @@
 #include "importer/infer/Links.h"
 
-#include "importer/infer/Ends.h"
+#include "importer/infer/Headings.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <numeric>
 
 namespace gnnc::importer {
+namespace {
 
-static constexpr std::array<std::pair<const char *, std::string plan::Table::*>,
-                            3>
-    Roles{{{"src", &plan::Table::Source},
-           {"dst", &plan::Table::Destination},
-           {"graph", &plan::Table::Graphs}}};
+struct Reference {
+  const TableIds &Table;
+  std::string Role;
+  const IdColumn &Ids;
+  /// The member of the table's set that names the other.
+  std::string &Target;
+};
 
-bool Links::startTable(const plan::Table &Set, const data::RowSource &Input,
-                       std::vector<bool> &Wanted) {
-  Current = Set.Name;
-  Rows = &RowCounts[Current];
-  Sampled.clear();
-  Sought.clear();
-  for (Reference &Column : References) {
-    const bool CouldBeTarget =
-        Set.Kind != plan::TableKind::Edges &&
-        (Column.Heading != "graph" || Set.Graphs.empty());
-    for (const uint64_t Hash : Column.Sample.hashes())
-      if (CouldBeTarget)
-        Sought.emplace(Hash, &Column);
-  }
-  IdColumn = Sought.empty() ? std::nullopt : findColumn(Input, "id");
-  if (IdColumn)
-    Wanted[*IdColumn] = true;
-  for (const auto &[Heading, Member] : Roles) {
-    const auto Column =
-        Set.*Member == Unknown ? findColumn(Input, Heading) : std::nullopt;
-    if (!Column)
-      continue;
-    References.push_back({Current, Heading});
-    Sampled.emplace_back(*Column, &References.back().Sample);
-    Wanted[*Column] = true;
-  }
-  return !Sought.empty() || !Sampled.empty();
-}
+using Candidates = std::vector<const TableIds *>;
 
-void Links::addRow(const data::RowSource &Input) {
-  for (const auto &[Column, Sample] : Sampled)
-    Sample->add(Input.Cells[Column]);
-  if (!Sought.empty()) {
-    const auto [First, Last] = Sought.equal_range(hashId(
-        IdColumn ? Input.Cells[*IdColumn] : data::Cell::of(Rows), Scratch));
-    for (auto Found = First; Found != Last; ++Found)
-      ++Found->second->Hits[Current];
-  }
-  ++*Rows;
+/// Keeps those that `Accepts`, if there are any.
+void prefer(Candidates &Tables,
+            const std::function<bool(const TableIds *)> &Accepts) {
+  if (std::ranges::any_of(Tables, Accepts))
+    std::erase_if(Tables, std::not_fn(Accepts));
 }
 
 /// The tables that hold the most of the sample, or all if it is empty.
-std::vector<std::string>
-Links::bestTables(const Reference &Column,
-                  std::span<const plan::Table> Sets) const {
-  size_t Most = Column.Sample.hashes().empty() ? 0 : 1;
-  for (const auto &Entry : Column.Hits)
-    Most = std::max(Most, Entry.second);
-  std::vector<std::string> Best;
-  for (const plan::Table &Set : Sets) {
-    const auto Found = Column.Hits.find(Set.Name);
-    if (Set.Kind != plan::TableKind::Edges &&
-        (Found == Column.Hits.end() ? 0 : Found->second) == Most)
-      Best.push_back(Set.Name);
-  }
-  // An edge rarely ends at a graph.
-  const auto IsGraphSet = [&](const std::string &Name) {
-    return std::ranges::count(Sets, Name, &plan::Table::Graphs) > 0;
+Candidates bestTables(const Reference &Column,
+                      const std::deque<TableIds> &Tables) {
+  const bool IsGraph = Column.Role == "graph";
+  Candidates Best;
+  for (const TableIds &Table : Tables)
+    if (!Table.isEdges() && (!IsGraph || Table.Set->Graphs.empty()))
+      Best.push_back(&Table);
+  if (const auto Space = Column.Table.IdSpaces.find(Column.Role);
+      Space != Column.Table.IdSpaces.end())
+    prefer(Best, [&](const TableIds *Table) {
+      return Table->IdSpaces.contains("id") &&
+             Table->IdSpaces.at("id") == Space->second;
+    });
+  const auto ShareIn = [&](const TableIds *Table) {
+    return Column.Ids.shareIn(Table->key());
   };
-  if (Column.Heading != "graph" && !std::ranges::all_of(Best, IsGraphSet))
-    std::erase_if(Best, IsGraphSet);
+  double Most = Column.Ids.Sample.empty() ? 0 : 1e-9;
+  for (const TableIds *Table : Best)
+    Most = std::max(Most, ShareIn(Table));
+  std::erase_if(Best, [&](const auto *Table) { return ShareIn(Table) < Most; });
+  // An edge rarely ends at a graph.
+  prefer(Best, [&](const TableIds *Table) {
+    return IsGraph || std::ranges::none_of(Tables, [&](const TableIds &Other) {
+             return Other.Set->Graphs == Table->Set->Name;
+           });
+  });
   return Best;
 }
 
-std::string Links::chooseTable(const Reference &Column,
-                               std::vector<std::string> Tables) const {
-  const auto IsNamed = [&](const std::string &Table) {
-    return isNamedEnd(Column.Table, Column.Heading, Table);
-  };
-  if (std::ranges::any_of(Tables, IsNamed))
-    std::erase_if(Tables, std::not_fn(IsNamed));
+std::string chooseTable(const Reference &Column, Candidates Tables) {
+  const std::string &Own = Column.Table.Set->Name;
+  prefer(Tables, [&](const TableIds *Table) {
+    return isNamedEnd(Own, Column.Role, Table->Set->Name) ||
+           namesTable(Column.Ids.Heading, Table->Set->Name);
+  });
   // To name every row of a table and no more is no chance, unless it is tiny.
-  const auto IsCovered = [&](const std::string &Table) {
+  prefer(Tables, [&](const TableIds *Table) {
     constexpr int64_t LeastRows = 8;
-    return RowCounts.at(Table) >= LeastRows &&
-           Column.Sample.numbers(RowCounts.at(Table));
-  };
-  if (std::ranges::any_of(Tables, IsCovered))
-    std::erase_if(Tables, std::not_fn(IsCovered));
+    return Table->Rows >= LeastRows && Column.Ids.numbers(Table->Rows);
+  });
   // With no rows, any ends will do: a store lets a model choose others.
-  if (Tables.size() == 1 || Column.Sample.hashes().empty())
-    return Tables.front();
+  if (Tables.size() == 1 || Column.Ids.Sample.empty())
+    return Tables.front()->Set->Name;
+  std::vector<std::string> Names;
+  for (const TableIds *Table : Tables)
+    Names.push_back(Table->Set->Name);
   throw Error(fmt::format(
-      "the ids in column '{}' of '{}' fit each of the tables {}; say which "
-      "with {}",
-      Column.Heading, Column.Table, data::listNames(Tables),
-      Column.Heading == "graph"
+      "the ids in column {} of '{}' fit each of the tables {}; say which with "
+      "{}",
+      quote(Column.Ids.Heading), Own, data::listNames(Names),
+      Column.Role == "graph"
           ? "--model, or leave the others out with --skip"
-          : fmt::format("--ends {}=SOURCE:DESTINATION", Column.Table)));
+          : fmt::format("--ends {}=SOURCE:DESTINATION", Own)));
 }
 
-static bool overlap(const IdSample &First, const IdSample &Second) {
-  return std::ranges::any_of(First.hashes(), [&](uint64_t Hash) {
-    return Second.hashes().contains(Hash);
+bool overlap(const IdColumn &First, const IdColumn &Second) {
+  return std::ranges::any_of(First.Sample, [&](uint64_t Hash) {
+    return Second.Sample.contains(Hash);
   });
 }
 
 /// Ends whose ids are in no table are one set if they share ids, or if they are
 /// the numbered ends of one edge table.
-void Links::nameImpliedSets(std::span<const plan::Table> Sets) {
-  std::vector<Reference *> Loose;
-  for (Reference &Column : References)
-    if (Column.Target == Unknown)
-      Loose.push_back(&Column);
+void nameImpliedSets(const std::vector<Reference> &Loose,
+                     const std::deque<TableIds> &Tables) {
   std::vector<size_t> Group(Loose.size());
   std::iota(Group.begin(), Group.end(), 0);
   for (size_t I = 0; I < Loose.size(); ++I) {
     for (size_t J = 0; J < I; ++J) {
-      const Reference &A = *Loose[I], &B = *Loose[J];
-      const bool Numbered =
-          A.Table == B.Table && A.Sample.isNumeric() && B.Sample.isNumeric();
-      if (Numbered || overlap(A.Sample, B.Sample))
+      const Reference &A = Loose[I], &B = Loose[J];
+      if ((&A.Table == &B.Table && A.Ids.Numeric && B.Ids.Numeric) ||
+          overlap(A.Ids, B.Ids))
         std::ranges::replace(Group, size_t{std::max(Group[I], Group[J])},
                              size_t{std::min(Group[I], Group[J])});
     }
   }
   const bool Single = std::ranges::count(Group, 0) == std::ssize(Group) &&
-                      std::ranges::count(Sets, "node", &plan::Table::Name) == 0;
+                      std::ranges::none_of(Tables, [](const TableIds &Table) {
+                        return Table.Set->Name == "node";
+                      });
   for (size_t I = 0; I < Loose.size(); ++I) {
-    const Reference &First = *Loose[Group[I]];
-    Loose[I]->Target = Single ? "node" : First.Table + "_" + First.Heading;
-    note(fmt::format("no table has the ids in column '{}' of '{}', so they are "
+    const Reference &First = Loose[Group[I]];
+    Loose[I].Target =
+        Single ? "node" : First.Table.Set->Name + "_" + First.Role;
+    note(fmt::format("no table has the ids in column {} of '{}', so they are "
                      "taken as the node set '{}'; --ends says otherwise",
-                     Loose[I]->Heading, Loose[I]->Table, Loose[I]->Target));
+                     quote(Loose[I].Ids.Heading), Loose[I].Table.Set->Name,
+                     Loose[I].Target));
   }
 }
 
-void Links::resolve(std::span<plan::Table> Sets) {
-  const auto Apply = [&](const Reference &Column) {
-    for (const auto &[Heading, Member] : Roles)
-      if (Column.Heading == Heading)
-        (*std::ranges::find(Sets, Column.Table, &plan::Table::Name)).*Member =
-            Column.Target;
+} // namespace
+
+void resolveLinks(std::deque<TableIds> &Tables) {
+  std::vector<Reference> Loose;
+  const auto Resolve = [&](const TableIds &Table, const std::string &Role,
+                           std::string &Target) {
+    if (Target != UnknownSet)
+      return;
+    const Reference Column{Table, Role, *Table.Roles.at(Role), Target};
+    if (const Candidates Best = bestTables(Column, Tables); !Best.empty())
+      Target = chooseTable(Column, Best);
+    else if (Role == "graph")
+      Target = "graph";
+    else
+      Loose.push_back(Column);
   };
   // Graph sets first, because knowing them helps with the edges.
-  for (const bool Graphs : {true, false}) {
-    for (Reference &Column : References) {
-      if ((Column.Heading == "graph") != Graphs)
-        continue;
-      std::vector<std::string> Best = bestTables(Column, Sets);
-      if (Graphs)
-        std::erase(Best, Column.Table);
-      if (!Best.empty())
-        Column.Target = chooseTable(Column, std::move(Best));
-      else
-        Column.Target = Graphs ? "graph" : Unknown;
-      Apply(Column);
-    }
+  for (const TableIds &Table : Tables)
+    Resolve(Table, "graph", Table.Set->Graphs);
+  for (const TableIds &Table : Tables) {
+    Resolve(Table, "src", Table.Set->Source);
+    Resolve(Table, "dst", Table.Set->Destination);
   }
-  nameImpliedSets(Sets);
-  std::ranges::for_each(References, Apply);
+  nameImpliedSets(Loose, Tables);
 }
 
 } // namespace gnnc::importer

@@ -6,36 +6,54 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace gnnc::importer {
 
-static constexpr size_t SampleSize = 4096;
 static constexpr size_t MostCategories = 1 << 16;
 
-uint64_t hashId(const data::Cell &Id, std::string &Scratch) {
-  return data::hashBytes(Id.isText() ? Id.text()
-                                     : cellText(Id, Scratch).value_or(""));
+/// The usual spellings other than ISO 8601.
+static const std::vector<std::string> &localDateFormats() {
+  static const std::vector<std::string> All = [] {
+    std::vector<std::string> Formats;
+    for (const std::string Day :
+         {"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y",
+          "%Y/%m/%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y"})
+      for (const char *Time :
+           {"", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"})
+        Formats.push_back(Day + Time);
+    return Formats;
+  }();
+  return All;
 }
 
-void IdSample::add(const data::Cell &Id) {
-  const uint64_t Hash = hashId(Id, Scratch);
-  if (Hash > Threshold || !Hashes.insert(Hash).second)
-    return;
-  Numeric &= !Id.isText() || data::parseInteger(Id.text());
-  if (Hashes.size() > SampleSize) {
-    Hashes.erase(std::prev(Hashes.end()));
-    Threshold = *Hashes.rbegin();
-  }
+/// A word that people put among numbers for a value that they lack.
+static bool isMarkerWord(std::string_view Text) {
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{"?", "-", "--", ".", "none",
+                                              "nil", "missing", "unknown",
+                                              "unlabeled", "unlabelled"},
+      [&](auto Word) { return data::equalsIgnoringCase(Text, Word); });
 }
 
-bool IdSample::numbers(int64_t Count) const {
-  if (Threshold == UINT64_MAX)
-    return std::ssize(Hashes) == Count;
-  // Three standard errors of the estimate.
-  const double Estimate = SampleSize * 0x1p64 / static_cast<double>(Threshold);
-  return std::abs((Estimate / static_cast<double>(Count)) - 1) <
-         3 / std::sqrt(SampleSize);
+void ColumnSurvey::keepDateFormats(std::string_view Text, const Rules &How) {
+  if (Texts == 1)
+    DateFormats = How.DateFormat.empty() ? localDateFormats()
+                                         : std::vector{How.DateFormat};
+  // `%Y` also takes a year of two digits.
+  constexpr int64_t Year1000 = -30'610'224'000'000'000;
+  std::erase_if(DateFormats, [&](const std::string &Format) {
+    return data::parseInstant(Text, Format).value_or(Year1000) <= Year1000;
+  });
+}
+
+std::vector<std::string> ColumnSurvey::markers() const {
+  if (Numbers + Dates + Lists == 0 && DateFormats.empty())
+    return {};
+  return Texts > 0 && DateFormats.empty()
+             ? std::vector<std::string>()
+             : std::vector(MarkerWords.begin(), MarkerWords.end());
 }
 
 void ColumnSurvey::addNumber(double Value) {
@@ -118,7 +136,9 @@ static bool isNearNumber(std::string_view Text) {
                       After != "+" && data::plainName(Before).empty());
 }
 
-void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
+void ColumnSurvey::addText(std::string_view Text, const Rules &How) {
+  const Commas Rule = How.Comma;
+  SawNull |= Text == NullMarker;
   const auto Value = data::parseNumber(Text);
   const bool HasComma =
       Value && Value->Decimal != data::Number::Mark::PointOrNone;
@@ -142,8 +162,16 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
     GroupedLists +=
         Rule != Commas::InLists && hasThousands(Text, /*MayBeList=*/true) ? 1
                                                                           : 0;
+  } else if (isMarkerWord(Text)) {
+    ++Marked;
+    MarkerWords.emplace(Text);
   } else {
     ++Texts;
+    Phrases += Text.find_first_of(" |") != std::string_view::npos ||
+                       static_cast<unsigned char>(Text[0]) >= 0x80
+                   ? 1
+                   : 0;
+    keepDateFormats(Text, How);
     if (isNearNumber(Text) && NearNumbers++ == 0)
       NearNumber = Text;
     if (Distinct.size() <= MostCategories)
@@ -151,11 +179,11 @@ void ColumnSurvey::addText(std::string_view Text, Commas Rule) {
   }
 }
 
-void ColumnSurvey::add(const data::Cell &Value, Commas Rule) {
+void ColumnSurvey::add(const data::Cell &Value, const Rules &How) {
   if (Value.empty())
     return;
   if (Value.isText())
-    addText(Value.text(), Rule);
+    addText(Value.text(), How);
   else if (Value.Kind == data::Cell::Type::Instant)
     ++Dates;
   else if (Value.Size > 1)
@@ -187,18 +215,19 @@ plan::Field ColumnSurvey::decideNumbers() const {
 
 /// The majority decides. Reading the table then names any cell that differs.
 std::optional<plan::Field> ColumnSurvey::decide(std::string &Why) const {
-  const int64_t Majority = std::max({Numbers, Dates, Lists, Texts});
+  const int64_t Majority = std::max(
+      {Numbers, Dates, Lists, Texts + (markers().empty() ? Marked : 0)});
   if (Majority == 0)
     Why = "it is empty";
   else if (Majority == Numbers)
     return decideNumbers();
-  else if (Majority == Dates)
+  else if (Majority == Dates || !DateFormats.empty())
     return fieldOf(plan::FieldKind::Time);
   else if (Majority == Lists && ListsOfWidth * 2 > Lists)
     return fieldOf(plan::FieldKind::Float, ListWidth);
   else if (Majority == Lists)
     Why = "its lists differ in length";
-  else if (Distinct.size() <= MostCategories)
+  else if (Distinct.size() <= MostCategories || Phrases * 2 > Texts)
     return fieldOf(plan::FieldKind::Category);
   else
     Why =

@@ -11,34 +11,21 @@
 
 namespace gnnc::importer {
 
-/// The ids of a column that have the least hashes. Columns that share many ids
-/// therefore share some of their samples.
-class IdSample {
-public:
-  void add(const data::Cell &Id);
-
-  const std::set<uint64_t> &hashes() const { return Hashes; }
-  /// Whether every id is a number, so that equal ids may be a coincidence.
-  bool isNumeric() const { return Numeric; }
-  /// Whether the column has this many different ids, as far as a sample tells.
-  bool numbers(int64_t Count) const;
-
-private:
-  std::set<uint64_t> Hashes;
-  uint64_t Threshold = UINT64_MAX;
-  bool Numeric = true;
-  std::string Scratch;
-};
-
-/// The hash that an IdSample has for an id.
-uint64_t hashId(const data::Cell &Id, std::string &Scratch);
-
 class ColumnSurvey {
 public:
   /// How "1,5" and "1,5 2,5" are read.
   enum class Commas : uint8_t { InLists, InSingleNumbers, InNumbers };
 
-  void add(const data::Cell &Value, Commas Rule);
+  struct Rules {
+    Commas Comma = Commas::InLists;
+    /// The only spelling of dates to try, or empty.
+    std::string DateFormat;
+  };
+
+  /// How MySQL and PostgreSQL write a null.
+  static constexpr const char *NullMarker = "\\N";
+
+  void add(const data::Cell &Value, const Rules &How);
 
   /// A field that loses nothing of the values and may be empty, without its
   /// name, or else nothing and the reason in `Why`.
@@ -52,15 +39,26 @@ public:
   std::string nearNumber() const {
     return NearNumbers * 2 > Texts + Numbers + Dates + Lists ? NearNumber : "";
   }
+  /// The formats that fit every text.
+  const std::vector<std::string> &dateFormats() const { return DateFormats; }
+  /// The words such as "?" that stand for an empty cell, as no other is text.
+  std::vector<std::string> markers() const;
+  bool hasNulls() const { return SawNull; }
 
 private:
-  void addText(std::string_view Text, Commas Rule);
+  void addText(std::string_view Text, const Rules &How);
+  void keepDateFormats(std::string_view Text, const Rules &How);
   void addNumber(double Value);
   void addList(size_t Width);
   plan::Field decideNumbers() const;
 
   int64_t Numbers = 0, Dates = 0, Lists = 0, Texts = 0, NearNumbers = 0;
   std::string NearNumber;
+  /// The texts that may be several words or names, and those that are markers.
+  int64_t Phrases = 0, Marked = 0;
+  std::set<std::string> MarkerWords;
+  std::vector<std::string> DateFormats;
+  bool SawNull = false;
   double Least = 0, Most = 0;
   bool Fractional = false, LeadingZero = false, DecimalComma = false;
   /// The width of the first list, and how many have it.

@@ -1,5 +1,7 @@
 #include "importer/init/Giveaways.h"
 
+#include "runtime/data/SparseRows.h"
+
 #include <cmath>
 #include <numeric>
 
@@ -78,12 +80,26 @@ bool marksOneLabel(std::span<const Tie> Ties, Function ValueOf) {
   return !Counts.empty();
 }
 
+/// All but those of a sparse field that are too empty to mark a class.
+std::vector<int64_t> columnsToCheck(const data::Field &Field, size_t Ties) {
+  constexpr size_t RowsForEntry = 1000;
+  std::vector<size_t> Entries(static_cast<size_t>(Field.Width),
+                              Field.Sparse ? 0 : Ties);
+  if (Field.Sparse)
+    for (const int32_t Column : *Field.Sparse->Columns)
+      ++Entries[static_cast<size_t>(Column)];
+  std::vector<int64_t> Columns;
+  for (size_t Column = 0; Column < Entries.size(); ++Column)
+    if (Entries[Column] * RowsForEntry >= Ties)
+      Columns.push_back(static_cast<int64_t>(Column));
+  return Columns;
+}
+
 class GiveawayFinder {
 public:
-  GiveawayFinder(const data::Dataset &Data, std::span<const data::Split> Splits,
-                 Recipe &Chosen)
-      : Data(Data), Splits(Splits), Chosen(Chosen),
-        Label(Chosen.Uses[Chosen.Label].Values), Own(*Label.Table) {}
+  GiveawayFinder(std::span<const data::Split> Splits, Recipe &Chosen)
+      : Data(Chosen.Data), Splits(Splits), Chosen(Chosen),
+        Label(Chosen.Label->Values), Own(*Label.Table) {}
 
   void run() {
     check(Own, Own.Rows, [](size_t Row) { return Tie{Row, Row}; });
@@ -213,7 +229,7 @@ private:
 
   static void checkField(Use &Field, std::span<const Tie> Ties) {
     const Summary &Values = Field.Values;
-    for (int64_t Column = 0; Column < Values.Field->Width; ++Column) {
+    for (const int64_t Column : columnsToCheck(*Values.Field, Ties.size())) {
       const auto Value = [&](size_t Row) {
         return Values.valueAt(Row, Column);
       };
@@ -242,9 +258,8 @@ private:
 
 } // namespace
 
-void dropGiveaways(const data::Dataset &Data,
-                   std::span<const data::Split> Splits, Recipe &Chosen) {
-  GiveawayFinder(Data, Splits, Chosen).run();
+void dropGiveaways(std::span<const data::Split> Splits, Recipe &Chosen) {
+  GiveawayFinder(Splits, Chosen).run();
 }
 
 } // namespace gnnc::importer

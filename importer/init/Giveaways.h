@@ -9,8 +9,7 @@ namespace gnnc::importer {
 
 /// Leaves out each input that the label decides: a copy of it, in other words
 /// or units, in its own table or one step away. `Splits` are the label's.
-void dropGiveaways(const data::Dataset &Data,
-                   std::span<const data::Split> Splits, Recipe &Chosen);
+void dropGiveaways(std::span<const data::Split> Splits, Recipe &Chosen);
 
 } // namespace gnnc::importer
 

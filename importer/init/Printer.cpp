@@ -1,7 +1,8 @@
 #include "importer/init/Printer.h"
 
+#include "importer/init/DataBlock.h"
 #include "importer/init/Network.h"
-#include "runtime/data/Schema.h"
+#include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -22,10 +23,11 @@ std::string shellWord(const std::string &Path) {
 
 std::string describeGoal(const Recipe &Chosen) {
   if (Chosen.Goal == Task::Links)
-    return Chosen.Relation ? "Completes a knowledge graph"
-                           : "Predicts missing links";
-  const Use &Label = Chosen.Uses[Chosen.Label];
-  const std::string Start = "Predicts " + Label.Values.path();
+    return Chosen.Relation != nullptr
+               ? "Completes a knowledge graph"
+               : "Predicts missing links of " + Chosen.Target->Name;
+  const Use &Label = *Chosen.Label;
+  const std::string Start = "Predicts " + Label.path();
   if (Chosen.Goal == Task::Classes)
     return fmt::format("{}, as one of {} classes", Start,
                        Label.Declared.Categories);
@@ -37,90 +39,53 @@ std::string describeGoal(const Recipe &Chosen) {
 
 std::string printOpening(const Recipe &Chosen, const DataPlace &Place) {
   std::string Text = fmt::format("# {}.\n", describeGoal(Chosen));
-  if (!Chosen.Guess.empty())
-    Text += fmt::format(
-        "# {}.\n# `gnnc init --label TABLE.FIELD` sets the label.\n",
-        Chosen.Guess);
+  for (const std::string &Reason : Chosen.Reasons)
+    Text += fmt::format("# {}.\n", Reason);
   Text += "#\n";
   std::string Data = shellWord(Place.Path);
   if (Place.NeedsImport) {
-    Text += fmt::format(
-        "#   gnnc import {} -o data.store   # with the options that "
-        "`gnnc init` had\n",
-        Data);
+    Text +=
+        fmt::format("#   gnnc import {} --model model.gnn -o data.store", Data);
+    for (const std::string &Word : Place.Flags)
+      Text += " " + shellWord(Word);
+    Text += "\n";
     Data = "data.store";
   }
   return Text + fmt::format("#   gnnc run model.gnn --data {}\n\n", Data);
 }
 
-std::string printField(const Use &Field) {
-  if (Field.Kind == Use::Role::Unused)
-    return fmt::format("    # {} is not used: {}\n", Field.Declared.Name,
-                       Field.Remark);
-  std::string Text = "    " + data::describe(Field.Declared);
-  if (Field.Declared.Fill && Field.Kind == Use::Role::Category)
-    Text += fmt::format(" = {}", Field.Declared.Categories - 1);
-  else if (Field.Declared.Fill)
-    Text += fmt::format(" = {:.4g}", *Field.Declared.Fill);
-  return Text + (Field.Remark.empty() ? "" : "   # " + Field.Remark) + "\n";
-}
-
-std::string printData(const data::Dataset &Data, const Recipe &Chosen) {
-  std::string Text = "data {\n";
-  for (const data::Table &Table : Data.Tables) {
-    std::string Fields;
-    for (const Use &Field : Chosen.Uses)
-      if (Field.Values.Table == &Table)
-        Fields += printField(Field);
-    Text += fmt::format(
-        "  {}{}{}   # {} rows{}\n", data::describe(shapeOf(Data, Table)),
-        Chosen.Timeless.contains(&Table) ? " timeless" : "",
-        Fields.empty() ? "" : " {", Table.Rows,
-        Chosen.Giveaways.contains(&Table)
-            ? "; not used: where they lead follows from the label"
-            : "");
-    Text += Fields.empty() ? "" : Fields + "  }\n";
+void noteChoices(const Recipe &Chosen, const TableSet &Read) {
+  for (std::string Reason : Chosen.Reasons) {
+    Reason.front() = data::toLower(Reason.front());
+    note(Reason);
   }
-  return Text + "}\n\n";
-}
-
-std::string printSettings(const data::Dataset &Data, const Recipe &Chosen) {
-  if (!Chosen.Time.empty())
-    return fmt::format(
-        "train {{\n  # `gnnc init --time none` writes a model that sees later "
-        "rows too.\n  time = {}\n  lr = 0.005\n  batch_size = 256\n  fanout = "
-        "[10, 5]\n  epochs = {}\n}}\n",
-        Chosen.Time, Chosen.Goal == Task::Links ? 10 : 30);
-  if (Chosen.Goal == Task::Links) {
-    // A step hides its links, so it takes a small share of them.
-    constexpr int64_t Steps = 12, Most = 1 << 16;
-    return fmt::format(
-        "train {{\n  lr = 0.01\n  batch_size = {}\n  epochs = 30\n  eval_every "
-        "= 5\n}}\n",
-        std::clamp<int64_t>(targetOf(Data, Chosen)->Rows / Steps, 1, Most));
-  }
-  const bool OnGraphs =
-      Chosen.Uses[Chosen.Label].Values.Table->Kind == plan::TableKind::Graphs;
-  return fmt::format(
-      "train {{\n  optimizer = \"adam\"\n{}}}\n",
-      OnGraphs ? "  lr = 0.001\n  batch_size = 32\n  epochs = 50\n"
-               : "  lr = 0.005\n  weight_decay = 5e-4\n  epochs = 100\n");
+  std::vector<std::string> Unused;
+  for (const data::Table &Table : Chosen.Data.Tables)
+    if (!Read.contains(&Table) && Table.Kind != plan::TableKind::Graphs)
+      Unused.push_back(Table.Name);
+  for (const Use &Field : Chosen.Uses)
+    if (Field.Kind == Use::Role::Unused)
+      Unused.push_back(Field.path());
+  if (!Unused.empty())
+    note("the model does not use " + data::listNames(Unused) +
+         "; its `data` block says why");
 }
 
 } // namespace
 
-std::string printModel(const data::Dataset &Data, const InitOptions &Options,
-                       const DataPlace &Place) {
-  const Recipe Chosen = chooseRecipe(Data, Options);
-  const std::string Network = printNetwork(Data, Chosen);
-  if (!Chosen.Guess.empty())
-    note(Chosen.Guess + "; --label TABLE.FIELD sets the label");
-  if (!Chosen.Time.empty())
-    note("the time bound is " + Chosen.Time + "; --time sets another, or none");
+std::string printModel(const data::Dataset &Data, const plan::Model &Block,
+                       const InitOptions &Options, const DataPlace &Place) {
+  const std::unique_ptr<Recipe> Chosen = chooseRecipe(Data, Block, Options);
+  ModelText Model(*Chosen);
+  if (Chosen->Goal == Task::Links)
+    writeLinkModel(Model);
+  else
+    writeHead(Model, writeNetwork(Model));
+  noteChoices(*Chosen, Model.Read);
   if (Place.NeedsImport)
     note("to train on this data, convert it with `gnnc import` first");
-  return printOpening(Chosen, Place) + printData(Data, Chosen) + Network +
-         "\n" + printSettings(Data, Chosen);
+  return printOpening(*Chosen, Place) + printDataBlock(*Chosen, Model.Read) +
+         Model.finish();
 }
 
 } // namespace gnnc::importer

@@ -10,11 +10,14 @@ struct DataPlace {
   std::string Path;
   /// A trainer cannot read it as it is.
   bool NeedsImport = false;
+  /// The options that say how to read it, which a model cannot hold.
+  std::vector<std::string> Flags;
 };
 
-/// A commented model that trains on `Data`. Notes what it guessed.
-std::string printModel(const data::Dataset &Data, const InitOptions &Options,
-                       const DataPlace &Place);
+/// A commented model that trains on `Data`, whose tables come from where
+/// `Block` says. Notes what it chose.
+std::string printModel(const data::Dataset &Data, const plan::Model &Block,
+                       const InitOptions &Options, const DataPlace &Place);
 
 } // namespace gnnc::importer
 

@@ -5,12 +5,16 @@
 
 #include "importer/init/Summary.h"
 
+#include <deque>
+
 namespace gnnc::importer {
 
 /// What the user has said. Fields are spelled "[TABLE.]FIELD".
 struct InitOptions {
-  /// Empty to guess.
+  /// Empty to go by names.
   std::string Label;
+  /// The table whose edges are predicted, or an empty name for the only one.
+  std::optional<std::string> Links;
   /// The fields that date tables, or "none" for no time bound.
   std::vector<std::string> Times;
   std::vector<std::string> Timeless;
@@ -30,9 +34,15 @@ struct Use {
     Unused,
     Label,
     Category,
+    /// Numbers, a set of names or words, as they are read.
     Raw,
     Standardized,
-    Time
+    /// Standardized after taking logarithms.
+    Skewed,
+    /// It says when its row became known.
+    Time,
+    /// A date that only gives an age.
+    Birthday
   };
 
   Summary Values;
@@ -45,41 +55,59 @@ struct Use {
 
   bool isInput() const {
     return Kind == Role::Category || Kind == Role::Raw ||
-           Kind == Role::Standardized;
+           Kind == Role::Standardized || Kind == Role::Skewed;
   }
+  /// As the model spells it, such as "paper.x".
+  std::string path() const { return Values.Table->Name + "." + Declared.Name; }
 };
 
 struct Recipe {
-  /// One for each field of each table, in order.
-  std::vector<Use> Uses;
+  /// Shares its arrays with the data that was given. Choices may change its
+  /// fields, so there is room for one more in each table.
+  data::Dataset Data;
+  /// Where each table comes from, in the same order. It has no fields.
+  plan::Model Block;
+  /// One for each field of each table.
+  std::deque<Use> Uses;
   Task Goal = Task::Links;
-  /// For triples: the position in `Uses` of the relation.
-  std::optional<size_t> Relation;
-  /// The label's position in `Uses`.
-  size_t Label = 0;
-  /// What was guessed about the label, or empty if it was clear.
-  std::string Guess;
-  /// The time bound, such as "order.at", or empty.
-  std::string Time;
+  /// The table that has the label, or whose edges are predicted.
+  const data::Table *Target = nullptr;
+  /// The label, for triples the relation, and the time bound. Each may be null.
+  Use *Label = nullptr, *Relation = nullptr, *Bound = nullptr;
+  /// Sentences on what was chosen for the user, and how to choose otherwise.
+  std::vector<std::string> Reasons;
+  /// Of the training rows: the share of each class, or of 1 among flags.
+  std::vector<double> Shares;
+  int64_t TrainingRows = 0;
   std::set<const data::Table *> Timeless;
   /// The edge tables that no message crosses, because the label decides where
   /// they lead.
   std::set<const data::Table *> Giveaways;
+
+  const data::Table &at(int Position) const {
+    return Data.Tables[static_cast<size_t>(Position)];
+  }
+  size_t positionOf(const data::Table &Table) const {
+    return static_cast<size_t>(&Table - Data.Tables.data());
+  }
+  plan::TableOrigin &originOf(const data::Table &Table) {
+    return Block.Tables[positionOf(Table)].Origin;
+  }
+  /// The field that dates the table, or null.
+  const Use *timeOf(const data::Table &Table) const;
 };
 
-/// The table that has the label, or whose edges are predicted. Null if none has
-/// any.
-const data::Table *targetOf(const data::Dataset &Data, const Recipe &Chosen);
+/// The field that a flag names. Throws an Error unless there is just one.
+Use &findUse(Recipe &Chosen, std::string_view Flag, const std::string &Name);
 
-/// The position of the field that a flag names. Throws an Error unless there is
-/// just one.
-size_t findUse(std::span<const Use> Uses, std::string_view Flag,
-               const std::string &Name);
+/// Their paths, for a message.
+std::string listUses(std::span<Use *const> Uses);
 
-/// Whether people call labels by this name.
-bool isLabelName(std::string_view Name);
-
-Recipe chooseRecipe(const data::Dataset &Data, const InitOptions &Options);
+/// Throws an Error that lists the candidates where names and data leave the
+/// label, the links or a time open. The result cannot be copied.
+std::unique_ptr<Recipe> chooseRecipe(const data::Dataset &Data,
+                                     plan::Model Block,
+                                     const InitOptions &Options);
 
 } // namespace gnnc::importer
 

@@ -7,8 +7,7 @@
 
 namespace gnnc::importer {
 
-/// The field as a model that declares it a time will read it.
-static data::Field asTime(const Summary &Values) {
+data::Field asTime(const Summary &Values) {
   if (Values.Field->Kind == plan::FieldKind::Time)
     return *Values.Field;
   Array<int64_t> Times(static_cast<size_t>(Values.Table->Rows));
@@ -21,9 +20,8 @@ static data::Field asTime(const Summary &Values) {
           .Times = std::move(Times)};
 }
 
-std::vector<Lazy<Array<data::Split>>> findSplits(const data::Dataset &Data,
-                                                 const Recipe &Chosen) {
-  const data::Table *Target = targetOf(Data, Chosen);
+std::vector<Lazy<Array<data::Split>>> findSplits(const Recipe &Chosen) {
+  const data::Dataset &Data = Chosen.Data;
   data::Dataset Copy = Data;
   plan::Model Model;
   data::LoadOptions Options;
@@ -31,16 +29,14 @@ std::vector<Lazy<Array<data::Split>>> findSplits(const data::Dataset &Data,
     const data::Table &Table = Data.Tables[I];
     Model.Tables.push_back(shapeOf(Data, Table));
     Copy.Tables[I].Fields.clear();
-    if (&Table != Target)
+    if (&Table != Chosen.Target)
       continue;
     Model.Tables.back().Judged = true;
     Options.NeedSplit = {Table.Name};
     Options.ScoredTable = Chosen.Goal == Task::Links ? Table.Name : "";
-    for (const Use &Field : Chosen.Uses) {
-      if (Field.Values.path() != Chosen.Time)
-        continue;
-      Copy.Tables[I].Fields = {asTime(Field.Values)};
-      Options.SplitTime = Field.Declared.Name;
+    if (Chosen.Bound != nullptr) {
+      Copy.Tables[I].Fields = {asTime(Chosen.Bound->Values)};
+      Options.SplitTime = Chosen.Bound->Values.Field->Name;
     }
   }
   data::completeSplits(Copy, Model, Options);

@@ -7,9 +7,11 @@
 
 namespace gnnc::importer {
 
+/// The field as a model that declares it a time will read it.
+data::Field asTime(const Summary &Values);
+
 /// One for each table, which is empty if the table will have none.
-std::vector<Lazy<Array<data::Split>>> findSplits(const data::Dataset &Data,
-                                                 const Recipe &Chosen);
+std::vector<Lazy<Array<data::Split>>> findSplits(const Recipe &Chosen);
 
 } // namespace gnnc::importer
 

@@ -1,5 +1,6 @@
 #include "importer/init/Summary.h"
 
+#include "runtime/data/SparseRows.h"
 #include "runtime/data/tables/DateColumns.h"
 
 #include <cmath>
@@ -70,6 +71,15 @@ std::string Summary::flaw() const {
 }
 
 double Summary::valueAt(size_t Row, int64_t Column) const {
+  if (const data::SparseRows *Sparse = Field->Sparse.get()) {
+    const int32_t *All = Sparse->Columns->begin(),
+                  *Last = All + (*Sparse->Offsets)[Row + 1],
+                  *Found = std::lower_bound(All + (*Sparse->Offsets)[Row], Last,
+                                            Column);
+    return Found != Last && *Found == Column
+               ? (*Sparse->Values)[static_cast<size_t>(Found - All)]
+               : 0;
+  }
   if (Field->Kind == plan::FieldKind::Float)
     return (*Field->Floats)[(Row * static_cast<size_t>(Field->Width)) +
                             static_cast<size_t>(Column)];
@@ -82,26 +92,34 @@ double Summary::valueAt(size_t Row, int64_t Column) const {
 }
 
 void Summary::measure(std::span<const data::Split> Splits) {
-  double Count = 0, Squares = 0;
-  Mean = 0;
-  for (size_t Row = 0; Row < static_cast<size_t>(Table->Rows); ++Row) {
-    if (!Splits.empty() && Splits[Row] != data::Split::Train)
-      continue;
-    for (int64_t Column = 0; Column < Field->Width; ++Column) {
-      const double Value = valueAt(Row, Column), Step = Value - Mean;
-      if (!std::isfinite(Value))
-        continue;
-      Mean += Step / ++Count;
-      Squares += Step * (Value - Mean);
-    }
+  Columns.clear();
+  std::vector<double> Values;
+  for (int64_t Column = 0; Column < Field->Width; ++Column) {
+    Values.clear();
+    for (size_t Row = 0; Row < static_cast<size_t>(Table->Rows); ++Row)
+      if (const double Value = valueAt(Row, Column);
+          std::isfinite(Value) &&
+          (Splits.empty() || Splits[Row] == data::Split::Train))
+        Values.push_back(Value);
+    const auto Moment = [&](double Centre, int Power) {
+      double Sum = 0;
+      for (const double Value : Values)
+        Sum += std::pow(Value - Centre, Power);
+      return Values.empty() ? 0 : Sum / static_cast<double>(Values.size());
+    };
+    const double Mean = Moment(0, 1), Deviation = std::sqrt(Moment(Mean, 2));
+    Columns.push_back(
+        {Mean, Deviation,
+         Deviation > 0 ? Moment(Mean, 3) / std::pow(Deviation, 3) : 0});
   }
-  Deviation = std::sqrt(Squares / std::max(Count, 1.0));
 }
 
 Summary summarize(const data::Table &Table, const data::Field &Field) {
   Summary Result{&Table, &Field};
   Accumulator Values(Result);
-  for (const float Value : *Field.Floats)
+  if (Field.Sparse)
+    Values.add(0, false);
+  for (const float Value : Field.Sparse ? *Field.Sparse->Values : *Field.Floats)
     Values.add(Value, std::isnan(Value));
   for (const int32_t Value : *Field.Categories)
     Values.add(Value, Value == data::NoCategory);

@@ -5,6 +5,11 @@
 
 namespace gnnc::importer {
 
+/// Of the numbers in one column.
+struct Moments {
+  double Mean = 0, Deviation = 0, Skewness = 0;
+};
+
 /// What the values of a field are like. Names count as their numbers.
 struct Summary {
   static constexpr size_t MostDistinct = 4096;
@@ -15,7 +20,7 @@ struct Summary {
   int64_t Present = 0, Missing = 0;
   double Least = 0, Most = 0;
   /// Set by `measure`.
-  double Mean = 0, Deviation = 0;
+  std::vector<Moments> Columns;
   /// Stops just past `MostDistinct`.
   size_t Distinct = 0;
   bool Whole = true, Infinite = false;
@@ -23,8 +28,6 @@ struct Summary {
   bool CountsRows = true;
 
   bool hasNames() const { return !Field->CategoryNames.empty(); }
-  /// As a model spells it, such as "paper.x".
-  std::string path() const { return Table->Name + "." + Field->Name; }
   /// Whether a model could declare it as a `time`, and whether it is one.
   bool canBeTime() const;
   bool holdsTimes() const;

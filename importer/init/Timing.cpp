@@ -1,13 +1,28 @@
 #include "importer/init/Timing.h"
 
+#include "importer/infer/Headings.h"
+#include "importer/init/Routes.h"
+#include "importer/init/Splitting.h"
+#include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Graphs.h"
+#include "runtime/data/Times.h"
 #include "runtime/data/tables/DateColumns.h"
+#include "runtime/data/tables/Styles.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 namespace gnnc::importer {
 namespace {
+
+/// It does not say when its row became known.
+bool isBirthday(const Summary &Values) {
+  const std::string Plain = data::plainName(Values.Field->Name);
+  return Plain.find("birth") != std::string::npos ||
+         hasWord(Plain, {"born", "dob"});
+}
 
 bool mayHoldTimes(const Summary &Values) {
   return Values.holdsTimes() ||
@@ -30,7 +45,7 @@ class TimeChooser {
 public:
   TimeChooser(const InitOptions &Options, Recipe &Chosen) : Chosen(Chosen) {
     for (const std::string &Name : Options.Times)
-      Given.push_back(&Chosen.Uses[findUse(Chosen.Uses, "--time", Name)]);
+      Given.push_back(&findUse(Chosen, "--time", Name));
   }
 
   /// Null if it has none. `Bound` is null for the table that is predicted.
@@ -48,7 +63,15 @@ public:
     Collect([&](Use &Field) {
       return Bound != nullptr && Field.Declared.Name == Bound->Declared.Name;
     });
-    Collect([](Use &Field) { return mayHoldTimes(Field.Values); });
+    Collect([](Use &Field) {
+      return mayHoldTimes(Field.Values) && !isBirthday(Field.Values);
+    });
+    // Dates of later events, such as `closed_at`, are empty until they happen.
+    const auto HasGaps = [](const Use *Field) {
+      return Field->Values.Missing > 0;
+    };
+    if (std::ranges::count_if(Found, std::not_fn(HasGaps)) == 1)
+      std::erase_if(Found, HasGaps);
     const std::string Otherwise =
         Bound != nullptr
             ? fmt::format("--timeless {} if every seed may see all its rows",
@@ -56,23 +79,22 @@ public:
             : "--time none if predictions may see later rows";
     const bool IsSure = !Found.empty() || Bound == nullptr;
     if (!IsSure)
-      Collect([](Use &Field) { return mayCountTime(Field.Values); });
+      Collect([](Use &Field) {
+        return mayCountTime(Field.Values) && !isBirthday(Field.Values);
+      });
     if (Found.size() > 1 || (!IsSure && !Found.empty())) {
-      std::vector<std::string> Paths;
-      for (const Use *Field : Found)
-        Paths.push_back(Field->Values.path());
       throw Error(fmt::format(
           "{}{} could say when a row of {} became known; choose with "
           "--time TABLE.FIELD, or give {}",
-          Found.size() > 1 ? "any of " : "", data::listNames(Paths),
-          quote(Table.Name), Otherwise));
+          Found.size() > 1 ? "any of " : "", listUses(Found), quote(Table.Name),
+          Otherwise));
     }
     if (!Found.empty() && !Found[0]->Values.canBeTime())
       throw Error(fmt::format(
           "{} seems to say when its rows became known, but a time must be an "
-          "integer or an ISO 8601 date such as 2024-01-31; write it so, or "
-          "give {}",
-          Found[0]->Values.path(), Otherwise));
+          "integer or a date; give --date-format TABLE.COLUMN=FORMAT, or "
+          "{}",
+          Found[0]->path(), Otherwise));
     return Found.empty() ? nullptr : Found[0];
   }
 
@@ -102,55 +124,207 @@ void checkGraphTimes(const data::Dataset &Data, const data::Table &Graphs,
               "{} is later than {} in row {}, and a prediction for a graph "
               "sees all of its rows; delete the rows that were not yet known, "
               "or give --time none if predictions may see them",
-              Field.Values.path(), Bound.Values.path(), Row));
+              Field.path(), Bound.path(), Row));
     }
   }
 }
 
-void useAsTime(Use &Field, std::string Remark) {
+/// The format that reads these integers as dates, if they plainly are.
+std::string formatOfCounts(const Summary &Values) {
+  if (Values.Field->Dated)
+    return "";
+  if (Values.Least > 1900e4 && Values.Most < 2100e4 &&
+      data::isTimeName(Values.Field->Name))
+    return "%Y%m%d";
+  // From 1990 to 2040.
+  for (const data::CountedTime &Unit : data::CountedTimes)
+    if (const double Seconds = Values.Most * Unit.Microseconds / 1e6;
+        Unit.Epoch == 0 && Seconds > 6.3e8 && Seconds < 2.2e9)
+      return std::string(Unit.Format);
+  return "";
+}
+
+void useAsTime(Use &Field, std::string Remark, Recipe &Chosen) {
   Field.Kind = Use::Role::Time;
   Field.Declared = {.Name = Field.Declared.Name, .Kind = plan::FieldKind::Time};
   Field.Remark = std::move(Remark);
+  plan::TableOrigin &Origin = Chosen.originOf(*Field.Values.Table);
+  if (const std::string Format = formatOfCounts(Field.Values);
+      !Format.empty() && !Origin.Inherited.contains(Field.Declared.Name))
+    Origin.FieldStyles[Field.Declared.Name].DateFormat = Format;
+}
+
+/// Among several times of a table, the one that dates it has the bound's name.
+void useBirthdays(Use &Dating, Recipe &Chosen) {
+  const data::Table &Table = *Dating.Values.Table;
+  const std::string &Name = Chosen.Bound->Declared.Name,
+                    Own = Dating.Declared.Name;
+  for (Use &Field : Chosen.Uses) {
+    if (Field.Values.Table != &Table || Field.Kind != Use::Role::Unused ||
+        !Field.Values.Field->Dated || !isBirthday(Field.Values) ||
+        Chosen.Goal == Task::Links ||
+        (Own != Name && Table.findField(Name) != nullptr))
+      continue;
+    Field.Kind = Use::Role::Birthday;
+    Field.Declared.Kind = plan::FieldKind::Time;
+    if (Dating.Declared.Name == Name)
+      continue;
+    plan::TableOrigin &Origin = Chosen.originOf(Table);
+    Origin.Columns[Name] =
+        Origin.Columns.contains(Own) ? Origin.Columns[Own] : std::vector{Own};
+    Origin.Columns.erase(Own);
+    Origin.FieldStyles[Name] = Origin.FieldStyles[Own];
+    Dating.Declared.Name = Name;
+  }
+}
+
+/// Each row has one edge, as an order's line has to its order.
+bool leadsToParent(const data::Table &Edges, const data::Table &Rows) {
+  const auto &Offsets = Edges.Outgoing->Offsets;
+  return Edges.Rows == Rows.Rows &&
+         std::ranges::adjacent_find(Offsets) == Offsets.end();
+}
+
+/// A row cannot be older than any of its parents, so it takes the time of the
+/// one that is the latest. Null if it has no dated parent.
+Use *inheritTime(data::Table &Rows, Recipe &Chosen) {
+  std::vector<std::pair<plan::InheritedTime, data::Field>> Ways;
+  for (const data::Table &Edges : Chosen.Data.Tables) {
+    if (Edges.Kind != plan::TableKind::Edges ||
+        &Chosen.at(Edges.SourceTable) != &Rows)
+      continue;
+    const Use *Time = Chosen.timeOf(Chosen.at(Edges.DestinationTable));
+    if (Time == nullptr || !leadsToParent(Edges, Rows))
+      continue;
+    data::Dataset Dated = Chosen.Data;
+    Dated.Tables[static_cast<size_t>(Edges.DestinationTable)].Fields = {
+        asTime(Time->Values)};
+    Ways.push_back({{.Edges = Edges.Name, .Field = Time->Declared.Name},
+                    data::inheritTime(Dated, Rows,
+                                      {.Edges = Edges.Name,
+                                       .Field = Time->Values.Field->Name})});
+  }
+  const auto Latest = std::ranges::max_element(Ways, {}, [](const auto &Way) {
+    return std::accumulate(Way.second.Times->begin(), Way.second.Times->end(),
+                           0.0L);
+  });
+  if (Latest == Ways.end())
+    return nullptr;
+  std::string Name = Latest->first.Field;
+  while (Rows.findField(Name) != nullptr)
+    Name += '_';
+  Chosen.originOf(Rows).Inherited[Name] = Latest->first;
+  Rows.Fields.push_back(std::move(Latest->second));
+  Rows.Fields.back().Name = Name;
+  return &Chosen.Uses.emplace_back(
+      Use{.Values = summarize(Rows, Rows.Fields.back()),
+          .Declared = {.Name = Name}});
+}
+
+/// Parents first, so until nothing changes.
+void inheritTimes(Recipe &Chosen) {
+  for (bool Changed = true; std::exchange(Changed, false);) {
+    for (data::Table &Rows : Chosen.Data.Tables) {
+      if (Rows.Kind != plan::TableKind::Nodes ||
+          Chosen.Timeless.contains(&Rows) || Chosen.timeOf(Rows) != nullptr)
+        continue;
+      if (Use *Time = inheritTime(Rows, Chosen)) {
+        useAsTime(*Time, "a row is known when its parent is", Chosen);
+        Changed = true;
+      }
+    }
+  }
+}
+
+/// Predictions for a task table then carry the entity and the time.
+void keyByEntityAndTime(Recipe &Chosen) {
+  const data::Table &Task = *Chosen.Target;
+  plan::TableOrigin &Origin = Chosen.originOf(Task);
+  if (!isTaskTable(Chosen) || !Task.Ids->areRowNumbers() ||
+      Origin.Columns.contains("id"))
+    return;
+  for (const data::Table &Edges : Chosen.Data.Tables) {
+    std::vector<std::string> Key = Chosen.originOf(Edges).ForeignKey;
+    if (Key.empty() || &Chosen.at(Edges.SourceTable) != &Task)
+      continue;
+    std::vector<std::pair<data::NodeId, double>> Pairs;
+    for (const data::NodeId Entity : *Edges.Destinations)
+      Pairs.emplace_back(Entity, Chosen.Bound->Values.valueAt(Pairs.size(), 0));
+    std::ranges::sort(Pairs);
+    const std::string &Time = Chosen.Bound->Declared.Name;
+    Key.push_back(Origin.Columns.contains(Time) ? Origin.Columns[Time].front()
+                                                : Time);
+    if (Chosen.Bound->Values.Missing == 0 &&
+        std::ranges::adjacent_find(Pairs) == Pairs.end())
+      Origin.Columns["id"] = Key;
+  }
+}
+
+/// With no time on the target, nothing says which rows come after its label.
+void explainNoBound(Recipe &Chosen) {
+  std::vector<Use *> Dates;
+  for (Use &Field : Chosen.Uses)
+    if (Field.Values.holdsTimes() && !isBirthday(Field.Values) &&
+        !Chosen.Timeless.contains(Field.Values.Table))
+      Dates.push_back(&Field);
+  if (!Dates.empty() && !Chosen.Timeless.contains(Chosen.Target))
+    throw Error(fmt::format("{0} has no time, so its predictions would see "
+                            "rows of any date in {1}; "
+                            "add a column that says when each prediction is "
+                            "made, or give --time none "
+                            "if no row comes after what is predicted",
+                            quote(Chosen.Target->Name), listUses(Dates)));
 }
 
 } // namespace
 
-void chooseTimes(const data::Dataset &Data, const InitOptions &Options,
-                 Recipe &Chosen) {
-  const data::Table *Target = targetOf(Data, Chosen);
-  if (std::ranges::count(Options.Times, "none") > 0 || Target == nullptr)
+void chooseTimes(const InitOptions &Options, Recipe &Chosen) {
+  const data::Dataset &Data = Chosen.Data;
+  const data::Table &Target = *Chosen.Target;
+  if (std::ranges::count(Options.Times, "none") > 0)
     return;
   for (const std::string &Name : Options.Timeless)
     Chosen.Timeless.insert(&Data.table(Name));
   const TimeChooser Chooser(Options, Chosen);
-  if (Target->Kind == plan::TableKind::Graphs) {
+  if (Target.Kind == plan::TableKind::Graphs) {
     if (!Options.Times.empty())
       throw Error("--time: a prediction for a graph sees all of its rows, so "
                   "only nodes and edges can have a bound");
-    return checkGraphTimes(Data, *Target, Chosen);
+    return checkGraphTimes(Data, Target, Chosen);
   }
-  Use *Bound = Chosen.Timeless.contains(Target)
+  Use *Bound = Chosen.Timeless.contains(&Target)
                    ? nullptr
-                   : Chooser.timeOf(*Target, nullptr);
+                   : Chooser.timeOf(Target, nullptr);
   if (Bound == nullptr && !Options.Times.empty())
     throw Error(
         fmt::format("--time: a bound needs a time on the nodes or edges "
                     "that are predicted, and {} has none",
-                    quote(Target->Name)));
+                    quote(Target.Name)));
   if (Bound == nullptr)
-    return;
-  Chosen.Time = Bound->Values.path();
+    return explainNoBound(Chosen);
   // Such a column dates an outcome, as `cancelled_at` does.
-  if (Options.Times.empty() && 20 * Bound->Values.Missing > Target->Rows)
+  if (Options.Times.empty() && 20 * Bound->Values.Missing > Target.Rows)
     throw Error(fmt::format(
         "{0} is empty in {1} of {2} rows, so it may not say when a row became "
         "known; give --time {0} to leave those rows out, or --time none",
-        Chosen.Time, Bound->Values.Missing, Target->Rows));
-  useAsTime(*Bound, "a prediction sees only rows that are earlier than this");
-  for (const data::Table &Table : Data.Tables)
-    if (&Table != Target && !Chosen.Timeless.contains(&Table))
-      if (Use *Field = Chooser.timeOf(Table, Bound))
-        useAsTime(*Field, "when a row became known");
+        Bound->path(), Bound->Values.Missing, Target.Rows));
+  Chosen.Bound = Bound;
+  Chosen.Reasons.push_back("The time bound is " + Bound->path() +
+                           "; --time sets another, or none");
+  useAsTime(*Bound, "a prediction sees only rows that are earlier than this",
+            Chosen);
+  useBirthdays(*Bound, Chosen);
+  for (const data::Table &Table : Data.Tables) {
+    Use *Field = &Table == &Target || Chosen.Timeless.contains(&Table)
+                     ? nullptr
+                     : Chooser.timeOf(Table, Bound);
+    if (Field == nullptr)
+      continue;
+    useAsTime(*Field, "when a row, with all its fields, became known", Chosen);
+    useBirthdays(*Field, Chosen);
+  }
+  inheritTimes(Chosen);
+  keyByEntityAndTime(Chosen);
 }
 
 } // namespace gnnc::importer

@@ -9,8 +9,7 @@ namespace gnnc::importer {
 
 /// Gives `Chosen` a bound if the table that it predicts has dates. Throws an
 /// Error that names the flag to give where the data does not settle a time.
-void chooseTimes(const data::Dataset &Data, const InitOptions &Options,
-                 Recipe &Chosen);
+void chooseTimes(const InitOptions &Options, Recipe &Chosen);
 
 } // namespace gnnc::importer
 

@@ -1,7 +1,6 @@
 #include "runtime/cli/CommandLine.h"
 
 #include "runtime/cpu/Machine.h"
-#include "runtime/data/formats/TextInput.h"
 #include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Usage.h"
@@ -195,9 +194,9 @@ CLI::App &Parser::addCommand(Command Which, const char *Name,
                   "Load the weights that fit, and start the rest afresh")
         ->needs(Weights);
   Added
-      .add_option_function<std::string>(
-          "--encoding", data::setTextEncoding,
-          "That of text with no byte-order mark; the default is UTF-8")
+      .add_option("--encoding", Parsed.Encoding,
+                  "That of text with no byte-order mark; the default is the "
+                  "model's, or UTF-8")
       ->type_name("NAME");
   Added.add_option("--device", Parsed.Device, "The default is auto")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));

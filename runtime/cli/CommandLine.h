@@ -32,6 +32,7 @@ struct Arguments {
   int64_t TopK = 0;
   bool Overwrite = false, Resume = false, DebugNan = false;
   bool PartialWeights = false;
+  std::optional<std::string> Encoding;
   /// The flags that override keys of the `train` block.
   std::vector<plan::Setting> Settings;
   /// All that followed the program's name.

@@ -3,6 +3,7 @@
 #include "runtime/cli/Devices.h"
 #include "runtime/cli/Files.h"
 #include "runtime/cli/PlanReport.h"
+#include "runtime/data/formats/TextInput.h"
 #include "runtime/predict/Prediction.h"
 #include "runtime/ranks/Launch.h"
 #include "runtime/report/Page.h"
@@ -227,6 +228,9 @@ std::string runCommand(Arguments Given) {
     return makeReport(Given);
   const MappedFile Self("/proc/self/exe");
   const CompiledModel File(Self.bytes());
+  if (const std::string &Own = File.plan().Declared.Encoding;
+      Given.Encoding || !Own.empty())
+    data::setTextEncoding(Given.Encoding.value_or(Own));
   std::unique_ptr<Checkpoint> Resumed;
   if (Given.Chosen == Command::Train) {
     catchRequests();

@@ -20,11 +20,11 @@ int64_t widthOf(const plan::Field &Declared) {
   return Declared.Kind == plan::FieldKind::Float ? Width : 1;
 }
 
-/// As a program spells it.
-static std::string stringLiteral(std::string_view Text) {
+std::string stringLiteral(std::string_view Text) {
   std::string Spelled;
   for (const char C : Text)
-    Spelled += C == '"' || C == '\\' ? std::string{'\\', C} : std::string{C};
+    Spelled.append(C == '"' || C == '\\' ? 1 : 0, '\\') +=
+        std::iscntrl(static_cast<unsigned char>(C)) != 0 ? ' ' : C;
   return '"' + Spelled + '"';
 }
 

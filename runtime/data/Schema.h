@@ -10,6 +10,10 @@ namespace gnnc::data {
 /// The floats in a row of a float field, else 1.
 int64_t widthOf(const plan::Field &Declared);
 
+/// As a program spells it. A control character, which none can, becomes a
+/// space.
+std::string stringLiteral(std::string_view Text);
+
 /// As a `data` block spells it, such as "x: float[3]".
 std::string describe(const plan::Field &Declared);
 

@@ -20,23 +20,6 @@ SparseRows withoutZeros(std::span<const float> Dense, size_t Width) {
   return {std::move(Offsets), std::move(Columns), std::move(Values)};
 }
 
-SparseRows keepSparseRows(const SparseRows &All,
-                          std::span<const uint8_t> Keep) {
-  Array<int64_t> Offsets(1);
-  Array<int32_t> Columns;
-  Array<float> Values;
-  for (size_t Row = 0; Row < Keep.size(); ++Row) {
-    if (Keep[Row] == 0)
-      continue;
-    const auto First = static_cast<size_t>((*All.Offsets)[Row]);
-    const auto Count = static_cast<size_t>((*All.Offsets)[Row + 1]) - First;
-    Columns.append(All.Columns->span().subspan(First, Count));
-    Values.append(All.Values->span().subspan(First, Count));
-    Offsets.append(std::ssize(Values));
-  }
-  return {std::move(Offsets), std::move(Columns), std::move(Values)};
-}
-
 void setSparse(Field &Column, SparseRows Numbers) {
   Column.Sparse = std::make_shared<const SparseRows>(std::move(Numbers));
   Column.Floats = Lazy<Array<float>>::deferred(

@@ -21,9 +21,6 @@ constexpr bool isMostlyZeros(size_t NonZeros, size_t Numbers) {
 /// The numbers of `Dense`, in rows of `Width`, that have any bit set.
 SparseRows withoutZeros(std::span<const float> Dense, size_t Width);
 
-/// The rows for which `Keep` is not 0.
-SparseRows keepSparseRows(const SparseRows &All, std::span<const uint8_t> Keep);
-
 /// Gives `Column` these numbers. Its `Floats` are made only if they are used.
 void setSparse(Field &Column, SparseRows Numbers);
 

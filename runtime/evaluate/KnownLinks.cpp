@@ -4,11 +4,29 @@
 
 namespace gnnc {
 
+KnownLinks::KnownLinks(const LinkData &Links, std::vector<std::string> Fields,
+                       bool WholeSplit)
+    : Links(Links), Edges(Links.all()), Fields(std::move(Fields)),
+      WholeSplit(WholeSplit),
+      BarsLoops(Links.isSymmetric() &&
+                std::ranges::equal(*Edges.Sources, *Edges.Destinations,
+                                   std::not_equal_to())) {}
+
 RowSpan KnownLinks::of(const data::Table &From, LinkQuery Query) {
   int32_t Fixed =
       asRows(Query.AtSource ? From.Destinations : From.Sources)[Query.Row];
-  const data::Adjacency &Around =
-      Query.AtSource ? *Edges.Incoming : *Edges.Outgoing;
+  Nodes.assign(BarsLoops ? 1 : 0, Fixed);
+  addNeighbours(From, Query, Fixed, Query.AtSource);
+  if (Links.isSymmetric())
+    addNeighbours(From, Query, Fixed, !Query.AtSource);
+  std::ranges::sort(Nodes);
+  Nodes.erase(std::ranges::unique(Nodes).begin(), Nodes.end());
+  return Nodes;
+}
+
+void KnownLinks::addNeighbours(const data::Table &From, LinkQuery Query,
+                               int32_t Fixed, bool AtSource) {
+  const data::Adjacency &Around = AtSource ? *Edges.Incoming : *Edges.Outgoing;
   Found.clear();
   for (int64_t I = Around.Offsets[Fixed]; I < Around.Offsets[Fixed + 1]; ++I)
     Found.push_back(data::rowOf(Around.Edges[I]));
@@ -23,11 +41,9 @@ RowSpan KnownLinks::of(const data::Table &From, LinkQuery Query) {
       return Times[Edge] > At && !(WholeSplit && (*Edges.Splits)[Edge] ==
                                                      (*From.Splits)[Query.Row]);
     });
-  gatherRows(asRows(Query.AtSource ? Edges.Sources : Edges.Destinations), Found,
-             Found);
-  std::ranges::sort(Found);
-  Found.erase(std::ranges::unique(Found).begin(), Found.end());
-  return Found;
+  RowSpan Ends = asRows(AtSource ? Edges.Sources : Edges.Destinations);
+  for (int32_t Edge : Found)
+    Nodes.push_back(Ends[Edge]);
 }
 
 } // namespace gnnc

@@ -25,6 +25,8 @@ public:
   int endTable(bool Source) const {
     return Source ? All.SourceTable : All.DestinationTable;
   }
+  /// Whether u→v and v→u are one edge.
+  bool isSymmetric() const { return Identity.isSymmetric(); }
   /// Those of a table of links, or none if there is no bound.
   std::span<const int64_t> timesOf(const data::Table &Links) const;
 

@@ -1,5 +1,6 @@
 // Fits a store to a model's `data` block.
 
+#include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
@@ -8,6 +9,7 @@
 #include "runtime/data/store/StoreFile.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/FieldReader.h"
+#include "runtime/data/tables/Styles.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
@@ -135,24 +137,84 @@ bool fits(const plan::Field &Declared, const plan::Field &Observed,
 
 Field bindField(StoredRows &Input, const StoredTable &Entry,
                 const Table &Stored, const plan::Field &Declared,
-                std::optional<Spelling> Known) {
+                const plan::CellStyle &Style, std::optional<Spelling> Known) {
   const std::vector<size_t> Columns = findFieldColumns(Input, Declared);
-  if (Field Mapped = Stored.Fields[Columns.front()];
-      fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known)) {
-    Mapped.Name = Declared.Name;
+  const Field &Mapped = Stored.Fields[Columns.front()];
+  std::vector Rules(Columns.size(), CellRewriter(Style));
+  if ((!Rules[0].changesCells() || Mapped.Dated || Mapped.Width > 1) &&
+      fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known))
     return Mapped;
-  }
   DecimalMarks Marks;
   const auto Reader = makeFieldReader({Declared, Input, Columns, Marks, Known});
   try {
     Input.start(Columns, 0);
-    for (int64_t Row = 0; Input.next(); ++Row)
+    for (int64_t Row = 0; Input.next(); ++Row) {
+      for (size_t I = 0; I < Columns.size(); ++I)
+        Input.Cells[Columns[I]] = Rules[I].rewrite(Input, Columns[I]);
       Reader->read(Row);
+    }
     Field Converted = Reader->finish();
     Marks.check(Input);
     return Converted;
   } catch (const CellFault &Fault) {
     throw Error(Input.explain(Fault));
+  }
+}
+
+/// A store that was imported with the model has the model's names, and any
+/// other those of the files.
+std::string storedName(const RowSource &Input, const plan::TableOrigin &Origin,
+                       const std::string &Name) {
+  const auto Named = Origin.Columns.find(Name);
+  if (Named == Origin.Columns.end() || Named->second.size() != 1)
+    return Name;
+  const std::string &Heading = Named->second.front();
+  return findColumn(Input, Heading) && !Origin.Columns.contains(Heading)
+             ? Heading
+             : Name;
+}
+
+Lazy<Array<Split>> bindSplit(StoredRows &Input, const Table &Stored,
+                             const plan::TableOrigin &Origin, bool IsNeeded) {
+  const auto Named = Origin.Columns.find("split");
+  if (Named == Origin.Columns.end())
+    return Stored.Splits;
+  if (Named->second.empty())
+    return {};
+  const auto Column = findColumn(Input, Named->second.front());
+  if (!Column && Stored.Splits->empty() && IsNeeded)
+    throw Error(
+        fmt::format("{}: there is no split, and no column {} to take it from",
+                    Input.Origin, quote(Named->second.front())));
+  if (!Column)
+    return Stored.Splits;
+  CellRewriter Rule = CellRewriter::ofSplit(Origin);
+  Array<Split> Splits;
+  std::string Scratch;
+  for (Input.start({*Column}, 0); Input.next();) {
+    const auto Part = parseSplit(
+        cellText(Rule.rewrite(Input, *Column), Scratch).value_or("[]"));
+    if (!Part)
+      throw Error(describeHere(Input, {0, *Column, NotASplit}));
+    Splits.append(*Part);
+  }
+  return Splits;
+}
+
+void bindFields(StoredRows &Input, const StoredTable &Entry,
+                const Table &Stored, const plan::Table &Set,
+                const LoadOptions &Options, Table &Bound) {
+  for (const plan::Field &Declared : Set.Fields) {
+    plan::Field Wanted = Declared;
+    Wanted.Name = storedName(Input, Set.Origin, Declared.Name);
+    if (Stored.Rows > 0 && isRead(Wanted, Options, Input)) {
+      Bound.Fields.push_back(
+          bindField(Input, Entry, Stored, Wanted, styleOf(Set.Origin, Declared),
+                    knownSpelling(Options, Set.Name, Declared.Name)));
+      Bound.Fields.back().Name = Declared.Name;
+    } else if (Declared.Used) {
+      Bound.Fields.push_back(absentLabel(Declared, Bound.Rows));
+    }
   }
 }
 
@@ -218,8 +280,9 @@ bool hasSameShape(const Table &Declared, const Table &Stored,
 
 } // namespace
 
-Dataset Store::bind(const plan::Model &Model,
+Dataset Store::bind(const plan::Model &Whole,
                     const LoadOptions &Options) const {
+  const plan::Model Model = withoutInheritedTimes(Whole);
   Dataset Data = emptyDataset(Model);
   const std::vector<int> Matches = matchTables(Data, *this);
   for (size_t I = 0; I < Matches.size(); ++I) {
@@ -237,22 +300,17 @@ Dataset Store::bind(const plan::Model &Model,
     Bound.Outgoing = Stored.Outgoing;
     if (Bound.GraphTable >= 0)
       Bound.Graphs = Stored.Graphs;
-    if (readsSplit(Model.Tables[I], Options))
-      Bound.Splits = Stored.Splits;
     StoredRows Input(Origin, Stored);
+    if (readsSplit(Model.Tables[I], Options))
+      Bound.Splits =
+          bindSplit(Input, Stored, Model.Tables[I].Origin, Options.Labels);
     if (Options.FindDates && lacksTime(Model.Tables[I]))
       Bound.UndeclaredDates =
           Tables[Position].UndeclaredDates.empty()
               ? findDateColumn(Input, Model.Tables[I], Model)
               : Tables[Position].UndeclaredDates;
-    for (const plan::Field &Declared : Model.Tables[I].Fields) {
-      const auto Known = knownSpelling(Options, Bound.Name, Declared.Name);
-      if (Stored.Rows > 0 && isRead(Declared, Options, Input))
-        Bound.Fields.push_back(
-            bindField(Input, Tables[Position], Stored, Declared, Known));
-      else if (Declared.Used)
-        Bound.Fields.push_back(absentLabel(Declared, Bound.Rows));
-    }
+    bindFields(Input, Tables[Position], Stored, Model.Tables[I], Options,
+               Bound);
   }
   for (Table &Edges : Data.Tables) {
     if (Edges.Kind == plan::TableKind::Edges && Edges.Rows == 0)
@@ -260,6 +318,7 @@ Dataset Store::bind(const plan::Model &Model,
     else if (Edges.Kind == plan::TableKind::Edges && findCrossing(Data, Edges))
       File->refuse("an edge joins two graphs");
   }
+  applyDeclaredTimes(Data, Whole, Options);
   return Data;
 }
 

@@ -28,9 +28,9 @@ public:
   /// Everything in it, in the order of `directory`.
   const Dataset &contents() const { return Contents; }
 
-  /// The tables and fields that `Model` declares, as a table folder with the
-  /// same values would give them. Splits are as stored.
-  Dataset bind(const plan::Model &Model, const LoadOptions &Options) const;
+  /// The tables and fields that `Whole` declares, as a table folder with the
+  /// same values would give them.
+  Dataset bind(const plan::Model &Whole, const LoadOptions &Options) const;
 
   /// Checks every block now.
   void verify() const;

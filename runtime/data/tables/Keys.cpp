@@ -3,6 +3,7 @@
 #include "runtime/data/Dataset.h"
 #include "runtime/data/Hash.h"
 #include "runtime/data/formats/Values.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -140,7 +141,63 @@ const KeyColumn *findRival(const Referrer &From,
   return &Candidates[static_cast<size_t>(Most - Hits.begin())];
 }
 
+/// A text with a "0" for each run of digits.
+std::string patternOf(std::string_view Text) {
+  std::string Pattern;
+  for (const char C : Text)
+    if (!isDigit(C) || !Pattern.ends_with('0'))
+      Pattern += isDigit(C) ? '0' : C;
+  return Pattern;
+}
+
+/// Headings may be numbers or dates if they count up, as years and the columns
+/// of an array do.
+bool hasValuesAsHeadings(std::span<const std::string> Headings) {
+  std::vector<double> Values;
+  for (const std::string &Heading : Headings) {
+    if (const auto Instant = parseInstant(Heading))
+      Values.push_back(static_cast<double>(*Instant));
+    else if (const auto Value = parseNumber(Heading);
+             Value && std::isfinite(Value->Value))
+      Values.push_back(Value->Value);
+  }
+  return Values.size() == 1 ||
+         std::ranges::adjacent_find(Values, std::greater_equal()) !=
+             Values.end() ||
+         !std::ranges::all_of(Values,
+                              [](double X) { return X == std::floor(X); });
+}
+
 } // namespace
+
+void checkHeader(RowSource &Input, const std::string &Name) {
+  const std::vector<std::string> &Headings = Input.Headings;
+  const auto IsExpected = [](const std::string &Heading) {
+    const std::string Plain = plainName(Heading);
+    return Plain == "src" || Plain == "dst" || Plain == "graph" ||
+           Plain == "split" || endsAsKey(Heading);
+  };
+  // A format that states its rows also names its columns.
+  if (Input.RowCount || std::ranges::any_of(Headings, IsExpected))
+    return;
+  bool IsRow = hasValuesAsHeadings(Headings);
+  const size_t Columns = std::min<size_t>(Headings.size(), ProbedRows);
+  for (int64_t Row = 0; !IsRow && Row < ProbedRows && Input.next(); ++Row) {
+    for (size_t I = 0; I < Columns; ++I) {
+      const Cell &Value = Input.Cells[I];
+      IsRow |= Value.isText() && !Value.empty() && !parseNumber(Headings[I]) &&
+               (Row == 0 ? patternOf(Value.text()) == patternOf(Headings[I])
+                         : Value.text() == Headings[I]);
+    }
+  }
+  if (IsRow)
+    throw Error(fmt::format(
+        "{}: its first line, {}, looks like a row, but a table needs a header; "
+        "if it has no header, name its columns with `columns = [...]` in the "
+        "set (`gnnc import` takes --columns {}=NAME,NAME...), and otherwise "
+        "add a column 'id'",
+        Input.Origin, listNames(Headings), Name));
+}
 
 void checkKey(const TableSource &Table, const Request &Wanted,
               std::span<const std::string> Fields,
@@ -171,11 +228,12 @@ void checkKey(const TableSource &Table, const Request &Wanted,
     throw Error(fmt::format(
         "{}: there is no column 'id', so the ids would be row numbers from 0, "
         "but column {}{} also has the ids that '{}' names; if it holds the "
-        "ids, call it 'id' (`gnnc import` takes --rename {}), and otherwise "
-        "add a column 'id' that does",
+        "ids, write `key = \"{}\"` in the set (`gnnc import` takes --rename "
+        "{}), and otherwise "
+        "`key = none` (--key {}=none)",
         Input->Origin, Rival->Column + 1,
         Heading.empty() ? "" : " (" + quote(Heading) + ")", From.Table->Name,
-        quote(Table.Name + "." + Heading + "=id")));
+        Heading, quote(Table.Name + "." + Heading + "=id"), Table.Name));
   }
 }
 

@@ -10,15 +10,21 @@
 
 namespace gnnc::data {
 
-/// What a column that the user has left out is called.
-inline constexpr std::string_view SkippedHeading = "Unnamed: skipped";
-
 /// The columns that may name a set's rows, each with that set or nothing.
 inline std::array<std::pair<std::string, std::string>, 3>
 referencesOf(const plan::Table &Set) {
   return {
       {{"src", Set.Source}, {"dst", Set.Destination}, {"graph", Set.Graphs}}};
 }
+
+/// False for the `src` of a foreign key, which is its own row in any case.
+inline bool namesOtherRows(const plan::Table &Set, std::string_view Heading) {
+  return Set.Origin.ForeignKey.empty() || Heading != "src";
+}
+
+/// Throws an Error if the headings of the table `Name`, which has no column
+/// that is expected, look like its first row. `Input` is at its start.
+void checkHeader(RowSource &Input, const std::string &Name);
 
 /// Columns of a table that name the rows of another.
 struct Referrer {

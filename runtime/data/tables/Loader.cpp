@@ -1,5 +1,6 @@
 #include "runtime/data/tables/Loader.h"
 
+#include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
@@ -8,7 +9,9 @@
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/Keys.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/TableReader.h"
+#include "runtime/data/tables/Unused.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -18,21 +21,26 @@ namespace {
 
 void addUnreadLabels(const plan::Table &Declared, const LoadOptions &Options,
                      Table &Rows) {
+  std::set<std::string> Read;
+  for (const Field &Each : Rows.Fields)
+    Read.insert(Each.Name);
   for (const plan::Field &Label : Declared.Fields)
-    if (Label.Used && Rows.findField(Label.Name) == nullptr)
+    if (Label.Used && !Read.contains(Label.Name))
       Rows.Fields.push_back(absentLabel(Label, Rows.Rows));
 }
 
 class Loader {
 public:
-  Loader(const DataSource &Source, const plan::Model &Model,
+  Loader(const DataSource &Given, const plan::Model &Model,
          const LoadOptions &Options, const ReadHooks &Hooks)
-      : Source(Source), Model(Model), Options(Options),
-        Context{Options, Hooks, emptyDataset(Model)} {}
+      : Given(Given), Source(followOrigins(Given, Model)), Model(Model),
+        Options(Options), Context{Options, Hooks, emptyDataset(Model)} {}
 
   Dataset run() {
     for (const plan::Table &Declared : Model.Tables) {
-      Files.push_back(Source.find(Declared.Name));
+      const auto Own =
+          std::ranges::find(Source.Tables, Declared.Name, &TableSource::Name);
+      Files.push_back(Own == Source.Tables.end() ? nullptr : &*Own);
       if (Files.back() == nullptr)
         checkMayLackTable(Declared);
       Context.Ids.emplace_back(/*Open=*/Files.back() == nullptr);
@@ -62,12 +70,17 @@ private:
           return Other.Source == Name || Other.Destination == Name ||
                  Other.Graphs == Name;
         });
+    const bool HasForeignKey =
+        std::ranges::any_of(Model.Tables, [&](const auto &Other) {
+          return Other.Source == Name && !Other.Origin.ForeignKey.empty();
+        });
     const auto Needed = std::ranges::find_if(
         Declared.Fields, [&](const auto &F) { return isRequired(F, Options); });
-    if (Named && Declared.Graphs.empty() && Needed == Declared.Fields.end())
+    if (Named && !HasForeignKey && Declared.Graphs.empty() &&
+        Needed == Declared.Fields.end())
       return;
     std::vector<std::string> Present;
-    for (const TableSource &Table : Source.Tables)
+    for (const TableSource &Table : Given.Tables)
       Present.push_back(Table.Name);
     throw Error(fmt::format(
         "{}: there is no table '{}' (such as {}.csv), but the model declares "
@@ -77,16 +90,22 @@ private:
                                         : " with `" + describe(*Needed) + "`",
         listNames(Present),
         Present.empty() ? "; for data in another layout, run `gnnc import`"
-                        : ""));
+                        : "; `file = \"...\"` in the set names another"));
   }
 
   void checkKeyOf(size_t Position) const {
     const plan::Table &Declared = Model.Tables[Position];
+    if (Declared.Origin.Columns.contains("id"))
+      return;
+    if (Declared.Kind != plan::TableKind::Edges && Declared.Fields.empty() &&
+        Declared.Origin.Header.empty())
+      checkHeader(*Files[Position]->Open(requestFor(Declared, Options)),
+                  Declared.Name);
     std::vector<Referrer> Referrers;
     for (size_t I = 0; I < Files.size(); ++I) {
       Referrer From{Files[I], requestFor(Model.Tables[I], Options)};
       for (const auto &[Heading, Target] : referencesOf(Model.Tables[I]))
-        if (Target == Declared.Name)
+        if (Target == Declared.Name && namesOtherRows(Model.Tables[I], Heading))
           From.Columns.push_back(Heading);
       if (From.Table != nullptr && !From.Columns.empty())
         Referrers.push_back(std::move(From));
@@ -109,11 +128,16 @@ private:
     const plan::Table &Declared = Model.Tables[Position];
     addUnreadLabels(Declared, Options, Rows);
     if (Options.FindDates && Files[Position] != nullptr &&
-        lacksTime(Declared)) {
+        lacksTime(Declared) && Declared.Origin.ForeignKey.empty()) {
+      // To skip a column of dates does not make its rows timeless.
+      plan::Table Whole = Declared;
+      Whole.Origin.Skipped.clear();
+      const TableSource File =
+          followOrigin(*findOrigin(Given, Model, Declared), Whole);
       Request Wanted = requestFor(Declared, Options);
       Wanted.Everything = true;
       Rows.UndeclaredDates =
-          findDateColumn(*Files[Position]->Open(Wanted), Declared, Model);
+          findDateColumn(*File.Open(Wanted), Declared, Model);
     }
   }
 
@@ -133,7 +157,9 @@ private:
     return Edges->place(findColumn(*Edges, "src").value_or(0));
   }
 
-  const DataSource &Source;
+  const DataSource &Given;
+  /// The tables as the model has them.
+  DataSource Source;
   const plan::Model &Model;
   const LoadOptions &Options;
   ReadContext Context;
@@ -145,7 +171,11 @@ private:
 
 Dataset readTables(const DataSource &Source, const plan::Model &Model,
                    const LoadOptions &Options, const ReadHooks &Hooks) {
-  return Loader(Source, Model, Options, Hooks).run();
+  const plan::Model InFiles = withoutInheritedTimes(Model);
+  Dataset Data = Loader(Source, InFiles, Options, Hooks).run();
+  noteUnused(Source, InFiles);
+  applyDeclaredTimes(Data, Model, Options);
+  return Data;
 }
 
 Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
@@ -179,7 +209,16 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
   std::erase_if(Unlabelled.Fields, [&](const plan::Field &Each) {
     return !isRequired(Each, Options);
   });
-  readTable({Edges.Name, Open}, Unlabelled, Position, Context);
+  // The file may have the export's headings, or the model's own names.
+  const TableSource File{Edges.Name, Open};
+  Unlabelled.Origin.Header.clear();
+  Unlabelled.Origin.Skipped.clear();
+  Unlabelled.Origin.DropsDangling = false;
+  const Rows Top = Open(requestFor(Unlabelled, Options));
+  std::erase_if(Unlabelled.Origin.Columns, [&](const auto &Entry) {
+    return findColumn(*Top, Entry.first).has_value();
+  });
+  readTable(followOrigin(File, Unlabelled), Unlabelled, Position, Context);
   numberLike(Edges, Own, Model.Tables[Position]);
   addUnreadLabels(Model.Tables[Position], Options, Edges);
   hideLabels(Model.Tables[Position], Edges);

@@ -17,7 +17,8 @@ struct ReadHooks {
       Dangling;
 };
 
-/// Reads the tables that `Model` declares. Splits are as the files give them.
+/// Reads the tables that `Model` declares, from where it says, and notes what
+/// it leaves out. Splits are as the files and the `data` block give them.
 Dataset readTables(const DataSource &Source, const plan::Model &Model,
                    const LoadOptions &Options, const ReadHooks &Hooks = {});
 

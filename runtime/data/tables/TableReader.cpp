@@ -1,10 +1,10 @@
 #include "runtime/data/tables/TableReader.h"
 
 #include "runtime/data/Schema.h"
-#include "runtime/data/SparseRows.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/Keys.h"
+#include "runtime/data/tables/Origins.h"
 
 #include <fmt/format.h>
 
@@ -17,15 +17,11 @@ struct Reference {
   Array<NodeId> Rows;
 };
 
-template <typename T>
-void keepRows(Lazy<Array<T>> &Values, const Array<uint8_t> &Keep) {
-  const size_t Width = Values->size() / Keep.size();
-  Array<T> Kept;
-  for (size_t Row = 0; Row < Keep.size(); ++Row)
-    if (Keep[Row] != 0)
-      Kept.append(Values->span().subspan(Row * Width, Width));
-  Values = std::move(Kept);
-}
+/// The rows that name no unknown id, and a description of the first that does.
+struct KnownEdges {
+  Array<uint8_t> Keep;
+  std::string FirstFault;
+};
 
 class TableReader {
 public:
@@ -36,11 +32,13 @@ public:
         Wanted(requestFor(Declared, Context.Options)),
         Input(Source.Open(Wanted)), Used(Input->Headings.size()) {}
 
-  void run() {
+  /// If dangling edges may be dropped and there are some, it fills nothing and
+  /// returns the others.
+  std::optional<KnownEdges> run() {
     findColumns();
     try {
       readRows();
-      finish();
+      return finish();
     } catch (const CellFault &Fault) {
       throw Error(explain(Fault));
     }
@@ -48,6 +46,11 @@ public:
 
 private:
   bool isEdges() const { return Declared.Kind == plan::TableKind::Edges; }
+  bool mayDangle() const {
+    return isEdges() &&
+           (Context.Hooks.Dangling || Declared.Origin.DropsDangling);
+  }
+  void requireNamedColumn(const std::string &Name) const;
   std::optional<size_t> use(std::string_view Name);
   void addReference(std::string_view Name, int Table);
   void findColumns();
@@ -62,8 +65,8 @@ private:
   void finishIds();
   std::optional<CellFault> settleReferences();
   std::string describeUnknown(const Reference &Column) const;
-  void dropDangling(const CellFault &First);
-  void finish();
+  KnownEdges findKnownEdges(const CellFault &First) const;
+  std::optional<KnownEdges> finish();
 
   Rows reopenAt(int64_t Target) const;
   std::string explain(const CellFault &Fault) const;
@@ -105,6 +108,18 @@ void TableReader::addReference(std::string_view Name, int Table) {
   References.push_back({*Column, static_cast<size_t>(Table)});
 }
 
+/// For a column that the `data` block gives another heading.
+void TableReader::requireNamedColumn(const std::string &Name) const {
+  const auto Named = Declared.Origin.Columns.find(Name);
+  if (Named != Declared.Origin.Columns.end() && !Named->second.empty() &&
+      !findColumn(*Input, Name) && !findColumn(*Input, Name + "_0"))
+    throw Error(
+        fmt::format("{}: there is no column {}, which the model takes as "
+                    "the '{}' of '{}'; the columns are {}",
+                    Input->Origin, quote(Named->second.front()), Name,
+                    Declared.Name, listNames(Input->Headings)));
+}
+
 void TableReader::findColumns() {
   Input->freezeHeadings();
   if (isEdges()) {
@@ -117,9 +132,12 @@ void TableReader::findColumns() {
     addReference("graph", Result.GraphTable);
   if (readsSplit(Declared, Context.Options))
     SplitColumn = use("split");
+  if (Context.Options.Labels)
+    requireNamedColumn("split");
   for (const plan::Field &Field : Declared.Fields) {
     if (!isRead(Field, Context.Options, *Input))
       continue;
+    requireNamedColumn(Field.Name);
     std::vector<size_t> Columns = findFieldColumns(*Input, Field);
     for (const size_t Column : Columns)
       Used[Column] = true;
@@ -164,7 +182,7 @@ void TableReader::readReference(Reference &Column) {
     Target.refer(Value.text(), Column.Rows);
   else
     Target.refer(idAt(Column.Column), Column.Rows);
-  if (Target.sawUnknown() && !(isEdges() && Context.Hooks.Dangling))
+  if (Target.sawUnknown() && !mayDangle())
     if (auto Fault = settleReferences())
       throw std::move(*Fault);
 }
@@ -173,9 +191,7 @@ void TableReader::readSplit(size_t Column) {
   const auto Value =
       parseSplit(cellText(Input->Cells[Column], Scratch).value_or("[]"));
   if (!Value)
-    throw CellFault{Row, Column,
-                    "is not a split; write train, val or test, or leave it "
-                    "empty"};
+    throw CellFault{Row, Column, NotASplit};
   AnySplit |= *Value != Split::None;
   Splits.append(*Value);
 }
@@ -225,11 +241,16 @@ std::string TableReader::describeUnknown(const Reference &Column) const {
   std::string Message = fmt::format("is an unknown id: it is not in '{}', ",
                                     Context.Data.Tables[Column.Table].Name);
   if (Known.size() == 0)
-    return Message + "which has no rows";
-  if (Known.areRowNumbers())
-    return Message + fmt::format("whose ids are 0 to {}", Known.size() - 1);
-  return Message + fmt::format("whose {} ids, such as {}, are compared as text",
-                               Known.size(), quote(Known[0]));
+    Message += "which has no rows";
+  else if (Known.areRowNumbers())
+    Message += fmt::format("whose ids are 0 to {}", Known.size() - 1);
+  else
+    Message += fmt::format("whose {} ids, such as {}, are compared as text",
+                           Known.size(), quote(Known[0]));
+  return Message +
+         (isEdges() && !mayDangle()
+              ? "; `dangling = \"drop\"` in the set leaves such edges out"
+              : "");
 }
 
 /// Returns the first reference to an unknown id.
@@ -245,35 +266,24 @@ std::optional<CellFault> TableReader::settleReferences() {
   return First;
 }
 
-void TableReader::dropDangling(const CellFault &First) {
-  Array<uint8_t> Keep(static_cast<size_t>(Row));
-  const auto From = Result.Sources->span(), To = Result.Destinations->span();
-  for (size_t I = 0; I < Keep.size(); ++I)
-    Keep[I] = From[I] != UnknownNode && To[I] != UnknownNode ? 1 : 0;
-  Result.Rows = std::ranges::count(Keep, 1);
-  keepRows(Result.Sources, Keep);
-  keepRows(Result.Destinations, Keep);
-  keepRows(Result.Splits, Keep);
-  for (Field &Column : Result.Fields) {
-    if (Column.Sparse)
-      setSparse(Column, keepSparseRows(*Column.Sparse, Keep.span()));
-    else
-      keepRows(Column.Floats, Keep);
-    keepRows(Column.Categories, Keep);
-    keepRows(Column.Times, Keep);
-    keepRows(Column.Rest, Keep);
-    keepRows(Column.Empty, Keep);
-  }
-  Context.Thinned.insert(Declared.Name);
-  Context.Hooks.Dangling(Declared.Name, Row - Result.Rows, explain(First));
+KnownEdges TableReader::findKnownEdges(const CellFault &First) const {
+  KnownEdges Known{Array<uint8_t>(static_cast<size_t>(Row)), explain(First)};
+  for (size_t I = 0; I < Known.Keep.size(); ++I)
+    Known.Keep[I] = References[0].Rows[I] != UnknownNode &&
+                            References[1].Rows[I] != UnknownNode
+                        ? 1
+                        : 0;
+  return Known;
 }
 
-void TableReader::finish() {
+std::optional<KnownEdges> TableReader::finish() {
   if (!isEdges())
     finishIds();
   auto Unknown = settleReferences();
-  if (Unknown && !(isEdges() && Context.Hooks.Dangling))
+  if (Unknown && !mayDangle())
     throw std::move(*Unknown);
+  if (Unknown)
+    return findKnownEdges(*Unknown);
   for (const auto &Field : Fields)
     Result.Fields.push_back(Field->finish());
   Marks.check(*Input);
@@ -285,8 +295,7 @@ void TableReader::finish() {
   } else if (!References.empty()) {
     Result.Graphs = std::move(References[0].Rows);
   }
-  if (Unknown)
-    dropDangling(*Unknown);
+  return std::nullopt;
 }
 
 Rows TableReader::reopenAt(int64_t Target) const {
@@ -337,7 +346,26 @@ Request requestFor(const plan::Table &Declared, const LoadOptions &Options) {
 
 void readTable(const TableSource &Source, const plan::Table &Declared,
                size_t Position, ReadContext &Context) {
-  TableReader(Source, Declared, Position, Context).run();
+  const auto Known = TableReader(Source, Declared, Position, Context).run();
+  if (!Known)
+    return;
+  const int64_t Count = std::ranges::count(Known->Keep, 0);
+  if (Context.Hooks.Dangling)
+    Context.Hooks.Dangling(Declared.Name, Count, Known->FirstFault);
+  else
+    note(fmt::format(
+        "left out {} of the edges of '{}' for a dangling id; the first is {}",
+        Count, Declared.Name, Known->FirstFault));
+  Context.Thinned.insert(Declared.Name);
+  const auto OpenKnown = [&](const Request &Wanted) {
+    return filterRows(
+        Source.Open(Wanted),
+        [&Keep = Known->Keep, Row = size_t{0}](const RowSource &) mutable {
+          return Row < Keep.size() && Keep[Row++] != 0;
+        });
+  };
+  const TableSource Thinned{Source.Name, OpenKnown};
+  TableReader(Thinned, Declared, Position, Context).run();
 }
 
 } // namespace gnnc::data

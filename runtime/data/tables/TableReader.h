@@ -19,6 +19,9 @@ struct ReadContext {
   std::set<std::string> Thinned;
 };
 
+inline constexpr const char *NotASplit =
+    "is not a split; write train, val or test, or leave it empty";
+
 /// Whether the data must have this field.
 inline bool isRequired(const plan::Field &Declared,
                        const LoadOptions &Options) {
