@@ -7,9 +7,29 @@
 namespace gnnc::frontend {
 namespace {
 
+using Form = ast::Expr::Form;
 using Texts = std::vector<std::string>;
 using KeyReaders =
     std::map<std::string_view, std::function<void(const ast::Expr &)>>;
+
+/// Whether `E` is `2024-01-31`, which would be the number 1992.
+bool looksLikeDate(const ast::Expr &E) {
+  return E.Kind == Form::Chain && E.Operands.size() == 3 &&
+         llvm::all_of(E.Labels, [](auto &Sign) { return Sign.Text == "-"; }) &&
+         llvm::all_of(E.Operands,
+                      [](auto &Part) { return Part.Kind == Form::Literal; });
+}
+
+/// The setting that picks the set's column called `Name`, or nothing.
+std::string_view settingFor(const plan::Table &Set, std::string_view Name) {
+  const bool IsEdges = Set.Kind == plan::TableKind::Edges;
+  if (Name == "id" && !IsEdges)
+    return "key";
+  const bool Has = Name == "split" ||
+                   (Name == "graph" && !Set.Graphs.empty()) ||
+                   (IsEdges && (Name == "src" || Name == "dst"));
+  return Has ? Name : "";
+}
 
 class OriginReader {
 public:
@@ -29,10 +49,34 @@ public:
       readSet(Set, *Ctx.Sets.at(Set.Name).Syntax);
     }
     for (const plan::Table &Set : Ctx.Declared.Tables)
-      checkAncestors(Set);
+      if (!checkAncestors(Set))
+        return;
   }
 
 private:
+  bool lacksQuotes(const ast::Expr &E) {
+    if (E.Kind == Form::Field)
+      return lacksQuotes(E.Operands[0]);
+    return looksLikeDate(E) || (E.Kind == Form::Name && E.Name.Text != "none" &&
+                                !isOwnName(Ctx, E.Name));
+  }
+
+  Term valueOf(const ast::Expr &E) {
+    const llvm::ArrayRef<ast::Expr> Items =
+        E.Kind == Form::List ? llvm::ArrayRef(E.Operands) : llvm::ArrayRef(E);
+    for (const ast::Expr &Item : Items) {
+      if (!lacksQuotes(Item))
+        continue;
+      Diagnostic &D = Ctx.error(Item.Where, "this text needs quotes");
+      if (Item.Kind == Form::Name)
+        D.suggest(Item.Name.Text, Ctx.Code.constNames(Item.Where));
+      D.help("write " +
+             quote('"' + std::string(Ctx.Files.text(Item.Where)) + '"'));
+      return {};
+    }
+    return evaluate(Ctx, E);
+  }
+
   /// Whole numbers stand for their digits, as in `missing = -1`.
   std::string textOf(const Term &T) {
     if (const auto *Integer = T.as<int64_t>())
@@ -44,12 +88,17 @@ private:
   }
 
   KeyReaders::mapped_type text(std::string &Out) {
-    return [this, &Out](const ast::Expr &E) { Out = textOf(evaluate(Ctx, E)); };
+    return [this, &Out](const ast::Expr &E) {
+      const Term T = valueOf(E);
+      Out = textOf(T);
+      if (T.is<std::string>() && Out.empty())
+        Ctx.error(E.Where, "this cannot be empty");
+    };
   }
 
   /// One, a list, or `none`.
   Texts textsOf(const ast::Expr &E) {
-    const Term T = evaluate(Ctx, E);
+    const Term T = valueOf(E);
     const auto *Several = T.as<List>();
     if (!Several)
       return T.is<Nothing>() ? Texts{} : Texts{textOf(T)};
@@ -64,11 +113,17 @@ private:
     return [this, &Out](const ast::Expr &E) { Out = textsOf(E); };
   }
 
+  Texts headingsOf(const ast::Expr &E) {
+    Texts Given = textsOf(E);
+    if (Given.empty())
+      Ctx.error(E.Where, "this needs the heading of a column");
+    return Given;
+  }
+
   KeyReaders::mapped_type columns(plan::Table &Set, const std::string &Role) {
     return [this, &Set, Role](const ast::Expr &E) {
-      const Texts &Given = Set.Origin.Columns[Role] = textsOf(E);
-      if (Given.empty() && Role != "id" && Role != "split")
-        Ctx.error(E.Where, "this needs the heading of a column");
+      Set.Origin.Columns[Role] =
+          Role == "id" || Role == "split" ? textsOf(E) : headingsOf(E);
     };
   }
 
@@ -118,9 +173,11 @@ private:
     }
     Keys["src"] = columns(Set, "src");
     Keys["dst"] = columns(Set, "dst");
-    Keys["foreign_key"] = texts(Origin.ForeignKey);
+    Keys["foreign_key"] = [this, &Origin](const ast::Expr &E) {
+      Origin.ForeignKey = headingsOf(E);
+    };
     Keys["dangling"] = [this, &Origin](const ast::Expr &E) {
-      const Term T = evaluate(Ctx, E);
+      const Term T = valueOf(E);
       const std::string Given = T.is<std::string>() ? textOf(T) : "";
       Origin.DropsDangling = Given == "drop";
       if (Given != "drop" && Given != "error")
@@ -142,14 +199,40 @@ private:
     };
     Exclude("foreign_key", {"file", "columns", "src", "dst", "skip"},
             "a foreign key is read from the table of " + quote(Set.Source));
-    for (const std::string_view Key : {"val_from", "test_from"}) {
-      Exclude(Key, {"train", "val", "test"},
-              "a split goes either by date or by a column's values");
-      if (Given.contains(Key) && Set.Origin.SplitTime.empty())
-        findSplitTime(Set, Given.at(Key));
-    }
+    const std::string_view Date =
+        Given.contains("val_from") ? "val_from" : "test_from";
+    Exclude(Date, {"train", "val", "test"},
+            "a split goes either by date or by a column's values");
+    if (Given.contains(Date))
+      findSplitTime(Set, Given.at(Date));
+    else
+      checkSplitValues(Set.Origin, Given);
     for (const ast::Slot &Field : Syntax.Fields)
       readField(Set, Field);
+  }
+
+  void checkSplitValues(const plan::TableOrigin &Origin,
+                        const std::map<std::string_view, Span> &Given) {
+    const bool HasNoColumn =
+        Origin.Columns.contains("split") && Origin.Columns.at("split").empty();
+    std::map<std::string_view, std::string_view> Owners;
+    for (const auto [Key, Values] :
+         llvm::zip(plan::SplitNames, Origin.SplitValues)) {
+      if (HasNoColumn && !Values.empty()) {
+        Ctx.error(Given.at(Key), quote(Key) + " cannot go with `split = none`")
+            .help("name the column that has these values");
+        return;
+      }
+      for (const std::string &Value : Values) {
+        const std::string_view Owner = Owners.emplace(Value, Key).first->second;
+        // Values that were refused are empty.
+        if (Owner == Key || (Value.empty() && Ctx.Messages.hasErrors()))
+          continue;
+        Ctx.error(Given.at(Key), quote(Value) + " is in both " + quote(Owner) +
+                                     " and " + quote(Key));
+        return;
+      }
+    }
   }
 
   /// `split` names the field if the set has several.
@@ -175,10 +258,23 @@ private:
       inherit(Set, Name, *Field.Default);
     if (Field.Settings.empty())
       return;
+    if (inheritsTime(Field)) {
+      Ctx.error(Field.Settings[0].Key.Where,
+                "an inherited time is in no column, so it takes no settings");
+      return;
+    }
     plan::CellStyle Style;
     KeyReaders Keys = styleKeys(Style);
     Keys["column"] = [&](const ast::Expr &E) {
-      Set.Origin.Columns[Name] = {textOf(evaluate(Ctx, E))};
+      const std::string_view Setting = settingFor(Set, Name);
+      if (Setting.empty())
+        Set.Origin.Columns[Name] = {textOf(valueOf(E))};
+      else
+        Ctx.error(E.Where, "a field called " + quote(Name) +
+                               " reads the column of the set's " +
+                               quote(Setting))
+            .help("rename the field, or give the set " +
+                  quote(std::string(Setting) + " = ..."));
     };
     if (Field.Declared.Name.Text != "time")
       Keys.erase("date_format");
@@ -207,6 +303,11 @@ private:
   /// lead there.
   void inherit(plan::Table &Set, const std::string &Name,
                const ast::Expr &Given) {
+    if (Given.Operands[0].Kind != Form::Name) {
+      Ctx.error(Given.Where, "an inherited time is written `parent.field`")
+          .help("to go further, let the parent inherit it too");
+      return;
+    }
     const std::string Start = Given.Operands[0].Name.str();
     std::vector<plan::InheritedTime> Ways;
     if (Set.Kind == plan::TableKind::Edges)
@@ -217,9 +318,11 @@ private:
       if (Edges.Source == Set.Name)
         Ways.push_back({.Edges = Edges.Name});
     Ctx.spend(std::ssize(Ctx.Declared.Tables));
+    // An unknown set has been reported.
+    if (llvm::any_of(Ways, [&](auto &Way) { return !parentOf(Set, Way); }))
+      return;
     llvm::erase_if(Ways, [&](const plan::InheritedTime &Way) {
-      const plan::Table *Parent = parentOf(Set, Way);
-      return !Parent || (Parent->Name != Start && Way.End + Way.Edges != Start);
+      return parentOf(Set, Way)->Name != Start && Way.End + Way.Edges != Start;
     });
     if (Ways.size() != 1) {
       Ctx.error(Given.Operands[0].Where,
@@ -245,7 +348,7 @@ private:
                                       quote(Given.Name.Text));
   }
 
-  void checkAncestors(const plan::Table &Set) {
+  bool checkAncestors(const plan::Table &Set) {
     constexpr int MostAncestors = 16;
     for (const auto &Entry : Set.Origin.Inherited) {
       const plan::Table *Owner = &Set;
@@ -256,13 +359,14 @@ private:
               Ctx.Sets.at(Set.Name).Fields.at(Entry.first).Syntax->Name.Where,
               "this time is inherited in a circle, or through over " +
                   counted(MostAncestors, "table"));
-          break;
+          return false;
         }
         const plan::InheritedTime &Way = Owner->Origin.Inherited.at(Field);
         Owner = parentOf(*Owner, Way);
         Field = Way.Field;
       }
     }
+    return true;
   }
 
   Context &Ctx;

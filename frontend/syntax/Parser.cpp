@@ -292,8 +292,12 @@ ast::Slot parseField(Cursor &In) {
   if (In.peek().Kind != TokenKind::End)
     checkType(In, Field.Declared,
               {"float", "category", "categories", "words", "time"});
-  if (In.continuesWith("{"))
-    In.braces(true, [&] { Field.Settings.push_back(parseSetting(In)); });
+  if (!In.continuesWith("{"))
+    return Field;
+  In.braces(true, [&] { Field.Settings.push_back(parseSetting(In)); });
+  if (In.continuesWith("="))
+    In.fail(In.peek().Where, "a fill value goes before the settings")
+        .help(R"(write `x: float = 0 { column = "X" }`)");
   return Field;
 }
 

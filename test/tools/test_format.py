@@ -24,6 +24,21 @@ const b =
 data {
   nodes v { x: float[2, 3], y: category(2, names) = 0 },
   edges e: v -> v {}
+  missing = ["NA", -1], skip = "# *.txt"  # Of all files.
+
+  nodes order {     # 9 rows
+    key = ["Shop",  # Both make the id.
+           "Order  No"], train = -1,
+    file =
+      "orders*.csv"
+    tags: categories(20, ", ") { column = "Tags" }  # a set
+    total: float = mean {
+      # Before a field's setting.
+      column = "Total",
+      missing = -999
+    }
+    at: time = v.at
+  }
 }
 
 layer L(größe: edges, h: float[..., I],
