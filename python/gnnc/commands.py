@@ -49,7 +49,8 @@ def operand(path: PathLike) -> str:
 def _values(value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
         for key, item in value.items():
-            yield from (f"{key}={text}" if key else text for text in _values(item))
+            text = ",".join(_values(item))
+            yield f"{key}={text}" if key else text
     elif not isinstance(value, list | tuple):
         yield os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     elif all(isinstance(item, str) for item in value):
@@ -59,7 +60,10 @@ def _values(value: object) -> Iterator[str]:
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
-    """Spells keyword arguments as flags: `fanout=[15, 10]` is `--fanout=15,10`."""
+    """Spells keyword arguments as flags: `fanout=[15, 10]` is `--fanout=15,10`.
+
+    A list of strings repeats the flag. So does a dictionary, whose own lists are joined by commas.
+    """
     words = []
     for key, value in options.items():
         flag = "--" + key.replace("_", "-")

@@ -58,10 +58,17 @@ def compile_text(
         return compile(model, output, defines=defines, quiet=quiet, **options)
 
 
+def _source_flags(options: dict[str, object]) -> list[str]:
+    # Each marker needs a flag of its own, even if it is a number.
+    if isinstance(markers := options.get("missing"), list | tuple):
+        options = options | {"missing": [str(marker) for marker in markers]}
+    return flags(options)
+
+
 def init(data: Data, *, quiet: bool = False, **options: object) -> str:
     """The text of a first model for the data."""
     with on_disk(data) as path:
-        return call(find_compiler(), ["init", operand(path), *flags(options)], quiet)
+        return call(find_compiler(), ["init", operand(path), *_source_flags(options)], quiet)
 
 
 def import_data(
@@ -74,5 +81,5 @@ def import_data(
 ) -> str:
     """Converts data to a store, and returns the description of what that holds."""
     with on_disk(source) as path:
-        words = [operand(path), *flags({"output": store, **options}), *_defines(defines)]
+        words = [operand(path), *_source_flags({"output": store, **options}), *_defines(defines)]
         return call(find_compiler(), ["import", *words], quiet)

@@ -88,6 +88,36 @@ class Commands(support.TestCase):
         self.assertEqual(self.trainer.evaluate("store", WEIGHTS)["val_loss"], 36)
         self.assertIn("edges e: v -> v", gnnc.init("store", quiet=True))
 
+    def test_the_flags_that_describe_tables(self):
+        (self.folder / "raw").mkdir()
+        rows = "a,1,31/01/2024,-1,0.5\na,2,01/02/2024,-9,1.5\nb,1,02/02/2024,2.5,2.25\n"
+        (self.folder / "raw/sale.csv").write_text(rows + "b,2,03/02/2024,3.5,4.5\n")
+        options = {
+            "columns": {"sale": ["shop", "number", "at", "price", "y"]},
+            "key": {"sale": ["shop", "number"]},
+            "missing": [-1, -9],
+            "date_format": {"sale.at": "%d/%m/%Y"},
+        }
+        model = gnnc.init("raw", quiet=True, **options)
+        for line in (
+            'columns = ["shop", "number", "at", "price", "y"]',
+            'key = ["shop", "number"]',
+            'missing = ["-1", "-9"]',
+            'date_format = "%d/%m/%Y"',
+        ):
+            self.assertIn(line, model)
+        gnnc.import_data("raw", "store", quiet=True, **options)
+        self.assertIn("price: float = mean", gnnc.init("store", quiet=True))
+
+    def test_links_and_directions(self):
+        (self.folder / "ring.txt").write_text("".join(f"{i} {(i + 1) % 20}\n" for i in range(20)))
+        shown = gnnc.import_data("ring.txt", "store", undirected=True, quiet=True)
+        self.assertRegex(shown, r"edges edge.*\s+count +40 ")
+        for links in True, "edge":
+            model = gnnc.init("store", links=links, quiet=True)
+            self.assertIn("pairs(edge", model)
+            self.assertNotIn("No field looks like a label", model)
+
     def test_messages_reach_pythons_stderr(self):
         with contextlib.redirect_stderr(io.StringIO()) as shown:
             gnnc.Trainer(self.trainer.path).predict(POINTS, WEIGHTS | {"spare": [1]})
