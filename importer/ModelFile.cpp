@@ -2,6 +2,7 @@
 
 #include "runtime/abi/Plan.h"
 #include "runtime/data/tables/Origins.h"
+#include "runtime/data/tables/Styles.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
@@ -93,27 +94,36 @@ plan::Model schemaToImport(plan::Model Model, const data::DataSource &Source) {
     }
     const data::TableSource *Table = data::findOrigin(Source, Model, Set);
     plan::Table Own = Set;
-    if (!Set.Origin.ForeignKey.empty())
-      Own.Origin.Header =
-          std::ranges::find(Model.Tables, Set.Source, &plan::Table::Name)
-              ->Origin.Header;
+    Own.Origin.Header = data::ownerOf(Model, Set).Origin.Header;
     const data::Rows Input =
         Table == nullptr
             ? nullptr
             : data::followOrigin(*Table, Own).Open(data::requestFor(Set, {}));
     if (Input)
       Input->freezeHeadings();
+    const auto Has = [&](const std::string &Name) {
+      return Input && !findColumns(*Input, Name).empty();
+    };
+    const auto Forgo = [&](const std::string &Name) {
+      note(fmt::format("the data has no '{}.{}', so a command that needs it "
+                       "will refuse this store",
+                       Set.Name, data::headingOf(Set.Origin, Name)));
+      if (Set.Origin.Columns.contains(Name))
+        Set.Origin.Columns[Name] = {};
+    };
     std::vector<plan::Field> Kept;
     for (size_t I = 0; I < Set.Fields.size(); ++I) {
       const std::string &Name = Set.Fields[I].Name;
-      if (!Optional[I] || Set.Origin.Inherited.contains(Name) ||
-          (Input &&
-           (findColumn(*Input, Name) || findColumn(*Input, Name + "_0"))))
+      if (!Optional[I] || Set.Origin.Inherited.contains(Name) || Has(Name))
         Kept.push_back(Set.Fields[I]);
       else
-        note(fmt::format("the data has no '{}.{}', so a command that needs it "
-                         "will refuse this store",
-                         Set.Name, Name));
+        Forgo(Name);
+    }
+    if ((data::headingOf(Set.Origin, "split") != "split" ||
+         data::listsSplitValues(Set.Origin)) &&
+        !Has("split")) {
+      Forgo("split");
+      Set.Origin.Columns["split"] = {};
     }
     Set.Fields = std::move(Kept);
   }

@@ -230,7 +230,7 @@ std::string runCommand(Arguments Given) {
   const CompiledModel File(Self.bytes());
   if (const std::string &Own = File.plan().Declared.Encoding;
       Given.Encoding || !Own.empty())
-    data::setTextEncoding(Given.Encoding.value_or(Own));
+    data::setTextEncoding(Given.Encoding.value_or(Own), !Given.Encoding);
   std::unique_ptr<Checkpoint> Resumed;
   if (Given.Chosen == Command::Train) {
     catchRequests();

@@ -4,10 +4,9 @@
 #include "runtime/data/formats/Rows.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
+#include "runtime/data/tables/Origins.h"
 
 #include <algorithm>
-
-#include <fnmatch.h>
 
 namespace fs = std::filesystem;
 
@@ -31,10 +30,9 @@ void listDataFiles(const fs::path &Path, const plan::Model &Model,
     Tables.push_back(Declared.Name);
   const auto IsDeclared = [&](const fs::path &Entry, const std::string &Name) {
     return std::ranges::any_of(Model.Tables, [&](const plan::Table &Declared) {
+      const std::string &File = Declared.Origin.File;
       return namesMatch(Declared.Name, Name) ||
-             fnmatch(Declared.Origin.File.c_str(), Entry.filename().c_str(),
-                     0) == 0 ||
-             namesMatch(Declared.Origin.File, Name);
+             (!File.empty() && namesTable(File, {Name, nullptr, Entry}));
     });
   };
   for (const fs::path &Entry : listFolder(Path)) {

@@ -82,6 +82,17 @@ struct Adjacency {
   Array<EdgeId> Edges;
 };
 
+/// Where a table was read from. A store keeps it, so that a `data` block means
+/// the same there as on the files.
+struct Provenance {
+  /// The files' name for the table.
+  std::string Table;
+  /// As in plan::TableOrigin, with a foreign key as `dst`.
+  std::map<std::string, std::vector<std::string>> Columns;
+  bool IsForeignKey = false;
+  std::array<std::vector<std::string>, 3> SplitValues;
+};
+
 /// The rows of one set, in input order. There are fewer than 2^31.
 struct Table {
   std::string Name;
@@ -112,6 +123,8 @@ struct Table {
   /// Rows, fields or splits may differ from the file's, to keep held-out rows
   /// out.
   bool MayHideCells = false;
+  /// For a set that was read from a table's files.
+  std::optional<Provenance> ReadFrom;
 
   /// A field or a view, or null.
   const Field *findField(std::string_view FieldName) const;

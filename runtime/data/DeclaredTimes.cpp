@@ -1,8 +1,6 @@
 #include "runtime/data/DeclaredTimes.h"
 
 #include "runtime/data/Times.h"
-#include "runtime/data/formats/Values.h"
-#include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -19,6 +17,21 @@ int parentOf(const Dataset &Data, const Table &Rows,
   return Way.End == "src" ? Rows.SourceTable : Rows.DestinationTable;
 }
 
+void addInheritedTime(const Dataset &Data, Table &Rows, const std::string &Name,
+                      const plan::InheritedTime &Way) {
+  Field Time = inheritTime(Data, Rows, Way);
+  Time.Name = Name;
+  if (const auto Undated = std::ranges::count(*Time.Times, NoTime))
+    noteOnce(fmt::format(
+        "{} of the {} rows of '{}' inherit no time from '{}.{}', and so are "
+        "undated",
+        Undated, Rows.Rows, Rows.Name,
+        Data.Tables[static_cast<size_t>(parentOf(Data, Rows, Way))].Name,
+        Way.Field));
+  Rows.Fields.push_back(std::move(Time));
+  Rows.UndeclaredDates.clear();
+}
+
 /// Its ancestors get theirs first.
 void addTime(Dataset &Data, const plan::Model &Model, size_t Position,
              const std::string &Name) {
@@ -29,46 +42,7 @@ void addTime(Dataset &Data, const plan::Model &Model, size_t Position,
       Model.Tables[Position].Origin.Inherited.at(Name);
   addTime(Data, Model, static_cast<size_t>(parentOf(Data, Rows, Way)),
           Way.Field);
-  Rows.Fields.push_back(inheritTime(Data, Rows, Way));
-  Rows.Fields.back().Name = Name;
-  Rows.UndeclaredDates.clear();
-}
-
-int64_t readBoundary(const Table &Rows, const Field &Time, const char *Key,
-                     const std::string &Text) {
-  if (Text.empty())
-    return Never;
-  const auto Date = parseInstant(Text), Integer = parseInteger(Text);
-  const bool IsEmpty =
-      std::ranges::count(*Time.Times, NoTime) == std::ssize(*Time.Times);
-  if (const auto Value = Time.Dated || (IsEmpty && Date) ? Date : Integer)
-    return *Value;
-  throw Error(fmt::format(
-      "the model gives '{}' `{} = {}`, but its field '{}' holds {}", Rows.Name,
-      Key, quote(Text), Time.Name,
-      Time.Dated ? "dates; write one as \"2024-01-31\""
-                 : "integers; write one, or give the field a `date_format`"));
-}
-
-void splitByDate(Table &Rows, const plan::TableOrigin &Origin) {
-  const Field &Time = Rows.field(Origin.SplitTime);
-  const int64_t Test = readBoundary(Rows, Time, "test_from", Origin.TestFrom),
-                Validation =
-                    readBoundary(Rows, Time, "val_from", Origin.ValidationFrom);
-  if (Validation != Never && Validation > Test)
-    throw Error(fmt::format(
-        "the model gives '{}' a `val_from` that is after its `test_from`",
-        Rows.Name));
-  Array<Split> Splits(static_cast<size_t>(Rows.Rows));
-  std::ranges::transform(*Time.Times, Splits.begin(), [&](int64_t At) {
-    if (At < std::min(Validation, Test))
-      return At == NoTime ? Split::None : Split::Train;
-    return At < Test ? Split::Validation : Split::Test;
-  });
-  if (const auto Undated = std::ranges::count(Splits, Split::None))
-    note(fmt::format("the {} rows of '{}' that have no time are in no split",
-                     Undated, Rows.Name));
-  Rows.Splits = std::move(Splits);
+  addInheritedTime(Data, Rows, Name, Way);
 }
 
 } // namespace
@@ -109,15 +83,17 @@ Field inheritTime(const Dataset &Data, const Table &Rows,
           .Dated = From.Dated};
 }
 
-void applyDeclaredTimes(Dataset &Data, const plan::Model &Model,
-                        const LoadOptions &Options) {
-  for (size_t I = 0; I < Data.Tables.size(); ++I) {
-    const plan::Table &Set = Model.Tables[I];
-    for (const auto &Entry : Set.Origin.Inherited)
+void inheritTimes(Dataset &Data, const plan::Model &Model) {
+  for (size_t I = 0; I < Data.Tables.size(); ++I)
+    for (const auto &Entry : Model.Tables[I].Origin.Inherited)
       addTime(Data, Model, I, Entry.first);
-    if (!Set.Origin.SplitTime.empty() && readsSplit(Set, Options))
-      splitByDate(Data.Tables[I], Set.Origin);
-  }
+}
+
+void inheritTimes(const Dataset &Data, const plan::Table &Declared,
+                  Table &Rows) {
+  for (const auto &[Name, Way] : Declared.Origin.Inherited)
+    if (Rows.findField(Name) == nullptr)
+      addInheritedTime(Data, Rows, Name, Way);
 }
 
 } // namespace gnnc::data

@@ -1,4 +1,4 @@
-// What a `data` block makes of times: inherited ones, and splits by date.
+// The times that a `data` block takes from the rows' parents.
 
 #ifndef GNNC_RUNTIME_DATA_DECLAREDTIMES_H
 #define GNNC_RUNTIME_DATA_DECLAREDTIMES_H
@@ -15,9 +15,12 @@ plan::Model withoutInheritedTimes(plan::Model Model);
 Field inheritTime(const Dataset &Data, const Table &Rows,
                   const plan::InheritedTime &Way);
 
-/// Adds those times to data that was read without them, and splits by date.
-void applyDeclaredTimes(Dataset &Data, const plan::Model &Model,
-                        const LoadOptions &Options);
+/// Adds those times to the tables that lack them, and notes undated rows.
+void inheritTimes(Dataset &Data, const plan::Model &Model);
+
+/// The same for further rows of a table of `Data`, which has its own.
+void inheritTimes(const Dataset &Data, const plan::Table &Declared,
+                  Table &Rows);
 
 } // namespace gnnc::data
 

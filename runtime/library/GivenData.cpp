@@ -1,6 +1,8 @@
 #include "runtime/library/GivenData.h"
 
 #include "runtime/abi/EncodedViews.h"
+#include "runtime/data/DeclaredSplits.h"
+#include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
@@ -367,7 +369,8 @@ data::Table GivenData::complete(const GivenSet &Set,
                                 const data::Dataset &Data) const {
   data::Table Rows = Set.Rows;
   for (const plan::Field &Field : Set.Declared->Fields) {
-    if (!Field.Used || Rows.findField(Field.Name))
+    if (!Field.Used || Rows.findField(Field.Name) ||
+        Set.Declared->Origin.Inherited.contains(Field.Name))
       continue;
     if (isNeeded(Field))
       refuse("{}.{} has not been given; the model reads `{}`", Set.Name,
@@ -402,8 +405,16 @@ data::Dataset GivenData::dataset() const {
     if (Rows.Kind == TableKind::Edges)
       if (auto Found = data::findCrossing(Data, Rows))
         refuse("{}: row {}: {}", Rows.Name, Found->Edge, Found->Message);
-  data::completeSplits(Data, Model,
-                       {.Labels = false, .ScoredTable = Model.Scored.Table});
+  data::inheritTimes(Data, Model);
+  // Times are given as integers, whatever they count.
+  for (size_t I = 0; I < Data.Tables.size(); ++I)
+    for (data::Field &Field : Data.Tables[I].Fields)
+      if (Field.Name == Model.Tables[I].Origin.SplitTime)
+        Field.Dated = data::splitsAtDates(Model.Tables[I]);
+  const data::LoadOptions Options{.Labels = false,
+                                  .ScoredTable = Model.Scored.Table};
+  data::applyDeclaredSplits(Data, Model, Options);
+  data::completeSplits(Data, Model, Options);
   data::addViews(Model, Data);
   return Data;
 }
@@ -412,6 +423,7 @@ std::optional<data::Table> GivenData::pairs(const data::Dataset &Data) const {
   if (Model.Scored.Table.empty() || !Sets.back().Started)
     return std::nullopt;
   data::Table Asked = complete(Sets.back(), Data);
+  data::inheritTimes(Data, *Sets.back().Declared, Asked);
   data::hideLabels(*Sets.back().Declared, Asked);
   return Asked;
 }

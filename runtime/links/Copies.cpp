@@ -157,8 +157,6 @@ LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
         }))
       Categories.push_back(Field.Name);
   RowList Rows = rowsCovering(Edges, Coverage::HeldOut);
-  if (Rows.empty())
-    return;
   Symmetric =
       Edges.SourceTable == Edges.DestinationTable &&
       (std::ranges::any_of(Plan.Sets,
@@ -166,7 +164,9 @@ LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
                              return Set.Kind == plan::SetKind::Undirected &&
                                     rootTable(Plan, Set.Base) == Table;
                            }) ||
-       listsBothWays(Edges));
+       (!Rows.empty() && listsBothWays(Edges)));
+  if (Rows.empty())
+    return;
   std::vector<uint64_t> All =
       keys(Edges, Symmetric ? Direction::Either : Direction::Forward);
   for (int32_t Row : Rows)
@@ -199,6 +199,8 @@ bool LinkIdentity::listsBothWays(const data::Table &Edges) const {
 
 // They join no split, so the metrics still count the rows that the data named.
 void LinkIdentity::holdOutReverses(data::Table &Edges) const {
+  if (HeldOut.empty())
+    return;
   Array<data::Split> Splits(Edges.Splits->span());
   int64_t Count = 0;
   for (int32_t Row : heldOutAmong(Edges)) {

@@ -3,6 +3,7 @@
 #include "runtime/data/Writers.h"
 #include "runtime/data/formats/Formulas.h"
 #include "runtime/data/formats/TextInput.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 
@@ -31,6 +32,11 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
     for (const IdColumn &Column : idColumns(Result.Set, Result))
       Indexes.try_emplace(Column.Table, *Data.Tables[Column.Table].Ids);
 
+  std::set<std::string> Headers;
+  for (const auto &Entry : Indexes)
+    Headers.insert({"id", data::headingOf(
+                              Plan.Declared.Tables[Entry.first].Origin, "id")});
+
   Listed.emplace();
   std::vector<std::string> Lines = data::readLines(IdFile);
   auto Keep = [&](std::string_view Id) {
@@ -46,7 +52,7 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
   for (size_t Line = 0; Line < Lines.size(); ++Line) {
     const std::string &Id = Lines[Line];
     bool Known = Keep(data::withoutEscape(Id)) || Keep(Id) || Id.empty();
-    if (!Known && (Line > 0 || Id != "id"))
+    if (!Known && (Line > 0 || !Headers.contains(Id)))
       throw Error(IdFile.string() + ":" + std::to_string(Line + 1) +
                   ": no output has a row with the id " + quote(Id));
   }

@@ -42,12 +42,12 @@ TEST(Ids, AreRowNumbersOnlyIfNoColumnCouldHoldThem) {
   EXPECT_TRUE(has(loadGraph("Node ID\n1\n0\n", "src,dst\n0,1\n"),
                   "column 1 ('Node ID') also has the ids that 'e' names"));
   EXPECT_TRUE(
-      has(loadGraph(",x\n1,5\n2,5\n", "src,dst\n1,1\n"), "call it 'id'"));
+      has(loadGraph(",x\n1,5\n2,5\n", "src,dst\n1,1\n"), "write `key = \"\"`"));
   EXPECT_EQ(loadGraph(",x\n1,5\n2,5\n", "src,dst\n0,1\n"),
             "n: id=0|1; e: src=0 dst=1");
-  EXPECT_EQ(
+  EXPECT_TRUE(has(
       messagesOf([] { EXPECT_EQ(loadNodes(",x\n5,1\n9,2\n"), "n: id=0|1"); }),
-      "");
+      "leaves out these columns of 'n': 'x';"));
 }
 
 TEST(Tables, DifferencesFromTheModelAreSpelledOut) {

@@ -372,6 +372,37 @@ class Ranking(support.TestCase):
                 "a score is NaN", self.rank_of_the_first([1, -1], device=device, status=1)
             )
 
+    def test_an_undirected_edge_is_known_both_ways(self):
+        program = """
+        data { nodes n { x: float }, edges e: n -> n }
+        model {
+          h = n.x + 0 * degree(GRAPH)
+          over pairs(e, corrupt = "dst", hide = false) { output v = h[dst] }
+          metric mrr(v)
+        }"""
+        directed, undirected = (
+            support.compile_program(program.replace("GRAPH", graph))
+            for graph in ("e", "undirected(e)")
+        )
+        nodes = {"x": [9, 1, 8, 7, 6, 0]}
+        rows = [(0, 1, "test"), (2, 0, "train"), (0, 3, "train")]
+
+        def rank(trainer, rows):
+            data = self.tables(n=nodes, e=edge_table(rows, "split"))
+            return 1 / json.loads(support.run(trainer, "eval", "--data", data).stdout)["test_mrr"]
+
+        # Above node 1 are 0 itself, 2, which links to it, 3, to which it links, and 4.
+        self.assertAlmostEqual(rank(directed, rows), 4)
+        self.assertAlmostEqual(rank(undirected, rows), 2)
+        self.assertAlmostEqual(rank(undirected, [*rows, (5, 5, "train")]), 3)
+
+        (self.folder / "ids").write_text("0\n")
+        flags = ("--top-k", 2, "--ids", self.folder / "ids")
+        for edges in edge_table(rows, "split"), edge_table([row[:2] for row in rows]):
+            data = self.tables(n=nodes, e=edges)
+            self.assertEqual(self.predict(directed, data, *flags)["v"], [[8], [6]])
+            self.assertEqual(self.predict(undirected, data, *flags)["v"], [[6], [0]])
+
     def test_sampled_candidates(self):
         rank = self.rank_of_the_first([2] + [3, 1] * 2000, arguments=", candidates = 400")
         self.assertLess(abs(rank - 200), 40)

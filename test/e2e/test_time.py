@@ -449,7 +449,7 @@ class Init(support.TestCase):
         self.assertIn("paid: time", support.gnnc("init", data, "--time", "paid").stdout)
         self.assertGreater(self.accuracy(data, "--timeless", "order"), 0.95)
         data = self.churn(paid=lambda day: day.strftime("%d/%m/%Y"))
-        self.assertIn("ISO 8601", support.gnnc("init", data, status=1).stderr)
+        self.assertIn('paid: time { date_format = "%d/%m/%Y" }', support.gnnc("init", data).stdout)
 
     def test_it_asks_about_columns_that_may_count_time(self):
         for column in (

@@ -48,6 +48,14 @@ MODELS = {
           loss binary_cross_entropy(score, p.label)
         }
     """,
+    "orders": """
+        data {
+          nodes order { key = "no", at: time { column = "Day" } }
+          nodes line { at: time = order.at, test_from = "1971-01-01" }
+          edges of: line -> order { foreign_key = "order" }
+        }
+        model { output seen = concat(year(line.at), line.split == "test") }
+    """,
     "events": """
         data { nodes v { x: float, at: time }, edges e: v -> v }
         model {
@@ -392,6 +400,19 @@ class OtherModels(LibraryTest):
         self.assertEqual(model.predict("earlier"), [[0], [1], [1]])
         model.set("integers", "v.at", [-(1 << 63), 1, 0])
         self.assertEqual(model.predict("earlier"), [[0], [100], [0]])
+
+    def test_times_are_inherited_and_split_unless_they_are_given(self):
+        year = 366 * 86400 * 10**6
+        model = self.open("orders")
+        model.call("set_rows", "order", 2)
+        model.set("integers", "order.at", [0, 2 * year])
+        model.call("set_rows", "line", 2)
+        model.set("edges", "of", [0, 1], [1, 0])
+        self.assertEqual(model.predict("seen"), [[1972, 1], [1970, 0]])
+        model.set("integers", "line.at", [0, year])
+        self.assertEqual(model.predict("seen"), [[1970, 0], [1971, 1]])
+        model.set("split", "line", ["test", "train"])
+        self.assertEqual(model.predict("seen"), [[1970, 1], [1971, 0]])
 
     def test_weights_carry_their_time_bound_until_an_option_replaces_it(self):
         tables = {"x": [1, 10], "at": [0, 1], "split": ["train"] * 2}

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace gnnc::data {
@@ -96,8 +97,12 @@ void CsvRows::takeHeadings(const CsvLayout &Layout,
   Named = true;
   Ahead = readAhead();
   Finished = !Ahead;
-  if (Ahead &&
-      std::ranges::equal(Parser.cells(), Given, namesMatch, &Cell::text))
+  std::multiset<std::string> First, Names;
+  for (const Cell &Value : Parser.cells())
+    First.insert(plainName(Value.text()));
+  for (const std::string &Name : Given)
+    Names.insert(plainName(Name));
+  if (Ahead && First == Names && !Names.contains(""))
     throw Error(Parser.place() + ": this line is a header with the names that "
                                  "were given for the columns; give none, or "
                                  "remove the line");
@@ -147,7 +152,7 @@ void CsvRows::takeRecord() {
       if (Value.text().starts_with(FormulaEscape))
         Value = Cell::of(withoutEscape(Value.text()));
   if (HasHeader && Cells.size() > 1 &&
-      std::ranges::equal(Cells, Headings, {}, &Cell::text))
+      std::ranges::equal(Cells, fileHeadings(), {}, &Cell::text))
     throw Error(place(0) + ": the header appears again, as it does when files "
                            "are joined; remove this line");
 }

@@ -98,6 +98,13 @@ public:
   Columns ByName, ByStem;
 };
 
+void RowSource::renameColumns(std::vector<std::string> Names) {
+  if (FileHeadings.empty())
+    FileHeadings = std::move(Headings);
+  Headings = std::move(Names);
+  Frozen.reset();
+}
+
 void RowSource::freezeHeadings() {
   auto Index = std::make_shared<HeadingIndex>();
   for (size_t I = 0; I < Headings.size(); ++I) {
@@ -167,8 +174,8 @@ bool isIndexHeading(std::string_view Heading) {
                                      size_t Second, std::string_view Name) {
   throw Error(fmt::format(
       "{}: columns {} ({}) and {} ({}) could both be {}; remove or rename one",
-      Source.Origin, First + 1, quote(Source.Headings[First]), Second + 1,
-      quote(Source.Headings[Second]), quote(Name)));
+      Source.Origin, First + 1, quote(Source.fileHeading(First)), Second + 1,
+      quote(Source.fileHeading(Second)), quote(Name)));
 }
 
 std::optional<size_t> findColumn(const RowSource &Source,
@@ -227,6 +234,13 @@ std::vector<size_t> findNumberedColumns(const RowSource &Source,
   }
   Columns.erase(std::ranges::find(Columns, Absent), Columns.end());
   return Columns;
+}
+
+std::vector<size_t> findColumns(const RowSource &Source,
+                                std::string_view Name) {
+  if (const auto Column = findColumn(Source, Name))
+    return {*Column};
+  return findNumberedColumns(Source, Name);
 }
 
 std::string listNames(std::span<const std::string> Names) {

@@ -103,6 +103,16 @@ public:
   /// Null until then.
   const HeadingIndex *headingIndex() const { return Frozen.get(); }
 
+  /// Gives the columns other `Headings`. Messages keep the file's.
+  void renameColumns(std::vector<std::string> Names);
+  const std::vector<std::string> &fileHeadings() const {
+    return FileHeadings.empty() ? Headings : FileHeadings;
+  }
+  /// What the file calls a column, or those that it is made of.
+  virtual std::string fileHeading(size_t Column) const {
+    return fileHeadings()[Column];
+  }
+
   /// The file or files, for messages.
   std::string Origin;
   std::vector<std::string> Headings;
@@ -112,6 +122,10 @@ public:
   std::optional<int64_t> RowCount;
   /// "1,234" can only be a fraction, as in a file separated by semicolons.
   bool DecimalCommas = false;
+
+protected:
+  /// Empty if they are `Headings`.
+  std::vector<std::string> FileHeadings;
 
 private:
   std::shared_ptr<const HeadingIndex> Frozen;
@@ -140,6 +154,9 @@ std::optional<size_t> findColumn(const RowSource &Source,
 /// The columns `Name_0`, `Name_1` and so on, as far as they go.
 std::vector<size_t> findNumberedColumns(const RowSource &Source,
                                         std::string_view Name);
+
+/// The column `Name`, or else its numbered columns.
+std::vector<size_t> findColumns(const RowSource &Source, std::string_view Name);
 
 /// Splits "x_12" into "x" and 12.
 std::optional<std::pair<std::string_view, size_t>>

@@ -32,11 +32,14 @@ static iconv_t openConverter(const std::string &Encoding) {
   return reinterpret_cast<intptr_t>(Opened) == -1 ? nullptr : Opened;
 }
 
-void setTextEncoding(const std::string &Name) {
+void setTextEncoding(const std::string &Name, bool FromModel) {
   iconv_t Opened = Name.empty() ? nullptr : openConverter(Name);
+  const std::string Unknown =
+      quote(Name) + " is not known; `iconv -l` lists the names";
+  if (Opened == nullptr && FromModel)
+    throw Error("the `encoding` of the model's `data` block: " + Unknown);
   if (Opened == nullptr)
-    throw UsageError("--encoding: " + quote(Name) +
-                     " is not known; `iconv -l` lists the names");
+    throw UsageError("--encoding: " + Unknown);
   iconv_close(Opened);
   givenEncoding() = Name;
 }

@@ -13,9 +13,9 @@ struct gzFile_s; // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace gnnc::data {
 
-/// For `--encoding`: that of every text file with no byte-order mark. Throws a
-/// UsageError if iconv does not know it.
-void setTextEncoding(const std::string &Name);
+/// For `--encoding`, or a model's `encoding`: that of every text file with no
+/// byte-order mark. Throws an Error if iconv does not know it.
+void setTextEncoding(const std::string &Name, bool FromModel = false);
 
 class EncodingError : public Error {
 public:

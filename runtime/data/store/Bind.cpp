@@ -1,14 +1,18 @@
 // Fits a store to a model's `data` block.
 
+#include "runtime/data/DeclaredSplits.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/SparseRows.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/store/StoreFile.h"
+#include "runtime/data/store/StoredOrigins.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/FieldReader.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/Styles.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
@@ -135,14 +139,30 @@ bool fits(const plan::Field &Declared, const plan::Field &Observed,
           categoriesFit(Declared, Observed, Stored, Known));
 }
 
+/// Whether the `data` block's style would change any of the stored values.
+bool isRestyled(const Field &Stored, const CellRewriter &Rule) {
+  if (!Rule.changesCells())
+    return false;
+  if (Stored.Dated)
+    return Rule.marksAny(Stored.Times->span());
+  if (Stored.Kind != plan::FieldKind::Float)
+    return true;
+  if (!Stored.Sparse)
+    return Rule.marksAny(Stored.Floats->span());
+  return Rule.marksAny(Stored.Sparse->Values->span()) ||
+         Rule.marksAny(std::array{0.F});
+}
+
 Field bindField(StoredRows &Input, const StoredTable &Entry,
                 const Table &Stored, const plan::Field &Declared,
-                const plan::CellStyle &Style, std::optional<Spelling> Known) {
-  const std::vector<size_t> Columns = findFieldColumns(Input, Declared);
+                const std::vector<size_t> &Columns,
+                const plan::TableOrigin &Origin,
+                std::optional<Spelling> Known) {
   const Field &Mapped = Stored.Fields[Columns.front()];
-  std::vector Rules(Columns.size(), CellRewriter(Style));
-  if ((!Rules[0].changesCells() || Mapped.Dated || Mapped.Width > 1) &&
-      fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known))
+  std::vector Rules(Columns.size(),
+                    CellRewriter::ofField(Origin, Declared, Columns.size()));
+  if (fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known) &&
+      !isRestyled(Mapped, Rules.front()))
     return Mapped;
   DecimalMarks Marks;
   const auto Reader = makeFieldReader({Declared, Input, Columns, Marks, Known});
@@ -161,33 +181,27 @@ Field bindField(StoredRows &Input, const StoredTable &Entry,
   }
 }
 
-/// A store that was imported with the model has the model's names, and any
-/// other those of the files.
-std::string storedName(const RowSource &Input, const plan::TableOrigin &Origin,
-                       const std::string &Name) {
-  const auto Named = Origin.Columns.find(Name);
-  if (Named == Origin.Columns.end() || Named->second.size() != 1)
-    return Name;
-  const std::string &Heading = Named->second.front();
-  return findColumn(Input, Heading) && !Origin.Columns.contains(Heading)
-             ? Heading
-             : Name;
-}
-
-Lazy<Array<Split>> bindSplit(StoredRows &Input, const Table &Stored,
+Lazy<Array<Split>> bindSplit(StoredRows &Input, const StoredTable &Entry,
+                             const Table &Stored,
                              const plan::TableOrigin &Origin, bool IsNeeded) {
   const auto Named = Origin.Columns.find("split");
-  if (Named == Origin.Columns.end())
+  const bool IsNamed = Named != Origin.Columns.end();
+  if (!IsNamed && !listsSplitValues(Origin))
     return Stored.Splits;
-  if (Named->second.empty())
+  if (IsNamed && Named->second.empty())
     return {};
-  const auto Column = findColumn(Input, Named->second.front());
-  if (!Column && Stored.Splits->empty() && IsNeeded)
-    throw Error(
-        fmt::format("{}: there is no split, and no column {} to take it from",
-                    Input.Origin, quote(Named->second.front())));
-  if (!Column)
+  if (hasSameSplit(Origin, Entry) &&
+      (Entry.ReadFrom || !Stored.Splits->empty()))
     return Stored.Splits;
+  const auto Column =
+      findColumn(Input, StoredNames(Entry).find(Origin, "split"));
+  if (!Column && (IsNeeded || !Stored.Splits->empty()))
+    throw Error(fmt::format(
+        "{}: it has neither the split that the model declares nor the column "
+        "{} to make it from; import again with --model",
+        Input.Origin, quote(headingOf(Origin, "split"))));
+  if (!Column)
+    return {};
   CellRewriter Rule = CellRewriter::ofSplit(Origin);
   Array<Split> Splits;
   std::string Scratch;
@@ -204,13 +218,15 @@ Lazy<Array<Split>> bindSplit(StoredRows &Input, const Table &Stored,
 void bindFields(StoredRows &Input, const StoredTable &Entry,
                 const Table &Stored, const plan::Table &Set,
                 const LoadOptions &Options, Table &Bound) {
+  const StoredNames Lookup(Entry);
   for (const plan::Field &Declared : Set.Fields) {
-    plan::Field Wanted = Declared;
-    Wanted.Name = storedName(Input, Set.Origin, Declared.Name);
-    if (Stored.Rows > 0 && isRead(Wanted, Options, Input)) {
-      Bound.Fields.push_back(
-          bindField(Input, Entry, Stored, Wanted, styleOf(Set.Origin, Declared),
-                    knownSpelling(Options, Set.Name, Declared.Name)));
+    const std::string Name = Lookup.find(Set.Origin, Declared.Name),
+                      Heading = headingOf(Set.Origin, Declared.Name);
+    if (Stored.Rows > 0 && isRead(Declared, Options, Input, Name, Heading)) {
+      Bound.Fields.push_back(bindField(
+          Input, Entry, Stored, Declared,
+          findFieldColumns(Input, Declared, Name, Heading), Set.Origin,
+          knownSpelling(Options, Set.Name, Declared.Name)));
       Bound.Fields.back().Name = Declared.Name;
     } else if (Declared.Used) {
       Bound.Fields.push_back(absentLabel(Declared, Bound.Rows));
@@ -221,9 +237,10 @@ void bindFields(StoredRows &Input, const StoredTable &Entry,
 constexpr std::array Links{&Table::GraphTable, &Table::SourceTable,
                            &Table::DestinationTable};
 
-/// The stored table of each of `Wanted`, or -1: by name, or for a set that had
-/// no table, by the tables that refer to it.
-std::vector<int> matchTables(const Dataset &Wanted, const Store &Source) {
+/// The stored table of each of `Wanted`, or -1: by where it was read from, by
+/// name, or for a set that had no table, by the tables that refer to it.
+std::vector<int> matchTables(const plan::Model &Model, const Dataset &Wanted,
+                             const Store &Source) {
   const Directory &Tables = Source.directory();
   std::vector<int> Matches(Wanted.Tables.size(), -1);
   const auto Claim = [&](size_t Declared, size_t Stored) {
@@ -231,6 +248,19 @@ std::vector<int> matchTables(const Dataset &Wanted, const Store &Source) {
     if (Matches[Declared] < 0 && std::ranges::count(Matches, Position) == 0)
       Matches[Declared] = Position;
   };
+  for (size_t I = 0; I < Matches.size(); ++I) {
+    std::vector<int> Found;
+    for (size_t J = 0; J < Tables.size(); ++J) {
+      if (!wasReadFrom(Model, Model.Tables[I], Tables[J],
+                       Source.contents().Tables[J]))
+        continue;
+      Found.push_back(static_cast<int>(J));
+      if (Tables[J].Shape.Name == Wanted.Tables[I].Name)
+        Matches[I] = Found.back();
+    }
+    if (Found.size() == 1)
+      Matches[I] = Found.front();
+  }
   for (const bool Exact : {true, false})
     for (size_t I = 0; I < Matches.size(); ++I)
       for (size_t J = 0; J < Tables.size(); ++J)
@@ -284,7 +314,7 @@ Dataset Store::bind(const plan::Model &Whole,
                     const LoadOptions &Options) const {
   const plan::Model Model = withoutInheritedTimes(Whole);
   Dataset Data = emptyDataset(Model);
-  const std::vector<int> Matches = matchTables(Data, *this);
+  const std::vector<int> Matches = matchTables(Model, Data, *this);
   for (size_t I = 0; I < Matches.size(); ++I) {
     const auto Position = static_cast<size_t>(Matches[I]);
     Table &Bound = Data.Tables[I];
@@ -301,9 +331,10 @@ Dataset Store::bind(const plan::Model &Whole,
     if (Bound.GraphTable >= 0)
       Bound.Graphs = Stored.Graphs;
     StoredRows Input(Origin, Stored);
+    checkStoredRoles(Input.Origin, Model.Tables[I], Tables[Position], Stored);
     if (readsSplit(Model.Tables[I], Options))
-      Bound.Splits =
-          bindSplit(Input, Stored, Model.Tables[I].Origin, Options.Labels);
+      Bound.Splits = bindSplit(Input, Tables[Position], Stored,
+                               Model.Tables[I].Origin, Options.Labels);
     if (Options.FindDates && lacksTime(Model.Tables[I]))
       Bound.UndeclaredDates =
           Tables[Position].UndeclaredDates.empty()
@@ -318,7 +349,8 @@ Dataset Store::bind(const plan::Model &Whole,
     else if (Edges.Kind == plan::TableKind::Edges && findCrossing(Data, Edges))
       File->refuse("an edge joins two graphs");
   }
-  applyDeclaredTimes(Data, Whole, Options);
+  inheritTimes(Data, Whole);
+  applyDeclaredSplits(Data, Whole, Options);
   return Data;
 }
 

@@ -91,6 +91,13 @@ StoredTable parseTable(const Json &Entry) {
   Table.Rows = static_cast<int64_t>(count(Entry, "rows", MaxRows));
   Table.Implied = Entry.at("implied");
   Table.UndeclaredDates = Entry.value("undeclared_dates", "");
+  if (const auto From = Entry.find("origin"); From != Entry.end()) {
+    Provenance &Origin = Table.ReadFrom.emplace();
+    From->at("table").get_to(Origin.Table);
+    From->at("columns").get_to(Origin.Columns);
+    From->at("foreign_key").get_to(Origin.IsForeignKey);
+    From->at("split_values").get_to(Origin.SplitValues);
+  }
   Table.Parts = parseBlocks(Entry);
   for (const Json &Field : Entry.at("fields"))
     Table.Fields.push_back(parseField(Field));
@@ -116,8 +123,15 @@ std::string printDirectory(const Directory &Tables) {
                     {"fields", Fields}});
     if (!Table.UndeclaredDates.empty())
       List.back()["undeclared_dates"] = Table.UndeclaredDates;
+    if (const std::optional<Provenance> &From = Table.ReadFrom)
+      List.back()["origin"] = {{"table", From->Table},
+                               {"columns", From->Columns},
+                               {"foreign_key", From->IsForeignKey},
+                               {"split_values", From->SplitValues}};
   }
-  return Json{{"tables", List}}.dump();
+  // A file's name may be in any encoding.
+  return Json{{"tables", List}}.dump(-1, ' ', false,
+                                     Json::error_handler_t::replace);
 }
 
 Directory parseDirectory(std::string_view Text) {

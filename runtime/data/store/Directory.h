@@ -3,7 +3,7 @@
 #ifndef GNNC_RUNTIME_DATA_STORE_DIRECTORY_H
 #define GNNC_RUNTIME_DATA_STORE_DIRECTORY_H
 
-#include "runtime/abi/Model.h"
+#include "runtime/data/Dataset.h"
 
 #include <array>
 #include <bit>
@@ -59,6 +59,7 @@ struct StoredTable {
   std::string UndeclaredDates;
   Blocks Parts;
   std::vector<StoredField> Fields;
+  std::optional<Provenance> ReadFrom;
 };
 
 using Directory = std::vector<StoredTable>;

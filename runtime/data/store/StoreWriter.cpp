@@ -143,6 +143,7 @@ private:
     StoredTable Stored{shapeOf(Data, Rows), Rows.Rows,
                        Options.Implied.contains(Rows.Name),
                        Rows.UndeclaredDates};
+    Stored.ReadFrom = Rows.ReadFrom;
     Blocks &Parts = Stored.Parts;
     writeNames(Parts, "ids", *Rows.Ids);
     if (Rows.GraphTable >= 0)

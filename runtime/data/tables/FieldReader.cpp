@@ -247,8 +247,9 @@ std::unique_ptr<FieldReader> makeFieldReader(FieldInput Input) {
 }
 
 std::vector<size_t> findFieldColumns(const RowSource &Table,
-                                     const plan::Field &Declared) {
-  const std::string &Name = Declared.Name;
+                                     const plan::Field &Declared,
+                                     const std::string &Name,
+                                     const std::string &Heading) {
   const auto Width =
       holdsText(Declared) ? 1 : static_cast<size_t>(widthOf(Declared));
   std::vector<size_t> Numbered;
@@ -256,29 +257,29 @@ std::vector<size_t> findFieldColumns(const RowSource &Table,
     Numbered = findNumberedColumns(Table, Name);
   const auto Whole = findColumn(Table, Name);
   if (Whole && Width > 1 && Numbered.size() >= Width)
-    throw Error(fmt::format("{}: `{}` could be the column '{}' or the columns "
-                            "'{}_0' to '{}_{}'; remove or rename one",
-                            Table.Origin, describe(Declared), Name, Name, Name,
-                            Width - 1));
+    throw Error(
+        fmt::format("{0}: `{1}` could be the column '{2}' or the "
+                    "columns '{2}_0' to '{2}_{3}'; remove or rename one",
+                    Table.Origin, describe(Declared), Heading, Width - 1));
   if (Whole)
     return {*Whole};
   if (Numbered.size() > Width)
-    throw Error(
-        fmt::format("{0}: there are {1} columns from '{2}_0' on, but the "
-                    "model declares `{3}`; declare `float[{1}]`, or "
-                    "rename or remove the rest",
-                    Table.Origin, Numbered.size(), Name, describe(Declared)));
+    throw Error(fmt::format(
+        "{0}: there are {1} columns from '{2}_0' on, but the "
+        "model declares `{3}`; declare `float[{1}]`, or "
+        "rename or remove the rest",
+        Table.Origin, Numbered.size(), Heading, describe(Declared)));
   if (Numbered.size() == Width)
     return Numbered;
-  std::string Lack = fmt::format("'{}'", Name);
+  std::string Lack = fmt::format("'{}'", Heading);
   if (!Numbered.empty())
-    Lack = fmt::format("'{}_{}'", Name, Numbered.size());
+    Lack = fmt::format("'{}_{}'", Heading, Numbered.size());
   else if (Width > 1)
-    Lack += fmt::format(" or '{}_0' to '{}_{}'", Name, Name, Width - 1);
+    Lack += fmt::format(" or '{0}_0' to '{0}_{1}'", Heading, Width - 1);
   throw Error(fmt::format("{}: there is no column {}, but the model declares "
                           "`{}`; the columns are {}",
                           Table.Origin, Lack, describe(Declared),
-                          listNames(Table.Headings)));
+                          listNames(Table.fileHeadings())));
 }
 
 std::optional<Split> parseSplit(std::string_view Text) {

@@ -71,10 +71,12 @@ std::unique_ptr<FieldReader> makeCategoryReader(FieldInput Input);
 std::unique_ptr<FieldReader> keepingSparse(const FieldInput &Input,
                                            std::unique_ptr<FieldReader> Dense);
 
-/// The column that has the field's name, or else its numbered columns. Throws
-/// an Error that says how the table differs from `Declared`.
+/// The column `Name`, or else its numbered columns. Throws an Error that says
+/// how the table differs from `Declared`, and calls the column `Heading`.
 std::vector<size_t> findFieldColumns(const RowSource &Table,
-                                     const plan::Field &Declared);
+                                     const plan::Field &Declared,
+                                     const std::string &Name,
+                                     const std::string &Heading);
 
 /// A split by any of its names, or nothing.
 std::optional<Split> parseSplit(std::string_view Text);

@@ -175,7 +175,7 @@ void checkHeader(RowSource &Input, const std::string &Name) {
   const auto IsExpected = [](const std::string &Heading) {
     const std::string Plain = plainName(Heading);
     return Plain == "src" || Plain == "dst" || Plain == "graph" ||
-           Plain == "split" || endsAsKey(Heading);
+           Plain == "split" || endsAsKey(Heading) || Heading == SkippedHeading;
   };
   // A format that states its rows also names its columns.
   if (Input.RowCount || std::ranges::any_of(Headings, IsExpected))
@@ -224,7 +224,7 @@ void checkKey(const TableSource &Table, const Request &Wanted,
     const KeyColumn *Rival = findRival(From, Candidates, Count);
     if (Rival == nullptr)
       continue;
-    const std::string &Heading = Input->Headings[Rival->Column];
+    const std::string Heading = Input->fileHeading(Rival->Column);
     throw Error(fmt::format(
         "{}: there is no column 'id', so the ids would be row numbers from 0, "
         "but column {}{} also has the ids that '{}' names; if it holds the "
@@ -261,7 +261,7 @@ void checkTotalRow(const TableSource &Table, const Request &Wanted,
       throw Error(fmt::format(
           "{}: the last row, {}, is the sum of the others in column {}; remove "
           "it, or move it up if it is a row like the others",
-          Input->place(I), quote(LastId), quote(Input->Headings[I])));
+          Input->place(I), quote(LastId), quote(Input->fileHeading(I))));
 }
 
 } // namespace gnnc::data

@@ -1,5 +1,6 @@
 #include "runtime/data/tables/Loader.h"
 
+#include "runtime/data/DeclaredSplits.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
@@ -10,6 +11,7 @@
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/data/tables/Keys.h"
 #include "runtime/data/tables/Origins.h"
+#include "runtime/data/tables/Styles.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/data/tables/Unused.h"
 #include "runtime/support/Error.h"
@@ -29,6 +31,15 @@ void addUnreadLabels(const plan::Table &Declared, const LoadOptions &Options,
       Rows.Fields.push_back(absentLabel(Label, Rows.Rows));
 }
 
+Provenance provenanceOf(const TableSource &Table,
+                        const plan::TableOrigin &Origin) {
+  Provenance Result{Table.Name, Origin.Columns, !Origin.ForeignKey.empty(),
+                    Origin.SplitValues};
+  if (Result.IsForeignKey)
+    Result.Columns["dst"] = Origin.ForeignKey;
+  return Result;
+}
+
 class Loader {
 public:
   Loader(const DataSource &Given, const plan::Model &Model,
@@ -42,7 +53,10 @@ public:
           std::ranges::find(Source.Tables, Declared.Name, &TableSource::Name);
       Files.push_back(Own == Source.Tables.end() ? nullptr : &*Own);
       if (Files.back() == nullptr)
-        checkMayLackTable(Declared);
+        checkMayLackTable(ownerOf(Model, Declared));
+      else
+        Context.Data.Tables[Files.size() - 1].ReadFrom =
+            provenanceOf(*findOrigin(Given, Model, Declared), Declared.Origin);
       Context.Ids.emplace_back(/*Open=*/Files.back() == nullptr);
     }
     for (size_t I = 0; I < Files.size(); ++I)
@@ -76,9 +90,15 @@ private:
         });
     const auto Needed = std::ranges::find_if(
         Declared.Fields, [&](const auto &F) { return isRequired(F, Options); });
-    if (Named && !HasForeignKey && Declared.Graphs.empty() &&
+    const bool IsDescribed = Declared.Origin.Columns.contains("id") ||
+                             !Declared.Origin.Header.empty();
+    if (Named && !HasForeignKey && !IsDescribed && Declared.Graphs.empty() &&
         Needed == Declared.Fields.end())
       return;
+    if (Given.find(Name) != nullptr)
+      throw Error(fmt::format("{}: the model needs the table '{}' for `{}`, "
+                              "but also names it in `skip`",
+                              Source.Origin, Name, describe(Declared)));
     std::vector<std::string> Present;
     for (const TableSource &Table : Given.Tables)
       Present.push_back(Table.Name);
@@ -95,12 +115,21 @@ private:
 
   void checkKeyOf(size_t Position) const {
     const plan::Table &Declared = Model.Tables[Position];
-    if (Declared.Origin.Columns.contains("id"))
+    const auto Key = Declared.Origin.Columns.find("id");
+    const bool IsStated = Key != Declared.Origin.Columns.end();
+    if (Declared.Kind != plan::TableKind::Edges &&
+        (!IsStated || Key->second.empty()) && Declared.Origin.Header.empty()) {
+      const Rows Input = Files[Position]->Open(requestFor(Declared, Options));
+      Input->freezeHeadings();
+      // Otherwise a header is found, or a field's column will be missed.
+      if (std::ranges::none_of(Declared.Fields, [&](const plan::Field &Each) {
+            return isRequired(Each, Options) ||
+                   !findColumns(*Input, Each.Name).empty();
+          }))
+        checkHeader(*Input, Declared.Name);
+    }
+    if (IsStated)
       return;
-    if (Declared.Kind != plan::TableKind::Edges && Declared.Fields.empty() &&
-        Declared.Origin.Header.empty())
-      checkHeader(*Files[Position]->Open(requestFor(Declared, Options)),
-                  Declared.Name);
     std::vector<Referrer> Referrers;
     for (size_t I = 0; I < Files.size(); ++I) {
       Referrer From{Files[I], requestFor(Model.Tables[I], Options)};
@@ -167,6 +196,45 @@ private:
   std::vector<const TableSource *> Files;
 };
 
+/// The origin of a file of pairs, which has a header. Each column may have the
+/// export's heading, or else the model's own name.
+plan::TableOrigin originOfPairs(const plan::Model &Model,
+                                const plan::Table &Edges,
+                                const TableSource &File) {
+  plan::TableOrigin Origin = Edges.Origin;
+  if (!Origin.ForeignKey.empty()) {
+    const plan::TableOrigin &Owner = ownerOf(Model, Edges).Origin;
+    Origin.Columns["src"] = Owner.Columns.contains("id")
+                                ? Owner.Columns.at("id")
+                                : std::vector<std::string>{"id"};
+    Origin.Columns["dst"] = Origin.ForeignKey;
+    Origin.Columns.try_emplace("split");
+    Origin.Style = styleOfForeignKey(Origin, Owner);
+  }
+  Origin.Header.clear();
+  Origin.Skipped.clear();
+  Origin.DropsDangling = false;
+  const Rows Top = File.Open(inFileTerms(requestFor(Edges, {}), Origin));
+  Top->freezeHeadings();
+  const auto Has = [&](const std::string &Name) {
+    return !findColumns(*Top, Name).empty();
+  };
+  const bool HasEnds = Has("src") && Has("dst");
+  std::erase_if(Origin.Columns, [&](const auto &Entry) {
+    const auto &[Name, Headings] = Entry;
+    // Beside `src` and `dst`, an `id` is the pair's and not the source's.
+    if (Name == "src" && !Origin.ForeignKey.empty() &&
+        (HasEnds || Headings.empty()))
+      return true;
+    return Has(Name) && !std::ranges::all_of(Headings, Has);
+  });
+  if (!Origin.Columns.contains("dst"))
+    Origin.ForeignKey.clear();
+  std::erase_if(Origin.Inherited,
+                [&](const auto &Entry) { return Has(Entry.first); });
+  return Origin;
+}
+
 } // namespace
 
 Dataset readTables(const DataSource &Source, const plan::Model &Model,
@@ -174,7 +242,8 @@ Dataset readTables(const DataSource &Source, const plan::Model &Model,
   const plan::Model InFiles = withoutInheritedTimes(Model);
   Dataset Data = Loader(Source, InFiles, Options, Hooks).run();
   noteUnused(Source, InFiles);
-  applyDeclaredTimes(Data, Model, Options);
+  inheritTimes(Data, Model);
+  applyDeclaredSplits(Data, Model, Options);
   return Data;
 }
 
@@ -204,21 +273,16 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
   const auto Open = [&](const Request &Wanted) {
     return openCsv(Path, Wanted.Columns, Wanted.Keys);
   };
+  const TableSource File{Edges.Name, Open};
   plan::Table Unlabelled = Model.Tables[Position];
   Unlabelled.ReadsSplit = false;
+  Unlabelled.Origin = originOfPairs(Model, Unlabelled, File);
   std::erase_if(Unlabelled.Fields, [&](const plan::Field &Each) {
-    return !isRequired(Each, Options);
-  });
-  // The file may have the export's headings, or the model's own names.
-  const TableSource File{Edges.Name, Open};
-  Unlabelled.Origin.Header.clear();
-  Unlabelled.Origin.Skipped.clear();
-  Unlabelled.Origin.DropsDangling = false;
-  const Rows Top = Open(requestFor(Unlabelled, Options));
-  std::erase_if(Unlabelled.Origin.Columns, [&](const auto &Entry) {
-    return findColumn(*Top, Entry.first).has_value();
+    return !isRequired(Each, Options) ||
+           Unlabelled.Origin.Inherited.contains(Each.Name);
   });
   readTable(followOrigin(File, Unlabelled), Unlabelled, Position, Context);
+  inheritTimes(Data, Unlabelled, Edges);
   numberLike(Edges, Own, Model.Tables[Position]);
   addUnreadLabels(Model.Tables[Position], Options, Edges);
   hideLabels(Model.Tables[Position], Edges);

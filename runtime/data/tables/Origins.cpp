@@ -1,7 +1,9 @@
 #include "runtime/data/tables/Origins.h"
 
+#include "runtime/data/formats/FileKinds.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Styles.h"
+#include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -21,6 +23,7 @@ public:
   explicit RewrittenRows(Rows Source) : Input(std::move(Source)) {
     Origin = Input->Origin;
     Headings = Input->Headings;
+    FileHeadings = Input->fileHeadings();
     RowCount = Input->RowCount;
     DecimalCommas = Input->DecimalCommas;
     Cells.resize(Headings.size());
@@ -38,7 +41,7 @@ public:
   static Rows simplest(std::unique_ptr<RewrittenRows> Table) {
     if (!Table->Derived.empty() || Table->Keep)
       return Table;
-    Table->Input->Headings = std::move(Table->Headings);
+    Table->Input->renameColumns(std::move(Table->Headings));
     return std::move(Table->Input);
   }
 
@@ -58,11 +61,23 @@ public:
     return Input->place(Found->From.empty() ? 0 : Found->From.front());
   }
 
+  std::string fileHeading(size_t Column) const override {
+    const auto Found = std::ranges::find(Derived, Column, &Rewrite::Position);
+    if (Found == Derived.end())
+      return Input->fileHeading(Column);
+    std::string Joined;
+    for (const size_t Part : Found->From)
+      Joined += (Joined.empty() ? "" : "|") + Input->fileHeading(Part);
+    return Joined;
+  }
+
   void select(const std::vector<bool> &Wanted) override {
     std::vector<bool> Inner(Wanted.begin(),
                             Wanted.begin() + std::ssize(Input->Headings));
+    if (Deciding)
+      Inner[*Deciding] = true;
     for (Rewrite &Each : Derived) {
-      Each.IsWanted = Wanted[Each.Position] || Each.Position == Deciding;
+      Each.IsWanted = Wanted[Each.Position];
       for (const size_t Column : Each.From)
         Inner[Column] = Inner[Column] || Each.IsWanted;
     }
@@ -70,7 +85,7 @@ public:
   }
 
   std::function<bool(const RowSource &)> Keep;
-  /// The column that `Keep` looks at.
+  /// The input's column that `Keep` looks at.
   std::optional<size_t> Deciding;
 
 private:
@@ -122,63 +137,81 @@ bool holdsIds(std::string_view Name) {
 /// Gives an opened table the columns that a set asks for.
 class ColumnMapper {
 public:
-  ColumnMapper(Rows Input, const plan::Table &Set)
-      : Result(std::make_unique<RewrittenRows>(std::move(Input))), Set(Set),
-        Origin(Set.Origin) {
-    // The input's own headings may yet be replaced, so it cannot be frozen.
-    Original.Origin = Result->Origin;
-    Original.Headings = Result->Headings;
+  ColumnMapper(Rows Input, const plan::Table &Set, const Request &Wanted)
+      : Original(*Input),
+        Result(std::make_unique<RewrittenRows>(std::move(Input))), Set(Set),
+        Origin(Set.Origin), Wanted(Wanted) {
     Original.freezeHeadings();
+    for (const plan::Field &Field : Set.Fields)
+      Fields[Field.Name] = &Field;
   }
 
   Rows run() {
+    claimColumns();
     hideColumns();
     for (const auto &[Name, From] : Origin.Columns)
       mapColumns(Name, From);
-    for (const plan::Field &Field : Set.Fields)
-      for (const size_t Column : Mapped.contains(Field.Name)
-                                     ? Mapped.at(Field.Name)
-                                     : columnsCalled(Field.Name))
-        Rules.insert_or_assign(Column, CellRewriter(styleOf(Origin, Field)));
+    for (const plan::Field &Field : Set.Fields) {
+      const std::vector<size_t> &Columns = Mapped[Field.Name];
+      for (const size_t Column : Columns)
+        Rules.insert_or_assign(
+            Column, CellRewriter::ofField(Origin, Field, Columns.size()));
+    }
     for (size_t Column = 0; Column < Result->Headings.size(); ++Column)
       addRewrite(Column);
     return RewrittenRows::simplest(std::move(Result));
   }
 
 private:
-  struct Header final : RowSource {
-    bool next() override { return false; }
-    std::string place(size_t) const override { return Origin; }
-  };
-
-  /// The column `Heading`, or else its numbered columns.
-  std::vector<size_t> columnsCalled(const std::string &Heading) const {
-    if (const auto Column = findColumn(Original, Heading))
-      return {*Column};
-    return findNumberedColumns(Original, Heading);
+  /// Those that keep their headings. A field or a foreign key may read an id's
+  /// column, but does not take it away.
+  void claimColumns() {
+    for (const plan::Field &Field : Set.Fields)
+      if (!Origin.Columns.contains(Field.Name))
+        for (const size_t Column :
+             Mapped[Field.Name] = findColumns(Original, Field.Name))
+          Claimed.insert(Column);
+    for (const auto &[Name, From] : Origin.Columns) {
+      if (From.size() != 1 || !(Fields.contains(Name) || isForeignKey(Name)))
+        continue;
+      const std::string Role = plainName(From.front());
+      if (holdsIds(Role) && !Origin.Columns.contains(Role))
+        if (const auto Column = findColumn(Original, Role))
+          Shared.insert(*Column);
+    }
   }
 
   /// Those whose names go to others, and those that are skipped and no field.
   void hideColumns() {
-    std::set<std::string> Taken;
-    for (const auto &Entry : Origin.Columns)
+    const auto Hide = [&](size_t Column) {
+      if (!Claimed.contains(Column))
+        Result->Headings[Column] = SkippedHeading;
+    };
+    std::set<std::string> Taken, Stems;
+    for (const auto &Entry : Origin.Columns) {
       Taken.insert(plainName(Entry.first));
-    for (std::string &Heading : Result->Headings)
-      if (Taken.contains(plainName(Heading)))
-        Heading = SkippedHeading;
-    for (const plan::Field &Field : Set.Fields)
-      if (!Origin.Columns.contains(Field.Name))
-        for (const size_t Column : columnsCalled(Field.Name))
-          Claimed.insert(Column);
+      if (Fields.contains(Entry.first))
+        Stems.insert(plainName(Entry.first));
+    }
+    for (size_t Column = 0; Column < Original.Headings.size(); ++Column) {
+      const std::string Plain = plainName(Original.Headings[Column]);
+      const auto Numbered = splitNumbered(Plain);
+      if (Taken.contains(Plain) ||
+          (Numbered && Stems.contains(std::string(Numbered->first))))
+        Hide(Column);
+    }
     for (const std::string &Heading : Origin.Skipped)
-      for (const size_t Column : columnsCalled(Heading))
-        if (!Claimed.contains(Column))
-          Result->Headings[Column] = SkippedHeading;
+      std::ranges::for_each(findColumns(Original, Heading), Hide);
+  }
+
+  bool isForeignKey(const std::string &Name) const {
+    return Name == "dst" && !Origin.ForeignKey.empty();
   }
 
   /// Takes over the input's column if that can be done, or else adds one.
   size_t place(const std::string &Heading, std::vector<size_t> From) {
-    if (From.size() == 1 && Claimed.insert(From.front()).second) {
+    if (From.size() == 1 && !Shared.contains(From.front()) &&
+        Claimed.insert(From.front()).second) {
       Result->Headings[From.front()] = Heading;
       return From.front();
     }
@@ -211,25 +244,21 @@ private:
   /// Whether a label or a split may be absent is for the table's reader to say.
   void refuseIfNeeded(const std::string &Name,
                       const std::string &Heading) const {
-    const auto Field = std::ranges::find(Set.Fields, Name, &plan::Field::Name);
-    if (Name == "split" ||
-        (Field != Set.Fields.end() && (Field->Label || !Field->Used)))
-      return;
-    throw Error(fmt::format(
-        "{}: there is no column {}, which the model takes as the {} of '{}'; "
-        "the columns are {}",
-        Original.Origin, quote(Heading),
-        Name == "id" ? "key" : "'" + Name + "'", Set.Name,
-        listNames(Original.Headings)));
+    const auto Field = Fields.find(Name);
+    if (Name != "split" && (Field == Fields.end() ||
+                            (Field->second->Used && !Field->second->Label)))
+      throw Error(describeAbsent(Original, Set, Name, Heading));
   }
 
   void addRewrite(size_t Column) {
     const std::string Plain = plainName(Result->Headings[Column]);
     CellRewriter Rule;
-    if (Rules.contains(Column))
-      Rule = Rules.at(Column);
-    else if (Plain == "split")
+    if (Plain == "split")
       Rule = CellRewriter::ofSplit(Origin);
+    else if (Rules.contains(Column))
+      Rule = Rules.at(Column);
+    else if (isForeignKey(Plain))
+      Rule = CellRewriter::ofForeignKey(Origin, Wanted.KeepsFractions);
     else if (!holdsIds(Plain))
       Rule = CellRewriter({Origin.Style.Missing});
     if (Added.contains(Column))
@@ -238,40 +267,32 @@ private:
       Result->join(Column, {Column}, Rule);
   }
 
+  /// The input, which `Result` owns.
+  RowSource &Original;
   std::unique_ptr<RewrittenRows> Result;
   const plan::Table &Set;
   const plan::TableOrigin &Origin;
-  Header Original;
+  const Request &Wanted;
+  std::map<std::string, const plan::Field *> Fields;
   /// The input's columns that stand under a name that is wanted.
   std::set<size_t> Claimed;
-  /// The result's columns for each name that the origin gives.
+  /// Those that hold ids, and are wanted under another name too.
+  std::set<size_t> Shared;
+  /// The result's columns for each field, and each role that the origin names.
   std::map<std::string, std::vector<size_t>> Mapped;
   /// By the result's column.
   std::map<size_t, std::vector<size_t>> Added;
   std::map<size_t, CellRewriter> Rules;
 };
 
-/// Asks for the columns by the file's own headings too.
-Request translate(Request Wanted, const plan::TableOrigin &Origin) {
-  for (const auto &[Name, From] : Origin.Columns) {
-    std::ranges::copy(From, std::back_inserter(Wanted.Columns));
-    if (std::erase(Wanted.Keys, Name) > 0)
-      std::ranges::copy(From, std::back_inserter(Wanted.Keys));
-  }
-  if (!Origin.Header.empty())
-    Wanted.Header = Origin.Header;
-  return Wanted;
+bool matchesGlob(const std::string &Glob, const std::string &Name) {
+  return Name == Glob || fnmatch(Glob.c_str(), Name.c_str(), 0) == 0;
 }
 
 bool matchesTable(const std::string &Glob, const TableSource &Table) {
-  const auto Matches = [&](const std::string &Name) {
-    return Name == Glob || fnmatch(Glob.c_str(), Name.c_str(), 0) == 0;
-  };
-  return Matches(Table.Name) || Matches(Table.File.filename());
-}
-
-const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Edges) {
-  return *std::ranges::find(Model.Tables, Edges.Source, &plan::Table::Name);
+  const std::string File = Table.File.filename();
+  return matchesGlob(Glob, Table.Name) || matchesGlob(Glob, File) ||
+         matchesGlob(Glob + ".gz", File);
 }
 
 /// Presents the rows of `Owner` as edges from each to the id that it names.
@@ -279,22 +300,24 @@ TableSource followForeignKey(const TableSource &Table, const plan::Table &Owner,
                              plan::Table Edges) {
   plan::TableOrigin &Origin = Edges.Origin;
   Origin.Header = Owner.Origin.Header;
-  std::ranges::copy(Owner.Origin.Style.Missing,
-                    std::back_inserter(Origin.Style.Missing));
-  if (Origin.Style.DateFormat.empty())
-    Origin.Style.DateFormat = Owner.Origin.Style.DateFormat;
+  Origin.Skipped = Owner.Origin.Skipped;
+  Origin.Style = styleOfForeignKey(Origin, Owner.Origin);
   Origin.Columns["dst"] = Origin.ForeignKey;
   Origin.Columns["src"] = {};
-  Origin.Columns.try_emplace("split");
-  if (Owner.Origin.Columns.contains("id"))
-    Origin.Columns["id"] = Owner.Origin.Columns.at("id");
-  const auto Open = [Inner = followOrigin(Table, Edges),
-                     Edges](Request Wanted) {
+  if (!listsSplitValues(Origin))
+    Origin.Columns.try_emplace("split");
+  else
+    Origin.Columns.try_emplace("split", std::vector<std::string>{"split"});
+  for (const char *Role : {"id", "graph"})
+    if (Owner.Origin.Columns.contains(Role))
+      Origin.Columns[Role] = Owner.Origin.Columns.at(Role);
+  const auto Open = [Inner = followOrigin(Table, Edges), Edges,
+                     Keys = requestFor(Owner, {}).Keys](Request Wanted) {
     std::set<std::string> Shown{"dst", "split"};
     for (const plan::Field &Field : Edges.Fields)
       Shown.insert(plainName(Field.Name));
-    Wanted.Columns.emplace_back("id");
-    Wanted.Keys = {"id", "graph"};
+    std::ranges::copy(Keys, std::back_inserter(Wanted.Columns));
+    Wanted.Keys = Keys;
     Wanted.Everything = false;
     auto Result = std::make_unique<RewrittenRows>(Inner.Open(Wanted));
     const auto Id = findColumn(*Result, "id");
@@ -309,7 +332,6 @@ TableSource followForeignKey(const TableSource &Table, const plan::Table &Owner,
     Result->Headings.emplace_back("src");
     Result->join(Result->Headings.size() - 1,
                  Id ? std::vector{*Id} : std::vector<size_t>(), CellRewriter());
-    Result->join(Key, {Key}, CellRewriter::ofForeignKey(Edges.Origin));
     Result->Deciding = Key;
     Result->RowCount.reset();
     Result->Keep = [Key, Scratch = std::string()](const RowSource &In) mutable {
@@ -322,48 +344,113 @@ TableSource followForeignKey(const TableSource &Table, const plan::Table &Owner,
 
 } // namespace
 
+bool namesTable(const std::string &Glob, const TableSource &Table) {
+  const FileName Name = classifyFile(Glob);
+  // With no extension, "*.log" would mean every table.
+  const bool HasStem = Name.Kind < FileKind::Unknown &&
+                       Name.Stem.find_first_not_of('*') != std::string::npos;
+  if (matchesTable(Glob, Table) || namesMatch(Glob, Table.Name))
+    return true;
+  // An import has already given the table a name that a model can spell.
+  return HasStem && (namesMatch(Name.Stem, Table.Name) ||
+                     matchesGlob(Name.Stem, Table.Name) ||
+                     (Name.Stem.find_first_of("*?[") != std::string::npos &&
+                      matchesGlob(Name.Stem + ".*", Table.File.filename())));
+}
+
+const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set) {
+  if (Set.Origin.ForeignKey.empty())
+    return Set;
+  return *std::ranges::find(Model.Tables, Set.Source, &plan::Table::Name);
+}
+
+const std::string &headingOf(const plan::TableOrigin &Origin,
+                             const std::string &Name) {
+  const auto Named = Origin.Columns.find(Name);
+  return Named == Origin.Columns.end() || Named->second.empty()
+             ? Name
+             : Named->second.front();
+}
+
+Request inFileTerms(Request Wanted, const plan::TableOrigin &Origin) {
+  for (const auto &[Name, From] : Origin.Columns) {
+    std::ranges::copy(From, std::back_inserter(Wanted.Columns));
+    if (std::erase(Wanted.Keys, Name) > 0)
+      std::ranges::copy(From, std::back_inserter(Wanted.Keys));
+  }
+  if (!Origin.Header.empty())
+    Wanted.Header = Origin.Header;
+  return Wanted;
+}
+
+std::string describeAbsent(const RowSource &Table, const plan::Table &Set,
+                           const std::string &Name,
+                           const std::string &Heading) {
+  std::string Role = Name == "id" ? "key" : quote(Name);
+  if (Name == "dst" && !Set.Origin.ForeignKey.empty())
+    Role = "foreign key";
+  return fmt::format("{}: there is no column {}, which the model takes as the "
+                     "{} of '{}'; the columns are {}",
+                     Table.Origin, quote(Heading), Role, Set.Name,
+                     listNames(Table.fileHeadings()));
+}
+
 bool isSkipped(const plan::Model &Model, const TableSource &Table) {
   return std::ranges::any_of(Model.SkippedFiles, [&](const std::string &Glob) {
-    return matchesTable(Glob, Table);
+    return namesTable(Glob, Table);
   });
 }
 
 const TableSource *findOrigin(const DataSource &Files, const plan::Model &Model,
                               const plan::Table &Set) {
-  if (!Set.Origin.ForeignKey.empty())
-    return findOrigin(Files, Model, ownerOf(Model, Set));
-  const std::string &Name = Set.Origin.File;
+  const plan::Table &Owner = ownerOf(Model, Set);
+  const std::string &Name = Owner.Origin.File;
   if (Name.empty()) {
-    const TableSource *Own = Files.find(Set.Name);
-    return Own != nullptr && isSkipped(Model, *Own) ? nullptr : Own;
+    // A glob in `skip` is for the tables that no set is named after.
+    const TableSource *Own = Files.find(Owner.Name);
+    const auto IsOwn = [&](const std::string &Skipped) {
+      return Skipped == Own->Name || Skipped == Own->File.filename();
+    };
+    return Own == nullptr || std::ranges::any_of(Model.SkippedFiles, IsOwn)
+               ? nullptr
+               : Own;
   }
   std::vector<std::string> All, Matching;
   for (const TableSource &Table : Files.Tables) {
+    if (Table.Name == Name || Table.File.filename() == Name)
+      Matching.push_back(Table.Name);
     if (Table.Name == Name)
       return &Table;
     All.push_back(Table.Name);
-    if (matchesTable(Name, Table))
-      Matching.push_back(Table.Name);
   }
-  // The next export may be packed, or in another format.
-  const TableSource *Found = Files.find(
-      Matching.size() == 1 ? Matching[0] : Name.substr(0, Name.find('.')));
-  if (Found == nullptr || Matching.size() > 1)
+  for (const auto Matches : {matchesTable, namesTable})
+    if (Matching.empty())
+      for (const TableSource &Table : Files.Tables)
+        if (Matches(Name, Table))
+          Matching.push_back(Table.Name);
+  if (Matching.size() != 1)
     throw Error(fmt::format("{}: the model reads '{}' from {}, but {} {}",
-                            Files.Origin, Set.Name, quote(Name),
+                            Files.Origin, Owner.Name, quote(Name),
                             Matching.empty() ? "the tables are"
                                              : "that could be any of",
                             listNames(Matching.empty() ? All : Matching)));
-  return Found;
+  return Files.find(Matching.front());
 }
 
 TableSource followOrigin(const TableSource &Table, const plan::Table &Set) {
   const auto Open = [Inner = Table.Open, Set](const Request &Wanted) {
-    Rows Input = Inner(translate(Wanted, Set.Origin));
-    if (!Set.Origin.Header.empty() && Input->Headings != Set.Origin.Header &&
-        Input->Headings.size() == Set.Origin.Header.size())
-      Input->Headings = Set.Origin.Header;
-    return ColumnMapper(std::move(Input), Set).run();
+    Rows Input = Inner(inFileTerms(Wanted, Set.Origin));
+    const std::vector<std::string> &Header = Set.Origin.Header;
+    const auto HasColumn = [&](const std::string &Name) {
+      return findColumn(*Input, Name).has_value();
+    };
+    // A format that has headings may have the same ones in another order.
+    if (Input->Headings.size() == Header.size() && Input->Headings != Header) {
+      Input->freezeHeadings();
+      if (!std::ranges::all_of(Header, HasColumn))
+        Input->renameColumns(Header);
+    }
+    return ColumnMapper(std::move(Input), Set, Wanted).run();
   };
   return {Set.Name, Open, Table.File};
 }

@@ -11,6 +11,25 @@ namespace gnnc::data {
 /// What a column that is left out is called.
 inline constexpr std::string_view SkippedHeading = "Unnamed: skipped";
 
+/// Whether a set's `file`, or an entry of `skip`, means this table, which may
+/// since have been packed or saved in another format.
+bool namesTable(const std::string &Glob, const TableSource &Table);
+
+/// The set in whose table a set's rows are: itself, or a foreign key's source.
+const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set);
+
+/// What the file calls the first column of a set's field, `split` or other
+/// role.
+const std::string &headingOf(const plan::TableOrigin &Origin,
+                             const std::string &Name);
+
+/// `Wanted` with the file's own headings too.
+Request inFileTerms(Request Wanted, const plan::TableOrigin &Origin);
+
+/// The message for a column that `Set` names for `Name`, and `Table` lacks.
+std::string describeAbsent(const RowSource &Table, const plan::Table &Set,
+                           const std::string &Name, const std::string &Heading);
+
 /// Whether the `data` block leaves the table out on purpose.
 bool isSkipped(const plan::Model &Model, const TableSource &Table);
 

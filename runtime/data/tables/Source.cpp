@@ -29,7 +29,7 @@ std::string describeHere(const RowSource &Table, const CellFault &Fault) {
   const std::string_view Text =
       cellText(Table.Cells[Fault.Column], Scratch).value_or("");
   return fmt::format("{}: column {}: {} {}", Table.place(Fault.Column),
-                     quote(Table.Headings[Fault.Column]),
+                     quote(Table.fileHeading(Fault.Column)),
                      Text.empty() ? "the cell" : quote(Text), Fault.Message);
 }
 

@@ -17,6 +17,8 @@ struct Request {
   bool Everything = false;
   /// The headings of a text table that has no header line.
   std::vector<std::string> Header;
+  /// "12.0" in a foreign key is not 12, since its destination has such ids.
+  bool KeepsFractions = false;
 };
 
 /// A table that can be read any number of times.

@@ -26,6 +26,10 @@ inline constexpr std::array<CountedTime, 5> CountedTimes{
 plan::CellStyle styleOf(const plan::TableOrigin &Origin,
                         const plan::Field &Declared);
 
+/// A foreign key's style on top of that of the set whose table it reads.
+plan::CellStyle styleOfForeignKey(const plan::TableOrigin &Edges,
+                                  const plan::TableOrigin &Owner);
+
 /// "12" for "12.0", which is how pandas saves the integers of a column that has
 /// empty cells.
 inline std::string_view withoutZeroFraction(std::string_view Text) {
@@ -34,14 +38,24 @@ inline std::string_view withoutZeroFraction(std::string_view Text) {
   return Text.substr(0, Text.size() - (IsWhole ? 2 : 0));
 }
 
+/// Whether the `data` block says which values make a split.
+inline bool listsSplitValues(const plan::TableOrigin &Origin) {
+  return Origin.SplitValues != decltype(Origin.SplitValues)();
+}
+
 /// Rewrites the cells of one column. A result may view the rewriter.
 class CellRewriter {
 public:
-  explicit CellRewriter(plan::CellStyle Given = {});
+  /// A cell of text holds a list if `ListWidth` is over 1.
+  explicit CellRewriter(plan::CellStyle Given = {}, size_t ListWidth = 1);
 
+  /// For one of the `Columns` columns of a field.
+  static CellRewriter ofField(const plan::TableOrigin &Origin,
+                              const plan::Field &Declared, size_t Columns);
   /// For the column that holds a split.
   static CellRewriter ofSplit(const plan::TableOrigin &Origin);
-  static CellRewriter ofForeignKey(const plan::TableOrigin &Origin);
+  static CellRewriter ofForeignKey(const plan::TableOrigin &Origin,
+                                   bool KeepsFractions = false);
 
   bool changesCells() const {
     return !Style.Missing.empty() || !Style.DateFormat.empty() ||
@@ -52,18 +66,31 @@ public:
   /// date format nor ISO 8601.
   Cell rewrite(const RowSource &Table, size_t Column);
 
+  /// A time in the date format, or else in ISO 8601.
+  std::optional<int64_t> readTime(std::string_view Text) const;
+
+  /// Whether one of these is a marker.
+  bool marksAny(std::span<const float> Values) const;
+  bool marksAny(std::span<const int64_t> Instants) const;
+
 private:
   bool isMarker(std::string_view Text) const;
-  std::optional<int64_t> readDate(std::string_view Text) const;
+  bool isMarker(double Value) const;
+  Cell rewriteList(const Cell &Value);
+  Cell rewriteSplit(std::string_view Text) const;
 
   plan::CellStyle Style;
-  /// The markers that are numbers, which match in any spelling.
+  size_t ListWidth;
+  /// The markers that are numbers or times, which match in any spelling.
   std::vector<double> Numbers;
+  std::vector<int64_t> Times;
   /// The split of each listed value, and that of the others.
   std::map<std::string, std::string_view, std::less<>> Parts;
   std::string_view OtherPart;
   bool HoldsIds = false;
   std::string Scratch;
+  std::vector<double> List;
+  SparseCell Entries;
   int64_t Instant = 0;
 };
 

@@ -5,6 +5,7 @@
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/Keys.h"
 #include "runtime/data/tables/Origins.h"
+#include "runtime/data/tables/Styles.h"
 
 #include <fmt/format.h>
 
@@ -23,14 +24,35 @@ struct KnownEdges {
   std::string FirstFault;
 };
 
+/// Whether the set is a foreign key to ids that have a part such as "12.0".
+bool namesFractions(const plan::Table &Declared, const Table &Edges,
+                    const ReadContext &Context) {
+  if (Declared.Origin.ForeignKey.empty())
+    return false;
+  const Names &Ids =
+      Context.Ids[static_cast<size_t>(Edges.DestinationTable)].ids();
+  for (size_t Row = 0; !Ids.areRowNumbers() && Row < Ids.size(); ++Row) {
+    for (std::string_view Rest = Ids.packed(Row); !Rest.empty();) {
+      const std::string_view Part = Rest.substr(0, Rest.find('|'));
+      if (withoutZeroFraction(Part) != Part)
+        return true;
+      Rest.remove_prefix(std::min(Rest.size(), Part.size() + 1));
+    }
+  }
+  return false;
+}
+
 class TableReader {
 public:
   TableReader(const TableSource &Source, const plan::Table &Declared,
               size_t Position, ReadContext &Context)
       : Source(Source), Declared(Declared), Context(Context),
         Result(Context.Data.Tables[Position]), Ids(Context.Ids[Position]),
-        Wanted(requestFor(Declared, Context.Options)),
-        Input(Source.Open(Wanted)), Used(Input->Headings.size()) {}
+        Wanted(requestFor(Declared, Context.Options)) {
+    Wanted.KeepsFractions = namesFractions(Declared, Result, Context);
+    Input = Source.Open(Wanted);
+    Used.resize(Input->Headings.size());
+  }
 
   /// If dangling edges may be dropped and there are some, it fills nothing and
   /// returns the others.
@@ -101,10 +123,11 @@ std::optional<size_t> TableReader::use(std::string_view Name) {
 void TableReader::addReference(std::string_view Name, int Table) {
   const auto Column = use(Name);
   if (!Column)
-    throw Error(fmt::format(
-        "{}: there is no column '{}', but the model declares "
-        "`{}`; the columns are {}",
-        Input->Origin, Name, describe(Declared), listNames(Input->Headings)));
+    throw Error(
+        fmt::format("{}: there is no column '{}', but the model declares "
+                    "`{}`; the columns are {}",
+                    Input->Origin, Name, describe(Declared),
+                    listNames(Input->fileHeadings())));
   References.push_back({*Column, static_cast<size_t>(Table)});
 }
 
@@ -112,12 +135,8 @@ void TableReader::addReference(std::string_view Name, int Table) {
 void TableReader::requireNamedColumn(const std::string &Name) const {
   const auto Named = Declared.Origin.Columns.find(Name);
   if (Named != Declared.Origin.Columns.end() && !Named->second.empty() &&
-      !findColumn(*Input, Name) && !findColumn(*Input, Name + "_0"))
-    throw Error(
-        fmt::format("{}: there is no column {}, which the model takes as "
-                    "the '{}' of '{}'; the columns are {}",
-                    Input->Origin, quote(Named->second.front()), Name,
-                    Declared.Name, listNames(Input->Headings)));
+      data::findColumns(*Input, Name).empty())
+    throw Error(describeAbsent(*Input, Declared, Name, Named->second.front()));
 }
 
 void TableReader::findColumns() {
@@ -127,6 +146,8 @@ void TableReader::findColumns() {
     addReference("dst", Result.DestinationTable);
   } else {
     IdColumn = use("id");
+    if (!IdColumn && Result.ReadFrom)
+      Result.ReadFrom->Columns["id"] = {};
   }
   if (Result.GraphTable >= 0)
     addReference("graph", Result.GraphTable);
@@ -135,10 +156,12 @@ void TableReader::findColumns() {
   if (Context.Options.Labels)
     requireNamedColumn("split");
   for (const plan::Field &Field : Declared.Fields) {
-    if (!isRead(Field, Context.Options, *Input))
+    const std::string &Heading = headingOf(Declared.Origin, Field.Name);
+    if (!isRead(Field, Context.Options, *Input, Field.Name, Heading))
       continue;
     requireNamedColumn(Field.Name);
-    std::vector<size_t> Columns = findFieldColumns(*Input, Field);
+    std::vector<size_t> Columns =
+        findFieldColumns(*Input, Field, Field.Name, Heading);
     for (const size_t Column : Columns)
       Used[Column] = true;
     Fields.push_back(makeFieldReader(
@@ -314,17 +337,17 @@ std::string TableReader::explain(const CellFault &Fault) const {
 } // namespace
 
 bool isRead(const plan::Field &Declared, const LoadOptions &Options,
-            const RowSource &Table) {
+            const RowSource &Table, const std::string &Name,
+            const std::string &Heading) {
   if (isRequired(Declared, Options))
     return true;
   if (!Declared.servesPrediction())
     return false;
-  if (findColumn(Table, Declared.Name) ||
-      !findNumberedColumns(Table, Declared.Name).empty())
+  if (!findColumns(Table, Name).empty())
     return true;
   note(fmt::format("{}: there is no column {}, so all of these labels are "
                    "empty",
-                   Table.Origin, quote(Declared.Name)));
+                   Table.Origin, quote(Heading)));
   return false;
 }
 
@@ -344,9 +367,25 @@ Request requestFor(const plan::Table &Declared, const LoadOptions &Options) {
   return Wanted;
 }
 
+/// `Edges` still has those that dangle.
+static void noteEmptyKeys(const plan::Table &Declared, const Table &Edges,
+                          const ReadContext &Context) {
+  if (Declared.Origin.ForeignKey.empty())
+    return;
+  const Table &Owner =
+      Context.Data.Tables[static_cast<size_t>(Edges.SourceTable)];
+  if (Edges.Rows < Owner.Rows)
+    note(fmt::format("{} is empty in {} of the {} rows of '{}', so those have "
+                     "no edge in '{}'",
+                     listNames(Declared.Origin.ForeignKey),
+                     Owner.Rows - Edges.Rows, Owner.Rows, Owner.Name,
+                     Declared.Name));
+}
+
 void readTable(const TableSource &Source, const plan::Table &Declared,
                size_t Position, ReadContext &Context) {
   const auto Known = TableReader(Source, Declared, Position, Context).run();
+  noteEmptyKeys(Declared, Context.Data.Tables[Position], Context);
   if (!Known)
     return;
   const int64_t Count = std::ranges::count(Known->Keep, 0);

@@ -29,10 +29,11 @@ inline bool isRequired(const plan::Field &Declared,
                            Declared.Shown == plan::Shown::AllRows);
 }
 
-/// Whether to read the field from this table. Notes a label that would show if
-/// the table had it.
+/// Whether to read the field from this table, where it is called `Name`. Notes
+/// a label that would show if the file had its `Heading`.
 bool isRead(const plan::Field &Declared, const LoadOptions &Options,
-            const RowSource &Table);
+            const RowSource &Table, const std::string &Name,
+            const std::string &Heading);
 
 inline bool readsSplit(const plan::Table &Declared,
                        const LoadOptions &Options) {

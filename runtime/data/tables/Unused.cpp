@@ -9,19 +9,20 @@
 
 namespace gnnc::data {
 
-/// In their plain form, with those of the set's foreign keys.
-static std::set<std::string> namedColumns(const plan::Model &Model,
-                                          const plan::Table &Set) {
+/// The headings and stems that the sets in `Table` read or skip.
+static std::set<std::string> namedColumns(const DataSource &Files,
+                                          const plan::Model &Model,
+                                          const TableSource &Table) {
   std::set<std::string> Named;
   const auto Add = [&](const std::vector<std::string> &Headings) {
-    for (const std::string &Heading : Headings)
-      Named.insert(plainName(Heading));
+    Named.insert(Headings.begin(), Headings.end());
   };
   for (const plan::Table &Each : Model.Tables) {
-    if (&Each != &Set &&
-        (Each.Origin.ForeignKey.empty() || Each.Source != Set.Name))
+    if (findOrigin(Files, Model, Each) != &Table)
       continue;
-    std::vector<std::string> Own = requestFor(Each, {}).Columns;
+    std::vector<std::string> Own;
+    if (Each.Origin.ForeignKey.empty())
+      Own = requestFor(Each, {}).Columns;
     for (const plan::Field &Field : Each.Fields)
       Own.push_back(Field.Name);
     std::erase_if(Own, [&](const std::string &Name) {
@@ -34,6 +35,29 @@ static std::set<std::string> namedColumns(const plan::Model &Model,
       Add(Entry.second);
   }
   return Named;
+}
+
+/// Those of `Headings` that no name finds, by the rules of `findColumns`.
+static std::vector<std::string>
+withoutNamed(std::vector<std::string> Headings,
+             const std::set<std::string> &Named) {
+  const std::set<std::string> Exact(Headings.begin(), Headings.end());
+  std::set<std::string> Plain, Loose, Stems;
+  for (const std::string &Heading : Headings)
+    Plain.insert(plainName(Heading));
+  for (const std::string &Name : Named)
+    if (!Exact.contains(Name))
+      (Plain.contains(plainName(Name)) ? Loose : Stems).insert(plainName(Name));
+  for (const char *Role : {"id", "src", "dst", "graph", "split"})
+    Stems.erase(Role);
+  std::erase_if(Headings, [&](const std::string &Heading) {
+    const std::string Own = plainName(Heading);
+    const auto Numbered = splitNumbered(Own);
+    return isIndexHeading(Heading) || Named.contains(Heading) ||
+           Loose.contains(Own) ||
+           (Numbered && Stems.contains(std::string(Numbered->first)));
+  });
+  return Headings;
 }
 
 /// Those of files such as `paper.x.npy`, which need not be opened.
@@ -59,31 +83,28 @@ std::vector<std::string> findUnusedColumns(const DataSource &Files,
   const TableSource *Table = findOrigin(Files, Model, Set);
   if (Table == nullptr || !Set.Origin.ForeignKey.empty())
     return {};
-  Request Wanted = requestFor({.Kind = Set.Kind}, {});
-  Wanted.Header = Set.Origin.Header;
-  const std::set<std::string> Named = namedColumns(Model, Set);
+  Request Wanted = inFileTerms(requestFor({.Kind = Set.Kind}, {}), Set.Origin);
+  const std::set<std::string> Named = namedColumns(Files, Model, *Table);
   const std::vector<std::string> InFiles = columnFilesOf(Files, *Table);
   std::ranges::copy_if(Named, std::back_inserter(Wanted.Columns),
                        [&](const std::string &Name) {
                          return std::ranges::count(InFiles, Name) == 0;
                        });
-  std::vector<std::string> Headings = Table->Open(Wanted)->Headings;
+  const plan::Table Bare{.Origin = {.Header = Set.Origin.Header}};
+  std::vector<std::string> Headings =
+      followOrigin(*Table, Bare).Open(Wanted)->Headings;
   for (const std::string &Heading : InFiles)
     if (std::ranges::count(Headings, Heading) == 0)
       Headings.push_back(Heading);
-  std::erase_if(Headings, [&](const std::string &Heading) {
-    const std::string Plain = plainName(Heading);
-    const auto Numbered = splitNumbered(Plain);
-    return isIndexHeading(Heading) || Named.contains(Plain) ||
-           (Numbered && Named.contains(std::string(Numbered->first)));
-  });
-  return Headings;
+  return withoutNamed(std::move(Headings), Named);
 }
 
 void noteUnused(const DataSource &Files, const plan::Model &Model) {
   std::set<const TableSource *> Read;
   for (const plan::Table &Set : Model.Tables) {
-    Read.insert(findOrigin(Files, Model, Set));
+    if (!Set.Origin.ForeignKey.empty() ||
+        !Read.insert(findOrigin(Files, Model, Set)).second)
+      continue;
     if (const auto Unused = findUnusedColumns(Files, Model, Set);
         !Unused.empty())
       noteOnce(
