@@ -353,7 +353,11 @@ class Files(BlockCase):
         notes = self.check(program, files, {"p>p": 7})
         self.assertEqual(
             [line.split(";")[0].split("leaves out these ")[1] for line in notes.splitlines()],
-            ["columns of 'n': 'X', 'x_2', 'id_2', 'extra'", "columns of 'e': 'd'", "tables: 'other'"],
+            [
+                "columns of 'n': 'X', 'x_2', 'id_2', 'extra'",
+                "columns of 'e': 'd'",
+                "tables: 'other'",
+            ],
         )
 
 
@@ -472,7 +476,10 @@ class ForeignKeys(BlockCase):
         program = on_edges(
             'nodes m\nedges e: m -> m { src = "a", dangling = "drop", w: float }', "e.w"
         )
-        files = {"m.csv": table("id", "p", "q"), "e.csv": table("a,dst,w", "z,p,1", "p,q,2", "p,z,3")}
+        files = {
+            "m.csv": table("id", "p", "q"),
+            "e.csv": table("a,dst,w", "z,p,1", "p,q,2", "p,z,3"),
+        }
         self.assertIn("left out 2 of the edges", self.check(program, files, {"p>q": 2}))
 
 
@@ -495,7 +502,9 @@ class Cells(BlockCase):
             self.check(program, files, expected, plain=() if "z_0" in wide[0] else None)
         array = np.array([[-999, 6], [7, -999], [-999, -999]], np.float32)
         self.check(program, {"n.csv": table(*rows), "n.z.npy": array}, expected, plain=())
-        matrix = table("%%MatrixMarket matrix coordinate real general", "3 2 2", "1 1 -999", "2 2 5")
+        matrix = table(
+            "%%MatrixMarket matrix coordinate real general", "3 2 2", "1 1 -999", "2 2 5"
+        )
         files = {"n.csv": table(*rows), "n.z.mtx": matrix}
         sparse = {"-999": [1, 2, 30, 3, 0], "q": [4, 2, 20, 0, 5], "r": [5, 8, 10, 0, 0]}
         self.check(program, files, sparse, plain=())
@@ -549,7 +558,9 @@ class Splits(BlockCase):
 
     def test_a_columns_values(self):
         files = self.files("fold", 0, "1.0", 2, 3, "")
-        notes = self.check_parts('split = "fold", val = 1, test = [2, 3]', files, [1, 2, 3, 3, 0], ())
+        notes = self.check_parts(
+            'split = "fold", val = 1, test = [2, 3]', files, [1, 2, 3, 3, 0], ()
+        )
         self.assertIn("1 of the 5 rows of 'n' are in no split", notes)
         settings = 'split = "fold", train = 0, val = 1, test = 7'
         notes = self.check_parts(settings, files, [1, 2, 0, 0, 0], ())
@@ -592,7 +603,12 @@ class Splits(BlockCase):
         files = self.files("made,at,split", "30,19,test", "1,20,train")
         self.check_parts(settings, files, [1, 3], ())
         dated = self.files("made,at", "2024-01-01,2024-01-01")
-        self.refused(splitting(settings), dated, "`test_from = '20'`, but its field 'at' holds dates", command="train")
+        self.refused(
+            splitting(settings),
+            dated,
+            "`test_from = '20'`, but its field 'at' holds dates",
+            command="train",
+        )
         backward = splitting("at: time, val_from = 5, test_from = 4")
         self.refused(backward, self.files("at", 1), "after its `test_from`", command="train")
 
