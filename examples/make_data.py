@@ -5,12 +5,14 @@ import array
 import csv
 import random
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+
+import shop
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="") as file:
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(header)
         writer.writerows(rows)
@@ -63,6 +65,15 @@ def fraud(folder: Path, draw: random.Random) -> None:
     write_table(folder / "paid_at.csv", ["src", "dst"], paid_at)
 
 
+def churn(folder: Path, draw: random.Random, customers: int = 20_000) -> None:
+    """Two exports of a shop's database, in `first` and `later`."""
+    simulated = shop.simulate(draw, customers)
+    for name, today in (("first", shop.FIRST), ("later", shop.LATER)):
+        (folder / name).mkdir(exist_ok=True)
+        for table, rows in simulated.export(today).items():
+            write_table(folder / name / f"{table}.csv", shop.HEADERS[table], rows)
+
+
 def draw_split(draw: random.Random) -> str:
     return draw.choices(["train", "val", "test"], [8, 1, 1])[0]
 
@@ -104,7 +115,9 @@ def subgraphs_rgcn(folder: Path, draw: random.Random) -> None:
 
 
 def main() -> None:
-    makers = {maker.__name__: maker for maker in (communities, fraud, lightgcn, subgraphs_rgcn)}
+    makers: dict[str, Callable[[Path, random.Random], None]] = {
+        maker.__name__: maker for maker in (churn, communities, fraud, lightgcn, subgraphs_rgcn)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("example", choices=list(makers))
     parser.add_argument("folder", type=Path)

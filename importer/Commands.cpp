@@ -1,5 +1,6 @@
 #include "importer/Commands.h"
 
+#include "importer/LayoutFlags.h"
 #include "importer/ModelFile.h"
 #include "importer/Report.h"
 #include "importer/infer/Ends.h"
@@ -67,7 +68,7 @@ Loaded load(const SourceOptions &Source,
   const std::string Encoding =
       Source.Encoding.value_or(Model ? Model->Encoding : "");
   if (Source.Encoding || !Encoding.empty())
-    data::setTextEncoding(Encoding);
+    data::setTextEncoding(Encoding, /*FromModel=*/!Source.Encoding);
   LayoutOptions Reading = Source.Reading;
   // A model that names its files and their columns needs no layout's help.
   if (Model && Reading.Format.empty() && isFolder(Source.Path) &&
@@ -187,18 +188,6 @@ data::StoreOptions storeOptions(const Loaded &Input,
   return Options;
 }
 
-/// As they were typed.
-std::vector<std::string> layoutFlags(const LayoutOptions &Reading) {
-  std::vector<std::string> Flags;
-  if (!Reading.Format.empty())
-    Flags = {"--format", Reading.Format};
-  if (!Reading.Split.empty())
-    Flags.insert(Flags.end(), {"--split", Reading.Split});
-  if (Reading.Header)
-    Flags.emplace_back(*Reading.Header ? "--header" : "--no-header");
-  return Flags;
-}
-
 } // namespace
 
 std::string runImport(const SourceOptions &Source,
@@ -261,14 +250,15 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
     plan::Model Shapes;
     for (const data::StoredTable &Table : Opened.directory())
       Shapes.Tables.push_back(Table.Shape);
-    return printModel(Opened.contents(), Shapes, Options, {Source.Path});
+    return formatModel(
+        printModel(Opened.contents(), Shapes, Options, {Source.Path}));
   }
   Progress Meter(Source.Quiet);
   Loaded Input = load(Source, std::nullopt, Meter);
   const data::DataSource &Tables = Input.Files.Source;
   DataPlace Place{Source.Path,
                   Input.Files.Format != "tables" || !isFolder(Source.Path),
-                  layoutFlags(Source.Reading)};
+                  spellLayoutFlags(Source.Reading)};
   plan::Model Block = Input.Schema;
   for (size_t I = 0; I < Block.Tables.size(); ++I) {
     const plan::Table &Set = Input.Schema.Tables[I];
@@ -287,7 +277,7 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
     else if (data::namesMatch(Origin.File, Set.Name))
       Origin.File.clear();
   }
-  return printModel(Input.Data, Block, Options, Place);
+  return formatModel(printModel(Input.Data, Block, Options, Place));
 }
 
 } // namespace gnnc::importer

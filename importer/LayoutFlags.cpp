@@ -25,6 +25,19 @@ void addLayoutFlags(CLI::App &Command, LayoutOptions &Reading) {
       ->type_name("NAME");
 }
 
+std::vector<std::string> spellLayoutFlags(const LayoutOptions &Reading) {
+  std::vector<std::string> Flags;
+  if (!Reading.Format.empty())
+    Flags = {"--format", Reading.Format};
+  if (!Reading.Split.empty())
+    Flags.insert(Flags.end(), {"--split", Reading.Split});
+  if (Reading.Header)
+    Flags.emplace_back(*Reading.Header ? "--header" : "--no-header");
+  if (Reading.Undirected)
+    Flags.emplace_back(*Reading.Undirected ? "--undirected" : "--directed");
+  return Flags;
+}
+
 void announceEdits(const Edits &Changes, bool HasModel,
                    LayoutOptions &Reading) {
   Reading.SetsGiven = HasModel || !Changes.Ends.empty();

@@ -10,6 +10,9 @@ namespace gnnc::importer {
 
 void addLayoutFlags(CLI::App &Command, LayoutOptions &Reading);
 
+/// The words that would give these options.
+std::vector<std::string> spellLayoutFlags(const LayoutOptions &Reading);
+
 /// Edits come after a layout is read. This tells it which of its doubts they,
 /// or a model, will settle.
 void announceEdits(const Edits &Changes, bool HasModel, LayoutOptions &Reading);

@@ -10,13 +10,17 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 namespace gnnc::importer {
 
-/// Runs a program, with no shell. Returns its output if it succeeds.
-static std::optional<std::string> capture(std::vector<std::string> Words) {
+/// Runs the compiler, with no shell. Returns its output if it succeeds.
+static std::optional<std::string> askCompiler(std::vector<std::string> Words,
+                                              int Input = STDIN_FILENO) {
+  Words.insert(Words.begin(),
+               fs::read_symlink("/proc/self/exe").parent_path() / "gnnc");
   std::vector<char *> Arguments;
   for (std::string &Word : Words)
     Arguments.push_back(Word.data());
@@ -27,6 +31,7 @@ static std::optional<std::string> capture(std::vector<std::string> Words) {
   posix_spawn_file_actions_t Actions;
   posix_spawn_file_actions_init(&Actions);
   posix_spawn_file_actions_adddup2(&Actions, Pipe[1], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&Actions, Input, STDIN_FILENO);
   pid_t Child = 0;
   const int Failure = posix_spawn(&Child, Arguments[0], &Actions, nullptr,
                                   Arguments.data(), environ);
@@ -49,15 +54,25 @@ static std::optional<std::string> capture(std::vector<std::string> Words) {
 plan::Model readModel(const fs::path &Model,
                       const std::vector<std::string> &Defines) {
   std::vector<std::string> Words{
-      fs::read_symlink("/proc/self/exe").parent_path() / "gnnc", "compile",
-      Model.string().starts_with('-') ? "." / Model : Model, "--emit",
-      "schema"};
+      "compile", Model.string().starts_with('-') ? "." / Model : Model,
+      "--emit", "schema"};
   for (const std::string &Define : Defines)
     Words.insert(Words.end(), {"-D", Define});
-  const auto Schema = capture(std::move(Words));
+  const auto Schema = askCompiler(std::move(Words));
   if (!Schema)
     throw Error("cannot take the data block from " + Model.string());
   return plan::fromJson(*Schema).Declared;
+}
+
+std::string formatModel(const std::string &Text) {
+  const int Input = memfd_create("model.gnn", MFD_CLOEXEC);
+  if (pwrite(Input, Text.data(), Text.size(), 0) != std::ssize(Text))
+    throwSystemError("cannot format the model");
+  const auto Formatted = askCompiler({"fmt", "-"}, Input);
+  close(Input);
+  if (!Formatted)
+    throw Error("cannot format the model");
+  return *Formatted;
 }
 
 void adoptNames(Draft &Given, const plan::Model &Model) {

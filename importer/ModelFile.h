@@ -10,6 +10,9 @@ namespace gnnc::importer {
 plan::Model readModel(const fs::path &Model,
                       const std::vector<std::string> &Defines);
 
+/// As `gnnc fmt` lays it out.
+std::string formatModel(const std::string &Text);
+
 /// Gives the sets that a layout has named the names that `Model` has for them,
 /// where there is only one choice.
 void adoptNames(Draft &Given, const plan::Model &Model);

@@ -45,8 +45,13 @@ public:
       llvm::append_range(Settings, U->Tree.DataSettings);
     read(Settings, Keys, "`data`");
     for (plan::Table &Set : Ctx.Declared.Tables) {
-      Set.Origin.Style = Style;
-      readSet(Set, *Ctx.Sets.at(Set.Name).Syntax);
+      const ast::Set &Syntax = *Ctx.Sets.at(Set.Name).Syntax;
+      // A foreign key takes the style of the table that it is read from.
+      if (llvm::none_of(Syntax.Settings, [](const ast::Setting &Each) {
+            return Each.Key.Text == "foreign_key";
+          }))
+        Set.Origin.Style = Style;
+      readSet(Set, Syntax);
     }
     for (const plan::Table &Set : Ctx.Declared.Tables)
       if (!checkAncestors(Set))

@@ -127,10 +127,15 @@ void FieldFinder::addColumn(
 
 void FieldFinder::finish(plan::Table &Set, const std::set<std::string> &Taken,
                          const std::map<std::string, plan::Field> &Known) {
-  std::vector<std::string> &Missing = Set.Origin.Style.Missing;
-  if (std::ranges::any_of(Surveys, &ColumnSurvey::hasNulls) &&
-      std::ranges::count(Missing, ColumnSurvey::NullMarker) == 0)
-    Missing.emplace_back(ColumnSurvey::NullMarker);
+  for (const std::string &Heading : Headings) {
+    const std::string Plain = data::plainName(Heading);
+    if (Set.Kind == plan::TableKind::Edges && Plain == "id") {
+      note(fmt::format("{}: column {} is left out: edges have no ids", Origin,
+                       quote(Heading)));
+      std::ranges::copy(ownHeadings(Set, Heading),
+                        std::back_inserter(Set.Origin.Skipped));
+    }
+  }
   const auto IsTaken = [&](size_t I) { return Taken.contains(Headings[I]); };
   std::erase_if(Columns, IsTaken);
   std::erase_if(ByName, [&](const auto &Each) { return IsTaken(Each.second); });

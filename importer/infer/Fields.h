@@ -15,6 +15,10 @@ public:
 
   const std::vector<std::string> &headings() const { return Headings; }
 
+  bool hasNulls() const {
+    return std::ranges::any_of(Surveys, &ColumnSurvey::hasNulls);
+  }
+
   /// Marks the columns that `addRow` looks at.
   void select(std::vector<bool> &Wanted) const;
   void addRow(const data::RowSource &Table);

@@ -43,6 +43,7 @@ public:
     for (size_t I = 0; I < Tables.size(); ++I)
       Fields[I].finish(*Tables[I].Set, Tables[I].Taken,
                        Given.Fields[Tables[I].Set->Name]);
+    markNulls();
     Tables.clear();
     addSets(std::move(ForeignKeys));
     checkKeys();
@@ -215,6 +216,16 @@ private:
       Column.HasRole |= &Column == Sources || &Column == Targets;
     Table.assign("src", *Sources);
     Table.assign("dst", *Targets);
+  }
+
+  /// A tool that wrote its null in one table may do so in any, another day.
+  void markNulls() {
+    if (std::ranges::none_of(Fields, &FieldFinder::hasNulls))
+      return;
+    for (const TableIds &Table : Tables)
+      if (auto &Missing = Table.Set->Origin.Style.Missing;
+          std::ranges::count(Missing, ColumnSurvey::NullMarker) == 0)
+        Missing.emplace_back(ColumnSurvey::NullMarker);
   }
 
   /// With the sets that are referred to and have no table, in a model's order.

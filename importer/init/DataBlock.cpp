@@ -52,7 +52,16 @@ std::string printField(const Use &Field, const plan::TableOrigin &Origin) {
   return Text + (Field.Remark.empty() ? "" : "  # " + Field.Remark);
 }
 
-Lines settingsOf(const plan::Table &Set) {
+/// The markers of empty cells, if all tables have the same.
+Lines sharedMarkers(const plan::Model &Block) {
+  std::set<Lines> Lists;
+  for (const plan::Table &Set : Block.Tables)
+    if (!Set.Origin.File.empty())
+      Lists.insert(Set.Origin.Style.Missing);
+  return Lists.size() == 1 ? *Lists.begin() : Lines();
+}
+
+Lines settingsOf(const plan::Table &Set, const Lines &SharedMarkers) {
   const plan::TableOrigin &Origin = Set.Origin;
   Lines Out;
   addSetting(Out, "file", {Origin.File});
@@ -68,7 +77,11 @@ Lines settingsOf(const plan::Table &Set) {
       Out.push_back(fmt::format("{} = {}", Role == "id" ? "key" : Role,
                                 literal(Origin.Columns.at(Role))));
   }
-  addStyle(Out, Origin.Style);
+  plan::CellStyle Own = Origin.Style;
+  std::erase_if(Own.Missing, [&](const std::string &Marker) {
+    return std::ranges::count(SharedMarkers, Marker) > 0;
+  });
+  addStyle(Out, Own);
   if (Origin.DropsDangling)
     Out.emplace_back("dangling = \"drop\"");
   return Out;
@@ -77,7 +90,8 @@ Lines settingsOf(const plan::Table &Set) {
 std::string printSet(const Recipe &Chosen, const data::Table &Table,
                      const TableSet &Read) {
   const plan::Table &Set = Chosen.Block.Tables[Chosen.positionOf(Table)];
-  Lines Body = settingsOf(Set), Skipped = Set.Origin.Skipped;
+  Lines Body = settingsOf(Set, sharedMarkers(Chosen.Block)),
+        Skipped = Set.Origin.Skipped;
   for (const Use &Field : Chosen.Uses) {
     if (Field.Values.Table != &Table)
       continue;
@@ -109,6 +123,7 @@ std::string printSet(const Recipe &Chosen, const data::Table &Table,
 std::string printDataBlock(const Recipe &Chosen, const TableSet &Read) {
   Lines Settings;
   addSetting(Settings, "encoding", {Chosen.Block.Encoding});
+  addSetting(Settings, "missing", sharedMarkers(Chosen.Block));
   addSetting(Settings, "skip", Chosen.Block.SkippedFiles);
   std::string Text = "data {\n";
   for (const std::string &Line : Settings)

@@ -11,11 +11,9 @@ namespace {
 /// A wider category gets a table of its own.
 constexpr int64_t MostOneHot = 64;
 
-constexpr const char *AgeLayer =
-    R"(# How long before the prediction a row came about, on a log scale and as
-# weights that fade at several speeds.
-layer Age(t: time, day: real) {
-  days = abs(age(t)) / day
+constexpr const char *RecencyLayer =
+    R"(# An age on a log scale, and as weights that fade at several speeds.
+layer Recency(days: float[1]) {
   return concat(log(1 + days) / 3, exp(-days / [3, 10, 30, 100, 300]))
 }
 )";
@@ -55,17 +53,19 @@ void ModelText::bind(const std::string &Name, const Terms &Sum,
 }
 
 /// Integers have no known unit, so their span counts as a year.
-std::string ModelText::ageOf(const Use &Field) {
-  define(AgeLayer);
+void ModelText::defineAges() {
   const Summary &Span = Chosen.Bound->Values;
   const auto &Styles =
       Chosen.Block.Tables[Chosen.positionOf(*Chosen.Target)].Origin.FieldStyles;
   const auto Style = Styles.find(Chosen.Bound->Declared.Name);
   const bool Dated = Span.Field->Dated || (Style != Styles.end() &&
                                            !Style->second.DateFormat.empty());
-  return fmt::format("Age({}, {:.6g})", Field.path(),
-                     Dated ? 86400
-                           : std::max(Span.Most - Span.Least, 1.0) / 365);
+  define(
+      fmt::format("# How long before the prediction a row came about{}.\n"
+                  "layer Days(t: time) {{ return abs(age(t)) / {:.6g} }}\n",
+                  Dated ? "" : ", if the data spans a year",
+                  Dated ? 86400 : std::max(Span.Most - Span.Least, 1.0) / 365));
+  define(RecencyLayer);
 }
 
 Terms ModelText::numbersOf(const Use &Field) {
@@ -79,7 +79,8 @@ Terms ModelText::numbersOf(const Use &Field) {
   case Use::Role::Time:
     if (!HasAges || (&Field == Chosen.Bound && isTaskTable(Chosen)))
       return {};
-    return {ageOf(Field)};
+    defineAges();
+    return {"Recency(Days(" + Path + "))"};
   case Use::Role::Birthday:
     return HasAges ? Terms{"age(" + Path + ") / 1e9"} : Terms{};
   case Use::Role::Raw:

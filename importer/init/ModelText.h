@@ -23,6 +23,8 @@ public:
 
   /// Adds a const or a layer before the model, once.
   void define(const std::string &Item);
+  /// The layers `Days` and `Recency`.
+  void defineAges();
   void line(const std::string &Line);
   void bind(const std::string &Name, const Terms &Sum,
             const std::string &Indent = "");
@@ -37,7 +39,6 @@ public:
 
 private:
   Terms numbersOf(const Use &Field);
-  std::string ageOf(const Use &Field);
 
   Terms Items;
   std::string Body;

@@ -18,6 +18,24 @@ layer Summary(g: edges, h: float[I], e: float[E] = none) {
 }
 )";
 
+/// Takes its name, and how it reads the time on an edge.
+constexpr const char *HistoryLayer =
+    R"(# What a row's earlier events were like, what the latest one was and when, how
+# many there were lately, and how far apart.
+layer {}(g: edges, h: float[I], t: time, e: float[E] = none) {{
+  over g {{
+    message m = h[src]
+    if e != none {{ m = relu(m + e) }}
+    message days = Days({})
+    reduce content = concat(mean(m), sum(softmax(-days) * m))
+    reduce counts = concat(sum(exp(-days / [10, 30, 100, 300])), degree(g))
+    reduce gap = (max(days) - min(days)) / maximum(degree(g) - 1, 1)
+    reduce latest = Recency(min(days))
+  }}
+  return Linear(concat(content, latest, log(1 + concat(counts, gap))), I)
+}}
+)";
+
 constexpr const char *LearnedLayer =
     R"(# A learned row for each node, on top of what its degree says. Training often
 # goes without the row, so the model also serves a new node, which has none.
@@ -36,7 +54,10 @@ public:
         Routes(findRoutes(Chosen)), Hops(planHops(Chosen, Routes)) {}
 
   std::string run() {
-    Out.define("const $hidden = 64\n");
+    constexpr int64_t ManyLabels = 100'000;
+    Out.define(fmt::format(
+        "const $hidden = {}\n",
+        Chosen.Bound != nullptr && Chosen.TrainingRows < ManyLabels ? 32 : 64));
     TableSet Sets;
     for (const Hop &Each : Hops)
       Sets.insert(Each.Sets.begin(), Each.Sets.end());
@@ -107,14 +128,33 @@ private:
     Out.bind(inputOf(Set), Inputs);
   }
 
+  /// Whether the rows all have the time of the one that they lead to.
+  bool inheritsTime(const Route &Way) const {
+    return std::ranges::any_of(
+        Chosen.Block.Tables[Chosen.positionOf(*Way.From)].Origin.Inherited,
+        [&](const auto &Entry) {
+          return Entry.second.Edges == Way.Edges->Name;
+        });
+  }
+
   std::string messageOf(const Route &Way, const std::string &State) {
     const bool HasFields = Encoded.contains(Way.Edges);
     if (Way.isToOne() && !HasFields)
       return fmt::format("Linear(SumPool({}, {}), $hidden)", Way.Expression,
                          State);
-    Out.define(SummaryLayer);
-    return fmt::format("Summary({}, {}{})", Way.Expression, State,
-                       HasFields ? ", " + inputOf(Way.Edges) : "");
+    const std::string Fields = HasFields ? ", " + inputOf(Way.Edges) : "";
+    const Use *OfEdge = Chosen.timeOf(*Way.Edges),
+              *Time = OfEdge != nullptr ? OfEdge : Chosen.timeOf(*Way.From);
+    if (Time == nullptr || Way.isToOne() || inheritsTime(Way)) {
+      Out.define(SummaryLayer);
+      return fmt::format("Summary({}, {}{})", Way.Expression, State, Fields);
+    }
+    const char *Layer = OfEdge != nullptr ? "EdgeHistory" : "History";
+    Out.defineAges();
+    Out.define(
+        fmt::format(HistoryLayer, Layer, OfEdge != nullptr ? "t" : "t[src]"));
+    return fmt::format("{}({}, {}, {}{})", Layer, Way.Expression, State,
+                       Time->path(), Fields);
   }
 
   void writeHops() {
@@ -125,7 +165,8 @@ private:
         Terms Sum = Encoded.contains(Nodes) ? Terms{inputOf(Nodes)} : Terms{};
         for (const Route &Way : routesInto(Hops[Count].Routes, Nodes))
           Sum.push_back(messageOf(Way, stateOf(Way.From, Count + 1)));
-        const bool Drops = Sum.size() > 1 && !inGraphs(Nodes);
+        const bool Drops =
+            Sum.size() > 1 && !inGraphs(Nodes) && Chosen.Bound == nullptr;
         Sum.front().insert(0, Drops ? "dropout(relu(" : "relu(");
         Sum.back() += Drops ? "), 0.2)" : ")";
         Out.bind(stateOf(Nodes, Count), Sum);
@@ -200,7 +241,7 @@ private:
 
   /// Only the edge sets that have long rows are sampled.
   void writeFanouts() {
-    constexpr int64_t LongRow = 200, Fanout = 32;
+    constexpr int64_t LongRow = 200, Fanout = 64;
     std::set<std::string> Sampled;
     for (const Hop &Each : Hops)
       for (const Route &Way : Each.Routes)
@@ -208,6 +249,8 @@ private:
           Sampled.insert(Way.Edges->Name);
     for (const std::string &Name : Sampled)
       Out.Settings.push_back(fmt::format("fanout[\"{}\"] = {}", Name, Fanout));
+    if (!Sampled.empty())
+      Out.Settings.emplace_back("sample = \"latest\"");
   }
 
   void writeSettings() {
@@ -218,7 +261,11 @@ private:
     if (Chosen.Bound != nullptr) {
       Set({"time = " + Chosen.Bound->path(), "batch_size = 128"});
       writeFanouts();
-      Set({"lr = 0.003", "schedule = cosine()", "epochs = 15"});
+      // The fewer the labels, the sooner they are learned by heart.
+      const double Decay =
+          std::min(10 / static_cast<double>(Chosen.TrainingRows), 0.003);
+      Set({"lr = 0.01", fmt::format("weight_decay = {:.1g}", Decay),
+           "schedule = cosine()", "epochs = 20"});
     } else if (Target->Kind == plan::TableKind::Graphs) {
       Set({"lr = 0.001", "batch_size = 32", "epochs = 50"});
     } else {

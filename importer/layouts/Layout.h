@@ -22,9 +22,8 @@ struct Layout {
   /// The sets whose kind and ends are known, without fields. Those of the other
   /// tables are inferred. A set here needs no table.
   std::vector<plan::Table> Sets;
-  /// The foreign keys, which are not fields, as a table and a plain heading.
-  std::set<std::pair<std::string, std::string>> Hidden;
-  /// The columns that hold names whatever they look like, in the same form.
+  /// The columns that hold names whatever they look like, as a table and a
+  /// plain heading.
   std::set<std::pair<std::string, std::string>> Named;
   /// Nothing but the layout says that both ends of its edges are one set.
   bool AssumesOneSet = false;

@@ -95,8 +95,9 @@ void readMovieLens(const fs::path &Path, const LayoutOptions &Options,
     const auto File = findFile(Path / Name);
     Out.add(nodeSet(Set),
             File ? movieLensOpener(*File, SyntaxOr('|'), Headings) : nullptr);
-    if (File)
-      Used.push_back(*File);
+    if (!File)
+      return;
+    Used.push_back(*File);
     for (const std::string &Column : Named)
       Out.Named.emplace(Set, Column);
   };
