@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 WINDOWS = (7, 14, 30, 60, 180, 100_000)
 
@@ -33,7 +33,7 @@ def history(questions: pd.DataFrame, events: pd.DataFrame, name: str) -> pd.Data
     return pd.concat(parts, axis=1).add_prefix(f"{name}_")
 
 
-def features(folder: Path, questions: pd.DataFrame) -> pd.DataFrame:
+def features(folder: Path, questions: pd.DataFrame, knows_complaints: bool) -> pd.DataFrame:
     lines = read(folder, "OrderLines").merge(read(folder, "Products"), on="SKU")
     lines["spent"] = lines["Quantity"] * lines["UnitPrice"]
     kinds = pd.get_dummies(lines[["OrderID", "spent", "Brand", "CategoryID"]], columns=["Brand", "CategoryID"], dtype=float)
@@ -41,7 +41,9 @@ def features(folder: Path, questions: pd.DataFrame) -> pd.DataFrame:
     orders = orders.join(kinds.groupby("OrderID").sum(), on="OrderID")
     orders["Coupon"] = orders["Coupon"].notna().astype(float)
     tickets = read(folder, "Tickets", "OpenedAt")
-    tickets["complains"] = tickets["Message"].str.contains("broken|refund|acceptable").astype(float)
+    tickets["length"] = tickets["Message"].str.len()
+    if knows_complaints:
+        tickets["complains"] = tickets["Message"].str.contains("broken|refund|acceptable") * 1.0
     own = questions.merge(read(folder, "Customers"), on="CustomerNo", how="left")
     frame = pd.concat(
         [
@@ -49,18 +51,19 @@ def features(folder: Path, questions: pd.DataFrame) -> pd.DataFrame:
             (own["at"] - pd.to_datetime(own["BirthDate"])).dt.days.rename("age"),
             (own["at"] - pd.to_datetime(own["SignupDate"])).dt.days.rename("tenure"),
             history(questions, orders.drop(columns=["OrderID", "OrderDate"]), "order"),
-            history(questions, tickets[["CustomerNo", "at", "Satisfaction", "complains"]], "ticket"),
+            history(questions, tickets.drop(columns=["TicketRef", "OpenedAt", "Message"]), "ticket"),
         ],
         axis=1,
     )
     return frame.assign(overdue=frame["order_last_days"] / frame["order_mean_gap"])
 
 
-def boost(folder: Path, splits: dict[str, str], seed: int) -> dict[str, float]:
-    """The test metrics of the best of a few settings. `splits` has the split of each `AsOf`."""
+def boost(folder: Path, seed: int, knows_complaints: bool) -> float:
+    """The test ROC-AUC of the best of a few settings. The last two dates are held out."""
     questions = read(folder, "Retention", "AsOf")
-    x, y, split = features(folder, questions), questions["Churned"], questions["AsOf"].map(splits)
-    train, val, test = (split == name for name in ("train", "val", "test"))
+    x, y = features(folder, questions, knows_complaints), questions["Churned"]
+    val, test = (questions["at"] == date for date in sorted(set(questions["at"]))[-2:])
+    train = ~val & ~test
     models = [
         HistGradientBoostingClassifier(
             learning_rate=0.05, max_iter=1000, max_leaf_nodes=leaves, max_features=0.5,
@@ -69,8 +72,4 @@ def boost(folder: Path, splits: dict[str, str], seed: int) -> dict[str, float]:
         for leaves in (4, 8, 31)
     ]
     best = max(models, key=lambda model: roc_auc_score(y[val], model.predict_proba(x[val])[:, 1]))
-    scores = best.predict_proba(x[test])[:, 1]
-    return {
-        "roc_auc": roc_auc_score(y[test], scores),
-        "average_precision": average_precision_score(y[test], scores),
-    }
+    return float(roc_auc_score(y[test], best.predict_proba(x[test])[:, 1]))

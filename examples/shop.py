@@ -97,7 +97,7 @@ class Shop:
         self.add("Customers", day, name, email, born, country, channel, moment(day, "%Y-%m-%d"))
         self.order_days[name] = []
         gap = draw.lognormvariate(math.log(22), 0.6)
-        while day < LATER:
+        while day < LATER + HORIZON:
             poor = self.order(name, day, old_products)
             is_angry = draw.random() < (0.4 if poor else 0.03)
             if is_angry or draw.random() < 0.1:

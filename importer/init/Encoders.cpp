@@ -111,12 +111,15 @@ void useAsCategory(Use &Chosen) {
 
 void useAsNumbers(Use &Chosen, std::span<const data::Split> Splits) {
   constexpr double Moderate = 8, Skewed = 2;
+  constexpr int64_t FewColumns = 64;
   Summary &Values = Chosen.Values;
   const bool Scalar = Values.Field->Width == 1;
   const double Largest = std::max(-Values.Least, Values.Most);
   Chosen.Declared.FillsWithMean = Values.Missing > 0;
+  // Scaling each column would blow up the rare words of a bag.
+  const bool IsWide = Values.Field->Width > FewColumns;
   if (Values.Field->Sparse ||
-      (Scalar ? Values.Whole && Largest <= 1 : Largest <= Moderate)) {
+      (IsWide ? Largest <= Moderate : Values.Whole && Largest <= 1)) {
     Chosen.Kind = Use::Role::Raw;
     return;
   }

@@ -44,6 +44,12 @@ void writeClasses(ModelText &Out, const std::string &Hidden) {
   Out.line(
       fmt::format("output $logits = Linear({}, {})", Hidden, Shares.size()));
   Out.line("output $predicted = argmax($logits)");
+  // Weights in the loss raise the odds of a class by as much.
+  if (Binary)
+    Out.line(fmt::format(
+        "output $probability = sigmoid($logits[1] - $logits[0]{})  # of the "
+        "second class",
+        Rare ? fmt::format(" - log({:.3g})", Weights[1] / Weights[0]) : ""));
   if (!Rare) {
     Out.line(fmt::format("loss cross_entropy($logits, {})", Label));
   } else {

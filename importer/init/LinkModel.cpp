@@ -111,16 +111,20 @@ private:
       Out.line(fmt::format("  $sum_{0} = $sum_{0} + $mix[$i + 1] * $h_{0}",
                            Nodes->Name));
     Out.line("}");
-    for (const data::Table *Nodes : Ends) {
+    for (const data::Table *Nodes : Ends)
       Out.line(fmt::format("output ${0}_embedding = Direction($sum_{0})",
                            Nodes->Name));
-      Out.line(fmt::format("${}_pull = Linear(log(1 + degree({})), 1)",
+    Out.line("");
+    Out.line("# Nodes that have many edges tend to get more.");
+    Out.line("param $bias: [1] = -0.5");
+    for (const data::Table *Nodes : Ends) {
+      Out.line(fmt::format("param ${}_fame: [1] = 0.03", Nodes->Name));
+      Out.line(fmt::format("${0}_pull = ${0}_fame * log(1 + degree({1}))",
                            Nodes->Name, into(Nodes)));
     }
-    Out.line("param $bias: [1] = -2.3");
     writeScore(
-        fmt::format("9 * DotProduct($p, ${0}_embedding, ${1}_embedding) + "
-                    "$pull + $bias",
+        fmt::format("9 * (DotProduct($p, ${0}_embedding, ${1}_embedding) + "
+                    "$pull + $bias)",
                     From->Name, To->Name),
         "");
   }

@@ -39,8 +39,8 @@ layer {}(g: edges, h: float[I], t: time, e: float[E] = none) {{
 constexpr const char *LearnedLayer =
     R"(# A learned row for each node, on top of what its degree says. Training often
 # goes without the row, so the model also serves a new node, which has none.
-layer Learned(g: edges, O: int) {
-  own = 0.1 * NodeEmbedding(destination(g), O)
+layer Learned(set: nodes, g: edges, O: int) {
+  param own: set[O] = zeros
   return dropout(1 + 0 * degree(g), 0.2) * own + Linear(log(1 + degree(g)), O)
 }
 )";
@@ -61,16 +61,18 @@ public:
     TableSet Sets;
     for (const Hop &Each : Hops)
       Sets.insert(Each.Sets.begin(), Each.Sets.end());
-    writeInputs(Sets);
     const data::Table *Nodes = *Sets.begin();
-    if (Sets.size() > 1 || Chosen.Bound != nullptr)
-      writeHops();
-    else if (Hops.front().Routes.empty())
-      Out.bind(stateOf(Nodes), {"relu(" + inputOf(Nodes) + ")"});
-    else if (Nodes == Target && Chosen.TrainingRows < Out.inputWidth(Nodes))
-      writeSmoothing(Nodes);
-    else
-      writeRounds(Nodes);
+    if (hasFewLabels()) {
+      writeSmoothing();
+    } else {
+      writeInputs(Sets);
+      if (Sets.size() > 1 || Chosen.Bound != nullptr)
+        writeHops();
+      else if (Hops.front().Routes.empty())
+        Out.bind(stateOf(Nodes), {"relu(" + inputOf(Nodes) + ")"});
+      else
+        writeRounds(Nodes);
+    }
     Out.line("");
     writeSettings();
     return writeReadout();
@@ -101,8 +103,24 @@ private:
         Chosen.timeOf(*Nodes) != nullptr)
       return fmt::format("Linear(log(1 + degree({})), $hidden)",
                          Busiest.Expression);
+    return learnedInput(Busiest);
+  }
+
+  std::string learnedInput(const Route &Way) {
     Out.define(LearnedLayer);
-    return fmt::format("Learned({}, $hidden)", Busiest.Expression);
+    return fmt::format("Learned({}, {}, $hidden)", Way.To->Name,
+                       Way.Expression);
+  }
+
+  /// The route of the labelled edges into `Nodes`, if each node has enough of
+  /// them to learn its own habits from.
+  const Route *labelledRoute(const data::Table *Nodes) const {
+    constexpr double FewEdges = 5;
+    const auto Found = std::ranges::find_if(Routes, [&](const Route &Way) {
+      return Way.Edges == Target && Way.To == Nodes && !inGraphs(Nodes) &&
+             Way.TypicalEdges > FewEdges;
+    });
+    return Found == Routes.end() ? nullptr : &*Found;
   }
 
   void writeInputs(const TableSet &Sets) {
@@ -110,6 +128,8 @@ private:
     for (const data::Table *Nodes : Sets) {
       Out.Read.insert(Nodes);
       Terms Inputs = Out.inputsOf(Nodes);
+      if (const Route *Way = labelledRoute(Nodes))
+        Inputs.push_back(learnedInput(*Way));
       if (Inputs.empty() && (Nodes != Target || !isTaskTable(Chosen)))
         Inputs = {featurelessInput(Nodes)};
       addInput(Nodes, Inputs);
@@ -165,23 +185,58 @@ private:
         Terms Sum = Encoded.contains(Nodes) ? Terms{inputOf(Nodes)} : Terms{};
         for (const Route &Way : routesInto(Hops[Count].Routes, Nodes))
           Sum.push_back(messageOf(Way, stateOf(Way.From, Count + 1)));
-        const bool Drops =
-            Sum.size() > 1 && !inGraphs(Nodes) && Chosen.Bound == nullptr;
-        Sum.front().insert(0, Drops ? "dropout(relu(" : "relu(");
-        Sum.back() += Drops ? "), 0.2)" : ")";
+        std::string Open = "relu(", Close = ")";
+        if (Sum.size() > 1 && Count <= 1) {
+          Open += "LayerNorm(";
+          Close += ")";
+        }
+        if (Sum.size() > 1 && !inGraphs(Nodes) && Chosen.Bound == nullptr) {
+          Open.insert(0, "dropout(");
+          Close += ", 0.2)";
+        }
+        Sum.front().insert(0, Open);
+        Sum.back() += Close;
         Out.bind(stateOf(Nodes, Count), Sum);
       }
     }
   }
 
-  void writeSmoothing(const data::Table *Nodes) {
+  /// Too few to learn what a message should be. A node with no fields counts
+  /// its learned row as inputs.
+  bool hasFewLabels() const {
+    const int64_t Width = Out.inputWidth(Target);
+    return Target->Kind == plan::TableKind::Nodes && Chosen.Bound == nullptr &&
+           !inGraphs(Target) && !Hops.front().Routes.empty() &&
+           std::ranges::none_of(Hops.front().Routes,
+                                [&](const Route &Way) {
+                                  return Way.From != Target &&
+                                         Out.inputWidth(Way.From) > 0;
+                                }) &&
+           Chosen.TrainingRows < (Width > 0 ? Width : Target->Rows / 5);
+  }
+
+  void writeSmoothing() {
+    Out.Read.insert(Target);
+    const Terms Inputs = Out.inputsOf(Target);
+    Out.bind(inputOf(Target),
+             Inputs.empty() ? Terms{featurelessInput(Target)} : Inputs);
     Out.line("# There are few labels for so many inputs, so the edges only "
              "smooth, and learn nothing.");
-    Out.bind("$own", {"dropout(relu(" + inputOf(Nodes) + "), 0.8)"});
+    Out.bind("$own", {"dropout(relu(" + inputOf(Target) + "), 0.8)"});
     Terms Sum;
-    for (const Route &Way : Hops.front().Routes)
-      Sum.push_back(fmt::format("APPNP({}, $own)", Way.Expression));
-    Out.bind(stateOf(Nodes), Sum);
+    for (const Route &Way : Hops.front().Routes) {
+      Out.Read.insert({Way.Edges, Way.From});
+      const auto Away = std::ranges::find_if(Routes, [&](const Route &Other) {
+        return Other.Edges == Way.Edges && Other.From == Target;
+      });
+      Sum.push_back(
+          Way.From == Target
+              ? fmt::format("APPNP({}, $own)", Way.Expression)
+              : fmt::format(
+                    "0.1 * $own + 0.4 * MeanPool({}, MeanPool({}, $own))",
+                    Way.Expression, Away->Expression));
+    }
+    Out.bind(stateOf(Target), Sum);
   }
 
   std::string convolution(const Route &Way) const {
@@ -264,7 +319,7 @@ private:
       // The fewer the labels, the sooner they are learned by heart.
       const double Decay =
           std::min(10 / static_cast<double>(Chosen.TrainingRows), 0.003);
-      Set({"lr = 0.01", fmt::format("weight_decay = {:.1g}", Decay),
+      Set({"lr = 0.005", fmt::format("weight_decay = {:.1g}", Decay),
            "schedule = cosine()", "epochs = 20"});
     } else if (Target->Kind == plan::TableKind::Graphs) {
       Set({"lr = 0.001", "batch_size = 32", "epochs = 50"});

@@ -54,10 +54,16 @@ class KeyTest(TrainerCase):
                     data = self.users(heading, keys, [f"{keys[0]},{keys[1]}"])
                     cure = f"user.{heading}=id"
                     self.assertIn(cure, self.refusal(data))
-                    self.assertIn(cure, self.refuse(data, "--drop-dangling"))
-                    self.convert(data, "--rename", cure)
-                    self.assertEqual(self.received(self.store)[str(keys[1])], 10.5)
+                    # `import` takes a key that is named for its table, or that edges can only mean.
+                    is_index = heading in ("", "Unnamed: 0")
+                    if heading.startswith("user") or (keys[0] == "a" and not is_index):
+                        self.convert(data)
+                    else:
+                        self.assertIn(cure, self.refuse(data, "--drop-dangling"))
+                        self.convert(data, "--rename", cure)
+                    got = self.received(self.store)
                     self.store.unlink()
+                    self.assertEqual(got[str(keys[1])], 10.5)
 
     def test_row_numbers_stand_where_the_data_shows_them(self):
         for heading, keys in (
@@ -85,7 +91,9 @@ class KeyTest(TrainerCase):
             "mol.csv": lines("mol_id,y", "1,0.5", "0,1.5"),
             "atom.csv": lines("id,graph", "a,0", "b,1"),
         }
-        self.assertIn("'mol.mol_id=id'", self.refuse(self.write(files, "graphs")))
+        self.convert(self.write(files, "graphs"))
+        self.assertIn("the key of 'mol' is 'mol_id'", self.messages)
+        self.store.unlink()
         files = {"shop.csv": lines("no", 1, 0), "sale.csv": lines("id,shop", "a,0", "b,1")}
         message = self.refuse(self.write(files, "sales"), "--foreign-key", "sale.shop=shop")
         self.assertIn("'shop.no=id'", message)
@@ -219,12 +227,18 @@ class EndsTest(ImportCase):
             self.assertIn("edges link: page -> page", self.convert(data))
 
     def test_edges_are_not_taken_for_nodes(self):
-        data = self.write(
-            {"node.csv": lines("Id", "a", "b"), "edge.csv": lines("Source,Target", "a,b")}
-        )
-        self.assertIn("--rename 'edge.Source=src' --rename 'edge.Target=dst'", self.refuse(data))
-        self.convert(data, "--rename", "edge.Source=src", "--rename", "edge.Target=dst")
-        self.assertEqual(self.in_degrees(), {"a": 0, "b": 1})
+        for key, ends in (
+            ("Id", "Source,Target"),
+            ("id", "from,to"),
+            ("id", "id_1,id_2"),
+            ("~id", "~from,~to"),
+            ("personId:ID", ":START_ID,:END_ID"),
+        ):
+            with self.subTest(ends):
+                files = {"nodes.csv": lines(key, *"abc"), "edges.csv": lines(ends, "a,b", "c,b")}
+                self.assertIn("edges edges: nodes -> nodes", self.convert(self.write(files)))
+                self.convert(self.write(files), "--rename-table", "nodes=node", "--rename-table", "edges=edge")
+                self.assertEqual(self.in_degrees(), {"a": 0, "b": 2, "c": 0})
 
     def test_headings_that_leave_the_ends_in_doubt(self):
         for heading in ("id,payer,payee", "batch,payer,payee", "id,Payer,Payee,amount"):
@@ -327,8 +341,7 @@ class CellTest(TrainerCase):
             ("5 %", "7.5%"),
             ("€5", "€6"),
             ("1'200", "3'400"),
-            ("31/01/2024", "01/02/2024"),
-            ("Jan 31, 2024", "Feb 1, 2024"),
+            ("31/01/24", "01/02/24"),
         ):
             with self.subTest(cells):
                 data = self.column(*cells)

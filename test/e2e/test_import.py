@@ -81,6 +81,7 @@ class ImportCase(support.TestCase):
         model = support.gnnc("init", data, *flags).stdout
         (self.folder / "model.gnn").write_text(model)
         self.assertEqual(support.gnnc("check", self.folder / "model.gnn").stderr, "")
+        support.gnnc("fmt", "--check", self.folder / "model.gnn")
         run = self.folder / f"run{len(list(self.folder.glob('run*')))}"
         trainer = support.compile_program(re.sub(r"#.*", "", model))
         support.run(trainer, "train", "--data", data, "--out", run, "--epochs", 8)
@@ -373,13 +374,15 @@ class InitTest(ImportCase):
             }
         )
 
-    def test_a_guess_is_stated_and_trains_from_the_folder(self):
-        self.assertIn("# Guessed that the label is user.churned", self.train(self.shop()))
+    def test_a_label_is_never_guessed(self):
+        done = support.gnnc("init", self.shop(), status=1)
+        self.assertIn("among 'user.churned', 'buys.stars' with --label", done.stderr)
+        model = self.train(self.shop(), "--skip", "buys.stars")
+        self.assertIn("# The label is user.churned, by its name", model)
 
     def test_label_sets_the_task(self):
         model = self.train(self.shop(), "--label", "stars")
         self.assertIn("metric rmse(predicted, buys.stars)", model)
-        self.assertNotIn("Guessed", model)
         done = support.gnnc("init", self.shop(), "--label", "price", status=1)
         self.assertIn("'user.churned'", done.stderr)
 

@@ -107,6 +107,6 @@ class Giveaways(support.TestCase):
         split = ["train"] * 3 + ["test"] + ["train"] * 6
         text = written(1000.5, split=split)
         self.assertEqual(text, written(-70.5, split=split))
-        self.assertIn("age: float = 2 ", text)
+        self.assertIn("age: float = mean", text)
         self.assertIn("= 11.5, 1.155\n", text)
         self.assertRegex(text, r"y: float +# the label")
