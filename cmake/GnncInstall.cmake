@@ -37,6 +37,7 @@ if(NOT SKBUILD)
   install(FILES LICENSE DESTINATION share/doc/gnnc RENAME copyright)
   install(FILES CHANGELOG.md DESTINATION share/doc/gnnc)
   # The standard layers are inside the compiler. These copies are for reading.
-  install(DIRECTORY docs examples DESTINATION share/doc/gnnc PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY docs examples DESTINATION share/doc/gnnc USE_SOURCE_PERMISSIONS
+          PATTERN __pycache__ EXCLUDE)
   install(DIRECTORY frontend/std DESTINATION share/doc/gnnc/frontend)
 endif()

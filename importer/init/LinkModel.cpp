@@ -34,18 +34,25 @@ public:
       writeKnowledgeGraph();
     else
       writeSimilarity();
-    if (IsTimed) {
-      Out.Settings = {"time = " + Chosen.Bound->path(), "batch_size = 256",
-                      "fanout = [10, 5]", "lr = 0.005", "epochs = 10"};
-      return;
-    }
     // A step hides its links, so it takes a small share of them.
     constexpr int64_t Steps = 12, Most = 1 << 16;
-    Out.Settings = {
-        Chosen.Relation != nullptr ? "lr = 0.01" : "lr = 0.003",
-        fmt::format("batch_size = {}",
-                    std::clamp<int64_t>(Edges.Rows / Steps, 1, Most)),
-        "epochs = 30", "eval_every = 5"};
+    if (IsTimed)
+      Out.Settings = {"time = " + Chosen.Bound->path(), "batch_size = 256",
+                      "fanout = [10, 5]", "epochs = 10"};
+    else
+      Out.Settings = {
+          fmt::format("batch_size = {}",
+                      std::clamp<int64_t>(Edges.Rows / Steps, 1, Most)),
+          "epochs = 30", "eval_every = 5"};
+    if (Chosen.Relation != nullptr)
+      Out.Settings.emplace_back(IsTimed ? "lr = 0.005" : "lr = 0.01");
+    else
+      Out.Settings.insert(
+          Out.Settings.end(),
+          {"# The learned rows move slowly, or they would learn the training "
+           "edges by heart.",
+           IsTimed ? "lr = 0.003" : "lr = 0.001",
+           fmt::format("lr[\"knob_*\"] = {}", IsTimed ? 0.01 : 0.05)});
   }
 
 private:
@@ -96,10 +103,10 @@ private:
     writeStarts();
     Out.line("");
     Out.line("# Nodes that share neighbours come to point the same way.");
-    Out.line(fmt::format("param $mix: [{}, 1] = ones", Rounds + 1));
+    Out.line(fmt::format("param $knob_mix: [{}, 1] = ones", Rounds + 1));
     const TableSet Ends{From, To};
     for (const data::Table *Nodes : Ends)
-      Out.line(fmt::format("$sum_{0} = $mix[0] * $h_{0}", Nodes->Name));
+      Out.line(fmt::format("$sum_{0} = $knob_mix[0] * $h_{0}", Nodes->Name));
     Out.line(fmt::format("for $i in 0..{} {{", Rounds));
     Out.line(
         From == To
@@ -108,7 +115,7 @@ private:
                           "Spread({3}, $h_{0})",
                           From->Name, To->Name, into(From), into(To)));
     for (const data::Table *Nodes : Ends)
-      Out.line(fmt::format("  $sum_{0} = $sum_{0} + $mix[$i + 1] * $h_{0}",
+      Out.line(fmt::format("  $sum_{0} = $sum_{0} + $knob_mix[$i + 1] * $h_{0}",
                            Nodes->Name));
     Out.line("}");
     for (const data::Table *Nodes : Ends)
@@ -116,16 +123,19 @@ private:
                            Nodes->Name));
     Out.line("");
     Out.line("# Nodes that have many edges tend to get more.");
-    Out.line("param $bias: [1] = -0.5");
     for (const data::Table *Nodes : Ends) {
-      Out.line(fmt::format("param ${}_fame: [1] = 0.03", Nodes->Name));
-      Out.line(fmt::format("${0}_pull = ${0}_fame * log(1 + degree({1}))",
-                           Nodes->Name, into(Nodes)));
+      Out.line(fmt::format("param $knob_{}_degree: [1] = 0.5", Nodes->Name));
+      Out.line(
+          fmt::format("${0}_pull = $knob_{0}_degree * log(1 + degree({1}))",
+                      Nodes->Name, into(Nodes)));
     }
+    Out.line("param $knob_scale: [1] = 5");
+    Out.line("param $knob_bias: [1] = -4");
     writeScore(
-        fmt::format("9 * (DotProduct($p, ${0}_embedding, ${1}_embedding) + "
-                    "$pull + $bias)",
-                    From->Name, To->Name),
+        fmt::format(
+            "$knob_scale * DotProduct($p, ${}_embedding, ${}_embedding) + "
+            "$pull + $knob_bias",
+            From->Name, To->Name),
         "");
   }
 

@@ -1,6 +1,7 @@
 """The examples compile, the demo's learns, and a run repeats bit for bit."""
 
 import json
+import os
 import sys
 
 from e2e import support
@@ -44,6 +45,17 @@ class Examples(support.TestCase):
             flags = ("--data", self.folder / name, "--out", self.folder / f"{name}.run")
             report = json.loads(support.run(trainer, "train", *flags).stdout)
             self.assertGreater(report[f"test_{metric}"], 0.4)
+
+    def test_the_churn_example_scores_the_later_export(self):
+        path = f"{support.GNNC.parent}:{os.environ['PATH']}"
+        done = support.call(EXAMPLES / "churn.sh", self.folder, env={"PATH": path})
+        # Gradient boosting reaches 0.81.
+        self.assertGreater(json.loads(done.stdout.splitlines()[0])["test_roc_auc"], 0.8)
+        asked = support.read_csv(self.folder / "later/Retention.csv")
+        self.assertEqual(
+            [row["id"] for row in support.read_csv(self.folder / "scores/probability.csv")],
+            [f"{row['CustomerNo']}|{row['AsOf']}" for row in asked],
+        )
 
     def test_a_seed_gives_the_same_bytes_on_any_number_of_threads(self):
         for precision in support.PRECISIONS:

@@ -85,7 +85,7 @@ class Labels(InitCase):
         stars = self.noisy([2 + u % 2 + f % 3 / 2 for u, f in zip(users, films)], 0.2)
         times = self.draw.sample(range(10**9, 15 * 10**8), k=3000)
         ratings = {"userId": users, "movieId": films, "rating": stars, "timestamp": times}
-        report = self.fit(self.tables(ratings=ratings), "--epochs", 6)
+        report = self.fit(self.tables(ratings=ratings))
         self.assertIn("edges ratings: user -> movie", self.text)
         self.assertIn("time = ratings.timestamp", self.text)
         self.assertLess(report["test_rmse"], 0.6 * statistics.stdev(stars))
