@@ -15,7 +15,7 @@ def read(folder: Path, table: str, date: str = "", dayfirst: bool = False) -> pd
 
 
 def history(questions: pd.DataFrame, events: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Counts and sums in each window, and the latest event, from the events before each question."""
+    """Counts and sums in each window, and the latest event, from before each question."""
     values = [column for column in events if column not in ("CustomerNo", "at")]
     pairs = questions[["CustomerNo", "at"]].reset_index().merge(events, on="CustomerNo")
     pairs["days"] = (pairs["at_x"] - pairs["at_y"]).dt.total_seconds() / 86400
@@ -36,7 +36,11 @@ def history(questions: pd.DataFrame, events: pd.DataFrame, name: str) -> pd.Data
 def features(folder: Path, questions: pd.DataFrame, knows_complaints: bool) -> pd.DataFrame:
     lines = read(folder, "OrderLines").merge(read(folder, "Products"), on="SKU")
     lines["spent"] = lines["Quantity"] * lines["UnitPrice"]
-    kinds = pd.get_dummies(lines[["OrderID", "spent", "Brand", "CategoryID"]], columns=["Brand", "CategoryID"], dtype=float)
+    kinds = pd.get_dummies(
+        lines[["OrderID", "spent", "Brand", "CategoryID"]],
+        columns=["Brand", "CategoryID"],
+        dtype=float,
+    )
     orders = read(folder, "Orders", "OrderDate", dayfirst=True)
     orders = orders.join(kinds.groupby("OrderID").sum(), on="OrderID")
     orders["Coupon"] = orders["Coupon"].notna().astype(float)
@@ -51,7 +55,9 @@ def features(folder: Path, questions: pd.DataFrame, knows_complaints: bool) -> p
             (own["at"] - pd.to_datetime(own["BirthDate"])).dt.days.rename("age"),
             (own["at"] - pd.to_datetime(own["SignupDate"])).dt.days.rename("tenure"),
             history(questions, orders.drop(columns=["OrderID", "OrderDate"]), "order"),
-            history(questions, tickets.drop(columns=["TicketRef", "OpenedAt", "Message"]), "ticket"),
+            history(
+                questions, tickets.drop(columns=["TicketRef", "OpenedAt", "Message"]), "ticket"
+            ),
         ],
         axis=1,
     )
@@ -66,8 +72,13 @@ def boost(folder: Path, seed: int, knows_complaints: bool) -> float:
     train = ~val & ~test
     models = [
         HistGradientBoostingClassifier(
-            learning_rate=0.05, max_iter=1000, max_leaf_nodes=leaves, max_features=0.5,
-            early_stopping=True, n_iter_no_change=30, random_state=seed,
+            learning_rate=0.05,
+            max_iter=1000,
+            max_leaf_nodes=leaves,
+            max_features=0.5,
+            early_stopping=True,
+            n_iter_no_change=30,
+            random_state=seed,
         ).fit(x[train], y[train], X_val=x[val], y_val=y[val])
         for leaves in (4, 8, 31)
     ]

@@ -20,6 +20,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <regex>
 
 #include <unistd.h>
 
@@ -188,6 +189,21 @@ data::StoreOptions storeOptions(const Loaded &Input,
   return Options;
 }
 
+/// The file's name, with a pattern for a date in it, which the next export
+/// changes.
+std::string patternOf(const fs::path &File, const data::DataSource &Tables) {
+  static const std::regex Stamp(
+      R"(20\d\d([-_]?)[01]\d\1[0-3]\d([-_T]?\d{4,6})?)");
+  const auto Undated = [](const fs::path &Path) {
+    return std::regex_replace(Path.filename().string(), Stamp, "[0-9]*");
+  };
+  const auto Alike =
+      std::ranges::count_if(Tables.Tables, [&](const auto &Table) {
+        return Undated(Table.File) == Undated(File);
+      });
+  return Alike == 1 ? Undated(File) : File.filename().string();
+}
+
 } // namespace
 
 std::string runImport(const SourceOptions &Source,
@@ -273,7 +289,7 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
     if (std::ranges::count(Tables.Tables, File, &data::TableSource::File) ==
             1 &&
         Input.Files.Format == "tables")
-      Origin.File = File.filename();
+      Origin.File = patternOf(File, Tables);
     else if (data::namesMatch(Origin.File, Set.Name))
       Origin.File.clear();
   }

@@ -2,6 +2,7 @@
 
 #include "importer/infer/Headings.h"
 #include "importer/infer/KeyChoice.h"
+#include "runtime/data/tables/DateColumns.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -43,17 +44,37 @@ public:
     for (const IdColumn *Column : Unnamed)
       if (namesNewSet(Column) &&
           (Column->distinct() > FewIds ||
-           (Own.Key == nullptr && std::ssize(Found) + Loose > 1)))
+           (Own.Key == nullptr && std::ssize(Found) + Loose == 2)))
         addNewSet(*Column);
     std::ranges::sort(Found, {}, [](const ForeignKey &Each) {
       return Each.Column->Position;
     });
-    for (const ForeignKey &Each : Found)
-      if (isKeyName(Each.Column->Heading) || Each.Column->distinct() > FewIds)
-        Own.Taken.insert(Each.Column->Heading);
+    // A key into a table of days also dates its row.
+    for (const auto &[Column, Target] : Found)
+      if (!data::isTimeName(Column->Heading) &&
+          (isKeyName(Column->Heading) ||
+           isOwnKeyName(Column->Heading, Target) ||
+           Column->distinct() > FewIds))
+        Own.Taken.insert(Column->Heading);
     if (!isReferred())
       chooseLeadingKey(Own);
     return makeEdges();
+  }
+
+  /// Asks about a column that has most of the ids of one of `Unlinked`, and no
+  /// others.
+  void checkUnlinked(const std::set<const TableIds *> &Unlinked) const {
+    for (const IdColumn &Column : Own.Columns) {
+      if (!isFree(Column) || Column.distinct() <= 2)
+        continue;
+      const Candidates Tables =
+          tablesWith(Column, 1, [&](const TableIds &Other) {
+            return &Other != &Own && Unlinked.contains(&Other) &&
+                   Column.distinct() >= 0.8 * static_cast<double>(Other.Rows);
+          });
+      if (!Tables.empty())
+        refuse(Column, Tables);
+    }
   }
 
 private:
@@ -93,8 +114,8 @@ private:
         const bool ManyIds =
             Column.distinct() >
             std::min(FewIds, 0.2 * static_cast<double>(Other.Rows));
-        return namesTable(Heading, Other.Set->Name) &&
-               !(&Other == &Own && isOwnKeyName(Heading, Own.Set->Name)) &&
+        return namesTable(Heading, Other.Subject) &&
+               !(&Other == &Own && isOwnKeyName(Heading, Own.Subject)) &&
                (IsKey || !Column.Numeric || ManyIds);
       });
     if (Tables.empty() && namesOwnTable(Heading))
@@ -106,7 +127,8 @@ private:
   /// Texts and scattered numbers do not agree by chance. Numbers that count
   /// from 1 do, in every table that is long enough.
   bool addByData(const IdColumn &Column, const std::vector<ForeignKey> &Named) {
-    if (Column.Numeric && !isIdName(Column.Heading))
+    if (Column.Numeric && !isIdName(Column.Heading) &&
+        !namesAgent(Column.Heading))
       return false;
     const Candidates Tables =
         tablesWith(Column, 0.95, [&](const TableIds &Other) {
@@ -133,8 +155,8 @@ private:
     const std::string Path = Own.Set->Name + "." + Column.Heading;
     throw Error(fmt::format(
         "{}: column {} could hold the ids of {}, or of a set with no table; "
-        "say "
-        "which with --foreign-key {}, or pass --names {} or --skip {} if it "
+        "say which with --foreign-key {}, or pass --names {} or --skip {} if "
+        "it "
         "links to nothing",
         Own.Place, quote(Column.Heading), data::listNames(Names),
         quote(Path + "=SET"), quote(Path), quote(Path)));
@@ -147,7 +169,8 @@ private:
   }
 
   static bool namesNewSet(const IdColumn *Column) {
-    return isIdName(Column->Heading) && wordsOf(Column->Heading).size() > 1 &&
+    return isIdName(Column->Heading) && !data::isTimeName(Column->Heading) &&
+           wordsOf(Column->Heading).size() > 1 &&
            Column->distinct() < 0.9 * static_cast<double>(Column->Filled);
   }
 
@@ -155,7 +178,7 @@ private:
     const std::string Stem = identifierFor(stemOfKey(Column.Heading));
     const auto Named = std::ranges::find_if(All, [&](const TableIds &Other) {
       return &Other != &Own && !Other.isEdges() &&
-             isOwnKeyName(Column.Heading, Other.Set->Name);
+             isOwnKeyName(Column.Heading, Other.Subject);
     });
     // A table of that name lacks these ids, which its reader will report.
     if (Named != All.end())
@@ -226,6 +249,22 @@ private:
 };
 
 } // namespace
+
+void checkUnlinkedTables(std::deque<TableIds> &All,
+                         std::span<const plan::Table> ForeignKeys,
+                         Draft &Given) {
+  std::set<std::string> Linked;
+  for (const auto Sets :
+       {ForeignKeys, std::span<const plan::Table>(Given.Model.Tables)})
+    for (const plan::Table &Set : Sets)
+      Linked.insert({Set.Source, Set.Destination, Set.Graphs});
+  std::set<const TableIds *> Unlinked;
+  for (const TableIds &Table : All)
+    if (!Linked.contains(Table.Set->Name) && Table.Set->Graphs.empty())
+      Unlinked.insert(&Table);
+  for (TableIds &Table : All)
+    ForeignKeyFinder(Table, All, Given).checkUnlinked(Unlinked);
+}
 
 std::vector<plan::Table> findForeignKeys(TableIds &Table,
                                          const std::deque<TableIds> &All,

@@ -12,6 +12,11 @@ namespace gnnc::importer {
 std::vector<plan::Table>
 findForeignKeys(TableIds &Table, const std::deque<TableIds> &All, Draft &Given);
 
+/// Throws an Error if nothing links a table to the others, but a column could.
+void checkUnlinkedTables(std::deque<TableIds> &All,
+                         std::span<const plan::Table> ForeignKeys,
+                         Draft &Given);
+
 } // namespace gnnc::importer
 
 #endif

@@ -41,8 +41,12 @@ WordList stemWords(std::string_view Heading) {
   WordList Words = wordsOf(Heading);
   if (isKeyName(Heading))
     Words.pop_back();
-  else if (!Words.empty() && Words.back().ends_with("id"))
-    Words.back().resize(Words.back().size() - 2);
+  else
+    for (const std::string_view Suffix : {"id", "key", "no", "code"})
+      if (!Words.empty() && Words.back().ends_with(Suffix)) {
+        Words.back().resize(Words.back().size() - Suffix.size());
+        break;
+      }
   return Words;
 }
 
@@ -88,6 +92,38 @@ std::string stemOfKey(std::string_view Heading) {
   if (Words.size() > 1 && isKeyName(Heading))
     Words.pop_back();
   return fmt::format("{}", fmt::join(Words, "_"));
+}
+
+std::string subjectOf(std::string_view Table,
+                      std::span<const std::string> All) {
+  WordList Words = wordsOf(Table);
+  const auto IsFiller = [&](const std::string &Word, bool AtStart) {
+    const auto Sharers = std::ranges::count_if(All, [&](const auto &Other) {
+      const WordList Its = wordsOf(Other);
+      return Its.size() > 1 && (AtStart ? Its.front() : Its.back()) == Word;
+    });
+    return (Sharers > 2 && 4 * Sharers >= 3 * std::ssize(All)) ||
+           data::parseInteger(Word) ||
+           isAnyOf(Word, {"dim", "fact", "fct", "tbl", "table", "data",
+                          "dataset", "export", "dbo", "public"});
+  };
+  while (Words.size() > 1 && IsFiller(Words.back(), /*AtStart=*/false))
+    Words.pop_back();
+  while (Words.size() > 1 && IsFiller(Words.front(), /*AtStart=*/true))
+    Words.erase(Words.begin());
+  return fmt::format("{}", fmt::join(Words, "_"));
+}
+
+bool isRowCounterName(std::string_view Heading) {
+  return isAnyOf(glued(wordsOf(Heading)),
+                 {"rowid", "rowno", "rownum", "rownumber", "rowguid"});
+}
+
+bool namesAgent(std::string_view Heading) {
+  const WordList Words = wordsOf(Heading);
+  return !Words.empty() &&
+         isAnyOf(Words.back(), {"by", "assignee", "owner", "author", "creator",
+                                "sender", "recipient", "buyer", "seller"});
 }
 
 bool isOwnKeyName(std::string_view Heading, std::string_view Table) {

@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,16 @@ bool isKeyName(std::string_view Heading);
 
 /// The heading without such a word: "ship_to" for `ShipToID`.
 std::string stemOfKey(std::string_view Heading);
+
+/// What the table is about: its name without a date, without words such as
+/// `dim`, and without those that most of `All` start or end with.
+std::string subjectOf(std::string_view Table, std::span<const std::string> All);
+
+/// Whether it numbers the rows of any table that has it, as `row_id` does.
+bool isRowCounterName(std::string_view Heading);
+
+/// Whether it names who did something, as `created_by` and `owner` do.
+bool namesAgent(std::string_view Heading);
 
 /// Whether the heading is the table's own name with such a word, as
 /// `CategoryID` is in `categories`.

@@ -86,7 +86,7 @@ void TableIds::start(const data::RowSource &Input, std::vector<bool> &Wanted) {
         findColumn(Input, Plain) == I;
     const bool MayHoldIds = !isEdges() && Columns.size() < MostColumns &&
                             !data::isIndexHeading(Heading) &&
-                            Plain != "split" &&
+                            Plain != "split" && !isRowCounterName(Heading) &&
                             (I < PlainColumns || isKeyName(Heading));
     if (!HasRole && !MayHoldIds)
       continue;

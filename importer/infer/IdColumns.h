@@ -57,8 +57,8 @@ private:
 /// The ids of one table of a draft.
 struct TableIds {
   plan::Table *Set = nullptr;
-  /// Its file, for messages.
-  std::string Place;
+  /// Its file, for messages, and the `subjectOf` its name.
+  std::string Place, Subject;
   int64_t Rows = 0;
   std::deque<IdColumn> Columns;
   /// Stands for the numbers of its rows.

@@ -26,6 +26,11 @@ public:
     for (plan::Table &Set : Sets)
       if (!Set.Origin.File.empty())
         survey(Set);
+    std::vector<std::string> Names;
+    for (const TableIds &Table : Tables)
+      Names.push_back(Table.Set->Name);
+    for (TableIds &Table : Tables)
+      Table.Subject = subjectOf(Table.Set->Name, Names);
     matchIds(Tables);
     for (TableIds &Table : Tables)
       if (isOpen(Table))
@@ -40,6 +45,7 @@ public:
       if (isOpen(Table))
         std::ranges::move(findForeignKeys(Table, Tables, Given),
                           std::back_inserter(ForeignKeys));
+    checkUnlinkedTables(Tables, ForeignKeys, Given);
     for (size_t I = 0; I < Tables.size(); ++I)
       Fields[I].finish(*Tables[I].Set, Tables[I].Taken,
                        Given.Fields[Tables[I].Set->Name]);

@@ -48,7 +48,7 @@ bool refersBy(const IdColumn &Reference, const TableIds &Table,
     return true;
   if (Reference.shareIn(Table.RowNumbers) == 1)
     return false;
-  return Reference.HasRole || namesTable(Reference.Heading, Table.Set->Name) ||
+  return Reference.HasRole || namesTable(Reference.Heading, Table.Subject) ||
          (!Reference.Numeric && Reference.Repeats);
 }
 
@@ -79,7 +79,7 @@ void chooseNamedKey(TableIds &Table) {
   // A few duplicates or gaps are faults for the table's reader to name.
   std::vector<const IdColumn *> Found;
   for (const IdColumn &Column : Table.Columns)
-    if (isOwnKeyName(Column.Heading, Table.Set->Name) && Column.Plausible &&
+    if (isOwnKeyName(Column.Heading, Table.Subject) && Column.Plausible &&
         Column.MayBeKey &&
         Column.distinct() + 1 >= MostIds * static_cast<double>(Table.Rows))
       Found.push_back(&Column);

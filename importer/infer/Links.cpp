@@ -63,7 +63,7 @@ std::string chooseTable(const Reference &Column, Candidates Tables) {
   const std::string &Own = Column.Table.Set->Name;
   prefer(Tables, [&](const TableIds *Table) {
     return isNamedEnd(Own, Column.Role, Table->Set->Name) ||
-           namesTable(Column.Ids.Heading, Table->Set->Name);
+           namesTable(Column.Ids.Heading, Table->Subject);
   });
   // To name every row of a table and no more is no chance, unless it is tiny.
   prefer(Tables, [&](const TableIds *Table) {

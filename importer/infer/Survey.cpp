@@ -19,10 +19,11 @@ static const std::vector<std::string> &localDateFormats() {
     std::vector<std::string> Formats;
     for (const std::string Day :
          {"%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y",
-          "%Y/%m/%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y"})
+          "%Y/%m/%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%Y年%m月%d日"})
       for (const char *Time :
            {"", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"})
         Formats.push_back(Day + Time);
+    Formats.insert(Formats.end(), {"%b-%Y", "%b %Y"});
     return Formats;
   }();
   return All;

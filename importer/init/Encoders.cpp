@@ -88,8 +88,9 @@ bool holdsCodes(const Summary &Values) {
   const std::string &Name = Values.Field->Name;
   if (!Values.Whole || Values.Field->Width > 1 || isAmountName(Name))
     return false;
-  if (isIdName(Name) || hasWord(Name, {"kind", "type", "category", "code",
-                                       "group", "status", "element", "zip"}))
+  if (isIdName(Name) || Name.ends_with("code") || Name.ends_with("type") ||
+      hasWord(Name, {"kind", "type", "category", "code", "group", "status",
+                     "element", "zip"}))
     return Values.Distinct <= Summary::MostDistinct;
   const bool InGraphs = Values.Table->GraphTable >= 0;
   return Values.Least >= 0 && Values.Most > 1 &&

@@ -3,15 +3,57 @@
 #include "importer/init/Encoders.h"
 #include "importer/init/Giveaways.h"
 #include "importer/init/Goal.h"
+#include "importer/init/Routes.h"
 #include "importer/init/Splitting.h"
 #include "importer/init/Timing.h"
 #include "runtime/data/formats/Rows.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
 
 namespace gnnc::importer {
 namespace {
+
+bool isForeignKey(const Use &Field, const plan::Model &Block) {
+  return std::ranges::any_of(Block.Tables, [&](const plan::Table &Edges) {
+    const std::vector<std::string> &Key = Edges.Origin.ForeignKey;
+    return Edges.Source == Field.Values.Table->Name && Key.size() == 1 &&
+           data::namesMatch(Key.front(), Field.Declared.Name);
+  });
+}
+
+/// Predictions for a table that has no key then carry the entity that each row
+/// is about, and its time.
+void keyByEntity(Recipe &Chosen) {
+  const data::Table &Task = *Chosen.Target;
+  plan::TableOrigin &Origin = Chosen.originOf(Task);
+  const Use *Bound = Chosen.Bound;
+  if (Task.Kind != plan::TableKind::Nodes || !Task.Ids->areRowNumbers() ||
+      (Bound != nullptr && Bound->Values.Missing > 0))
+    return;
+  for (const plan::Table &Set : Chosen.Block.Tables)
+    if (Set.Destination == Task.Name ||
+        (Set.Source == Task.Name && Set.Origin.ForeignKey.empty()))
+      return;
+  for (const data::Table &Edges : Chosen.Data.Tables) {
+    std::vector<std::string> Key = Chosen.originOf(Edges).ForeignKey;
+    if (Key.empty() || &Chosen.at(Edges.SourceTable) != &Task ||
+        Edges.Rows != Task.Rows)
+      continue;
+    std::vector<std::pair<data::NodeId, double>> Pairs;
+    for (const data::NodeId Entity : *Edges.Destinations)
+      Pairs.emplace_back(Entity, Bound != nullptr
+                                     ? Bound->Values.valueAt(Pairs.size(), 0)
+                                     : 0);
+    std::ranges::sort(Pairs);
+    if (Bound != nullptr)
+      Key.push_back(data::headingOf(Origin, Bound->Declared.Name));
+    if (std::ranges::adjacent_find(Pairs) == Pairs.end() &&
+        (Bound == nullptr || isTaskTable(Chosen)))
+      Origin.Columns.try_emplace("id", Key);
+  }
+}
 
 void chooseInputs(Recipe &Chosen,
                   std::span<const Lazy<Array<data::Split>>> Splits) {
@@ -24,6 +66,8 @@ void chooseInputs(Recipe &Chosen,
     const data::Table &Table = *Field.Values.Table;
     if (isNamedLabel(Field.Values) && Field.Values.flaw().empty())
       Field.Remark = "may be a label, which an input must not give away";
+    else if (isForeignKey(Field, Chosen.Block))
+      Field.Remark = "a foreign key";
     else if (Inputs[&Table] == MostInputs)
       Field.Remark = "too many fields; columns called x_0, x_1, ... make one";
     else
@@ -80,6 +124,7 @@ std::unique_ptr<Recipe> chooseRecipe(const data::Dataset &Data,
   }
   chooseGoal(Options, *Chosen);
   chooseTimes(Options, *Chosen);
+  keyByEntity(*Chosen);
   // The numbers that the model is given must owe nothing to held-out rows.
   const auto Splits = findSplits(*Chosen);
   chooseInputs(*Chosen, Splits);

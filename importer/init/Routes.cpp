@@ -21,6 +21,17 @@ Route measureRoute(Route Way,
   return Way;
 }
 
+/// The undated parts of predicted nodes are bounded only by way of those nodes.
+bool showsLaterParts(const Recipe &Chosen, const data::Table &From,
+                     const data::Table &To) {
+  return Chosen.Bound != nullptr && Chosen.Timeless.contains(&From) &&
+         &To != Chosen.Target &&
+         std::ranges::any_of(Chosen.Block.Tables, [&](const plan::Table &Set) {
+           return !Set.Origin.ForeignKey.empty() && Set.Source == From.Name &&
+                  Set.Destination == Chosen.Target->Name;
+         });
+}
+
 TableSet setsOfLoss(const Recipe &Chosen) {
   const data::Table &Target = *Chosen.Target;
   if (Target.Kind == plan::TableKind::Edges)
@@ -58,7 +69,8 @@ std::vector<Route> findRoutes(const Recipe &Chosen) {
                        {Sources, Targets}));
       continue;
     }
-    Routes.push_back(measureRoute({&Edges, From, To, Edges.Name}, {Targets}));
+    if (!showsLaterParts(Chosen, *From, *To))
+      Routes.push_back(measureRoute({&Edges, From, To, Edges.Name}, {Targets}));
     Routes.push_back(measureRoute(
         {&Edges, To, From, "reverse(" + Edges.Name + ")"}, {Sources}));
   }

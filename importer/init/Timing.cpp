@@ -1,9 +1,7 @@
 #include "importer/init/Timing.h"
 
 #include "importer/infer/Headings.h"
-#include "importer/init/Routes.h"
-#include "importer/init/Splitting.h"
-#include "runtime/data/DeclaredTimes.h"
+#include "importer/init/Relatives.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/tables/DateColumns.h"
@@ -12,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
+#include <cmath>
 
 namespace gnnc::importer {
 namespace {
@@ -24,8 +22,22 @@ bool isBirthday(const Summary &Values) {
          hasWord(Plain, {"born", "dob"});
 }
 
+/// Such as 20240131.
+bool holdsPackedDates(const Summary &Values) {
+  constexpr int64_t EnoughRows = 1000;
+  if (!Values.canBeTime() || Values.Field->Dated || Values.Least < 1900e4 ||
+      Values.Most > 2100e4)
+    return false;
+  for (int64_t Row = 0; Row < std::min(Values.Table->Rows, EnoughRows); ++Row)
+    if (const double Value = Values.valueAt(static_cast<size_t>(Row), 0);
+        !std::isnan(Value) &&
+        !data::isDate(data::Cell::of(&Value), /*IsFeature=*/false))
+      return false;
+  return true;
+}
+
 bool mayHoldTimes(const Summary &Values) {
-  return Values.holdsTimes() ||
+  return Values.holdsTimes() || holdsPackedDates(Values) ||
          (Values.Present > 0 && Values.Field->Width == 1 &&
           (data::isTimeName(Values.Field->Name) ||
            (Values.hasNames() &&
@@ -37,8 +49,22 @@ bool mayHoldTimes(const Summary &Values) {
 bool mayCountTime(const Summary &Values) {
   return Values.Present > 0 && Values.Field->Width == 1 &&
          (data::isPeriodName(Values.Field->Name) ||
+          hasWord(Values.Field->Name, {"yyyymm", "period", "quarter"}) ||
+          Values.Field->Name.ends_with("dt") ||
           (!Values.hasNames() && data::isEpochTime(Values.Least) &&
            data::isEpochTime(Values.Most)));
+}
+
+/// In all but a few rows.
+bool isEarliest(const Use &Field, std::span<Use *const> Others) {
+  const auto Rows = static_cast<size_t>(Field.Values.Table->Rows);
+  return std::ranges::all_of(Others, [&](const Use *Other) {
+    int64_t Earlier = 0;
+    for (size_t Row = 0; Row < Rows; ++Row)
+      Earlier +=
+          Other->Values.valueAt(Row, 0) < Field.Values.valueAt(Row, 0) ? 1 : 0;
+    return 20 * Earlier <= Other->Values.Present;
+  });
 }
 
 class TimeChooser {
@@ -70,14 +96,21 @@ public:
     const auto HasGaps = [](const Use *Field) {
       return Field->Values.Missing > 0;
     };
-    if (std::ranges::count_if(Found, std::not_fn(HasGaps)) == 1)
+    if (std::ranges::count_if(Found, std::not_fn(HasGaps)) == 1 &&
+        isEarliest(**std::ranges::find_if_not(Found, HasGaps), Found))
       std::erase_if(Found, HasGaps);
     const std::string Otherwise =
         Bound != nullptr
             ? fmt::format("--timeless {} if every seed may see all its rows",
                           Table.Name)
             : "--time none if predictions may see later rows";
-    const bool IsSure = !Found.empty() || Bound == nullptr;
+    // With no other table to see the future of, a `year` is just a field.
+    const bool IsSure =
+        !Found.empty() ||
+        (Bound == nullptr &&
+         std::ranges::none_of(Chosen.Uses, [&](const Use &Field) {
+           return Field.Values.Table != &Table && mayCountTime(Field.Values);
+         }));
     if (!IsSure)
       Collect([](Use &Field) {
         return mayCountTime(Field.Values) && !isBirthday(Field.Values);
@@ -133,8 +166,7 @@ void checkGraphTimes(const data::Dataset &Data, const data::Table &Graphs,
 std::string formatOfCounts(const Summary &Values) {
   if (Values.Field->Dated)
     return "";
-  if (Values.Least > 1900e4 && Values.Most < 2100e4 &&
-      data::isTimeName(Values.Field->Name))
+  if (holdsPackedDates(Values))
     return "%Y%m%d";
   // From 1990 to 2040.
   for (const data::CountedTime &Unit : data::CountedTimes)
@@ -149,8 +181,7 @@ void useAsTime(Use &Field, std::string Remark, Recipe &Chosen) {
   Field.Declared = {.Name = Field.Declared.Name, .Kind = plan::FieldKind::Time};
   Field.Remark = std::move(Remark);
   plan::TableOrigin &Origin = Chosen.originOf(*Field.Values.Table);
-  if (const std::string Format = formatOfCounts(Field.Values);
-      !Format.empty() && !Origin.Inherited.contains(Field.Declared.Name))
+  if (const std::string Format = formatOfCounts(Field.Values); !Format.empty())
     Origin.FieldStyles[Field.Declared.Name].DateFormat = Format;
 }
 
@@ -178,85 +209,23 @@ void useBirthdays(Use &Dating, Recipe &Chosen) {
   }
 }
 
-/// Each row has one edge, as an order's line has to its order.
-bool leadsToParent(const data::Table &Edges, const data::Table &Rows) {
-  const auto &Offsets = Edges.Outgoing->Offsets;
-  return Edges.Rows == Rows.Rows &&
-         std::ranges::adjacent_find(Offsets) == Offsets.end();
-}
-
-/// A row cannot be older than any of its parents, so it takes the time of the
-/// one that is the latest. Null if it has no dated parent.
-Use *inheritTime(data::Table &Rows, Recipe &Chosen) {
-  std::vector<std::pair<plan::InheritedTime, data::Field>> Ways;
-  for (const data::Table &Edges : Chosen.Data.Tables) {
-    if (Edges.Kind != plan::TableKind::Edges ||
-        &Chosen.at(Edges.SourceTable) != &Rows)
+/// In a table with no other time, a birthday gives an age only by dating its
+/// row. That hides nobody, unless the cell is empty.
+void useLoneBirthdays(Recipe &Chosen) {
+  std::set<const data::Table *> Dated;
+  for (Use &Field : Chosen.Uses) {
+    const data::Table &Table = *Field.Values.Table;
+    if (Field.Kind != Use::Role::Unused || !isBirthday(Field.Values) ||
+        Chosen.timeOf(Table) != nullptr || Dated.contains(&Table))
       continue;
-    const Use *Time = Chosen.timeOf(Chosen.at(Edges.DestinationTable));
-    if (Time == nullptr || !leadsToParent(Edges, Rows))
-      continue;
-    data::Dataset Dated = Chosen.Data;
-    Dated.Tables[static_cast<size_t>(Edges.DestinationTable)].Fields = {
-        asTime(Time->Values)};
-    Ways.push_back({{.Edges = Edges.Name, .Field = Time->Declared.Name},
-                    data::inheritTime(Dated, Rows,
-                                      {.Edges = Edges.Name,
-                                       .Field = Time->Values.Field->Name})});
-  }
-  const auto Latest = std::ranges::max_element(Ways, {}, [](const auto &Way) {
-    return std::accumulate(Way.second.Times->begin(), Way.second.Times->end(),
-                           0.0L);
-  });
-  if (Latest == Ways.end())
-    return nullptr;
-  std::string Name = Latest->first.Field;
-  while (Rows.findField(Name) != nullptr)
-    Name += '_';
-  Chosen.originOf(Rows).Inherited[Name] = Latest->first;
-  Rows.Fields.push_back(std::move(Latest->second));
-  Rows.Fields.back().Name = Name;
-  return &Chosen.Uses.emplace_back(
-      Use{.Values = summarize(Rows, Rows.Fields.back()),
-          .Declared = {.Name = Name}});
-}
-
-/// Parents first, so until nothing changes.
-void inheritTimes(Recipe &Chosen) {
-  for (bool Changed = true; std::exchange(Changed, false);) {
-    for (data::Table &Rows : Chosen.Data.Tables) {
-      if (Rows.Kind != plan::TableKind::Nodes ||
-          Chosen.Timeless.contains(&Rows) || Chosen.timeOf(Rows) != nullptr)
-        continue;
-      if (Use *Time = inheritTime(Rows, Chosen)) {
-        useAsTime(*Time, "a row is known when its parent is", Chosen);
-        Changed = true;
-      }
+    if (Field.Values.Field->Dated && Field.Values.Missing == 0 &&
+        Chosen.Goal != Task::Links && !Chosen.Timeless.contains(&Table)) {
+      Field.Kind = Use::Role::Birthday;
+      Field.Declared.Kind = plan::FieldKind::Time;
+      Dated.insert(&Table);
+    } else {
+      Chosen.Timeless.insert(&Table);
     }
-  }
-}
-
-/// Predictions for a task table then carry the entity and the time.
-void keyByEntityAndTime(Recipe &Chosen) {
-  const data::Table &Task = *Chosen.Target;
-  plan::TableOrigin &Origin = Chosen.originOf(Task);
-  if (!isTaskTable(Chosen) || !Task.Ids->areRowNumbers() ||
-      Origin.Columns.contains("id"))
-    return;
-  for (const data::Table &Edges : Chosen.Data.Tables) {
-    std::vector<std::string> Key = Chosen.originOf(Edges).ForeignKey;
-    if (Key.empty() || &Chosen.at(Edges.SourceTable) != &Task)
-      continue;
-    std::vector<std::pair<data::NodeId, double>> Pairs;
-    for (const data::NodeId Entity : *Edges.Destinations)
-      Pairs.emplace_back(Entity, Chosen.Bound->Values.valueAt(Pairs.size(), 0));
-    std::ranges::sort(Pairs);
-    const std::string &Time = Chosen.Bound->Declared.Name;
-    Key.push_back(Origin.Columns.contains(Time) ? Origin.Columns[Time].front()
-                                                : Time);
-    if (Chosen.Bound->Values.Missing == 0 &&
-        std::ranges::adjacent_find(Pairs) == Pairs.end())
-      Origin.Columns["id"] = Key;
   }
 }
 
@@ -323,8 +292,10 @@ void chooseTimes(const InitOptions &Options, Recipe &Chosen) {
     useAsTime(*Field, "when a row, with all its fields, became known", Chosen);
     useBirthdays(*Field, Chosen);
   }
+  settleParts(Chosen);
   inheritTimes(Chosen);
-  keyByEntityAndTime(Chosen);
+  useLoneBirthdays(Chosen);
+  checkHistory(Chosen);
 }
 
 } // namespace gnnc::importer

@@ -121,7 +121,7 @@ std::optional<Words> findCommentHeader(const fs::path &Path,
       Line.substr(std::min(Line.find_first_not_of("#% \t"), Line.size()));
   for (const std::string &Separator :
        Words{std::string(1, Syntax.Separator), "\t", ",", " "}) {
-    const Words Names = splitLine(Text, Separator);
+    Words Names = splitLine(Text, Separator);
     if (Names.size() != Top[0].size() || std::ranges::any_of(Names, isData))
       continue;
     const bool SetOut =

@@ -69,7 +69,7 @@ void forEachWord(std::string_view Text, Visitor Visit) {
 
 } // namespace
 
-void hashWords(std::string_view Text, std::span<float> Buckets) {
+std::string foldText(std::string_view Text) {
   constexpr auto Folding = static_cast<utf8proc_option_t>(
       UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD |
       UTF8PROC_IGNORE);
@@ -80,13 +80,16 @@ void hashWords(std::string_view Text, std::span<float> Buckets) {
   const std::unique_ptr<uint8_t, decltype(&std::free)> Owner(Folded, std::free);
   if (Size < 0)
     throw Error(utf8proc_errmsg(Size));
+  return {reinterpret_cast<char *>(Folded), static_cast<size_t>(Size)};
+}
+
+void hashWords(std::string_view Text, std::span<float> Buckets) {
   std::ranges::fill(Buckets, 0.0F);
   double Total = 0;
-  forEachWord({reinterpret_cast<char *>(Folded), static_cast<size_t>(Size)},
-              [&](std::string_view Word) {
-                ++Buckets[hashBytes(Word) % Buckets.size()];
-                ++Total;
-              });
+  forEachWord(foldText(Text), [&](std::string_view Word) {
+    ++Buckets[hashBytes(Word) % Buckets.size()];
+    ++Total;
+  });
   for (float &Count : Buckets)
     if (Count != 0)
       Count = static_cast<float>(std::sqrt(Count / Total));

@@ -5,9 +5,12 @@
 #define GNNC_RUNTIME_DATA_WORDS_H
 
 #include <span>
-#include <string_view>
+#include <string>
 
 namespace gnnc::data {
+
+/// As Unicode's NFKC_Casefold says. Throws an Error if `Text` is not UTF-8.
+std::string foldText(std::string_view Text);
 
 /// Sets each of `Buckets` to the square root of its share of the words. Throws
 /// an Error if `Text` is not UTF-8.

@@ -237,7 +237,13 @@ class EndsTest(ImportCase):
             with self.subTest(ends):
                 files = {"nodes.csv": lines(key, *"abc"), "edges.csv": lines(ends, "a,b", "c,b")}
                 self.assertIn("edges edges: nodes -> nodes", self.convert(self.write(files)))
-                self.convert(self.write(files), "--rename-table", "nodes=node", "--rename-table", "edges=edge")
+                self.convert(
+                    self.write(files),
+                    "--rename-table",
+                    "nodes=node",
+                    "--rename-table",
+                    "edges=edge",
+                )
                 self.assertEqual(self.in_degrees(), {"a": 0, "b": 2, "c": 0})
 
     def test_headings_that_leave_the_ends_in_doubt(self):

@@ -1,6 +1,7 @@
 """`gnnc import` and `gnnc init` find a database's keys and links, or say what they cannot tell."""
 
 import re
+from datetime import date
 
 from e2e import support
 from e2e.test_import import ImportCase, lines
@@ -58,6 +59,42 @@ class Keys(InferenceCase):
         found = self.edges(data, "--foreign-key", "sales.seller_id=employees")
         self.assertEqual(found["sales_seller_id: sales -> employees"], 100)
 
+    def test_a_column_that_could_link_a_lone_table(self):
+        users = {"id": range(1, 7), "skill": [n + 0.5 for n in range(6)]}
+        data = self.tables(
+            users=users, tickets={"id": range(1, 61), "via": [1 + n % 6 for n in range(60)]}
+        )
+        self.assertIn("column 'via' could hold the ids of 'users'", self.refuse(data))
+        self.assertEqual(self.edges(data, "--names", "tickets.via"), {})
+
+    def test_row_counters_and_shared_prefixes(self):
+        rows = range(1, 41)
+        data = self.tables(
+            shop_orders_dataset={"row_id": rows, "order_id": [f"o{n}" for n in rows]},
+            shop_order_payments_dataset={"row_id": rows, "order_id": [f"o{n}" for n in rows]},
+            shop_order_items_dataset={"row_id": rows, "order_id": [f"o{1 + n // 2}" for n in rows]},
+        )
+        targets = [name.rpartition(" -> ")[2] for name in self.edges(data)]
+        self.assertEqual(targets, ["shop_orders_dataset"] * 2)
+
+    def test_next_weeks_files_and_the_ids_of_a_label_table(self):
+        def export(day):
+            users = {"user_id": [f"u{n}" for n in range(40)], "x": [n % 3 + 0.5 for n in range(40)]}
+            labels = {"user_id": users["user_id"][::-2], "y": [n % 2 for n in range(20)]}
+            return self.tables(day, **{f"users_{day}": users, f"labels_{day}": labels})
+
+        trainer = support.compile_program(self.train(export("2024-05-01")))
+        flags = ("--weights", self.folder / "run0", "--out", self.folder / "out")
+        support.run(trainer, "predict", "--data", export("2024-05-08"), *flags)
+        ids = [row["id"] for row in support.read_csv(self.folder / "out/probability.csv")]
+        self.assertEqual(ids, [f"u{n}" for n in range(39, 0, -2)])
+
+    def test_headings_in_capitals(self):
+        orders = {"ORDERNO": [1, 2, 3], "CUSTOMERNO": "aab", "TOTAL": [0.5, 1.5, 2.5]}
+        report = self.convert(self.tables(ORDERS=orders, CUSTOMERS={"CUSTOMERNO": "ba"}))
+        self.assertEqual(report["nodes ORDERS"]["field"], ["total: float"])
+        self.assertIn("edges ORDERS_customerno: ORDERS -> CUSTOMERS", report)
+
     def test_a_key_of_two_columns(self):
         data = self.tables(item={"shop": "aab", "no": [1, 2, 1], "y": [0.5, 1.5, 2.5]})
         self.assertIn('key = ["shop", "no"]', self.block(data, "--key", "item=shop,no"))
@@ -74,7 +111,9 @@ class Keys(InferenceCase):
         self.assertIn('columns = ["personId:ID(Person)"', self.block(data, "--links"))
 
     def test_a_node_table_with_no_header(self):
-        data = self.write({"page.tsv": lines("p1\t0\t1\tstaff", "p2\t1\t1\tcourse", "p3\t1\t0\tstaff")})
+        data = self.write(
+            {"page.tsv": lines("p1\t0\t1\tstaff", "p2\t1\t1\tcourse", "p3\t1\t0\tstaff")}
+        )
         self.assertIn("--columns page=", self.refuse(data))
         report = self.convert(data, "--columns", "page=id,x_0,x_1,y")
         self.assertEqual(self.counts(report), {"nodes page": 3})
@@ -106,7 +145,10 @@ class Cells(InferenceCase):
         data = self.table(
             amount=["\\N" if n % 9 == 0 else f"{1.3**n:.1f}" for n in rows],
             weight=["?" if n % 8 == 0 else 60.5 + n % 7 for n in rows],
-            genres=["|".join(g for i, g in enumerate(["Action", "Comedy", "War"]) if n % 7 + 1 >> i & 1) for n in rows],
+            genres=[
+                "|".join(g for i, g in enumerate(["Action", "Comedy", "War"]) if n % 7 + 1 >> i & 1)
+                for n in rows
+            ],
             review=[f"a text of some words {n}" for n in rows],
         )
         block = self.block(data)
@@ -121,6 +163,15 @@ class Cells(InferenceCase):
         model = self.train(data)
         self.assertIn("standardize(n.amount, log = true)", model)
         self.assertIn("missing(n.amount)", model)
+
+    def test_names_that_look_alike_are_announced(self):
+        for other in ("zoë", "Zoe\u0308", "Zoë.", "Zo\u00a0ë"):
+            with self.subTest(other):
+                report = self.convert(self.table(who=["Zoë", other, "Zoe"]))
+                self.assertIn("who: category(3, names)", report["nodes n"]["field"])
+                self.assertRegex(self.messages, "column 'who', .* look alike")
+        self.convert(self.table(who=["Zoë", "Zoe"]))
+        self.assertNotIn("look alike", self.messages)
 
     def test_an_edges_id_is_announced(self):
         self.convert(self.tables(e={"id": "xy", "src": "ab", "dst": "ba"}))
@@ -137,7 +188,11 @@ class Times(InferenceCase):
                 "customer_id": [n % 20 for n in rows],
                 "placed": [f"2024-01-{1 + n % 28:02}" for n in rows],
             },
-            line={"line_id": rows, "order_id": [100 + n // 2 for n in rows], "price": [n % 3 + 0.5 for n in rows]},
+            line={
+                "line_id": rows,
+                "order_id": [100 + n // 2 for n in rows],
+                "price": [n % 3 + 0.5 for n in rows],
+            },
         )
 
     def test_an_undated_label_beside_dated_rows(self):
@@ -148,3 +203,61 @@ class Times(InferenceCase):
         data = self.shop(asked=[f"2024-02-{1 + n % 10:02}" for n in range(40)])
         self.assertIn("placed: time = line_order.placed", self.block(data))
         self.assertIn("time = customer.asked", self.train(data))
+
+    def loans(self, more=None, **columns):
+        own = {
+            "loan_id": range(40),
+            "y": [n % 2 for n in range(40)],
+            "x": [n % 3 + 0.5 for n in range(40)],
+        }
+        return self.tables(loans=own | columns, **(more or {}))
+
+    DAYS = tuple(f"2024-{1 + n // 4:02}-{13 + n % 4}" for n in range(40))
+
+    def test_a_later_date_is_no_bound_for_being_always_filled(self):
+        later = [day.replace("2024", "2025") for day in self.DAYS]
+        data = self.loans(issued=[None, *self.DAYS[1:]], paid=later)
+        self.assertIn(
+            "any of 'loans.issued', 'loans.paid'", support.gnnc("init", data, status=1).stderr
+        )
+        data = self.loans(issued=self.DAYS, paid=[None, *later[1:]])
+        self.assertIn("time = loans.issued", support.gnnc("init", data).stdout)
+
+    def test_dates_under_any_name(self):
+        for spelling in ("%Y%m%d", "%b-%Y", "%Y年%m月%d日"):
+            with self.subTest(spelling):
+                issued = [date.fromisoformat(day).strftime(spelling) for day in self.DAYS]
+                self.assertIn("time = loans.issued", self.train(self.loans(issued=issued)))
+
+    def test_periods_in_two_tables(self):
+        weeks = [n // 4 for n in range(40)]
+        self.assertNotIn("time =", support.gnnc("init", self.loans(week=weeks)).stdout)
+        data = self.loans(
+            {"calls": {"loan_id": [n // 2 for n in range(40)], "week": weeks}}, week=weeks
+        )
+        self.assertIn("'loans.week' could say when", support.gnnc("init", data, status=1).stderr)
+
+    def test_undated_rows_are_parts_or_a_question(self):
+        lines = {
+            "line_id": range(80),
+            "loan_id": [*range(40)] * 2,
+            "fee": [n % 7 + 0.5 for n in range(80)],
+        }
+        self.assertIn(
+            "nodes lines timeless", self.train(self.loans({"lines": lines}, at=self.DAYS))
+        )
+        disputes = {"loan_id": range(1, 40, 4), "agent_id": "ab" * 5}
+        data = self.loans({"disputes": disputes}, at=self.DAYS)
+        self.assertIn("only 10 of the 40 rows", support.gnnc("init", data, status=1).stderr)
+
+    def test_a_history_that_no_prediction_sees(self):
+        calls = {"loan_id": [n // 2 for n in range(40)], "at": ["2025-01-01"] * 40}
+        data = self.loans({"calls": calls}, at=self.DAYS)
+        self.assertIn("warning: no row of 'calls' is earlier", support.gnnc("init", data).stderr)
+
+    def test_a_birthday_as_a_tables_only_date(self):
+        born = ["1950-01-01", "1970-01-01", "1990-01-01", "2000-01-01"]
+        for cells, text in ((born, "age(people.dob)"), ([None, *born[1:]], "people timeless")):
+            people = {"person_id": "abcd", "dob": cells}
+            data = self.loans({"people": people}, at=self.DAYS, person_id="aabbccdd" * 5)
+            self.assertIn(text, self.train(data))

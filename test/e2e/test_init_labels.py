@@ -51,7 +51,8 @@ class Giveaways(support.TestCase):
     def test_one_column_of_many(self):
         nodes = {"x_0": self.noise(), "x_1": self.y, "x_2": self.noise(), "y": self.y}
         self.assertIn(
-            "concat(slice(standardize(v.x), 0, 1), slice(standardize(v.x), 2, 3))", self.model(v=nodes, e=self.edges)
+            "concat(slice(standardize(v.x), 0, 1), slice(standardize(v.x), 2, 3))",
+            self.model(v=nodes, e=self.edges),
         )
 
     def test_copies_on_edges_and_nodes_that_stand_for_classes(self):

@@ -11,8 +11,8 @@ import sys
 from e2e import support
 
 sys.path.append(str(support.ROOT / "examples"))
-import make_data  # noqa: E402
-import shop  # noqa: E402
+import make_data
+import shop
 
 
 def roc_auc(scores, labels):
@@ -72,7 +72,10 @@ class Labels(InitCase):
 
     def test_each_target_has_its_own_scale(self):
         x = self.noisy([0] * 300, 1)
-        targets = [self.noisy([500 + 100 * v for v in x], 10), self.noisy([0.2 + 0.05 * v for v in x], 0.005)]
+        targets = [
+            self.noisy([500 + 100 * v for v in x], 10),
+            self.noisy([0.2 + 0.05 * v for v in x], 0.005),
+        ]
         data = self.tables(node={"x": x, "y_0": targets[0], "y_1": targets[1]}, edge=self.ring(300))
         self.fit(data)
         columns = zip(*self.scores(data, "predicted").values())

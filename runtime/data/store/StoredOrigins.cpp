@@ -100,7 +100,7 @@ StoredNames::StoredNames(const StoredTable &Stored) {
 
 std::string StoredNames::find(const plan::TableOrigin &Origin,
                               const std::string &Name) const {
-  const std::string &Heading = headingOf(Origin, Name);
+  const std::string Heading = headingOf(Origin, Name);
   if (!Origin.Columns.contains(Name) ||
       (Headings.contains(Name) && Headings.at(Name) == Heading))
     return Name;

@@ -1,4 +1,5 @@
 #include "runtime/data/Encoding.h"
+#include "runtime/data/Words.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/support/Error.h"
 
@@ -174,7 +175,27 @@ private:
              fmt::format("is one name too many: the column has {0}, which are "
                          "{1}, so write `category({0}, names)`",
                          All.size(), listNames(All)));
+    noteLookalikes(All);
     return Final;
+  }
+
+  /// Among many names, such as generated codes, some are alike by chance.
+  void noteLookalikes(const std::vector<std::string> &All) const {
+    constexpr size_t FewNames = 1000;
+    if (All.size() > FewNames || holdsText(In.Declared))
+      return;
+    std::map<std::string, std::string> ByLook;
+    for (const std::string &Name : All) {
+      std::string Look = foldText(Name);
+      std::erase(Look, ' ');
+      if (Look.ends_with('.'))
+        Look.pop_back();
+      if (const auto [First, IsNew] = ByLook.emplace(Look, Name); !IsNew)
+        return noteOnce(fmt::format(
+            "{}: in column {}, {} and {} look alike, but are two categories",
+            In.Table.Origin, quote(In.Table.Headings[Column]),
+            quote(First->second), quote(Name)));
+    }
   }
 
   size_t Column, Size;

@@ -79,8 +79,10 @@ bool isDate(const Cell &Value, bool IsFeature) {
       R"(([A-Za-z]{3,9},? )?(\d\d?[-/.]\d\d?[-/.]|\d\d?[- ]?[A-Za-z]{3,9}[- ]?|)"
       R"([A-Za-z]{3,9}\.? \d\d?,? (\d\d:\d\d:\d\d (\S+ )?)?)(19|20)\d\d|)"
       R"(\d\d?(/\d\d?/|-[A-Za-z]{3}-)\d\d|)"
-      // The year first, down to a day, a month or a quarter.
-      R"((19|20)\d\d([-/.]\d\d?[-/.]\d|[-/](0[1-9]|1[0-2])$|-?Q[1-4]$))");
+      R"((Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*[- ](19|20)\d\d$|)"
+      // The year first, down to a day, a week, a month or a quarter.
+      R"((19|20)\d\d([-/.]\d\d?[-/.]\d|[-/](0[1-9]|1[0-2])$|-?Q[1-4]$|)"
+      R"(-?W\d\d$|年\d|년 ?\d))");
   constexpr size_t LongestDate = 32;
   const auto IsNumberedDate = [&](double Number) {
     return !IsFeature && (isEpochTime(Number) || isPackedDate(Number));

@@ -48,8 +48,9 @@ void FieldReader::allowEmpty(int64_t Row, size_t Column) const {
   const Cell &Value = In.Table.Cells[Column];
   // Empty cells get a category of their own.
   plan::Field Wider = In.Declared;
-  const int64_t Fill =
-      Wider.Kind == plan::FieldKind::Category ? Wider.Categories++ : 0;
+  const std::string Fill = Wider.Kind == plan::FieldKind::Category
+                               ? std::to_string(Wider.Categories++)
+                               : "mean";
   throw CellFault{
       Row, Column,
       fmt::format("{}, but `{}` is a feature with no fill value; put a value "
@@ -209,7 +210,8 @@ public:
     } else {
       refuse(Row, Column,
              "is not an integer or an ISO 8601 time such as 2024-01-31 or "
-             "2024-01-31T09:30:00Z");
+             "2024-01-31T09:30:00Z; `date_format` in the `data` block reads "
+             "other spellings");
     }
   }
 

@@ -359,13 +359,13 @@ bool namesTable(const std::string &Glob, const TableSource &Table) {
 }
 
 const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set) {
-  if (Set.Origin.ForeignKey.empty())
-    return Set;
-  return *std::ranges::find(Model.Tables, Set.Source, &plan::Table::Name);
+  return *std::ranges::find(
+      Model.Tables, Set.Origin.ForeignKey.empty() ? Set.Name : Set.Source,
+      &plan::Table::Name);
 }
 
-const std::string &headingOf(const plan::TableOrigin &Origin,
-                             const std::string &Name) {
+std::string headingOf(const plan::TableOrigin &Origin,
+                      const std::string &Name) {
   const auto Named = Origin.Columns.find(Name);
   return Named == Origin.Columns.end() || Named->second.empty()
              ? Name

@@ -20,8 +20,7 @@ const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set);
 
 /// What the file calls the first column of a set's field, `split` or other
 /// role.
-const std::string &headingOf(const plan::TableOrigin &Origin,
-                             const std::string &Name);
+std::string headingOf(const plan::TableOrigin &Origin, const std::string &Name);
 
 /// `Wanted` with the file's own headings too.
 Request inFileTerms(Request Wanted, const plan::TableOrigin &Origin);

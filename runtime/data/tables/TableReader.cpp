@@ -156,7 +156,7 @@ void TableReader::findColumns() {
   if (Context.Options.Labels)
     requireNamedColumn("split");
   for (const plan::Field &Field : Declared.Fields) {
-    const std::string &Heading = headingOf(Declared.Origin, Field.Name);
+    const std::string Heading = headingOf(Declared.Origin, Field.Name);
     if (!isRead(Field, Context.Options, *Input, Field.Name, Heading))
       continue;
     requireNamedColumn(Field.Name);
