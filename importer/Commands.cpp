@@ -66,10 +66,7 @@ struct Loaded {
 
 Loaded load(const SourceOptions &Source,
             const std::optional<plan::Model> &Model, Progress &Meter) {
-  const std::string Encoding =
-      Source.Encoding.value_or(Model ? Model->Encoding : "");
-  if (Source.Encoding || !Encoding.empty())
-    data::setTextEncoding(Encoding, /*FromModel=*/!Source.Encoding);
+  data::setTextEncoding(Source.Encoding, Model ? Model->Encoding : "");
   LayoutOptions Reading = Source.Reading;
   // A model that names its files and their columns needs no layout's help.
   if (Model && Reading.Format.empty() && isFolder(Source.Path) &&
@@ -89,7 +86,7 @@ Loaded load(const SourceOptions &Source,
   } else {
     inferSchema(Result.Files, Given, Meter);
     Result.Schema = Given.Model;
-    Result.Schema.Encoding = Encoding;
+    Result.Schema.Encoding = Source.Encoding.value_or("");
   }
   for (const plan::Table &Set : Result.Schema.Tables)
     if (data::findOrigin(Tables, Result.Schema, Set) == nullptr)

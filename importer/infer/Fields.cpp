@@ -93,6 +93,13 @@ void FieldFinder::checkSettled(size_t Column, const plan::Field &Field,
         Place, quote(Example), Path));
 }
 
+void FieldFinder::leaveOut(plan::Table &Set, size_t Column,
+                           std::string_view Why) const {
+  note(fmt::format("{} is left out: {}", placeOf(Column), Why));
+  std::ranges::copy(ownHeadings(Set, Headings[Column]),
+                    std::back_inserter(Set.Origin.Skipped));
+}
+
 void FieldFinder::addColumn(
     plan::Table &Set, size_t Column,
     const std::map<std::string, plan::Field> &Known) const {
@@ -103,9 +110,7 @@ void FieldFinder::addColumn(
   if (Field && Stated == Known.end())
     checkSettled(Column, *Field, Set.Name);
   if (!Field || (Field->Name = nameOf(Column)).empty()) {
-    note(fmt::format("{} is left out: {}", placeOf(Column), Why));
-    std::ranges::copy(ownHeadings(Set, Headings[Column]),
-                      std::back_inserter(Set.Origin.Skipped));
+    leaveOut(Set, Column, Why);
     return;
   }
   if (Values.hasDecimalCommas() && !DecimalCommas &&
@@ -127,15 +132,10 @@ void FieldFinder::addColumn(
 
 void FieldFinder::finish(plan::Table &Set, const std::set<std::string> &Taken,
                          const std::map<std::string, plan::Field> &Known) {
-  for (const std::string &Heading : Headings) {
-    const std::string Plain = data::plainName(Heading);
-    if (Set.Kind == plan::TableKind::Edges && Plain == "id") {
-      note(fmt::format("{}: column {} is left out: edges have no ids", Origin,
-                       quote(Heading)));
-      std::ranges::copy(ownHeadings(Set, Heading),
-                        std::back_inserter(Set.Origin.Skipped));
-    }
-  }
+  for (size_t Column = 0; Column < Headings.size(); ++Column)
+    if (Set.Kind == plan::TableKind::Edges &&
+        data::plainName(Headings[Column]) == "id")
+      leaveOut(Set, Column, "edges have no ids");
   const auto IsTaken = [&](size_t I) { return Taken.contains(Headings[I]); };
   std::erase_if(Columns, IsTaken);
   std::erase_if(ByName, [&](const auto &Each) { return IsTaken(Each.second); });

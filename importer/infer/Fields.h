@@ -36,6 +36,7 @@ private:
   void checkSettled(size_t Column, const plan::Field &Field,
                     const std::string &Set) const;
   size_t groupWidth(const std::string &Stem) const;
+  void leaveOut(plan::Table &Set, size_t Column, std::string_view Why) const;
   void addColumn(plan::Table &Set, size_t Column,
                  const std::map<std::string, plan::Field> &Known) const;
 

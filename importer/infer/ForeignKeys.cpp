@@ -156,8 +156,7 @@ private:
     throw Error(fmt::format(
         "{}: column {} could hold the ids of {}, or of a set with no table; "
         "say which with --foreign-key {}, or pass --names {} or --skip {} if "
-        "it "
-        "links to nothing",
+        "it links to nothing",
         Own.Place, quote(Column.Heading), data::listNames(Names),
         quote(Path + "=SET"), quote(Path), quote(Path)));
   }

@@ -1,6 +1,7 @@
 #include "importer/infer/KeyChoice.h"
 
 #include "importer/infer/Headings.h"
+#include "runtime/data/tables/Keys.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -33,18 +34,13 @@ void takeKey(TableIds &Table, const std::vector<const IdColumn *> &Found) {
   Table.assign("id", *Found.front());
 }
 
-bool isNamedAsKey(const std::string &Heading) {
-  const std::string Plain = data::plainName(Heading);
-  return isKeyName(Heading) || Plain.ends_with("id") || Plain.ends_with("key");
-}
-
 /// Whether `Reference` names the rows of `Table` by `Column`.
 bool refersBy(const IdColumn &Reference, const TableIds &Table,
               const IdColumn &Column) {
   if (Reference.shareIn(Column) < MostIds)
     return false;
   if (isSameColumn(Reference.Heading, Column.Heading) &&
-      isNamedAsKey(Column.Heading))
+      (isKeyName(Column.Heading) || data::endsAsKey(Column.Heading)))
     return true;
   if (Reference.shareIn(Table.RowNumbers) == 1)
     return false;

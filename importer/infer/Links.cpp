@@ -130,15 +130,17 @@ void resolveLinks(std::deque<TableIds> &Tables) {
     if (Target != UnknownSet)
       return;
     const Reference Column{Table, Role, *Table.Roles.at(Role), Target};
-    if (const Candidates Best = bestTables(Column, Tables); !Best.empty())
+    if (const Candidates Best = bestTables(Column, Tables); !Best.empty()) {
       Target = chooseTable(Column, Best);
-    else if (Role != "graph")
-      Loose.push_back(Column);
-    else
+    } else if (Role == "graph") {
+      Target = "graph";
       note(fmt::format(
-          "column {} of '{}' says which row of '{}' each node is in; "
-          "if it is a field, give it another name with --rename",
-          quote(Column.Ids.Heading), Table.Set->Name, Target = "graph"));
+          "column {} of '{}' says which row of '{}' each node is in; if it is "
+          "a field, give it another name with --rename",
+          quote(Column.Ids.Heading), Table.Set->Name, Target));
+    } else {
+      Loose.push_back(Column);
+    }
   };
   // Graph sets first, because knowing them helps with the edges.
   for (const TableIds &Table : Tables)

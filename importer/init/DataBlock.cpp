@@ -1,6 +1,7 @@
 #include "importer/init/DataBlock.h"
 
 #include "runtime/data/Schema.h"
+#include "runtime/data/tables/Origins.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -88,18 +89,15 @@ Lines settingsOf(const plan::Table &Set, const Lines &SharedMarkers) {
 }
 
 std::string printSet(const Recipe &Chosen, const data::Table &Table,
-                     const TableSet &Read) {
+                     const TableSet &Read, const Lines &Markers) {
   const plan::Table &Set = Chosen.Block.Tables[Chosen.positionOf(Table)];
-  Lines Body = settingsOf(Set, sharedMarkers(Chosen.Block)),
-        Skipped = Set.Origin.Skipped;
+  Lines Body = settingsOf(Set, Markers), Skipped = Set.Origin.Skipped;
   for (const Use &Field : Chosen.Uses) {
     if (Field.Values.Table != &Table)
       continue;
     Body.push_back(printField(Field, Set.Origin));
-    const auto Own = Set.Origin.Columns.find(Field.Declared.Name);
     if (Field.Kind == Use::Role::Unused)
-      Skipped.push_back(Own == Set.Origin.Columns.end() ? Field.Declared.Name
-                                                        : Own->second.front());
+      Skipped.push_back(data::headingOf(Set.Origin, Field.Declared.Name));
   }
   addSetting(Body, "skip", Skipped);
   std::string Text =
@@ -121,15 +119,16 @@ std::string printSet(const Recipe &Chosen, const data::Table &Table,
 } // namespace
 
 std::string printDataBlock(const Recipe &Chosen, const TableSet &Read) {
+  const Lines Markers = sharedMarkers(Chosen.Block);
   Lines Settings;
   addSetting(Settings, "encoding", {Chosen.Block.Encoding});
-  addSetting(Settings, "missing", sharedMarkers(Chosen.Block));
+  addSetting(Settings, "missing", Markers);
   addSetting(Settings, "skip", Chosen.Block.SkippedFiles);
   std::string Text = "data {\n";
   for (const std::string &Line : Settings)
     Text += "  " + Line + "\n";
   for (const data::Table &Table : Chosen.Data.Tables)
-    Text += printSet(Chosen, Table, Read);
+    Text += printSet(Chosen, Table, Read, Markers);
   return Text + "}\n\n";
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/tables/DateColumns.h"
+#include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/Styles.h"
 #include "runtime/support/Error.h"
 
@@ -201,8 +202,7 @@ void useBirthdays(Use &Dating, Recipe &Chosen) {
     if (Dating.Declared.Name == Name)
       continue;
     plan::TableOrigin &Origin = Chosen.originOf(Table);
-    Origin.Columns[Name] =
-        Origin.Columns.contains(Own) ? Origin.Columns[Own] : std::vector{Own};
+    Origin.Columns[Name] = {data::headingOf(Origin, Own)};
     Origin.Columns.erase(Own);
     Origin.FieldStyles[Name] = Origin.FieldStyles[Own];
     Dating.Declared.Name = Name;

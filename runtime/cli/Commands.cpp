@@ -228,9 +228,7 @@ std::string runCommand(Arguments Given) {
     return makeReport(Given);
   const MappedFile Self("/proc/self/exe");
   const CompiledModel File(Self.bytes());
-  if (const std::string &Own = File.plan().Declared.Encoding;
-      Given.Encoding || !Own.empty())
-    data::setTextEncoding(Given.Encoding.value_or(Own), !Given.Encoding);
+  data::setTextEncoding(Given.Encoding, File.plan().Declared.Encoding);
   std::unique_ptr<Checkpoint> Resumed;
   if (Given.Chosen == Command::Train) {
     catchRequests();

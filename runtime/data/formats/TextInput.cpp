@@ -32,11 +32,15 @@ static iconv_t openConverter(const std::string &Encoding) {
   return reinterpret_cast<intptr_t>(Opened) == -1 ? nullptr : Opened;
 }
 
-void setTextEncoding(const std::string &Name, bool FromModel) {
+void setTextEncoding(const std::optional<std::string> &Flag,
+                     const std::string &OfModel) {
+  if (!Flag && OfModel.empty())
+    return;
+  const std::string Name = Flag.value_or(OfModel);
   iconv_t Opened = Name.empty() ? nullptr : openConverter(Name);
   const std::string Unknown =
       quote(Name) + " is not known; `iconv -l` lists the names";
-  if (Opened == nullptr && FromModel)
+  if (Opened == nullptr && !Flag)
     throw Error("the `encoding` of the model's `data` block: " + Unknown);
   if (Opened == nullptr)
     throw UsageError("--encoding: " + Unknown);

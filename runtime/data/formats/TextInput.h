@@ -13,9 +13,11 @@ struct gzFile_s; // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace gnnc::data {
 
-/// For `--encoding`, or a model's `encoding`: that of every text file with no
-/// byte-order mark. Throws an Error if iconv does not know it.
-void setTextEncoding(const std::string &Name, bool FromModel = false);
+/// Takes `--encoding`, or else the model's `encoding` if that is not empty, for
+/// every text file with no byte-order mark. Throws an Error if iconv does not
+/// know it.
+void setTextEncoding(const std::optional<std::string> &Flag,
+                     const std::string &OfModel);
 
 class EncodingError : public Error {
 public:

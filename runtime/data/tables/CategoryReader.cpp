@@ -193,7 +193,7 @@ private:
       if (const auto [First, IsNew] = ByLook.emplace(Look, Name); !IsNew)
         return noteOnce(fmt::format(
             "{}: in column {}, {} and {} look alike, but are two categories",
-            In.Table.Origin, quote(In.Table.Headings[Column]),
+            In.Table.Origin, quote(In.Table.fileHeading(Column)),
             quote(First->second), quote(Name)));
     }
   }

@@ -25,11 +25,6 @@ struct KeyColumn {
   bool CountsRows = true;
 };
 
-bool endsAsKey(std::string_view Heading) {
-  const std::string Plain = plainName(Heading);
-  return Plain.ends_with("id") || Plain.ends_with("key");
-}
-
 bool isOwnKey(std::string_view Heading, std::string_view Table) {
   const std::string Plain = plainName(Heading), Own = plainName(Table);
   return Plain == "node_id" || Plain == Own + "_id" ||
@@ -169,6 +164,11 @@ bool hasValuesAsHeadings(std::span<const std::string> Headings) {
 }
 
 } // namespace
+
+bool endsAsKey(std::string_view Heading) {
+  const std::string Plain = plainName(Heading);
+  return Plain.ends_with("id") || Plain.ends_with("key");
+}
 
 void checkHeader(RowSource &Input, const std::string &Name) {
   const std::vector<std::string> &Headings = Input.Headings;

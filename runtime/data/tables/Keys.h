@@ -22,6 +22,9 @@ inline bool namesOtherRows(const plan::Table &Set, std::string_view Heading) {
   return Set.Origin.ForeignKey.empty() || Heading != "src";
 }
 
+/// Whether its last letters are `id` or `key`.
+bool endsAsKey(std::string_view Heading);
+
 /// Throws an Error if the headings of the table `Name`, which has no column
 /// that is expected, look like its first row. `Input` is at its start.
 void checkHeader(RowSource &Input, const std::string &Name);
