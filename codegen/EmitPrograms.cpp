@@ -313,22 +313,20 @@ EmittedKernels codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
       mlir::ModuleOp::create(mlir::UnknownLoc::get(Fused.getContext()));
   KernelLibrary Library(*Module, On, Tables);
   for (ProgramOp Program : Fused.getOps<ProgramOp>()) {
-    plan::Program *Out =
-        llvm::StringSwitch<plan::Program *>(Program.getName())
-            .Case("train", &Programs.Train)
-            .Case("evaluate", &Programs.Evaluate)
-            .Case("predict", &Programs.Predict)
-            .Case("sampled_train", &Programs.SampledTrain)
-            .Case("sampled_evaluate", &Programs.SampledEvaluate)
-            .Case("sampled_predict", &Programs.SampledPredict)
-            .Case("sparse_train", &Programs.SparseTrain)
-            .Case("sparse_evaluate", &Programs.SparseEvaluate)
-            .Case("score", &Programs.Score)
-            .Case("factors", &Programs.Factors)
-            .Case("sampled_score", &Programs.SampledScore)
-            .Case("sampled_factors", &Programs.SampledFactors)
-            .Default(&Programs.PredictInTraining);
-    ProgramPlanner(Library, Tables, *Out).run(Program);
+    plan::Program &Out = Programs.emplace_back();
+    llvm::StringRef Name = Program.getName();
+    if (Name.consume_front("sampled_"))
+      Out.Mode = plan::Mode::Sampled;
+    else if (Name.consume_front("sparse_"))
+      Out.Mode = plan::Mode::Sparse;
+    Out.Role = llvm::StringSwitch<plan::Role>(Name)
+                   .Case("train", plan::Role::Train)
+                   .Case("evaluate", plan::Role::Evaluate)
+                   .Case("predict", plan::Role::Predict)
+                   .Case("predict_in_training", plan::Role::PredictInTraining)
+                   .Case("score", plan::Role::Score)
+                   .Case("factors", plan::Role::Factors);
+    ProgramPlanner(Library, Tables, Out).run(Program);
   }
   return {std::move(Module), Library.variants()};
 }

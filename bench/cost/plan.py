@@ -79,8 +79,8 @@ def signatures(text: str) -> dict[str, Signature]:
     plan = json.loads(text)
     found = (
         _signature(step, program, plan)
-        for name, program in plan["OnCuda"].items()
-        if name in ("Train", "SampledTrain", "SparseTrain")
+        for program in plan["OnCuda"]
+        if program["Role"] == "train"
         for step in program["Steps"]
         if step["Kind"] == LAUNCH
     )

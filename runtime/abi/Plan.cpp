@@ -18,6 +18,17 @@ template <> struct nlohmann::adl_serializer<std::optional<double>> {
 
 namespace gnnc::plan {
 
+NLOHMANN_JSON_SERIALIZE_ENUM(Role,
+                             {{Role::Train, "train"},
+                              {Role::Evaluate, "evaluate"},
+                              {Role::Predict, "predict"},
+                              {Role::PredictInTraining, "predict_in_training"},
+                              {Role::Score, "score"},
+                              {Role::Factors, "factors"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::Whole, "whole"},
+                                    {Mode::Sampled, "sampled"},
+                                    {Mode::Sparse, "sparse"}})
+
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
           ShownFill, CrossesRows, StaysInRow, InOutput, Cells, Separator,
@@ -51,16 +62,21 @@ GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
           FlushesSubnormals, Formula)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
 GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set)
-GNNC_JSON(Program, Buffers, Steps, Results, Requirements)
-GNNC_JSON(Programs, Train, Evaluate, Predict, PredictInTraining, SampledTrain,
-          SampledEvaluate, SampledPredict, SparseTrain, SparseEvaluate, Score,
-          Factors, SampledScore, SampledFactors)
+GNNC_JSON(Program, Role, Mode, Buffers, Steps, Results, Requirements)
 GNNC_JSON(Loss, Set, IsOff)
 GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)
 GNNC_JSON(Plan, Declared, Outline, Precision, Cpu, CpuFeatures, MinimumSm, Sets,
           Maps, Lists, Extents, Losses, Metrics, Outputs, Seeds,
           NotSampledBecause, OnCpu, OnCuda)
+
+const Program &findProgram(const Programs &All, Role Wanted, Mode Rows) {
+  static const Program Empty;
+  for (const Program &Each : All)
+    if (Each.Role == Wanted && Each.Mode == Rows)
+      return Each;
+  return Empty;
+}
 
 std::string toJson(const Plan &P) {
   // A file's name need not be UTF-8.

@@ -276,39 +276,52 @@ struct Requirement {
   int Witness = None, Set = None;
 };
 
+/// What a program computes.
+enum class Role : uint8_t {
+  /// The loss, gradients and next statistics.
+  Train,
+  /// The terms of the losses and the operands of the metrics.
+  Evaluate,
+  /// The outputs.
+  Predict,
+  /// The outputs as `Train` sees them, with dropout and batch statistics.
+  PredictInTraining,
+  /// The Output "score", by which links are ranked.
+  Score,
+  /// For an end "src" or "dst" in whose values that score is linear: the
+  /// Outputs "END.query" on the links and "END.candidates" on that end's nodes.
+  /// Their dot product differs from the score by a term that ignores the
+  /// candidate.
+  Factors,
+};
+
+/// The rows that it computes that on.
+enum class Mode : uint8_t {
+  /// Whole sets: a graph, or a batch of graphs.
+  Whole,
+  /// A batch of seeds of `Plan::Seeds`. Its results are on that set or shared.
+  /// There is no such `Predict` if an output is neither, but in a link model
+  /// with a time field it just lacks that output.
+  Sampled,
+  /// The whole graph, with wide features read through Entries sets.
+  Sparse,
+};
+
 struct Program {
+  plan::Role Role = Role::Train;
+  plan::Mode Mode = Mode::Whole;
   std::vector<Buffer> Buffers;
   std::vector<Step> Steps;
   std::vector<Result> Results;
   std::vector<Requirement> Requirements;
 };
 
-/// The programs of one device. One that the model has no use for is empty.
-struct Programs {
-  /// The loss, gradients and next statistics.
-  Program Train;
-  /// The terms of the losses and the operands of the metrics.
-  Program Evaluate;
-  /// The outputs.
-  Program Predict;
-  /// The outputs as `Train` sees them, with dropout and batch statistics.
-  Program PredictInTraining;
-  /// The same as the first three, for a batch of seeds of `Plan::Seeds`. Their
-  /// results are on that set or shared. The last is empty if an output is not,
-  /// but in a link model with a time field it just lacks that output.
-  Program SampledTrain, SampledEvaluate, SampledPredict;
-  /// The same as the first two, for the whole graph, through Entries sets.
-  Program SparseTrain, SparseEvaluate;
-  /// The Output "score", by which links are ranked.
-  Program Score;
-  /// For an end "src" or "dst" in whose values that score is linear: the
-  /// Outputs "END.query" on the links and "END.candidates" on that end's nodes.
-  /// Their dot product differs from the score by a term that ignores the
-  /// candidate.
-  Program Factors;
-  /// The same two for a batch of seeds, if the model has a time field.
-  Program SampledScore, SampledFactors;
-};
+/// The programs of one device: at most one for each role and mode.
+using Programs = std::vector<Program>;
+
+/// One that the model has no use for is empty.
+const Program &findProgram(const Programs &All, Role Wanted,
+                           Mode Rows = Mode::Whole);
 
 struct Loss {
   /// None if it is shared.

@@ -99,7 +99,7 @@ void grad(Session &Model, const Settings &Chosen, const Arguments &Given) {
   GradientFlow Flow(Model, Trainer, /*Clears=*/true);
   std::optional<WholeOutputs> Predictor;
   if (Whole && Model.peers().isAlone() && !Model.plan().Outputs.empty())
-    Predictor.emplace(Model, Model.programs().PredictInTraining);
+    Predictor.emplace(Model, Model.program(plan::Role::PredictInTraining));
   Model.load({.Learned = 2, .OtherBytes = Flow.bytes()});
   Flow.load();
 

@@ -8,8 +8,9 @@ CandidateScorer::CandidateScorer(Session &Model, const Batching &Wanted,
                                  int64_t Sampled, bool AtSource,
                                  bool AtDestination)
     : Model(Model),
-      Factors(Wanted.Time.empty() ? Model.programs().Factors
-                                  : Model.programs().SampledFactors),
+      Factors(Wanted.Time.empty()
+                  ? Model.program(plan::Role::Factors)
+                  : Model.program(plan::Role::Factors, plan::Mode::Sampled)),
       Factored(Sampled == 0) {
   constexpr int64_t ScoresAtOnce = 1 << 23, MostQueries = 1024;
   int64_t Nodes = 1;
@@ -33,8 +34,9 @@ CandidateScorer::CandidateScorer(Session &Model, const Batching &Wanted,
     Most = Timed ? LinksAtOnce : Chunk;
   auto Made = std::make_unique<CandidateLinks>(Model, Sampled, Most, !Factored);
   Links = Made.get();
-  const plan::Programs &All = Model.programs();
-  const plan::Program &Score = Timed ? All.SampledScore : All.Score;
+  const plan::Program &Score =
+      Timed ? Model.program(plan::Role::Score, plan::Mode::Sampled)
+            : Model.program(plan::Role::Score);
   const plan::Program &Program = Factored ? Factors : Score;
   Steps = Timed ? &addLinkSampler(Model, Program, Wanted, std::move(Made))
                 : &addLinkRunner(Model, Program, std::move(Made));

@@ -8,7 +8,7 @@ Evaluator::Evaluator(Session &Model, const Batching &Wanted, Coverage Rows)
     : Model(Model), Splits{data::Split::Validation, data::Split::Test} {
   if (Rows == Coverage::Everything)
     Splits.insert(Splits.begin(), data::Split::Train);
-  if (!Model.programs().Evaluate.Results.empty())
+  if (!Model.program(plan::Role::Evaluate).Results.empty())
     Main = &addEvaluator(Model, Wanted, Rows);
   for (const plan::Metric &Metric : Model.plan().Metrics)
     if (Metric.Ranks)

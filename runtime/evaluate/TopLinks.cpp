@@ -50,7 +50,7 @@ std::set<std::string> fieldsRead(const Session &Model) {
                               plan::encodedFrom(Name), &data::Field::Name) == 0;
   };
   std::set<std::string> Names;
-  for (const plan::Buffer &Buffer : Model.programs().Score.Buffers) {
+  for (const plan::Buffer &Buffer : Model.program(plan::Role::Score).Buffers) {
     if (Buffer.Kind == plan::BufferKind::Field && IsDeclared(Buffer.Name) &&
         isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
       if (std::string Field = unknownField(Model, Buffer); !Field.empty())

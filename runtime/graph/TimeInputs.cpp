@@ -139,10 +139,9 @@ std::optional<TimeInput> asTimeInput(const plan::Buffer &Buffer) {
 
 std::vector<TimeInput> timeInputsOf(const plan::Plan &Plan) {
   std::vector<TimeInput> Found;
-  for (const plan::Programs *All : {&Plan.OnCpu, &Plan.OnCuda})
-    for (const plan::Program *Program :
-         {&All->Train, &All->Evaluate, &All->Predict, &All->Score})
-      for (const plan::Buffer &Buffer : Program->Buffers)
+  for (const plan::Program &Program : Plan.OnCpu)
+    if (Program.Mode == plan::Mode::Whole)
+      for (const plan::Buffer &Buffer : Program.Buffers)
         if (std::optional<TimeInput> Input = asTimeInput(Buffer))
           Found.push_back(std::move(*Input));
   return Found;

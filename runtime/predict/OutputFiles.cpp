@@ -28,7 +28,8 @@ OutputFiles::OutputFiles(Structure &Whole, data::Vocabularies Categories)
 
 void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
   std::map<int, data::NameIndex> Indexes;
-  for (const plan::Result &Result : Plan.OnCpu.Predict.Results)
+  for (const plan::Result &Result :
+       findProgram(Plan.OnCpu, plan::Role::Predict).Results)
     for (const IdColumn &Column : idColumns(Result.Set, Result))
       Indexes.try_emplace(Column.Table, *Data.Tables[Column.Table].Ids);
 

@@ -19,7 +19,7 @@ namespace {
 
 bool outputsLinks(const Session &Model) {
   return std::ranges::any_of(
-      Model.programs().Predict.Results, [&](const auto &Each) {
+      Model.program(plan::Role::Predict).Results, [&](const auto &Each) {
         return isMadeOf(Model.plan(), Each.Set, plan::SetKind::Links);
       });
 }
@@ -54,8 +54,8 @@ bool readsOnLinks(const plan::Plan &Plan, const plan::Program &Program,
 plan::Model schemaOfPairs(const Session &Model, const Batching &Wanted) {
   plan::Model Schema = Model.plan().Declared;
   for (plan::Field &Field : Schema.Tables[Model.links()->table()].Fields) {
-    bool IsRead =
-        readsOnLinks(Model.plan(), Model.programs().Predict, Field.Name);
+    bool IsRead = readsOnLinks(Model.plan(), Model.program(plan::Role::Predict),
+                               Field.Name);
     if (Field.Kind == plan::FieldKind::Time)
       Field.Used = IsRead || !Wanted.Time.empty();
     else if (Field.Kind == plan::FieldKind::Float && !Field.Label)
@@ -207,7 +207,7 @@ private:
     Graph->setSeedTime(presentTime(Model.plan(), Data, Wanted.Time));
     NoLinks.From = &Model.links()->all();
     Graph->selection().selectLinks(&NoLinks);
-    return Model.addFixed(Model.programs().Predict, std::move(Graph));
+    return Model.addFixed(Model.program(plan::Role::Predict), std::move(Graph));
   }
 
   /// Adds `Main`, and a runner for any outputs that it lacks.
@@ -215,13 +215,12 @@ private:
     if (Main)
       Runners.push_back(Main);
     if (!Main || Main->program().Results.size() <
-                     Model.programs().Predict.Results.size())
+                     Model.program(plan::Role::Predict).Results.size())
       Runners.push_back(&addEncoder());
   }
 
   void loadForTopLinks() {
-    const plan::Programs &Programs = Model.programs();
-    if (Programs.Score.Results.empty())
+    if (Model.program(plan::Role::Score).Results.empty())
       throw Error("--top-k needs an output with one score for each link");
     noteIfExact(Wanted, "--top-k");
     CandidateScorer Scorer(Model, Wanted, 0, /*AtSource=*/false,
@@ -232,9 +231,12 @@ private:
     auto Batches = linksOf(Model, Edges);
     TableLinks &Found = *Batches;
     addRunners(Wanted.Time.empty()
-                   ? &addLinkRunner(Model, Programs.Predict, std::move(Batches))
-                   : &addLinkSampler(Model, Programs.SampledPredict, Wanted,
-                                     std::move(Batches)));
+                   ? &addLinkRunner(Model, Model.program(plan::Role::Predict),
+                                    std::move(Batches))
+                   : &addLinkSampler(Model,
+                                     Model.program(plan::Role::Predict,
+                                                   plan::Mode::Sampled),
+                                     Wanted, std::move(Batches)));
     Model.load({.OtherBytes = Scorer.bytes()});
     Scorer.load();
     const data::Table &Nodes = Model.dataset().Tables[Edges.SourceTable];

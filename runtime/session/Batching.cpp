@@ -97,8 +97,8 @@ Runner &addWholeGraph(Session &Model, const plan::Program &Dense,
 }
 
 Runner &addWholeGraphTrainer(Session &Model) {
-  return addWholeGraph(Model, Model.programs().Train,
-                       Model.programs().SparseTrain);
+  return addWholeGraph(Model, Model.program(plan::Role::Train),
+                       Model.program(plan::Role::Train, plan::Mode::Sparse));
 }
 
 /// Roughly the time of a step, in element operations.
@@ -116,7 +116,8 @@ double costOf(const Runner &Main) {
 
 /// Whether the loss and gradients are the same on just the rows that they need.
 bool maySkipRows(const Session &Model) {
-  const plan::Program &Sampled = Model.programs().SampledTrain;
+  const plan::Program &Sampled =
+      Model.program(plan::Role::Train, plan::Mode::Sampled);
   return Model.plan().Seeds != plan::None &&
          std::ranges::none_of(Sampled.Buffers, [&](const plan::Buffer &Buffer) {
            return Buffer.Kind == plan::BufferKind::NextStatistic ||
@@ -137,7 +138,8 @@ Runner &addUnbatchedTrainer(Session &Model) {
   if (static_cast<double>(Place.largestShareOf(std::ssize(Seeds))) >
       MostSeeds * static_cast<double>(Table.Rows))
     return Whole;
-  const plan::Program &Program = Model.programs().SampledTrain;
+  const plan::Program &Program =
+      Model.program(plan::Role::Train, plan::Mode::Sampled);
   auto Needed =
       std::make_unique<Sample>(planSample(Model, Program, {}, {}, false));
   Needed->draw(Place.shareOf(RowSpan(Seeds)), Random(0));
@@ -150,7 +152,7 @@ Runner &addUnbatchedTrainer(Session &Model) {
 
 Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
   const LinkData &Links = *Model.links();
-  const plan::Program &Program = Model.programs().Train;
+  const plan::Program &Program = Model.program(plan::Role::Train);
   bool Hides = Links.options().Hide;
   if (Hides && Wanted.Size == 0)
     throw Error(
@@ -178,7 +180,8 @@ Runner &addLinkTrainer(Session &Model, const Batching &Wanted) {
       Links.options().Negatives, Hides);
   if (!Wanted.Neighbours.anyLimit() && Wanted.Time.empty())
     return addLinkRunner(Model, Program, std::move(Batches));
-  const plan::Program &Sampled = Model.programs().SampledTrain;
+  const plan::Program &Sampled =
+      Model.program(plan::Role::Train, plan::Mode::Sampled);
   auto Planned = planSample(Model, Sampled, Wanted, Wanted.Neighbours, Hides);
   return Model.addStream(Sampled, samplesAround(Planned, std::move(Batches)));
 }
@@ -266,12 +269,13 @@ Runner &addTrainer(Session &Model, const Batching &Wanted) {
   checkTrainable(Model, Wanted);
   if (Model.links())
     return addLinkTrainer(Model, Wanted);
-  const plan::Program &Program = Model.programs().Train;
+  const plan::Program &Program = Model.program(plan::Role::Train);
   BatchLimits Limits = graphLimits(Model, Wanted);
   RankPlace Place = Model.peers().Place;
   if (Wanted.Neighbours.anyLimit() || !Wanted.Time.empty() ||
       (Wanted.Size > 0 && !Limits.any())) {
-    const plan::Program &Sampled = Model.programs().SampledTrain;
+    const plan::Program &Sampled =
+        Model.program(plan::Role::Train, plan::Mode::Sampled);
     auto Planned = planSample(Model, Sampled, Wanted, Wanted.Neighbours, false);
     return Model.addStream(
         Sampled,
@@ -301,12 +305,13 @@ Runner &addWholeTrainer(Session &Model) {
   if (!Model.batchingObstacle().empty())
     return addUnbatchedTrainer(Model);
   return Model.addBatched(
-      Model.programs().Train,
+      Model.program(plan::Role::Train),
       planGraphs(Model, {}, Coverage::Everything, Model.peers().Place));
 }
 
 Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
-  const plan::Program &Sampled = Model.programs().SampledEvaluate;
+  const plan::Program &Sampled =
+      Model.program(plan::Role::Evaluate, plan::Mode::Sampled);
   RankPlace Place = Model.peers().Place;
   bool Samples = infersBySeeds(Model, Wanted, Sampled);
   if (const LinkData *Links = Model.links()) {
@@ -319,14 +324,16 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
                              Model.options().Seed, false, Place),
         Negatives, false);
     return Samples ? addLinkSampler(Model, Sampled, Wanted, std::move(Batches))
-                   : addLinkRunner(Model, Model.programs().Evaluate,
+                   : addLinkRunner(Model, Model.program(plan::Role::Evaluate),
                                    std::move(Batches));
   }
   if (!Samples && infersAtOnce(Model, Wanted))
-    return addWholeGraph(Model, Model.programs().Evaluate,
-                         Model.programs().SparseEvaluate);
+    return addWholeGraph(
+        Model, Model.program(plan::Role::Evaluate),
+        Model.program(plan::Role::Evaluate, plan::Mode::Sparse));
   if (!Samples)
-    return addInference(Model, Model.programs().Evaluate, Wanted, Rows, Place);
+    return addInference(Model, Model.program(plan::Role::Evaluate), Wanted,
+                        Rows, Place);
   auto Planned =
       planSample(Model, Sampled, Wanted, Wanted.EvalNeighbours, false);
   return Model.addStream(
@@ -339,29 +346,31 @@ Runner &addEvaluator(Session &Model, const Batching &Wanted, Coverage Rows) {
 
 Runner &addLinkPredictor(Session &Model, const Batching &Wanted,
                          const data::Table &Edges) {
-  const plan::Programs &Programs = Model.programs();
   auto LinksOf = [&](RowBatches Rows) {
     return std::make_unique<TableLinks>(*Model.links(), Edges, std::move(Rows),
                                         0, false);
   };
   if (!Wanted.Time.empty() ||
       (Wanted.EvalNeighbours.anyLimit() && batchesLinks(Model) &&
-       !Programs.SampledPredict.Results.empty()))
+       !Model.program(plan::Role::Predict, plan::Mode::Sampled)
+            .Results.empty()))
     return addLinkSampler(
-        Model, Programs.SampledPredict, Wanted,
+        Model, Model.program(plan::Role::Predict, plan::Mode::Sampled), Wanted,
         LinksOf(inferenceSeeds(Model, Wanted,
                                rowsCovering(Edges, Coverage::Everything), {})));
   noteIfExact(Wanted, "this prediction");
-  return addLinkRunner(Model, Programs.Predict, LinksOf(allRowsOf(Edges)));
+  return addLinkRunner(Model, Model.program(plan::Role::Predict),
+                       LinksOf(allRowsOf(Edges)));
 }
 
 Runner &addPredictor(Session &Model, const Batching &Wanted,
                      const RowList *Only) {
-  const plan::Program &Sampled = Model.programs().SampledPredict;
+  const plan::Program &Sampled =
+      Model.program(plan::Role::Predict, plan::Mode::Sampled);
   bool Few = Only && !Sampled.Results.empty() &&
              2 * std::ssize(*Only) <= batchedTable(Model)->Rows;
   if (!Few && !infersBySeeds(Model, Wanted, Sampled))
-    return addInference(Model, Model.programs().Predict, Wanted,
+    return addInference(Model, Model.program(plan::Role::Predict), Wanted,
                         Coverage::Everything, {});
   auto Planned =
       planSample(Model, Sampled, Wanted, Wanted.EvalNeighbours, false);

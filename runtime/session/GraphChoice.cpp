@@ -40,7 +40,8 @@ std::vector<int> lossTables(const plan::Plan &Plan) {
 int batchedGraphTable(const plan::Plan &Plan) {
   std::vector<int> Tables = lossTables(Plan);
   if (Tables.empty())
-    Tables = tablesOf(Plan, Plan.OnCpu.Predict.Results);
+    Tables =
+        tablesOf(Plan, findProgram(Plan.OnCpu, plan::Role::Predict).Results);
   return Tables.empty() ? plan::None : graphTableOf(Plan.Declared, Tables[0]);
 }
 
@@ -72,9 +73,11 @@ RowList inTrainingGraphs(const data::Table &Table, RowList Rows) {
 
 RowList graphsCovering(const plan::Plan &Plan, const data::Dataset &Data,
                        const PackedGraphs &Packed, Coverage Rows) {
-  std::vector<int> Tables = Rows == Coverage::Training
-                                ? lossTables(Plan)
-                                : tablesOf(Plan, Plan.OnCpu.Evaluate.Results);
+  std::vector<int> Tables =
+      Rows == Coverage::Training
+          ? lossTables(Plan)
+          : tablesOf(Plan,
+                     findProgram(Plan.OnCpu, plan::Role::Evaluate).Results);
   if (Rows == Coverage::Training && !Tables.empty() &&
       Tables[0] == Packed.graphTable())
     Tables.resize(1);

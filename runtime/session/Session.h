@@ -63,8 +63,10 @@ public:
           SessionOptions Options);
 
   const plan::Plan &plan() const { return Plan; }
-  const plan::Programs &programs() const {
-    return Target.isHost() ? Plan.OnCpu : Plan.OnCuda;
+  /// The device's, which is empty if the model has no such program.
+  const plan::Program &program(plan::Role Role,
+                               plan::Mode Mode = plan::Mode::Whole) const {
+    return findProgram(Target.isHost() ? Plan.OnCpu : Plan.OnCuda, Role, Mode);
   }
   Device &device() { return Target; }
   Ranks &peers() { return *Shared.Peers; }

@@ -36,7 +36,7 @@ void requireSameJob(Session &Model, std::span<const plan::Setting> Settings) {
   uint64_t Code = data::hashBytes(Model.plan().Precision);
   for (const plan::Operation &Op : Model.plan().Outline)
     Code = data::hashBytes("", Code ^ Op.Hash);
-  for (const plan::Step &Step : Model.programs().Train.Steps)
+  for (const plan::Step &Step : Model.program(plan::Role::Train).Steps)
     Code = data::hashBytes(Step.Kernel, Code);
   Facts Own = {{"their models", Hashed(Code)},
                {"their seeds", std::to_string(Model.options().Seed)}};

@@ -127,7 +127,7 @@ class Parameters(support.TestCase):
         data = self.tables(n=columns | {"split": ["train"] * 3})
         (self.folder / "model.gnn").write_text(text)
         plan = json.loads(support.gnnc("compile", self.folder / "model.gnn", "--emit=plan").stdout)
-        self.assertGreater(max(len(s["Buffers"]) for s in plan["OnCuda"]["Train"]["Steps"]), 512)
+        self.assertGreater(max(len(s["Buffers"]) for s in plan["OnCuda"][0]["Steps"]), 512)
         self.assert_same_gradients(
             self.grad(trainer, data, device="cuda"), self.grad(trainer, data)
         )
