@@ -3,8 +3,8 @@
 #ifndef GNNC_CODEGEN_EMITPROGRAMS_H
 #define GNNC_CODEGEN_EMITPROGRAMS_H
 
-#include "codegen/PlanTables.h"
 #include "codegen/backend/PtxVariants.h"
+#include "codegen/plan/PlanTables.h"
 #include "codegen/target/Target.h"
 
 namespace gnnc::codegen {

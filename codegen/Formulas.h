@@ -3,7 +3,7 @@
 #ifndef GNNC_CODEGEN_FORMULAS_H
 #define GNNC_CODEGEN_FORMULAS_H
 
-#include "codegen/PlanTables.h"
+#include "codegen/plan/PlanTables.h"
 
 namespace gnnc::codegen {
 

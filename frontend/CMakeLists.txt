@@ -8,5 +8,5 @@ endforeach()
 configure_file(syntax/StandardFiles.cpp.in StandardFiles.cpp @ONLY)
 
 gnnc_library(gnncFrontend gnncDialect gnncAbi)
-file(GLOB parts CONFIGURE_DEPENDS syntax/*.cpp check/*.cpp builtins/*.cpp format/*.cpp)
+file(GLOB parts CONFIGURE_DEPENDS syntax/*.cpp terms/*.cpp builtins/*.cpp check/*.cpp format/*.cpp)
 target_sources(gnncFrontend PRIVATE ${parts} ${CMAKE_CURRENT_BINARY_DIR}/StandardFiles.cpp)

@@ -3,8 +3,8 @@
 #ifndef GNNC_CODEGEN_KERNEL_FRAME_H
 #define GNNC_CODEGEN_KERNEL_FRAME_H
 
-#include "codegen/PlanTables.h"
 #include "codegen/kernel/Strips.h"
+#include "codegen/plan/PlanTables.h"
 #include "codegen/target/Target.h"
 
 namespace gnnc::codegen {

@@ -2,9 +2,9 @@
 
 #include "frontend/builtins/Builtins.h"
 
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
 #include "frontend/syntax/Limits.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 #include <cmath>
 

@@ -4,7 +4,7 @@
 #ifndef GNNC_FRONTEND_BUILTINS_BUILTINS_H
 #define GNNC_FRONTEND_BUILTINS_BUILTINS_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 #include <functional>
 

@@ -1,9 +1,9 @@
 // The functions that run at compile time, and `require`, which does if it can.
 
 #include "frontend/builtins/Builtins.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
 #include "frontend/syntax/Limits.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 #include <cmath>
 

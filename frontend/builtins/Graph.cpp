@@ -1,11 +1,10 @@
 // Edge sets, and the functions over incoming edges or along an axis.
 
 #include "frontend/builtins/Builtins.h"
-#include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/ScoredPairs.h"
-#include "frontend/check/Sets.h"
 #include "frontend/syntax/Limits.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/ScoredPairs.h"
+#include "frontend/terms/Sets.h"
 
 namespace gnnc::frontend {
 namespace {

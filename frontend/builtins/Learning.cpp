@@ -2,9 +2,9 @@
 
 #include "dialect/Fields.h"
 #include "frontend/builtins/Builtins.h"
-#include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/ParameterNames.h"
+#include "frontend/terms/Sets.h"
 #include "runtime/abi/EncodedViews.h"
 
 #include "llvm/ADT/SetVector.h"

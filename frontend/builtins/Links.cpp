@@ -1,8 +1,8 @@
 // `pairs` and `positive`.
 
 #include "frontend/builtins/Builtins.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 namespace gnnc::frontend {
 namespace {

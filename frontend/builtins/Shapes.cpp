@@ -1,9 +1,9 @@
 // Indexing, and the functions that make or rearrange shapes.
 
 #include "frontend/builtins/Builtins.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
 #include "frontend/syntax/Limits.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 #include <cmath>
 

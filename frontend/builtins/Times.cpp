@@ -3,8 +3,8 @@
 
 #include "dialect/Fields.h"
 #include "frontend/builtins/Builtins.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 #include "runtime/abi/TimeValue.h"
 
 namespace gnnc::frontend {

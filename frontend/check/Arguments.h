@@ -3,7 +3,7 @@
 #ifndef GNNC_FRONTEND_CHECK_ARGUMENTS_H
 #define GNNC_FRONTEND_CHECK_ARGUMENTS_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 namespace gnnc::frontend {
 

@@ -1,8 +1,9 @@
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Arguments.h"
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
 #include "frontend/syntax/Limits.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/ParameterNames.h"
 
 namespace gnnc::frontend {
 namespace {
@@ -221,36 +222,6 @@ Term evaluateCall(Context &Ctx, const ast::Expr &Call) {
   Term Result = Function->Apply(Ctx, *Given);
   Result.From = Call.Where;
   return Result;
-}
-
-std::optional<std::string> nameCall(Context &Ctx, std::string_view Callee,
-                                    const Term &Given) {
-  Frame &Caller = Ctx.frame();
-  const auto *Text = Given.as<std::string>();
-  if (!Caller.InModel) {
-    Ctx.error(Ctx.Here, "only `model` and layers can call " + quote(Callee));
-    return std::nullopt;
-  }
-  if (!Given.is<Nothing>() && (!Text || Text->empty())) {
-    Ctx.mismatch(Given, "a name in quotes");
-    return std::nullopt;
-  }
-  const std::string Name =
-      Text ? *Text
-           : std::string(Callee) + "_" +
-                 std::to_string(Caller.CallCounts[Callee]++);
-  if (Caller.CallNames.emplace(Name, Text).first->second != (Text != nullptr)) {
-    Ctx.error(Ctx.Here,
-              "both a numbered call and a named one are called " + quote(Name))
-        .help("choose another `name`, or give both the same one to share "
-              "their parameters");
-    return std::nullopt;
-  }
-  if (Caller.Prefix.size() + Name.size() <= limits::NameBytes)
-    return Caller.Prefix + Name;
-  Ctx.error(Ctx.Here, "the full name of this call is longer than " +
-                          counted(limits::NameBytes, "byte"));
-  return std::nullopt;
 }
 
 } // namespace gnnc::frontend

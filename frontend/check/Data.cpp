@@ -1,7 +1,7 @@
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
 #include "frontend/check/Origins.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 #include <cmath>
 
@@ -224,13 +224,6 @@ SetAttr findNodes(Context &Ctx, const ast::Word &Name) {
     Ctx.error(Name.Where, "unknown node set " + quote(Name.Text))
         .suggest(Name.Text, keysOf(Ctx.Sets));
   return {};
-}
-
-SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes) {
-  const auto Known = Ctx.Sets.find(Nodes.Graphs.Text);
-  if (Known == Ctx.Sets.end() || Known->second.Syntax->Keyword.Text != "graphs")
-    return {};
-  return Known->second.Set;
 }
 
 Term readField(Context &Ctx, const Term &Set, const ast::Word &Name) {

@@ -4,7 +4,7 @@
 #ifndef GNNC_FRONTEND_CHECK_EVALUATE_H
 #define GNNC_FRONTEND_CHECK_EVALUATE_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 namespace gnnc::frontend {
 
@@ -25,10 +25,6 @@ bool isOwnName(Context &Ctx, const ast::Word &Name);
 // Calls.cpp
 
 Term evaluateCall(Context &Ctx, const ast::Expr &Call);
-/// The full name of a call that owns parameters. `Given` is its `name`
-/// argument, or nothing.
-std::optional<std::string> nameCall(Context &Ctx, std::string_view Callee,
-                                    const Term &Given);
 
 // Statements.cpp
 
@@ -38,10 +34,6 @@ Term runBody(Context &Ctx, const ast::Block &Body);
 // Parameters.cpp
 
 Term declareParameter(Context &Ctx, const ast::Stmt &S);
-/// The value of a parameter or statistic, which is added to the model unless an
-/// earlier call has declared it. Null after an error.
-mlir::Value shareParameter(Context &Ctx, plan::Parameter P, gnn::SetAttr Set,
-                           Span Where);
 
 // Data.cpp
 
@@ -50,8 +42,6 @@ void declareData(Context &Ctx);
 const DeclaredSet *findSet(Context &Ctx, const ast::Word &Name);
 /// A node or graph set. Null after an error.
 gnn::SetAttr findNodes(Context &Ctx, const ast::Word &Name);
-/// The graph set that the nodes are in, or null.
-gnn::SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes);
 Term readField(Context &Ctx, const Term &Set, const ast::Word &Name);
 /// The number of the split that `T` names, if `Other` is a set's `split`, and
 /// else `T`.

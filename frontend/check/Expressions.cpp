@@ -1,7 +1,7 @@
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 #include <numbers>
 

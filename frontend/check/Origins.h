@@ -3,7 +3,7 @@
 #ifndef GNNC_FRONTEND_CHECK_ORIGINS_H
 #define GNNC_FRONTEND_CHECK_ORIGINS_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 namespace gnnc::frontend {
 

@@ -1,6 +1,7 @@
 #include "frontend/check/Arguments.h"
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/ParameterNames.h"
 
 #include <cmath>
 
@@ -60,11 +61,6 @@ std::optional<Initializer> evaluateInitializer(Context &Ctx,
   return Given->empty() ? Init : withValue(Ctx, Init, Given->front());
 }
 
-std::string placeOf(const Sources &Files, Span Where) {
-  const SourceFile &File = Files[Where.File];
-  return File.name() + ":" + std::to_string(File.position(Where.Begin).Line);
-}
-
 } // namespace
 
 Term declareParameter(Context &Ctx, const ast::Stmt &S) {
@@ -90,32 +86,6 @@ Term declareParameter(Context &Ctx, const ast::Stmt &S) {
                       .InitValue = Init->Value},
                      Set, Where);
   return Rows ? Term{Tensor{Rows}, Where, Where} : Term();
-}
-
-mlir::Value shareParameter(Context &Ctx, plan::Parameter P, gnn::SetAttr Set,
-                           Span Where) {
-  auto &All = Ctx.Declared.Parameters;
-  if (const auto Old = Ctx.Parameters.find(P.Name);
-      Old != Ctx.Parameters.end()) {
-    const plan::Parameter &First = All[Old->second.Index];
-    if (First.Shape == P.Shape && First.Table == P.Table &&
-        First.Learned == P.Learned)
-      return Old->second.Rows;
-    Diagnostic &D =
-        Ctx.error(Where, "the shared parameter " + quote(P.Name) + " is " +
-                             P.Table + formatShape(P.Shape) +
-                             " in this call, but was " + First.Table +
-                             formatShape(First.Shape) + " in an earlier one");
-    D.help("calls with the same `name` share their parameters");
-    return {};
-  }
-  Ctx.Here = Where;
-  const mlir::Value Rows = P.Learned ? Ctx.builder().param(P.Name, Set, P.Shape)
-                                     : Ctx.builder().statistic(P.Name, P.Shape);
-  P.Place = placeOf(Ctx.Files, Where);
-  Ctx.Parameters[P.Name] = {All.size(), Rows, Where, Ctx.outermostCall()};
-  All.push_back(std::move(P));
-  return Rows;
 }
 
 } // namespace gnnc::frontend

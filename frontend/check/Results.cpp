@@ -3,8 +3,8 @@
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Arguments.h"
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 namespace gnnc::frontend {
 namespace {

@@ -4,7 +4,7 @@
 #ifndef GNNC_FRONTEND_CHECK_ROLES_H
 #define GNNC_FRONTEND_CHECK_ROLES_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 #include "llvm/ADT/DenseSet.h"
 

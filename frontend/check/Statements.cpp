@@ -1,6 +1,6 @@
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/Sets.h"
 
 namespace gnnc::frontend {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "frontend/check/Arguments.h"
 #include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
+#include "frontend/terms/Operands.h"
 
 #include <cmath>
 #include <fnmatch.h>

@@ -1,10 +1,10 @@
 // Checks that terms are of the kind that an operation needs, and converts them.
 // Each function reports what is wrong, and is silent about invalid terms.
 
-#ifndef GNNC_FRONTEND_CHECK_OPERANDS_H
-#define GNNC_FRONTEND_CHECK_OPERANDS_H
+#ifndef GNNC_FRONTEND_TERMS_OPERANDS_H
+#define GNNC_FRONTEND_TERMS_OPERANDS_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 namespace gnnc::frontend {
 

@@ -1,7 +1,7 @@
 // Gives the dialect's sets, maps and types their places in a plan.
 
-#ifndef GNNC_CODEGEN_PLANTABLES_H
-#define GNNC_CODEGEN_PLANTABLES_H
+#ifndef GNNC_CODEGEN_PLAN_PLANTABLES_H
+#define GNNC_CODEGEN_PLAN_PLANTABLES_H
 
 #include "dialect/GnnOps.h"
 #include "runtime/abi/Plan.h"

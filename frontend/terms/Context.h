@@ -1,11 +1,11 @@
 // The state that every part of the checker shares.
 
-#ifndef GNNC_FRONTEND_CHECK_CONTEXT_H
-#define GNNC_FRONTEND_CHECK_CONTEXT_H
+#ifndef GNNC_FRONTEND_TERMS_CONTEXT_H
+#define GNNC_FRONTEND_TERMS_CONTEXT_H
 
 #include "dialect/Builder.h"
-#include "frontend/check/Term.h"
 #include "frontend/syntax/Program.h"
+#include "frontend/terms/Term.h"
 #include "runtime/abi/Model.h"
 
 namespace gnnc::frontend {

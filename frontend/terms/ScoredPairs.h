@@ -1,9 +1,9 @@
 // Gives scored pairs the values of the edges that they are made from.
 
-#ifndef GNNC_FRONTEND_CHECK_SCOREDPAIRS_H
-#define GNNC_FRONTEND_CHECK_SCOREDPAIRS_H
+#ifndef GNNC_FRONTEND_TERMS_SCOREDPAIRS_H
+#define GNNC_FRONTEND_TERMS_SCOREDPAIRS_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 namespace gnnc::frontend {
 

@@ -1,4 +1,4 @@
-#include "frontend/check/Term.h"
+#include "frontend/terms/Term.h"
 
 #include "frontend/syntax/Diagnostics.h"
 

@@ -1,4 +1,4 @@
-#include "frontend/check/Operands.h"
+#include "frontend/terms/Operands.h"
 
 #include "frontend/syntax/Limits.h"
 

@@ -1,4 +1,4 @@
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 #include "frontend/syntax/Limits.h"
 

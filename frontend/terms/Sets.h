@@ -1,11 +1,14 @@
 // Moves values between sets, and explains when they cannot move.
 
-#ifndef GNNC_FRONTEND_CHECK_SETS_H
-#define GNNC_FRONTEND_CHECK_SETS_H
+#ifndef GNNC_FRONTEND_TERMS_SETS_H
+#define GNNC_FRONTEND_TERMS_SETS_H
 
-#include "frontend/check/Context.h"
+#include "frontend/terms/Context.h"
 
 namespace gnnc::frontend {
+
+/// The graph set that the nodes are in, or null.
+gnn::SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes);
 
 /// Whether `Set` is `Ancestor` or is derived from it.
 bool derivesFrom(gnn::SetAttr Set, gnn::SetAttr Ancestor);

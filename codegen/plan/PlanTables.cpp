@@ -1,4 +1,4 @@
-#include "codegen/PlanTables.h"
+#include "codegen/plan/PlanTables.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;

@@ -1,7 +1,7 @@
 // What an expression evaluates to while a program is checked.
 
-#ifndef GNNC_FRONTEND_CHECK_TERM_H
-#define GNNC_FRONTEND_CHECK_TERM_H
+#ifndef GNNC_FRONTEND_TERMS_TERM_H
+#define GNNC_FRONTEND_TERMS_TERM_H
 
 #include "dialect/GnnOps.h"
 #include "frontend/syntax/Source.h"

@@ -1,8 +1,7 @@
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Sets.h"
 
-#include "frontend/check/Evaluate.h"
-#include "frontend/check/Operands.h"
-#include "frontend/check/ScoredPairs.h"
+#include "frontend/terms/Operands.h"
+#include "frontend/terms/ScoredPairs.h"
 
 namespace gnnc::frontend {
 
@@ -96,6 +95,13 @@ const Term *mostDerived(Context &Ctx, llvm::ArrayRef<Term> Terms) {
     }
   }
   return Best;
+}
+
+SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes) {
+  const auto Known = Ctx.Sets.find(Nodes.Graphs.Text);
+  if (Known == Ctx.Sets.end() || Known->second.Syntax->Keyword.Text != "graphs")
+    return {};
+  return Known->second.Set;
 }
 
 bool derivesFrom(SetAttr Set, SetAttr Ancestor) {

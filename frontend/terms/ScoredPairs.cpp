@@ -1,6 +1,6 @@
-#include "frontend/check/ScoredPairs.h"
+#include "frontend/terms/ScoredPairs.h"
 
-#include "frontend/check/Sets.h"
+#include "frontend/terms/Sets.h"
 
 #include "mlir/IR/IRMapping.h"
 
