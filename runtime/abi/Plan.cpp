@@ -24,7 +24,9 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role,
                               {Role::Predict, "predict"},
                               {Role::PredictInTraining, "predict_in_training"},
                               {Role::Score, "score"},
-                              {Role::Factors, "factors"}})
+                              {Role::Factors, "factors"},
+                              {Role::Forward, "forward"},
+                              {Role::Backward, "backward"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::Whole, "whole"},
                                     {Mode::Sampled, "sampled"},
                                     {Mode::Sparse, "sparse"}})

@@ -150,6 +150,15 @@ enum class BufferKind : uint8_t {
   LossScale,
   /// One f32: 1 over the number of ranks.
   RankShare,
+  /// The value `Name`, which `Forward` writes and `Backward` reads. Both give
+  /// it the same type, set and width. It may also be the buffer of an Output.
+  Saved,
+  /// f32: the gradient in the Output `Name`, from which `Backward` starts. An
+  /// output that passes no gradient on has none.
+  Seed,
+  /// Receives the gradient of the float field `Name` of `Set`, in f32. A field
+  /// with no such buffer has a gradient of 0.
+  FieldGradient,
 };
 
 /// Whether the ranks add up their values of a sum before a later step reads it.
@@ -293,6 +302,12 @@ enum class Role : uint8_t {
   /// Their dot product differs from the score by a term that ignores the
   /// candidate.
   Factors,
+  /// The outputs and next statistics as `Train` sees them, and the Saved
+  /// buffers. Only `gnnc compile --forward-backward` adds it and `Backward`.
+  Forward,
+  /// The Gradient and FieldGradient buffers, from the Seed and Saved ones. All
+  /// else that it reads, the random key too, must be as `Forward` found it.
+  Backward,
 };
 
 /// The rows that it computes that on.
