@@ -1,5 +1,6 @@
 #include "importer/Commands.h"
 
+#include "importer/Detection.h"
 #include "importer/LayoutFlags.h"
 #include "importer/ModelFile.h"
 #include "importer/Report.h"
@@ -7,8 +8,8 @@
 #include "importer/infer/Infer.h"
 #include "importer/init/Goal.h"
 #include "importer/init/Printer.h"
-#include "runtime/data/DataFiles.h"
 #include "runtime/data/formats/TextInput.h"
+#include "runtime/data/load/Load.h"
 #include "runtime/data/store/StoreWriter.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
@@ -269,9 +270,9 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
   Progress Meter(Source.Quiet);
   Loaded Input = load(Source, std::nullopt, Meter);
   const data::DataSource &Tables = Input.Files.Source;
-  DataPlace Place{Source.Path,
-                  Input.Files.Format != "tables" || !isFolder(Source.Path),
-                  spellLayoutFlags(Source.Reading)};
+  DataArguments Arguments{
+      Source.Path, Input.Files.Format != "tables" || !isFolder(Source.Path),
+      spellLayoutFlags(Source.Reading)};
   plan::Model Block = Input.Schema;
   for (size_t I = 0; I < Block.Tables.size(); ++I) {
     const plan::Table &Set = Input.Schema.Tables[I];
@@ -281,7 +282,7 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
     if (Origin.File.empty())
       continue;
     const fs::path &File = Tables.find(Origin.File)->File;
-    Place.NeedsImport |= !File.empty() && data::needsImport(File);
+    Arguments.NeedsImport |= !File.empty() && data::needsImport(File);
     // A workbook holds several tables.
     if (std::ranges::count(Tables.Tables, File, &data::TableSource::File) ==
             1 &&
@@ -290,7 +291,7 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
     else if (data::namesMatch(Origin.File, Set.Name))
       Origin.File.clear();
   }
-  return formatModel(printModel(Input.Data, Block, Options, Place));
+  return formatModel(printModel(Input.Data, Block, Options, Arguments));
 }
 
 } // namespace gnnc::importer

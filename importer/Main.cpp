@@ -2,6 +2,7 @@
 // its own so that the compiler does not load Arrow.
 
 #include "importer/Commands.h"
+#include "importer/Detection.h"
 #include "importer/LayoutFlags.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/InputFile.h"

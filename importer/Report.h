@@ -1,7 +1,7 @@
 #ifndef GNNC_IMPORTER_REPORT_H
 #define GNNC_IMPORTER_REPORT_H
 
-#include "importer/Progress.h"
+#include "importer/support/Progress.h"
 #include "runtime/data/store/Store.h"
 
 namespace gnnc::importer {

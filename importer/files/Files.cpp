@@ -8,15 +8,6 @@
 
 namespace gnnc::importer {
 
-std::vector<fs::path> listDataIn(const fs::path &Path) {
-  if (!isFolder(Path))
-    return {Path};
-  std::vector<fs::path> Files = data::listFolder(Path);
-  std::erase_if(Files,
-                [](const fs::path &File) { return !data::tableOf(File); });
-  return Files;
-}
-
 bool holdsOnly(const fs::path &Path,
                std::initializer_list<std::string_view> Extensions) {
   const std::vector<fs::path> Files = listDataIn(Path);

@@ -9,8 +9,6 @@ namespace gnnc::importer {
 
 // Layouts, as in Layout.h.
 
-/// A table folder, by a file that no other layout would have.
-bool isTables(const fs::path &Path);
 /// Any folder with something in it that may be data.
 bool holdsAnyTable(const fs::path &Path);
 void readTables(const fs::path &Path, const LayoutOptions &Options,
@@ -45,9 +43,6 @@ data::Rows openNpzTable(const std::shared_ptr<const NpzFile> &File,
                         const std::string &Column);
 
 // Helpers for the layouts.
-
-/// The files of the folder `Path` that may hold data, or else `Path` itself.
-std::vector<fs::path> listDataIn(const fs::path &Path);
 
 /// Whether there are such files, and each has one of the `Extensions`.
 bool holdsOnly(const fs::path &Path,

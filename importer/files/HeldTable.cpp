@@ -100,11 +100,11 @@ void HeldTable::set(size_t Row, size_t Column, std::string_view Text) {
 }
 
 data::Rows HeldTable::open() {
-  const auto Place = [](const Entry &Of) {
+  const auto Coordinates = [](const Entry &Of) {
     return (uint64_t{Of.Row} << 32U) | Of.Column;
   };
-  if (!std::ranges::is_sorted(Entries, {}, Place))
-    std::ranges::sort(Entries, {}, Place);
+  if (!std::ranges::is_sorted(Entries, {}, Coordinates))
+    std::ranges::sort(Entries, {}, Coordinates);
   return std::make_unique<Reader>(shared_from_this());
 }
 

@@ -58,11 +58,11 @@ Rows openMatrixRows(const std::shared_ptr<NpzMatrix> &Matrix,
     throw data::LimitError(
         fmt::format("{}: a row has {} elements; the limit is {}",
                     Matrix->Origin, Matrix->Width, data::MaxWidth));
-  const auto Place = [](const NpzMatrix::Entry &Of) {
+  const auto Coordinates = [](const NpzMatrix::Entry &Of) {
     return std::pair(Of.Row, Of.Column);
   };
-  if (!std::ranges::is_sorted(Matrix->Entries, {}, Place))
-    std::ranges::sort(Matrix->Entries, {}, Place);
+  if (!std::ranges::is_sorted(Matrix->Entries, {}, Coordinates))
+    std::ranges::sort(Matrix->Entries, {}, Coordinates);
   return generateColumn(
       Matrix->Origin, Heading, Matrix->Height,
       [Matrix, Next = Matrix->Entries.begin(), Columns = std::vector<int32_t>(),

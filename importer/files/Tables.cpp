@@ -22,23 +22,10 @@ data::ImportReaders importReaders() {
           }};
 }
 
-bool marksTableFolder(const fs::path &Entry) {
-  using enum data::FileKind;
-  const data::FileKind Kind = data::kindOf(Entry);
-  if (Kind == Npy || Kind == MatrixMarket)
-    return stemOf(Entry).find('.') != std::string::npos;
-  return isFolder(Entry) || (Kind != Text && Kind <= Workbook);
-}
-
 } // namespace
 
 bool holdsAnyTable(const fs::path &Path) {
   return isFolder(Path) && !listDataIn(Path).empty();
-}
-
-bool isTables(const fs::path &Path) {
-  return isFolder(Path) &&
-         std::ranges::any_of(listDataIn(Path), marksTableFolder);
 }
 
 void readTables(const fs::path &Path, const LayoutOptions &, Layout &Out) {

@@ -1,8 +1,8 @@
 #ifndef GNNC_IMPORTER_INFER_INFER_H
 #define GNNC_IMPORTER_INFER_INFER_H
 
-#include "importer/Progress.h"
 #include "importer/infer/Edits.h"
+#include "importer/support/Progress.h"
 
 namespace gnnc::importer {
 

@@ -37,16 +37,16 @@ std::string describeGoal(const Recipe &Chosen) {
   return Start + ", by regression";
 }
 
-std::string printOpening(const Recipe &Chosen, const DataPlace &Place) {
+std::string printOpening(const Recipe &Chosen, const DataArguments &Arguments) {
   std::string Text = fmt::format("# {}.\n", describeGoal(Chosen));
   for (const std::string &Reason : Chosen.Reasons)
     Text += fmt::format("# {}.\n", Reason);
   Text += "#\n";
-  std::string Data = shellWord(Place.Path);
-  if (Place.NeedsImport) {
+  std::string Data = shellWord(Arguments.Path);
+  if (Arguments.NeedsImport) {
     Text +=
         fmt::format("#   gnnc import {} --model model.gnn -o data.store", Data);
-    for (const std::string &Word : Place.Flags)
+    for (const std::string &Word : Arguments.Flags)
       Text += " " + shellWord(Word);
     Text += "\n";
     Data = "data.store";
@@ -74,7 +74,8 @@ void noteChoices(const Recipe &Chosen, const TableSet &Read) {
 } // namespace
 
 std::string printModel(const data::Dataset &Data, const plan::Model &Block,
-                       const InitOptions &Options, const DataPlace &Place) {
+                       const InitOptions &Options,
+                       const DataArguments &Arguments) {
   const std::unique_ptr<Recipe> Chosen = chooseRecipe(Data, Block, Options);
   ModelText Model(*Chosen);
   if (Chosen->Goal == Task::Links)
@@ -82,10 +83,10 @@ std::string printModel(const data::Dataset &Data, const plan::Model &Block,
   else
     writeHead(Model, writeNetwork(Model));
   noteChoices(*Chosen, Model.Read);
-  if (Place.NeedsImport)
+  if (Arguments.NeedsImport)
     note("to train on this data, convert it with `gnnc import` first");
-  return printOpening(*Chosen, Place) + printDataBlock(*Chosen, Model.Read) +
-         Model.finish();
+  return printOpening(*Chosen, Arguments) +
+         printDataBlock(*Chosen, Model.Read) + Model.finish();
 }
 
 } // namespace gnnc::importer

@@ -6,7 +6,7 @@
 namespace gnnc::importer {
 
 /// Where the data is, for the commands that a model's opening comment shows.
-struct DataPlace {
+struct DataArguments {
   std::string Path;
   /// A trainer cannot read it as it is.
   bool NeedsImport = false;
@@ -17,7 +17,8 @@ struct DataPlace {
 /// A commented model that trains on `Data`, whose tables come from where
 /// `Block` says. Notes what it chose.
 std::string printModel(const data::Dataset &Data, const plan::Model &Block,
-                       const InitOptions &Options, const DataPlace &Place);
+                       const InitOptions &Options,
+                       const DataArguments &Arguments);
 
 } // namespace gnnc::importer
 

@@ -1,7 +1,7 @@
 // A node and then its neighbours on each line, as NetworkX writes them.
 
-#include "importer/files/Files.h"
 #include "importer/layouts/EdgeRows.h"
+#include "importer/layouts/Layout.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
 

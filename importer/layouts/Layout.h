@@ -57,11 +57,6 @@ struct LayoutOptions {
   bool SetsGiven = false;
 };
 
-std::vector<std::string> formatNames();
-
-/// Throws an Error if `Path` is in no known layout.
-Layout openLayout(const fs::path &Path, const LayoutOptions &Options);
-
 // For each layout: whether `Path` seems to be in it, and its reader.
 
 bool isDglCsv(const fs::path &Path);
@@ -116,6 +111,12 @@ data::Rows openParquet(const fs::path &Path);
 // Helpers for the readers.
 
 using data::isFolder;
+
+/// The files of the folder `Path` that may hold data, or else `Path` itself.
+std::vector<fs::path> listDataIn(const fs::path &Path);
+
+/// A table folder, by a file that no other layout would have.
+bool isTables(const fs::path &Path);
 
 /// The one of `Names` that `Asked` picks with `--split`, or nothing for "none"
 /// or if there are none. Throws an Error at `Place` if that is not settled.

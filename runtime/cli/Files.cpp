@@ -1,6 +1,6 @@
 #include "runtime/cli/Files.h"
 
-#include "runtime/data/DataFiles.h"
+#include "runtime/data/load/Load.h"
 #include "runtime/predict/OutputFiles.h"
 #include "runtime/train/RunFolder.h"
 
@@ -13,7 +13,7 @@ static void readsRun(const std::filesystem::path &Folder, CommandFiles &Files) {
 
 static CommandFiles ownFiles() {
   CommandFiles Files;
-  Files.reads(realPlace("/proc/self/exe"), "the trainer");
+  Files.reads(realPath("/proc/self/exe"), "the trainer");
   return Files;
 }
 

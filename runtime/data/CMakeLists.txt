@@ -8,7 +8,7 @@ find_path(GNNC_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
 find_library(GNNC_UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 
 gnnc_library(gnncData gnncSupport gnncAbi)
-file(GLOB sources CONFIGURE_DEPENDS formats/*.cpp store/*.cpp tables/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 target_sources(gnncData PRIVATE ${sources})
 target_include_directories(gnncData SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS} ${GNNC_XXHASH_INCLUDE_DIR}
                                                    ${GNNC_UTF8PROC_INCLUDE_DIR})

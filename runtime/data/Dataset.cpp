@@ -1,12 +1,7 @@
 #include "runtime/data/Dataset.h"
 
-#include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Hash.h"
-#include "runtime/data/Views.h"
-#include "runtime/data/store/Store.h"
-#include "runtime/data/tables/Folder.h"
-#include "runtime/data/tables/Loader.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -33,36 +28,6 @@ const Table &Dataset::table(std::string_view Name) const {
   if (Found == Tables.end())
     throw Error("the data has no table " + quote(Name));
   return *Found;
-}
-
-/// An integer's unit is unknown, so it cannot be compared with a date.
-static void checkTimesAgree(const Dataset &Data) {
-  std::string Dates, Integers;
-  for (const Table &Rows : Data.Tables)
-    for (const Field &Column : Rows.Fields)
-      if (std::ranges::any_of(*Column.Times,
-                              [](int64_t Time) { return Time != NoTime; }))
-        (Column.Dated ? Dates : Integers) = Rows.Name + "." + Column.Name;
-  if (!Dates.empty() && !Integers.empty())
-    throw Error(fmt::format("{} holds dates but {} holds integers, so their "
-                            "times cannot be compared; write both the same way",
-                            Dates, Integers));
-}
-
-Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
-             const LoadOptions &Options) {
-  const auto Stored = findStore(Path);
-  std::error_code Ignored;
-  if (!Stored && is_regular_file(Path, Ignored))
-    throw Error(Path.string() + " is not a table folder or a store; give the "
-                                "folder that holds the tables, or convert the "
-                                "file with `gnnc import`");
-  Dataset Data = Stored ? Store(*Stored).bind(Model, Options)
-                        : readTables(openFolder(Path), Model, Options);
-  checkTimesAgree(Data);
-  completeSplits(Data, Model, Options);
-  addViews(Model, Data);
-  return Data;
 }
 
 template <typename T>

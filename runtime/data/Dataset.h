@@ -162,17 +162,6 @@ struct LoadOptions {
   bool FindDates = false;
 };
 
-/// Loads a table folder or opens a store. Throws an Error that names the place
-/// and the cause if the data does not fit `Model`.
-Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
-             const LoadOptions &Options = {});
-
-/// Reads a CSV file of further rows for the edge table `Position` of `Data`,
-/// whose categories keep their numbers.
-Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
-                const Dataset &Data, size_t Position,
-                const LoadOptions &Options);
-
 /// A copy of some rows of an edge table of `Data`, in the order given.
 Table selectEdges(const Dataset &Data, const Table &Edges,
                   std::span<const int32_t> Rows);

@@ -31,9 +31,9 @@ public:
   size_t size() const { return Floats.size(); }
 
   /// The difference keeps digits that one double could not.
-  double minus(size_t Place, double Centre) const {
-    const double Rounded = std::isnan(Floats[Place]) ? Fill : Floats[Place];
-    const double Lost = Rest.empty() ? 0 : Rest[Place];
+  double minus(size_t Index, double Centre) const {
+    const double Rounded = std::isnan(Floats[Index]) ? Fill : Floats[Index];
+    const double Lost = Rest.empty() ? 0 : Rest[Index];
     if (!Log)
       return (Rounded - Centre) + Lost;
     return std::copysign(std::log1p(std::abs(Rounded + Lost)), Rounded) -
@@ -164,13 +164,13 @@ Field encodeTexts(const Field &Texts, const plan::Field &Declared,
 
 } // namespace
 
-void keepRest(Array<double> &Rest, size_t Place, long double Exact) {
+void keepRest(Array<double> &Rest, size_t Index, long double Exact) {
   const auto Rounded = static_cast<float>(Exact);
   if (!(std::abs(Rounded) >= FirstLarge) || std::isinf(Rounded) ||
       Rounded == Exact)
     return;
-  Rest.resize(std::max(Rest.size(), Place + 1));
-  Rest[Place] = static_cast<double>(Exact - Rounded);
+  Rest.resize(std::max(Rest.size(), Index + 1));
+  Rest[Index] = static_cast<double>(Exact - Rounded);
 }
 
 std::vector<double> measureFill(const Field &Column,

@@ -41,10 +41,10 @@ inline bool keepsEmptyCells(const plan::Field &Declared) {
   return Declared.FillsWithMean || Declared.ReadsMissing;
 }
 
-/// Records in `Rest` what rounding takes from the number at `Place`, if that is
+/// Records in `Rest` what rounding takes from the number at `Index`, if that is
 /// large. `Rest` must then be resized to the size of the field, unless it is
 /// still empty.
-void keepRest(Array<double> &Rest, size_t Place, long double Exact);
+void keepRest(Array<double> &Rest, size_t Index, long double Exact);
 
 // These three take a field as it was read.
 

@@ -13,11 +13,6 @@ struct SparseRows {
   Lazy<Array<float>> Values;
 };
 
-/// Only a dense field can be used in place, so a sparse one must save a lot.
-constexpr bool isMostlyZeros(size_t NonZeros, size_t Numbers) {
-  return NonZeros * 16 < Numbers;
-}
-
 /// The numbers of `Dense`, in rows of `Width`, that have any bit set.
 SparseRows withoutZeros(std::span<const float> Dense, size_t Width);
 

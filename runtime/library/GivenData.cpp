@@ -1,7 +1,6 @@
 #include "runtime/library/GivenData.h"
 
 #include "runtime/abi/EncodedViews.h"
-#include "runtime/data/DeclaredSplits.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
@@ -9,6 +8,7 @@
 #include "runtime/data/Schema.h"
 #include "runtime/data/Views.h"
 #include "runtime/data/Vocabulary.h"
+#include "runtime/data/tables/DeclaredSplits.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/graph/SetInfo.h"

@@ -3,6 +3,7 @@
 #include "runtime/abi/EncodedViews.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/Views.h"
+#include "runtime/data/tables/Loader.h"
 #include "runtime/evaluate/TopLinks.h"
 #include "runtime/graph/SetInfo.h"
 #include "runtime/graph/TimeInputs.h"

@@ -1,5 +1,6 @@
 #include "runtime/session/Session.h"
 
+#include "runtime/data/load/Load.h"
 #include "runtime/exec/FixedRunner.h"
 #include "runtime/links/EdgeLabels.h"
 #include "runtime/session/Categories.h"

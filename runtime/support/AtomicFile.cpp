@@ -48,7 +48,7 @@ AtomicFile::AtomicFile(fs::path Target, unsigned Mode)
     Descriptor = open(Path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     if (fs::is_symlink(Path, Ignored))
-      Path = realPlace(Path);
+      Path = realPath(Path);
     Descriptor = openUnnamed(Path.parent_path(), Mode);
   }
   if (Descriptor < 0 && !Direct) {

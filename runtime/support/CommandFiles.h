@@ -10,7 +10,7 @@ namespace gnnc {
 
 /// Where a file is or would be made: an absolute path with no links, even if
 /// a link dangles or some folders are yet to be created.
-std::filesystem::path realPlace(const std::filesystem::path &Path);
+std::filesystem::path realPath(const std::filesystem::path &Path);
 
 /// The files of one command, which it lists before it does any work, so that it
 /// replaces nothing that it reads. An output is checked against all that was
@@ -34,7 +34,7 @@ public:
 
 private:
   struct Entry {
-    std::filesystem::path Given, Place;
+    std::filesystem::path Given, Real;
     std::string What;
     Filter WouldRead;
 

@@ -3,7 +3,7 @@
 #ifndef GNNC_TEST_DATA_FIXTURE_H
 #define GNNC_TEST_DATA_FIXTURE_H
 
-#include "runtime/data/Dataset.h"
+#include "runtime/data/load/Load.h"
 
 namespace gnnc::test {
 

@@ -87,22 +87,22 @@ size_t findDirective(std::string_view Format, std::string_view Letters) {
 
 /// Takes the fraction of a second out of both, and returns it.
 int64_t removeFraction(std::string &Text, std::string &Format) {
-  size_t Place = findDirective(Format, "f");
-  const bool Stated = Place != std::string::npos;
+  size_t Position = findDirective(Format, "f");
+  const bool Stated = Position != std::string::npos;
   if (Stated)
-    Format.erase(Place, 2);
-  else if ((Place = findDirective(Format, "ST")) == std::string::npos)
+    Format.erase(Position, 2);
+  else if ((Position = findDirective(Format, "ST")) == std::string::npos)
     return 0;
   else
-    Place += 2;
+    Position += 2;
   // A point before %f is optional, as the fraction is.
-  if (Stated && Place > 0 &&
-      (Format[Place - 1] == '.' || Format[Place - 1] == ','))
-    Format.erase(--Place, 1);
-  const char *Start = reach(Text, Format, Place), *At = Start;
+  if (Stated && Position > 0 &&
+      (Format[Position - 1] == '.' || Format[Position - 1] == ','))
+    Format.erase(--Position, 1);
+  const char *Start = reach(Text, Format, Position), *At = Start;
   if (At == nullptr)
     return 0;
-  if ((*At == '.' || *At == ',') && isDigit(At[1]) && *At != Format[Place])
+  if ((*At == '.' || *At == ',') && isDigit(At[1]) && *At != Format[Position])
     ++At;
   else if (!Stated)
     return 0;
@@ -114,22 +114,22 @@ int64_t removeFraction(std::string &Text, std::string &Format) {
 
 /// strptime passes over the name of any zone, and takes "24" for a year.
 bool isSafelyRead(const std::string &Text, const std::string &Format) {
-  const auto TextAt = [&](size_t Place) {
-    const char *At = reach(Text, Format, Place);
+  const auto TextAt = [&](size_t Position) {
+    const char *At = reach(Text, Format, Position);
     return trimmed(At == nullptr ? "" : At);
   };
-  if (const size_t Place = findDirective(Format, "Z");
-      Place != std::string::npos &&
+  if (const size_t Position = findDirective(Format, "Z");
+      Position != std::string::npos &&
       findDirective(Format, "z") == std::string::npos) {
-    const std::string_view Rest = TextAt(Place);
+    const std::string_view Rest = TextAt(Position);
     const std::string_view Zone = Rest.substr(0, Rest.find(' '));
     if (Zone != "UTC" && Zone != "GMT" && Zone != "Z")
       return false;
   }
-  const size_t Place = findDirective(Format, "YF");
-  if (Place == std::string::npos)
+  const size_t Position = findDirective(Format, "YF");
+  if (Position == std::string::npos)
     return true;
-  const std::string_view Year = TextAt(Place).substr(0, 4);
+  const std::string_view Year = TextAt(Position).substr(0, 4);
   return Year.size() == 4 && std::ranges::all_of(Year, isDigit);
 }
 

@@ -1,6 +1,5 @@
 #include "runtime/data/formats/MatrixMarket.h"
 
-#include "runtime/data/SparseRows.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Array.h"
@@ -188,11 +187,11 @@ private:
     while (const auto Entry = Reader.next())
       if (Entry->Value != 0)
         Entries.append(*Entry);
-    const auto Place = [](const MatrixReader::Entry &Each) {
+    const auto Coordinates = [](const MatrixReader::Entry &Each) {
       return std::pair(Each.Row, Each.Column);
     };
-    if (!std::ranges::is_sorted(Entries, {}, Place))
-      std::ranges::sort(Entries, {}, Place);
+    if (!std::ranges::is_sorted(Entries, {}, Coordinates))
+      std::ranges::sort(Entries, {}, Coordinates);
     // A sparse row's offset takes the room of two numbers.
     IsSparse =
         Width > 2 && isMostlyZeros(Entries.size(),

@@ -21,6 +21,11 @@ struct SparseCell {
   double at(size_t Column) const;
 };
 
+/// Only a dense field can be used in place, so a sparse one must save a lot.
+constexpr bool isMostlyZeros(size_t NonZeros, size_t Numbers) {
+  return NonZeros * 16 < Numbers;
+}
+
 /// A view of text, or of the numbers that a binary format holds for one row.
 struct Cell {
   enum class Type : uint8_t {

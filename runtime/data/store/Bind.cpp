@@ -1,6 +1,5 @@
 // Fits a store to a model's `data` block.
 
-#include "runtime/data/DeclaredSplits.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
@@ -11,6 +10,7 @@
 #include "runtime/data/store/StoreFile.h"
 #include "runtime/data/store/StoredOrigins.h"
 #include "runtime/data/tables/DateColumns.h"
+#include "runtime/data/tables/DeclaredSplits.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/Styles.h"

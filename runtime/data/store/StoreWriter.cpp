@@ -5,6 +5,7 @@
 #include "runtime/data/Hash.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/SparseRows.h"
+#include "runtime/data/formats/Rows.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Half.h"

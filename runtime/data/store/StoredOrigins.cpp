@@ -54,7 +54,7 @@ bool wasReadFrom(const plan::Model &Model, const plan::Table &Set,
   return Stored.ReadFrom->IsForeignKey == IsForeignKey &&
          (Stored.Shape.Kind == plan::TableKind::Edges) ==
              (Set.Kind == plan::TableKind::Edges) &&
-         namesTable(Owner.Origin.File.empty() ? Owner.Name : Owner.Origin.File,
+         meansTable(Owner.Origin.File.empty() ? Owner.Name : Owner.Origin.File,
                     {Stored.ReadFrom->Table}) &&
          !findRoleConflict(Set, Stored, Contents);
 }

@@ -103,7 +103,7 @@ public:
   }
 
 private:
-  struct Place {
+  struct Position {
     int64_t Row;
     size_t Column;
   };
@@ -118,7 +118,7 @@ private:
     }
   }
 
-  void readCell(Place At, std::span<float> Out) {
+  void readCell(Position At, std::span<float> Out) {
     const Cell &Value = In.Table.Cells[At.Column];
     if (!Value.isText() && !Value.empty()) {
       copyNumbers(Value, At, Out);
@@ -139,7 +139,7 @@ private:
     copyNumbers(Cell::of(List.data(), List.size()), At, Out);
   }
 
-  void readList(std::string_view Text, Place At) {
+  void readList(std::string_view Text, Position At) {
     const bool Spaced = Text.find_first_of(" ;") != std::string_view::npos;
     const auto FitsWith = [&](bool DecimalCommas) {
       return parseList(Text, DecimalCommas, List) && List.size() == PerCell;
@@ -156,7 +156,7 @@ private:
       refuse(At.Row, At.Column, "is not a list of numbers");
   }
 
-  void copyNumbers(const Cell &Value, Place At, std::span<float> Out) {
+  void copyNumbers(const Cell &Value, Position At, std::span<float> Out) {
     if (Value.Kind == Cell::Type::Instant)
       refuse(At.Row, At.Column, "is a time, not a number");
     if (Value.Size != Out.size())

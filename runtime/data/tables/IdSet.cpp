@@ -72,10 +72,10 @@ void IdSet::refer(std::string_view Id, Array<NodeId> &Rows) {
     refer(parseRowNumber(Id), Rows);
     return;
   }
-  const unsigned Place = Waiting[0] == nullptr || Waiting[0] == &Rows ? 0 : 1;
-  Waiting[Place] = &Rows;
+  const unsigned Side = Waiting[0] == nullptr || Waiting[0] == &Rows ? 0 : 1;
+  Waiting[Side] = &Rows;
   Rows.append(UnknownNode);
-  enqueue(Id, (static_cast<uint32_t>(Rows.size() - 1) * 2) + Place);
+  enqueue(Id, (static_cast<uint32_t>(Rows.size() - 1) * 2) + Side);
 }
 
 void IdSet::enqueue(std::string_view Id, uint32_t Target) {

@@ -25,7 +25,7 @@ struct KeyColumn {
   bool CountsRows = true;
 };
 
-bool isOwnKey(std::string_view Heading, std::string_view Table) {
+bool isTableId(std::string_view Heading, std::string_view Table) {
   const std::string Plain = plainName(Heading), Own = plainName(Table);
   return Plain == "node_id" || Plain == Own + "_id" ||
          (Own.ends_with('s') && Plain == Own.substr(0, Own.size() - 1) + "_id");
@@ -52,7 +52,7 @@ std::vector<KeyColumn> probe(RowSource &Input, std::string_view Table,
         Declared.contains(Plain) ||
         (Numbered && Declared.contains(std::string(Numbered->first)));
     if (Heading != SkippedHeading && (!IsField || endsAsKey(Heading)))
-      Alive.push_back({I, isOwnKey(Heading, Table)});
+      Alive.push_back({I, isTableId(Heading, Table)});
   }
   std::string Scratch;
   for (int64_t Row = 0; Row < ProbedRows && !Alive.empty() && Input.next();

@@ -3,7 +3,6 @@
 #ifndef GNNC_RUNTIME_DATA_TABLES_KEYS_H
 #define GNNC_RUNTIME_DATA_TABLES_KEYS_H
 
-#include "runtime/abi/Model.h"
 #include "runtime/data/tables/Source.h"
 
 #include <array>

@@ -1,6 +1,5 @@
 #include "runtime/data/tables/Loader.h"
 
-#include "runtime/data/DeclaredSplits.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
@@ -9,6 +8,7 @@
 #include "runtime/data/Vocabulary.h"
 #include "runtime/data/formats/Csv.h"
 #include "runtime/data/tables/DateColumns.h"
+#include "runtime/data/tables/DeclaredSplits.h"
 #include "runtime/data/tables/Keys.h"
 #include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/Styles.h"

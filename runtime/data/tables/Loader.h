@@ -22,6 +22,12 @@ struct ReadHooks {
 Dataset readTables(const DataSource &Source, const plan::Model &Model,
                    const LoadOptions &Options, const ReadHooks &Hooks = {});
 
+/// Reads a CSV file of further rows for the edge table `Position` of `Data`,
+/// whose categories keep their numbers.
+Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
+                const Dataset &Data, size_t Position,
+                const LoadOptions &Options);
+
 } // namespace gnnc::data
 
 #endif

@@ -1,6 +1,5 @@
 #include "runtime/data/tables/Origins.h"
 
-#include "runtime/data/formats/FileKinds.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Styles.h"
 #include "runtime/data/tables/TableReader.h"
@@ -10,8 +9,6 @@
 
 #include <algorithm>
 #include <set>
-
-#include <fnmatch.h>
 
 namespace gnnc::data {
 namespace {
@@ -285,16 +282,6 @@ private:
   std::map<size_t, CellRewriter> Rules;
 };
 
-bool matchesGlob(const std::string &Glob, const std::string &Name) {
-  return Name == Glob || fnmatch(Glob.c_str(), Name.c_str(), 0) == 0;
-}
-
-bool matchesTable(const std::string &Glob, const TableSource &Table) {
-  const std::string File = Table.File.filename();
-  return matchesGlob(Glob, Table.Name) || matchesGlob(Glob, File) ||
-         matchesGlob(Glob + ".gz", File);
-}
-
 /// Presents the rows of `Owner` as edges from each to the id that it names.
 TableSource followForeignKey(const TableSource &Table, const plan::Table &Owner,
                              plan::Table Edges) {
@@ -344,26 +331,6 @@ TableSource followForeignKey(const TableSource &Table, const plan::Table &Owner,
 
 } // namespace
 
-bool namesTable(const std::string &Glob, const TableSource &Table) {
-  const FileName Name = classifyFile(Glob);
-  // With no extension, "*.log" would mean every table.
-  const bool HasStem = Name.Kind < FileKind::Unknown &&
-                       Name.Stem.find_first_not_of('*') != std::string::npos;
-  if (matchesTable(Glob, Table) || namesMatch(Glob, Table.Name))
-    return true;
-  // An import has already given the table a name that a model can spell.
-  return HasStem && (namesMatch(Name.Stem, Table.Name) ||
-                     matchesGlob(Name.Stem, Table.Name) ||
-                     (Name.Stem.find_first_of("*?[") != std::string::npos &&
-                      matchesGlob(Name.Stem + ".*", Table.File.filename())));
-}
-
-const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set) {
-  return *std::ranges::find(
-      Model.Tables, Set.Origin.ForeignKey.empty() ? Set.Name : Set.Source,
-      &plan::Table::Name);
-}
-
 std::string headingOf(const plan::TableOrigin &Origin,
                       const std::string &Name) {
   const auto Named = Origin.Columns.find(Name);
@@ -393,48 +360,6 @@ std::string describeAbsent(const RowSource &Table, const plan::Table &Set,
                      "{} of '{}'; the columns are {}",
                      Table.Origin, quote(Heading), Role, Set.Name,
                      listNames(Table.fileHeadings()));
-}
-
-bool isSkipped(const plan::Model &Model, const TableSource &Table) {
-  return std::ranges::any_of(Model.SkippedFiles, [&](const std::string &Glob) {
-    return namesTable(Glob, Table);
-  });
-}
-
-const TableSource *findOrigin(const DataSource &Files, const plan::Model &Model,
-                              const plan::Table &Set) {
-  const plan::Table &Owner = ownerOf(Model, Set);
-  const std::string &Name = Owner.Origin.File;
-  if (Name.empty()) {
-    // A glob in `skip` is for the tables that no set is named after.
-    const TableSource *Own = Files.find(Owner.Name);
-    const auto IsOwn = [&](const std::string &Skipped) {
-      return Skipped == Own->Name || Skipped == Own->File.filename();
-    };
-    return Own == nullptr || std::ranges::any_of(Model.SkippedFiles, IsOwn)
-               ? nullptr
-               : Own;
-  }
-  std::vector<std::string> All, Matching;
-  for (const TableSource &Table : Files.Tables) {
-    if (Table.Name == Name || Table.File.filename() == Name)
-      Matching.push_back(Table.Name);
-    if (Table.Name == Name)
-      return &Table;
-    All.push_back(Table.Name);
-  }
-  for (const auto Matches : {matchesTable, namesTable})
-    if (Matching.empty())
-      for (const TableSource &Table : Files.Tables)
-        if (Matches(Name, Table))
-          Matching.push_back(Table.Name);
-  if (Matching.size() != 1)
-    throw Error(fmt::format("{}: the model reads '{}' from {}, but {} {}",
-                            Files.Origin, Owner.Name, quote(Name),
-                            Matching.empty() ? "the tables are"
-                                             : "that could be any of",
-                            listNames(Matching.empty() ? All : Matching)));
-  return Files.find(Matching.front());
 }
 
 TableSource followOrigin(const TableSource &Table, const plan::Table &Set) {

@@ -1,6 +1,7 @@
 #ifndef GNNC_RUNTIME_DATA_TABLES_SOURCE_H
 #define GNNC_RUNTIME_DATA_TABLES_SOURCE_H
 
+#include "runtime/abi/Model.h"
 #include "runtime/data/formats/Rows.h"
 
 #include <filesystem>
@@ -37,6 +38,21 @@ struct DataSource {
   /// The table that has this name, or else its plain form, or null.
   const TableSource *find(std::string_view Name) const;
 };
+
+/// Whether a set's `file`, or an entry of `skip`, means this table, which may
+/// since have been packed or saved in another format.
+bool meansTable(const std::string &Glob, const TableSource &Table);
+
+/// The set in whose table a set's rows are: itself, or a foreign key's source.
+const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set);
+
+/// Whether the `data` block leaves the table out on purpose.
+bool isSkipped(const plan::Model &Model, const TableSource &Table);
+
+/// The table that holds a set's rows, or null. A foreign key's are in its
+/// source's. Throws an Error if the set names a file that is not there.
+const TableSource *findOrigin(const DataSource &Files, const plan::Model &Model,
+                              const plan::Table &Set);
 
 /// A fault in a cell, for the reader of its table to put in place.
 struct CellFault {

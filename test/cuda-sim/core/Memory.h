@@ -17,6 +17,9 @@ inline constexpr uint64_t SectorBytes = 32;
 /// index in every integer one.
 void poison(std::span<std::byte> Bytes);
 
+/// ld.global.nc reads through a cache that does not see the launch's writes.
+enum class Intent : uint8_t { Read, ReadCached, Write };
+
 /// When a sector last entered each cache. See trace/Caches.h.
 struct CacheStamps {
   uint64_t L1 = 0, L2 = 0;

@@ -3,15 +3,11 @@
 #ifndef GNNC_TEST_CUDA_SIM_PTX_KERNEL_H
 #define GNNC_TEST_CUDA_SIM_PTX_KERNEL_H
 
+#include "test/cuda-sim/core/Lanes.h"
+#include "test/cuda-sim/core/Memory.h"
 #include "test/cuda-sim/ptx/Syntax.h"
 
 namespace gnnc::sim {
-
-inline constexpr int WarpSize = 32;
-
-/// One bit for each lane of a warp.
-using LaneMask = uint32_t;
-inline constexpr LaneMask AllLanes = ~LaneMask{0};
 
 /// Where a register's 32 lanes start in a warp's register file, in bytes. A
 /// 64-bit register has 8 bytes for each lane, and all others have 4. Literals
@@ -36,9 +32,6 @@ enum class Flow : uint8_t {
 };
 
 enum class Guard : uint8_t { None, IfTrue, IfFalse };
-
-/// ld.global.nc reads through a cache that does not see the launch's writes.
-enum class Intent : uint8_t { Read, ReadCached, Write };
 
 /// A PTX instruction, or one of the simple steps that it is split into.
 struct Instruction {

@@ -133,7 +133,10 @@ void runKernel(Machine &Card, const Kernel &Code, Dimensions GridSize,
   std::vector<Warp> Pool;
   uint64_t Blocks = volume(GridSize);
   if (Card.Traced)
-    Launch.Profiled.emplace(Code, Blocks * warpsInBlock(Launch));
+    Launch.Profiled.emplace(
+        Code.Code.front().Line,
+        std::ranges::max(Code.Code, {}, &Instruction::Line).Line,
+        Blocks * warpsInBlock(Launch));
   // For a trace's caches, each SM in turn runs an equal share of the blocks.
   uint64_t Dealt = 0;
   for (uint32_t Block : runningOrder(Card, Blocks)) {
@@ -142,8 +145,18 @@ void runKernel(Machine &Card, const Kernel &Code, Dimensions GridSize,
     Dealt += Card.Config.TraceSms;
     runBlock(Launch, Block, Pool);
   }
-  if (Card.Traced)
-    Card.Traced->addLaunch(Launch);
+  if (!Card.Traced || !Launch.Profiled)
+    return;
+  FinishedLaunch Done{Code.Name,
+                      Blocks,
+                      volume(Launch.BlockSize),
+                      {},
+                      Code.BasicBlockLines,
+                      *Launch.Profiled};
+  for (const Kernel::Parameter &Each : Code.Parameters)
+    Done.Parameters.emplace_back(
+        std::span(Launch.Parameters).subspan(Each.Offset, Each.Size));
+  Card.Traced->addLaunch(Done);
 }
 
 } // namespace gnnc::sim

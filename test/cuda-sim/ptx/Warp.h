@@ -14,28 +14,6 @@
 
 namespace gnnc::sim {
 
-template <typename T> using Lanes = std::array<T, WarpSize>;
-
-/// A table, because a shift by the lane's number does not vectorise as well.
-static constexpr Lanes<LaneMask> LaneBit = [] {
-  Lanes<LaneMask> Bits{};
-  for (int Lane = 0; Lane < WarpSize; ++Lane)
-    Bits[Lane] = LaneMask{1} << Lane;
-  return Bits;
-}();
-
-template <typename F> void forEachLane(LaneMask Mask, F Visit) {
-  for (; Mask; Mask &= Mask - 1)
-    Visit(std::countr_zero(Mask));
-}
-
-template <typename F> LaneMask lanesWhere(F Holds) {
-  LaneMask Mask = 0;
-  for (int Lane = 0; Lane < WarpSize; ++Lane)
-    Mask |= Holds(Lane) ? LaneBit[Lane] : 0;
-  return Mask;
-}
-
 /// What outlives a launch.
 struct Machine {
   Settings Config;

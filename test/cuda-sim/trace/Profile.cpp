@@ -1,7 +1,5 @@
 #include "test/cuda-sim/trace/Profile.h"
 
-#include "test/cuda-sim/ptx/Warp.h"
-
 #include <algorithm>
 
 namespace gnnc::sim {
@@ -9,10 +7,8 @@ namespace gnnc::sim {
 /// The L1 serves one line, or one word of each of its banks, in a cycle.
 constexpr uint64_t Banks = 32, WordBytes = 4, LineBytes = Banks * WordBytes;
 
-Profile::Profile(const Kernel &Code, uint64_t Warps)
-    : PathOfWarp(Warps), FirstLine(Code.Code.front().Line) {
-  Lines.resize(std::ranges::max(Code.Code, {}, &Instruction::Line).Line -
-               FirstLine + 1);
+Profile::Profile(int FirstLine, int LastLine, uint64_t Warps)
+    : PathOfWarp(Warps), Lines(LastLine - FirstLine + 1), FirstLine(FirstLine) {
 }
 
 void Profile::addWarp(uint64_t Number, std::span<const Visits> Path) {

@@ -4,9 +4,10 @@
 #ifndef GNNC_TEST_CUDA_SIM_TRACE_PROFILE_H
 #define GNNC_TEST_CUDA_SIM_TRACE_PROFILE_H
 
-#include "test/cuda-sim/ptx/Kernel.h"
+#include "test/cuda-sim/core/Lanes.h"
 #include "test/cuda-sim/trace/Caches.h"
 
+#include <string>
 #include <unordered_map>
 
 namespace gnnc::sim {
@@ -37,7 +38,8 @@ struct Footprint {
 
 class Profile {
 public:
-  Profile(const Kernel &Code, uint64_t Warps);
+  /// For a kernel on those lines of the PTX.
+  Profile(int FirstLine, int LastLine, uint64_t Warps);
 
   /// Notes the path of the warp with that number in the grid.
   void addWarp(uint64_t Number, std::span<const Visits> Path);

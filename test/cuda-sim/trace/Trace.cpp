@@ -1,7 +1,6 @@
 #include "test/cuda-sim/trace/Trace.h"
 
 #include "test/cuda-sim/core/Fault.h"
-#include "test/cuda-sim/ptx/Warp.h"
 
 #include <cstring>
 
@@ -75,12 +74,12 @@ uint64_t Trace::store(std::span<const std::byte> Bytes) {
 }
 
 /// One that does not have 64 bits reads as 0.
-std::vector<uint64_t> Trace::argumentsOf(const Grid &Launch, size_t Tabled) {
+std::vector<uint64_t> Trace::argumentsOf(const FinishedLaunch &Launch,
+                                         size_t Tabled) {
   std::vector<uint64_t> Arguments;
-  for (const Kernel::Parameter &Each : Launch.Code.Parameters) {
-    auto Bytes = std::span(Launch.Parameters).subspan(Each.Offset, Each.Size);
+  for (std::span<const std::byte> Bytes : Launch.Parameters) {
     uint64_t Value =
-        Each.Size == sizeof(uint64_t) ? readAs<uint64_t>(Bytes) : 0;
+        Bytes.size() == sizeof(uint64_t) ? readAs<uint64_t>(Bytes) : 0;
     if (Tabled == 0 || !Arguments.empty()) {
       Arguments.push_back(Value);
       continue;
@@ -115,12 +114,12 @@ void Trace::writeList(uint64_t Address) {
          << store(Memory.bytes(Address, (1 + Items) * EntryBytes));
 }
 
-void Trace::addLaunch(const Grid &Launch) {
-  const Profile &Done = *Launch.Profiled;
-  Events << R"({"kind": "launch", "kernel": ")" << Launch.Code.Name
-         << R"(", "blocks": )" << volume(Launch.GridSize) << R"(, "threads": )"
-         << volume(Launch.BlockSize);
-  Signature Known = Signatures[Launch.Code.Name];
+void Trace::addLaunch(const FinishedLaunch &Launch) {
+  const Profile &Done = Launch.Profiled;
+  Events << R"({"kind": "launch", "kernel": ")" << Launch.Kernel
+         << R"(", "blocks": )" << Launch.Blocks << R"(, "threads": )"
+         << Launch.Threads;
+  Signature Known = Signatures[Launch.Kernel];
   std::vector<uint64_t> Arguments = argumentsOf(Launch, Known.Tabled);
   writeArguments(Arguments);
   require(Known.List < std::ssize(Arguments), CUDA_ERROR_INVALID_VALUE,
@@ -128,7 +127,7 @@ void Trace::addLaunch(const Grid &Launch) {
   if (Known.List >= 0)
     writeList(Arguments[Known.List]);
   Events << R"(, "basic_blocks": )";
-  writeNumbers(Events, Launch.Code.BasicBlockLines);
+  writeNumbers(Events, Launch.BasicBlockLines);
 
   std::vector<std::string_view> Paths(Done.Paths.size());
   for (const auto &[Bytes, Number] : Done.Paths)

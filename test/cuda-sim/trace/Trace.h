@@ -11,7 +11,15 @@
 
 namespace gnnc::sim {
 
-struct Grid;
+/// A launch that has ended.
+struct FinishedLaunch {
+  std::string Kernel;
+  uint64_t Blocks, Threads;
+  /// The bytes of each parameter.
+  std::vector<std::span<const std::byte>> Parameters;
+  std::span<const int> BasicBlockLines;
+  const Profile &Profiled;
+};
 
 /// A range of device memory.
 struct Span {
@@ -29,7 +37,7 @@ public:
   void add(const char *Kind, std::initializer_list<Span> Touched = {},
            std::initializer_list<int64_t> Sizes = {});
   /// Follows the launch.
-  void addLaunch(const Grid &Launch);
+  void addLaunch(const FinishedLaunch &Launch);
 
   Caches Levels;
 
@@ -44,7 +52,8 @@ private:
 
   /// Appends to the file of arrays, and gives the offset.
   uint64_t store(std::span<const std::byte> Bytes);
-  std::vector<uint64_t> argumentsOf(const Grid &Launch, size_t Tabled);
+  std::vector<uint64_t> argumentsOf(const FinishedLaunch &Launch,
+                                    size_t Tabled);
   void writeArguments(std::span<const uint64_t> Arguments);
   void writeList(uint64_t Address);
   void endEvent();

@@ -1,4 +1,4 @@
-#include "importer/Progress.h"
+#include "importer/support/Progress.h"
 
 #include <fmt/format.h>
 

@@ -1,10 +1,15 @@
-#ifndef GNNC_RUNTIME_DATA_DATAFILES_H
-#define GNNC_RUNTIME_DATA_DATAFILES_H
+#ifndef GNNC_RUNTIME_DATA_LOAD_LOAD_H
+#define GNNC_RUNTIME_DATA_LOAD_LOAD_H
 
-#include "runtime/abi/Model.h"
+#include "runtime/data/Dataset.h"
 #include "runtime/support/CommandFiles.h"
 
 namespace gnnc::data {
+
+/// Loads a table folder or opens a store. Throws an Error that names the place
+/// and the cause if the data does not fit `Model`.
+Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
+             const LoadOptions &Options = {});
 
 /// Lists what a store or a table folder is made of, with the tables that
 /// `Model` does not declare, and the names that a new file may not take: those

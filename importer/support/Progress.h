@@ -1,5 +1,5 @@
-#ifndef GNNC_IMPORTER_PROGRESS_H
-#define GNNC_IMPORTER_PROGRESS_H
+#ifndef GNNC_IMPORTER_SUPPORT_PROGRESS_H
+#define GNNC_IMPORTER_SUPPORT_PROGRESS_H
 
 #include <chrono>
 #include <string_view>

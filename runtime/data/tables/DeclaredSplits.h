@@ -1,7 +1,7 @@
 // The splits that a `data` block makes by date or by a column's values.
 
-#ifndef GNNC_RUNTIME_DATA_DECLAREDSPLITS_H
-#define GNNC_RUNTIME_DATA_DECLAREDSPLITS_H
+#ifndef GNNC_RUNTIME_DATA_TABLES_DECLAREDSPLITS_H
+#define GNNC_RUNTIME_DATA_TABLES_DECLAREDSPLITS_H
 
 #include "runtime/data/Dataset.h"
 

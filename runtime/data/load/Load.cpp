@@ -1,16 +1,47 @@
-#include "runtime/data/DataFiles.h"
+#include "runtime/data/load/Load.h"
 
-#include "runtime/data/formats/FileKinds.h"
-#include "runtime/data/formats/Rows.h"
+#include "runtime/data/Graphs.h"
+#include "runtime/data/Views.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
-#include "runtime/data/tables/Origins.h"
+#include "runtime/data/tables/Loader.h"
+#include "runtime/support/Error.h"
 
-#include <algorithm>
+#include <fmt/format.h>
 
 namespace fs = std::filesystem;
 
 namespace gnnc::data {
+
+/// An integer's unit is unknown, so it cannot be compared with a date.
+static void checkTimesAgree(const Dataset &Data) {
+  std::string Dates, Integers;
+  for (const Table &Rows : Data.Tables)
+    for (const Field &Column : Rows.Fields)
+      if (std::ranges::any_of(*Column.Times,
+                              [](int64_t Time) { return Time != NoTime; }))
+        (Column.Dated ? Dates : Integers) = Rows.Name + "." + Column.Name;
+  if (!Dates.empty() && !Integers.empty())
+    throw Error(fmt::format("{} holds dates but {} holds integers, so their "
+                            "times cannot be compared; write both the same way",
+                            Dates, Integers));
+}
+
+Dataset load(const fs::path &Path, const plan::Model &Model,
+             const LoadOptions &Options) {
+  const auto Stored = findStore(Path);
+  std::error_code Ignored;
+  if (!Stored && is_regular_file(Path, Ignored))
+    throw Error(Path.string() + " is not a table folder or a store; give the "
+                                "folder that holds the tables, or convert the "
+                                "file with `gnnc import`");
+  Dataset Data = Stored ? Store(*Stored).bind(Model, Options)
+                        : readTables(openFolder(Path), Model, Options);
+  checkTimesAgree(Data);
+  completeSplits(Data, Model, Options);
+  addViews(Model, Data);
+  return Data;
+}
 
 void listDataFiles(const fs::path &Path, const plan::Model &Model,
                    CommandFiles &Files) {
@@ -32,7 +63,7 @@ void listDataFiles(const fs::path &Path, const plan::Model &Model,
     return std::ranges::any_of(Model.Tables, [&](const plan::Table &Declared) {
       const std::string &File = Declared.Origin.File;
       return namesMatch(Declared.Name, Name) ||
-             (!File.empty() && namesTable(File, {Name, nullptr, Entry}));
+             (!File.empty() && meansTable(File, {Name, nullptr, Entry}));
     });
   };
   for (const fs::path &Entry : listFolder(Path)) {

@@ -1,4 +1,4 @@
-#include "runtime/data/DeclaredSplits.h"
+#include "runtime/data/tables/DeclaredSplits.h"
 
 #include "runtime/data/Times.h"
 #include "runtime/data/formats/Values.h"

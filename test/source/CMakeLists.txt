@@ -1,0 +1,1 @@
+gnnc_python_tests()
