@@ -1,7 +1,7 @@
 #include "codegen/CentredFields.h"
 
 #include "dialect/Builder.h"
-#include "dialect/Fields.h"
+
 #include "runtime/abi/EncodedViews.h"
 
 namespace gnnc::codegen {
@@ -40,12 +40,10 @@ void declareLabelView(gnn::ModelOp Model, const std::string &Path,
     Labels.push_back(B.getStringAttr(Path + Suffix));
     Model.setLabelsAttr(B.getArrayAttr(Labels));
   }
-  mlir::NamedAttrList InTraining(
-      Model->getAttrOfType<mlir::DictionaryAttr>(gnn::TrainingLabelsAttr));
+  mlir::NamedAttrList InTraining(Model.getTrainingLabelsAttr());
   if (auto Name = llvm::cast_or_null<mlir::StringAttr>(InTraining.get(Path))) {
     InTraining.append(Path + Suffix, B.getStringAttr(Name.str() + Suffix));
-    Model->setAttr(gnn::TrainingLabelsAttr,
-                   InTraining.getDictionary(Model.getContext()));
+    Model.setTrainingLabelsAttr(InTraining.getDictionary(Model.getContext()));
   }
 }
 

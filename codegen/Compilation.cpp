@@ -131,8 +131,8 @@ private:
   }
 
   void describeSampling() {
-    for (gnn::ProgramOp Program : Model.getOps<gnn::ProgramOp>())
-      if (auto Seeds = Program->getAttrOfType<gnn::SetAttr>(gnn::SeedsAttr))
+    for (gnn::FunctionOp Function : Model.getOps<gnn::FunctionOp>())
+      if (gnn::SetAttr Seeds = Function.getSeedsAttr())
         Plan.Seeds = Tables.set(Seeds);
     if (auto Why = Model->getAttrOfType<mlir::StringAttr>(gnn::NotSampledAttr))
       Plan.NotSampledBecause = Why.str();

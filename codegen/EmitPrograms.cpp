@@ -4,14 +4,13 @@
 #include "codegen/Places.h"
 #include "codegen/kernel/Arithmetic.h"
 #include "codegen/kernel/Kernels.h"
-#include "passes/Passes.h"
-#include "passes/support/Chains.h"
-#include "passes/support/OpKinds.h"
+
+#include "codegen/plan/PlanKinds.h"
+#include "dialect/OpKinds.h"
+#include "passes/support/Cost.h"
 #include "passes/support/Rewriting.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -49,16 +48,9 @@ static std::vector<plan::Work> arithmeticOf(KernelOp Kernel,
                                             PlanTables &Tables) {
   llvm::MapVector<SetAttr, int64_t> BySet;
   for (Operation &Op : Kernel.getBody()->without_terminator()) {
-    Value Result = Op.getResult(0);
-    if (llvm::isa<ProductOp, OuterSumOp>(Op))
-      BySet[setOf(Op.getOperand(0))] +=
-          2 * widthOf(Op.getOperand(0)) * shapeOf(Result).back();
-    else if (auto Contract = llvm::dyn_cast<ContractOp>(Op))
-      BySet[setOf(Result)] += 2 * multiplicationsOf(Contract);
-    else if (llvm::isa<ApplyOp, MaskOp, GatherOp>(Op))
-      BySet[setOf(Result)] += widthOf(Result);
-    else if (walkOf(&Op) || llvm::isa<FoldOp, TotalOp>(Op))
-      BySet[setOf(Op.getOperand(0))] += widthOf(Op.getOperands().back());
+    Cost Row = costOf(&Op);
+    if (int64_t Operations = 2 * Row.MultiplyAdds + Row.Steps + Row.Fetches)
+      BySet[Row.Rows] += Operations;
   }
   std::vector<plan::Work> Work;
   for (auto [Set, Operations] : BySet)
@@ -78,17 +70,11 @@ public:
     auto [Entry, New] = Known.try_emplace(signatureOf(Kernel));
     if (!New)
       return Entry->second;
-    Schedule Kind = Kernel.getSchedule();
     llvm::StringRef Prefix =
-        Kernel.getWalkAttr() ? "walk" : stringifySchedule(Kind);
-    KernelRequest Request{Kernel,
-                          (Prefix + "_" + llvm::Twine(Known.size())).str(),
-                          Module, On, Tables};
-    if (Kind == Schedule::Dense)
-      return Entry->second =
-                 On.Cuda ? callCublas(Request) : emitDenseKernel(Request);
-    return Entry->second = Kind == Schedule::Rows ? emitRowsKernel(Request)
-                                                  : emitElementsKernel(Request);
+        Kernel.getWalkAttr() ? "walk" : stringifySchedule(Kernel.getSchedule());
+    return Entry->second =
+               emit({Kernel, (Prefix + "_" + llvm::Twine(Known.size())).str(),
+                     Module, On, Tables});
   }
 
   KernelVariants variants() const {
@@ -99,6 +85,18 @@ public:
   }
 
 private:
+  CompiledKernel emit(const KernelRequest &Request) {
+    switch (KernelOp(Request.Kernel).getSchedule()) {
+    case Schedule::Dense:
+      return On.Cuda ? callCublas(Request) : emitDenseKernel(Request);
+    case Schedule::Rows:
+      return emitRowsKernel(Request);
+    case Schedule::Elements:
+      return emitElementsKernel(Request);
+    }
+    fail("an unknown schedule");
+  }
+
   CompiledKernel callCublas(const KernelRequest &Request) {
     KernelOp Kernel = Request.Kernel;
     Operation *Op =
@@ -130,14 +128,16 @@ private:
 
 class ProgramPlanner {
 public:
-  ProgramPlanner(KernelLibrary &Library, PlanTables &Tables, plan::Program &Out)
-      : Library(Library), Tables(Tables), Out(Out) {}
+  ProgramPlanner(FunctionOp Function, KernelLibrary &Library,
+                 PlanTables &Tables, plan::Program &Out)
+      : Function(Function), Library(Library), Tables(Tables), Out(Out) {}
 
-  void run(ProgramOp Program) {
-    Trains = hasResult(Program, ResultKind::Loss);
-    for (ResultOp Result : Program.getOps<ResultOp>())
-      bindDestination(Result);
-    auto Kernels = llvm::to_vector(Program.getOps<KernelOp>());
+  void run() {
+    Out.Role = toPlan(Function.getRole());
+    Out.Mode = toPlan(Function.getMode());
+    for (auto [Result, V] : Function.getReturned())
+      bindDestination(Result, V);
+    auto Kernels = llvm::to_vector(Function.getOps<KernelOp>());
     std::vector<int> LastSteps;
     for (KernelOp Kernel : Kernels) {
       addSteps(Kernel);
@@ -145,9 +145,8 @@ public:
     }
     LastSteps.push_back(Out.Steps.size());
     for (KernelOp Kernel : Kernels) {
-      auto Ends = Kernel->getAttrOfType<mlir::DenseI64ArrayAttr>(LiveUntilAttr);
-      for (auto [Result, End] :
-           llvm::zip(Kernel.getResults(), Ends.asArrayRef())) {
+      for (auto [Result, End] : llvm::zip(
+               Kernel.getResults(), Kernel.getLiveUntilAttr().asArrayRef())) {
         plan::Buffer &Buffer = Out.Buffers[bufferOf(Result)];
         Buffer.LastStep = LastSteps[End];
         bool ReadLater = static_cast<size_t>(End) == Kernels.size() ||
@@ -157,8 +156,8 @@ public:
           Buffer.Kind = BufferKind::Invariant;
       }
     }
-    for (ResultOp Result : Program.getOps<ResultOp>())
-      addResult(Result);
+    for (auto [Result, V] : Function.getReturned())
+      addResult(Result, V);
   }
 
 private:
@@ -168,63 +167,47 @@ private:
     return Out.Buffers.size() - 1;
   }
 
-  /// Kernels write gradients and statistics straight to where they belong.
-  void bindDestination(ResultOp Result) {
-    ResultKind Kind = Result.getKind();
-    if (Kind != ResultKind::Gradient && Kind != ResultKind::NextStatistic)
+  /// Kernels write such results as gradients straight to where they belong.
+  void bindDestination(ResultAttr Result, Value V) {
+    std::optional<BufferKind> Kind = destinationOf(Result.getKind());
+    if (!Kind)
       return;
-    plan::Buffer New =
-        Tables.buffer(Kind == ResultKind::Gradient ? BufferKind::Gradient
-                                                   : BufferKind::NextStatistic,
-                      typeOf(Result.getValue()));
+    plan::Buffer New = Tables.buffer(*Kind, typeOf(V));
     New.Name = Result.getName();
-    New.Place = placeOf(Result.getLoc());
-    Buffers[storageOf(Result.getValue())] = add(New);
+    New.Place = placeOf(Result.getPlace());
+    Buffers[storageOf(V)] = add(New);
   }
 
   void describeComputed(Value Yielded, plan::Buffer &New) {
     New.Name = nameOf(Yielded.getLoc());
     New.Place = placeOf(Yielded.getLoc());
     auto Total = Yielded.getDefiningOp<TotalOp>();
-    auto Kind = Total ? Total->getAttrOfType<mlir::StringAttr>(AcrossRanksAttr)
-                      : mlir::StringAttr();
-    if (!Kind)
-      return;
-    New.AcrossRanks =
-        Kind == "loss" ? plan::RankSum::Always : plan::RankSum::IfDivided;
-    New.SummedSet = Tables.set(setOf(Total.getInput()));
+    if (std::optional<RankSum> Kind =
+            Total ? Total.getAcrossRanks() : std::nullopt) {
+      New.AcrossRanks = toPlan(*Kind);
+      New.SummedSet = Tables.set(setOf(Total.getInput()));
+    }
   }
 
-  plan::Buffer describe(mlir::OpResult V) {
+  plan::Buffer describe(Value V) {
     plan::Buffer New = Tables.buffer(BufferKind::Temporary, typeOf(V));
-    auto Name = [&](BufferKind Kind, llvm::StringRef Text) {
-      New.Kind = Kind;
-      New.Name = Text;
-    };
-    llvm::TypeSwitch<Operation *>(V.getOwner())
-        .Case([&](FieldOp Op) { Name(BufferKind::Field, Op.getName()); })
-        .Case<ParamOp, StatisticOp>(
-            [&](auto Op) { Name(BufferKind::Parameter, Op.getName()); })
-        .Case([&](CountOp Op) {
-          Name(Op.getUnsampled() ? BufferKind::Degree : BufferKind::Count,
-               Op.getMap().str());
-          New.Map = Tables.map(Op.getMap());
-        })
-        .Case([&](InputOp Op) {
-          constexpr BufferKind Kinds[] = {BufferKind::TrainMask,
-                                          BufferKind::LossScale,
-                                          BufferKind::RankShare};
-          Name(Kinds[static_cast<size_t>(Op.getKind())],
-               stringifyInputKind(Op.getKind()));
-        })
-        .Case([&](KernelOp) { describeComputed(yielded(V), New); });
+    if (auto Given = llvm::dyn_cast<mlir::BlockArgument>(V)) {
+      New.Kind = toPlan(Function.describe(Given).getKind());
+      New.Name = Function.describe(Given).getName();
+    } else if (auto Count = V.getDefiningOp<CountOp>()) {
+      New.Kind = Count.getUnsampled() ? BufferKind::Degree : BufferKind::Count;
+      New.Name = Count.getMap().str();
+      New.Map = Tables.map(Count.getMap());
+    } else {
+      describeComputed(yielded(llvm::cast<mlir::OpResult>(V)), New);
+    }
     return New;
   }
 
   int bufferOf(Value V) {
     V = storageOf(V);
     if (!Buffers.contains(V))
-      Buffers[V] = add(describe(llvm::cast<mlir::OpResult>(V)));
+      Buffers[V] = add(describe(V));
     return Buffers[V];
   }
 
@@ -252,7 +235,7 @@ private:
     Out.Steps.push_back(Launch);
     size_t Number = Out.Steps.size() - 1;
     addSums(Kernel, Compiled, Launch);
-    if (Trains)
+    if (Function.getRole() == Role::Train)
       Out.Steps[Number].Formula =
           formulaOf(Kernel, Tables, [&](Value V) { return bufferOf(V); });
   }
@@ -276,29 +259,26 @@ private:
       Out.Steps.push_back(std::move(Sums));
   }
 
-  void addResult(ResultOp Result) {
-    static_assert(static_cast<int>(ResultKind::Output) ==
-                      static_cast<int>(plan::ResultKind::Output),
-                  "the two lists start alike");
-    Value V = Result.getValue();
+  void addResult(ResultAttr Result, Value V) {
     if (Result.getKind() == ResultKind::Failures)
       Out.Requirements.push_back({Result.getName().str(),
-                                  placeWithCall(Result.getLoc()), bufferOf(V)});
+                                  placeWithCall(Result.getPlace()),
+                                  bufferOf(V)});
     if (Result.getKind() == ResultKind::Witness) {
+      ensure(!Out.Requirements.empty(), "a witness follows its failures");
       Out.Requirements.back().Witness = bufferOf(V);
       Out.Requirements.back().Set = Tables.set(setOf(V));
     }
-    if (Result.getKind() > ResultKind::Output)
-      return;
-    Out.Results.push_back({static_cast<plan::ResultKind>(Result.getKind()),
-                           Result.getName().str(), bufferOf(V),
-                           Tables.set(setOf(V)), shapeOf(V).vec()});
+    if (std::optional<plan::ResultKind> Kind = listedAs(Result.getKind()))
+      Out.Results.push_back({*Kind, Result.getName().str(), bufferOf(V),
+                             Tables.set(setOf(V)), shapeOf(V).vec()});
   }
 
+  FunctionOp Function;
   KernelLibrary &Library;
   PlanTables &Tables;
   plan::Program &Out;
-  bool Trains = false;
+
   llvm::DenseMap<Value, int> Buffers;
   std::map<std::tuple<BufferKind, int, int, int, int>, int> Structures;
 };
@@ -312,21 +292,11 @@ EmittedKernels codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
   mlir::OwningOpRef<mlir::ModuleOp> Module =
       mlir::ModuleOp::create(mlir::UnknownLoc::get(Fused.getContext()));
   KernelLibrary Library(*Module, On, Tables);
-  for (ProgramOp Program : Fused.getOps<ProgramOp>()) {
-    plan::Program &Out = Programs.emplace_back();
-    llvm::StringRef Name = Program.getName();
-    if (Name.consume_front("sampled_"))
-      Out.Mode = plan::Mode::Sampled;
-    else if (Name.consume_front("sparse_"))
-      Out.Mode = plan::Mode::Sparse;
-    Out.Role = llvm::StringSwitch<plan::Role>(Name)
-                   .Case("train", plan::Role::Train)
-                   .Case("evaluate", plan::Role::Evaluate)
-                   .Case("predict", plan::Role::Predict)
-                   .Case("predict_in_training", plan::Role::PredictInTraining)
-                   .Case("score", plan::Role::Score)
-                   .Case("factors", plan::Role::Factors);
-    ProgramPlanner(Library, Tables, Out).run(Program);
+  llvm::SmallDenseSet<std::pair<Role, Mode>> Seen;
+  for (FunctionOp Function : Fused.getOps<FunctionOp>()) {
+    ensure(Seen.insert({Function.getRole(), Function.getMode()}).second,
+           "a module has one function for each role and mode");
+    ProgramPlanner(Function, Library, Tables, Programs.emplace_back()).run();
   }
   return {std::move(Module), Library.variants()};
 }

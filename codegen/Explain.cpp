@@ -1,9 +1,8 @@
 #include "codegen/Explain.h"
 
 #include "codegen/Places.h"
-#include "passes/Passes.h"
-#include "passes/support/OpKinds.h"
-#include "passes/support/Rewriting.h"
+
+#include "dialect/OpKinds.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -40,7 +39,7 @@ static void printHeading(KernelOp Kernel, raw_ostream &Out) {
         << Rows;
   }
   if (Kernel.getSchedule() == Schedule::Rows &&
-      llvm::any_of(*Kernel.getBody(), llvm::IsaPred<ProductOp, OuterSumOp>))
+      !Kernel.getOps<TiledOpInterface>().empty())
     Out << ", with tiled products";
   if (!Kernel.getOps<SoftmaxSumOp>().empty())
     Out << ", with online softmax";
@@ -52,10 +51,10 @@ namespace {
 
 class Explainer {
 public:
-  Explainer(ProgramOp Program, raw_ostream &Out)
-      : Out(Out), Kernels(Program.getOps<KernelOp>()) {
-    for (ResultOp Result : Program.getOps<ResultOp>())
-      Results[storageOf(Result.getValue())] = Result;
+  Explainer(FunctionOp Function, raw_ostream &Out)
+      : Out(Out), Kernels(Function.getOps<KernelOp>()) {
+    for (auto [Result, V] : Function.getReturned())
+      Results[storageOf(V)] = Result;
   }
 
   void run() {
@@ -86,9 +85,9 @@ private:
     std::string Text;
     llvm::raw_string_ostream Line(Text);
     mlir::Location Loc = yielded(V).getLoc();
-    Value Seen = V;
-    if (ResultOp Result = Results.lookup(V)) {
-      Seen = Result.getValue();
+    RowsType Seen = typeOf(V);
+    if (ResultAttr Result = Results.lookup(V)) {
+      Seen = llvm::cast<RowsType>(Result.getRows());
       Line << stringifyResultKind(Result.getKind());
       if (Result.getKind() != ResultKind::Loss)
         Line << " " << Result.getName();
@@ -96,14 +95,14 @@ private:
       Line << (nameOf(Loc).empty() ? "unnamed" : nameOf(Loc));
     }
     Line << ": " << typeOf(V).getElementType() << "[";
-    ShapeRef Dims = shapeOf(Seen);
+    ShapeRef Dims = Seen.getShape();
     // Matrix form adds leading axes that the user never wrote.
     while (Dims.size() > 1 && Dims.front() == 1)
       Dims = Dims.drop_front();
     llvm::interleaveComma(Dims, Line);
     Line << "]";
-    if (setOf(Seen))
-      Line << " on " << setOf(Seen).str();
+    if (Seen.getSet())
+      Line << " on " << Seen.getSet().str();
     Line << " (" << placeOf(Loc) << ")";
     return Text;
   }
@@ -120,7 +119,7 @@ private:
     for (Value Input : Kernel.getInputs())
       if (auto Writer = storageOf(Input).getDefiningOp<KernelOp>())
         Latest = std::max(Latest, numberOf(Writer));
-    auto Why = Kernel->getAttrOfType<mlir::StringAttr>(ApartBecauseAttr);
+    auto Why = Kernel.getApartBecauseAttr();
     if (Why && Latest)
       Out << "\n  apart   from kernel " << Latest << ": " << Why.getValue();
     Out << "\n\n";
@@ -128,27 +127,33 @@ private:
 
   raw_ostream &Out;
   llvm::SmallVector<KernelOp> Kernels;
-  llvm::DenseMap<Value, ResultOp> Results;
+  llvm::DenseMap<Value, ResultAttr> Results;
 };
 
 } // namespace
 
 void codegen::explain(mlir::ModuleOp Fused, raw_ostream &Out) {
-  auto Programs = Fused.getOps<ProgramOp>();
-  if (Programs.empty()) {
+  auto Functions = Fused.getOps<FunctionOp>();
+  if (Functions.empty()) {
     Out << "The model has no loss, metric or output, so it has no kernels.\n";
     return;
   }
   // A model that only predicts has a constant for its loss.
-  auto Found = llvm::find_if(Programs, [](ProgramOp Program) {
-    auto IsMask = [](InputOp Op) {
-      return Op.getKind() == InputKind::TrainMask;
+  auto Found = llvm::find_if(Functions, [](FunctionOp Function) {
+    auto Matters = [](ResultAttr Result) {
+      return Result.getKind() == ResultKind::Output ||
+             Result.getKind() == ResultKind::Gradient;
     };
-    return hasResult(Program, ResultKind::Output) ||
-           hasResult(Program, ResultKind::Gradient) ||
-           llvm::any_of(Program.getOps<InputOp>(), IsMask);
+    auto IsMask = [](ArgumentAttr Argument) {
+      return Argument.getKind() == ArgumentKind::TrainMask;
+    };
+    return llvm::any_of(Function.getOutputs().getAsRange<ResultAttr>(),
+                        Matters) ||
+           llvm::any_of(Function.getInputs().getAsRange<ArgumentAttr>(),
+                        IsMask);
   });
-  ProgramOp First = Found == Programs.end() ? *Programs.begin() : *Found;
-  Out << "The kernels of '" << First.getName() << "', in order.\n\n";
+  FunctionOp First = Found == Functions.end() ? *Functions.begin() : *Found;
+  Out << "The kernels of '" << stringifyRole(First.getRole())
+      << "', in order.\n\n";
   Explainer(First, Out).run();
 }

@@ -2,19 +2,16 @@
 
 #include "codegen/Places.h"
 #include "codegen/kernel/Indexing.h"
+#include "dialect/Visit.h"
 #include "runtime/abi/Formula.h"
-
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
 using plan::NodeKind;
 
-static std::string functionOf(Reducer Kind) {
-  if (Kind == Reducer::Sum)
-    return "add";
-  return Kind == Reducer::Max ? "maximum" : "minimum";
+static std::string combinerOf(Reducer Kind) {
+  return std::string(recordOf(recordOf(Kind).Combine).Name);
 }
 
 namespace {
@@ -81,42 +78,45 @@ private:
   int reduce(Value Result, Reducer Kind, Value Input, MapAttr Map) {
     return add(Result, {.Kind = NodeKind::Reduce,
                         .Source = Tables.map(Map),
-                        .Reducer = functionOf(Kind),
+                        .Reducer = combinerOf(Kind),
                         .Operands = {same(Input)}});
   }
 
   int write(Operation *Any) {
     Value V = Any->getResult(0);
-    return llvm::TypeSwitch<Operation *, int>(Any)
-        .Case<ReshapeOp, StoreOp>(
-            [&](auto Op) { return Nodes.at(Op.getInput()); })
-        .Case<TransposeOp, BroadcastOp, SliceOp>([&](auto Op) {
+    return visitOp<trait::InKernel, int>(
+        Any,
+        [&](OneOf<ReshapeOp, StoreOp> auto Op) {
+          return Nodes.at(Op.getInput());
+        },
+        [&](OneOf<TransposeOp, BroadcastOp, SliceOp> auto Op) {
           return add(V, {.Operands = {{Nodes.at(Op.getInput()),
                                        Indexing::ofView(Op).access()}}});
-        })
-        .Case<ReduceOp, ExtremumOp>([&](auto Op) {
+        },
+        [&](OneOf<ReduceOp, ExtremumOp> auto Op) {
           return reduce(V, Op.getKind(), Op.getInput(), Op.getMap());
-        })
-        .Case([&](ConstantOp Op) {
+        },
+        [&](ConstantOp Op) {
           return add(
               V, {.Kind = NodeKind::Constant, .Numbers = Op.getValue().vec()});
-        })
-        .Case([&](IndexOp Op) { return index(Op.getMap()); })
-        .Case([&](GatherOp Op) {
+        },
+        [&](IndexOp Op) { return index(Op.getMap()); },
+        [&](GatherOp Op) {
           return gather(Nodes.at(Op.getInput()), Op.getMap());
-        })
-        .Case([&](TotalOp Op) {
+        },
+        [&](TotalOp Op) {
           return add(V, {.Kind = NodeKind::Total,
-                         .Reducer = "add",
+                         .Reducer = combinerOf(Op.getKind()),
                          .Operands = {same(Op.getInput())}});
-        })
-        .Case<ApplyOp, ConcatOp, MaskOp, WonOp, FoldOp, ContractOp, ProductOp,
-              OuterSumOp, SoftmaxSumOp>([&](auto Op) { return writeOp(Op); })
-        .DefaultUnreachable("an op that no kernel holds");
+        },
+        [&](OneOf<ApplyOp, ConcatOp, MaskOp, WonOp, FoldOp, ContractOp,
+                  ProductOp, OuterSumOp, SoftmaxSumOp> auto Op) {
+          return writeOp(Op);
+        });
   }
 
   int writeOp(ApplyOp Op) {
-    plan::Node New{.Function = stringifyFn(Op.getFn()).str()};
+    plan::Node New{.Function = std::string(recordOf(Op.getFn()).Name)};
     for (Value Input : Op.getInputs())
       New.Operands.push_back(spread(Nodes.at(Input), Input, Op));
     return add(Op, New);
@@ -135,7 +135,7 @@ private:
                    .Source = static_cast<int>(Op.getStream()),
                    .Numbers = {Op.getRate().convertToDouble()}};
     SetAttr Set = setOf(Op);
-    if (Set && Set.getKind() == SetKind::Entries) {
+    if (Set && Set.getKind() == SetKind::Nonzeros) {
       int Id = index(MapAttr::of(MapKind::GlobalId, Set.getDestinationSet()));
       New.Operands = {{gather(Id, MapAttr::of(MapKind::Destination, Set))},
                       {index(MapAttr::of(MapKind::Source, Set))}};
@@ -157,7 +157,7 @@ private:
         Nodes.at(Op.getInput()),
         {{widthOf(Op) / Axis.Inner, Axis.Inner}, {Axis.Size * Axis.Inner, 1}},
         {{Axis.Size}, {Axis.Inner}}};
-    return add(Op, {.Reducer = functionOf(Op.getKind()),
+    return add(Op, {.Reducer = combinerOf(Op.getKind()),
                     .Terms = Axis.Size,
                     .Operands = {Input}});
   }

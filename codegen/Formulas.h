@@ -7,7 +7,7 @@
 
 namespace gnnc::codegen {
 
-/// For plan::Step::Formula. `BufferOf` places the kernel's operands and
+/// For plan::Step::Formula. `BufferOf` finds the kernel's operands and
 /// results. It is empty for a kernel that is too long to follow.
 std::string formulaOf(gnn::KernelOp Kernel, PlanTables &Tables,
                       llvm::function_ref<int(mlir::Value)> BufferOf);

@@ -29,7 +29,7 @@ std::vector<std::string> codegen::placesOf(KernelOp Kernel) {
   std::map<std::pair<StringRef, unsigned>, std::string> Sorted;
   for (Operation &Op : Kernel.getBody()->without_terminator()) {
     // Equal constants and gathers are merged, and keep the line of the first.
-    if (isa<ConstantOp, ReshapeOp, GatherOp>(Op) &&
+    if ((is<trait::NoCode>(&Op) || isa<GatherOp>(Op)) &&
         Op.getNextNode() != Kernel.getBody()->getTerminator())
       continue;
     if (auto Place = Op.getLoc()->findInstanceOf<FileLineColLoc>())

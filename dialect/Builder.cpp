@@ -40,6 +40,12 @@ Value Builder::statistic(StringRef Name, ShapeRef Dims) {
   return StatisticOp::create(*this, rows({}, Dims), Name);
 }
 
+Value Builder::input(ArgumentKind Kind, RowsType Type, StringRef Name) {
+  return InputOp::create(*this, Type, Kind,
+                         Name.empty() ? mlir::StringAttr()
+                                      : getStringAttr(Name));
+}
+
 Value Builder::count(MapAttr Map, bool Unsampled) {
   return CountOp::create(*this, rows(Map.getTo(), {1}), Map, Unsampled);
 }
@@ -80,7 +86,7 @@ Value Builder::softmax(Value Input, MapAttr Map) {
 }
 
 Value Builder::total(Value Input) {
-  return TotalOp::create(*this, rows({}, shapeOf(Input)), Input);
+  return TotalOp::create(*this, rows({}, shapeOf(Input)), Input, RankSumAttr());
 }
 
 Value Builder::regroup(Value Input, SetAttr Set, ShapeRef Dims) {
@@ -120,6 +126,8 @@ static Value neutralResult(Fn Function, ValueRange Inputs) {
 }
 
 Value Builder::apply(Fn Function, ValueRange Inputs) {
+  ensure(Inputs.size() == recordOf(Function).operandCount(),
+         "a function has the operands of its record");
   Shape Dims{1};
   for (Value Input : Inputs)
     Dims = broadcastShapes(Dims, shapeOf(Input)).value_or(Dims);
@@ -243,6 +251,15 @@ Value Builder::sumTo(Value Input, RowsType Type) {
     if (Axis < Extra || Dims[Axis - Extra] == 1)
       Input = fold(Reducer::Sum, Input, Axis);
   return reshape(Input, Dims);
+}
+
+KernelOp Builder::kernel(Schedule Kind, mlir::TypeRange Results,
+                         ValueRange Inputs, SetAttr Domain, MapAttr Walk,
+                         bool Once, StringRef ApartBecause) {
+  return KernelOp::create(
+      *this, Results, Kind, Inputs, Domain, Walk, Once, ConfigAttr(),
+      ApartBecause.empty() ? mlir::StringAttr() : getStringAttr(ApartBecause),
+      mlir::DenseI64ArrayAttr());
 }
 
 Value Builder::softmaxAlong(Value Input, int64_t Axis) {

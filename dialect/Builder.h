@@ -3,7 +3,7 @@
 #ifndef GNNC_DIALECT_BUILDER_H
 #define GNNC_DIALECT_BUILDER_H
 
-#include "dialect/GnnOps.h"
+#include "dialect/OpKinds.h"
 
 namespace gnnc::gnn {
 
@@ -25,6 +25,7 @@ public:
   Value field(llvm::StringRef Name, SetAttr Set, ShapeRef Dims);
   Value param(llvm::StringRef Name, SetAttr Set, ShapeRef Dims);
   Value statistic(llvm::StringRef Name, ShapeRef Dims);
+  Value input(ArgumentKind Kind, RowsType Type, llvm::StringRef Name = "");
   Value count(MapAttr Map, bool Unsampled = false);
   Value index(MapAttr Map);
 
@@ -60,6 +61,11 @@ public:
   Value slice(Value Input, int64_t Axis, int64_t From, int64_t To);
   /// The adjoint of broadcasting from `Type`: sums over what was repeated.
   Value sumTo(Value Input, RowsType Type);
+
+  /// It has no body yet.
+  KernelOp kernel(Schedule Kind, mlir::TypeRange Results,
+                  mlir::ValueRange Inputs, SetAttr Domain, MapAttr Walk,
+                  bool Once, llvm::StringRef ApartBecause);
 
   Value softmaxAlong(Value Input, int64_t Axis);
   /// The first position of the last axis's largest element; that axis keeps

@@ -5,5 +5,9 @@ gnnc_tablegen(gnncDialectHeaders GnnStepOps.td
   GnnTypes.h.inc -gen-typedef-decls    GnnTypes.cpp.inc -gen-typedef-defs
   GnnOps.h.inc -gen-op-decls           GnnOps.cpp.inc -gen-op-defs)
 
+# These generators read only the file that they are given, and not what it includes.
+gnnc_tablegen(gnncDialectInterfaces GnnTraits.td
+  GnnInterfaces.h.inc -gen-op-interface-decls  GnnInterfaces.cpp.inc -gen-op-interface-defs)
+
 gnnc_library(gnncDialect gnncMlir)
-add_dependencies(gnncDialect gnncDialectHeaders)
+add_dependencies(gnncDialect gnncDialectHeaders gnncDialectInterfaces)

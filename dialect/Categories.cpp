@@ -23,7 +23,7 @@ bool gnn::isOneHot(Operation *Op) {
   auto Numbers = Apply.getOperand(1).getDefiningOp<ConstantOp>();
   return Numbers && widthOf(Numbers) > 1 &&
          llvm::equal(Numbers.getValue(), llvm::seq(widthOf(Numbers)),
-                     [](double Given, int64_t Place) {
-                       return Given == static_cast<double>(Place);
+                     [](double Given, int64_t Position) {
+                       return Given == static_cast<double>(Position);
                      });
 }

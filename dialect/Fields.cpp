@@ -1,5 +1,7 @@
 #include "dialect/Fields.h"
 
+#include "dialect/OpKinds.h"
+
 #include "mlir/IR/AttrTypeSubElements.h"
 
 using namespace gnnc;
@@ -9,7 +11,7 @@ llvm::SmallVector<FieldRead, 1> gnn::fieldsRead(Operation *Op) {
   llvm::SmallVector<FieldRead, 1> Found;
   if (auto Field = llvm::dyn_cast<FieldOp>(Op))
     Found.push_back({setOf(Field), Field.getName()});
-  if (auto Whole = Op->getAttrOfType<MapAttr>("map"))
+  if (auto Whole = mapOf(Op))
     Whole.walk([&](MapAttr Map) {
       if (Map.getKind() == MapKind::Field)
         Found.push_back({Map.getFrom(), Map.getName()});
@@ -21,7 +23,7 @@ void gnn::renameFields(Operation *Op,
                        llvm::function_ref<std::string(FieldRead)> NewName) {
   if (auto Field = llvm::dyn_cast<FieldOp>(Op))
     Field.setName(NewName({setOf(Field), Field.getName()}));
-  if (!Op->hasAttr("map"))
+  if (!mapOf(Op))
     return;
   mlir::AttrTypeReplacer Replacer;
   Replacer.addReplacement([&](MapAttr Map) {

@@ -7,19 +7,6 @@
 
 namespace gnnc::gnn {
 
-/// On a model: for each label that a loss reads from other rows than its own,
-/// as `set.field`, the field that stands in for it in training.
-inline constexpr llvm::StringLiteral TrainingLabelsAttr = "training_labels";
-/// On a model: for each node or graph set of which only some rows count in a
-/// step's statistics, the field that is 1 on those.
-inline constexpr llvm::StringLiteral CountedRowsAttr = "counted_rows";
-
-/// On a field that the runtime works out from times, always in f32.
-inline constexpr llvm::StringLiteral FromTimesAttr = "from_times";
-/// On such a field of scored links: it changes with the node at that end.
-inline constexpr llvm::StringLiteral ReadsSourceAttr = "reads_src",
-                                     ReadsDestinationAttr = "reads_dst";
-
 struct FieldRead {
   /// The set that it is read on, which may be derived from its table's.
   SetAttr Set;

@@ -1,6 +1,6 @@
 // Sets, maps and the rows type.
 
-#include "dialect/GnnOps.h"
+#include "dialect/Syntax.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -102,14 +102,14 @@ SetAttr SetAttr::members(SetAttr Nodes, SetAttr Graphs) {
   return get(Nodes.getContext(), SetKind::Members, "", 0, {Nodes, Graphs});
 }
 
-SetAttr SetAttr::pairs(MapAttr First, MapAttr Second) {
-  return get(First.getContext(), SetKind::Pairs, "", 0, {First, Second});
+SetAttr SetAttr::combinations(MapAttr First, MapAttr Second) {
+  return get(First.getContext(), SetKind::Combinations, "", 0, {First, Second});
 }
 
 SetAttr SetAttr::links(SetAttr Edges) { return derived(SetKind::Links, Edges); }
 
-SetAttr SetAttr::entries(StringRef Field, SetAttr Nodes, int64_t Width) {
-  return get(Nodes.getContext(), SetKind::Entries, Field, 0,
+SetAttr SetAttr::nonzeros(StringRef Field, SetAttr Nodes, int64_t Width) {
+  return get(Nodes.getContext(), SetKind::Nonzeros, Field, 0,
              {range(Nodes.getContext(), Width), Nodes});
 }
 
@@ -129,15 +129,33 @@ SetAttr SetAttr::seedEdges(SetAttr Whole) {
 }
 
 SetAttr SetAttr::getWhole() const {
-  return getKind() >= SetKind::Sampled ? setAt(getParts(), 0) : SetAttr();
+  bool IsSample = getKind() == SetKind::Sampled ||
+                  getKind() == SetKind::SampledReverse ||
+                  getKind() == SetKind::SeedEdges;
+  return IsSample ? setAt(getParts(), 0) : SetAttr();
 }
 
 bool SetAttr::isEdges() const {
-  if (getWhole())
+  switch (getKind()) {
+  case SetKind::Graphs:
+  case SetKind::Nodes:
+  case SetKind::Range:
+  case SetKind::Combinations:
+    return false;
+  case SetKind::Edges:
+  case SetKind::Undirected:
+  case SetKind::WithoutLoops:
+  case SetKind::SelfLoops:
+  case SetKind::Members:
+  case SetKind::Links:
+  case SetKind::Nonzeros:
+  case SetKind::SampledReverse:
+  case SetKind::SeedEdges:
+    return true;
+  case SetKind::Sampled:
     return getWhole().isEdges();
-  return getKind() == SetKind::Edges || getKind() == SetKind::Members ||
-         getKind() == SetKind::Links || getKind() == SetKind::Entries ||
-         isDerived(getKind());
+  }
+  fail("an unknown kind of set");
 }
 
 SetAttr SetAttr::getBase() const {
@@ -171,14 +189,15 @@ SetAttr SetAttr::getSourceSet() const { return endOf(*this, false); }
 SetAttr SetAttr::getDestinationSet() const { return endOf(*this, true); }
 
 std::string SetAttr::str() const {
-  if (getKind() == SetKind::Entries)
-    return "entries(" + getDestinationSet().str() + "." + getName().str() + ")";
+  if (getKind() == SetKind::Nonzeros)
+    return "nonzeros(" + getDestinationSet().str() + "." + getName().str() +
+           ")";
   if (!getName().empty())
     return getName().str();
   std::string Inside;
   if (getKind() == SetKind::Range)
     Inside = std::to_string(getSize());
-  else if (getKind() == SetKind::Pairs)
+  else if (getKind() == SetKind::Combinations)
     Inside = mapAt(getParts(), 0).str() + ", " + mapAt(getParts(), 1).str();
   else
     Inside = setAt(getParts(), 0).str();
@@ -195,7 +214,7 @@ static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
   case SetKind::Nodes:
     return !Name.empty() && Parts.empty();
   case SetKind::Edges:
-  case SetKind::Entries:
+  case SetKind::Nonzeros:
     return !Name.empty() && areAll<SetAttr>(Parts, 2);
   case SetKind::Range:
     return Size > 0 && Parts.empty();
@@ -207,14 +226,17 @@ static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
     return Size >= 0 && areAll<SetAttr>(Parts, 1) && setAt(Parts, 0).isEdges();
-  case SetKind::Pairs:
+  case SetKind::Combinations:
     return areAll<MapAttr>(Parts, 2) &&
            mapAt(Parts, 0).getFrom() == mapAt(Parts, 1).getFrom();
-  default:
+  case SetKind::Undirected:
+  case SetKind::WithoutLoops:
+  case SetKind::SelfLoops:
     return areAll<SetAttr>(Parts, 1) && setAt(Parts, 0).isEdges() &&
            setAt(Parts, 0).getSourceSet() ==
                setAt(Parts, 0).getDestinationSet();
   }
+  fail("an unknown kind of set");
 }
 
 LogicalResult SetAttr::verify(function_ref<InFlightDiagnostic()> EmitError,
@@ -275,15 +297,16 @@ SetAttr MapAttr::getFrom() const {
   if (getKind() == MapKind::Compose)
     return mapAt(getParts(), 0).getFrom();
   SetAttr Set = setAt(getParts(), 0);
-  return getKind() == MapKind::PairOf ? mapAt(Set.getParts(), 0).getFrom()
-                                      : Set;
+  return getKind() == MapKind::CombinationOf
+             ? mapAt(Set.getParts(), 0).getFrom()
+             : Set;
 }
 
 SetAttr MapAttr::getTo() const {
-  if (getKind() == MapKind::Compose)
-    return mapAt(getParts(), 1).getTo();
-  SetAttr Set = setAt(getParts(), 0);
+  auto Set = dyn_cast<SetAttr>(getParts()[0]);
   switch (getKind()) {
+  case MapKind::Compose:
+    return mapAt(getParts(), 1).getTo();
   case MapKind::Source:
     return Set.getSourceSet();
   case MapKind::Destination:
@@ -296,19 +319,23 @@ SetAttr MapAttr::getTo() const {
   case MapKind::Field:
   case MapKind::Prefix:
     return setAt(getParts(), 1);
-  case MapKind::PairFirst:
+  case MapKind::CombinationFirst:
     return mapAt(Set.getParts(), 0).getTo();
-  case MapKind::PairSecond:
+  case MapKind::CombinationSecond:
     return mapAt(Set.getParts(), 1).getTo();
-  default:
+  case MapKind::Identity:
+  case MapKind::GlobalId:
+  case MapKind::CombinationOf:
+  case MapKind::Positive:
     return Set;
   }
+  fail("an unknown kind of map");
 }
 
 bool MapAttr::isPartial() const {
   if (getKind() == MapKind::Compose)
     return mapAt(getParts(), 0).isPartial() || mapAt(getParts(), 1).isPartial();
-  if (getKind() == MapKind::PairOf)
+  if (getKind() == MapKind::CombinationOf)
     return mapAt(getTo().getParts(), 0).isPartial() ||
            mapAt(getTo().getParts(), 1).isPartial();
   return getKind() == MapKind::Field ||
@@ -318,7 +345,8 @@ bool MapAttr::isPartial() const {
 
 bool MapAttr::isSorted() const {
   return getKind() == MapKind::Destination ||
-         getKind() == MapKind::PairSecond || getKind() == MapKind::Prefix;
+         getKind() == MapKind::CombinationSecond ||
+         getKind() == MapKind::Prefix;
 }
 
 std::string MapAttr::str() const {
@@ -330,37 +358,37 @@ std::string MapAttr::str() const {
 
 static bool isWellFormed(MapKind Kind, StringRef Name,
                          ArrayRef<Attribute> Parts) {
-  if (Kind == MapKind::Compose)
+  SetAttr Set = areAll<SetAttr>(Parts, 1) ? setAt(Parts, 0) : SetAttr();
+  switch (Kind) {
+  case MapKind::Compose:
     return areAll<MapAttr>(Parts, 2) &&
            mapAt(Parts, 0).getTo() == mapAt(Parts, 1).getFrom();
-  if (Kind == MapKind::Field)
+  case MapKind::Field:
     return !Name.empty() && areAll<SetAttr>(Parts, 2) &&
            setAt(Parts, 1).getKind() == SetKind::Range;
-  if (Kind == MapKind::Prefix)
+  case MapKind::Prefix:
     return areAll<SetAttr>(Parts, 2) && setAt(Parts, 0).getWhole() &&
            setAt(Parts, 0).getWhole() == setAt(Parts, 1).getWhole() &&
            setAt(Parts, 0).getHop() < setAt(Parts, 1).getHop();
-  if (!areAll<SetAttr>(Parts, 1))
-    return false;
-  SetAttr Set = setAt(Parts, 0);
-  switch (Kind) {
   case MapKind::Source:
   case MapKind::Destination:
-    return Set.isEdges();
+    return Set && Set.isEdges();
   case MapKind::Origin:
-    return isDerived(Set.getKind());
+    return Set && isDerived(Set.getKind());
   case MapKind::Whole:
   case MapKind::Slot:
-    return static_cast<bool>(Set.getWhole());
+    return Set && Set.getWhole();
   case MapKind::Positive:
-    return static_cast<bool>(
-        (Set.getWhole() ? Set.getWhole() : Set).getScored());
+    return Set && (Set.getWhole() ? Set.getWhole() : Set).getScored();
   case MapKind::Identity:
   case MapKind::GlobalId:
-    return true;
-  default:
-    return Set.getKind() == SetKind::Pairs;
+    return static_cast<bool>(Set);
+  case MapKind::CombinationOf:
+  case MapKind::CombinationFirst:
+  case MapKind::CombinationSecond:
+    return Set && Set.getKind() == SetKind::Combinations;
   }
+  fail("an unknown kind of map");
 }
 
 LogicalResult MapAttr::verify(function_ref<InFlightDiagnostic()> EmitError,

@@ -20,12 +20,13 @@ def Gnn_Dialect : Dialect {
   }];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
   let extraClassDeclaration = [{
     void registerAttributesAndTypes();
   }];
 }
 
-// Each case is [C++ name, spelling].
+// Each case is [C++ name, spelling]. Their order means nothing.
 class Gnn_Enum<string name, list<list<string>> cases>
     : I32EnumAttr<name, name,
                   !foreach(i, !range(cases),
@@ -37,52 +38,91 @@ def Gnn_SetKind : Gnn_Enum<"SetKind", [
   ["Graphs", "graphs"], ["Nodes", "nodes"], ["Edges", "edges"],
   ["Range", "range"], ["Undirected", "undirected"],
   ["WithoutLoops", "without_loops"], ["SelfLoops", "self_loops"],
-  ["Members", "members"], ["Pairs", "pairs"], ["Links", "links"],
-  ["Entries", "entries"],
+  ["Members", "members"], ["Combinations", "combinations"], ["Links", "links"],
+  ["Nonzeros", "nonzeros"],
   ["Sampled", "sampled"], ["SampledReverse", "sampled_reverse"],
   ["SeedEdges", "seed_edges"]]>;
 
 def Gnn_MapKind : Gnn_Enum<"MapKind", [
   ["Identity", "identity"], ["Source", "src"], ["Destination", "dst"],
   ["Origin", "origin"], ["Field", "field"], ["Compose", "compose"],
-  ["PairOf", "pair_of"], ["PairFirst", "first"], ["PairSecond", "second"],
+  ["CombinationOf", "combination_of"], ["CombinationFirst", "first"],
+  ["CombinationSecond", "second"],
   ["GlobalId", "global_id"], ["Whole", "whole"], ["Prefix", "prefix"],
   ["Slot", "slot"], ["Positive", "positive"]]>;
 
-def Gnn_Reducer : Gnn_Enum<"Reducer", [
-  ["Sum", "sum"], ["Max", "max"], ["Min", "min"]]>;
+def Gnn_Role : Gnn_Enum<"Role", [
+  ["Train", "train"], ["Evaluate", "evaluate"], ["Predict", "predict"],
+  ["PredictInTraining", "predict_in_training"], ["Score", "score"],
+  ["Factors", "factors"], ["Joint", "joint"], ["Forward", "forward"],
+  ["Backward", "backward"]]>;
 
-// A checkpoint knows its model by a hash of these numbers, so new cases go last.
-def Gnn_Fn : Gnn_Enum<"Fn", [
-  ["Neg", "neg"], ["Abs", "abs"], ["Exp", "exp"], ["Log", "log"],
-  ["Sqrt", "sqrt"], ["Rsqrt", "rsqrt"], ["Sin", "sin"], ["Cos", "cos"],
-  ["Tanh", "tanh"], ["Sigmoid", "sigmoid"], ["Relu", "relu"], ["Elu", "elu"],
-  ["Gelu", "gelu"], ["Silu", "silu"], ["Softplus", "softplus"],
-  ["Log1p", "log1p"], ["StopGradient", "stop_gradient"], ["Finite", "finite"],
-  ["Add", "add"], ["Sub", "sub"], ["Mul", "mul"], ["Div", "div"],
-  ["Pow", "pow"], ["Maximum", "maximum"], ["Minimum", "minimum"],
-  ["LeakyRelu", "leaky_relu"], ["ExpDiff", "exp_diff"], ["Chain", "chain"],
-  ["Lt", "lt"], ["Le", "le"], ["Gt", "gt"], ["Ge", "ge"], ["Eq", "eq"],
-  ["Ne", "ne"],
-  ["Where", "where"],
-  ["SigmoidSlope", "sigmoid_slope"], ["SiluSlope", "silu_slope"],
-  ["GeluSlope", "gelu_slope"], ["DivSlope", "div_slope"],
-  ["BaseSlope", "base_slope"], ["ExponentSlope", "exponent_slope"],
-  ["ExpSub", "exp_sub"], ["Surrogate", "surrogate"]]>;
+def Gnn_Mode : Gnn_Enum<"Mode", [
+  ["Whole", "whole"], ["Sampled", "sampled"], ["Sparse", "sparse"]]>;
 
-def Gnn_InputKind : Gnn_Enum<"InputKind", [
+def Gnn_ArgumentKind : Gnn_Enum<"ArgumentKind", [
+  ["Field", "field"], ["Label", "label"], ["FromTimes", "from_times"],
+  ["Parameter", "param"], ["Statistic", "statistic"],
   ["TrainMask", "train_mask"], ["LossScale", "loss_scale"],
-  ["RankShare", "rank_share"]]>;
+  ["RankShare", "rank_share"], ["Seed", "seed"], ["Saved", "saved"]]>;
 
 def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
   ["Loss", "loss"], ["LossSum", "loss_sum"], ["LossWeight", "loss_weight"],
   ["MetricPrediction", "metric_prediction"], ["MetricTarget", "metric_target"],
   ["Output", "output"], ["Gradient", "gradient"],
   ["NextStatistic", "next_statistic"], ["Failures", "failures"],
-  ["Witness", "witness"]]>;
+  ["Witness", "witness"], ["FieldGradient", "field_gradient"],
+  ["Saved", "saved"]]>;
+
+def Gnn_RankSum : Gnn_Enum<"RankSum", [
+  ["Loss", "loss"], ["Statistic", "statistic"]]>;
 
 def Gnn_Schedule : Gnn_Enum<"Schedule", [
   ["Rows", "rows"], ["Dense", "dense"], ["Elements", "elements"]]>;
+
+// The name of a record of runtime/abi/Functions.def.
+class Gnn_RecordAttr<string enum, string word> : AttrDef<Gnn_Dialect, enum> {
+  let mnemonic = word;
+  let description = "```mlir\n#gnn." # word # "<NAME>\n```";
+  let parameters = (ins enum:$value);
+  let assemblyFormat = "`<` custom<Record>($value) `>`";
+  let returnType = "::gnnc::gnn::" # enum;
+  let convertFromStorage = "$_self.getValue()";
+  let constBuilderCall = returnType # "Attr::get($_builder.getContext(), $0)";
+}
+
+def Gnn_Fn : Gnn_RecordAttr<"Fn", "fn"> {
+  let summary = "An elementwise function of `runtime/abi/Functions.def`";
+}
+
+def Gnn_Reducer : Gnn_RecordAttr<"Reducer", "reducer"> {
+  let summary = "A reducer of `runtime/abi/Functions.def`";
+}
+
+def Gnn_ArgumentAttr : AttrDef<Gnn_Dialect, "Argument"> {
+  let mnemonic = "argument";
+  let summary = "What a function's caller passes as one argument";
+  let description = [{
+    ```mlir
+    #gnn.argument<param "W">
+    ```
+  }];
+  let parameters = (ins "ArgumentKind":$kind, StringRefParameter<>:$name);
+  let assemblyFormat = "`<` $kind $name `>`";
+}
+
+def Gnn_ResultAttr : AttrDef<Gnn_Dialect, "Result"> {
+  let mnemonic = "result";
+  let summary = "What one result of a function is, and its place in the source";
+  let description = [{
+    ```mlir
+    #gnn.result<gradient "W", !gnn.rows<8x4xf32>, loc("model.gnn":3:1)>
+    ```
+  }];
+  let parameters = (ins "ResultKind":$kind, StringRefParameter<>:$name,
+                        "::mlir::Type":$rows, "::mlir::LocationAttr":$place);
+  let assemblyFormat = "`<` $kind $name `,` $rows `,` $place `>`";
+}
 
 def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
   let mnemonic = "set";
@@ -95,8 +135,9 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     a prefix of the next. A `sampled` edge set is a block: edges into that hop's
     rows from the next hop's. In a `sampled_reverse` block they are turned round.
 
-    The `entries` of a field are its nonzero numbers, as edges from their columns
-    to their nodes. On them, a field or a mask has that one number.
+    The `nonzeros` of a field are its nonzero numbers, as edges from their
+    columns to their nodes. On them, a field or a mask has that one number. The
+    `combinations` of two maps are the distinct values that they take together.
 
     ```mlir
     #item = #gnn.set<nodes "item">
@@ -104,9 +145,9 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     #looped = #gnn.set<self_loops #link>
     #kinds = #gnn.set<range 5>
     #members = #gnn.set<members #atom, #mol>
-    #pairs = #gnn.set<pairs #link_dst, #link_rel>
+    #both = #gnn.set<combinations #link_dst, #link_rel>
     #scored = #gnn.set<links #link>
-    #words = #gnn.set<entries "x", #columns, #item>
+    #words = #gnn.set<nonzeros "x", #columns, #item>
     #second_hop = #gnn.set<sampled 2, #item>
     ```
   }];
@@ -124,11 +165,11 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     /// `Kind` is Undirected, WithoutLoops or SelfLoops.
     static SetAttr derived(SetKind Kind, SetAttr Base);
     static SetAttr members(SetAttr Nodes, SetAttr Graphs);
-    /// The distinct pairs of values that two maps of one set take.
-    static SetAttr pairs(MapAttr First, MapAttr Second);
+    /// The distinct values that two maps of one set take together.
+    static SetAttr combinations(MapAttr First, MapAttr Second);
     /// The language's `pairs`: edges to be scored, and corrupted copies.
     static SetAttr links(SetAttr Edges);
-    static SetAttr entries(::llvm::StringRef Field, SetAttr Nodes, int64_t Width);
+    static SetAttr nonzeros(::llvm::StringRef Field, SetAttr Nodes, int64_t Width);
 
     /// `Reversed` applies to an edge set.
     static SetAttr sampled(SetAttr Whole, int64_t Hop, bool Reversed = false);
@@ -173,8 +214,8 @@ def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    /// Any kind but Field, Compose and Prefix. PairOf takes the set of pairs,
-    /// and the others the set that they map from.
+    /// Any kind but Field, Compose and Prefix. CombinationOf takes the set of
+    /// combinations, and the others the set that they map from.
     static MapAttr of(MapKind Kind, SetAttr Set);
     static MapAttr field(::llvm::StringRef Name, SetAttr Set,
                          int64_t Categories);

@@ -1,7 +1,8 @@
 // The dialect's registration and its generated definitions.
 
-#include "dialect/GnnOps.h"
+#include "dialect/Syntax.h"
 
+#include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -40,6 +41,81 @@ static void printNamed(AsmPrinter &Printer, Operation *, Attribute Attr) {
   Printer << Attr;
 }
 
+/// Reads `kind "name" : type`.
+template <typename Enum>
+static ParseResult parseDescription(OpAsmParser &Parser, Enum &Kind,
+                                    std::string &Name, Type &Rows) {
+  FailureOr<Enum> Found = FieldParser<Enum>::parse(Parser);
+  if (failed(Found))
+    return failure();
+  Kind = *Found;
+  return failure(Parser.parseString(&Name) || Parser.parseColonType(Rows));
+}
+
+static void printDescription(OpAsmPrinter &Printer, auto What, Type Rows) {
+  Printer << stringifyEnum(What.getKind()) << ' ';
+  Printer.printString(What.getName());
+  Printer << " : " << Rows;
+}
+
+static ParseResult parseSignature(OpAsmParser &Parser, ArrayAttr &Inputs,
+                                  ArrayAttr &Outputs, Region &Body) {
+  SmallVector<OpAsmParser::Argument> Values;
+  SmallVector<Attribute> Arguments, Results;
+  std::string Name;
+  auto ParseArgument = [&]() -> ParseResult {
+    OpAsmParser::Argument &Next = Values.emplace_back();
+    ArgumentKind Kind{};
+    if (Parser.parseArgument(Next) || Parser.parseEqual() ||
+        parseDescription(Parser, Kind, Name, Next.type))
+      return failure();
+    Arguments.push_back(ArgumentAttr::get(Parser.getContext(), Kind, Name));
+    return success();
+  };
+  auto ParseOutput = [&]() -> ParseResult {
+    Location Loc = Parser.getEncodedSourceLoc(Parser.getCurrentLocation());
+    ResultKind Kind{};
+    Type Rows;
+    if (parseDescription(Parser, Kind, Name, Rows))
+      return failure();
+    Results.push_back(
+        ResultAttr::get(Parser.getContext(), Kind, Name, Rows, Loc));
+    return success();
+  };
+  constexpr auto Paren = OpAsmParser::Delimiter::Paren;
+  if (Parser.parseCommaSeparatedList(Paren, ParseArgument) ||
+      Parser.parseArrow() || Parser.parseCommaSeparatedList(Paren, ParseOutput))
+    return failure();
+  Inputs = ArrayAttr::get(Parser.getContext(), Arguments);
+  Outputs = ArrayAttr::get(Parser.getContext(), Results);
+  return Parser.parseRegion(Body, Values);
+}
+
+static void printSignature(OpAsmPrinter &Printer, FunctionOp Function,
+                           ArrayAttr, ArrayAttr Outputs, Region &Body) {
+  auto PrintList = [&](auto Items, auto PrintItem) {
+    Printer << '(';
+    llvm::interleave(
+        Items,
+        [&](auto Item) {
+          Printer.printNewline();
+          Printer << "    ";
+          PrintItem(Item);
+        },
+        [&] { Printer << ','; });
+    Printer << ") ";
+  };
+  PrintList(Body.getArguments(), [&](BlockArgument V) {
+    Printer << V << " = ";
+    printDescription(Printer, Function.describe(V), V.getType());
+  });
+  Printer << "-> ";
+  PrintList(Outputs.getAsRange<ResultAttr>(), [&](ResultAttr Result) {
+    printDescription(Printer, Result, Result.getRows());
+  });
+  Printer.printRegion(Body, /*printEntryBlockArgs=*/false);
+}
+
 void GnnDialect::initialize() {
   registerAttributesAndTypes();
   addOperations<
@@ -51,5 +127,6 @@ void GnnDialect::initialize() {
 
 #include "dialect/GnnDialect.cpp.inc"
 #include "dialect/GnnEnums.cpp.inc"
+#include "dialect/GnnInterfaces.cpp.inc"
 #define GET_OP_CLASSES
 #include "dialect/GnnOps.cpp.inc"

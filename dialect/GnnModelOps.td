@@ -3,42 +3,70 @@
 #ifndef GNNC_DIALECT_GNNMODELOPS_TD
 #define GNNC_DIALECT_GNNMODELOPS_TD
 
-include "dialect/GnnBase.td"
+include "dialect/GnnTraits.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 class Gnn_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Gnn_Dialect, mnemonic, traits>;
+    : Op<Gnn_Dialect, mnemonic, traits # [Declared]>;
 
-class Gnn_ValueOp<string mnemonic, string format, list<Trait> traits = []>
-    : Gnn_Op<mnemonic, !listconcat([Pure], traits)> {
+// An op with a value. GnnTraits.td explains the four answers that it must give.
+class Gnn_PureOp<string mnemonic, Gnn_Rows rows, Gnn_Columns columns,
+                 Gnn_Cost cost, list<Gnn_Stage> stages, list<Trait> traits>
+    : Gnn_Op<mnemonic, !listconcat(
+          traits, [Pure, rows, columns, cost], stages,
+          !listsplat(Differentiable,
+                     !if(!eq(rows, Leaf), 0,
+                         !size(!filter(s, stages, !eq(s, InProgram))))))>;
+
+class Gnn_ValueOp<string mnemonic, string format, Gnn_Rows rows,
+                  Gnn_Columns columns, Gnn_Cost cost, list<Gnn_Stage> stages,
+                  list<Trait> traits = []>
+    : Gnn_PureOp<mnemonic, rows, columns, cost, stages, traits> {
   let results = (outs Gnn_RowsType:$result);
   let assemblyFormat =
       format # " attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
-class Gnn_LeafOp<string mnemonic, string format> : Gnn_Op<mnemonic, [Pure]> {
+class Gnn_LeafOp<string mnemonic, string format, Gnn_Cost cost,
+                 list<Gnn_Stage> stages, list<Trait> traits = []>
+    : Gnn_PureOp<mnemonic, Leaf, KeepsColumns, cost, stages, traits> {
   let results = (outs Gnn_RowsType:$result);
   let assemblyFormat = format # " attr-dict `:` qualified(type($result))";
 }
+
+defvar Anywhere = [InModel, InProgram, InKernel];
+defvar IsArgument = DeclareOpInterfaceMethods<Argument>;
+defvar IsContraction = DeclareOpInterfaceMethods<Contraction>;
 
 def Gnn_ModelOp : Gnn_Op<"model", [IsolatedFromAbove, NoTerminator,
                                    SingleBlock]> {
   let summary = "A model with every layer inlined";
   let description = [{
-    `labels` names, as `set.field`, the fields that may be empty.
+    - `labels` names, as `set.field`, the fields that may be empty.
+    - `training_labels` gives, for each label that a loss reads from other rows
+      than its own, the field that stands in for it in training.
+    - `counted_rows` gives, for each node or graph set of which only some rows
+      count in a step's statistics, the field that is 1 on those.
+    - `seeds` is the set of a batch, on the copy of a model that takes samples.
+      That has `no_evaluation` if a metric is on another set.
 
     ```mlir
     gnn.model labels ["item.y"] { ... }
     ```
   }];
-  let arguments = (ins StrArrayAttr:$labels);
+  let arguments = (ins StrArrayAttr:$labels,
+                       OptionalAttr<DictionaryAttr>:$training_labels,
+                       OptionalAttr<DictionaryAttr>:$counted_rows,
+                       OptionalAttr<Gnn_SetAttr>:$seeds, UnitAttr:$no_evaluation);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "`labels` $labels attr-dict-with-keyword $region";
 }
 
-def Gnn_ConstantOp : Gnn_LeafOp<"constant", "$value"> {
+def Gnn_ConstantOp
+    : Gnn_LeafOp<"constant", "$value",
+                  View, Anywhere, [NoCode, FixedByData]> {
   let summary = "Shared numbers";
   let description = [{
     Holds one number for all elements, or one for each in row-major order.
@@ -51,20 +79,27 @@ def Gnn_ConstantOp : Gnn_LeafOp<"constant", "$value"> {
   let hasVerifier = 1;
 }
 
-def Gnn_FieldOp : Gnn_LeafOp<"field", "$name"> {
+def Gnn_FieldOp
+    : Gnn_LeafOp<"field", "$name",
+                  Memory, [InModel, InProgram], [IsArgument, FixedByData]> {
   let summary = "A float column of the data";
   let description = [{
-    An empty label is NaN.
+    A `label` may be empty, and is then NaN. The runtime works a field that is
+    `from_times` out, always in f32. On scored links, such a field `reads_src` or
+    `reads_dst` if it changes with the node at that end.
 
     ```mlir
     %x = gnn.field "x" : !gnn.rows<#item, 11xf32>
     ```
   }];
-  let arguments = (ins StrAttr:$name);
+  let arguments = (ins StrAttr:$name, UnitAttr:$label, UnitAttr:$from_times,
+                       UnitAttr:$reads_src, UnitAttr:$reads_dst);
   let hasVerifier = 1;
 }
 
-def Gnn_ParamOp : Gnn_LeafOp<"param", "$name"> {
+def Gnn_ParamOp
+    : Gnn_LeafOp<"param", "$name",
+                  Memory, [InModel, InProgram], [IsArgument, AlwaysFinite]> {
   let summary = "A learned value, shared or with a row for each node";
   let description = [{
     ```mlir
@@ -74,7 +109,9 @@ def Gnn_ParamOp : Gnn_LeafOp<"param", "$name"> {
   let arguments = (ins StrAttr:$name);
 }
 
-def Gnn_StatisticOp : Gnn_LeafOp<"statistic", "$name"> {
+def Gnn_StatisticOp
+    : Gnn_LeafOp<"statistic", "$name",
+                  Memory, [InModel, InProgram], [IsArgument]> {
   let summary = "A shared value that is saved with the weights but not learned";
   let description = [{
     ```mlir
@@ -85,7 +122,9 @@ def Gnn_StatisticOp : Gnn_LeafOp<"statistic", "$name"> {
 }
 
 def Gnn_CountOp
-    : Gnn_LeafOp<"count", "(`unsampled` $unsampled^)? custom<Named>($map)"> {
+    : Gnn_LeafOp<"count", "(`unsampled` $unsampled^)? custom<Named>($map)",
+                  Memory, [InModel, InProgram, InFunction],
+                  [Mapped, AlwaysFinite, FixedByData]> {
   let summary = "The number of rows that a map sends to each row";
   let description = [{
     With `unsampled` it is the language's `degree`.
@@ -98,7 +137,9 @@ def Gnn_CountOp
   let hasVerifier = 1;
 }
 
-def Gnn_IndexOp : Gnn_LeafOp<"index", "custom<Named>($map)"> {
+def Gnn_IndexOp
+    : Gnn_LeafOp<"index", "custom<Named>($map)",
+                  View, Anywhere, [Mapped, AlwaysFinite, FixedByData]> {
   let summary = "A map's result as a number, or -1 where it has none";
   let description = [{
     ```mlir
@@ -109,7 +150,10 @@ def Gnn_IndexOp : Gnn_LeafOp<"index", "custom<Named>($map)"> {
   let hasVerifier = 1;
 }
 
-def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` custom<Named>($map)"> {
+def Gnn_GatherOp
+    : Gnn_ValueOp<"gather", "$input `by` custom<Named>($map)",
+                  ReadsThroughMap, KeepsColumns, View, Anywhere,
+                  [Mapped, CopiesElements, ReadsPiecemeal]> {
   let summary = "Each row takes the row that a map sends it to";
   let description = [{
     ```mlir
@@ -120,7 +164,10 @@ def Gnn_GatherOp : Gnn_ValueOp<"gather", "$input `by` custom<Named>($map)"> {
   let arguments = (ins Gnn_RowsType:$input, Gnn_MapAttr:$map);
 }
 
-def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` custom<Named>($map)"> {
+def Gnn_ReduceOp
+    : Gnn_ValueOp<"reduce", "custom<Record>($kind) $input `by` custom<Named>($map)",
+                  CombinesGroups, KeepsColumns, Computed, Anywhere,
+                  [Mapped, Reduction]> {
   let summary = "Each row combines the rows that a map sends to it";
   let description = [{
     An empty group gives 0, and a NaN passes through. Of tied rows, the first
@@ -136,7 +183,9 @@ def Gnn_ReduceOp : Gnn_ValueOp<"reduce", "$kind $input `by` custom<Named>($map)"
                        Gnn_MapAttr:$map);
 }
 
-def Gnn_SoftmaxOp : Gnn_ValueOp<"softmax", "$input `by` custom<Named>($map)"> {
+def Gnn_SoftmaxOp
+    : Gnn_ValueOp<"softmax", "$input `by` custom<Named>($map)",
+                  Normalises, KeepsColumns, Computed, [InModel, InProgram], [Mapped]> {
   let summary = "The softmax of each element within each group of a map";
   let description = [{
     A score of minus infinity has weight 0, also when all are.
@@ -149,17 +198,26 @@ def Gnn_SoftmaxOp : Gnn_ValueOp<"softmax", "$input `by` custom<Named>($map)"> {
   let arguments = (ins Gnn_RowsType:$input, Gnn_MapAttr:$map);
 }
 
-def Gnn_TotalOp : Gnn_ValueOp<"total", "$input"> {
+def Gnn_TotalOp
+    : Gnn_ValueOp<"total", "$input",
+                  SumsRows, KeepsColumns, Computed, Anywhere, [Reduction]> {
   let summary = "The sum of all rows";
   let description = [{
+    The ranks add up a total that is `across_ranks`, as part of a loss or of a
+    statistic, before anything reads it.
+
     ```mlir
     %t = gnn.total %h : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<8xf32>
     ```
   }];
-  let arguments = (ins Gnn_RowsType:$input);
+  let arguments = (ins Gnn_RowsType:$input, OptionalAttr<Gnn_RankSum>:$across_ranks);
+  let extraClassDeclaration = "Reducer getKind() { return Reducer::Sum; }";
 }
 
-def Gnn_RegroupOp : Gnn_ValueOp<"regroup", "$input"> {
+def Gnn_RegroupOp
+    : Gnn_ValueOp<"regroup", "$input",
+                  StaysOnSet, MixesColumns, Memory, [InModel, InProgram, InFunction],
+                  [CopiesElements, SharesMemory]> {
   let summary = "Views a shared value as rows of a range, or the reverse";
   let description = [{
     The elements keep their order. `P[c]` is a gather from such a view.
@@ -171,21 +229,14 @@ def Gnn_RegroupOp : Gnn_ValueOp<"regroup", "$input"> {
   let arguments = (ins Gnn_RowsType:$input);
 }
 
-def Gnn_ApplyOp : Gnn_ValueOp<"apply", "$fn $inputs"> {
+def Gnn_ApplyOp
+    : Gnn_ValueOp<"apply", "custom<Record>($fn) $inputs",
+                  RowWise, KeepsColumns, Computed, Anywhere> {
   let summary = "An elementwise function";
   let description = [{
     Shapes broadcast from the right, and shared operands mix with any one set.
-    The functions are the language's, and:
-
-    - `log1p x` is `log(1 + x)`.
-    - `finite x` is `x`, or 0 for an infinity or NaN.
-    - `exp_diff a, b` is `exp(a - b)`, or 0 where `a` is minus infinity.
-    - `exp_sub a, b` is `exp(a - b)` with the difference not rounded, where a
-      finite `a` is at most `b`.
-    - `chain g, d` is `g * d`, or 0 where `g` is 0.
-    - `surrogate a, b` has the value of `a` and the gradient of `b`.
-    - `sigmoid_slope`, `silu_slope` and `gelu_slope` are derivatives. So are
-      `div_slope`, in the divisor, and `base_slope` and `exponent_slope`, of `pow`.
+    The functions are the language's, and others that passes use.
+    `runtime/abi/Functions.def` defines them all.
 
     `maximum`, `minimum` and `relu` pass a NaN on. Tied operands of `maximum`
     and `minimum` take half the gradient each. At 0, `relu` and `abs` have slope
@@ -200,7 +251,9 @@ def Gnn_ApplyOp : Gnn_ValueOp<"apply", "$fn $inputs"> {
 }
 
 def Gnn_ContractOp
-    : Gnn_ValueOp<"contract", "$lhs $lhs_axes `,` $rhs $rhs_axes `to` $axes"> {
+    : Gnn_ValueOp<"contract", "$lhs $lhs_axes `,` $rhs $rhs_axes `to` $axes",
+                  RowWise, MixesColumns, Computed, Anywhere,
+                  [IsContraction, ReadsPiecemeal]> {
   let summary = "A sum of products within each row, as in einsum";
   let description = [{
     Each axis carries a label, and labels that the result lacks are summed over.
@@ -217,7 +270,9 @@ def Gnn_ContractOp
                        DenseI64ArrayAttr:$axes);
 }
 
-def Gnn_FoldOp : Gnn_ValueOp<"fold", "$kind $input `axis` $axis"> {
+def Gnn_FoldOp
+    : Gnn_ValueOp<"fold", "custom<Record>($kind) $input `axis` $axis",
+                  RowWise, MixesColumns, Computed, Anywhere, [Reduction]> {
   let summary = "Combines along one axis, which keeps size 1";
   let description = [{
     Tied elements of a `max` or `min` share the gradient equally.
@@ -230,7 +285,10 @@ def Gnn_FoldOp : Gnn_ValueOp<"fold", "$kind $input `axis` $axis"> {
   let arguments = (ins Gnn_Reducer:$kind, Gnn_RowsType:$input, I64Attr:$axis);
 }
 
-def Gnn_ReshapeOp : Gnn_ValueOp<"reshape", "$input"> {
+def Gnn_ReshapeOp
+    : Gnn_ValueOp<"reshape", "$input",
+                  RowWise, KeepsColumns, View, Anywhere # [InFunction],
+                  [CopiesElements, SharesMemory, NoCode, ReadsPiecemeal]> {
   let summary = "The same elements in another shape";
   let description = [{
     ```mlir
@@ -240,7 +298,10 @@ def Gnn_ReshapeOp : Gnn_ValueOp<"reshape", "$input"> {
   let arguments = (ins Gnn_RowsType:$input);
 }
 
-def Gnn_TransposeOp : Gnn_ValueOp<"transpose", "$input $order"> {
+def Gnn_TransposeOp
+    : Gnn_ValueOp<"transpose", "$input $order",
+                  RowWise, MixesColumns, Computed, Anywhere,
+                  [CopiesElements, ReadsPiecemeal]> {
   let summary = "Reorders axes: result axis i is input axis `order[i]`";
   let description = [{
     ```mlir
@@ -250,7 +311,9 @@ def Gnn_TransposeOp : Gnn_ValueOp<"transpose", "$input $order"> {
   let arguments = (ins Gnn_RowsType:$input, DenseI64ArrayAttr:$order);
 }
 
-def Gnn_BroadcastOp : Gnn_ValueOp<"broadcast", "$input"> {
+def Gnn_BroadcastOp
+    : Gnn_ValueOp<"broadcast", "$input",
+                  RowWise, KeepsColumns, View, Anywhere, [CopiesElements]> {
   let summary = "Repeats a value along axes, or a shared value for each row";
   let description = [{
     ```mlir
@@ -260,7 +323,9 @@ def Gnn_BroadcastOp : Gnn_ValueOp<"broadcast", "$input"> {
   let arguments = (ins Gnn_RowsType:$input);
 }
 
-def Gnn_ConcatOp : Gnn_ValueOp<"concat", "$inputs `axis` $axis"> {
+def Gnn_ConcatOp
+    : Gnn_ValueOp<"concat", "$inputs `axis` $axis",
+                  RowWise, MixesColumns, View, Anywhere, [CopiesElements]> {
   let summary = "Joins values along one axis";
   let description = [{
     The other axes agree. Shared operands mix with any one set.
@@ -273,7 +338,10 @@ def Gnn_ConcatOp : Gnn_ValueOp<"concat", "$inputs `axis` $axis"> {
   let arguments = (ins Variadic<Gnn_RowsType>:$inputs, I64Attr:$axis);
 }
 
-def Gnn_SliceOp : Gnn_ValueOp<"slice", "$input `axis` $axis `from` $start"> {
+def Gnn_SliceOp
+    : Gnn_ValueOp<"slice", "$input `axis` $axis `from` $start",
+                  RowWise, MixesColumns, View, Anywhere,
+                  [CopiesElements, ReadsPiecemeal]> {
   let summary = "A range of one axis";
   let description = [{
     ```mlir
@@ -285,7 +353,8 @@ def Gnn_SliceOp : Gnn_ValueOp<"slice", "$input `axis` $axis `from` $start"> {
 }
 
 def Gnn_DropoutOp
-    : Gnn_ValueOp<"dropout", "$input `rate` $rate `stream` $stream"> {
+    : Gnn_ValueOp<"dropout", "$input `rate` $rate `stream` $stream",
+                  StaysOnSet, KeepsColumns, Computed, [InModel]> {
   let summary = "In training, zeroes elements at random and rescales the rest";
   let description = [{
     Each use has its own `stream`. `gnncRandomBits` defines the draw.
@@ -298,7 +367,9 @@ def Gnn_DropoutOp
   let arguments = (ins Gnn_RowsType:$input, F64Attr:$rate, I64Attr:$stream);
 }
 
-def Gnn_BatchNormOp : Gnn_ValueOp<"batch_norm", "$name $input"> {
+def Gnn_BatchNormOp
+    : Gnn_ValueOp<"batch_norm", "$name $input",
+                  Normalises, KeepsColumns, Computed, [InModel]> {
   let summary = "Normalises each element over the rows of the step";
   let description = [{
     The statistics `NAME.mean` and `NAME.var` serve evaluation and a step of
@@ -313,7 +384,7 @@ def Gnn_BatchNormOp : Gnn_ValueOp<"batch_norm", "$name $input"> {
   let arguments = (ins StrAttr:$name, Gnn_RowsType:$input);
 }
 
-def Gnn_OutputOp : Gnn_Op<"output", [HasParent<"ModelOp">]> {
+def Gnn_OutputOp : Gnn_Op<"output", [InModel]> {
   let summary = "A result of prediction";
   let description = [{
     `reversed` says that the user sees the edges turned round, and `categories`
@@ -328,7 +399,7 @@ def Gnn_OutputOp : Gnn_Op<"output", [HasParent<"ModelOp">]> {
   let assemblyFormat = "$name $value attr-dict `:` qualified(type($value))";
 }
 
-def Gnn_LossOp : Gnn_Op<"loss", [HasParent<"ModelOp">]> {
+def Gnn_LossOp : Gnn_Op<"loss", [InModel]> {
   let summary = "A term of the loss";
   let description = [{
     `sum(weight * value) / sum(weight)` over the elements of the split's rows
@@ -347,7 +418,7 @@ def Gnn_LossOp : Gnn_Op<"loss", [HasParent<"ModelOp">]> {
   let hasVerifier = 1;
 }
 
-def Gnn_RequireOp : Gnn_Op<"require", [HasParent<"ModelOp">]> {
+def Gnn_RequireOp : Gnn_Op<"require", [InModel]> {
   let summary = "Stops any command that finds a condition to be 0";
   let description = [{
     The error has the message and the row, and `shown` there if it is given.
@@ -366,7 +437,7 @@ def Gnn_RequireOp : Gnn_Op<"require", [HasParent<"ModelOp">]> {
   let hasVerifier = 1;
 }
 
-def Gnn_MetricOp : Gnn_Op<"metric", [HasParent<"ModelOp">]> {
+def Gnn_MetricOp : Gnn_Op<"metric", [InModel]> {
   let summary = "A measure that the runtime computes over each split";
   let description = [{
     Both operands are on one set. `categories` says that the target is one.

@@ -33,11 +33,8 @@ SetAttr gnn::commonSet(ValueRange Values) {
   return {};
 }
 
-unsigned gnn::operandCount(Fn Function) {
-  if (Function == Fn::Where)
-    return 3;
-  bool IsUnarySlope = Function >= Fn::SigmoidSlope && Function <= Fn::GeluSlope;
-  return Function < Fn::Add || IsUnarySlope ? 1 : 2;
+void gnn::fail(const Twine &Why) {
+  llvm::reportFatalInternalError("internal error: " + Why);
 }
 
 std::optional<double> gnn::splatOf(Value V) {
@@ -109,6 +106,18 @@ LogicalResult ConstantOp::verify() {
 
 LogicalResult FieldOp::verify() { return expectRows(*this, *this); }
 
+LogicalResult InputOp::verify() {
+  bool IsSeed = getKind() == ArgumentKind::Seed;
+  if (!IsSeed &&
+      !llvm::is_contained({ArgumentKind::TrainMask, ArgumentKind::LossScale,
+                           ArgumentKind::RankShare},
+                          getKind()))
+    return emitOpError("cannot be a '") << stringifyEnum(getKind()) << "'";
+  if (IsSeed != getName().has_value())
+    return emitOpError("needs a name if and only if it is a seed");
+  return success();
+}
+
 LogicalResult CountOp::verify() {
   return expect(*this, *this, getMap().getTo(), {1});
 }
@@ -130,8 +139,8 @@ LogicalResult ReduceOp::verify() {
 }
 
 LogicalResult ExtremumOp::verify() {
-  if (getKind() == Reducer::Sum)
-    return emitOpError("takes a maximum or a minimum");
+  if (!picksATerm(getKind()))
+    return emitOpError("needs a reducer that picks one of its terms");
   return expectMove(*this, getMap().getFrom(), getMap().getTo());
 }
 
@@ -171,8 +180,9 @@ LogicalResult RegroupOp::verify() {
 }
 
 LogicalResult ApplyOp::verify() {
-  if (getInputs().size() != operandCount(getFn()))
-    return emitOpError("needs ") << operandCount(getFn()) << " operands";
+  if (unsigned Count = recordOf(getFn()).operandCount();
+      getInputs().size() != Count)
+    return emitOpError("needs ") << Count << " operands";
   std::optional<Shape> Dims = Shape{1};
   for (Value Input : getInputs())
     if (!(Dims = broadcastShapes(*Dims, shapeOf(Input))))
@@ -316,47 +326,50 @@ LogicalResult OuterSumOp::verify() {
   return expectProduct(*this, getLhs(), *this, getRhs(), getMapAttr());
 }
 
-LogicalResult KernelOp::verifyRegions() {
-  auto Match = [&](ValueRange Stored, ValueRange Seen) {
-    return Stored.size() == Seen.size() &&
-           llvm::all_of(llvm::zip(Stored, Seen), [](auto Pair) {
-             auto [A, B] = Pair;
-             return setOf(A) == setOf(B) && shapeOf(A) == shapeOf(B);
-           });
-  };
-  auto Yield = dyn_cast<YieldOp>(getBody()->getTerminator());
-  if (!Yield || !Match(getResults(), Yield.getValues()))
-    return emitOpError("must yield its results");
-  if (!Match(getInputs(), getBody()->getArguments()))
-    return emitOpError("needs an argument for each operand");
-  if (getWalkAttr() && getWalkAttr().getTo() != getDomainAttr())
-    return emitOpError("walks a map that does not lead to its domain");
-  ConfigAttr Config = getConfigAttr();
-  if (!Config)
-    return success();
-  if ((Config.getLongestItem() > 0) != static_cast<bool>(getWalkAttr()))
-    return emitOpError("needs item sizes if and only if it has a walk");
-  auto Threads = llvm::map_range(Config.getVariants(),
-                                 [](VariantAttr V) { return V.getThreads(); });
-  if (usesBlocks() && !llvm::all_equal(Threads))
-    return emitOpError("shares work within a block, so its variants need one "
-                       "block size to give the same bits");
-  return success();
+ArgumentAttr FieldOp::getArgument() {
+  ArgumentKind Kind = getFromTimes() ? ArgumentKind::FromTimes
+                      : getLabel()   ? ArgumentKind::Label
+                                     : ArgumentKind::Field;
+  return ArgumentAttr::get(getContext(), Kind, getName());
 }
 
-bool KernelOp::usesBlocks() {
-  return getSchedule() == Schedule::Rows &&
-         llvm::any_of(*getBody(),
-                      llvm::IsaPred<TotalOp, ProductOp, OuterSumOp>);
+ArgumentAttr ParamOp::getArgument() {
+  return ArgumentAttr::get(getContext(), ArgumentKind::Parameter, getName());
+}
+
+ArgumentAttr StatisticOp::getArgument() {
+  return ArgumentAttr::get(getContext(), ArgumentKind::Statistic, getName());
+}
+
+ArgumentAttr InputOp::getArgument() {
+  return ArgumentAttr::get(getContext(), getKind(),
+                           getName().value_or(stringifyEnum(getKind())));
+}
+
+int64_t ContractOp::getMultiplications() {
+  int64_t Count = widthOf(getLhs());
+  for (auto [Label, Size] : llvm::zip(getRhsAxes(), shapeOf(getRhs())))
+    if (!llvm::is_contained(getLhsAxes(), Label))
+      Count *= Size;
+  return Count;
+}
+
+int64_t ProductOp::getMultiplications() {
+  return widthOf(getInput()) * shapeOf(*this).back();
+}
+
+int64_t OuterSumOp::getMultiplications() {
+  return widthOf(getLhs()) * shapeOf(*this).back();
 }
 
 bool gnn::isDifferentiable(mlir::OpOperand &Operand) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Operand.getOwner());
   if (!Apply)
-    return true;
-  if (Apply.getFn() == Fn::Where || Apply.getFn() == Fn::Surrogate)
-    return Operand.getOperandNumber() > 0;
-  return Apply.getFn() != Fn::StopGradient && !isComparison(Apply.getFn());
+    return !typeOf(Operand.get()).getElementType().isInteger();
+  const FunctionRecord &Record = recordOf(Apply.getFn());
+  unsigned Side = Operand.getOperandNumber();
+  return !(Side == 0 && Record.is(FunctionRecord::NoGradientToA)) &&
+         !(Side == 1 && Record.is(FunctionRecord::NoGradientToB));
 }
 
 Value gnn::yielded(mlir::OpResult Result) {

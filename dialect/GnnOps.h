@@ -3,6 +3,9 @@
 #ifndef GNNC_DIALECT_GNNOPS_H
 #define GNNC_DIALECT_GNNOPS_H
 
+#include "dialect/Traits.h"
+#include "runtime/abi/Functions.h"
+
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -14,6 +17,9 @@
 
 namespace gnnc::gnn {
 class MapAttr;
+using plan::Fn;
+using plan::FunctionRecord;
+using plan::Reducer;
 } // namespace gnnc::gnn
 
 #include "dialect/GnnDialect.h.inc"
@@ -22,6 +28,8 @@ class MapAttr;
 #include "dialect/GnnAttrs.h.inc"
 #define GET_TYPEDEF_CLASSES
 #include "dialect/GnnTypes.h.inc"
+// The ops need their interfaces.
+#include "dialect/GnnInterfaces.h.inc"
 #define GET_OP_CLASSES
 #include "dialect/GnnOps.h.inc"
 
@@ -31,6 +39,30 @@ using mlir::Operation;
 using mlir::Value;
 using Shape = llvm::SmallVector<int64_t, 4>;
 using ShapeRef = llvm::ArrayRef<int64_t>;
+
+// The attributes that no one op declares. Any other is an error.
+
+/// On the module, if a model has no copy for samples: why not.
+inline constexpr llvm::StringLiteral NotSampledAttr = "gnn.not_sampled_because";
+/// On the module: the data has a time field, so links may be ranked under a
+/// time bound.
+inline constexpr llvm::StringLiteral TimedAttr = "gnn.timed";
+/// On the module: the roles `forward` and `backward` are wanted.
+inline constexpr llvm::StringLiteral ForwardBackwardAttr =
+    "gnn.forward_backward";
+/// On an op whose value changes only with the data.
+inline constexpr llvm::StringLiteral OnceAttr = "gnn.invariant";
+/// On an edge value that a kernel stores: why it must.
+inline constexpr llvm::StringLiteral StoredBecauseAttr = "gnn.stored_because";
+
+/// Stops the compiler, in every build, because of a fault of its own.
+[[noreturn]] void fail(const llvm::Twine &Why);
+
+/// An assertion that every build checks.
+inline void ensure(bool Holds, const char *Invariant) {
+  if (!Holds)
+    fail(llvm::Twine("expected that ") + Invariant);
+}
 
 inline RowsType typeOf(Value V) { return llvm::cast<RowsType>(V.getType()); }
 /// Null for a shared value.
@@ -46,10 +78,18 @@ std::optional<Shape> broadcastShapes(ShapeRef A, ShapeRef B);
 /// The set of the first value that is not shared, or null.
 SetAttr commonSet(mlir::ValueRange Values);
 
-unsigned operandCount(Fn Function);
-
 inline bool isComparison(Fn Function) {
-  return Function >= Fn::Lt && Function <= Fn::Ne;
+  return recordOf(Function).is(FunctionRecord::Comparison);
+}
+
+/// Whether the reducer's result is one of its terms.
+inline bool picksATerm(Reducer Kind) {
+  return recordOf(Kind).Beats.has_value();
+}
+
+/// Whether a program of this role has a backward pass, or will get one.
+inline bool takesGradients(Role Of) {
+  return Of == Role::Train || Of == Role::Joint;
 }
 
 /// The number that every element of `V` is known to be.

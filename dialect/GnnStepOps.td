@@ -5,26 +5,81 @@
 
 include "dialect/GnnModelOps.td"
 
-def Gnn_ProgramOp : Gnn_Op<"program", [IsolatedFromAbove, NoTerminator,
-                                       SingleBlock]> {
-  let summary = "One thing that a trainer can compute";
-  let description = [{
-    Its name is `train`, `evaluate`, `predict` or `predict_in_training`, or one
-    of the first three after `sampled_`. A link model adds `score` and `factors`,
-    also after `sampled_` if it has times. A model with wide features adds
-    `sparse_train` and `sparse_evaluate`.
+defvar Scheduled = [InProgram, InKernel];
 
-    ```mlir
-    gnn.program "train" { ... }
-    ```
-  }];
-  let arguments = (ins StrAttr:$name);
+// A module has at most one for each role and mode. A `title` only tells the
+// cases of a test apart.
+class Gnn_EntryOp<string mnemonic, string rest, dag more, list<Trait> traits>
+    : Gnn_Op<mnemonic, [IsolatedFromAbove, SingleBlock] # traits> {
+  let arguments = !con((ins Gnn_Role:$role, Gnn_Mode:$mode,
+                            OptionalAttr<Gnn_SetAttr>:$seeds,
+                            OptionalAttr<StrAttr>:$title), more);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$name attr-dict-with-keyword $region";
+  let assemblyFormat =
+      "$role $mode (`of` custom<Named>($seeds)^)? ($title^)? " # rest;
+  let hasRegionVerifier = 1;
 }
 
-def Gnn_ResultOp : Gnn_Op<"result", [HasParent<"ProgramOp">]> {
-  let summary = "A value that the runtime reads";
+def Gnn_ProgramOp : Gnn_EntryOp<"program", "attr-dict-with-keyword $region",
+                                (ins), [NoTerminator]> {
+  let summary = "One thing that a trainer can compute, while passes rewrite it";
+  let description = [{
+    Its role says what it computes, and so which kinds of arguments and results
+    it may have. Its mode says on which rows. `runtime/abi/Plan.h` describes
+    both. A `sampled` program names the set of its seeds. A `joint` program has
+    the work of `forward` and of `backward`, so that they are fused as one.
+
+    Passes add and drop arguments and results, so each is an op of the body:
+    `gnn.field`, `gnn.param`, `gnn.statistic` or `gnn.input`, and `gnn.result`.
+
+    ```mlir
+    gnn.program train whole { ... }
+    gnn.program predict sampled of #seeds { ... }
+    ```
+  }];
+}
+
+def Gnn_FunctionOp
+    : Gnn_EntryOp<"function", "custom<Signature>($inputs, $outputs, $region) attr-dict",
+                  (ins TypedArrayAttrBase<Gnn_ArgumentAttr, "arguments">:$inputs,
+                       TypedArrayAttrBase<Gnn_ResultAttr, "results">:$outputs), []> {
+  let summary = "A program as kernels, with the signature that its caller sees";
+  let description = [{
+    Fusion makes one of each program. Every argument and result becomes a buffer
+    of the plan, and no two results of one function share memory unless one of
+    them is `saved`.
+
+    ```mlir
+    gnn.function predict whole (%x = field "x" : !gnn.rows<#item, 8xf32>)
+        -> (output "y" : !gnn.rows<#item, 8xf32>) {
+      ...
+      gnn.return %y : !gnn.rows<#item, 8xf32>
+    }
+    ```
+  }];
+  let extraClassDeclaration = [{
+    ArgumentAttr describe(::mlir::BlockArgument Argument);
+    ::mlir::BlockArgument addArgument(ArgumentAttr What, ::mlir::Type Rows,
+                                      ::mlir::Location Loc);
+    /// The results, and the values that are returned for them.
+    ::llvm::SmallVector<std::pair<ResultAttr, ::mlir::Value>> getReturned();
+    void setReturned(::llvm::ArrayRef<std::pair<ResultAttr, ::mlir::Value>> All);
+  }];
+}
+
+def Gnn_ReturnOp : Gnn_Op<"return", [Pure, Terminator, InFunction]> {
+  let summary = "The results of a function";
+  let description = [{
+    ```mlir
+    gnn.return %y : !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Gnn_RowsType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` qualified(type($values)))?";
+}
+
+def Gnn_ResultOp : Gnn_Op<"result", [InProgram]> {
+  let summary = "A result of a program";
   let description = [{
     ```mlir
     gnn.result gradient "W" %g : !gnn.rows<8x4xf32>
@@ -36,17 +91,24 @@ def Gnn_ResultOp : Gnn_Op<"result", [HasParent<"ProgramOp">]> {
       "$kind $name $value attr-dict `:` qualified(type($value))";
 }
 
-def Gnn_InputOp : Gnn_LeafOp<"input", "$kind"> {
-  let summary = "A value that the training loop supplies";
+def Gnn_InputOp
+    : Gnn_LeafOp<"input", "$kind ($name^)?", Memory, [InProgram], [IsArgument]> {
+  let summary = "An argument that is neither data nor a weight";
   let description = [{
+    A `seed` is the gradient in the output that it names.
+
     ```mlir
     %m = gnn.input train_mask : !gnn.rows<#item, 1xf32>
+    %g = gnn.input seed "logits" : !gnn.rows<#item, 5xf32>
     ```
   }];
-  let arguments = (ins Gnn_InputKind:$kind);
+  let arguments = (ins Gnn_ArgumentKind:$kind, OptionalAttr<StrAttr>:$name);
+  let hasVerifier = 1;
 }
 
-def Gnn_MaskOp : Gnn_LeafOp<"mask", "`rate` $rate `stream` $stream"> {
+def Gnn_MaskOp
+    : Gnn_LeafOp<"mask", "`rate` $rate `stream` $stream",
+                  View, Scheduled, [AlwaysFinite]> {
   let summary = "Dropout's factor: 0, or 1 / (1 - rate)";
   let description = [{
     It is a hash of the step, the stream, the row and the element, so it is
@@ -59,7 +121,9 @@ def Gnn_MaskOp : Gnn_LeafOp<"mask", "`rate` $rate `stream` $stream"> {
   let arguments = (ins F64Attr:$rate, I64Attr:$stream);
 }
 
-def Gnn_ExtremumOp : Gnn_Op<"extremum", [Pure]> {
+def Gnn_ExtremumOp
+    : Gnn_PureOp<"extremum", CombinesGroups, KeepsColumns, Computed, Scheduled,
+                 [Mapped, Reduction]> {
   let summary = "A `max` or `min` reduction that also says which row won";
   let description = [{
     ```mlir
@@ -71,13 +135,16 @@ def Gnn_ExtremumOp : Gnn_Op<"extremum", [Pure]> {
                        Gnn_MapAttr:$map);
   let results = (outs Gnn_RowsType:$value, Gnn_RowsType:$winner);
   let assemblyFormat = [{
-    $kind $input `by` custom<Named>($map) attr-dict `:`
+    custom<Record>($kind) $input `by` custom<Named>($map) attr-dict `:`
     functional-type(operands, results)
   }];
   let hasVerifier = 1;
 }
 
-def Gnn_WonOp : Gnn_ValueOp<"won", "$winner `by` custom<Named>($map)"> {
+def Gnn_WonOp
+    : Gnn_ValueOp<"won", "$winner `by` custom<Named>($map)",
+                  ReadsThroughMap, KeepsColumns, View, Scheduled,
+                  [Mapped, AlwaysFinite]> {
   let summary = "1 where a row is its group's winner, else 0";
   let description = [{
     ```mlir
@@ -88,7 +155,9 @@ def Gnn_WonOp : Gnn_ValueOp<"won", "$winner `by` custom<Named>($map)"> {
   let arguments = (ins Gnn_RowsType:$winner, Gnn_MapAttr:$map);
 }
 
-def Gnn_SoftmaxSumOp : Gnn_Op<"softmax_sum", [Pure]> {
+def Gnn_SoftmaxSumOp
+    : Gnn_PureOp<"softmax_sum", CombinesGroups, KeepsColumns, Computed, Scheduled,
+                 [Mapped, Reduction, NeedsRegisters]> {
   let summary = "A group's largest score, and sums weighted by exp(score - it)";
   let description = [{
     It takes one walk: the sums are rescaled whenever the maximum grows.
@@ -107,14 +176,18 @@ def Gnn_SoftmaxSumOp : Gnn_Op<"softmax_sum", [Pure]> {
     functional-type(operands, results)
   }];
   let hasVerifier = 1;
+  let extraClassDeclaration = "Reducer getKind() { return Reducer::Max; }";
 }
 
 def Gnn_ProductOp
-    : Gnn_ValueOp<"product", "$input `,` $weight (`by` custom<Named>($map)^)?"> {
+    : Gnn_ValueOp<"product", "$input `,` $weight (`by` custom<Named>($map)^)?",
+                  StaysOnSet, MixesColumns, Computed, Scheduled,
+                  [Mapped, IsContraction, Tiled, NeedsRegisters, ReadsPiecemeal]> {
   let summary = "A matrix product that is done for a tile of rows at a time";
   let description = [{
     `[M, B, K] x [B, K, N] -> [M, B, N]`, for each of B blocks. The weight is
-    shared, or else each row uses the one that the map picks.
+    shared, or else each row uses the one that the map picks. Tensor cores
+    multiply in the type `multiply_in`, if it has one.
 
     ```mlir
     %y = gnn.product %x, %w : (!gnn.rows<#item, 1x1x8xf32>,
@@ -122,11 +195,14 @@ def Gnn_ProductOp
     ```
   }];
   let arguments = (ins Gnn_RowsType:$input, Gnn_RowsType:$weight,
-                       OptionalAttr<Gnn_MapAttr>:$map);
+                       OptionalAttr<Gnn_MapAttr>:$map,
+                       OptionalAttr<TypeAttr>:$multiply_in);
 }
 
 def Gnn_OuterSumOp
-    : Gnn_ValueOp<"outer_sum", "$lhs `,` $rhs (`by` custom<Named>($map)^)?"> {
+    : Gnn_ValueOp<"outer_sum", "$lhs `,` $rhs (`by` custom<Named>($map)^)?",
+                  SumsRows, MixesColumns, Computed, Scheduled,
+                  [Mapped, IsContraction, Tiled, NeedsRegisters]> {
   let summary = "The gradient of a product's weight";
   let description = [{
     `[M, B, K] x [M, B, N] -> [B, K, N]`, summed over M and over all rows, or
@@ -139,11 +215,13 @@ def Gnn_OuterSumOp
     ```
   }];
   let arguments = (ins Gnn_RowsType:$lhs, Gnn_RowsType:$rhs,
-                       OptionalAttr<Gnn_MapAttr>:$map);
+                       OptionalAttr<Gnn_MapAttr>:$map,
+                       OptionalAttr<TypeAttr>:$multiply_in);
 }
 
 def Gnn_StoreOp
-    : Gnn_ValueOp<"store", "$input $reason (`walk` custom<Named>($walk)^)?"> {
+    : Gnn_ValueOp<"store", "$input $reason (`walk` custom<Named>($walk)^)?",
+                  StaysOnSet, KeepsColumns, Computed, Scheduled, [CopiesElements]> {
   let summary = "The same value, kept in memory rather than computed again";
   let description = [{
     `walk` names the walk that should compute an edge value.
@@ -157,8 +235,7 @@ def Gnn_StoreOp
                        OptionalAttr<Gnn_MapAttr>:$walk);
 }
 
-def Gnn_KernelOp : Gnn_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock,
-                                     HasParent<"ProgramOp">]> {
+def Gnn_KernelOp : Gnn_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock, InFunction]> {
   let summary = "Fused ops: only the operands and results are in memory";
   let description = [{
     - `rows`: a task takes rows of `domain` and keeps their values in
@@ -169,7 +246,9 @@ def Gnn_KernelOp : Gnn_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock,
 
     An operand or result may be stored in 16 bits; the body always sees f32.
     A kernel marked `once` runs only when the data changes. It gets its `config`
-    once the target is known.
+    once the target is known. `apart_because` says why it is not part of an
+    earlier kernel. `live_until` gives, for each result, the number of the last
+    kernel that reads it.
 
     ```mlir
     %s = gnn.kernel rows (%h) domain #item walk #link_dst {
@@ -182,7 +261,9 @@ def Gnn_KernelOp : Gnn_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock,
   let arguments = (ins Gnn_Schedule:$schedule, Variadic<Gnn_RowsType>:$inputs,
                        OptionalAttr<Gnn_SetAttr>:$domain,
                        OptionalAttr<Gnn_MapAttr>:$walk, UnitAttr:$once,
-                       OptionalAttr<Gnn_ConfigAttr>:$config);
+                       OptionalAttr<Gnn_ConfigAttr>:$config,
+                       OptionalAttr<StrAttr>:$apart_because,
+                       OptionalAttr<DenseI64ArrayAttr>:$live_until);
   let results = (outs Variadic<Gnn_RowsType>:$results);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{

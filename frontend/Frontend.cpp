@@ -40,7 +40,7 @@ mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
   gnn::Builder &B = Ctx.builder();
   mlir::OwningOpRef<mlir::ModuleOp> Module = mlir::ModuleOp::create(B.getLoc());
   B.setInsertionPointToEnd(Module->getBody());
-  auto Model = gnn::ModelOp::create(B, B.getStrArrayAttr({}));
+  auto Model = gnn::ModelOp::create(B, B.getStrArrayAttr({}), {}, {}, {});
   B.setInsertionPointToEnd(&Model.getRegion().emplaceBlock());
 
   declareData(Ctx);

@@ -48,7 +48,7 @@ static constexpr PassInfo InPlace = required<readFeaturesInPlace>(
 static constexpr PassInfo Sink = optional<sinkLinearMaps>(
     "sink-linear-maps", "Move products and common factors out of sums");
 static constexpr PassInfo GroupRelations = optional<groupRelations>(
-    "group-relations", "Multiply once for each (node, relation) pair");
+    "group-relations", "Multiply once for each node and relation");
 static constexpr PassInfo OrderByCost = optional<orderByCost>(
     "order-by-cost", "Multiply on the cheaper side of an aggregation");
 static constexpr PassInfo Sparse = optional<addSparsePrograms>(
@@ -133,9 +133,9 @@ mlir::LogicalResult gnn::runPipeline(mlir::ModuleOp Module,
 
 void gnn::prepareForTarget(mlir::ModuleOp Module, mlir::Type Storage,
                            bool TensorCores) {
-  for (ProgramOp Program : Module.getOps<ProgramOp>()) {
+  for (FunctionOp Function : Module.getOps<FunctionOp>()) {
     if (!Storage.isF32())
-      assignPrecision(Program, Storage, TensorCores);
-    planBuffers(Program);
+      assignPrecision(Function, Storage, TensorCores);
+    planBuffers(Function);
   }
 }

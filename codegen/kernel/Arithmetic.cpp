@@ -2,6 +2,7 @@
 
 #include "codegen/kernel/Activations.h"
 #include "codegen/kernel/Elementary.h"
+#include "dialect/OpKinds.h"
 #include "runtime/abi/gnnc_abi.h"
 
 using namespace gnnc;
@@ -17,55 +18,6 @@ static Val divisionSlope(Val A, Val B) {
   return C.select(Lifts, Slope * 0x1p-24, Slope);
 }
 
-static Val emitUnary(Target &T, Fn Function, Val X) {
-  Code &C = T.code();
-  Val Zero = numberLike(X, 0);
-  switch (Function) {
-  case Fn::Neg:
-    return -0.0 - X;
-  case Fn::Abs:
-    return absolute(X);
-  case Fn::Exp:
-    return Exponential(X).value();
-  case Fn::Log:
-    return logarithm(X);
-  case Fn::Log1p:
-    return logOfOnePlus(X);
-  case Fn::Sqrt:
-    return C.math(MathFn::Sqrt, X);
-  case Fn::Rsqrt:
-    return 1 / C.math(MathFn::Sqrt, X);
-  case Fn::Sin:
-    return sine(T, X, 0);
-  case Fn::Cos:
-    return sine(T, X, 1);
-  case Fn::Tanh:
-    return hyperbolicTangent(X);
-  case Fn::Sigmoid:
-    return sigmoid(X);
-  case Fn::SigmoidSlope:
-    return sigmoidSlope(X);
-  case Fn::Relu:
-    return C.max(Zero, X);
-  case Fn::Elu:
-    return elu(X);
-  case Fn::Gelu:
-    return gelu(X);
-  case Fn::GeluSlope:
-    return geluSlope(X);
-  case Fn::Silu:
-    return silu(X);
-  case Fn::SiluSlope:
-    return siluSlope(X);
-  case Fn::Softplus:
-    return softplus(X);
-  case Fn::Finite:
-    return C.select(absolute(X) < Infinity, X, Zero);
-  default:
-    return X;
-  }
-}
-
 static Val compare(Fn Function, Val A, Val B) {
   switch (Function) {
   case Fn::Lt:
@@ -78,17 +30,21 @@ static Val compare(Fn Function, Val A, Val B) {
     return A >= B;
   case Fn::Eq:
     return equal(A, B);
-  default:
+  case Fn::Ne:
     return differs(A, B);
+  default:
+    fail("a function is no comparison");
   }
 }
 
 Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
-  if (In.size() == 1)
-    return emitUnary(T, Function, In[0]);
+  ensure(In.size() == recordOf(Function).operandCount(),
+         "a function has the operands of its record");
   Code &C = T.code();
-  Val A = In[0], B = In[1], Zero = numberLike(A, 0);
+  Val A = In[0], B = In.size() > 1 ? In[1] : Val(), Zero = numberLike(A, 0);
   switch (Function) {
+  case Fn::Neg:
+    return -0.0 - A;
   case Fn::Add:
     return A + B;
   case Fn::Sub:
@@ -99,67 +55,101 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return A / B;
   case Fn::Pow:
     return power(A, B);
+  case Fn::Lt:
+  case Fn::Le:
+  case Fn::Gt:
+  case Fn::Ge:
+  case Fn::Eq:
+  case Fn::Ne:
+    return C.select(compare(Function, A, B), numberLike(A, 1), Zero);
+  case Fn::Where:
+    return C.select(differs(A, 0), B, In[2]);
+  case Fn::Maximum:
+    return combine(T, Reducer::Max, B, A);
+  case Fn::Minimum:
+    return combine(T, Reducer::Min, B, A);
+  case Fn::Abs:
+    return absolute(A);
+  case Fn::Sqrt:
+    return C.math(MathFn::Sqrt, A);
+  case Fn::Rsqrt:
+    return 1 / C.math(MathFn::Sqrt, A);
+  case Fn::Exp:
+    return Exponential(A).value();
+  case Fn::Log:
+    return logarithm(A);
+  case Fn::Log1p:
+    return logOfOnePlus(A);
+  case Fn::Sin:
+    return sine(T, A, 0);
+  case Fn::Cos:
+    return sine(T, A, 1);
+  case Fn::Relu:
+    return C.max(Zero, A);
+  case Fn::LeakyRelu:
+    return C.select(A > 0, A, A * B);
+  case Fn::Tanh:
+    return hyperbolicTangent(A);
+  case Fn::Sigmoid:
+    return sigmoid(A);
+  case Fn::Elu:
+    return elu(A);
+  case Fn::Gelu:
+    return gelu(A);
+  case Fn::Silu:
+    return silu(A);
+  case Fn::Softplus:
+    return softplus(A);
+  case Fn::ExpDiff:
+    return C.select(equal(A, -Infinity), Zero, expOfScore(T, A - B));
+  case Fn::ExpSub:
+    return expOfDifference(A, B);
+  case Fn::Finite:
+    return C.select(absolute(A) < Infinity, A, Zero);
+  case Fn::Chain:
+    return C.select(equal(A, 0), Zero, A * B);
+  case Fn::SigmoidSlope:
+    return sigmoidSlope(A);
+  case Fn::SiluSlope:
+    return siluSlope(A);
+  case Fn::GeluSlope:
+    return geluSlope(A);
   case Fn::DivSlope:
     return divisionSlope(A, B);
   case Fn::BaseSlope:
     return powerSlopeInBase(A, B);
   case Fn::ExponentSlope:
     return powerSlopeInExponent(A, B);
-  case Fn::Maximum:
-    return combine(Reducer::Max, B, A);
-  case Fn::Minimum:
-    return combine(Reducer::Min, B, A);
-  case Fn::LeakyRelu:
-    return C.select(A > 0, A, A * B);
-  case Fn::ExpDiff:
-    return C.select(equal(A, -Infinity), Zero, expOfScore(T, A - B));
-  case Fn::ExpSub:
-    return expOfDifference(A, B);
-  case Fn::Chain:
-    return C.select(equal(A, 0), Zero, A * B);
-  case Fn::Where:
-    return C.select(differs(A, 0), B, In[2]);
-  default:
-    return C.select(compare(Function, A, B), numberLike(A, 1), Zero);
+  case Fn::StopGradient:
+  case Fn::Surrogate:
+    return A;
   }
-}
-
-bool codegen::isElementary(Fn Function) {
-  return llvm::is_contained(
-      {Fn::Exp,       Fn::Log,          Fn::Log1p,         Fn::Sqrt,
-       Fn::Rsqrt,     Fn::Sin,          Fn::Cos,           Fn::Tanh,
-       Fn::Sigmoid,   Fn::SigmoidSlope, Fn::Elu,           Fn::Gelu,
-       Fn::GeluSlope, Fn::Silu,         Fn::SiluSlope,     Fn::Softplus,
-       Fn::Pow,       Fn::BaseSlope,    Fn::ExponentSlope, Fn::ExpSub},
-      Function);
+  fail("an unknown function");
 }
 
 bool codegen::mayFlushSubnormals(KernelOp Kernel) {
   bool Gains = false;
   for (Operation &Op : *Kernel.getBody()) {
-    auto Apply = llvm::dyn_cast<ApplyOp>(Op);
-    if (Apply && isElementary(Apply.getFn()))
+    std::optional<Fn> Function = functionOf(&Op);
+    if (Function && recordOf(*Function).is(FunctionRecord::Elementary))
       return false;
-    Gains |= Apply ? Apply.getFn() == Fn::ExpDiff
-                   : llvm::isa<ProductOp, OuterSumOp, SoftmaxSumOp>(Op);
+    Gains |=
+        Function == Fn::ExpDiff || isTiled(&Op) || llvm::isa<SoftmaxSumOp>(Op);
   }
   return Gains;
 }
 
-double codegen::identityOf(Reducer Kind) {
-  if (Kind == Reducer::Sum)
-    return 0;
-  return Kind == Reducer::Max ? -Infinity : Infinity;
-}
-
 Val codegen::beats(Reducer Kind, Val New, Val Best) {
-  return (Kind == Reducer::Max ? New > Best : New < Best) | differs(New, New);
+  std::optional<Fn> Comparison = recordOf(Kind).Beats;
+  if (!Comparison)
+    fail("a reducer picks no term");
+  return compare(*Comparison, New, Best) | differs(New, New);
 }
 
-Val codegen::combine(Reducer Kind, Val Sum, Val New) {
-  if (Kind == Reducer::Sum)
-    return Sum + New;
-  return New.Owner->select(beats(Kind, New, Sum), New, Sum);
+Val codegen::combine(Target &T, Reducer Kind, Val Sum, Val New) {
+  if (picksATerm(Kind))
+    return T.code().select(beats(Kind, New, Sum), New, Sum);
+  return emitFunction(T, recordOf(Kind).Combine, {Sum, New});
 }
 
 static Val mix(Val X) {

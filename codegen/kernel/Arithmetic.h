@@ -9,18 +9,16 @@ namespace gnnc::codegen {
 
 Val emitFunction(Target &T, gnn::Fn Function, llvm::ArrayRef<Val> In);
 
-/// Whether it takes a root or a series, and is accurate for every f32.
-bool isElementary(gnn::Fn Function);
-
 /// Whether a CPU may take subnormal numbers for 0 in this kernel. Matrix
 /// products and attention make many, and some processors take a hundred cycles
 /// over each.
 bool mayFlushSubnormals(gnn::KernelOp Kernel);
 
-double identityOf(gnn::Reducer Kind);
-/// Whether `New` replaces `Best` in a maximum or minimum. A NaN always does.
+/// Whether `New` replaces `Best` for a reducer that picks a term. A NaN always
+/// does.
 Val beats(gnn::Reducer Kind, Val New, Val Best);
-Val combine(gnn::Reducer Kind, Val Sum, Val New);
+/// Takes a term, or the result for other terms, into `Sum`.
+Val combine(Target &T, gnn::Reducer Kind, Val Sum, Val New);
 
 /// The part of gnncRandomBits that a row's elements share. `Id` is an i32.
 Val emitRowKey(Frame &F, gnn::MaskOp Mask, Val Id);

@@ -10,8 +10,8 @@ using llvm::isa;
 
 /// Whether the op only hands on its operands' elements, or constants.
 static bool forwardsElements(Operation *Op) {
-  return llvm::isa_and_nonnull<BroadcastOp, ConcatOp, ConstantOp, ReshapeOp,
-                               SliceOp, StoreOp, TransposeOp>(Op);
+  return is<trait::NoCode>(Op) ||
+         (is<trait::CopiesElements>(Op) && !is<trait::ReadsThroughMap>(Op));
 }
 
 /// A contraction loads a register of `V` for each of its terms.
@@ -42,7 +42,7 @@ int64_t codegen::loadedRegisters(KernelOp Kernel, int64_t Lanes) {
   };
   llvm::for_each(Kernel.getBody()->getArguments(), Add);
   for (Operation &Op : *Kernel.getBody())
-    if (isa<GatherOp, WonOp>(Op) && Op.getAttr("map") != Walk)
+    if (is<trait::ReadsThroughMap>(&Op) && mapOf(&Op) != Walk)
       Add(Op.getResult(0));
   return Count;
 }
@@ -155,9 +155,8 @@ bool Bundle::isPacked(Value V) {
   // A product's result is read from its tile.
   if (!Op || isa<ProductOp>(Op))
     return true;
-  if (isa<GatherOp, WonOp>(Op))
-    return Op->getAttr("map") == Walk ||
-           needsNoWideRegisters(Op->getOperand(0));
+  if (is<trait::ReadsThroughMap>(Op))
+    return mapOf(Op) == Walk || needsNoWideRegisters(Op->getOperand(0));
   if (auto Fold = llvm::dyn_cast<FoldOp>(Op); Fold && canFoldPack(Fold))
     return true;
   return forwardsElements(Op) ||
@@ -222,7 +221,8 @@ Registers Bundle::foldPack(FoldOp Op, int32_t Pack) {
     for (size_t I = 0; I < Sums.size(); I += 2) {
       Val Even = Sums[I], Odd = Sums[std::min(I + 1, Sums.size() - 1)];
       Val Kept = C.select(Upper, Odd, Even), Sent = C.select(Upper, Even, Odd);
-      Halved.push_back(combine(Op.getKind(), Kept, butterfly(T, Sent, Flip)));
+      Halved.push_back(
+          combine(T, Op.getKind(), Kept, butterfly(T, Sent, Flip)));
     }
     Sums = std::move(Halved);
   }

@@ -2,7 +2,7 @@
 
 #include "codegen/kernel/Reduction.h"
 #include "codegen/kernel/Tiles.h"
-#include "passes/support/OpKinds.h"
+#include "dialect/OpKinds.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -71,8 +71,7 @@ private:
   int64_t widestHeld() {
     int64_t Width = 1;
     for (Operation &Op : *Kernel.getBody())
-      if (!isa<GatherOp, ReshapeOp, SliceOp, ContractOp, ProductOp,
-               TransposeOp>(Op))
+      if (!is<trait::ReadsPiecemeal>(&Op))
         for (Value V : llvm::concat<Value>(Op.getOperands(), Op.getResults()))
           if (!llvm::isa_and_nonnull<OuterSumOp>(V.getDefiningOp()))
             Width = std::max(Width, widthOf(V));
@@ -152,7 +151,7 @@ private:
     // A pack keeps all of its edges' values in registers at once.
     if (Held > 64)
       return;
-    // The widest narrow value sets the pack, unless that leaves only pairs.
+    // The widest narrow value sets the pack, unless that leaves only two edges.
     for (int64_t Least : {2, 4}) {
       int64_t Narrow = 0;
       for (int64_t Width : Widths)
@@ -184,7 +183,7 @@ private:
       if (walkOf(&Op) || isa<TotalOp>(Op))
         for (Value Sum : Op.getResults())
           Count += RegistersOf(Sum);
-      else if (isa<GatherOp>(Op) && Op.getAttr("map") == Walk)
+      else if (isa<GatherOp>(Op) && mapOf(&Op) == Walk)
         Count += RegistersOf(Op.getResult(0));
     }
     for (Value V : Kernel.getBody()->getArguments())

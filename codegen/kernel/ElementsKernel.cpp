@@ -5,9 +5,9 @@
 #include "codegen/kernel/Arithmetic.h"
 #include "codegen/kernel/Indexing.h"
 #include "codegen/kernel/Kernels.h"
+#include "dialect/Visit.h"
 
 #include "llvm/ADT/ScopedHashTable.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -73,10 +73,10 @@ private:
   /// Combines `Term(i)` for i from `Begin` to `End`.
   Val accumulate(Reducer Kind, Val Begin, Val End,
                  function_ref<Val(Val)> Term) {
-    Variable Sum = C.variable(C.f32(identityOf(Kind)));
+    Variable Sum = C.variable(C.f32(recordOf(Kind).Identity));
     C.loop(Begin, End, [&](Val I) {
       Memo::ScopeTy InLoop(Known);
-      Sum.set(combine(Kind, Sum.get(), Term(I)));
+      Sum.set(combine(T, Kind, Sum.get(), Term(I)));
     });
     return Sum.get();
   }
@@ -87,7 +87,7 @@ private:
     MapAttr Map = Op.getMap();
     Val Begin = C.load(F.offsets(Map).at(Row));
     Val End = C.load(F.offsets(Map).at(Row) + 1);
-    Variable Best = C.variable(C.f32(identityOf(Op.getKind())));
+    Variable Best = C.variable(C.f32(recordOf(Op.getKind()).Identity));
     Variable Winner = C.variable(C.i64(-1));
     C.loop(Begin, End, [&](Val Edge) {
       Memo::ScopeTy InLoop(Known);
@@ -95,8 +95,9 @@ private:
       if (!Map.isSorted())
         Edge = F.toRow(C.load(F.indices(Self, Map).at(Edge)), Self);
       Val Old = Best.get(), New = get(Op.getInput(), Edge, Element);
-      Best.set(combine(Op.getKind(), Old, New));
-      Winner.set(C.select(beats(Op.getKind(), New, Old), Edge, Winner.get()));
+      Best.set(combine(T, Op.getKind(), Old, New));
+      if (picksATerm(Op.getKind()))
+        Winner.set(C.select(beats(Op.getKind(), New, Old), Edge, Winner.get()));
     });
     if (Wanted != Op->getResult(0))
       return C.convert(Winner.get(), B.getI32Type());
@@ -137,7 +138,7 @@ private:
 
   Val mask(MaskOp Op, Val Row, Val Element) {
     SetAttr Set = setOf(Op);
-    if (Set && Set.getKind() == SetKind::Entries) {
+    if (Set && Set.getKind() == SetKind::Nonzeros) {
       Element = follow(MapAttr::of(MapKind::Source, Set), Row);
       Row = follow(MapAttr::of(MapKind::Destination, Set), Row);
       Set = Set.getDestinationSet();
@@ -153,47 +154,52 @@ private:
       Pointer Start = setOf(V) ? F.input(V).at(Row, widthOf(V)) : F.input(V);
       return T.widen(C.load(Start.at(Element)));
     }
-    return llvm::TypeSwitch<Operation *, Val>(V.getDefiningOp())
-        .Case<ReshapeOp, StoreOp>(
-            [&](auto Op) { return get(Op.getInput(), Row, Element); })
-        .Case<TransposeOp, BroadcastOp, SliceOp>([&](auto Op) {
+    return visitOp<trait::InKernel, Val>(
+        V.getDefiningOp(),
+        [&](OneOf<ReshapeOp, StoreOp> auto Op) {
+          return get(Op.getInput(), Row, Element);
+        },
+        [&](OneOf<TransposeOp, BroadcastOp, SliceOp> auto Op) {
           return get(Op.getInput(), Row, Indexing::ofView(Op)(Element));
-        })
-        .Case<ReduceOp, ExtremumOp>(
-            [&](auto Op) { return reduce(Op, V, Row, Element); })
-        .Case([&](ConcatOp Op) { return concat(Op, Row, Element); })
-        .Case([&](FoldOp Op) { return fold(Op, Row, Element); })
-        .Case([&](ContractOp Op) { return contract(Op, Row, Element); })
-        .Case([&](MaskOp Op) { return mask(Op, Row, Element); })
-        .Case([&](ConstantOp Op) {
+        },
+        [&](OneOf<ReduceOp, ExtremumOp> auto Op) {
+          return reduce(Op, V, Row, Element);
+        },
+        [&](ConcatOp Op) { return concat(Op, Row, Element); },
+        [&](FoldOp Op) { return fold(Op, Row, Element); },
+        [&](ContractOp Op) { return contract(Op, Row, Element); },
+        [&](MaskOp Op) { return mask(Op, Row, Element); },
+        [&](ConstantOp Op) {
           return Op.getValue().size() == 1 ? C.f32(Op.getValue().front())
                                            : C.load(tableOf(T, Op).at(Element));
-        })
-        .Case([&](GatherOp Op) {
+        },
+        [&](GatherOp Op) {
           return get(Op.getInput(), follow(Op.getMap(), Row), Element);
-        })
-        .Case([&](IndexOp Op) {
+        },
+        [&](IndexOp Op) {
           return C.convert(indexOf(Op.getMap(), Row), B.getF32Type());
-        })
-        .Case([&](WonOp Op) {
+        },
+        [&](WonOp Op) {
           Val Winner = get(Op.getWinner(), follow(Op.getMap(), Row), Element);
           return C.select(equal(Winner, C.convert(Row, B.getI32Type())),
                           C.f32(1), C.f32(0));
-        })
-        .Case([&](TotalOp Op) {
+        },
+        [&](TotalOp Op) {
           return accumulate(
               Reducer::Sum, C.i64(0), F.rowCount(setOf(Op.getInput())),
               [&](Val I) { return get(Op.getInput(), I, Element); });
-        })
-        .Case([&](ApplyOp Op) {
+        },
+        [&](ApplyOp Op) {
           auto In = llvm::map_to_vector(Op.getInputs(), [&](Value Input) {
             return get(
                 Input, Row,
                 Indexing::broadcast(shapeOf(V), shapeOf(Input))(Element));
           });
           return emitFunction(T, Op.getFn(), In);
-        })
-        .DefaultUnreachable("an op that needs registers");
+        },
+        [](Having<trait::NeedsRegisters> auto) -> Val {
+          fail("an op that needs registers is in a kernel for single elements");
+        });
   }
 
   Frame F;

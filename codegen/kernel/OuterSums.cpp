@@ -15,7 +15,7 @@ int64_t OuterSum::scratchBytes() const {
 }
 
 bool OuterSum::usesTensorCores() const {
-  return !Sparse && Op->hasAttr(MultiplyInAttr);
+  return !Sparse && OuterSumOp(Op).getMultiplyInAttr();
 }
 
 bool OuterSum::joinsTiles() const {

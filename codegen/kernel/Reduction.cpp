@@ -2,7 +2,7 @@
 
 #include "codegen/kernel/Arithmetic.h"
 #include "codegen/kernel/Matrices.h"
-#include "passes/support/OpKinds.h"
+#include "dialect/OpKinds.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -12,23 +12,14 @@ using llvm::isa;
 /// Parts are saved on the boundaries that vector accesses need.
 static int64_t padded(int64_t Width) { return llvm::alignTo(Width, 8); }
 
-/// How the first part combines.
-static Reducer kindOf(Operation *Op) {
-  if (auto Reduce = llvm::dyn_cast<ReduceOp>(Op))
-    return Reduce.getKind();
-  if (auto Extremum = llvm::dyn_cast<ExtremumOp>(Op))
-    return Extremum.getKind();
-  return isa<SoftmaxSumOp>(Op) ? Reducer::Max : Reducer::Sum;
-}
-
 Reduction::Reduction(Frame &F, Operation *Op)
     : T(F.target()), Columns(F.strip()), TileRows(F.config().getTile()), Op(Op),
-      Kind(kindOf(Op)) {
+      Kind(llvm::cast<ReductionOpInterface>(Op).getKind()) {
   Code &C = T.code();
   int64_t SavedAt = 0;
   for (Value Result : Op->getResults()) {
     mlir::Type Element = typeOf(Result).getElementType();
-    double Start = Parts.empty()         ? identityOf(Kind)
+    double Start = Parts.empty()         ? recordOf(Kind).Identity
                    : Element.isInteger() ? -1
                                          : 0;
     Part New{T.layoutFor(Columns.heldOf(Result)), {}, SavedAt};
@@ -90,7 +81,7 @@ void Reduction::mergePacks() {
   for (auto [Index, P] : llvm::enumerate(Parts)) {
     Variable State = P.State.front();
     for (int32_t Flip = 1; Flip < P.Packed; Flip *= 2)
-      State.set(combine(Index ? Reducer::Sum : Kind, State.get(),
+      State.set(combine(T, Index ? Reducer::Sum : Kind, State.get(),
                         butterfly(T, State.get(), Flip)));
   }
 }
@@ -127,11 +118,11 @@ void Reduction::addPacksToSoftmax(Bundle &Edges) {
   for (const Bundle::Member &Pack : Edges.packs()) {
     Scores.push_back(C.select(Pack.Live,
                               termOf(*Pack.Values, 0, L.elementsOf(0)),
-                              C.f32(identityOf(Reducer::Max))));
-    New = combine(Reducer::Max, New, Scores.back());
+                              C.f32(recordOf(Reducer::Max).Identity)));
+    New = combine(T, Reducer::Max, New, Scores.back());
   }
   for (int32_t Flip = 1; Flip < Edges.packSize(); Flip *= 2)
-    New = combine(Reducer::Max, New, butterfly(T, New, Flip));
+    New = combine(T, Reducer::Max, New, butterfly(T, New, Flip));
   Max.set(New);
 
   // Each register holds one factor for all lanes of a score.
@@ -204,7 +195,7 @@ void Reduction::weigh(const Pointer &Scores, Val Count) {
     LoadCache Loads;
     Pointer Own = Scores.at(Place, Max.L.Size);
     for (auto [R, Best] : llvm::enumerate(Max.State))
-      Best.set(combine(Reducer::Max, Best.get(),
+      Best.set(combine(T, Reducer::Max, Best.get(),
                        T.load(Own, Max.L.elementsOf(R), Loads)));
   });
 
@@ -293,7 +284,7 @@ void Reduction::add(Source Get, RegisterRange Range, Val Live) {
       continue;
     Elements Own = Parts[0].L.elementsOf(R);
     Val Old = Best.get(), New = Get(0, Own);
-    assign(Best, combine(Kind, Old, New), Live);
+    assign(Best, combine(T, Kind, Old, New), Live);
     if (Parts.size() > 1) {
       Variable Winner = Parts[1].State[R];
       Val Wins = beats(Kind, New, Old);
@@ -315,7 +306,7 @@ void Reduction::addToSoftmax(Source Get, Val Live) {
     Val Scale = emitFunction(T, Fn::ExpDiff, {Lower, Higher});
     OldScale.push_back(C.select(Grows, Scale, C.f32(1)));
     NewScale.push_back(C.select(Grows, C.f32(1), Scale));
-    assign(Max, combine(Reducer::Max, Old, Score), Live);
+    assign(Max, combine(T, Reducer::Max, Old, Score), Live);
   }
   Registers Old(T, Parts[0].L, [&](int32_t R, auto &) { return OldScale[R]; });
   Registers New(T, Parts[0].L, [&](int32_t R, auto &) { return NewScale[R]; });
@@ -328,7 +319,7 @@ void Reduction::addToSoftmax(Source Get, Val Live) {
 
 void Reduction::finish(Scope &Row, Val Empty) {
   for (auto [Index, P] : llvm::enumerate(Parts)) {
-    bool StartsAtZero = Index > 0 || Kind == Reducer::Sum;
+    bool StartsAtZero = Index > 0 || recordOf(Kind).Identity == 0;
     Row.define(Op->getResult(Index),
                Registers(T, P.L,
                          [State = P.State, Empty,

@@ -130,7 +130,7 @@ Registers codegen::foldAxis(Target &T, gnn::Reducer Kind, Registers Input,
     size_t Unpaired = llvm::count(Second, Unused);
     if (Unpaired == Second.size())
       return Own;
-    Val Both = combine(Kind, Own, Input.pick(Second));
+    Val Both = combine(T, Kind, Own, Input.pick(Second));
     if (Unpaired == static_cast<size_t>(llvm::count(First, Unused)))
       return Both;
     return mergeLanes(T, {{Both, Second}, {Own, First}});

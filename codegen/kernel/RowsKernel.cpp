@@ -10,8 +10,8 @@
 #include "codegen/kernel/Matrices.h"
 #include "codegen/kernel/Reduction.h"
 #include "codegen/kernel/Tiles.h"
-#include "passes/support/Chains.h"
-#include "passes/support/OpKinds.h"
+#include "dialect/OpKinds.h"
+#include "passes/support/Cost.h"
 #include "runtime/abi/gnnc_abi.h"
 
 using namespace gnnc;
@@ -27,14 +27,10 @@ static int64_t workOn(KernelOp Kernel, SetAttr Set) {
   for (Operation &Op : Kernel.getBody()->without_terminator()) {
     Value Result = Op.getResult(0);
     if ((setOf(Result) != Set && commonSet(Op.getOperands()) != Set) ||
-        isa<ReshapeOp, ConstantOp>(Op))
+        is<trait::NoCode>(&Op))
       continue;
-    if (auto Contract = llvm::dyn_cast<ContractOp>(Op))
-      Work += multiplicationsOf(Contract);
-    else if (isa<ProductOp, OuterSumOp>(Op))
-      Work += widthOf(Op.getOperand(0)) * shapeOf(Result).back();
-    else
-      Work += std::max(widthOf(Result), LeastForAnOp);
+    int64_t Products = costOf(&Op).MultiplyAdds;
+    Work += Products ? Products : std::max(widthOf(Result), LeastForAnOp);
   }
   return Work;
 }
@@ -81,7 +77,7 @@ private:
         SavedWidth += Reduction::savedWidth(&Op);
         if (isa<OuterSumOp>(Op))
           WidestOuterSum = std::max(WidestOuterSum, Width);
-      } else if (isa<TotalOp, OuterSumOp>(Op)) {
+      } else if (is<trait::SumsRows>(&Op)) {
         PrivateBytes += Width * sizeof(float);
       }
     }
@@ -131,8 +127,7 @@ private:
 
   SmallVector<Value> storedOn(SetAttr Set) {
     return llvm::filter_to_vector(F.results(), [&](Value V) {
-      return setOf(V) == Set &&
-             !llvm::isa_and_nonnull<TotalOp, OuterSumOp>(V.getDefiningOp());
+      return setOf(V) == Set && !is<trait::SumsRows>(V.getDefiningOp());
     });
   }
 

@@ -2,14 +2,12 @@
 
 #include "codegen/kernel/Arithmetic.h"
 #include "codegen/kernel/Bundle.h"
+#include "dialect/Visit.h"
 #include "passes/support/Rewriting.h"
-
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
-using llvm::dyn_cast;
 
 Scope::Scope(Frame &F)
     : F(F), T(F.target()), C(F.code()), Block(C.builder().getInsertionBlock()) {
@@ -141,7 +139,8 @@ Val Scope::get(Value V, const Elements &Wanted) {
   constexpr int64_t MostHeldRegisters = 8;
   Operation *Op = V.getDefiningOp();
   if (Parent && !setOf(V) &&
-      (llvm::isa_and_nonnull<ApplyOp, FoldOp, ContractOp>(Op) ||
+      ((is<trait::Computed>(Op) && is<trait::RowWise>(Op) &&
+        !is<trait::CopiesElements>(Op)) ||
        widthOf(V) <= MostHeldRegisters * T.lanes()))
     return Parent->get(V, Wanted);
 
@@ -177,29 +176,41 @@ Val Scope::compute(Value V, const Elements &Wanted) {
   if (auto Found = Rows.find(V); Found != Rows.end())
     return Found->second->pick(Wanted);
   mlir::Builder &B = C.builder();
-  return llvm::TypeSwitch<Operation *, Val>(V.getDefiningOp())
-      .Case<ReshapeOp, StoreOp>(
-          [&](auto Op) { return get(Op.getInput(), Wanted); })
-      .Case<TransposeOp, BroadcastOp, SliceOp>([&](auto Op) {
+  auto Keep = [&](Registers Row) {
+    define(V, std::move(Row));
+    return Rows[V]->pick(Wanted);
+  };
+  auto Undefined = []() -> Val { fail("a loop's result is read before it"); };
+  return visitOp<trait::InKernel, Val>(
+      V.getDefiningOp(),
+      [&](OneOf<ReshapeOp, StoreOp> auto Op) {
+        return get(Op.getInput(), Wanted);
+      },
+      [&](OneOf<TransposeOp, BroadcastOp, SliceOp> auto Op) {
         Indexing Into = Indexing::ofView(Op);
         return get(Op.getInput(),
                    remap(Wanted, [&](int64_t E) { return Into(E); }));
-      })
-      .Case([&](ConcatOp Op) { return concat(Op, Wanted); })
-      .Case([&](ConstantOp Op) { return constant(Op, Wanted); })
-      .Case([&](MaskOp Op) { return mask(Op, Wanted); })
-      .Case([&](GatherOp Op) {
+      },
+      [&](ConcatOp Op) { return concat(Op, Wanted); },
+      [&](ConstantOp Op) { return constant(Op, Wanted); },
+      [&](MaskOp Op) { return mask(Op, Wanted); },
+      [&](GatherOp Op) {
         return through(Op.getMap()).get(Op.getInput(), Wanted);
-      })
-      .Case([&](IndexOp Op) {
+      },
+      [&](IndexOp Op) {
         return T.spread(C.convert(indexOf(Op.getMap()), B.getF32Type()));
-      })
-      .Case([&](WonOp Op) {
+      },
+      [&](WonOp Op) {
         Val Winner = through(Op.getMap()).get(Op.getWinner(), Wanted);
         return C.select(equal(Winner, C.convert(row(), B.getI32Type())),
                         C.f32(1), C.f32(0));
-      })
-      .Default([&](Operation *Op) { return registersOf(Op).pick(Wanted); });
+      },
+      [&](ContractOp Op) { return Keep(contract(Op)); },
+      [&](FoldOp Op) { return Keep(fold(Op)); },
+      [&](ApplyOp Op) { return Keep(apply(Op)); },
+      // The loops of the kernel make these, and define them.
+      [&](OneOf<ReduceOp, ExtremumOp, SoftmaxSumOp, TotalOp, ProductOp,
+                OuterSumOp> auto) { return Undefined(); });
 }
 
 Val Scope::concat(ConcatOp Op, const Elements &Wanted) {
@@ -243,7 +254,7 @@ Val Scope::rowKey(MaskOp Op, SetAttr Set) {
 
 Val Scope::mask(MaskOp Op, const Elements &Wanted) {
   SetAttr Set = setOf(Op);
-  if (Set && Set.getKind() == SetKind::Entries) {
+  if (Set && Set.getKind() == SetKind::Nonzeros) {
     Val Key = through(MapAttr::of(MapKind::Destination, Set))
                   .rowKey(Op, Set.getDestinationSet());
     Val Column = through(MapAttr::of(MapKind::Source, Set)).row();
@@ -282,24 +293,20 @@ Registers Scope::contract(ContractOp Op) {
   return {T, T.layoutFor(widthOf(Op)), Make};
 }
 
-Registers &Scope::registersOf(Operation *Op) {
-  Value Result = Op->getResult(0);
-  if (auto Contract = dyn_cast<ContractOp>(Op)) {
-    define(Result, contract(Contract));
-  } else if (auto Fold = dyn_cast<FoldOp>(Op)) {
-    Value Input = Fold.getInput();
-    define(Result, IsPack && !Group->isNarrow(Input)
-                       ? Group->foldPack(Fold, Number)
-                       : foldAxis(T, Fold.getKind(), whole(Input),
-                                  {shapeOf(Input), Fold.getAxis()}));
-  } else {
-    auto Make = [this, Op, Result](int32_t, const Elements &Own) {
-      auto In = llvm::map_to_vector(Op->getOperands(), [&](Value Operand) {
-        return getBroadcast(Operand, shapeOf(Result), Own);
-      });
-      return emitFunction(T, llvm::cast<ApplyOp>(Op).getFn(), In);
-    };
-    define(Result, Registers(T, T.layoutFor(F.strip().heldOf(Result)), Make));
-  }
-  return *Rows[Result];
+Registers Scope::fold(FoldOp Op) {
+  Value Input = Op.getInput();
+  if (IsPack && !Group->isNarrow(Input))
+    return Group->foldPack(Op, Number);
+  return foldAxis(T, Op.getKind(), whole(Input),
+                  {shapeOf(Input), Op.getAxis()});
+}
+
+Registers Scope::apply(ApplyOp Op) {
+  auto Make = [this, Op, Function = Op.getFn()](int32_t, const Elements &Own) {
+    auto In = llvm::map_to_vector(Op->getOperands(), [&](Value Operand) {
+      return getBroadcast(Operand, shapeOf(Op->getResult(0)), Own);
+    });
+    return emitFunction(T, Function, In);
+  };
+  return {T, T.layoutFor(F.strip().heldOf(Op)), Make};
 }

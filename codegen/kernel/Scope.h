@@ -61,7 +61,8 @@ private:
   Val constant(gnn::ConstantOp Op, const Elements &Wanted);
   Val rowKey(gnn::MaskOp Op, gnn::SetAttr Set);
   Val mask(gnn::MaskOp Op, const Elements &Wanted);
-  Registers &registersOf(mlir::Operation *Op);
+  Registers apply(gnn::ApplyOp Op);
+  Registers fold(gnn::FoldOp Op);
   Registers contract(gnn::ContractOp Op);
   /// The i32 result of `Map` for this row, or for the edge `Ahead` places on.
   Val indexOf(gnn::MapAttr Map, int64_t Ahead = 0);

@@ -10,7 +10,7 @@ using llvm::isa;
 
 static bool sumsTerms(Operation &Op) {
   auto Contract = llvm::dyn_cast<ContractOp>(Op);
-  return Contract ? multiplicationsOf(Contract) > widthOf(Contract)
+  return Contract ? Contract.getMultiplications() > widthOf(Contract)
                   : isa<FoldOp>(Op);
 }
 
@@ -18,7 +18,8 @@ static bool takesLong(Operation &Op) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
   if (!Apply)
     return isa<MaskOp>(Op) || sumsTerms(Op);
-  return isElementary(Apply.getFn()) || Apply.getFn() == Fn::ExpDiff;
+  return recordOf(Apply.getFn()).is(FunctionRecord::Elementary) ||
+         Apply.getFn() == Fn::ExpDiff;
 }
 
 bool codegen::isAppliedAcrossEdges(Operation &Op, SetAttr Edges) {
@@ -42,7 +43,7 @@ ValueSet codegen::valuesBetweenStages(KernelOp Kernel) {
   int64_t Widest = 0;
   for (Operation &Op : Kernel.getBody()->without_terminator()) {
     Value Result = Op.getResult(0);
-    if (isa<ProductOp, OuterSumOp>(Op))
+    if (isTiled(&Op))
       return {};
     if (auto Softmax = llvm::dyn_cast<SoftmaxSumOp>(Op)) {
       Value Scores = Softmax.getScores();

@@ -1,5 +1,7 @@
 #include "codegen/kernel/Strips.h"
 
+#include "dialect/OpKinds.h"
+
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
@@ -7,14 +9,12 @@ using llvm::isa;
 
 static bool keepsColumnsApart(Operation &Op, int64_t Wide) {
   auto Values = llvm::concat<Value>(Op.getOperands(), Op.getResults());
-  if (isa<ProductOp, OuterSumOp>(Op))
+  if (isTiled(&Op))
     return false;
   // Each strip repeats the narrow work, and a total may be taken only once.
   if (llvm::none_of(Values, [&](Value V) { return widthOf(V) == Wide; }))
     return !isa<TotalOp>(Op);
-  return isa<ApplyOp, BroadcastOp, ConstantOp, ExtremumOp, GatherOp, MaskOp,
-             ReduceOp, ReshapeOp, SoftmaxSumOp, StoreOp, TotalOp, WonOp>(Op) &&
-         llvm::all_of(Values, [&](Value V) {
+  return is<trait::KeepsColumns>(&Op) && llvm::all_of(Values, [&](Value V) {
            return widthOf(V) == Wide || widthOf(V) == 1;
          });
 }

@@ -54,8 +54,8 @@ Tiles::Tiles(KernelOp Kernel, const Machine &On)
     } else if (Between.contains(Result)) {
       size_t Kept = slotFor(Result, Kernel, false, Stage);
       Slots[Kept].ReadFrom = ++Stage;
-    } else if (Staged &&
-               llvm::isa<ReduceOp, ExtremumOp, SoftmaxSumOp, TotalOp>(Op) &&
+    } else if (Staged && llvm::isa<ReductionOpInterface>(Op) &&
+               !is<trait::RowWise>(&Op) &&
                setOf(Op.getOperand(0)) == Walk.getFrom()) {
       for (Value Sum : Op.getResults())
         if (widthOf(Sum) > 2 * int64_t{On.VectorLanes})
@@ -81,7 +81,8 @@ Tiles::Tiles(KernelOp Kernel, const Machine &On)
 
 size_t Tiles::slotFor(Value V, Operation *User, bool Finite, int Stage) {
   V = withoutReshapes(V);
-  auto Half = User->getAttrOfType<mlir::TypeAttr>(MultiplyInAttr);
+  auto Tiled = llvm::dyn_cast<TiledOpInterface>(User);
+  mlir::TypeAttr Half = Tiled ? Tiled.getMultiplyInAttr() : nullptr;
   mlir::Type Element = Half ? Half.getValue() : typeOf(V).getElementType();
   for (auto [Index, S] : llvm::enumerate(Slots))
     if (S.What == V && S.Element == Element && S.Finite == Finite)
@@ -197,7 +198,7 @@ void Tiles::multiplyTile(const Product &P, Val First, Val Count,
             llvm::bit_floor<uint64_t>(TileRows * In[0]), FragmentSide)};
     if (P.Sparse)
       multiplySparseLhs(*T, M);
-    else if (P.Op->hasAttr(MultiplyInAttr))
+    else if (ProductOp(P.Op).getMultiplyInAttr())
       T->warp()->multiplyOnTensorCores(M);
     else
       emitMultiplication(*T, M);

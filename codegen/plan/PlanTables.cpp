@@ -1,45 +1,13 @@
 #include "codegen/plan/PlanTables.h"
 
+#include "codegen/plan/PlanKinds.h"
+
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
 using llvm::cast;
 
-static plan::SetKind toPlan(SetKind Kind) {
-  switch (Kind) {
-  case SetKind::Range:
-    return plan::SetKind::Range;
-  case SetKind::Undirected:
-    return plan::SetKind::Undirected;
-  case SetKind::WithoutLoops:
-    return plan::SetKind::WithoutLoops;
-  case SetKind::SelfLoops:
-    return plan::SetKind::SelfLoops;
-  case SetKind::Members:
-    return plan::SetKind::Members;
-  case SetKind::Pairs:
-    return plan::SetKind::Pairs;
-  case SetKind::Links:
-    return plan::SetKind::Links;
-  case SetKind::Entries:
-    return plan::SetKind::Entries;
-  case SetKind::Sampled:
-  case SetKind::SampledReverse:
-  case SetKind::SeedEdges:
-    return plan::SetKind::Sampled;
-  default:
-    return plan::SetKind::Table;
-  }
-}
-
-static plan::MapKind toPlan(MapKind Kind) {
-  static_assert(static_cast<int>(MapKind::Positive) ==
-                    static_cast<int>(plan::MapKind::Positive),
-                "the two lists have the same order");
-  return static_cast<plan::MapKind>(Kind);
-}
-
-static plan::ElementType toPlan(mlir::Type Element) {
+static plan::ElementType elementTypeOf(mlir::Type Element) {
   if (Element.isInteger())
     return plan::ElementType::I32;
   if (Element.isF32())
@@ -50,7 +18,7 @@ static plan::ElementType toPlan(mlir::Type Element) {
 int PlanTables::set(SetAttr Set) {
   if (!Set)
     return plan::None;
-  if (auto Found = Places.find(Set); Found != Places.end())
+  if (auto Found = Numbers.find(Set); Found != Numbers.end())
     return Found->second;
   plan::Set New{.Name = Set.str(), .Kind = toPlan(Set.getKind())};
   if (Set.getWhole())
@@ -75,13 +43,13 @@ int PlanTables::set(SetAttr Set) {
     New.Base = set(cast<SetAttr>(Set.getParts()[0]));
   }
   Plan.Sets.push_back(New);
-  return Places[Set] = Plan.Sets.size() - 1;
+  return Numbers[Set] = Plan.Sets.size() - 1;
 }
 
 int PlanTables::map(MapAttr Map) {
   if (!Map)
     return plan::None;
-  if (auto Found = Places.find(Map); Found != Places.end())
+  if (auto Found = Numbers.find(Map); Found != Numbers.end())
     return Found->second;
   plan::Map New{Map.str(), toPlan(Map.getKind()), set(Map.getFrom()),
                 set(Map.getTo()), Map.getName().str()};
@@ -90,7 +58,7 @@ int PlanTables::map(MapAttr Map) {
     New.Second = map(cast<MapAttr>(Map.getParts()[1]));
   }
   Plan.Maps.push_back(New);
-  return Places[Map] = Plan.Maps.size() - 1;
+  return Numbers[Map] = Plan.Maps.size() - 1;
 }
 
 int PlanTables::list(const plan::WorkList &Cuts) {
@@ -106,7 +74,7 @@ int PlanTables::extent(plan::Extent Count) {
 
 plan::Buffer PlanTables::buffer(plan::BufferKind Kind, RowsType Type) {
   return {.Kind = Kind,
-          .Type = toPlan(Type.getElementType()),
+          .Type = elementTypeOf(Type.getElementType()),
           .Set = set(Type.getSet()),
           .Width = Type.getWidth()};
 }

@@ -1,4 +1,4 @@
-// Gives the dialect's sets, maps and types their places in a plan.
+// Gives the dialect's sets, maps and types their numbers in a plan.
 
 #ifndef GNNC_CODEGEN_PLAN_PLANTABLES_H
 #define GNNC_CODEGEN_PLAN_PLANTABLES_H
@@ -23,7 +23,7 @@ public:
 
 private:
   plan::Plan &Plan;
-  llvm::DenseMap<mlir::Attribute, int> Places;
+  llvm::DenseMap<mlir::Attribute, int> Numbers;
 };
 
 } // namespace gnnc::codegen

@@ -106,15 +106,12 @@ Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
 }
 
 void addElementwiseBuiltins(BuiltinTable &Table) {
-  for (const Fn Function :
-       {Fn::Abs, Fn::Exp, Fn::Log, Fn::Sqrt, Fn::Rsqrt, Fn::Sin, Fn::Cos,
-        Fn::Tanh, Fn::Sigmoid, Fn::Relu, Fn::Elu, Fn::Gelu, Fn::Silu,
-        Fn::Softplus, Fn::StopGradient, Fn::Maximum, Fn::Minimum})
-    Table[gnn::stringifyFn(Function)] = {
-        gnn::operandCount(Function) == 1 ? "v" : "a b",
-        [Function](Context &Ctx, Arguments Given) {
-          return applyElementwise(Ctx, Function, Given);
-        }};
+  for (const gnn::FunctionRecord &Each : plan::AllFunctions)
+    if (Each.is(gnn::FunctionRecord::Callable))
+      Table[Each.Name] = {
+          Each.Operands, [Function = Each.Case](Context &Ctx, Arguments Given) {
+            return applyElementwise(Ctx, Function, Given);
+          }};
   Table["leaky_relu"] = {"v slope?", applyLeakyRelu};
   Table["where"] = {"c a b", applyWhere};
 }

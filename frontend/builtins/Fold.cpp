@@ -95,9 +95,10 @@ std::optional<Term> foldNumbers(Fn Function, Arguments Operands) {
       return Term{*Result};
   if (const Exact Truth = compare(Function, X, Y))
     return Term{*Truth};
-  if (const auto Real = plan::findFunction(gnn::stringifyFn(Function)))
-    return Term{Real({X, Y})};
-  return std::nullopt;
+  plan::Operands In{};
+  for (auto [Number, Operand] : llvm::zip(In, Operands))
+    Number = Operand.number().value_or(0);
+  return Term{plan::findFunction(recordOf(Function).Name)(In)};
 }
 
 } // namespace gnnc::frontend

@@ -115,11 +115,13 @@ Term onLoops(Context &Ctx, Arguments Given) {
       Ctx, {Value.with(Tensor{IsOriginal, Edges->Flipped}), Moved, Fill});
 }
 
-using AlongAxis = mlir::Value (*)(gnn::Builder &, mlir::Value, int64_t);
-using OverEdges = mlir::Value (*)(gnn::Builder &, mlir::Value, MapAttr);
+using AlongAxis =
+    std::function<mlir::Value(gnn::Builder &, mlir::Value, int64_t)>;
+using OverEdges =
+    std::function<mlir::Value(gnn::Builder &, mlir::Value, MapAttr)>;
 
 Term combine(Context &Ctx, std::string_view Name, Arguments Given,
-             AlongAxis Along, OverEdges Over) {
+             const AlongAxis &Along, const OverEdges &Over) {
   const Term Value = toTensor(Ctx, Given[0]);
   if (!Value)
     return {};
@@ -139,19 +141,20 @@ Term combine(Context &Ctx, std::string_view Name, Arguments Given,
   return {Tensor{Rows, gnn::setOf(Rows).isEdges() && Edges->Flipped}};
 }
 
-Builtin combiner(std::string_view Name, AlongAxis Along, OverEdges Over) {
+Builtin combiner(std::string_view Name, const AlongAxis &Along,
+                 const OverEdges &Over) {
   return {"v axis=", [=](Context &Ctx, Arguments Given) {
             return combine(Ctx, Name, Given, Along, Over);
           }};
 }
 
-template <Reducer Kind> Builtin reducer() {
+Builtin reducer(Reducer Kind) {
   return combiner(
-      gnn::stringifyReducer(Kind),
-      [](gnn::Builder &B, mlir::Value V, int64_t Axis) {
+      recordOf(Kind).Name,
+      [Kind](gnn::Builder &B, mlir::Value V, int64_t Axis) {
         return B.fold(Kind, V, Axis);
       },
-      [](gnn::Builder &B, mlir::Value V, MapAttr Map) {
+      [Kind](gnn::Builder &B, mlir::Value V, MapAttr Map) {
         return B.reduce(Kind, V, Map);
       });
 }
@@ -164,9 +167,10 @@ mlir::Value meanAlong(gnn::Builder &B, mlir::Value V, int64_t Axis) {
 Term countBy(Context &Ctx, const Term &Class, Domain Edges) {
   if (const MapAttr Map = Class.as<Category>()->Map) {
     gnn::Builder &B = Ctx.builder();
-    const MapAttr PairOf =
-        MapAttr::of(MapKind::PairOf, SetAttr::pairs(Edges.destination(), Map));
-    return {Tensor{B.gather(B.count(PairOf), PairOf), Edges.Flipped}};
+    const MapAttr Alike =
+        MapAttr::of(MapKind::CombinationOf,
+                    SetAttr::combinations(Edges.destination(), Map));
+    return {Tensor{B.gather(B.count(Alike), Alike), Edges.Flipped}};
   }
   const mlir::Value Hot = oneHot(Ctx, Class).rows();
   if (!Hot)
@@ -205,9 +209,8 @@ void addGraphBuiltins(BuiltinTable &Table) {
   Table["degree"] = {"g*", degree};
   Table["on_loops"] = {"v fill", onLoops};
   Table["count"] = {"by=", count};
-  Table["sum"] = reducer<Reducer::Sum>();
-  Table["max"] = reducer<Reducer::Max>();
-  Table["min"] = reducer<Reducer::Min>();
+  for (const plan::ReducerRecord &Each : plan::AllReducers)
+    Table[Each.Name] = reducer(Each.Case);
   Table["mean"] = combiner("mean", meanAlong,
                            [](gnn::Builder &B, mlir::Value V, MapAttr Map) {
                              return B.mean(V, Map);

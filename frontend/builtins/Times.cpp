@@ -30,13 +30,16 @@ mlir::Value fieldFromTimes(Context &Ctx, const plan::TimeValue &Value,
                            gnn::SetAttr Set) {
   gnn::Builder &B = Ctx.builder();
   const mlir::Value Rows = B.field(plan::fieldNameOf(Value), Set, {1});
-  mlir::Operation *Op = Rows.getDefiningOp();
-  Op->setAttr(gnn::FromTimesAttr, B.getUnitAttr());
-  for (const plan::TimeOperand &Each : Value.Operands)
-    if (Set.getScored() && Each.Depth > 0)
-      Op->setAttr(Each.Place == TimePlace::Source ? gnn::ReadsSourceAttr
-                                                  : gnn::ReadsDestinationAttr,
-                  B.getUnitAttr());
+  auto Field = Rows.getDefiningOp<gnn::FieldOp>();
+  Field.setFromTimes(true);
+  for (const plan::TimeOperand &Each : Value.Operands) {
+    if (!Set.getScored() || Each.Depth <= 0)
+      continue;
+    if (Each.Place == TimePlace::Source)
+      Field.setReadsSrc(true);
+    else
+      Field.setReadsDst(true);
+  }
   return Rows;
 }
 

@@ -5,6 +5,7 @@
 #include "frontend/check/CategoryUse.h"
 
 #include "dialect/Categories.h"
+#include "dialect/OpKinds.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/StringMap.h"
@@ -18,7 +19,7 @@ namespace {
 using gnn::MapAttr;
 using gnn::shapeOf;
 using llvm::dyn_cast;
-using llvm::isa;
+
 using mlir::Operation;
 using mlir::Value;
 
@@ -56,7 +57,7 @@ public:
   }
 
 private:
-  /// `Inner` lies in `Outer` from `Offset` on, with `Unit` places for each of
+  /// `Inner` lies in `Outer` from `Offset` on, with `Unit` elements for each of
   /// its own.
   struct Nesting {
     unsigned Outer, Inner;
@@ -187,10 +188,10 @@ private:
     if (Op->getNumResults() == 0)
       return;
     const Value Result = Op->getResult(0);
-    if (isa<gnn::ParamOp, gnn::StatisticOp>(Op)) {
-      Named[Op->getAttrOfType<mlir::StringAttr>("name").getValue()] = Result;
-    } else if (auto Field = dyn_cast<gnn::FieldOp>(Op)) {
+    if (auto Field = dyn_cast<gnn::FieldOp>(Op)) {
       visitField(Field);
+    } else if (auto Weight = dyn_cast<gnn::ArgumentOpInterface>(Op)) {
+      Named[Weight.getArgument().getName()] = Result;
     } else if (auto Contract = dyn_cast<gnn::ContractOp>(Op)) {
       visitContract(Contract);
     } else if (auto Concat = dyn_cast<gnn::ConcatOp>(Op)) {
@@ -254,9 +255,10 @@ findTravellers(gnn::ModelOp Model) {
   for (Operation &Op : llvm::reverse(*Model.getBody())) {
     if (Op.getNumResults() == 0)
       continue;
-    auto Map = Op.getAttrOfType<MapAttr>("map");
+    auto Map = gnn::mapOf(&Op);
     if (!Travel.contains(Op.getResult(0)) &&
-        !isa<gnn::BatchNormOp, gnn::TotalOp>(Op) &&
+        !gnn::is<gnn::trait::Normalises>(&Op) &&
+        !gnn::is<gnn::trait::SumsRows>(&Op) &&
         (!Map || Map.getKind() == gnn::MapKind::Field))
       continue;
     Travel.insert_range(Op.getOperands());

@@ -56,7 +56,7 @@ void markCountedRows(Context &Ctx, gnn::ModelOp Model) {
         Masks.append(Name, mlir::StringAttr::get(Ctx.ir(), plan::CountedField));
   }
   if (!Masks.empty())
-    Model->setAttr(gnn::CountedRowsAttr, Masks.getDictionary(Ctx.ir()));
+    Model.setCountedRowsAttr(Masks.getDictionary(Ctx.ir()));
 }
 
 } // namespace gnnc::frontend

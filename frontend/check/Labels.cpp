@@ -67,8 +67,7 @@ public:
     });
     Model.setLabelsAttr(mlir::ArrayAttr::get(Ctx.ir(), MayBeEmpty));
     if (!InTraining.empty())
-      Model->setAttr(gnn::TrainingLabelsAttr,
-                     InTraining.getDictionary(Ctx.ir()));
+      Model.setTrainingLabelsAttr(InTraining.getDictionary(Ctx.ir()));
     redirectNetwork();
   }
 

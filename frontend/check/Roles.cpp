@@ -66,7 +66,8 @@ struct Need {
 };
 
 bool combinesRows(Operation &Op) {
-  return llvm::isa<gnn::ReduceOp, gnn::SoftmaxOp, gnn::BatchNormOp>(Op);
+  return gnn::is<gnn::trait::CombinesGroups>(&Op) ||
+         gnn::is<gnn::trait::Normalises>(&Op);
 }
 
 bool poolsGraphs(Operation &Op) {
@@ -77,7 +78,7 @@ bool poolsGraphs(Operation &Op) {
 /// Whether the op reads rows whose split may differ from its own row's.
 bool leavesRow(Operation &Op) {
   bool Leaves = combinesRows(Op);
-  if (auto Whole = Op.getAttrOfType<gnn::MapAttr>("map"))
+  if (auto Whole = gnn::mapOf(&Op))
     Whole.walk([&](gnn::MapAttr Map) {
       Leaves |= Map.getKind() == gnn::MapKind::Source ||
                 Map.getKind() == gnn::MapKind::Destination;

@@ -35,7 +35,7 @@ constexpr auto Keywords = std::to_array<Keyword>({
 });
 
 /// What surrounds a statement.
-struct Place {
+struct Surroundings {
   bool InModel = false, InOver = false, InFor = false;
 };
 
@@ -43,7 +43,7 @@ class BodyParser {
 public:
   explicit BodyParser(Cursor &In) : In(In) {}
 
-  ast::Block block(Place Around) {
+  ast::Block block(Surroundings Around) {
     ast::Block Body;
     In.braces(false, [&] {
       if (!Body.empty() && !Around.InModel)
@@ -68,9 +68,9 @@ private:
     return Binds ? Stmt::Form::Bind : Stmt::Form::Expression;
   }
 
-  Stmt statement(Place Around) {
+  Stmt statement(Surroundings Around) {
     Stmt S{classify(), In.peek().Where};
-    checkPlace(S, Around);
+    checkSurroundings(S, Around);
     if (S.Kind != Stmt::Form::Bind && S.Kind != Stmt::Form::Expression)
       In.take();
     switch (S.Kind) {
@@ -113,7 +113,7 @@ private:
     return S;
   }
 
-  void checkPlace(const Stmt &S, Place Around) {
+  void checkSurroundings(const Stmt &S, Surroundings Around) {
     const auto Refuse = [&](const std::string &Why, std::string Cure) {
       In.messages()
           .error(S.Where, quote(In.peek().Text) + " " + Why)
@@ -180,7 +180,7 @@ private:
     value(S);
   }
 
-  void branches(Stmt &S, Place Around) {
+  void branches(Stmt &S, Surroundings Around) {
     while (true) {
       value(S);
       S.Blocks.push_back(block(Around));

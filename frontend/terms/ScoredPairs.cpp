@@ -48,14 +48,13 @@ public:
 
 private:
   bool copyOne(mlir::Operation &Op) {
-    auto Map = Op.getAttrOfType<gnn::MapAttr>("map");
-    if (llvm::isa<gnn::SoftmaxOp, gnn::BatchNormOp>(Op) ||
-        (Map && !(Map = copy(Map))))
+    auto Map = gnn::mapOf(&Op);
+    if (gnn::is<gnn::trait::Normalises>(&Op) || (Map && !(Map = copy(Map))))
       return false;
     gnn::Builder &B = Ctx.builder();
     mlir::Operation *Copy = B.clone(Op, Copies);
     if (Map)
-      Copy->setAttr("map", Map);
+      llvm::cast<gnn::MappedOpInterface>(Copy).setMapAttr(Map);
     Copy->getResult(0).setType(B.rows(Pairs, gnn::shapeOf(Op.getResult(0))));
     return true;
   }

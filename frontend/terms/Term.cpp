@@ -55,7 +55,7 @@ Domain Term::domain() const {
 }
 
 std::string Term::describe() const {
-  const std::string Place = domain().Set ? " on " + domain().quoted() : "";
+  const std::string OnSet = domain().Set ? " on " + domain().quoted() : "";
   if (const auto *Flag = as<bool>())
     return *Flag ? "`true`" : "`false`";
   if (const auto *Integer = as<int64_t>())
@@ -71,13 +71,13 @@ std::string Term::describe() const {
   if (const auto *D = as<Domain>())
     return (D->isEdges() ? "the edge set " : "the node set ") + D->quoted();
   if (is<Tensor>())
-    return (Place.empty() ? "a shared" : "a") +
+    return (OnSet.empty() ? "a shared" : "a") +
            std::string(" value of shape ") + formatShape(gnn::shapeOf(rows())) +
-           Place;
+           OnSet;
   if (const auto *C = as<Category>())
-    return "a category(" + std::to_string(C->Size) + ")" + Place;
+    return "a category(" + std::to_string(C->Size) + ")" + OnSet;
   if (is<Instant>())
-    return "a time" + Place;
+    return "a time" + OnSet;
   return is<End>() ? "an end of the edges" : "`none`";
 }
 

@@ -3,7 +3,6 @@
 // All candidates can then be ranked by one matrix product. The query is the
 // score's gradient with respect to those values.
 
-#include "dialect/Fields.h"
 #include "passes/Passes.h"
 #include "passes/gradient/Derivatives.h"
 #include "passes/support/Rewriting.h"
@@ -92,11 +91,12 @@ private:
   }
 
   Dependence classify(Operation *Op) const {
-    if (Op->hasAttr(End.getKind() == MapKind::Source ? ReadsSourceAttr
-                                                     : ReadsDestinationAttr))
+    if (auto Field = dyn_cast<FieldOp>(Op);
+        Field && (End.getKind() == MapKind::Source ? Field.getReadsSrc()
+                                                   : Field.getReadsDst()))
       return Curved;
-    if (auto Map = Op->getAttrOfType<MapAttr>("map")) {
-      if (!isa<GatherOp, IndexOp>(Op) || !startsAtEnd(Map))
+    if (auto Map = mapOf(Op)) {
+      if (!is<trait::View>(Op) || !startsAtEnd(Map))
         return passesEnd(Map) ? Curved : Independent;
       return isa<GatherOp>(Op) ? Linear : Curved;
     }
@@ -109,7 +109,7 @@ private:
     if (isa<ContractOp>(Op))
       return ofFunction(Fn::Mul, In);
     auto Fold = dyn_cast<FoldOp>(Op);
-    return !isRowWise(Op) || (Fold && Fold.getKind() != Reducer::Sum)
+    return !is<trait::RowWise>(Op) || (Fold && Fold.getKind() != Reducer::Sum)
                ? Curved
                : *llvm::max_element(In);
   }
@@ -122,12 +122,11 @@ private:
 } // namespace
 
 void gnn::factorScores(ProgramOp Original) {
-  llvm::StringRef Prefix = Original.getName();
-  if (!Prefix.consume_back("score"))
+  if (Original.getRole() != Role::Score)
     return;
   Builder B(Original);
   auto Program = llvm::cast<ProgramOp>(B.clone(*Original));
-  Program.setName((Prefix + "factors").str());
+  Program.setRole(Role::Factors);
   ResultOp Result = *Program.getOps<ResultOp>().begin();
   Value Score = Result.getValue();
   Factoring BySource(Program, MapAttr::of(MapKind::Source, setOf(Score)));

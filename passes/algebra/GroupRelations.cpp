@@ -1,6 +1,6 @@
 // A product with a matrix that each edge's category picks is done once for each
-// distinct (node, category) pair. The pairs are sorted by category, so each
-// matrix meets its rows together:
+// distinct combination of a node and a category. These are sorted by category,
+// so each matrix meets its rows together:
 //
 //   sum(m @ W[rel])  sums m for each (destination, rel), multiplies, sums
 //   again; h[src] @ W[rel]  multiplies for each (source, rel), and gathers.
@@ -23,16 +23,16 @@ static bool isTotal(MapAttr Map) {
   });
 }
 
-/// Moves the product's weight to the pairs that `End` forms with its category,
-/// and returns that set, or null.
-static SetAttr moveToPairs(Builder &B, LinearMap &Product, MapAttr End) {
+/// Moves the product's weight to the combinations that `End` forms with its
+/// category, and returns that set, or null.
+static SetAttr moveToCombinations(Builder &B, LinearMap &Product, MapAttr End) {
   auto Picked = Product.Weight.getDefiningOp<GatherOp>();
   if (!isTotal(End) || !isTotal(Picked.getMap()))
     return {};
-  SetAttr Pairs = SetAttr::pairs(End, Picked.getMap());
-  Product.Weight =
-      B.gather(Picked.getInput(), MapAttr::of(MapKind::PairSecond, Pairs));
-  return Pairs;
+  SetAttr Both = SetAttr::combinations(End, Picked.getMap());
+  Product.Weight = B.gather(Picked.getInput(),
+                            MapAttr::of(MapKind::CombinationSecond, Both));
+  return Both;
 }
 
 static Value groupByDestination(Builder &B, Operation *Op) {
@@ -41,13 +41,14 @@ static Value groupByDestination(Builder &B, Operation *Op) {
       !Sum.getInput().hasOneUse())
     return {};
   auto Product = LinearMap::withPickedWeight(Sum.getInput());
-  SetAttr Pairs = Product ? moveToPairs(B, *Product, Sum.getMap()) : SetAttr();
-  if (!Pairs)
+  SetAttr Both =
+      Product ? moveToCombinations(B, *Product, Sum.getMap()) : SetAttr();
+  if (!Both)
     return {};
   Value Summed = B.reduce(Reducer::Sum, Product->Input,
-                          MapAttr::of(MapKind::PairOf, Pairs));
+                          MapAttr::of(MapKind::CombinationOf, Both));
   return B.reduce(Reducer::Sum, (*Product)(B, Summed),
-                  MapAttr::of(MapKind::PairFirst, Pairs));
+                  MapAttr::of(MapKind::CombinationFirst, Both));
 }
 
 static Value groupBySource(Builder &B, Operation *Op, Sources &Source) {
@@ -56,12 +57,13 @@ static Value groupBySource(Builder &B, Operation *Op, Sources &Source) {
   Source.of(Op->getResult(0));
   auto Product = LinearMap::withPickedWeight(Op->getResult(0));
   MapAttr End = Product ? Source.of(Product->Input) : MapAttr();
-  SetAttr Pairs = End ? moveToPairs(B, *Product, End) : SetAttr();
-  if (!Pairs)
+  SetAttr Both = End ? moveToCombinations(B, *Product, End) : SetAttr();
+  if (!Both)
     return {};
   Value Rows = B.gather(Source.lift(B, Product->Input, End),
-                        MapAttr::of(MapKind::PairFirst, Pairs));
-  return B.gather((*Product)(B, Rows), MapAttr::of(MapKind::PairOf, Pairs));
+                        MapAttr::of(MapKind::CombinationFirst, Both));
+  return B.gather((*Product)(B, Rows),
+                  MapAttr::of(MapKind::CombinationOf, Both));
 }
 
 void gnn::groupRelations(ProgramOp Program) {

@@ -48,13 +48,11 @@ static Value regroupChain(Builder &B, ApplyOp Op, Sources &Source) {
 /// Whether the op is as cheap on the edges as gathering its result would be. It
 /// moves only to let a later op move.
 static bool isFreeOnEdges(Operation *Op) {
-  if (isa<BroadcastOp, ConcatOp>(Op))
-    return true;
   if (isa<ReshapeOp, SliceOp>(Op))
     return !Op->getOperand(0).getDefiningOp<GatherOp>();
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
   if (!Apply)
-    return false;
+    return is<trait::View>(Op);
   int64_t Widest = 0, Narrowest = widthOf(Apply);
   for (Value Operand : Op->getOperands()) {
     Narrowest = std::min(Narrowest, widthOf(Operand));
@@ -84,7 +82,7 @@ void gnn::hoistNodeWork(ProgramOp Program) {
 
   Sources Source;
   rewriteEach(Program, [&](Builder &B, Operation *Op) -> Value {
-    if (!isRowWise(Op))
+    if (!is<trait::RowWise>(Op))
       return {};
     MapAttr Map = Source.of(Op->getResult(0));
     if (!Map || isFreeOnEdges(Op) || isTooManyCategories(Op, Map))

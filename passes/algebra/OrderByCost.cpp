@@ -79,7 +79,7 @@ public:
   explicit Orderer(ProgramOp Program)
       : Varying(dependentsOf(Program, isVaryingSource)),
         Learned(dependentsOf(Program, llvm::IsaPred<ParamOp>)),
-        Trains(hasResult(Program, ResultKind::Loss)) {}
+        Trains(takesGradients(Program.getRole())) {}
 
   Value rewrite(Builder &B, Operation *Op) {
     if (Op->getNumResults() != 1 || isOnEdges(Op->getResult(0)))
@@ -99,7 +99,7 @@ private:
   /// How much dearer it is to multiply last than first.
   double lastOverFirst(const Aggregation &A, Value Input, Value End,
                        double ProductWidth) const {
-    // There are far fewer graphs than nodes, and the product is the larger
+    // There are many fewer graphs than nodes, and the product is the larger
     // cost.
     auto IsGraphs = [](Value V) {
       return setOf(V).getKind() == SetKind::Graphs;

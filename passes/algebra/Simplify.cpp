@@ -139,7 +139,7 @@ static Value computeOnDerivedEdges(Builder &B, GatherOp Root) {
                         MapAttr::compose(Origin, Gather.getMap()));
     } else if (auto Index = dyn_cast<IndexOp>(Op)) {
       Result = B.index(MapAttr::compose(Origin, Index.getMap()));
-    } else if (!setOf(V) || !isRowWise(Op)) {
+    } else if (!setOf(V) || !is<trait::RowWise>(Op)) {
       Result = B.gather(V, Origin);
     } else {
       size_t Before = Pending.size();

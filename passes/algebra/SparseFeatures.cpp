@@ -1,8 +1,8 @@
-// Adds copies of the whole-graph programs that visit only the nonzero entries
+// Adds copies of the whole-graph programs that visit only the nonzero numbers
 // of wide features. The runtime takes them if the data is sparse enough.
 //
-// The entries are an edge set from columns to nodes, so `x @ W` is an ordinary
-// sum of messages, and needs no kernel or derivative of its own.
+// Those numbers are an edge set from columns to nodes, so `x @ W` is an
+// ordinary sum of messages, and needs no kernel or derivative of its own.
 
 #include "passes/Passes.h"
 #include "passes/support/Chains.h"
@@ -16,7 +16,7 @@ namespace {
 
 /// A row that is zero wherever a field is.
 struct SparseRow {
-  Value Entries;
+  Value Nonzeros;
   /// On the nodes: NaN where a zero was scaled to that, and else 0. May be
   /// null.
   Value Blank;
@@ -38,12 +38,12 @@ public:
         !Rows.contains(Fold.getInput()))
       return {};
     SparseRow Row = Rows.at(Fold.getInput());
-    return sumOverRow(B, Row, Row.Entries);
+    return sumOverRow(B, Row, Row.Nonzeros);
   }
 
 private:
   static MapAttr toNode(const SparseRow &Row) {
-    return MapAttr::of(MapKind::Destination, setOf(Row.Entries));
+    return MapAttr::of(MapKind::Destination, setOf(Row.Nonzeros));
   }
 
   static Value sumOverRow(Builder &B, const SparseRow &Row, Value Terms) {
@@ -56,9 +56,9 @@ private:
     constexpr int64_t LeastWidth = 256;
     if (setOf(Op).getKind() == SetKind::Nodes && shapeOf(Op).size() == 1 &&
         widthOf(Op) >= LeastWidth)
-      Rows[Op] = {
-          B.field(Op.getName(),
-                  SetAttr::entries(Op.getName(), setOf(Op), widthOf(Op)), {1})};
+      Rows[Op] = {B.field(
+          Op.getName(), SetAttr::nonzeros(Op.getName(), setOf(Op), widthOf(Op)),
+          {1})};
   }
 
   void visit(Builder &B, ApplyOp Op) {
@@ -68,9 +68,8 @@ private:
     if (Found == Rows.end() || shapeOf(Op).size() != 1)
       return;
     SparseRow Row = Found->second;
-    if (llvm::is_contained({Fn::Neg, Fn::Abs, Fn::Sqrt, Fn::Tanh, Fn::Relu},
-                           Function)) {
-      Rows[Op] = {B.apply(Function, Row.Entries), Row.Blank};
+    if (recordOf(Function).is(FunctionRecord::KeepsZero)) {
+      Rows[Op] = {B.apply(Function, Row.Nonzeros), Row.Blank};
       return;
     }
     if (Function != Fn::Mul && Function != Fn::Div)
@@ -78,17 +77,17 @@ private:
     Value Other = Op.getOperand(1 - Side);
     if (auto Mask = Other.getDefiningOp<MaskOp>();
         Mask && Function == Fn::Mul && Mask.getType() == Op.getType()) {
-      Value Kept = MaskOp::create(B, Row.Entries.getType(), Mask.getRateAttr(),
+      Value Kept = MaskOp::create(B, Row.Nonzeros.getType(), Mask.getRateAttr(),
                                   Mask.getStreamAttr());
       Rows[Op] = {
-          StoreOp::create(B, Kept.getType(), B.mul(Row.Entries, Kept),
+          StoreOp::create(B, Kept.getType(), B.mul(Row.Nonzeros, Kept),
                           "it is one number, and spares another walk its mask",
                           toNode(Row)),
           Row.Blank};
     } else if (widthOf(Other) == 1) {
       Value Zero = Row.Blank ? Row.Blank : B.constant(0);
       Rows[Op] = {
-          B.apply(Function, {Row.Entries, B.gather(Other, toNode(Row))}),
+          B.apply(Function, {Row.Nonzeros, B.gather(Other, toNode(Row))}),
           B.apply(Function, {Zero, Other})};
     }
   }
@@ -105,9 +104,9 @@ private:
                       Linear->WeightAxes.begin());
     SparseRow Row = Rows.at(Linear->Input);
     Value Weights = B.lookup(B.transpose(Linear->Weight, Order),
-                             MapAttr::of(MapKind::Source, setOf(Row.Entries)));
+                             MapAttr::of(MapKind::Source, setOf(Row.Nonzeros)));
     Multiplies = true;
-    return B.reshape(sumOverRow(B, Row, B.mul(Weights, Row.Entries)),
+    return B.reshape(sumOverRow(B, Row, B.mul(Weights, Row.Nonzeros)),
                      shapeOf(Op));
   }
 
@@ -117,12 +116,13 @@ private:
 } // namespace
 
 void gnn::addSparsePrograms(ProgramOp Program) {
-  if (Program.getName() != "train" && Program.getName() != "evaluate")
+  if (Program.getMode() != Mode::Whole ||
+      (Program.getRole() != Role::Train && Program.getRole() != Role::Evaluate))
     return;
   Builder After(Program);
   After.setInsertionPointAfter(Program);
   auto Copy = llvm::cast<ProgramOp>(After.clone(*Program));
-  Copy.setName(("sparse_" + Program.getName()).str());
+  Copy.setMode(Mode::Sparse);
   Sparsifier Sparse;
   rewriteEach(Copy,
               [&](Builder &B, Operation *Op) { return Sparse.rewrite(B, Op); });

@@ -19,7 +19,7 @@ class Splitter {
 public:
   Splitter(Builder &B, Sources &Source, ContractOp Product, LinearMap Map)
       : B(B), Source(Source), Whole(std::move(Map)),
-        Fan(static_cast<double>(multiplicationsOf(Product)) /
+        Fan(static_cast<double>(Product.getMultiplications()) /
             widthOf(Whole.Input)),
         ResultWidth(widthOf(Product)) {}
 

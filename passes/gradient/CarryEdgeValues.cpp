@@ -3,7 +3,7 @@
 // later one, so a costly value is stored where a later layer branches off.
 
 #include "passes/Passes.h"
-#include "passes/support/Chains.h"
+#include "passes/support/Cost.h"
 #include "passes/support/Rewriting.h"
 
 #include <limits>
@@ -14,7 +14,7 @@ using llvm::dyn_cast;
 
 namespace {
 
-/// How far a value's information has travelled.
+/// How many edges a value's information has crossed.
 struct Depth {
   int Hops = 0;
   /// The map of its latest reduction. Going back along it, as a softmax does,
@@ -61,31 +61,30 @@ static llvm::DenseMap<Operation *, int> findFirstNeeds(ProgramOp Program) {
 }
 
 /// Roughly the vector operations that one element of the result takes.
-static double costOf(Operation *Op) {
-  if (auto Contract = dyn_cast<ContractOp>(Op))
-    return static_cast<double>(multiplicationsOf(Contract)) / widthOf(Contract);
-  if (llvm::isa<GatherOp, MaskOp>(Op))
-    return 4;
-  return llvm::isa<ApplyOp, FoldOp>(Op) ? 1 : 0;
+static double costOfElement(Operation *Op) {
+  constexpr double ForAFetch = 4;
+  Cost Row = costOf(Op);
+  return (Row.MultiplyAdds + Row.Steps + ForAFetch * Row.Fetches) /
+         widthOf(Op->getResult(0));
 }
 
 void gnn::carryEdgeValues(ProgramOp Program) {
   // About what writing a value and reading it back costs.
   constexpr double WorthStoring = 24;
   auto FirstNeed = findFirstNeeds(Program);
-  llvm::DenseMap<Value, double> Cost;
+  llvm::DenseMap<Value, double> ToRepeat;
   for (Operation &Op : llvm::make_early_inc_range(*Program.getBody())) {
     if (Op.getNumResults() != 1 || !isOnEdges(Op.getResult(0)))
       continue;
     Value V = Op.getResult(0);
-    double Own = costOf(&Op);
+    double Own = costOfElement(&Op);
     for (Value Operand : Op.getOperands())
-      Own += Cost.lookup(Operand) * widthOf(Operand) / widthOf(V);
+      Own += ToRepeat.lookup(Operand) * widthOf(Operand) / widthOf(V);
     bool Branches = llvm::any_of(Op.getUsers(), [&](Operation *User) {
       return FirstNeed.lookup(User) > FirstNeed.lookup(&Op);
     });
     if (!Branches || Own < WorthStoring) {
-      Cost[V] = Own;
+      ToRepeat[V] = Own;
       continue;
     }
     Builder B(&Op);

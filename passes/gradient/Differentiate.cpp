@@ -59,18 +59,19 @@ static mlir::Location gradientLocation(Value Of, Operation *Op) {
 static void sumAcrossRanks(Value Operand, Value Share) {
   llvm::SmallVector<Value> Pending{Operand};
   ValueSet Seen;
-  mlir::Attribute Kind;
+  RankSumAttr Kind;
   while (!Pending.empty() && !Kind) {
     Value V = Pending.pop_back_val();
     if (setOf(V) || !Seen.insert(V).second)
       continue;
-    Kind = V.getDefiningOp()->getAttr(AcrossRanksAttr);
+    if (auto Total = V.getDefiningOp<TotalOp>())
+      Kind = Total.getAcrossRanksAttr();
     llvm::append_range(Pending, V.getDefiningOp()->getOperands());
   }
   while (llvm::isa<ReshapeOp, FoldOp>(Share.getDefiningOp()))
     Share = Share.getDefiningOp()->getOperand(0);
   if (auto Total = Share.getDefiningOp<TotalOp>(); Total && Kind)
-    Total->setAttr(AcrossRanksAttr, Kind);
+    Total.setAcrossRanksAttr(Kind);
 }
 
 static void appendBackward(ProgramOp Program, ResultOp Loss) {
@@ -81,8 +82,7 @@ static void appendBackward(ProgramOp Program, ResultOp Loss) {
   B.setInsertionPointToEnd(Program.getBody());
 
   llvm::DenseMap<Value, llvm::SmallVector<Value>> Shares;
-  Shares[Loss.getValue()] = {
-      InputOp::create(B, B.rows({}, {1}), InputKind::LossScale)};
+  Shares[Loss.getValue()] = {B.input(ArgumentKind::LossScale, B.rows({}, {1}))};
   for (Operation *Op : llvm::reverse(Forward)) {
     if (!Op->getNumResults() || !Active.contains(Op->getResult(0)))
       continue;

@@ -120,17 +120,17 @@ private:
         continue;
       // All uses of a parameter or field then share its rows.
       Value Result = Op.getResult(0);
-      if (isa<ParamOp, FieldOp>(Op)) {
-        auto [First, IsNew] =
-            Named.try_emplace({Op.getAttr("name"), Result.getType()}, Result);
+      if (auto Argument = dyn_cast<ArgumentOpInterface>(Op)) {
+        auto [First, IsNew] = Named.try_emplace(
+            {Argument.getArgument(), Result.getType()}, Result);
         if (!IsNew)
           Result.replaceAllUsesWith(First->second);
       }
       // A count belongs to its own hop's sample.
-      if (isa<CountOp>(Op) ||
-          (isRowWise(&Op) && llvm::all_of(Op.getOperands(), [&](Value V) {
-             return !isSampled(V) || ForEachHop.contains(V);
-           })))
+      if (isa<CountOp>(Op) || (is<trait::RowWise>(&Op) &&
+                               llvm::all_of(Op.getOperands(), [&](Value V) {
+                                 return !isSampled(V) || ForEachHop.contains(V);
+                               })))
         ForEachHop.insert(Result);
     }
   }
@@ -151,7 +151,7 @@ private:
       return At;
     if (Op->getNumResults() == 0)
       return {Seeds, {}};
-    auto Map = Op->getAttrOfType<MapAttr>("map");
+    auto Map = mapOf(Op);
     if (!At.first || (isa<ReduceOp>(Op) && !isEnd(Map))) {
       refuse(Op, "a value sums over all rows of a set");
     } else if (isa<ReduceOp>(Op)) {
@@ -173,15 +173,15 @@ private:
   }
 
   /// The ends and the category of `count(by = c)`, or null.
-  static SetAttr pairsOf(Operation *Op) {
+  static SetAttr combinationsOf(Operation *Op) {
     auto Gather = dyn_cast<GatherOp>(Op);
-    return Gather && Gather.getMap().getKind() == MapKind::PairOf
+    return Gather && Gather.getMap().getKind() == MapKind::CombinationOf
                ? Gather.getMap().getTo()
                : SetAttr();
   }
 
-  static MapAttr partOf(SetAttr Pairs, unsigned Index) {
-    return llvm::cast<MapAttr>(Pairs.getParts()[Index]);
+  static MapAttr partOf(SetAttr Both, unsigned Index) {
+    return llvm::cast<MapAttr>(Both.getParts()[Index]);
   }
 
   /// Where the sample computes a value that the condition is made from, or else
@@ -190,14 +190,14 @@ private:
     SetAttr Set = setOf(Check.getCondition());
     if (!Set)
       return {Need()};
-    llvm::SetVector<Value> Cone;
-    Cone.insert(Check.getCondition());
-    for (size_t I = 0; I < Cone.size(); ++I) {
-      Operation *Op = Cone[I].getDefiningOp();
-      if (setOf(Cone[I]) == Set && Needs.contains(Cone[I]))
+    llvm::SetVector<Value> MadeFrom;
+    MadeFrom.insert(Check.getCondition());
+    for (size_t I = 0; I < MadeFrom.size(); ++I) {
+      Operation *Op = MadeFrom[I].getDefiningOp();
+      if (setOf(MadeFrom[I]) == Set && Needs.contains(MadeFrom[I]))
         return whereToCompute(Op);
-      if (isRowWise(Op))
-        Cone.insert_range(Op->getOperands());
+      if (is<trait::RowWise>(Op))
+        MadeFrom.insert_range(Op->getOperands());
     }
     llvm::SmallVector<Need> Found;
     for (Operation &Op : *Model.getBody())
@@ -237,8 +237,8 @@ private:
       if (At.first && At.first.getHop() > MostHops)
         refuse(Op, "the loss depends on nodes more than " +
                        llvm::Twine(MostHops) + " edges away");
-      if (SetAttr Pairs = pairsOf(Op)) {
-        if (!hasGroupsOf(partOf(Pairs, 0), At))
+      if (SetAttr Both = combinationsOf(Op)) {
+        if (!hasGroupsOf(partOf(Both, 0), At))
           refuse(Op, "a count is used over other edges than those it counts");
         continue;
       }
@@ -256,11 +256,11 @@ private:
   }
 
   Value copy(Operation *Op, Need At) {
-    auto Map = Op->getAttrOfType<MapAttr>("map");
-    if (SetAttr Pairs = pairsOf(Op)) {
-      Map = MapAttr::of(MapKind::PairOf,
-                        SetAttr::pairs(translate(partOf(Pairs, 0), At),
-                                       translate(partOf(Pairs, 1), At)));
+    auto Map = mapOf(Op);
+    if (SetAttr Both = combinationsOf(Op)) {
+      Map = MapAttr::of(MapKind::CombinationOf,
+                        SetAttr::combinations(translate(partOf(Both, 0), At),
+                                              translate(partOf(Both, 1), At)));
       return B.gather(B.count(Map), Map);
     }
     if (auto Count = dyn_cast<CountOp>(Op))
@@ -280,8 +280,7 @@ private:
     if (!At.first)
       return Result;
     if (Map)
-      Copy->setAttr(
-          "map",
+      llvm::cast<MappedOpInterface>(Copy).setMapAttr(
           translate(Map, isa<ReduceOp>(Op) ? Need(setOf(In[0]), {}) : At));
     Result.setType(B.rows(At.first, shapeOf(Result)));
     return Result;
@@ -289,11 +288,9 @@ private:
 
   void copyModel() {
     B.setInsertionPointAfter(Model);
-    auto Sampled = ModelOp::create(B, Model.getLabels());
-    Sampled->setDiscardableAttrs(Model->getDiscardableAttrDictionary());
-    Sampled->setAttr(SeedsAttr, Seeds);
-    if (!Evaluates)
-      Sampled->setAttr(NoEvaluationAttr, B.getUnitAttr());
+    ModelOp Sampled = B.cloneWithoutRegions(Model);
+    Sampled.setSeedsAttr(Seeds);
+    Sampled.setNoEvaluation(!Evaluates);
     B.createBlock(&Sampled.getRegion());
     for (Operation &Op : *Model.getBody()) {
       B.setLoc(Op.getLoc());

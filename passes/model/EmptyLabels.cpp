@@ -1,11 +1,10 @@
 #include "passes/model/EmptyLabels.h"
 
-#include "passes/Passes.h"
+#include "dialect/Visit.h"
 
 using namespace gnnc::gnn;
 using llvm::cast;
 using llvm::dyn_cast;
-using llvm::isa;
 
 EmptyLabels::EmptyLabels(mlir::ArrayAttr Names) {
   Labels.insert_range(Names.getAsValueRange<mlir::StringAttr>());
@@ -32,32 +31,42 @@ Value EmptyLabels::maskOrZero(Builder &B, Value V) const {
 Value EmptyLabels::propagate(Builder &B, Operation *Op) const {
   auto In = llvm::map_to_vector(Op->getOperands(),
                                 [&](Value V) { return maskOrZero(B, V); });
-  if (auto Apply = dyn_cast<ApplyOp>(Op)) {
-    if (Apply.getFn() == Fn::Where)
-      return B.add(In[0], B.where(Op->getOperand(0), In[1], In[2]));
-    return In.size() == 1 ? In[0] : B.add(In[0], In[1]);
-  }
-  if (auto Contract = dyn_cast<ContractOp>(Op)) {
-    auto Spread = [&](Value Lhs, Value Rhs) {
-      return B.contract(Lhs, Contract.getLhsAxes(), Rhs, Contract.getRhsAxes(),
-                        Contract.getAxes());
-    };
-    return B.add(Spread(In[0], B.constant(1, shapeOf(In[1]))),
-                 Spread(B.constant(1, shapeOf(In[0])), In[1]));
-  }
-  if (auto Fold = dyn_cast<FoldOp>(Op))
-    return B.fold(Reducer::Sum, In[0], Fold.getAxis());
-  if (auto Reduce = dyn_cast<ReduceOp>(Op))
-    return B.reduce(Reducer::Sum, In[0], Reduce.getMap());
-  if (auto Softmax = dyn_cast<SoftmaxOp>(Op))
-    return B.gather(B.reduce(Reducer::Sum, In[0], Softmax.getMap()),
-                    Softmax.getMap());
-  if (isa<DropoutOp, BatchNormOp>(Op))
-    return In[0];
-  // The other ops only move elements, and move the mask in the same way.
-  Operation *Copy = B.clone(*Op);
-  Copy->setOperands(In);
-  return Copy->getResult(0);
+  auto Move = [&] {
+    Operation *Copy = B.clone(*Op);
+    Copy->setOperands(In);
+    return Copy->getResult(0);
+  };
+  return visitOp<trait::InModel, Value>(
+      Op,
+      [&](ApplyOp Apply) {
+        if (Apply.getFn() == Fn::Where)
+          return B.add(In[0], B.where(Op->getOperand(0), In[1], In[2]));
+        Value Any = In[0];
+        for (Value Mask : llvm::drop_begin(In))
+          Any = B.add(Any, Mask);
+        return Any;
+      },
+      [&](ContractOp Contract) {
+        auto Spread = [&](Value Lhs, Value Rhs) {
+          return B.contract(Lhs, Contract.getLhsAxes(), Rhs,
+                            Contract.getRhsAxes(), Contract.getAxes());
+        };
+        return B.add(Spread(In[0], B.constant(1, shapeOf(In[1]))),
+                     Spread(B.constant(1, shapeOf(In[0])), In[1]));
+      },
+      [&](FoldOp Fold) { return B.fold(Reducer::Sum, In[0], Fold.getAxis()); },
+      [&](ReduceOp Reduce) {
+        return B.reduce(Reducer::Sum, In[0], Reduce.getMap());
+      },
+      [&](SoftmaxOp Softmax) {
+        return B.gather(B.reduce(Reducer::Sum, In[0], Softmax.getMap()),
+                        Softmax.getMap());
+      },
+      [&](OneOf<DropoutOp, BatchNormOp> auto) { return In[0]; },
+      [&](TotalOp) { return Move(); },
+      [&](Having<trait::CopiesElements> auto) { return Move(); },
+      [&](Having<trait::Leaf> auto) { return Value(); },
+      [&](Having<mlir::OpTrait::ZeroResults> auto) { return Value(); });
 }
 
 void EmptyLabels::visit(Operation *Op) {
@@ -70,7 +79,7 @@ void EmptyLabels::visit(Operation *Op) {
   if (auto Field = dyn_cast<FieldOp>(Op)) {
     if (!isLabel(setOf(Result), Field.getName()))
       return;
-    Op->setAttr(LabelAttr, B.getUnitAttr());
+    Field.setLabel(true);
     Value Raw = B.clone(*Op)->getResult(0);
     Value Mask = B.apply(Fn::Ne, {Raw, Raw});
     Value Filled = B.where(Mask, B.constant(0), Raw);
@@ -82,8 +91,8 @@ void EmptyLabels::visit(Operation *Op) {
   Value Mask;
   if (llvm::any_of(Op->getOperands(), [&](Value V) { return maskOf(V); }))
     Mask = propagate(B, Op);
-  auto Map = Op->getAttrOfType<MapAttr>("map");
-  if (isa<IndexOp, GatherOp>(Op) && readsLabel(Map)) {
+  auto Map = mapOf(Op);
+  if (Map && is<trait::View>(Op) && readsLabel(Map)) {
     Value Absent = B.apply(Fn::Lt, {B.index(Map), B.constant(0)});
     Mask = Mask ? B.add(Mask, Absent) : Absent;
   }

@@ -19,8 +19,6 @@ using llvm::dyn_cast;
 
 namespace {
 
-enum class Purpose : uint8_t { Train, Evaluate, Predict, Score };
-
 /// The first ranking metric's score, or else the first output that could be
 /// one.
 Value rankedScore(ProgramOp Program) {
@@ -36,37 +34,38 @@ Value rankedScore(ProgramOp Program) {
 
 class ProgramFormer {
 public:
-  ProgramFormer(ModelOp Model, llvm::StringRef Name, Purpose Goal,
-                bool Training)
+  ProgramFormer(ModelOp Model, Role Goal)
       : Model(Model), B(Model), Labels(Model.getLabels()), Goal(Goal),
-        Training(Training), Program(ProgramOp::create(B, Name)) {
+        Training(takesGradients(Goal) || Goal == Role::PredictInTraining),
+        Program(ProgramOp::create(
+            B, Goal, Model.getSeeds() ? Mode::Sampled : Mode::Whole,
+            Model.getSeedsAttr(), mlir::StringAttr())) {
     mlir::IRMapping Mapping;
     Model.getRegion().cloneInto(&Program.getRegion(), Mapping);
-    if (mlir::Attribute Seeds = Model->getAttr(SeedsAttr))
-      Program->setAttr(SeedsAttr, Seeds);
   }
 
   void run() {
     auto Ops = [&] {
       return llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
     };
-    defineUnseenCategories(Program, Model.getLabels(), Goal == Purpose::Train);
+    defineUnseenCategories(Program, Model.getLabels(), Goal == Role::Train);
     for (Operation *Op : Ops())
       Labels.visit(Op);
     excuseEmptyLabels(Program, Labels,
-                      Goal == Purpose::Train || Goal == Purpose::Evaluate);
-    if (Goal == Purpose::Score)
+                      Goal == Role::Train || Goal == Role::Evaluate);
+    if (Goal == Role::Score)
       addScore();
     // Results go first: the masks are looked up by the values as they are now.
     for (Operation *Op : Ops())
-      if (llvm::isa<OutputOp, LossOp, MetricOp>(Op))
+      if (Op->getNumResults() == 0 && !llvm::isa<RequireOp>(Op) &&
+          is<trait::InModel>(Op))
         lowerResult(Op);
     for (Operation *Op : Ops())
       lowerValue(Op);
-    if (Goal == Purpose::Train && Model->hasAttr(TrainingLabelsAttr))
+    if (Goal == Role::Train && Model.getTrainingLabels())
       for (Operation *Op : Ops())
         renameFields(Op, [&](FieldRead Field) {
-          return fieldFor(TrainingLabelsAttr, Field.path())
+          return fieldFor(Model.getTrainingLabelsAttr(), Field.path())
               .value_or(Field.Name)
               .str();
         });
@@ -80,9 +79,8 @@ private:
   }
 
   /// The entry of one of the model's tables of fields.
-  std::optional<llvm::StringRef> fieldFor(llvm::StringRef Table,
-                                          llvm::StringRef Key) const {
-    auto Fields = Model->getAttrOfType<mlir::DictionaryAttr>(Table);
+  static std::optional<llvm::StringRef> fieldFor(mlir::DictionaryAttr Fields,
+                                                 llvm::StringRef Key) {
     if (auto Name = Fields ? Fields.getAs<mlir::StringAttr>(Key) : nullptr)
       return Name.getValue();
     return std::nullopt;
@@ -91,7 +89,7 @@ private:
   /// 1 on the rows that count in a step's statistics, or null if all do.
   Value countedRows(SetAttr Set) {
     if (!Set.isEdges()) {
-      auto Name = fieldFor(CountedRowsAttr, Set.getTableName());
+      auto Name = fieldFor(Model.getCountedRowsAttr(), Set.getTableName());
       return Name ? B.field(*Name, Set, {1}) : Value();
     }
     Value Both;
@@ -116,33 +114,33 @@ private:
   }
 
   /// The sum of all rows on all ranks.
-  Value total(Value V, llvm::StringRef Kind) {
+  Value total(Value V, RankSum Kind) {
     Value Sum = B.total(V);
-    Sum.getDefiningOp()->setAttr(AcrossRanksAttr, B.getStringAttr(Kind));
+    Sum.getDefiningOp<TotalOp>().setAcrossRanks(Kind);
     return Sum;
   }
 
   /// Every rank computes a shared loss, so each takes a share of its gradient.
   Value shareGradient(Value Loss) {
     Value Share =
-        B.mul(Loss, InputOp::create(B, B.rows({}, {1}), InputKind::RankShare));
+        B.mul(Loss, B.input(ArgumentKind::RankShare, B.rows({}, {1})));
     return B.add(Share, B.apply(Fn::StopGradient, B.sub(Loss, Share)));
   }
 
   void lowerResult(Operation *Op) {
     moveTo(Op);
     if (auto Output = dyn_cast<OutputOp>(Op);
-        Output && Goal == Purpose::Predict) {
+        Output && (Goal == Role::Predict || Goal == Role::PredictInTraining)) {
       Value V = Output.getValue();
       if (Value Empty = Labels.maskOf(V))
         V = B.where(Empty, B.constant(NAN), V);
       ResultOp::create(B, ResultKind::Output, Output.getName(), V);
     }
     if (auto Loss = dyn_cast<LossOp>(Op);
-        Loss && (Goal == Purpose::Train || Goal == Purpose::Evaluate))
+        Loss && (Goal == Role::Train || Goal == Role::Evaluate))
       lowerLoss(Loss);
     if (auto Metric = dyn_cast<MetricOp>(Op);
-        Metric && !Metric.getRanks() && Goal == Purpose::Evaluate)
+        Metric && !Metric.getRanks() && Goal == Role::Evaluate)
       lowerMetric(Metric);
     Op->erase();
   }
@@ -170,15 +168,15 @@ private:
     Weights = B.sumTo(Weights, B.rows(Set, {1}));
 
     std::string Name = std::to_string(LossCount++);
-    if (Goal == Purpose::Evaluate) {
+    if (Goal == Role::Evaluate) {
       ResultOp::create(B, ResultKind::LossSum, Name, Terms);
       ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
       return;
     }
     if (Set) {
-      Value Mask = InputOp::create(B, B.rows(Set, {1}), InputKind::TrainMask);
-      Terms = total(B.where(Mask, Terms, Zero), "loss");
-      Weights = total(B.where(Mask, Weights, Zero), "loss");
+      Value Mask = B.input(ArgumentKind::TrainMask, B.rows(Set, {1}));
+      Terms = total(B.where(Mask, Terms, Zero), RankSum::Loss);
+      Weights = total(B.where(Mask, Weights, Zero), RankSum::Loss);
       SetWeights.push_back(Weights);
     }
     ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
@@ -222,7 +220,7 @@ private:
     Value Counted = countedRows(setOf(X));
     auto Sum = [&](Value V) {
       return total(Counted ? B.where(Counted, V, B.constant(0)) : V,
-                   "statistic");
+                   RankSum::Statistic);
     };
     Value Rows = Sum(B.broadcast(One, setOf(X), {1}));
     Value Enough = B.apply(Fn::Gt, {Rows, One});
@@ -272,7 +270,7 @@ private:
   ModelOp Model;
   Builder B;
   EmptyLabels Labels;
-  Purpose Goal;
+  Role Goal;
   bool Training;
   ProgramOp Program;
   unsigned LossCount = 0;
@@ -285,14 +283,14 @@ private:
 } // namespace
 
 void gnn::formPrograms(ModelOp Model) {
-  std::string Prefix = Model->hasAttr(SeedsAttr) ? "sampled_" : "";
-  ProgramFormer(Model, Prefix + "train", Purpose::Train, true).run();
-  if (!Model->hasAttr(NoEvaluationAttr))
-    ProgramFormer(Model, Prefix + "evaluate", Purpose::Evaluate, false).run();
-  ProgramFormer(Model, Prefix + "predict", Purpose::Predict, false).run();
-  if (Prefix.empty())
-    ProgramFormer(Model, "predict_in_training", Purpose::Predict, true).run();
-  if (Prefix.empty() || Model->getParentOp()->hasAttr(TimedAttr))
-    ProgramFormer(Model, Prefix + "score", Purpose::Score, false).run();
+  bool Whole = !Model.getSeeds();
+  ProgramFormer(Model, Role::Train).run();
+  if (!Model.getNoEvaluation())
+    ProgramFormer(Model, Role::Evaluate).run();
+  ProgramFormer(Model, Role::Predict).run();
+  if (Whole)
+    ProgramFormer(Model, Role::PredictInTraining).run();
+  if (Whole || Model->getParentOp()->hasAttr(TimedAttr))
+    ProgramFormer(Model, Role::Score).run();
   Model.erase();
 }

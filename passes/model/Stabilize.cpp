@@ -74,10 +74,8 @@ static std::optional<Softmax> asSoftmax(Value V) {
 }
 
 /// Whether each element of the result is one of the operand's.
-static bool onlyMoves(Operation *Op) {
-  return isa<ReshapeOp, TransposeOp, BroadcastOp, SliceOp, GatherOp, RegroupOp>(
-             Op) ||
-         definedBy(Op->getResult(0), Fn::StopGradient);
+static bool handsOn(Operation *Op) {
+  return onlyMoves(Op) || definedBy(Op->getResult(0), Fn::StopGradient);
 }
 
 static Value moveAs(Builder &B, Operation *Op, Value Operand) {
@@ -90,7 +88,7 @@ static Value moveAs(Builder &B, Operation *Op, Value Operand) {
 }
 
 static Value beforeMoves(Value V) {
-  while (onlyMoves(V.getDefiningOp()))
+  while (handsOn(V.getDefiningOp()))
     V = V.getDefiningOp()->getOperand(0);
   return V;
 }
@@ -150,7 +148,7 @@ private:
     if (std::optional<Softmax> Found = asSoftmax(V))
       return less(Found->Scores, LogSum(B, Found->Scores, Found->Among),
                   Found->Among);
-    if (onlyMoves(Op)) {
+    if (handsOn(Op)) {
       Value Inner = of(Op->getOperand(0));
       return Inner ? moveAs(B, Op, Inner) : Inner;
     }
@@ -252,7 +250,7 @@ private:
   /// log(1 - P).
   Value ofComplement(Value P) {
     Operation *Op = P.getDefiningOp();
-    if (onlyMoves(Op)) {
+    if (handsOn(Op)) {
       Value Inner = ofComplement(Op->getOperand(0));
       return Inner ? moveAs(B, Op, Inner) : Inner;
     }
@@ -329,7 +327,7 @@ static Value rewriteBinaryCrossEntropy(Builder &B, ApplyOp Op) {
 }
 
 void gnn::stabilize(ProgramOp Program) {
-  bool Trains = hasResult(Program, ResultKind::Loss);
+  bool Trains = takesGradients(Program.getRole());
   rewriteEach(Program, [&](Builder &B, Operation *Any) -> Value {
     auto Op = dyn_cast<ApplyOp>(Any);
     if (!Op)

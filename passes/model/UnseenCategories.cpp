@@ -78,8 +78,9 @@ public:
     if (auto Index = dyn_cast<IndexOp>(Op); Index && isInput(Index.getMap()))
       return number(B, Index);
     if (auto Gather = dyn_cast<GatherOp>(Op))
-      return Gather.getMap().getKind() == MapKind::PairOf ? count(B, Gather)
-                                                          : lookUp(B, Gather);
+      return Gather.getMap().getKind() == MapKind::CombinationOf
+                 ? count(B, Gather)
+                 : lookUp(B, Gather);
     if (Op->getNumResults() == 1 &&
         countsOneHots(Op->getResult(0), MayBeUnseen))
       return B.apply(Fn::Maximum, {B.clone(*Op)->getResult(0), B.constant(1)});

@@ -10,10 +10,9 @@
 // - values that a normalisation is about to centre;
 // - labels, and features that are shifted before they are used.
 
-#include "dialect/Fields.h"
+#include "dialect/OpKinds.h"
 #include "passes/Passes.h"
 #include "passes/support/Limits.h"
-#include "passes/support/OpKinds.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -35,6 +34,11 @@ static bool readsBySlot(Operation *Op) {
   return Gather && Gather.getMap().getKind() == MapKind::Slot;
 }
 
+/// Whether the op only moves elements within a row, and repeats none.
+static bool rearranges(Operation *Op) {
+  return is<trait::View>(Op) && is<trait::RowWise>(Op) && !isa<BroadcastOp>(Op);
+}
+
 static bool applies(mlir::OpOperand *Use, Fn Function) {
   auto Apply = dyn_cast<ApplyOp>(Use->getOwner());
   return Apply && Apply.getFn() == Function;
@@ -53,7 +57,7 @@ computingUses(Value V,
       Operation *User = Use.getOwner();
       if (auto Kernel = dyn_cast<KernelOp>(User))
         Same.insert(Kernel.getBody()->getArgument(Use.getOperandNumber()));
-      else if (isa<ReshapeOp, SliceOp, ConcatOp>(User) || readsBySlot(User) ||
+      else if (rearranges(User) || readsBySlot(User) ||
                (Passes && Passes(&Use)))
         Same.insert(User->getResult(0));
       else
@@ -68,7 +72,8 @@ computingUses(Value V,
 static bool isOnlyMultiplied(Value V) {
   return llvm::all_of(computingUses(V), [](mlir::OpOperand *Use) {
     return applies(Use, Fn::Mul) || applies(Use, Fn::Finite) ||
-           isa<GatherOp, ProductOp, OuterSumOp, ContractOp>(Use->getOwner());
+           isa<GatherOp>(Use->getOwner()) ||
+           isa<ContractionOpInterface>(Use->getOwner());
   });
 }
 
@@ -90,7 +95,7 @@ static bool isSavedTerm(Value V) {
 }
 
 /// Whether a mean is taken from the value, perhaps after a bias is added. What
-/// is left may be far smaller than the value's rounding error.
+/// is left may be much smaller than the value's rounding error.
 static bool isCentred(Value V) {
   auto AddsBias = [](mlir::OpOperand *Use) {
     return applies(Use, Fn::Add) &&
@@ -105,19 +110,20 @@ static bool isCentred(Value V) {
 
 static bool isExtreme(Operation *Op) {
   auto Fold = dyn_cast<FoldOp>(Op);
-  return Fold && Fold.getKind() != Reducer::Sum;
+  return Fold && picksATerm(Fold.getKind());
 }
 
-/// A count, a category's number, or a span of time, of which f16 holds less
-/// than a day's seconds. `argmax` is an extreme of constants.
+/// A count or a category's number. `argmax` is an extreme of constants.
 static bool needsAllBits(Operation *Op) {
   ApplyOp Choice =
       isExtreme(Op) ? definedBy(Op->getOperand(0), Fn::Where) : ApplyOp();
-  return isa<CountOp, IndexOp>(Op) || Op->hasAttr(FromTimesAttr) ||
+  return isa<CountOp, IndexOp>(Op) ||
          (Choice && Choice.getOperand(1).getDefiningOp<ConstantOp>() &&
           Choice.getOperand(2).getDefiningOp<ConstantOp>());
 }
 
+/// Adds the results of the ops that `IsSource` accepts, and wherever those and
+/// the values in `Found` are moved to.
 static void addCopies(mlir::Block &Ops, bool (*IsSource)(Operation *),
                       ValueSet &Found) {
   auto IsFound = [&](Value V) { return Found.contains(V); };
@@ -131,53 +137,52 @@ static void addCopies(mlir::Block &Ops, bool (*IsSource)(Operation *),
       for (mlir::OpResult Result : Kernel.getResults())
         if (IsFound(yielded(Result)))
           Found.insert(Result);
-    } else if (IsSource(&Op) || (isa<ReshapeOp, SliceOp, ConcatOp, BroadcastOp,
-                                     GatherOp, StoreOp, TransposeOp>(Op) &&
+    } else if (IsSource(&Op) || (is<trait::CopiesElements>(&Op) &&
                                  llvm::any_of(Op.getOperands(), IsFound))) {
       Found.insert(Op.getResult(0));
     }
   }
 }
 
-/// The results of the ops that `IsSource` accepts, and wherever they are moved
-/// to.
-static ValueSet copiesOf(ProgramOp Program, bool (*IsSource)(Operation *)) {
-  ValueSet Found;
-  addCopies(*Program.getBody(), IsSource, Found);
-  return Found;
-}
-
 namespace {
 
 class PrecisionAssigner {
 public:
-  PrecisionAssigner(ProgramOp Program, mlir::Type Half)
-      : Program(Program), Half(Half) {
-    Exact = copiesOf(Program, needsAllBits);
-    ValueSet Extremes = copiesOf(Program, isExtreme);
-    for (KernelOp Kernel : Program.getOps<KernelOp>())
+  PrecisionAssigner(FunctionOp Function, mlir::Type Half)
+      : Function(Function), Half(Half) {
+    // Of a span of time, f16 holds less than a day's seconds.
+    for (mlir::BlockArgument V : Function.getBody()->getArguments())
+      if (Function.describe(V).getKind() == ArgumentKind::FromTimes)
+        Exact.insert(V);
+    addCopies(*Function.getBody(), needsAllBits, Exact);
+    ValueSet Extremes;
+    addCopies(*Function.getBody(), isExtreme, Extremes);
+    for (KernelOp Kernel : Function.getOps<KernelOp>())
       pinCompared(Kernel, Extremes);
-    for (ResultOp Result : Program.getOps<ResultOp>())
-      Pinned.insert(storageOf(Result.getValue()));
+    for (auto [Result, V] : Function.getReturned())
+      Pinned.insert(storageOf(V));
   }
 
   void narrowActivations() {
-    for (Operation &Op : *Program.getBody())
-      for (mlir::OpResult V : Op.getResults())
-        if (mayNarrow(V) && setOf(V) && !isRange(setOf(V)) &&
-            (widthOf(V) > FewNumbers || isSavedTerm(V)))
-          retype(V, Half);
+    auto Narrow = [&](Value V) {
+      if (mayNarrow(V) && setOf(V) && !isRange(setOf(V)) &&
+          (widthOf(V) > FewNumbers || isSavedTerm(V)))
+        retype(V, Half);
+    };
+    llvm::for_each(Function.getBody()->getArguments(), Narrow);
+    for (KernelOp Kernel : Function.getOps<KernelOp>())
+      llvm::for_each(Kernel.getResults(), Narrow);
   }
 
   /// Gives both operands of each product one type.
   void feedTensorCores() {
-    for (KernelOp Kernel : llvm::to_vector(Program.getOps<KernelOp>())) {
+    for (KernelOp Kernel : llvm::to_vector(Function.getOps<KernelOp>())) {
       if (Kernel.getSchedule() == Schedule::Dense) {
         feedDense(Kernel);
         continue;
       }
       for (Operation &Op : *Kernel.getBody())
-        if (isa<ProductOp, OuterSumOp>(Op))
+        if (isTiled(&Op))
           feedTile(Kernel, &Op);
     }
   }
@@ -186,17 +191,17 @@ private:
   /// A kernel that computes a row again must get the very numbers that the
   /// extreme was taken of.
   void pinCompared(KernelOp Kernel, const ValueSet &Extremes) {
-    llvm::SetVector<Value> Cone;
+    llvm::SetVector<Value> MadeFrom;
     for (ApplyOp Apply : Kernel.getOps<ApplyOp>())
       if (Apply.getFn() == Fn::Eq &&
           llvm::any_of(Apply.getInputs(),
                        [&](Value V) { return Extremes.contains(V); }))
-        Cone.insert_range(Apply.getInputs());
-    for (size_t I = 0; I < Cone.size(); ++I) {
-      if (auto Input = dyn_cast<mlir::BlockArgument>(Cone[I]))
+        MadeFrom.insert_range(Apply.getInputs());
+    for (size_t I = 0; I < MadeFrom.size(); ++I) {
+      if (auto Input = dyn_cast<mlir::BlockArgument>(MadeFrom[I]))
         Pinned.insert(storageOf(Kernel.getOperand(Input.getArgNumber())));
       else
-        Cone.insert_range(Cone[I].getDefiningOp()->getOperands());
+        MadeFrom.insert_range(MadeFrom[I].getDefiningOp()->getOperands());
     }
   }
 
@@ -207,17 +212,17 @@ private:
     });
   }
 
-  bool mayNarrow(mlir::OpResult V) const {
+  bool mayNarrow(Value V) {
     if (Pinned.contains(V) || Exact.contains(V) ||
         !typeOf(V).getElementType().isF32())
       return false;
-    if (isa<FieldOp>(V.getOwner()))
-      return !V.getOwner()->hasAttr(LabelAttr) && isOnlyMultiplied(V);
-    if (!isa<KernelOp>(V.getOwner()) || isCentred(V))
+    if (auto Argument = dyn_cast<mlir::BlockArgument>(V))
+      return Function.describe(Argument).getKind() == ArgumentKind::Field &&
+             isOnlyMultiplied(V);
+    if (!V.getDefiningOp<KernelOp>() || isCentred(V))
       return false;
-    Value Inside = withoutReshapes(yielded(V));
-    return !llvm::isa_and_nonnull<TotalOp, OuterSumOp>(
-               Inside.getDefiningOp()) &&
+    Value Inside = withoutReshapes(yielded(llvm::cast<mlir::OpResult>(V)));
+    return !is<trait::SumsRows>(Inside.getDefiningOp()) &&
            (!isUnscaledSum(Inside) || onlyDenseReads(V) || isOnlyAdded(V));
   }
 
@@ -236,12 +241,10 @@ private:
       return Copy;
     Builder B(Reader);
     bool InRegisters = widthOf(V) <= WidestInRegisters / 8 && !isOnEdges(V);
-    auto Kernel =
-        KernelOp::create(B, withElement(V, Element),
-                         InRegisters ? Schedule::Rows : Schedule::Elements, V,
-                         setOf(V), MapAttr(), Reader.getOnce(), ConfigAttr());
-    Kernel->setAttr(ApartBecauseAttr,
-                    B.getStringAttr("both sides of a product need one type"));
+    KernelOp Kernel =
+        B.kernel(InRegisters ? Schedule::Rows : Schedule::Elements,
+                 withElement(V, Element), V, setOf(V), {}, Reader.getOnce(),
+                 "both sides of a product need one type");
     mlir::Block *Body = B.createBlock(&Kernel.getRegion());
     YieldOp::create(
         B, Body->addArgument(B.rows(setOf(V), shapeOf(V)), V.getLoc()));
@@ -249,7 +252,7 @@ private:
   }
 
   void require(KernelOp Kernel, unsigned Operand, mlir::Type Element) {
-    auto V = llvm::cast<mlir::OpResult>(Kernel.getOperand(Operand));
+    Value V = Kernel.getOperand(Operand);
     if (typeOf(V).getElementType() == Element)
       return;
     if (Element == Half && V.hasOneUse() && mayNarrow(V) && !isMadeByDense(V))
@@ -279,12 +282,13 @@ private:
   void feedTile(KernelOp Kernel, Operation *Op) {
     constexpr int64_t Fragment = 16;
     Value Weight = isa<ProductOp>(Op) ? Op->getOperand(1) : Op->getResult(0);
-    auto Map = Op->getAttrOfType<MapAttr>("map");
+    auto Map = mapOf(Op);
     if (shapeOf(Weight)[1] % Fragment || shapeOf(Weight)[2] % Fragment ||
         (Map && Map != Kernel.getWalkAttr()) ||
         Exact.contains(Op->getOperand(0)))
       return;
-    Op->setAttr(MultiplyInAttr, mlir::TypeAttr::get(Half));
+    llvm::cast<TiledOpInterface>(Op).setMultiplyInAttr(
+        mlir::TypeAttr::get(Half));
     if (!isa<ProductOp>(Op))
       return;
     // Other ops may read the same weight, and keep their f32 copy.
@@ -297,7 +301,7 @@ private:
                      shapeOf(Weight)));
   }
 
-  ProgramOp Program;
+  FunctionOp Function;
   mlir::Type Half;
   ValueSet Pinned, Exact;
   llvm::DenseMap<Value, Value> Copies;
@@ -305,9 +309,9 @@ private:
 
 } // namespace
 
-void gnn::assignPrecision(ProgramOp Program, mlir::Type Half,
+void gnn::assignPrecision(FunctionOp Function, mlir::Type Half,
                           bool TensorCores) {
-  PrecisionAssigner Assigner(Program, Half);
+  PrecisionAssigner Assigner(Function, Half);
   Assigner.narrowActivations();
   if (TensorCores)
     Assigner.feedTensorCores();

@@ -1,9 +1,9 @@
-// Replaces a program's ops by kernels. Roots.cpp and Groups.cpp decide; this
-// file changes the IR.
+// Replaces a program by a function of kernels. Roots.cpp and Groups.cpp decide;
+// this file changes the IR.
 
+#include "dialect/OpKinds.h"
 #include "passes/Passes.h"
 #include "passes/schedule/Groups.h"
-#include "passes/support/OpKinds.h"
 #include "passes/support/Rewriting.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -18,24 +18,30 @@ public:
   explicit KernelMaker(ProgramOp Program)
       : Plan(formGroups(Program)), B(Program), Inputs(Plan.Groups.size()),
         Outputs(Plan.Groups.size()) {
-    auto Old = llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
+
     auto Results = llvm::to_vector(Program.getOps<ResultOp>());
     for (size_t I = 0; I < Plan.Groups.size(); ++I)
       findInputs(I);
     for (ResultOp Result : Results)
       requireInMemory(Result.getValue());
 
-    B.setInsertionPointToEnd(Program.getBody());
+    Function = FunctionOp::create(
+        B, Program.getRole(), Program.getMode(), Program.getSeedsAttr(),
+        Program.getTitleAttr(), B.getArrayAttr({}), B.getArrayAttr({}));
+    B.createBlock(&Function.getRegion());
+    B.setInsertionPoint(ReturnOp::create(B, mlir::ValueRange()));
     for (bool Once : {true, false})
       for (auto [I, G] : llvm::enumerate(Plan.Groups))
         if (G.Once == Once && !Outputs[I].empty())
           makeKernel(I);
-    for (ResultOp Result : Results) {
-      inMemory(Result.getValue());
-      B.clone(*Result, InMemory);
-    }
-    for (Operation *Op : llvm::reverse(Old))
-      Op->erase();
+    Function.setReturned(llvm::map_to_vector(Results, [&](ResultOp Result) {
+      Value V = inMemory(Result.getValue());
+      return std::pair(ResultAttr::get(B.getContext(), Result.getKind(),
+                                       Result.getName(), V.getType(),
+                                       Result.getLoc()),
+                       V);
+    }));
+    Program.erase();
   }
 
 private:
@@ -55,14 +61,19 @@ private:
 
   void requireInMemory(Value V) {
     V = storageOf(V);
-    if (!isMemory(V.getDefiningOp()))
+    if (!is<trait::Memory>(V.getDefiningOp()))
       Outputs[Plan.Owners.at(V.getDefiningOp())].insert(V);
   }
 
-  /// A kernel's result, or else a leaf or a view that is repeated outside.
+  /// A kernel's result, an argument, or else an op that names memory.
   Value inMemory(Value V) {
-    if (!InMemory.contains(V)) {
-      Operation *Op = V.getDefiningOp();
+    if (Value Known = InMemory.lookupOrNull(V))
+      return Known;
+    Operation *Op = V.getDefiningOp();
+    if (auto Argument = llvm::dyn_cast<ArgumentOpInterface>(Op)) {
+      InMemory.map(V, Function.addArgument(Argument.getArgument(), V.getType(),
+                                           V.getLoc()));
+    } else {
       for (Value Operand : Op->getOperands())
         inMemory(Operand);
       B.clone(*Op, InMemory)->removeAttr(OnceAttr);
@@ -76,11 +87,9 @@ private:
     auto Operands = llvm::map_to_vector(Inputs[Index],
                                         [&](Value V) { return inMemory(V); });
     B.setLoc(Stored.front().getLoc());
-    auto Kernel =
-        KernelOp::create(B, mlir::ValueRange(Stored).getTypes(), G.Kind,
-                         Operands, G.Domain, G.Walk, G.Once, ConfigAttr());
-    if (!G.ApartBecause.empty())
-      Kernel->setAttr(ApartBecauseAttr, B.getStringAttr(G.ApartBecause));
+    KernelOp Kernel =
+        B.kernel(G.Kind, mlir::ValueRange(Stored).getTypes(), Operands,
+                 G.Domain, G.Walk, G.Once, G.ApartBecause);
     InMemory.map(Stored, Kernel.getResults());
 
     mlir::OpBuilder::InsertionGuard Guard(B);
@@ -96,6 +105,7 @@ private:
 
   Grouping Plan;
   Builder B;
+  FunctionOp Function;
   std::vector<llvm::SetVector<Value>> Inputs, Outputs;
   mlir::IRMapping InMemory;
 };

@@ -1,4 +1,4 @@
-// Roots are placed in program order. Each pulls in the ops above it that no
+// Roots are taken in program order. Each pulls in the ops above it that no
 // kernel has yet, and joins an existing kernel if all that it reads is either
 // finished by then or in that kernel's registers. Edge values are pulled in by
 // every root that needs them, which is how the backward pass comes to recompute
@@ -22,12 +22,12 @@ namespace {
 struct Read {
   Value What;
   /// At the root's own row, or at the one that `Through` leads to from there.
-  bool Near = true;
+  bool AtOwnRow = true;
   MapAttr Through;
 };
 
 /// A root with what it pulls in, and the kind of kernel that it needs.
-struct Cone {
+struct Candidate {
   Group Own;
   /// The edge set that it loops over, by any map if `Own` names none.
   SetAttr Edges;
@@ -39,7 +39,7 @@ public:
   explicit Grouper(ProgramOp Program) : Root(Program) {
     for (Operation &Op : *Program.getBody())
       if (Root.contains(&Op))
-        place(&Op);
+        assign(&Op);
   }
 
   Grouping take() { return std::move(Result); }
@@ -51,11 +51,11 @@ private:
   /// How many kernels back a root looks for one to join.
   static constexpr size_t Window = 24;
 
-  Cone describe(Operation *Op) const {
-    Cone C;
+  Candidate describe(Operation *Op) const {
+    Candidate C;
     Group &G = C.Own;
-    Value Rows = isa<TotalOp, OuterSumOp>(Op) ? Op->getOperand(0)
-                                              : Value(Op->getResult(0));
+    Value Rows =
+        is<trait::SumsRows>(Op) ? Op->getOperand(0) : Value(Op->getResult(0));
     G.Once = Op->hasAttr(OnceAttr);
     G.Walk = walkOf(Op);
     if (auto Store = dyn_cast<StoreOp>(Op))
@@ -72,7 +72,7 @@ private:
       C.Edges = setOf(Rows);
       return C;
     }
-    if (isa<ProductOp, OuterSumOp>(Op))
+    if (isTiled(Op))
       G.Closed = !G.Walk;
     else if (walkOf(Op))
       for (Value Sum : Op->getResults())
@@ -85,14 +85,15 @@ private:
   bool isCheapToRepeat(Value V, unsigned Depth, ValueSet &Loads) const {
     constexpr unsigned DeepestRepeat = 5;
     Operation *Op = V.getDefiningOp();
-    if (!setOf(V) || isa<MaskOp, IndexOp>(Op) ||
+    if (!setOf(V) || (is<trait::Leaf>(Op) && is<trait::View>(Op)) ||
         (Depth > 0 && widthOf(V) <= FewNumbers))
       return true;
-    if (isMemory(Op) || isInMemory(V)) {
+    if (is<trait::Memory>(Op) || isInMemory(V)) {
       Loads.insert(V);
       return Loads.size() == 1;
     }
-    return isa<ApplyOp, ReshapeOp, BroadcastOp, SliceOp>(Op) &&
+    return is<trait::RowWise>(Op) &&
+           (is<trait::KeepsColumns>(Op) || isa<SliceOp>(Op)) &&
            Depth < DeepestRepeat &&
            llvm::all_of(
                Op->getOperands(),
@@ -107,7 +108,7 @@ private:
   }
 
   bool pullsIn(Operation *Op) const {
-    if (isMemory(Op) || Root.contains(Op))
+    if (is<trait::Memory>(Op) || Root.contains(Op))
       return false;
     ValueSet Loads;
     Value V = Op->getResult(0);
@@ -118,28 +119,28 @@ private:
 
   /// How `Op`, read as `From` says, reads its operand.
   static Read readOf(Operation *Op, Value Operand, const Read &From) {
-    Read R{Operand, From.Near, From.Through};
-    if (isa<GatherOp, WonOp>(Op)) {
-      R.Near &= !R.Through;
-      R.Through = Op->getAttrOfType<MapAttr>("map");
+    Read R{Operand, From.AtOwnRow, From.Through};
+    if (is<trait::ReadsThroughMap>(Op)) {
+      R.AtOwnRow &= !R.Through;
+      R.Through = mapOf(Op);
     } else if (isa<ProductOp>(Op) && Operand != Op->getOperand(0)) {
-      R.Near = false;
+      R.AtOwnRow = false;
     }
     return R;
   }
 
-  void collect(Operation *Start, Cone &C) const {
+  void collect(Operation *Start, Candidate &C) const {
     llvm::DenseSet<std::tuple<Value, char, MapAttr>> Seen;
     llvm::SmallVector<Read> Pending{{Start->getResult(0)}};
     while (!Pending.empty()) {
       Read Next = Pending.pop_back_val();
       Operation *Op = Next.What.getDefiningOp();
-      if (!Seen.insert({Next.What, Next.Near, Next.Through}).second)
+      if (!Seen.insert({Next.What, Next.AtOwnRow, Next.Through}).second)
         continue;
       if (Op != Start && !pullsIn(Op)) {
         if (isa<RegroupOp>(Op))
           Next = {storageOf(Next.What), false};
-        if (!isMemory(Next.What.getDefiningOp()))
+        if (!is<trait::Memory>(Next.What.getDefiningOp()))
           C.Reads.push_back(Next);
         continue;
       }
@@ -154,12 +155,12 @@ private:
   }
 
   /// Why a kernel with this walk cannot keep `R` in registers, or null.
-  const char *whyNotInRegisters(const Read &R, const Cone &C, const Group &G,
-                                MapAttr Walk) const {
+  const char *whyNotInRegisters(const Read &R, const Candidate &C,
+                                const Group &G, MapAttr Walk) const {
     Operation *Op = R.What.getDefiningOp();
-    if (isa<TotalOp, OuterSumOp>(Op))
+    if (is<trait::SumsRows>(Op))
       return "it needs a sum over all rows to be finished";
-    if (!R.Near || (R.Through && R.Through != Walk))
+    if (!R.AtOwnRow || (R.Through && R.Through != Walk))
       return "it reads other rows, which must all be finished";
     if (R.Through)
       return AfterWalk.contains(Op)
@@ -171,8 +172,8 @@ private:
     return "it runs over other rows";
   }
 
-  /// Why the cone cannot join group `Index`, or null.
-  const char *whyNotJoin(const Cone &C, size_t Index) const {
+  /// Why the candidate cannot join group `Index`, or null.
+  const char *whyNotJoin(const Candidate &C, size_t Index) const {
     const Group &G = Result.Groups[Index], &Own = C.Own;
     if (G.Kind == Schedule::Dense || Own.Kind == Schedule::Dense)
       return "a dense product is a tuned routine of its own";
@@ -204,7 +205,7 @@ private:
     return nullptr;
   }
 
-  size_t chooseGroup(Cone &C) {
+  size_t chooseGroup(Candidate &C) {
     size_t Count = Result.Groups.size(), Earliest = 0;
     for (const Read &R : C.Reads)
       Earliest = std::max(Earliest, ownerOf(R));
@@ -231,8 +232,8 @@ private:
     return Count;
   }
 
-  void place(Operation *Op) {
-    Cone C = describe(Op);
+  void assign(Operation *Op) {
+    Candidate C = describe(Op);
     collect(Op, C);
     size_t Index = chooseGroup(C);
     Group &G = Result.Groups[Index];

@@ -18,7 +18,7 @@ void gnn::markInvariants(ProgramOp Program) {
   if (!Scores && hasResult(Program, ResultKind::Output))
     return;
   // Outside training, one run of the encoder serves every batch of links.
-  bool WeightsVary = !Scores || hasResult(Program, ResultKind::Loss);
+  bool WeightsVary = !Scores || Program.getRole() == Role::Train;
   ValueSet Varying = dependentsOf(Program, [&](Operation *Op) {
     return isOnLinks(Op) || (WeightsVary && isVaryingSource(Op));
   });

@@ -1,7 +1,5 @@
 #include "passes/schedule/MatrixForm.h"
 
-#include "passes/Passes.h"
-
 #include "passes/support/Chains.h"
 #include "passes/support/Rewriting.h"
 
@@ -14,9 +12,9 @@ using Acceptor = llvm::function_ref<bool(SetAttr, const MatrixSizes &)>;
 namespace {
 
 /// Sorts the labels of an input, a weight and an output into M, B, K and N.
-class Roles {
+class Labelling {
 public:
-  Roles(ContractOp Op, ShapeRef Input, ShapeRef Weight, ShapeRef Output) {
+  Labelling(ContractOp Op, ShapeRef Input, ShapeRef Weight, ShapeRef Output) {
     for (auto [Label, Size] : llvm::zip(Op.getLhsAxes(), shapeOf(Op.getLhs())))
       Sizes[Label] = Size;
     for (auto [Label, Size] : llvm::zip(Op.getRhsAxes(), shapeOf(Op.getRhs())))
@@ -85,14 +83,15 @@ static Value toProduct(Builder &B, ContractOp Op, Acceptor Accept) {
   }
   if (!Linear)
     return {};
-  Roles R(Op, Linear->InputAxes, Linear->WeightAxes, Linear->Axes);
+  Labelling R(Op, Linear->InputAxes, Linear->WeightAxes, Linear->Axes);
   MatrixSizes Size = R.sizes(static_cast<bool>(Map));
   if (!Accept(setOf(Op), Size))
     return {};
   Value Product = ProductOp::create(
       B, B.rows(setOf(Op), {Size.M, Size.B, Size.N}),
       R.merge(B, Linear->Input, Linear->InputAxes, {R.M, R.B, R.K}),
-      R.merge(B, Linear->Weight, Linear->WeightAxes, {R.B, R.K, R.N}), Map);
+      R.merge(B, Linear->Weight, Linear->WeightAxes, {R.B, R.K, R.N}), Map,
+      mlir::TypeAttr());
   return R.split(B, Product, {R.M, R.B, R.N}, Linear->Axes);
 }
 
@@ -104,7 +103,7 @@ static Value toOuterSum(Builder &B, Operation *Sum, MapAttr Map,
   Value Input = Op.getLhs();
   if (!isKnownFinite(Input))
     return {};
-  Roles R(Op, Op.getLhsAxes(), Op.getAxes(), Op.getRhsAxes());
+  Labelling R(Op, Op.getLhsAxes(), Op.getAxes(), Op.getRhsAxes());
   MatrixSizes Size = R.sizes(static_cast<bool>(Map));
   if (!Accept(setOf(Op), Size))
     return {};
@@ -114,7 +113,8 @@ static Value toOuterSum(Builder &B, Operation *Sum, MapAttr Map,
   Value Outer = OuterSumOp::create(
       B, B.rows(setOf(Result), {Size.B, Size.K, Size.N}),
       R.merge(B, Input, Op.getLhsAxes(), {R.M, R.B, R.K}),
-      R.merge(B, Op.getRhs(), Op.getRhsAxes(), {R.M, R.B, R.N}), Map);
+      R.merge(B, Op.getRhs(), Op.getRhsAxes(), {R.M, R.B, R.N}), Map,
+      mlir::TypeAttr());
   return B.reshape(R.split(B, Outer, {R.B, R.K, R.N}, Op.getAxes()),
                    shapeOf(Result));
 }
@@ -122,7 +122,8 @@ static Value toOuterSum(Builder &B, Operation *Sum, MapAttr Map,
 Value gnn::toMatrixForm(Builder &B, Operation *Op, Acceptor Accept) {
   if (auto Contract = llvm::dyn_cast<ContractOp>(Op))
     return toProduct(B, Contract, Accept);
-  if (llvm::isa<TotalOp>(Op) && !Op->hasAttr(AcrossRanksAttr))
+  if (auto Total = llvm::dyn_cast<TotalOp>(Op);
+      Total && !Total.getAcrossRanks())
     return toOuterSum(B, Op, {}, Accept);
   auto Reduce = llvm::dyn_cast<ReduceOp>(Op);
   if (Reduce && Reduce.getKind() == Reducer::Sum && isRange(setOf(Reduce)))
@@ -131,7 +132,7 @@ Value gnn::toMatrixForm(Builder &B, Operation *Op, Acceptor Accept) {
 }
 
 Value gnn::sharedToMatrixForm(Builder &B, ContractOp Op) {
-  Roles R(Op, Op.getLhsAxes(), Op.getRhsAxes(), Op.getAxes());
+  Labelling R(Op, Op.getLhsAxes(), Op.getRhsAxes(), Op.getAxes());
   MatrixSizes Size = R.sizes(false);
   if (Size.B != 1 || Size.K == 1)
     return {};
@@ -139,7 +140,8 @@ Value gnn::sharedToMatrixForm(Builder &B, ContractOp Op) {
   Value Input = R.merge(B, Op.getLhs(), Op.getLhsAxes(), {R.M, R.B, R.K});
   Value Product = ProductOp::create(
       B, B.rows(Rows, {1, 1, Size.N}), B.regroup(Input, Rows, {1, 1, Size.K}),
-      R.merge(B, Op.getRhs(), Op.getRhsAxes(), {R.B, R.K, R.N}), MapAttr());
+      R.merge(B, Op.getRhs(), Op.getRhsAxes(), {R.B, R.K, R.N}), MapAttr(),
+      mlir::TypeAttr());
   return R.split(B, B.regroup(Product, {}, {Size.M, Size.N}), {R.M, R.B, R.N},
                  Op.getAxes());
 }

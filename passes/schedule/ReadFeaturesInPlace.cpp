@@ -10,7 +10,7 @@ using namespace gnnc::gnn;
 
 static Value readBySlot(Builder &B, FieldOp Field) {
   SetAttr Set = setOf(Field);
-  if (!Set.getWhole() || Set.isEdges() || Field->hasAttr(LabelAttr) ||
+  if (!Set.getWhole() || Set.isEdges() || Field.getLabel() ||
       widthOf(Field) <= FewNumbers)
     return {};
   return B.gather(B.field(Field.getName(), Set.getWhole(), shapeOf(Field)),

@@ -1,7 +1,7 @@
 #include "passes/schedule/Roots.h"
 
 #include "passes/Passes.h"
-#include "passes/support/Chains.h"
+#include "passes/support/Cost.h"
 #include "passes/support/Limits.h"
 #include "passes/support/Rewriting.h"
 
@@ -17,21 +17,19 @@ static constexpr llvm::StringLiteral TooWide =
 /// share out, and is shorter to compile, than unrolled registers.
 static int64_t widestFor(Operation *Op) {
   SetAttr Set = setOf(Op->getResult(0));
-  bool IsWeight = (!Set || isRange(Set)) && (isRowWise(Op) || isa<StoreOp>(Op));
+  bool IsWeight =
+      (!Set || isRange(Set)) && (is<trait::RowWise>(Op) || isa<StoreOp>(Op));
   int64_t Limit = IsWeight ? WidestInRegisters / 8 : WidestInRegisters;
   // A transposition takes a shuffle for nearly every element.
   return isa<TransposeOp>(Op) ? Limit / 8 : Limit;
 }
 
 static bool isTooWide(Operation *Op) {
-  if (isView(Op) || isMemory(Op) || isa<ProductOp, OuterSumOp>(Op))
+  if (is<trait::View>(Op) || is<trait::Memory>(Op) || isTiled(Op))
     return false;
-  int64_t Work = widthOf(Op->getResult(0));
-  if (auto Contract = dyn_cast<ContractOp>(Op))
-    Work = multiplicationsOf(Contract);
-  else if (isa<FoldOp>(Op))
-    Work = widthOf(Op->getOperand(0));
-  return Work > widestFor(Op);
+  Cost Row = sumsWithinRow(Op) ? costOf(Op) : Cost();
+  return std::max({widthOf(Op->getResult(0)), Row.MultiplyAdds, Row.Steps}) >
+         widestFor(Op);
 }
 
 Roots::Roots(ProgramOp Program) {
@@ -53,13 +51,13 @@ Roots::Roots(ProgramOp Program) {
 }
 
 bool Roots::needsElements(Operation *Root) const {
-  return Wide.contains(Root) ||
-         (isView(Root) && widthOf(Root->getResult(0)) > widestFor(Root));
+  return Wide.contains(Root) || (is<trait::View>(Root) &&
+                                 widthOf(Root->getResult(0)) > widestFor(Root));
 }
 
 void Roots::add(Value V, llvm::StringRef Why) {
   Operation *Op = storageOf(V).getDefiningOp();
-  if (isMemory(Op) || !All.insert(Op).second)
+  if (is<trait::Memory>(Op) || !All.insert(Op).second)
     return;
   if (isOnEdges(Op->getResult(0)))
     Op->setAttr(StoredBecauseAttr,
@@ -71,7 +69,7 @@ void Roots::addBelow(Value Start, llvm::function_ref<bool(Operation *)> Needs,
   llvm::SmallVector<Operation *> Pending{Start.getDefiningOp()};
   while (!Pending.empty()) {
     Operation *Op = Pending.pop_back_val();
-    if (isMemory(Op) || contains(Op) || !Seen.insert(Op).second)
+    if (is<trait::Memory>(Op) || contains(Op) || !Seen.insert(Op).second)
       continue;
     if (Needs(Op))
       add(Op->getResult(0), TooWide);
@@ -85,7 +83,7 @@ void Roots::addResults(ProgramOp Program) {
   ValueSet Claimed;
   for (ResultOp Result : Program.getOps<ResultOp>()) {
     Value V = Result.getValue();
-    if (isMemory(storageOf(V).getDefiningOp()) ||
+    if (is<trait::Memory>(storageOf(V).getDefiningOp()) ||
         !Claimed.insert(storageOf(V)).second) {
       Builder B(Result);
       V = StoreOp::create(B, V.getType(), V, "it is a result", MapAttr());
@@ -99,7 +97,7 @@ void Roots::addStructural(Operation *Op) {
   Value Result = Op->getResult(0);
   if (auto Store = dyn_cast<StoreOp>(Op))
     add(Result, Store.getReason());
-  if (walkOf(Op) || isa<TotalOp, OuterSumOp>(Op) ||
+  if (walkOf(Op) || is<trait::SumsRows>(Op) ||
       (isa<ProductOp>(Op) && !isOnEdges(Result)))
     add(Result, "");
   if (isDense(Op) || isa<RegroupOp>(Op))
@@ -110,10 +108,10 @@ void Roots::addStructural(Operation *Op) {
 
   auto IsOwned = [](Operation *Below) { return !isRepeated(Below); };
   // These read their operands at other rows than the kernel's own.
-  if (isa<GatherOp, WonOp>(Op) || walkOf(Op))
+  if (is<trait::ReadsThroughMap>(Op) || walkOf(Op))
     for (Value Operand : Op->getOperands())
       if (!isOnEdges(Operand))
-        addBelow(Operand, IsOwned, SeenFromAfar);
+        addBelow(Operand, IsOwned, SeenFromOtherRows);
   if (!Op->hasAttr(OnceAttr))
     for (Value Operand : Op->getOperands())
       if (Operand.getDefiningOp()->hasAttr(OnceAttr))
@@ -123,10 +121,10 @@ void Roots::addStructural(Operation *Op) {
 /// Bounds the shared arithmetic that each user repeats.
 void Roots::addForSize(Operation *Op) {
   constexpr int MostRepeated = 32;
-  if (isMemory(Op) || contains(Op) || !isRepeated(Op) ||
+  if (is<trait::Memory>(Op) || contains(Op) || !isRepeated(Op) ||
       isOnEdges(Op->getResult(0)))
     return;
-  int Size = !isa<ConstantOp, ReshapeOp>(Op);
+  int Size = !is<trait::NoCode>(Op);
   for (Value Operand : Op->getOperands())
     if (!contains(Operand.getDefiningOp()))
       Size += RepeatedSize.lookup(Operand.getDefiningOp());
@@ -139,9 +137,9 @@ void Roots::addForSize(Operation *Op) {
 /// indexing it, which can double with every layer.
 void Roots::addForCopies(Operation *Op) {
   constexpr int MostCopies = 256;
-  if (isMemory(Op) || contains(Op))
+  if (is<trait::Memory>(Op) || contains(Op))
     return;
-  int Count = isa<SliceOp, ConcatOp, TransposeOp, FoldOp, ContractOp>(Op);
+  int Count = is<trait::RowWise>(Op) && is<trait::MixesColumns>(Op);
   llvm::SmallPtrSet<Operation *, 4> Seen;
   for (Value Operand : Op->getOperands())
     if (Operation *Def = Operand.getDefiningOp();
@@ -154,10 +152,10 @@ void Roots::addForCopies(Operation *Op) {
 }
 
 void Roots::addForWidth(Operation *Op) {
-  if (isMemory(Op))
+  if (is<trait::Memory>(Op))
     return;
   Value Result = Op->getResult(0);
-  bool NeedsRegisters = isa<SoftmaxSumOp, ProductOp, OuterSumOp>(Op);
+  bool NeedsRegisters = is<trait::NeedsRegisters>(Op);
   if (isTooWide(Op))
     Wide.insert(Op);
   for (Value Operand : Op->getOperands()) {
@@ -178,12 +176,12 @@ void Roots::addForWidth(Operation *Op) {
   // sums are stored first, where that takes no wide edge value.
   auto IsWorthStoring = [&](Operation *Below) {
     Value V = Below->getResult(0);
-    bool Sums = isa<FoldOp, ContractOp>(Below);
+    bool Sums = sumsWithinRow(Below);
     if (isOnEdges(V))
       return isa<ProductOp>(Below) || (Sums && widthOf(V) <= FewNumbers);
     if (!Wide.contains(Below))
       return Sums || !isRepeated(Below);
-    return Sums || (!isView(Below) && !V.hasOneUse());
+    return Sums || (!is<trait::View>(Below) && !V.hasOneUse());
   };
   for (Value Operand : Op->getOperands())
     addBelow(Operand, IsWorthStoring, SeenFromWide);

@@ -4,7 +4,7 @@
 #ifndef GNNC_PASSES_SCHEDULE_ROOTS_H
 #define GNNC_PASSES_SCHEDULE_ROOTS_H
 
-#include "passes/support/OpKinds.h"
+#include "dialect/OpKinds.h"
 
 namespace gnnc::gnn {
 
@@ -33,7 +33,7 @@ private:
   llvm::DenseSet<Operation *> All;
   /// Ops that are too wide for registers, or are fused with one that is.
   llvm::DenseSet<Operation *> Wide;
-  llvm::DenseSet<Operation *> SeenFromAfar, SeenFromWide, SeenFromVarying;
+  llvm::DenseSet<Operation *> SeenFromOtherRows, SeenFromWide, SeenFromVarying;
   llvm::DenseMap<Operation *, int> RepeatedSize, Reindexings;
 };
 

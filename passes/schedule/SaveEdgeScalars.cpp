@@ -18,7 +18,7 @@ static bool isNarrow(Value V) { return widthOf(V) <= FewNumbers; }
 static Value lastOfChain(Value V) {
   while (V.hasOneUse()) {
     Operation *User = *V.user_begin();
-    if (!isRowWise(User) || widthOf(User->getResult(0)) > widthOf(V))
+    if (!is<trait::RowWise>(User) || widthOf(User->getResult(0)) > widthOf(V))
       break;
     V = User->getResult(0);
   }
@@ -33,9 +33,8 @@ static llvm::SetVector<Operation *> findReductions(Value V) {
                                     isOnEdges(Op->getResult(0)) &&
                                     !llvm::isa<StoreOp>(Op))
       Reached.insert_range(Op->getUsers());
-  Reached.remove_if([](Operation *Op) {
-    return !llvm::isa<ReduceOp, ExtremumOp, SoftmaxSumOp>(Op);
-  });
+  Reached.remove_if(
+      [](Operation *Op) { return !is<trait::CombinesGroups>(Op); });
   return Reached;
 }
 
@@ -59,23 +58,23 @@ static MapAttr chooseWalk(Value V) {
   llvm::SetVector<MapAttr> Narrow;
   for (Operation *Op : findReductions(V))
     if (!isWideWithout(Op, V))
-      Narrow.insert(Op->getAttrOfType<MapAttr>("map"));
+      Narrow.insert(mapOf(Op));
   if (Narrow.size() < 2)
     return {};
 
   // The wide walk is the one that reads the same wide rows as `V` does.
-  llvm::SetVector<Value> Cone;
-  Cone.insert(V);
+  llvm::SetVector<Value> MadeFrom;
+  MadeFrom.insert(V);
   MapAttr Wide;
-  for (size_t I = 0; I < Cone.size(); ++I) {
-    Operation *Def = Cone[I].getDefiningOp();
-    if (!isOnEdges(Cone[I]) || llvm::isa<StoreOp>(Def))
+  for (size_t I = 0; I < MadeFrom.size(); ++I) {
+    Operation *Def = MadeFrom[I].getDefiningOp();
+    if (!isOnEdges(MadeFrom[I]) || llvm::isa<StoreOp>(Def))
       continue;
-    Cone.insert_range(Def->getOperands());
-    if (isNarrow(Cone[I]) || Wide)
+    MadeFrom.insert_range(Def->getOperands());
+    if (isNarrow(MadeFrom[I]) || Wide)
       continue;
-    for (Operation *Op : findReductions(Cone[I])) {
-      auto Map = Op->getAttrOfType<MapAttr>("map");
+    for (Operation *Op : findReductions(MadeFrom[I])) {
+      auto Map = mapOf(Op);
       if (V.getDefiningOp()->isBeforeInBlock(Op) && Narrow.contains(Map) &&
           isWideWithout(Op, V))
         Wide = Map;

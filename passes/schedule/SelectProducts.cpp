@@ -27,7 +27,7 @@ static bool isWorthAKernel(SetAttr Set, const MatrixSizes &Size) {
 /// register for each term.
 static bool isLongAndNarrow(ContractOp Op) {
   return (widthOf(Op) == 2 || widthOf(Op) == 4) &&
-         multiplicationsOf(Op) >= 32 * widthOf(Op);
+         Op.getMultiplications() >= 32 * widthOf(Op);
 }
 
 /// Rewrites a contraction with an operand that has all the labels, if it sums
@@ -44,7 +44,7 @@ static Value toFold(Builder &B, ContractOp Op) {
   size_t Last = Dims.size() - 1;
   while (Last > 0 && Dims[Last] == 1)
     --Last;
-  if (widthOf(Large) != multiplicationsOf(Op) ||
+  if (widthOf(Large) != Op.getMultiplications() ||
       (is_contained(Op.getAxes(), Labels[Last]) && !isLongAndNarrow(Op)))
     return {};
 
@@ -73,7 +73,7 @@ void gnn::selectProducts(ProgramOp Program) {
   rewriteEach(Program, [](Builder &B, Operation *Op) {
     auto Contract = llvm::dyn_cast<ContractOp>(Op);
     if (Contract && !setOf(Contract) &&
-        multiplicationsOf(Contract) > 4 * WidestInRegisters)
+        Contract.getMultiplications() > 4 * WidestInRegisters)
       return sharedToMatrixForm(B, Contract);
     return toMatrixForm(B, Op, isWorthAKernel);
   });

@@ -93,12 +93,3 @@ std::optional<LinearMap> LinearMap::withPickedWeight(Value V) {
            shapeOf(Weight).size() > 1 && widthOf(Weight) >= LeastMatrix;
   });
 }
-
-int64_t gnn::multiplicationsOf(ContractOp Contract) {
-  int64_t Count = widthOf(Contract.getLhs());
-  for (auto [Label, Size] :
-       llvm::zip(Contract.getRhsAxes(), shapeOf(Contract.getRhs())))
-    if (!llvm::is_contained(Contract.getLhsAxes(), Label))
-      Count *= Size;
-  return Count;
-}

@@ -45,9 +45,6 @@ struct LinearMap {
   }
 };
 
-/// The number of multiplications for each row.
-int64_t multiplicationsOf(ContractOp Contract);
-
 } // namespace gnnc::gnn
 
 #endif

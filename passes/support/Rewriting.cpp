@@ -8,7 +8,6 @@
 
 using namespace gnnc;
 using namespace gnnc::gnn;
-using llvm::isa;
 
 static bool isUnused(Operation *Op) {
   return Op->getNumResults() > 0 && Op->use_empty();
@@ -88,13 +87,9 @@ ValueSet gnn::dependentsOf(ProgramOp Program,
 
 bool gnn::isVaryingSource(Operation *Op) {
   if (auto Input = llvm::dyn_cast<InputOp>(Op))
-    return Input.getKind() == InputKind::LossScale;
-  return isa<ParamOp, StatisticOp, MaskOp>(Op);
-}
-
-bool gnn::isRowWise(Operation *Op) {
-  return isa<ApplyOp, ContractOp, FoldOp, ReshapeOp, TransposeOp, BroadcastOp,
-             ConcatOp, SliceOp>(Op);
+    return Input.getKind() != ArgumentKind::TrainMask &&
+           Input.getKind() != ArgumentKind::RankShare;
+  return is<trait::Leaf>(Op) && !is<trait::FixedByData>(Op);
 }
 
 Value gnn::repeatOn(Builder &B, Operation *Op, mlir::ValueRange Operands) {
@@ -112,8 +107,7 @@ Value gnn::withoutReshapes(Value V) {
 }
 
 bool gnn::isKnownFinite(Value V) {
-  while (llvm::isa_and_nonnull<GatherOp, RegroupOp, ReshapeOp, TransposeOp,
-                               BroadcastOp, SliceOp>(V.getDefiningOp()))
+  while (onlyMoves(V.getDefiningOp()))
     V = V.getDefiningOp()->getOperand(0);
   if (auto Constant = V.getDefiningOp<ConstantOp>())
     return llvm::all_of(Constant.getValue(), [](double Number) {
@@ -121,8 +115,9 @@ bool gnn::isKnownFinite(Value V) {
     });
   if (auto Apply = V.getDefiningOp<ApplyOp>())
     return Apply.getFn() == Fn::Finite || isComparison(Apply.getFn());
-  return llvm::isa_and_nonnull<ParamOp, CountOp, IndexOp, InputOp, MaskOp,
-                               WonOp>(V.getDefiningOp());
+  if (auto Input = V.getDefiningOp<InputOp>())
+    return Input.getKind() != ArgumentKind::Seed;
+  return is<trait::AlwaysFinite>(V.getDefiningOp());
 }
 
 bool gnn::hasResult(ProgramOp Program, ResultKind Kind) {

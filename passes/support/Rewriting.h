@@ -29,17 +29,8 @@ ValueSet dependentsOf(ProgramOp Program,
 /// Whether the op's result can differ between two steps on the same data.
 bool isVaryingSource(Operation *Op);
 
-/// Whether each row of the result depends on that row of the operands alone.
-bool isRowWise(Operation *Op);
-
 /// Repeats a row-wise op on other operands, whose set the result takes.
 Value repeatOn(Builder &B, Operation *Op, mlir::ValueRange Operands);
-
-inline bool isOnEdges(Value V) { return setOf(V) && setOf(V).isEdges(); }
-
-inline bool isRange(SetAttr Set) {
-  return Set && Set.getKind() == SetKind::Range;
-}
 
 bool hasResult(ProgramOp Program, ResultKind Kind);
 

@@ -38,7 +38,7 @@ MapAttr Sources::of(Value V) {
     Map = Gather.getMap();
   } else if (auto Index = llvm::dyn_cast<IndexOp>(Op)) {
     Map = stepOf(Index.getMap(), 0);
-  } else if (isRowWise(Op)) {
+  } else if (is<trait::RowWise>(Op)) {
     bool First = true;
     for (Value Operand : Op->getOperands())
       if (setOf(Operand))

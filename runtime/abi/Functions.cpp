@@ -1,7 +1,5 @@
 #include "runtime/abi/Functions.h"
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 #include <numbers>
 
@@ -30,62 +28,31 @@ double raise(double Base, double Exponent) {
                                    : std::pow(Base, Exponent);
 }
 
+constexpr bool isWellFormed(const FunctionRecord &Each) {
+  return Each.operandCount() <= Operands().size() &&
+         std::ranges::count(AllFunctions, Each.Name, &FunctionRecord::Name) ==
+             1 &&
+         (!Each.is(FunctionRecord::KeepsZero) || Each.operandCount() == 1);
+}
+static_assert(std::ranges::all_of(AllFunctions, isWellFormed));
+
+constexpr bool hasFittingFunctions(const ReducerRecord &Each) {
+  return recordOf(Each.Combine).operandCount() == 2 &&
+         (!Each.Beats || recordOf(*Each.Beats).is(FunctionRecord::Comparison));
+}
+static_assert(std::ranges::all_of(AllReducers, hasFittingFunctions));
+
 } // namespace
 
 Function findFunction(std::string_view Name) {
-#define GNNC_OF(Expression)                                                    \
-  [](Operands In) -> double {                                                  \
-    [[maybe_unused]] auto [A, B, C] = In;                                      \
-    return Expression;                                                         \
-  }
   static const std::map<std::string_view, Function> All = {
-      {"neg", GNNC_OF(-A)},
-      {"abs", GNNC_OF(std::abs(A))},
-      {"exp", GNNC_OF(std::exp(A))},
-      {"log", GNNC_OF(std::log(A))},
-      {"log1p", GNNC_OF(std::log1p(A))},
-      {"sqrt", GNNC_OF(std::sqrt(A))},
-      {"rsqrt", GNNC_OF(1 / std::sqrt(A))},
-      {"sin", GNNC_OF(std::sin(A))},
-      {"cos", GNNC_OF(std::cos(A))},
-      {"tanh", GNNC_OF(std::tanh(A))},
-      {"sigmoid", GNNC_OF(logistic(A))},
-      {"relu", GNNC_OF(A < 0 ? 0 : A)},
-      {"elu", GNNC_OF(A > 0 ? A : std::expm1(A))},
-      {"gelu", GNNC_OF(gated(A, normalMass(A)))},
-      {"silu", GNNC_OF(gated(A, logistic(A)))},
-      {"softplus",
-       GNNC_OF(std::max(A, 0.0) + std::log1p(std::exp(-std::abs(A))))},
-      {"stop_gradient", GNNC_OF(A)},
-      {"finite", GNNC_OF(std::isfinite(A) ? A : 0)},
-      {"add", GNNC_OF(A + B)},
-      {"sub", GNNC_OF(A - B)},
-      {"mul", GNNC_OF(A * B)},
-      {"div", GNNC_OF(A / B)},
-      {"pow", GNNC_OF(raise(A, B))},
-      {"maximum", GNNC_OF(A > B || std::isnan(A) ? A : B)},
-      {"minimum", GNNC_OF(A < B || std::isnan(A) ? A : B)},
-      {"leaky_relu", GNNC_OF(A > 0 ? A : A * B)},
-      {"exp_diff", GNNC_OF(A == -INFINITY ? 0 : std::exp(A - B))},
-      {"exp_sub", GNNC_OF(std::exp(A - B))},
-      {"chain", GNNC_OF(chain(A, B))},
-      {"lt", GNNC_OF(A < B)},
-      {"le", GNNC_OF(A <= B)},
-      {"gt", GNNC_OF(A > B)},
-      {"ge", GNNC_OF(A >= B)},
-      {"eq", GNNC_OF(A == B)},
-      {"ne", GNNC_OF(A != B)},
-      {"where", GNNC_OF(A != 0 ? B : C)},
-      {"sigmoid_slope", GNNC_OF(logistic(A) * logistic(-A))},
-      {"silu_slope",
-       GNNC_OF(logistic(A) + chain(logistic(A) * logistic(-A), A))},
-      {"gelu_slope", GNNC_OF(normalMass(A) + chain(normalDensity(A), A))},
-      {"div_slope", GNNC_OF(-A / B / B)},
-      {"base_slope", GNNC_OF(chain(B, std::pow(A, B - 1)))},
-      {"exponent_slope",
-       GNNC_OF(A == 0 ? 0 : chain(std::pow(A, B), std::log(A)))},
+#define GNNC_FUNCTION(Case, Name, Names, Properties, Value)                    \
+  {Name, [](Operands In) -> double {                                           \
+     [[maybe_unused]] auto [A, B, C] = In;                                     \
+     return Value;                                                             \
+   }},
+#include "runtime/abi/Functions.def"
   };
-#undef GNNC_OF
   auto Found = All.find(Name);
   return Found == All.end() ? nullptr : Found->second;
 }

@@ -72,24 +72,25 @@ gnn.model labels [] {
   // expected-error @+1 {{needs a rate from 0 to 1}}
   %0 = gnn.dropout %x rate 1.5 stream 0 : (!n) -> !n
 }
-gnn.program "predict" {
-  %x = gnn.field "x" : !n
+gnn.function predict whole (%x = field "x" : !n) -> () {
   // expected-error @+1 {{walks a map that does not lead to its domain}}
   %0 = gnn.kernel rows (%x) domain #link walk #dst {
   ^bb0(%h: !n):
     gnn.yield %h : !n
   } : (!n) -> !n
+  gnn.return
 }
-gnn.program "evaluate" {
-  %x = gnn.field "x" : !n
+gnn.function evaluate whole (%x = field "x" : !n) -> () {
   // expected-error @+1 {{needs item sizes if and only if it has a walk}}
   %0 = gnn.kernel rows (%x) domain #item walk #dst attributes {config = #gnn.config<lanes = 8>} {
   ^bb0(%h: !n):
+    %m = gnn.gather %h by #src : (!n) -> !e
+    %s = gnn.reduce sum %m by #dst : (!e) -> !n
     gnn.yield %h : !n
   } : (!n) -> !n
+  gnn.return
 }
-gnn.program "train" {
-  %x = gnn.field "x" : !n
+gnn.function train whole (%x = field "x" : !n) -> () {
   // expected-error @+1 {{its variants need one block size}}
   %0 = gnn.kernel rows (%x) domain #item attributes {config = #gnn.config<lanes = 8
       variants [<threads = 64, registers = 64>, <threads = 128, registers = 64>]>} {
@@ -97,7 +98,151 @@ gnn.program "train" {
     %t = gnn.total %h : (!n) -> !gnn.rows<8xf32>
     gnn.yield %t : !gnn.rows<8xf32>
   } : (!n) -> !gnn.rows<8xf32>
+  gnn.return
 }
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{must be one plain product or outer sum}}
+  %0 = gnn.kernel dense (%x) domain #item {
+  ^bb0(%h: !n):
+    %r = gnn.apply relu %h : (!n) -> !n
+    gnn.yield %r : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{has a walk, but no op on the rows that it walks}}
+  %0 = gnn.kernel rows (%x) domain #item walk #dst {
+  ^bb0(%h: !n):
+    gnn.yield %h : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{needs another walk than its own}}
+  %0 = gnn.kernel rows (%x) domain #item walk #dst {
+  ^bb0(%h: !n):
+    %m = gnn.gather %h by #src : (!n) -> !e
+    %s = gnn.reduce sum %m by #src : (!e) -> !n
+    gnn.yield %s : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{stores rows that it does not visit}}
+  %0 = gnn.kernel rows (%x) domain #item {
+  ^bb0(%h: !n):
+    %m = gnn.gather %h by #src : (!n) -> !e
+    gnn.yield %m : !e
+  } : (!n) -> !e
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{can walk only if it takes rows}}
+  %0 = gnn.kernel elements (%x) domain #item walk #dst {
+  ^bb0(%h: !n):
+    gnn.yield %h : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{holds an op that needs whole rows}}
+  %0 = gnn.kernel elements (%x) domain #item {
+  ^bb0(%h: !n):
+    %m = gnn.gather %h by #src : (!n) -> !e
+    %a, %s = gnn.softmax_sum %m [%m] by #dst : (!e, !e) -> (!n, !n)
+    gnn.yield %s : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{its results need one width and its domain}}
+  %0 = gnn.kernel elements (%x) domain #link {
+  ^bb0(%h: !n):
+    gnn.yield %h : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+1 {{needs a lifetime for each result}}
+  %0 = gnn.kernel rows (%x) domain #item attributes {live_until = array<i64: 1, 2>} {
+  ^bb0(%h: !n):
+    gnn.yield %h : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.function predict whole (%x = field "x" : !n) -> () {
+  // expected-error @+3 {{cannot stand in this kind of op}}
+  %0 = gnn.kernel rows (%x) domain #item {
+  ^bb0(%h: !n):
+    %w = gnn.param "W" : !w
+    gnn.yield %h : !n
+  } : (!n) -> !n
+  gnn.return
+}
+gnn.program predict whole {
+  %x = gnn.field "x" : !n
+  // expected-error @+1 {{cannot stand in this kind of op}}
+  %0 = gnn.dropout %x rate 0.5 stream 0 : (!n) -> !n
+}
+gnn.model labels [] {
+  // expected-error @+1 {{has the undeclared attribute "lable"}}
+  %x = gnn.field "x" {lable} : !n
+}
+gnn.program predict whole {
+  // expected-error @+1 {{has the undeclared attribute "gnn.once"}}
+  %x = gnn.field "x" {gnn.once} : !n
+}
+gnn.program predict whole {
+  // expected-error @+1 {{has a wrong value for "gnn.invariant"}}
+  %x = gnn.field "x" {gnn.invariant = 1} : !n
+}
+gnn.program predict whole {
+  // expected-error @+1 {{cannot have the attribute "gnn.timed"}}
+  %x = gnn.field "x" {gnn.timed} : !n
+}
+gnn.program predict whole {
+  %e = gnn.field "e" : !e
+  // expected-error @+1 {{needs a reducer that picks one of its terms}}
+  %v, %w = gnn.extremum sum %e by #dst : (!e) -> (!n, !gnn.rows<#item, 8xi32>)
+}
+gnn.program joint whole {
+  // expected-error @+1 {{needs a name if and only if it is a seed}}
+  %g = gnn.input seed : !n
+}
+// expected-error @+1 {{has a 'gradient', which the role 'predict' does not allow}}
+gnn.program predict whole {
+  %x = gnn.field "x" : !n
+  gnn.result gradient "x" %x : !n
+}
+// expected-error @+1 {{has a 'train_mask', which the role 'predict' does not allow}}
+gnn.program predict whole {
+  %m = gnn.input train_mask : !n
+}
+// expected-error @+1 {{needs seeds if and only if it is sampled}}
+gnn.program train sampled {
+  %x = gnn.field "x" : !n
+}
+// expected-error @+1 {{must return its results}}
+gnn.function predict whole (%x = field "x" : !n) -> (output "y" : !n) {
+  gnn.return
+}
+// expected-error @+1 {{needs a kernel's result of its own for 'y'}}
+gnn.function predict whole (%x = field "x" : !n) -> (output "y" : !n) {
+  gnn.return %x : !n
+}
+// expected-error @+1 {{returns another type than it declares for 'y'}}
+gnn.function predict whole (%x = field "x" : !n) -> (output "y" : !e) {
+  gnn.return %x : !n
+}
+// expected-error @+1 {{has a 'saved', which the role 'forward' does not allow}}
+gnn.function forward whole (%x = saved "0" : !n) -> () {
+  gnn.return
+}
+
+// -----
+
+// expected-error @+1 {{no record has the name 'erf'}}
+#bad = #gnn.fn<erf>
 
 // -----
 

@@ -4,7 +4,7 @@
 // CHECK-DAG: #link = #gnn.set<edges "link", #item, #item>
 // CHECK-DAG: #self_loops_link = #gnn.set<self_loops #link>
 // CHECK-DAG: = #gnn.set<range 5>
-// CHECK-DAG: = #gnn.set<pairs #link_dst, #link_rel>
+// CHECK-DAG: = #gnn.set<combinations #link_dst, #link_rel>
 // CHECK-DAG: = #gnn.set<sampled 2, #item>
 // CHECK-DAG: = #gnn.map<compose #self_loops_link_origin, #link_rel>
 #item = #gnn.set<nodes "item">
@@ -14,9 +14,9 @@
 #kinds = #gnn.set<range 5>
 #rel = #gnn.map<field "rel", #link, #kinds>
 #looped = #gnn.set<self_loops #link>
-#pairs = #gnn.set<pairs #dst, #rel>
-#pair_of = #gnn.map<pair_of #pairs>
-#far = #gnn.set<sampled 2, #item>
+#combinations = #gnn.set<combinations #dst, #rel>
+#combination_of = #gnn.map<combination_of #combinations>
+#second_hop = #gnn.set<sampled 2, #item>
 #inherited = #gnn.map<compose #gnn.map<origin #looped>, #rel>
 !n = !gnn.rows<#item, 8xf32>
 !e = !gnn.rows<#link, 8xf32>
@@ -35,8 +35,8 @@ gnn.model labels ["item.y"] {
   %mean = gnn.statistic "mean" : !gnn.rows<8xf32>
   // CHECK: gnn.count unsampled #link_dst
   %degree = gnn.count unsampled #dst : !n1
-  %each = gnn.count #pair_of : !gnn.rows<#pairs, 1xf32>
-  %far = gnn.field "x" : !gnn.rows<#far, 8xf32>
+  %each = gnn.count #combination_of : !gnn.rows<#combinations, 1xf32>
+  %sampled = gnn.field "x" : !gnn.rows<#second_hop, 8xf32>
   // CHECK: gnn.index #self_loops_link_origin_link_rel
   %kind = gnn.index #inherited : !gnn.rows<#looped, 1xf32>
   // CHECK: gnn.contract %{{.*}} [0], %{{.*}} [0, 1] to [1]
@@ -83,12 +83,25 @@ gnn.model labels ["item.y"] {
 !tile = !gnn.rows<#link, 1x1x8xf32>
 !weight = !gnn.rows<#kinds, 1x8x8xf32>
 
-// CHECK-LABEL: gnn.program "train"
-gnn.program "train" {
+// CHECK-LABEL: gnn.program train sampled of #sampled_item_2 "a title"
+gnn.program train sampled of #second_hop "a title" {
   // CHECK: gnn.input loss_scale
   %scale = gnn.input loss_scale : !one
-  %x = gnn.field "x" : !gnn.rows<#item, 8xbf16>
-  %w = gnn.param "W" : !weight
+  // CHECK: gnn.result loss "loss"
+  gnn.result loss "loss" %scale : !one
+}
+
+// CHECK-LABEL: gnn.program joint whole
+gnn.program joint whole {
+  // CHECK: gnn.input seed "h"
+  %seed = gnn.input seed "h" : !n
+}
+
+// CHECK-LABEL: gnn.function predict whole (
+// CHECK-NEXT: %{{.*}} = field "x" : !gnn.rows<#item, 8xbf16>,
+// CHECK-NEXT: %{{.*}} = param "W" : !gnn.rows<#range_5, 1x8x8xf32>) -> (
+// CHECK-NEXT: output "h" : !gnn.rows<#item, 8xf32>) {
+gnn.function predict whole (%x = field "x" : !gnn.rows<#item, 8xbf16>, %w = param "W" : !weight) -> (output "h" : !n) {
   // CHECK: gnn.kernel rows (%{{.*}}, %{{.*}}) domain #item walk #link_dst once
   %k = gnn.kernel rows (%x, %w) domain #item walk #dst once {
   ^bb0(%h: !n, %each: !weight):
@@ -110,6 +123,6 @@ gnn.program "train" {
     %kept = gnn.store %m "why" walk #src : (!e) -> !e
     gnn.yield %sum : !n
   } : (!gnn.rows<#item, 8xbf16>, !weight) -> !n
-  // CHECK: gnn.result output "h"
-  gnn.result output "h" %k : !n
+  // CHECK: gnn.return
+  gnn.return %k : !n
 }

@@ -70,16 +70,16 @@ class Schedules(support.TestCase):
 
         return self.graph(row, 200)
 
-    def uses_entries(self, trainer, data):
+    def uses_nonzeros(self, trainer, data):
         plan = support.run(trainer, "plan", "--data", data).stdout
-        return "entries(n.x)" in plan
+        return "nonzeros(n.x)" in plan
 
     def test_sparse_features_give_the_dense_results(self):
         text, data = WORDS_MODEL.replace("FLOOR", "1"), self.words(0.03)
         sparse = support.compile_program(text)
         dense = support.compile_program(text, "--disable", "sparse-features")
-        self.assertTrue(self.uses_entries(sparse, data))
-        self.assertFalse(self.uses_entries(dense, data))
+        self.assertTrue(self.uses_nonzeros(sparse, data))
+        self.assertFalse(self.uses_nonzeros(dense, data))
         wanted = support.read_log(self.train(dense, data, "--epochs", 3))
         for device in support.DEVICES:
             with self.subTest(device=device):
@@ -92,7 +92,7 @@ class Schedules(support.TestCase):
 
     def test_dense_features_are_not_walked(self):
         trainer = support.compile_program(WORDS_MODEL.replace("FLOOR", "1"))
-        self.assertFalse(self.uses_entries(trainer, self.words(0.5)))
+        self.assertFalse(self.uses_nonzeros(trainer, self.words(0.5)))
 
     def test_an_empty_row_divided_by_its_sum_is_still_nan(self):
         trainer = support.compile_program(WORDS_MODEL.replace("FLOOR", "0"))

@@ -10,12 +10,11 @@
 
 // The feature and the mean take 16 bits. The count, the sum that is yet to be
 // divided, the single number and the result do not.
-// CHECK: gnn.field "x" : !gnn.rows<#item, 64xbf16>
+// CHECK: = field "x" : !gnn.rows<#item, 64xbf16>
 // CHECK: gnn.count #link_dst : !gnn.rows<#item, 1xf32>
 // CHECK: } : {{.*}} -> (!gnn.rows<#item, 64xbf16>, !gnn.rows<#item, 64xf32>, !gnn.rows<#item, 1xf32>)
 // CHECK: } : {{.*}} -> !gnn.rows<#item, 64xf32>
-gnn.program "predict" {
-  %x = gnn.field "x" : !n
+gnn.function predict whole (%x = field "x" : !n) -> (output "out" : !n) {
   %count = gnn.count #dst : !n1
   %k:3 = gnn.kernel rows (%x, %count) domain #item walk #dst {
   ^bb0(%h: !n, %c: !n1):
@@ -30,5 +29,5 @@ gnn.program "predict" {
     %r = gnn.apply where %c, %a, %b : (!n1, !n, !n) -> !n
     gnn.yield %r : !n
   } : (!n, !n, !n1) -> !n
-  gnn.result output "out" %out : !n
+  gnn.return %out : !n
 }

@@ -11,7 +11,7 @@
 // CHECK-LABEL: "a later layer reads it"
 // CHECK: %[[E:.*]] = gnn.contract
 // CHECK: gnn.store %[[E]] "it is carried to a later layer"
-gnn.program "a later layer reads it" {
+gnn.program predict whole "a later layer reads it" {
   %raw = gnn.field "e" : !e
   %w = gnn.param "W" : !w
   %e = gnn.contract %raw [0], %w [0, 1] to [1] : (!e, !w) -> !e
@@ -24,7 +24,7 @@ gnn.program "a later layer reads it" {
 
 // CHECK-LABEL: "its own layer computes it again"
 // CHECK-NOT: gnn.store
-gnn.program "its own layer computes it again" {
+gnn.program predict whole "its own layer computes it again" {
   %raw = gnn.field "e" : !e
   %w = gnn.param "W" : !w
   %e = gnn.contract %raw [0], %w [0, 1] to [1] : (!e, !w) -> !e

@@ -13,7 +13,7 @@
 // CHECK: %[[EACH:.*]] = gnn.gather %{{.*}} by #link_dst
 // CHECK: %[[G:.*]] = gnn.reduce sum %[[EACH]] by #link_src
 // CHECK: gnn.result gradient "h" %[[G]]
-gnn.program "a gather and a sum trade places" {
+gnn.program train whole "a gather and a sum trade places" {
   %h = gnn.param "h" : !n1
   %m = gnn.gather %h by #src : (!n1) -> !e1
   %s = gnn.reduce sum %m by #dst : (!e1) -> !n1
@@ -25,7 +25,7 @@ gnn.program "a gather and a sum trade places" {
 // CHECK: %{{.*}}, %[[WINNER:.*]] = gnn.extremum max
 // CHECK: %[[WON:.*]] = gnn.won %[[WINNER]]
 // CHECK: gnn.apply where %[[WON]]
-gnn.program "a maximum keeps its winner" {
+gnn.program train whole "a maximum keeps its winner" {
   %h = gnn.param "h" : !n1
   %m = gnn.gather %h by #src : (!n1) -> !e1
   %s = gnn.reduce max %m by #dst : (!e1) -> !n1
@@ -38,7 +38,7 @@ gnn.program "a maximum keeps its winner" {
 // CHECK: gnn.apply finite
 // CHECK: gnn.result gradient "w"
 // CHECK-NOT: gradient "frozen"
-gnn.program "a zero gradient stays zero" {
+gnn.program train whole "a zero gradient stays zero" {
   %x = gnn.field "x" : !n1
   %frozen = gnn.param "frozen" : !one
   %w = gnn.param "w" : !one

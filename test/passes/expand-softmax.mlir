@@ -12,7 +12,7 @@
 // CHECK: %[[P:.*]] = gnn.apply exp_diff %[[S]]
 // CHECK: gnn.reduce sum %[[P]]
 // CHECK: gnn.apply div %[[P]]
-gnn.program "predict" {
+gnn.program predict whole {
   %s = gnn.field "s" : !e1
   %a = gnn.softmax %s by #dst : (!e1) -> !e1
   gnn.result output "a" %a : !e1

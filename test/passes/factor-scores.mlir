@@ -10,13 +10,13 @@
 !one = !gnn.rows<#scored, 1xf32>
 
 // The score is linear in the destination, and curved in the source.
-// CHECK-LABEL: gnn.program "factors"
+// CHECK-LABEL: gnn.program factors whole
 // CHECK: %[[H:.*]] = gnn.param "h"
 // CHECK-NOT: "src.
 // CHECK: gnn.result output "dst.query" {{.*}}8xf32>
 // CHECK-NEXT: gnn.result output "dst.candidates" %[[H]]
-// CHECK-LABEL: gnn.program "score"
-gnn.program "score" {
+// CHECK-LABEL: gnn.program score whole
+gnn.program score whole {
   %h = gnn.param "h" : !n
   %from = gnn.gather %h by #src : (!n) -> !e
   %bent = gnn.apply tanh %from : (!e) -> !e

@@ -4,7 +4,7 @@
 !n1 = !gnn.rows<#item, 1xf32>
 !one = !gnn.rows<1xf32>
 
-// CHECK-LABEL: gnn.program "train"
+// CHECK-LABEL: gnn.program train whole
 // CHECK-DAG: gnn.mask rate 5.000000e-01 stream 7
 // CHECK-DAG: %[[Y:.*]] = gnn.field "y" {label}
 // CHECK-DAG: gnn.apply ne %[[Y]], %[[Y]]
@@ -12,13 +12,13 @@
 // CHECK: gnn.result loss "loss"
 // CHECK: gnn.result next_statistic "norm.mean"
 // CHECK: gnn.result next_statistic "norm.var"
-// CHECK-LABEL: gnn.program "evaluate"
+// CHECK-LABEL: gnn.program evaluate whole
 // CHECK-NOT: gnn.{{mask|total}}
 // CHECK: gnn.result loss_sum "0"
-// CHECK-LABEL: gnn.program "predict"
+// CHECK-LABEL: gnn.program predict whole
 // CHECK-NOT: gnn.{{mask|total|field "y"}}
 // CHECK: gnn.result output "h"
-// CHECK-LABEL: gnn.program "predict_in_training"
+// CHECK-LABEL: gnn.program predict_in_training whole
 // CHECK: gnn.mask
 // CHECK: gnn.total
 gnn.model labels ["item.y"] {

@@ -16,7 +16,7 @@
 // CHECK: %[[OUT:.*]] = gnn.apply add
 // CHECK: gnn.yield %[[OUT]] :
 // CHECK-NOT: gnn.kernel
-gnn.program "message, two reducers and update" {
+gnn.program predict whole "message, two reducers and update" {
   %x = gnn.field "x" : !n
   %m = gnn.gather %x by #src : (!n) -> !e
   %t = gnn.apply tanh %m : (!e) -> !e
@@ -32,7 +32,7 @@ gnn.program "message, two reducers and update" {
 // CHECK: gnn.yield %{{.*}} : !gnn.rows<#item, 64xf32>
 // CHECK: walk #link_src attributes {apart_because = "it sends a reduction's result back to the edges"}
 // CHECK: gnn.apply tanh
-gnn.program "each walk computes the edge value again" {
+gnn.program predict whole "each walk computes the edge value again" {
   %e = gnn.field "e" : !e
   %t = gnn.apply tanh %e : (!e) -> !e
   %sum = gnn.reduce sum %t by #dst : (!e) -> !n
@@ -50,7 +50,7 @@ gnn.program "each walk computes the edge value again" {
 // CHECK: gnn.apply tanh
 // CHECK: gnn.reduce sum
 // CHECK-NOT: gnn.kernel
-gnn.program "a row too wide for registers is fused too" {
+gnn.program predict whole "a row too wide for registers is fused too" {
   %x = gnn.field "x" : !wide
   %m = gnn.gather %x by #src : (!wide) -> !wides
   %t = gnn.apply tanh %m : (!wides) -> !wides

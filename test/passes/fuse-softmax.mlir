@@ -17,7 +17,7 @@
 // CHECK-NOT: gnn.reduce max
 // CHECK: gnn.reduce sum
 // CHECK-NOT: gnn.reduce
-gnn.program "predict" {
+gnn.program predict whole {
   %s = gnn.field "s" : !e1
   %v = gnn.field "v" : !e
   %max = gnn.reduce max %s by #dst : (!e1) -> !n1

@@ -12,11 +12,11 @@
 !picked = !gnn.rows<#link, 64x64xf32>
 
 // CHECK-LABEL: "a sum groups by destination"
-// CHECK: %[[W:.*]] = gnn.gather %{{.*}} by #pairs_link_dst_link_rel_second
-// CHECK: %[[PAIRS:.*]] = gnn.reduce sum %{{.*}} by #pairs_link_dst_link_rel_pair_of
+// CHECK: %[[W:.*]] = gnn.gather %{{.*}} by #combinations_link_dst_link_rel_second
+// CHECK: %[[PAIRS:.*]] = gnn.reduce sum %{{.*}} by #combinations_link_dst_link_rel_combination_of
 // CHECK: %[[Y:.*]] = gnn.contract %[[PAIRS]] [0], %[[W]]
-// CHECK: gnn.reduce sum %[[Y]] by #pairs_link_dst_link_rel_first
-gnn.program "a sum groups by destination" {
+// CHECK: gnn.reduce sum %[[Y]] by #combinations_link_dst_link_rel_first
+gnn.program predict whole "a sum groups by destination" {
   %m = gnn.field "e" : !e
   %all = gnn.param "W" : !each
   %w = gnn.gather %all by #rel : (!each) -> !picked
@@ -26,11 +26,11 @@ gnn.program "a sum groups by destination" {
 }
 
 // CHECK-LABEL: "anything else groups by source"
-// CHECK: %[[H:.*]] = gnn.gather %{{.*}} by #pairs_link_src_link_rel_first
+// CHECK: %[[H:.*]] = gnn.gather %{{.*}} by #combinations_link_src_link_rel_first
 // CHECK: %[[Y:.*]] = gnn.contract %[[H]]
-// CHECK: %[[M:.*]] = gnn.gather %[[Y]] by #pairs_link_src_link_rel_pair_of
+// CHECK: %[[M:.*]] = gnn.gather %[[Y]] by #combinations_link_src_link_rel_combination_of
 // CHECK: gnn.reduce max %[[M]]
-gnn.program "anything else groups by source" {
+gnn.program predict whole "anything else groups by source" {
   %x = gnn.field "x" : !n
   %all = gnn.param "W" : !each
   %w = gnn.gather %all by #rel : (!each) -> !picked

@@ -12,7 +12,7 @@
 // CHECK: %[[Y:.*]] = gnn.contract {{.*}} -> !gnn.rows<#item, 64xf32>
 // CHECK: %[[T:.*]] = gnn.apply tanh %[[Y]]
 // CHECK: gnn.gather %[[T]] by #link_src
-gnn.program "a product of one end runs on the nodes" {
+gnn.program predict whole "a product of one end runs on the nodes" {
   %x = gnn.field "x" : !n
   %w = gnn.param "W" : !w
   %m = gnn.gather %x by #src : (!n) -> !e
@@ -26,7 +26,7 @@ gnn.program "a product of one end runs on the nodes" {
 // CHECK: gnn.gather %[[SUM]] by #link_src
 // CHECK: gnn.apply add {{.*}} -> !gnn.rows<#link, 64xf32>
 // CHECK-NEXT: gnn.result
-gnn.program "terms of one end are brought together" {
+gnn.program predict whole "terms of one end are brought together" {
   %x = gnn.field "x" : !n
   %z = gnn.field "z" : !n
   %a = gnn.gather %x by #src : (!n) -> !e
@@ -39,7 +39,7 @@ gnn.program "terms of one end are brought together" {
 
 // CHECK-LABEL: "dropout on edges stays"
 // CHECK: gnn.apply mul {{.*}} -> !gnn.rows<#link, 64xf32>
-gnn.program "dropout on edges stays" {
+gnn.program predict whole "dropout on edges stays" {
   %x = gnn.field "x" : !n
   %m = gnn.gather %x by #src : (!n) -> !e
   %mask = gnn.mask rate 0.5 stream 0 : !e

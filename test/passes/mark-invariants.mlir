@@ -3,10 +3,10 @@
 #item = #gnn.set<nodes "item">
 !n1 = !gnn.rows<#item, 1xf32>
 
-// CHECK: gnn.apply tanh %{{.*}} {invariant}
+// CHECK: gnn.apply tanh %{{.*}} {gnn.invariant}
 // CHECK: gnn.apply mul %{{[0-9]+}}, %{{[0-9]+}} :
 // CHECK: gnn.apply add %{{[0-9]+}}, %{{[0-9]+}} :
-gnn.program "evaluate" {
+gnn.program evaluate whole {
   %x = gnn.field "x" : !n1
   %t = gnn.apply tanh %x : (!n1) -> !n1
   %mask = gnn.mask rate 0.5 stream 0 : !n1

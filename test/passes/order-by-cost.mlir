@@ -13,7 +13,7 @@
 // CHECK-LABEL: "a narrowing product goes first"
 // CHECK: gnn.contract
 // CHECK: gnn.reduce sum {{.*}} -> !gnn.rows<#item, 8xf32>
-gnn.program "a narrowing product goes first" {
+gnn.program predict whole "a narrowing product goes first" {
   %h = gnn.param "h" : !n
   %w = gnn.param "W" : !gnn.rows<64x8xf32>
   %m = gnn.gather %h by #src : (!n) -> !e
@@ -25,7 +25,7 @@ gnn.program "a narrowing product goes first" {
 // CHECK-LABEL: "data is aggregated first, once"
 // CHECK: %[[SUM:.*]] = gnn.reduce sum
 // CHECK: gnn.contract %[[SUM]]
-gnn.program "data is aggregated first, once" {
+gnn.program predict whole "data is aggregated first, once" {
   %x = gnn.field "x" : !n
   %weight = gnn.field "w" : !e1
   %w = gnn.param "W" : !w

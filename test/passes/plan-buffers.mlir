@@ -5,8 +5,7 @@
 
 // CHECK: live_until = array<i64: 1>
 // CHECK: live_until = array<i64: 2>
-gnn.program "predict" {
-  %x = gnn.field "x" : !n
+gnn.function predict whole (%x = field "x" : !n) -> (output "b" : !gnn.rows<#item, 8x8xf32>) {
   %a = gnn.kernel rows (%x) domain #item {
   ^bb0(%h: !n):
     gnn.yield %h : !n
@@ -16,5 +15,5 @@ gnn.program "predict" {
   ^bb0(%h: !gnn.rows<#item, 8x8xf32>):
     gnn.yield %h : !gnn.rows<#item, 8x8xf32>
   } : (!gnn.rows<#item, 8x8xf32>) -> !gnn.rows<#item, 8x8xf32>
-  gnn.result output "b" %b : !gnn.rows<#item, 8x8xf32>
+  gnn.return %b : !gnn.rows<#item, 8x8xf32>
 }

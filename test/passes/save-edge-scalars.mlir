@@ -12,7 +12,7 @@
 // CHECK-LABEL: "one walk reads the wide rows anyway"
 // CHECK: %[[DOT:.*]] = gnn.fold
 // CHECK: gnn.store %[[DOT]] "{{.*}}" walk #link_src
-gnn.program "one walk reads the wide rows anyway" {
+gnn.program predict whole "one walk reads the wide rows anyway" {
   %x = gnn.field "x" : !n
   %a = gnn.gather %x by #src : (!n) -> !e
   %b = gnn.gather %x by #dst : (!n) -> !e
@@ -28,7 +28,7 @@ gnn.program "one walk reads the wide rows anyway" {
 
 // CHECK-LABEL: "a single walk saves nothing"
 // CHECK-NOT: gnn.store
-gnn.program "a single walk saves nothing" {
+gnn.program predict whole "a single walk saves nothing" {
   %x = gnn.field "x" : !n
   %a = gnn.gather %x by #src : (!n) -> !e
   %dot = gnn.fold sum %a axis 0 : (!e) -> !e1

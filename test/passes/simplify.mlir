@@ -12,7 +12,7 @@
 
 // CHECK-LABEL: "a square is a product"
 // CHECK: gnn.apply mul %[[X:.*]], %[[X]]
-gnn.program "a square is a product" {
+gnn.program predict whole "a square is a product" {
   %x = gnn.field "x" : !n
   %two = gnn.constant [2.0] : !gnn.rows<1xf32>
   %y = gnn.apply pow %x, %two : (!n, !gnn.rows<1xf32>) -> !n
@@ -23,7 +23,7 @@ gnn.program "a square is a product" {
 // CHECK: gnn.apply sub {{.*}} -> !gnn.rows<64x64xf32>
 // CHECK-NEXT: gnn.contract
 // CHECK-NEXT: gnn.result
-gnn.program "two products of one value are one" {
+gnn.program predict whole "two products of one value are one" {
   %x = gnn.field "x" : !n
   %a = gnn.param "A" : !w
   %b = gnn.param "B" : !w
@@ -36,7 +36,7 @@ gnn.program "two products of one value are one" {
 // CHECK-LABEL: "a derived edge computes what it inherits"
 // CHECK: %[[M:.*]] = gnn.gather %{{.*}} by #undirected_link_origin_link_src
 // CHECK: gnn.apply tanh %[[M]] {{.*}} -> !gnn.rows<#undirected_link, 64xf32>
-gnn.program "a derived edge computes what it inherits" {
+gnn.program predict whole "a derived edge computes what it inherits" {
   %x = gnn.field "x" : !n
   %m = gnn.gather %x by #src : (!n) -> !e
   %t = gnn.apply tanh %m : (!e) -> !e

@@ -16,7 +16,7 @@
 // CHECK: gnn.contract %[[SUM]]
 // CHECK: %[[COUNT:.*]] = gnn.count #link_dst
 // CHECK: gnn.apply mul %[[COUNT]]
-gnn.program "a product and its bias leave the sum" {
+gnn.program predict whole "a product and its bias leave the sum" {
   %m = gnn.field "e" : !e
   %w = gnn.param "W" : !w
   %b = gnn.param "b" : !gnn.rows<64xf32>
@@ -33,7 +33,7 @@ gnn.program "a product and its bias leave the sum" {
 // CHECK: %[[SAFE:.*]] = gnn.apply where %[[COUNT]], %[[F]]
 // CHECK: %[[SUM:.*]] = gnn.reduce sum
 // CHECK: gnn.apply mul %[[SUM]], %[[SAFE]]
-gnn.program "a factor of the destination leaves behind a guard" {
+gnn.program predict whole "a factor of the destination leaves behind a guard" {
   %m = gnn.field "e" : !e
   %f = gnn.field "f" : !n1
   %g = gnn.gather %f by #dst : (!n1) -> !e1
@@ -45,7 +45,7 @@ gnn.program "a factor of the destination leaves behind a guard" {
 // CHECK-LABEL: "a maximum is not linear"
 // CHECK: %[[Y:.*]] = gnn.contract
 // CHECK: gnn.reduce max %[[Y]]
-gnn.program "a maximum is not linear" {
+gnn.program predict whole "a maximum is not linear" {
   %m = gnn.field "e" : !e
   %w = gnn.param "W" : !w
   %y = gnn.contract %m [0], %w [0, 1] to [1] : (!e, !w) -> !e

@@ -17,7 +17,7 @@
 // CHECK-DAG: %[[A:.*]] = gnn.contract %[[SRC]] [0], %[[BOTTOM]]
 // CHECK-DAG: %[[B:.*]] = gnn.contract %[[DST]] [0], %[[BOTTOM]]
 // CHECK: gnn.apply sub %[[A]], %[[B]]
-gnn.program "concat and difference" {
+gnn.program predict whole "concat and difference" {
   %x = gnn.field "x" : !n
   %w = gnn.param "W" : !gnn.rows<128x64xf32>
   %s = gnn.gather %x by #src : (!n) -> !e
@@ -35,7 +35,7 @@ gnn.program "concat and difference" {
 // CHECK-LABEL: "a narrow difference stays"
 // CHECK: %[[GAP:.*]] = gnn.apply sub
 // CHECK: gnn.contract %[[GAP]]
-gnn.program "a narrow difference stays" {
+gnn.program predict whole "a narrow difference stays" {
   %x = gnn.field "pos" : !pos
   %w = gnn.param "W" : !gnn.rows<3x64xf32>
   %s = gnn.gather %x by #src : (!pos) -> !gap

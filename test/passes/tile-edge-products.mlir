@@ -12,7 +12,7 @@
 // CHECK: gnn.product {{.*}} -> !gnn.rows<#link, 1x1x64xf32>
 // CHECK-NOT: gnn.apply finite
 // CHECK: gnn.outer_sum {{.*}} -> !gnn.rows<1x64x64xf32>
-gnn.program "a large product and its gradient" {
+gnn.program train whole "a large product and its gradient" {
   %m = gnn.field "e" : !e
   %w = gnn.param "W" : !w
   %y = gnn.contract %m [0], %w [0, 1] to [1] : (!e, !w) -> !e
@@ -24,7 +24,7 @@ gnn.program "a large product and its gradient" {
 
 // CHECK-LABEL: "a small one stays in registers"
 // CHECK: gnn.contract
-gnn.program "a small one stays in registers" {
+gnn.program predict whole "a small one stays in registers" {
   %m = gnn.field "e" : !gnn.rows<#link, 6xf32>
   %w = gnn.param "W" : !gnn.rows<6x64xf32>
   %y = gnn.contract %m [0], %w [0, 1] to [1] : (!gnn.rows<#link, 6xf32>, !gnn.rows<6x64xf32>) -> !e

@@ -24,7 +24,7 @@ NOTHING = -1
 class Rows:
     size: int
     split: np.ndarray | None
-    # By kind: "src", "dst", "origin" and "pair_of". A node's graph is "graph".
+    # By kind: "src", "dst", "origin" and "combination_of". A node's graph is "graph".
     maps: dict = field(default_factory=dict)
     fields: dict = field(default_factory=dict)
     ids: dict = field(default_factory=dict)
@@ -170,8 +170,8 @@ class Dataset:
         if kind == "range":
             return Rows(first, None)
         if rows not in self._derived:
-            derive = {"members": self._members, "pairs": self._pairs}.get(kind, self._edges)
-            self._derived[rows] = derive(rows)
+            derive = {"members": self._members, "combinations": self._combinations}
+            self._derived[rows] = derive.get(kind, self._edges)(rows)
         return self._derived[rows]
 
     def _members(self, rows):
@@ -179,11 +179,11 @@ class Dataset:
         ends = {"src": np.arange(nodes.size), "dst": nodes.maps["graph"]}
         return Rows(nodes.size, nodes.split, ends)
 
-    def _pairs(self, rows):
-        pairs = list(zip(self.index(rows[1]).tolist(), self.index(rows[2]).tolist()))
-        numbers = {pair: n for n, pair in enumerate({p for p in pairs if NOTHING not in p})}
-        pair_of = _integers(numbers.get(pair, NOTHING) for pair in pairs)
-        return Rows(len(numbers), None, {"pair_of": pair_of})
+    def _combinations(self, rows):
+        taken = list(zip(self.index(rows[1]).tolist(), self.index(rows[2]).tolist()))
+        numbers = {both: n for n, both in enumerate({t for t in taken if NOTHING not in t})}
+        own = _integers(numbers.get(both, NOTHING) for both in taken)
+        return Rows(len(numbers), None, {"combination_of": own})
 
     def _edges(self, rows):
         base = self.rows(rows[1])
@@ -222,7 +222,7 @@ class Dataset:
         nothing = np.nan
         if may_be_unseen(mapping):
             nothing = 0
-        elif mapping[0] == "pair_of" and may_be_unseen(mapping[1][2]):
+        elif mapping[0] == "combination_of" and may_be_unseen(mapping[1][2]):
             nothing = 1
         return _follow(values, self.index(mapping), nothing)
 

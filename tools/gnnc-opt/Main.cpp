@@ -28,13 +28,13 @@ private:
 };
 
 template <bool TensorCores> void assignBf16(mlir::ModuleOp Module) {
-  for (ProgramOp Program : Module.getOps<ProgramOp>())
-    assignPrecision(Program, mlir::BFloat16Type::get(Module.getContext()),
+  for (FunctionOp Function : Module.getOps<FunctionOp>())
+    assignPrecision(Function, mlir::BFloat16Type::get(Module.getContext()),
                     TensorCores);
 }
 
 void planAllBuffers(mlir::ModuleOp Module) {
-  llvm::for_each(Module.getOps<ProgramOp>(), planBuffers);
+  llvm::for_each(Module.getOps<FunctionOp>(), planBuffers);
 }
 
 constexpr PassInfo TargetPasses[] = {

@@ -1,0 +1,185 @@
+#include "codegen/plan/PlanKinds.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+
+plan::SetKind codegen::toPlan(SetKind Kind) {
+  switch (Kind) {
+  case SetKind::Graphs:
+  case SetKind::Nodes:
+  case SetKind::Edges:
+    return plan::SetKind::Table;
+  case SetKind::Range:
+    return plan::SetKind::Range;
+  case SetKind::Undirected:
+    return plan::SetKind::Undirected;
+  case SetKind::WithoutLoops:
+    return plan::SetKind::WithoutLoops;
+  case SetKind::SelfLoops:
+    return plan::SetKind::SelfLoops;
+  case SetKind::Members:
+    return plan::SetKind::Members;
+  case SetKind::Links:
+    return plan::SetKind::Links;
+  case SetKind::Combinations:
+    return plan::SetKind::Pairs;
+  case SetKind::Nonzeros:
+    return plan::SetKind::Entries;
+  case SetKind::Sampled:
+  case SetKind::SampledReverse:
+  case SetKind::SeedEdges:
+    return plan::SetKind::Sampled;
+  }
+  fail("an unknown kind of set");
+}
+
+plan::MapKind codegen::toPlan(MapKind Kind) {
+  switch (Kind) {
+  case MapKind::Identity:
+    return plan::MapKind::Identity;
+  case MapKind::Source:
+    return plan::MapKind::Source;
+  case MapKind::Destination:
+    return plan::MapKind::Destination;
+  case MapKind::Origin:
+    return plan::MapKind::Origin;
+  case MapKind::Field:
+    return plan::MapKind::Field;
+  case MapKind::Compose:
+    return plan::MapKind::Compose;
+  case MapKind::GlobalId:
+    return plan::MapKind::GlobalId;
+  case MapKind::Whole:
+    return plan::MapKind::Whole;
+  case MapKind::Prefix:
+    return plan::MapKind::Prefix;
+  case MapKind::Slot:
+    return plan::MapKind::Slot;
+  case MapKind::Positive:
+    return plan::MapKind::Positive;
+  case MapKind::CombinationOf:
+    return plan::MapKind::PairOf;
+  case MapKind::CombinationFirst:
+    return plan::MapKind::PairFirst;
+  case MapKind::CombinationSecond:
+    return plan::MapKind::PairSecond;
+  }
+  fail("an unknown kind of map");
+}
+
+plan::Role codegen::toPlan(Role Kind) {
+  switch (Kind) {
+  case Role::Train:
+    return plan::Role::Train;
+  case Role::Evaluate:
+    return plan::Role::Evaluate;
+  case Role::Predict:
+    return plan::Role::Predict;
+  case Role::PredictInTraining:
+    return plan::Role::PredictInTraining;
+  case Role::Score:
+    return plan::Role::Score;
+  case Role::Factors:
+    return plan::Role::Factors;
+  case Role::Forward:
+    return plan::Role::Forward;
+  case Role::Backward:
+    return plan::Role::Backward;
+  case Role::Joint:
+    fail("a joint function was not split");
+  }
+  fail("an unknown role");
+}
+
+plan::Mode codegen::toPlan(Mode Kind) {
+  switch (Kind) {
+  case Mode::Whole:
+    return plan::Mode::Whole;
+  case Mode::Sampled:
+    return plan::Mode::Sampled;
+  case Mode::Sparse:
+    return plan::Mode::Sparse;
+  }
+  fail("an unknown mode");
+}
+
+plan::RankSum codegen::toPlan(RankSum Kind) {
+  switch (Kind) {
+  case RankSum::Loss:
+    return plan::RankSum::Always;
+  case RankSum::Statistic:
+    return plan::RankSum::IfDivided;
+  }
+  fail("an unknown sum across ranks");
+}
+
+plan::BufferKind codegen::toPlan(ArgumentKind Kind) {
+  switch (Kind) {
+  case ArgumentKind::Field:
+  case ArgumentKind::Label:
+  case ArgumentKind::FromTimes:
+    return plan::BufferKind::Field;
+  case ArgumentKind::Parameter:
+  case ArgumentKind::Statistic:
+    return plan::BufferKind::Parameter;
+  case ArgumentKind::TrainMask:
+    return plan::BufferKind::TrainMask;
+  case ArgumentKind::LossScale:
+    return plan::BufferKind::LossScale;
+  case ArgumentKind::RankShare:
+    return plan::BufferKind::RankShare;
+  case ArgumentKind::Seed:
+    return plan::BufferKind::Seed;
+  case ArgumentKind::Saved:
+    return plan::BufferKind::Saved;
+  }
+  fail("an unknown kind of argument");
+}
+
+std::optional<plan::BufferKind> codegen::destinationOf(ResultKind Kind) {
+  switch (Kind) {
+  case ResultKind::Gradient:
+    return plan::BufferKind::Gradient;
+  case ResultKind::FieldGradient:
+    return plan::BufferKind::FieldGradient;
+  case ResultKind::NextStatistic:
+    return plan::BufferKind::NextStatistic;
+  case ResultKind::Saved:
+    return plan::BufferKind::Saved;
+  case ResultKind::Loss:
+  case ResultKind::LossSum:
+  case ResultKind::LossWeight:
+  case ResultKind::MetricPrediction:
+  case ResultKind::MetricTarget:
+  case ResultKind::Output:
+  case ResultKind::Failures:
+  case ResultKind::Witness:
+    return std::nullopt;
+  }
+  fail("an unknown kind of result");
+}
+
+std::optional<plan::ResultKind> codegen::listedAs(ResultKind Kind) {
+  switch (Kind) {
+  case ResultKind::Loss:
+    return plan::ResultKind::Loss;
+  case ResultKind::LossSum:
+    return plan::ResultKind::LossSum;
+  case ResultKind::LossWeight:
+    return plan::ResultKind::LossWeight;
+  case ResultKind::MetricPrediction:
+    return plan::ResultKind::MetricPrediction;
+  case ResultKind::MetricTarget:
+    return plan::ResultKind::MetricTarget;
+  case ResultKind::Output:
+    return plan::ResultKind::Output;
+  case ResultKind::Gradient:
+  case ResultKind::FieldGradient:
+  case ResultKind::NextStatistic:
+  case ResultKind::Saved:
+  case ResultKind::Failures:
+  case ResultKind::Witness:
+    return std::nullopt;
+  }
+  fail("an unknown kind of result");
+}
