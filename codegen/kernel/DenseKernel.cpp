@@ -51,6 +51,11 @@ private:
     return F.input(withoutReshapes(Op->getOperand(Index)));
   }
 
+  Pointer scratchFloats(int64_t Bytes) {
+    return {T.tileScratch(Bytes), C.builder().getF32Type(), T.lanes(), 0,
+            /*Padded=*/true};
+  }
+
   void forTiles(int64_t Rows, llvm::function_ref<void(Val, Val)> Body) {
     C.loop(Begin, End, C.i64(Rows),
            [&](Val First) { Body(First, C.min(End - First, C.i64(Rows))); });
@@ -63,7 +68,7 @@ private:
     int64_t Bytes = TileRows * Width * sizeof(float);
     if (Rows.Element.isF32() || Bytes > MostCopiedBytes)
       return {Rows, Width};
-    Pointer Copy{T.tileScratch(Bytes), C.builder().getF32Type(), T.lanes()};
+    Pointer Copy = scratchFloats(Bytes);
     C.loop(C.i64(0), Count, [&](Val Row) {
       copy(T, Copy.at(Row, Width), Rows.at(Row, Width), Width);
     });
@@ -77,7 +82,7 @@ private:
     if (Depth * N <= MostUnpacked || N <= panelWidth(T) ||
         Bytes > MostCopiedBytes)
       return {};
-    return {T.tileScratch(Bytes), C.builder().getF32Type(), T.lanes()};
+    return scratchFloats(Bytes);
   }
 
   /// Multiplies, and meanwhile fetches the next tile of `Left` and of `Other`,

@@ -96,6 +96,7 @@ Pointer Frame::pieces(int64_t Width) {
 Val Frame::scratch(int64_t Bytes) {
   if (Val Fast = T->tileScratch(Bytes))
     return Fast;
+  Bytes += T->warp() ? 0 : ScratchPadding;
   int64_t Width = llvm::alignTo(Bytes, GNNC_BUFFER_ALIGNMENT) / sizeof(float);
   return forEachBlock("tiles", Width).at(T->block(), Width).Address;
 }

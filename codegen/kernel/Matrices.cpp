@@ -37,12 +37,13 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
                                     : T.spread(C.f32(0))));
   }
 
-  auto AddTerms = [&](Val Step, int64_t Unroll) {
+  auto AddTerms = [&](Val Step, int64_t Unroll, int64_t Readable) {
     LoadCache Loads;
     Pointer Left = Lhs.at(Step, Unroll * M.Lhs.ColumnStride);
     Pointer Right = M.Rhs.Start.at(Step, Unroll * M.Rhs.RowStride);
     for (int64_t K = 0; K < Unroll; ++K) {
       Pointer Line = Right + K * M.Rhs.RowStride;
+      Line.Readable = Readable;
       auto Columns = llvm::map_to_vector(llvm::seq(Across), [&](int32_t R) {
         return T.load(Line, L.elementsOf(R), Loads);
       });
@@ -62,11 +63,20 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
   bool Divides = (M.KnownDepth ? M.KnownDepth : M.Unit) % Unroll == 0;
   if (T.warp() ? !Divides || M.Held.size() > 64 : !Full)
     Unroll = 1;
-  C.rolledLoop(C.i64(0), M.Depth / Unroll,
-               [&](Val Step) { AddTerms(Step, Unroll); });
-  if (Unroll > 1 && !Divides)
-    C.loop(M.Depth / Unroll * Unroll, M.Depth,
-           [&](Val Step) { AddTerms(Step, 1); });
+  // A CPU's masked load takes the place of a multiply-add. So the unrolled loop
+  // reads on into the next rows, and leaves the last ones to the other loop.
+  constexpr int64_t LeastDepth = 16;
+  int64_t Whole = int64_t{Across} * T.lanes(), LastRows = 0;
+  if (!T.warp() && Unroll > 1 && !M.Rhs.Start.Padded &&
+      (!M.KnownDepth || M.KnownDepth >= LeastDepth) &&
+      !llvm::isPowerOf2_64(L.Size % T.lanes()))
+    LastRows = llvm::divideCeil(Whole - L.Size, M.Rhs.RowStride);
+  Val Steps =
+      (LastRows ? C.max(M.Depth - LastRows, C.i64(0)) : M.Depth) / Unroll;
+  C.rolledLoop(C.i64(0), Steps,
+               [&](Val Step) { AddTerms(Step, Unroll, LastRows ? Whole : 0); });
+  if (Unroll > 1 && (!Divides || LastRows))
+    C.loop(Steps * Unroll, M.Depth, [&](Val Step) { AddTerms(Step, 1, 0); });
 
   for (int64_t I = 0; M.Held.empty() && I < Height; ++I)
     T.storeRow(Out + I * M.Out.RowStride, L.Size,

@@ -78,9 +78,9 @@ void OuterSum::start(Frame &F, const Pointer &To, Val Live) {
   Held = llvm::map_to_vector(llvm::seq(HeldRegisters),
                              [&](int64_t) { return C.variable(C.f32(0)); });
   if (scratchBytes()) {
-    Turned = {
-        {F.scratch(scratchBytes()), Sum.Element, std::min(T->lanes(), 16)},
-        shapeOf(Op)[1]};
+    Turned = {{F.scratch(scratchBytes()), Sum.Element, std::min(T->lanes(), 16),
+               0, /*Padded=*/!T->warp()},
+              shapeOf(Op)[1]};
     int64_t Size = shapeOf(Op)[2] / Slices * Turned.RowStride;
     inOwnSlice(
         [&](Val Slice) { clear(*T, Turned.Start.at(Slice, Size), Size); });

@@ -207,7 +207,7 @@ void Reduction::weigh(const Pointer &Scores, Val Count) {
   });
 
   Weights = {T.tileScratch(TileRows * Max.L.Size * sizeof(float)),
-             Scores.Element, T.lanes()};
+             Scores.Element, T.lanes(), 0, /*Padded=*/true};
   // One vector holds the scores of several edges, if they fill it.
   int64_t Width = Max.L.Size,
           Together = T.lanes() % Width ? 1 : T.lanes() / Width;

@@ -252,6 +252,7 @@ private:
       return search(C, Count, [&](Val I) { return WorkBefore(I) <= Work; });
     };
     auto [From, To] = F.rangeOf(WorkBefore(Count));
+    WalkEnd = entryAt(Count).End;
     Val Begin = ItemAt(From), End = ItemAt(To);
     C.loop(First + Begin, First + End,
            [&](Val Index) { doItem(Shared, entryAt(Index), C.i64(0)); });
@@ -315,6 +316,8 @@ private:
   /// it. `Longest` is that of a Tiles::Span.
   void doItem(Scope &Shared, const Item &Own, Val Slice, Val Longest = {}) {
     Scope Row(Shared, Own.Row);
+    if (WalkEnd)
+      Row.setEdgesAfter(WalkEnd - Own.End);
     Val Count = Own.End - Own.Begin;
     std::vector<std::pair<Operation *, Reduction>> Sums;
     for (Operation *Op : llvm::make_first_range(SavedAt))
@@ -381,6 +384,8 @@ private:
   SmallVector<std::pair<Operation *, int64_t>> SavedAt;
   int64_t SavedWidth = 0;
   Pointer Pieces;
+  /// On the CPU, in round 0: where the last item ends.
+  Val WalkEnd;
   /// Whether a block takes each item, so as to hold its outer sums.
   bool SharesItems = false;
   /// Whether there are later rounds, and their tasks for each item.

@@ -51,13 +51,17 @@ Val Scope::row() {
   return Row;
 }
 
-Val Scope::indexOf(MapAttr Map, int64_t Ahead) {
+Val Scope::indexAhead(MapAttr Map, int64_t Ahead) {
+  // This is the same for all of an item's edges, so it leaves their loop.
+  Val Distance = C.min(C.i64(Ahead), Parent->EdgesAfter);
+  return C.load(F.indices(Map, Walk).at(Distance).at(Position));
+}
+
+Val Scope::indexOf(MapAttr Map) {
   auto Load = [&] {
-    return C.load(Walk ? F.indices(Map, Walk).at(Position) + Ahead
+    return C.load(Walk ? F.indices(Map, Walk).at(Position)
                        : F.indices(Map).at(Row));
   };
-  if (Ahead)
-    return Load();
   Code::Outside Here(C, Block);
   Code::Before Early(C, LoadsBefore);
   Val &Known = Indices[Map];
@@ -85,15 +89,15 @@ Scope &Scope::through(MapAttr Map) {
 }
 
 /// Asks for the row that an edge a little further on will read. The hardware
-/// cannot guess it. Past the last edge the index is junk, which does no harm.
+/// cannot guess it.
 void Scope::prefetch(Value V) {
   constexpr int64_t LineBits = 512, MostLines = 8;
   int64_t Ahead = T.tuning().Lookahead;
   Val Later;
   if (Ahead && Via && Parent->Walk && !isRange(Via.getTo()))
-    Later = Parent->indexOf(Via, Ahead);
+    Later = Parent->indexAhead(Via, Ahead);
   else if (Ahead && Walk && !Walk.isSorted())
-    Later = indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead);
+    Later = indexAhead(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead);
   else
     return;
   // A later loop over the same edges finds the row in the cache.
@@ -113,7 +117,8 @@ void Scope::prefetchStore(const Pointer &Rows, int64_t Width) {
   int64_t Ahead = 3 * int64_t{T.tuning().Lookahead};
   if (Ahead && Walk && !Walk.isSorted())
     C.prefetch(Rows.at(
-        indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead), Width));
+        indexAhead(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead),
+        Width));
 }
 
 Pointer Scope::addressOf(Value V) {
@@ -171,7 +176,9 @@ Val Scope::compute(Value V, const Elements &Wanted) {
   bool IsArgument = llvm::isa<mlir::BlockArgument>(V);
   if (IsArgument || Addresses.contains(V)) {
     Code::Before Early(C, IsArgument && setOf(V) ? LoadsBefore : nullptr);
-    return T.load(addressOf(V), Wanted, Loads);
+    Pointer Start = addressOf(V);
+    Start.Readable = F.strip().heldOf(V);
+    return T.load(Start, Wanted, Loads);
   }
   if (auto Found = Rows.find(V); Found != Rows.end())
     return Found->second->pick(Wanted);

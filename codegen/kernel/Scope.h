@@ -30,6 +30,10 @@ public:
   /// lane. Its own loads go before `Mark`, unless that is null.
   void shareIndexes(Scope &Loaded, Val Lane, mlir::Operation *Mark);
 
+  /// For the row of an item, where the target prefetches: how many edges of the
+  /// walk come after the item's.
+  void setEdgesAfter(Val Count) { EdgesAfter = Count; }
+
   /// From now on its code goes to the current block.
   void continueHere();
 
@@ -64,8 +68,10 @@ private:
   Registers apply(gnn::ApplyOp Op);
   Registers fold(gnn::FoldOp Op);
   Registers contract(gnn::ContractOp Op);
-  /// The i32 result of `Map` for this row, or for the edge `Ahead` places on.
-  Val indexOf(gnn::MapAttr Map, int64_t Ahead = 0);
+  /// The i32 result of `Map` for this row.
+  Val indexOf(gnn::MapAttr Map);
+  /// The same for the edge `Ahead` places on, or a nearer one as the walk ends.
+  Val indexAhead(gnn::MapAttr Map, int64_t Ahead);
   void prefetch(mlir::Value V);
 
   Frame &F;
@@ -73,7 +79,7 @@ private:
   Code &C;
   Scope *Parent = nullptr;
   mlir::Block *Block;
-  Val Row;
+  Val Row, EdgesAfter;
   /// For an edge.
   gnn::MapAttr Walk;
   Val Position;

@@ -137,7 +137,8 @@ void Tiles::sumOverEdges(Val HasEdges, llvm::function_ref<void()> Body) {
 Pointer Tiles::blockTiles(size_t Index) const {
   const Slot &S = Slots[Index];
   int64_t Size = bytesOf(S.Element);
-  return Pointer{Scratch, S.Element, SlotAlignment / Size} +
+  return Pointer{Scratch, S.Element, SlotAlignment / Size, 0,
+                 /*Padded=*/!Cuda} +
          S.ByteOffset * TileRows * T->tasksInBlock() / Size;
 }
 

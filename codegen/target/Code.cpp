@@ -18,14 +18,14 @@ Pointer Pointer::operator+(int64_t Elements) const {
     return *this;
   Code &C = *Address.Owner;
   return {C.offset(Address, Element, C.i64(Elements)), Element,
-          std::gcd(Alignment, Elements)};
+          std::gcd(Alignment, Elements), 0, Padded};
 }
 
 Pointer Pointer::at(Val Index, int64_t Stride) const {
   Code &C = *Address.Owner;
   Index = C.convert(Index, C.builder().getI64Type());
   return {C.offset(Address, Element, Stride == 1 ? Index : Index * Stride),
-          Element, std::gcd(Alignment, Stride)};
+          Element, std::gcd(Alignment, Stride), 0, Padded};
 }
 
 Val Variable::get() const {
@@ -111,7 +111,6 @@ Pointer Code::table(DenseElementsAttr Numbers, unsigned AddressSpace) {
   Pointer &Known = Tables[Numbers];
   if (Known.Address)
     return Known;
-  // Vector loads may run past the end, as they may in any buffer.
   Type Element = Numbers.getElementType();
   int64_t Padding = GNNC_BUFFER_ALIGNMENT * 8 / Element.getIntOrFloatBitWidth();
   SmallVector<Attribute> Padded(Numbers.getValues<Attribute>());
@@ -125,8 +124,8 @@ Pointer Code::table(DenseElementsAttr Numbers, unsigned AddressSpace) {
       DenseElementsAttr::get(RankedTensorType::get({Count}, Element), Padded),
       GNNC_BUFFER_ALIGNMENT, AddressSpace);
   At.setInsertionPointToStart(entry());
-  return Known = {wrap(LLVM::AddressOfOp::create(At, Global)), Element,
-                  Padding};
+  return Known = {wrap(LLVM::AddressOfOp::create(At, Global)), Element, Padding,
+                  0, /*Padded=*/true};
 }
 
 Val Code::reserve(int64_t Bytes, unsigned AddressSpace) {
@@ -324,13 +323,24 @@ static unsigned alignmentOf(const Pointer &P, Type Accessed) {
   int64_t Bytes = P.Element.isIntOrFloat()
                       ? P.Element.getIntOrFloatBitWidth() / 8
                       : sizeof(uint64_t);
-  return Bytes * std::gcd(P.Alignment, Vector ? Vector.getNumElements() : 1);
+  return std::min<int64_t>(
+      Bytes * std::gcd(P.Alignment, Vector ? Vector.getNumElements() : 1),
+      GNNC_LEAST_ALIGNMENT);
 }
 
 Val Code::load(const Pointer &From, int64_t Count) {
   Type Loaded = Count ? VectorType::get(Count, From.Element) : From.Element;
   return wrap(LLVM::LoadOp::create(B, Loaded, From.Address.Ir,
                                    alignmentOf(From, Loaded)));
+}
+
+Val Code::loadMasked(const Pointer &From, int64_t Count, int64_t Size) {
+  auto Loaded = VectorType::get(Size, From.Element);
+  SmallVector<bool> Mask(Size, false);
+  std::fill_n(Mask.begin(), Count, true);
+  return wrap(LLVM::MaskedLoadOp::create(
+      B, Loaded, From.Address.Ir, constant(B.getBoolVectorAttr(Mask)).Ir,
+      constant(Loaded, 0).Ir, alignmentOf(From, From.Element)));
 }
 
 void Code::store(Val X, const Pointer &To) {

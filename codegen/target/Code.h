@@ -56,8 +56,19 @@ enum class MathFn : uint8_t {
 struct Pointer {
   Val Address;
   mlir::Type Element;
-  /// The address is a multiple of this many elements.
+  /// Its distance from the start of its memory is a multiple of this many
+  /// elements.
   int64_t Alignment = 1;
+  /// How many elements from here on are known to be there. A load may be wider
+  /// than what is wanted only within them. Moving a pointer forgets it.
+  int64_t Readable = 0;
+  /// The memory is the kernel's own, and a whole vector can be read from any
+  /// element of it.
+  bool Padded = false;
+
+  bool canRead(int64_t Elements) const {
+    return Padded || Elements <= Readable;
+  }
 
   Pointer operator+(int64_t Elements) const;
   /// The address `Index * Stride` elements on.
@@ -124,6 +135,8 @@ public:
   Val offset(Val Address, mlir::Type Element, Val Index);
   /// One element, or a vector of `Count`.
   Val load(const Pointer &From, int64_t Count = 0);
+  /// A vector of `Size` that has `Count` elements and then zeros.
+  Val loadMasked(const Pointer &From, int64_t Count, int64_t Size);
   void store(Val X, const Pointer &To);
   void prefetch(const Pointer &At);
 

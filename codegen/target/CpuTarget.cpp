@@ -2,8 +2,6 @@
 
 #include "codegen/target/Target.h"
 
-#include "runtime/abi/gnnc_abi.h"
-
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 #include <numeric>
@@ -110,8 +108,7 @@ public:
   }
 
   Val tileScratch(int64_t Bytes) override {
-    return Bytes > MostOnStack ? Val()
-                               : C.reserve(Bytes + GNNC_BUFFER_ALIGNMENT);
+    return Bytes > MostOnStack ? Val() : C.reserve(Bytes + ScratchPadding);
   }
 
   Val task() override { return Task; }
@@ -145,20 +142,59 @@ private:
     return Moves ? C.shuffle(First, Second, From) : First;
   }
 
+  /// A vector of `Size` that starts with all of `Short`.
+  Val extend(Val Short, int32_t Size) {
+    int32_t Count = llvm::cast<mlir::VectorType>(Short.type()).getNumElements();
+    if (Count == Size)
+      return Short;
+    Elements From(Size, Count);
+    std::iota(From.begin(), From.begin() + Count, 0);
+    return C.shuffle(Short, C.constant(Short.type(), 0), From);
+  }
+
+  /// A vector of `Size` that starts with `Count` elements from `Start` on. It
+  /// reads nothing after those, where the buffer may end.
+  Val loadTail(const Pointer &Row, int32_t Start, int32_t Count, int32_t Size) {
+    if (llvm::isPowerOf2_32(Count))
+      return extend(C.load(Row + Start, Count), Size);
+    // Only AVX-512 has masks for 16-bit elements.
+    if (Row.Element.getIntOrFloatBitWidth() == 32 || Lanes == 16)
+      return C.loadMasked(Row + Start, Count, Size);
+    Elements From(Size);
+    if (Start + Count >= Size) {
+      // The load ends where the tail does, and is shifted down.
+      std::iota(From.begin(), From.end(), Size - Count);
+      Val Last = C.load(Row + (Start + Count - Size), Size);
+      return C.shuffle(Last, C.constant(Last.type(), 0), From);
+    }
+    // Two halves that overlap.
+    int32_t Half = Size / 2;
+    for (int32_t Lane = 0; Lane < Size; ++Lane)
+      From[Lane] = Lane < Half ? Lane : std::min(Lane + Size - Count, Size - 1);
+    Val Low = C.load(Row + Start, Half);
+    return C.shuffle(Low, C.load(Row + (Start + Count - Half), Half), From);
+  }
+
   /// At least `Count` elements from `Start` on, in the low lanes. A short load
   /// is less likely to touch a second cache line.
   Val window(const Pointer &Row, int32_t Start, int32_t Count,
              LoadCache &Cache) {
-    Count = std::max<int32_t>(llvm::bit_ceil<uint32_t>(Count), 4);
+    int32_t Size = std::max<int32_t>(llvm::bit_ceil<uint32_t>(Count), 4);
+    // Windows that start at one element then share a load.
+    Count = Row.canRead(Start + Size)
+                ? Size
+                : std::max<int64_t>(Count, Row.Readable - Start);
     Val &Known = Cache[{Row.Address.Ir.getAsOpaquePointer(), {Start, Count}}];
     if (Known)
       return Known;
-    Known = widen(C.load(Row + Start, Count));
-    if (Count == Lanes)
-      return Known;
-    Elements From(Lanes, Count);
-    std::iota(From.begin(), From.begin() + Count, 0);
-    return Known = C.shuffle(Known, C.constant(Known.type(), 0), From);
+    // LLVM would move 16-bit floats one by one where it has no such vectors.
+    Pointer Bits = Row;
+    if (Count < Size && Row.Element.getIntOrFloatBitWidth() == 16)
+      Bits.Element = C.builder().getI16Type();
+    Val Loaded = loadTail(Bits, Start, Count, Size);
+    if (Bits.Element != Row.Element)
+      Loaded = C.bitcast(Loaded, Row.Element);
+    return Known = extend(widen(Loaded), Lanes);
   }
 
   bool HasBf16;

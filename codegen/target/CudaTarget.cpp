@@ -91,6 +91,9 @@ public:
       Run = std::gcd(Run, Any - Element);
       First = std::min(First, Element);
     }
+    // A shared value's size need not be a multiple of the run.
+    while (Row.Readable && !Row.canRead(llvm::alignTo(Any + 1, Run)))
+      Run /= 2;
     // Every register of a run comes from one load.
     Elements Starts = remap(Wanted, [&](int32_t E) { return E - E % Run; });
     Elements Key(Starts);

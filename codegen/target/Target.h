@@ -21,6 +21,9 @@ struct Machine {
 /// The largest scratch memory that a CPU task takes from its stack.
 inline constexpr int64_t MostOnStack = 1 << 20;
 
+/// On the CPU, scratch memory has room for the widest vector after its end.
+inline constexpr int64_t ScratchPadding = 64;
+
 inline constexpr int32_t WarpSize = 32;
 /// Tensor cores multiply squares of this size.
 inline constexpr int64_t FragmentSide = 16;

@@ -11,8 +11,13 @@
 #define GNNC_ABI_VERSION 1
 #define GNNC_TRAILER_MAGIC "GNNCMODL"
 
-/* Every buffer starts on this boundary, holds at least one row, and is followed
- * by this many readable bytes, so a vector load may run past the last row. */
+/* Kernels read and write only the rows of a buffer, of whatever kind, so none
+ * needs padding. They may prefetch beyond them. A buffer holds one row even if
+ * its set is empty, and starts on this boundary. */
+#define GNNC_LEAST_ALIGNMENT 16
+/* The boundary for a 16-bit plan on CUDA, whose tensor cores need it. */
+#define GNNC_TENSOR_CORE_ALIGNMENT 32
+/* The boundary of the runtime's own buffers, which is the fastest. */
 #define GNNC_BUFFER_ALIGNMENT 256
 
 /* A range of bytes, counted from the start of the file. */
