@@ -3,12 +3,13 @@
 import contextlib
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import commands
 
 ROOT = Path(__file__).resolve().parent.parent
 GNNC = ROOT / "build/bin/gnnc"
@@ -33,10 +34,9 @@ class Failure(SystemExit):
 
 def call(*command: object) -> str:
     """Gives a command's output."""
-    words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True)
+    done = commands.run(*command)
     if done.returncode:
-        raise Failure(words, done.returncode, done.stderr, done.stdout)
+        raise Failure(done.args, done.returncode, done.stderr, done.stdout)
     return done.stdout
 
 
@@ -55,7 +55,7 @@ def train(trainer: Path, data: Path, *flags: object, launcher: Sequence[object] 
     """The log of a run with no evaluation."""
     with tempfile.TemporaryDirectory() as run:
         call(*launcher, trainer, "train", "--data", data, "--out", run, "--eval-every", 0, *flags)
-        return [json.loads(line) for line in Path(run, "metrics.jsonl").read_text().splitlines()]
+        return commands.read_log(run)
 
 
 def epoch_seconds(log: Log) -> float:

@@ -1,13 +1,17 @@
-"""Finds the compiler, and runs programs with no shell in between."""
+"""Finds the compiler, and runs programs with no shell in between.
 
+The tests and the benchmarks run theirs with this file too, through links to it. So it needs only
+the standard library of Python 3.10, which the GPU kit asks for, and no other part of the package.
+"""
+
+import json
 import os
 import subprocess
 import sys
 import tempfile
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -83,34 +87,72 @@ def _stop(job: "subprocess.Popen[str]") -> None:
         job.wait()
 
 
+def _relay(job: "subprocess.Popen[str]") -> Iterator[str]:
+    for line in job.stderr or ():
+        # A process that started with no standard error has None here.
+        if sys.stderr:
+            sys.stderr.write(line)
+        yield line
+
+
+def run(
+    *command: object,
+    echo: bool = False,
+    env: Mapping[str, str] | None = None,
+    cwd: PathLike | None = None,
+    timeout: float | None = None,
+) -> "subprocess.CompletedProcess[str]":
+    """Runs a program to its end, with no input, and keeps what it prints. `env` adds variables.
+
+    With `echo` its messages also go to `sys.stderr` as they come, and there is no `timeout`.
+    """
+    words = [str(word) for word in command]
+    with (
+        tempfile.TemporaryFile() as results,
+        subprocess.Popen(
+            words,
+            stdin=subprocess.DEVNULL,
+            # A pipe could fill up while only the messages are being read.
+            stdout=results if echo else subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+        ) as job,
+    ):
+        try:
+            if echo:
+                messages = "".join(_relay(job))
+                job.wait()
+                results.seek(0)
+                output = results.read().decode(errors="replace")
+            else:
+                output, messages = job.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            job.kill()
+            raise
+        except BaseException:
+            _stop(job)
+            raise
+    return subprocess.CompletedProcess(words, job.returncode, output, messages)
+
+
 def call(program: Path, words: Sequence[str], quiet: bool = False) -> str:
     """Returns a program's results. Its messages go to `sys.stderr`, which a notebook shows."""
-    messages: deque[str] = deque(maxlen=_KEPT_LINES)
-    with tempfile.TemporaryFile() as results:
-        try:
-            job = subprocess.Popen(
-                [program, *words],
-                stdin=subprocess.DEVNULL,
-                stdout=results,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-            )
-        except OSError as problem:
-            raise GnncError(f"cannot run {program}: {problem.strerror}") from None
-        with job:
-            try:
-                for line in job.stderr or ():
-                    messages.append(line)
-                    # A process that started with no standard error has None here.
-                    if not quiet and sys.stderr:
-                        sys.stderr.write(line)
-            except BaseException:
-                _stop(job)
-                raise
-        if job.returncode < 0:
-            messages.append(f"{program} was ended by signal {-job.returncode}")
-        if job.returncode != 0:
-            raise GnncError("".join(messages).rstrip(), job.returncode)
-        results.seek(0)
-        return results.read().decode(errors="replace")
+    try:
+        done = run(program, *words, echo=not quiet)
+    except OSError as problem:
+        raise GnncError(f"cannot run {program}: {problem.strerror}") from None
+    if done.returncode == 0:
+        return done.stdout
+    messages = done.stderr.splitlines(keepends=True)
+    if done.returncode < 0:
+        messages.append(f"{program} was ended by signal {-done.returncode}")
+    raise GnncError("".join(messages[-_KEPT_LINES:]).rstrip(), done.returncode)
+
+
+def read_log(run_folder: PathLike) -> list[dict[str, Any]]:
+    """A line for each epoch."""
+    text = Path(run_folder, "metrics.jsonl").read_text(encoding="utf-8")
+    return [json.loads(line) for line in text.splitlines()]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gnnc.commands import PathLike, call, flags
+from gnnc.commands import PathLike, call, flags, read_log
 from gnnc.formulas import escape, unescape
 from gnnc.tables import Data, Table, columns_of, on_disk
 from gnnc.weights import Arrays, Weights, category_names, read_weights, write_weights
@@ -36,8 +36,7 @@ class Run:
         """The log, with a row for each epoch."""
         import pandas as pd
 
-        lines = (self.path / "metrics.jsonl").read_text(encoding="utf-8").splitlines()
-        return pd.DataFrame(map(json.loads, lines))
+        return pd.DataFrame(read_log(self.path))
 
 
 def _write_ids(ids: Iterable[object] | PathLike | None, file: Path) -> PathLike | None:

@@ -15,12 +15,13 @@ import math
 import os
 import shutil
 import struct
-import subprocess
 import tempfile
 import time
 import unittest
 from pathlib import Path
 from typing import NamedTuple
+
+from e2e import commands
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GNNC_BUILD_DIR", ROOT / "build")).resolve()
@@ -41,19 +42,10 @@ class Tensor(NamedTuple):
 
 def call(*command, status=0, env=None, cwd=None, timeout=600):
     """Runs a command, which must exit with `status` unless that is None."""
-    words = [str(word) for word in command]
-    done = subprocess.run(
-        words,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        env={**os.environ, "GNNC_BUILD_DIR": str(BUILD), **(env or {})},
-        cwd=cwd,
-        timeout=timeout,
-    )
+    env = {"GNNC_BUILD_DIR": str(BUILD), **(env or {})}
+    done = commands.run(*command, env=env, cwd=cwd, timeout=timeout)
     if status is not None and done.returncode != status:
-        raise CommandError(f"{' '.join(words)} exited with {done.returncode}:\n{done.stderr}")
+        raise CommandError(f"{' '.join(done.args)} exited with {done.returncode}:\n{done.stderr}")
     return done
 
 
@@ -155,9 +147,7 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
-def read_log(run_folder):
-    """The epochs of a run's metrics.jsonl."""
-    return [json.loads(line) for line in (run_folder / "metrics.jsonl").read_text().splitlines()]
+read_log = commands.read_log
 
 
 def wait_for_epochs(run_folder, count, job):
