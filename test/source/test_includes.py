@@ -1,6 +1,7 @@
 """The folders of the C++ form layers, as their #include lines show. It needs no build."""
 
 import graphlib
+import itertools
 import re
 import tempfile
 import unittest
@@ -53,7 +54,7 @@ def find_circle(includes):
         order.prepare()
     except graphlib.CycleError as error:
         folders = error.args[1]
-        return [includes[pair] for pair in zip(folders, folders[1:], strict=False)]
+        return [includes[pair] for pair in itertools.pairwise(folders)]
     return []
 
 
