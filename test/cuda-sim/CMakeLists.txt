@@ -1,4 +1,4 @@
-# Stand-ins for libcuda.so.1, cuBLAS and NCCL, in BUILD/cuda-sim. See docs/cuda.md.
+# Stand-ins for libcuda.so.1, cuBLAS and NCCL, in BUILD/cuda-sim. See README.md.
 
 if(NOT GNNC_WITH_CUDA)
   return()

@@ -9,7 +9,7 @@
 
 namespace gnnc::sim {
 
-/// docs/cuda.md describes each variable.
+/// ../README.md describes each variable.
 struct Settings {
   int Sm = 80;
   int DriverVersion = 13000;

@@ -1,6 +1,6 @@
 // A stand-in for libnccl.so.2, for ranks on one machine. They meet in shared
 // memory, where each collective is checked against the other ranks' before any
-// data moves. See docs/cuda.md.
+// data moves. See ../README.md.
 
 #include "test/cuda-sim/driver/Driver.h"
 
