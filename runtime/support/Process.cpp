@@ -1,6 +1,7 @@
 #include "runtime/support/Process.h"
 
 #include <fcntl.h>
+#include <initializer_list>
 #include <unistd.h>
 
 namespace gnnc {
