@@ -13,7 +13,7 @@ SUFFIXES = {".c", ".cpp", ".cu", ".h", ".in", ".td"}
 # Each of these folders may include only itself and those beside it. A name covers the subfolders
 # too, and a subfolder with a rule of its own must obey both.
 MAY_INCLUDE = {
-    "dialect": [],
+    "dialect": ["runtime/abi"],
     "frontend": ["dialect", "runtime/abi"],
     "passes": ["dialect", "runtime/abi"],
     "codegen": ["dialect", "passes", "runtime/abi", "runtime/support"],
