@@ -5,6 +5,7 @@
 #include "codegen/Outline.h"
 #include "codegen/backend/Backend.h"
 #include "codegen/kernel/Configure.h"
+#include "codegen/plan/steps/Steps.h"
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
 
@@ -123,7 +124,11 @@ public:
     return Text;
   }
 
-  std::string plan() const { return plan::toJson(Plan); }
+  /// Call it once, after `emit`.
+  std::string plan() {
+    completePlan(Plan);
+    return plan::toJson(Plan);
+  }
 
 private:
   Machine machine(bool Cuda) const {

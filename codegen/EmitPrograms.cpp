@@ -161,10 +161,9 @@ public:
   }
 
 private:
-  int add(plan::Buffer New) {
+  BufferId add(plan::Buffer New) {
     New.FirstStep = New.LastStep = Out.Steps.size();
-    Out.Buffers.push_back(std::move(New));
-    return Out.Buffers.size() - 1;
+    return Out.Buffers.add(std::move(New));
   }
 
   /// Kernels write such results as gradients straight to where they belong.
@@ -204,14 +203,14 @@ private:
     return New;
   }
 
-  int bufferOf(Value V) {
+  BufferId bufferOf(Value V) {
     V = storageOf(V);
     if (!Buffers.contains(V))
       Buffers[V] = add(describe(V));
     return Buffers[V];
   }
 
-  int bufferOf(const Argument &A, KernelOp Kernel) {
+  BufferId bufferOf(const Argument &A, KernelOp Kernel) {
     if (A.Operand != plan::None)
       return bufferOf(Kernel.getOperand(A.Operand));
     if (A.Result != plan::None)
@@ -278,9 +277,9 @@ private:
   KernelLibrary &Library;
   PlanTables &Tables;
   plan::Program &Out;
-
-  llvm::DenseMap<Value, int> Buffers;
-  std::map<std::tuple<BufferKind, int, int, int, int>, int> Structures;
+  llvm::DenseMap<Value, BufferId> Buffers;
+  std::map<std::tuple<BufferKind, SetId, MapId, MapId, int>, BufferId>
+      Structures;
 };
 
 } // namespace

@@ -20,11 +20,12 @@ class FormulaWriter {
 public:
   explicit FormulaWriter(PlanTables &Tables) : Tables(Tables) {}
 
-  std::string run(KernelOp Kernel, llvm::function_ref<int(Value)> BufferOf) {
+  std::string run(KernelOp Kernel,
+                  llvm::function_ref<BufferId(Value)> BufferOf) {
     for (auto [Inner, Outer] :
          llvm::zip(Kernel.getBody()->getArguments(), Kernel.getInputs()))
-      Nodes[Inner] =
-          add(Inner, {.Kind = NodeKind::Input, .Source = BufferOf(Outer)});
+      Nodes[Inner] = add(
+          Inner, {.Kind = NodeKind::Input, .Source = BufferOf(Outer).Number});
     for (Operation &Op : Kernel.getBody()->without_terminator()) {
       Place = placeWithCall(Op.getLoc());
       IsGradient = isOfGradient(Op.getLoc());
@@ -65,19 +66,19 @@ private:
 
   int index(MapAttr Map) {
     return add(Map.getFrom(), 1,
-               {.Kind = NodeKind::Index, .Source = Tables.map(Map)});
+               {.Kind = NodeKind::Index, .Source = Tables.map(Map).Number});
   }
 
   int gather(int Node, MapAttr Map) {
     return add(Map.getFrom(), Out.Nodes[Node].Width,
                {.Kind = NodeKind::Gather,
-                .Source = Tables.map(Map),
+                .Source = Tables.map(Map).Number,
                 .Operands = {same(Node)}});
   }
 
   int reduce(Value Result, Reducer Kind, Value Input, MapAttr Map) {
     return add(Result, {.Kind = NodeKind::Reduce,
-                        .Source = Tables.map(Map),
+                        .Source = Tables.map(Map).Number,
                         .Reducer = combinerOf(Kind),
                         .Operands = {same(Input)}});
   }
@@ -196,7 +197,7 @@ private:
                   {.Function = "finite", .Operands = {same(Op.getLhs())}});
     return add(
         Op, {.Kind = Op.getMapAttr() ? NodeKind::Reduce : NodeKind::Total,
-             .Source = Tables.map(Op.getMapAttr()),
+             .Source = Tables.map(Op.getMapAttr()).Number,
              .Function = "mul",
              .Reducer = "add",
              .Terms = M,
@@ -213,7 +214,7 @@ private:
                                .Operands = {same(Scores), same(Back)}});
     for (auto [Term, Sum] : llvm::zip(Op.getValues(), Op.getSums()))
       Nodes[Sum] = add(Sum, {.Kind = NodeKind::Reduce,
-                             .Source = Tables.map(Op.getMap()),
+                             .Source = Tables.map(Op.getMap()).Number,
                              .Function = "mul",
                              .Reducer = "add",
                              .Operands = {spread(Weights, Scores, Sum),
@@ -232,7 +233,7 @@ private:
 } // namespace
 
 std::string codegen::formulaOf(KernelOp Kernel, PlanTables &Tables,
-                               llvm::function_ref<int(Value)> BufferOf) {
+                               llvm::function_ref<BufferId(Value)> BufferOf) {
   // The runtime follows a formula by recursion.
   constexpr size_t MostOps = 5000;
   if (Kernel.getBody()->getOperations().size() > MostOps)

@@ -10,7 +10,7 @@ namespace gnnc::codegen {
 /// For plan::Step::Formula. `BufferOf` finds the kernel's operands and
 /// results. It is empty for a kernel that is too long to follow.
 std::string formulaOf(gnn::KernelOp Kernel, PlanTables &Tables,
-                      llvm::function_ref<int(mlir::Value)> BufferOf);
+                      llvm::function_ref<BufferId(mlir::Value)> BufferOf);
 
 } // namespace gnnc::codegen
 

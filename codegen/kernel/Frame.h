@@ -101,7 +101,8 @@ private:
   CompiledKernel Compiled;
   Strip Current;
   llvm::DenseMap<mlir::Value, Pointer> Inputs, Outputs, Partials;
-  std::map<std::tuple<plan::BufferKind, int, int, int>, Pointer> Structures;
+  std::map<std::tuple<plan::BufferKind, SetId, MapId, MapId>, Pointer>
+      Structures;
 };
 
 } // namespace gnnc::codegen

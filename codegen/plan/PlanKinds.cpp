@@ -22,9 +22,9 @@ plan::SetKind codegen::toPlan(SetKind Kind) {
   case SetKind::Links:
     return plan::SetKind::Links;
   case SetKind::Combinations:
-    return plan::SetKind::Pairs;
+    return plan::SetKind::Combinations;
   case SetKind::Nonzeros:
-    return plan::SetKind::Entries;
+    return plan::SetKind::Nonzeros;
   case SetKind::Sampled:
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
@@ -58,11 +58,11 @@ plan::MapKind codegen::toPlan(MapKind Kind) {
   case MapKind::Positive:
     return plan::MapKind::Positive;
   case MapKind::CombinationOf:
-    return plan::MapKind::PairOf;
+    return plan::MapKind::CombinationOf;
   case MapKind::CombinationFirst:
-    return plan::MapKind::PairFirst;
+    return plan::MapKind::CombinationFirst;
   case MapKind::CombinationSecond:
-    return plan::MapKind::PairSecond;
+    return plan::MapKind::CombinationSecond;
   }
   fail("an unknown kind of map");
 }

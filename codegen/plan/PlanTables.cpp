@@ -15,10 +15,10 @@ static plan::ElementType elementTypeOf(mlir::Type Element) {
   return Element.isF16() ? plan::ElementType::F16 : plan::ElementType::BF16;
 }
 
-int PlanTables::set(SetAttr Set) {
+SetId PlanTables::set(SetAttr Set) {
   if (!Set)
     return plan::None;
-  if (auto Found = Numbers.find(Set); Found != Numbers.end())
+  if (auto Found = Sets.find(Set); Found != Sets.end())
     return Found->second;
   plan::Set New{.Name = Set.str(), .Kind = toPlan(Set.getKind())};
   if (Set.getWhole())
@@ -33,23 +33,22 @@ int PlanTables::set(SetAttr Set) {
                                 return Table.Name == Set.getName();
                               }) -
                 Tables.begin();
-  } else if (New.Kind == plan::SetKind::Pairs) {
+  } else if (New.Kind == plan::SetKind::Combinations) {
     New.First = map(cast<MapAttr>(Set.getParts()[0]));
     New.Second = map(cast<MapAttr>(Set.getParts()[1]));
-  } else if (New.Kind == plan::SetKind::Entries) {
+  } else if (New.Kind == plan::SetKind::Nonzeros) {
     New.Base = set(Set.getDestinationSet());
     New.Field = Set.getName();
   } else if (New.Kind != plan::SetKind::Range) {
     New.Base = set(cast<SetAttr>(Set.getParts()[0]));
   }
-  Plan.Sets.push_back(New);
-  return Numbers[Set] = Plan.Sets.size() - 1;
+  return Sets[Set] = Plan.Sets.add(New);
 }
 
-int PlanTables::map(MapAttr Map) {
+MapId PlanTables::map(MapAttr Map) {
   if (!Map)
     return plan::None;
-  if (auto Found = Numbers.find(Map); Found != Numbers.end())
+  if (auto Found = Maps.find(Map); Found != Maps.end())
     return Found->second;
   plan::Map New{Map.str(), toPlan(Map.getKind()), set(Map.getFrom()),
                 set(Map.getTo()), Map.getName().str()};
@@ -57,8 +56,7 @@ int PlanTables::map(MapAttr Map) {
     New.First = map(cast<MapAttr>(Map.getParts()[0]));
     New.Second = map(cast<MapAttr>(Map.getParts()[1]));
   }
-  Plan.Maps.push_back(New);
-  return Numbers[Map] = Plan.Maps.size() - 1;
+  return Maps[Map] = Plan.Maps.add(New);
 }
 
 int PlanTables::list(const plan::WorkList &Cuts) {

@@ -13,8 +13,8 @@ public:
   explicit PlanTables(plan::Plan &Plan) : Plan(Plan) {}
 
   /// Null gives plan::None.
-  int set(gnn::SetAttr Set);
-  int map(gnn::MapAttr Map);
+  SetId set(gnn::SetAttr Set);
+  MapId map(gnn::MapAttr Map);
   int list(const plan::WorkList &Cuts);
   int extent(plan::Extent Count);
 
@@ -23,7 +23,8 @@ public:
 
 private:
   plan::Plan &Plan;
-  llvm::DenseMap<mlir::Attribute, int> Numbers;
+  llvm::DenseMap<mlir::Attribute, SetId> Sets;
+  llvm::DenseMap<mlir::Attribute, MapId> Maps;
 };
 
 } // namespace gnnc::codegen

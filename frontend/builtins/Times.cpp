@@ -11,7 +11,7 @@ namespace gnnc::frontend {
 namespace {
 
 using plan::TimeFunction;
-using plan::TimePlace;
+using plan::TimeOwner;
 
 plan::TimeOperand timeOperand(const Instant &Time) {
   if (!Time.End)
@@ -21,8 +21,8 @@ plan::TimeOperand timeOperand(const Instant &Time) {
        Set = Set.getScored() ? Set.getScored() : Set.getBase())
     ++Depth;
   return {Time.Field,
-          Time.End.getKind() == gnn::MapKind::Source ? TimePlace::Source
-                                                     : TimePlace::Destination,
+          Time.End.getKind() == gnn::MapKind::Source ? TimeOwner::Source
+                                                     : TimeOwner::Destination,
           Depth};
 }
 
@@ -35,7 +35,7 @@ mlir::Value fieldFromTimes(Context &Ctx, const plan::TimeValue &Value,
   for (const plan::TimeOperand &Each : Value.Operands) {
     if (!Set.getScored() || Each.Depth <= 0)
       continue;
-    if (Each.Place == TimePlace::Source)
+    if (Each.Owner == TimeOwner::Source)
       Field.setReadsSrc(true);
     else
       Field.setReadsDst(true);

@@ -2,9 +2,9 @@
 
 #include "importer/infer/Edits.h"
 #include "importer/infer/Headings.h"
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Styles.h"
+#include "runtime/support/Hash.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -47,7 +47,7 @@ void IdColumn::add(const data::Cell &Id) {
     Text = data::withoutZeroFraction(*Text);
   }
   ++Filled;
-  const uint64_t Hash = data::hashBytes(*Text);
+  const uint64_t Hash = hashBytes(*Text);
   if (Hash <= Threshold)
     addToSample(*Text, Hash);
   if (MayBeKey)
@@ -158,7 +158,7 @@ void matchIds(std::deque<TableIds> &Tables) {
         for (const uint64_t Hash : Column.Hashes)
           Match(Column, Hash);
     for (int64_t Row = 0; Table.Key == nullptr && Row < Table.Rows; ++Row)
-      Match(Table.RowNumbers, data::hashBytes(std::to_string(Row)));
+      Match(Table.RowNumbers, hashBytes(std::to_string(Row)));
   }
 }
 

@@ -1,8 +1,8 @@
 #include "importer/infer/Survey.h"
 
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/Limits.h"
 #include "runtime/data/formats/Values.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 
@@ -176,7 +176,7 @@ void ColumnSurvey::addText(std::string_view Text, const Rules &How) {
     if (isNearNumber(Text) && NearNumbers++ == 0)
       NearNumber = Text;
     if (Distinct.size() <= MostCategories)
-      Distinct.insert(data::hashBytes(Text));
+      Distinct.insert(hashBytes(Text));
   }
 }
 

@@ -3,10 +3,10 @@
 #include "importer/layouts/EdgeRows.h"
 #include "importer/layouts/EdgeText.h"
 #include "importer/layouts/EndNames.h"
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/DateColumns.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 
@@ -149,7 +149,7 @@ bool endsShareNames(RowSource &Edges, std::array<size_t, 2> Ends) {
     for (size_t I = 0; I < Ends.size(); ++I)
       if (const Cell &Id = Edges.Cells[Ends[I]];
           Id.isText() && !data::parseInteger(Id.text()))
-        Seen[I].insert(data::hashBytes(Id.text()));
+        Seen[I].insert(hashBytes(Id.text()));
   const auto Shared = static_cast<size_t>(std::ranges::count_if(
       Seen[0], [&](uint64_t Hash) { return Seen[1].contains(Hash); }));
   return Shared > 0 && 2 * Shared >= std::min(Seen[0].size(), Seen[1].size());

@@ -1,8 +1,8 @@
 #include "importer/layouts/EdgeRows.h"
 
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <cmath>
 
@@ -60,8 +60,8 @@ bool listsBothDirections(RowSource &Edges, const EndHeadings &Ends) {
   while (Edges.next()) {
     const auto First = cellText(Edges.Cells[From], FromText).value_or("");
     const auto Second = cellText(Edges.Cells[To], ToText).value_or("");
-    Balance += data::hashBytes(Second, data::hashBytes(First)) -
-               data::hashBytes(First, data::hashBytes(Second));
+    Balance += hashBytes(Second, hashBytes(First)) -
+               hashBytes(First, hashBytes(Second));
   }
   return Balance == 0;
 }

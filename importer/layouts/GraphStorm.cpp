@@ -4,10 +4,10 @@
 #include "importer/layouts/Lines.h"
 #include "importer/layouts/Masks.h"
 #include "importer/layouts/Metadata.h"
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/JsonLines.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 #include "runtime/support/MappedFile.h"
 
 #include <fmt/format.h>
@@ -236,7 +236,7 @@ StormSplitter splitByShares(const Metadata &Label) {
     Label.fail("'split_pct' must be three shares that add up to at most 1");
   return [Shares](Words Key) {
     std::ranges::sort(Key);
-    double Draw = static_cast<double>(data::hashBytes(joinKey(Key))) * 0x1p-64;
+    double Draw = static_cast<double>(hashBytes(joinKey(Key))) * 0x1p-64;
     for (size_t I = 0; I < Shares.size(); ++I)
       if ((Draw -= Shares[I]) < 0)
         return static_cast<data::Split>(I + 1);

@@ -1,4 +1,5 @@
 #include "runtime/abi/Formula.h"
+#include "runtime/abi/SharedJson.h"
 
 #include <nlohmann/json.hpp>
 

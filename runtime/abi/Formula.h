@@ -47,7 +47,7 @@ enum class NodeKind : uint8_t {
 /// A value with `Width` numbers for each row of `Set`, or shared ones.
 struct Node {
   NodeKind Kind = NodeKind::Apply;
-  int Set = None;
+  SetId Set = None;
   int64_t Width = 1;
   /// Empty for a node that only moves numbers.
   std::string Place;
@@ -63,7 +63,7 @@ struct Node {
 struct Formula {
   std::vector<Node> Nodes;
   /// A buffer of the program, and the node that the step computes for it.
-  std::vector<std::pair<int, int>> Results;
+  std::vector<std::pair<BufferId, int>> Results;
 };
 
 /// A plan holds it as text, which only a failing run takes the time to read.

@@ -56,21 +56,24 @@ GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)
 GNNC_JSON(WorkList, Map, ShortestItem, LongestItem, LongestFirst)
 GNNC_JSON(Extent, Sets, List, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, List, Width, Map, Order,
-          FirstStep, LastStep, AcrossRanks, SummedSet)
+          FirstStep, LastStep, AcrossRanks, SummedSet, Content, BuiltBy,
+          WholeRows)
+GNNC_JSON(IndexStep, Kind, Reads, Writes)
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
-GNNC_JSON(Step, Kind, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
+GNNC_JSON(Step, Kind, Id, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
           MergeTasks, Lanes, Variants, Set, RowFactor, K, N, Arithmetic,
           FlushesSubnormals, Formula)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
 GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set)
-GNNC_JSON(Program, Role, Mode, Buffers, Steps, Results, Requirements)
+GNNC_JSON(Program, Role, Mode, Buffers, Inputs, Sets, Lists, IndexSteps, Steps,
+          Results, Requirements)
 GNNC_JSON(Loss, Set, IsOff)
 GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)
 GNNC_JSON(Plan, Declared, Outline, Precision, Cpu, CpuFeatures, MinimumSm, Sets,
           Maps, Lists, Extents, Losses, Metrics, Outputs, Seeds,
-          NotSampledBecause, OnCpu, OnCuda)
+          NotSampledBecause, OnCpu, OnCuda, Contents)
 
 const Program &findProgram(const Programs &All, Role Wanted, Mode Rows) {
   static const Program Empty;

@@ -1,17 +1,16 @@
 // A step as data: the buffers and launches that the compiler asks the runtime
-// for. Widths are fixed here; row counts come from the data. Entries refer to
+// for. Widths are fixed here; row counts come from the data. They refer to
 // each other by their positions in these lists, and None marks an absence.
 
 #ifndef GNNC_RUNTIME_ABI_PLAN_H
 #define GNNC_RUNTIME_ABI_PLAN_H
 
+#include "runtime/abi/Ids.h"
 #include "runtime/abi/Model.h"
 
 #include <string_view>
 
 namespace gnnc::plan {
-
-inline constexpr int None = -1;
 
 enum class SetKind : uint8_t {
   Table,        ///< The rows of `Table`.
@@ -20,13 +19,13 @@ enum class SetKind : uint8_t {
   WithoutLoops, ///< Derived from the edge set `Base`.
   SelfLoops,    ///< Derived from the edge set `Base`.
   Members,      ///< An edge from each node of `Base` to its graph.
-  Pairs,        ///< The distinct values of the maps (`First`, `Second`).
+  Combinations, ///< The distinct values of the maps (`First`, `Second`).
   /// The edges of `Base`'s table that a step scores, with corrupted copies that
   /// have their fields. `Base` itself then holds only the training edges.
   Links,
   /// The nonzero numbers of `Field` on the node set `Base`, as edges from their
   /// columns to their nodes. A Field buffer on them has those numbers.
-  Entries,
+  Nonzeros,
   /// The rows of `Base` that a batch of seeds needs at `Hop`.
   ///
   /// Of a node or graph set: at hop 0 the seeds, or the ends of seed edges.
@@ -44,31 +43,31 @@ enum class SetKind : uint8_t {
 };
 
 /// A set of rows, fewer than 2^31. Kernels rely on their order: an edge set is
-/// sorted by destination, and a set of pairs by its second part and then its
+/// sorted by destination, and combinations by its second part and then its
 /// first. Ties keep the order of the global ids.
 struct Set {
   std::string Name;
   SetKind Kind = SetKind::Table;
   int Table = None;
   int64_t Size = 0;
-  int Base = None;
-  int First = None, Second = None;
+  SetId Base;
+  MapId First, Second;
   int Hop = 0;
   bool Reversed = false;
   std::string Field;
 };
 
 enum class MapKind : uint8_t {
-  Identity,    ///< The row itself.
-  Source,      ///< An edge's source.
-  Destination, ///< An edge's destination.
-  Origin,      ///< A derived edge's row in its base, or -1 for an added loop.
-  Field,       ///< The category `Field`; if none, -1 or a spare last row.
-  Compose,     ///< `Second` applied to the result of `First`; -1 stays -1.
-  PairOf,      ///< The row of the pair set `To` that this row belongs to.
-  PairFirst,   ///< A pair's first part.
-  PairSecond,  ///< A pair's second part.
-  /// The row's number in the whole dataset, whatever the batch: its place in
+  Identity,      ///< The row itself.
+  Source,        ///< An edge's source.
+  Destination,   ///< An edge's destination.
+  Origin,        ///< A derived edge's row in its base, or -1 for an added loop.
+  Field,         ///< The category `Field`; if none, -1 or a spare last row.
+  Compose,       ///< `Second` applied to the result of `First`; -1 stays -1.
+  CombinationOf, ///< This row's combination, in the set `To`.
+  CombinationFirst,  ///< A combination's first part.
+  CombinationSecond, ///< A combination's second part.
+  /// The row's number in the whole dataset, whatever the batch: its row in
   /// its table. A derived set numbers the edges that it keeps in its base's
   /// order, then those that it adds, in the order of their originals or nodes.
   /// A member has its node's number.
@@ -83,16 +82,16 @@ enum class MapKind : uint8_t {
 struct Map {
   std::string Name;
   MapKind Kind = MapKind::Identity;
-  int From = None, To = None;
+  SetId From, To;
   std::string Field;
-  int First = None, Second = None;
+  MapId First, Second;
 };
 
 /// How the groups of a map are cut into GnncWorkItems. No row is cut unless
 /// some group has over `LongestItem` edges. Items then have at most that many,
 /// or as few as `ShortestItem` on a graph too small to fill a GPU otherwise.
 struct WorkList {
-  int Map = None;
+  MapId Map;
   int64_t ShortestItem = 1, LongestItem = 1;
   /// Otherwise they are in the order of their rows.
   bool LongestFirst = false;
@@ -104,7 +103,7 @@ struct WorkList {
 /// clamp(ceil(N / Grain), 1, Limit), where N is `Constant`, plus `Scale` times
 /// the rows of all `Sets` and the items in round 0 of `List`.
 struct Extent {
-  std::vector<int> Sets;
+  std::vector<SetId> Sets;
   int List = None;
   int64_t Constant = 0, Scale = 1, Grain = 1, Limit = 1;
 };
@@ -127,8 +126,8 @@ enum class BufferKind : uint8_t {
   /// Receives the next value of the statistic `Name`. The runtime copies it
   /// over the statistic when the step is taken.
   NextStatistic,
-  /// i32: `Map` for each row of its domain. With `Order`, only for the rows
-  /// that this second map does not send to -1, stably sorted by it.
+  /// i32: `Map` for each row of its domain. With `Order`, the rows are stably
+  /// sorted by this second map, and those that it sends to -1 come last.
   Index,
   /// i64: where each group of `Map` starts in that order, and then the end.
   Offsets,
@@ -178,13 +177,48 @@ struct Buffer {
   /// The source of a computed value, as `file:line`.
   std::string Place;
   ElementType Type = ElementType::F32;
-  int Set = None, Extent = None, List = None;
+  SetId Set;
+  int Extent = None, List = None;
   int64_t Width = 1;
-  int Map = None, Order = None;
+  MapId Map, Order;
   /// Inclusive. A result's `LastStep` is the number of steps.
   int FirstStep = 0, LastStep = 0;
   RankSum AcrossRanks = RankSum::Never;
-  int SummedSet = None;
+  SetId SummedSet;
+  /// Inputs, and invariants, that have the same number hold the same on the
+  /// same rows, in any program. It is below `Plan::Contents`.
+  int Content = None;
+  /// The one of `Program::IndexSteps` that makes it, if any.
+  int BuiltBy = None;
+  /// For a parameter or a gradient on a sampled set: the Index of its rows in
+  /// the whole one.
+  BufferId WholeRows;
+};
+
+/// Row numbers are i32, in which -1 is none, and offsets are i64.
+enum class IndexKind : uint8_t {
+  /// {} to {the row numbers}.
+  Enumerate,
+  /// {Values, Rows} to {the value of each row}.
+  Compose,
+  /// {A map} to {its Offsets}.
+  Scan,
+  /// {A map, its Offsets} to {its domain's rows, stably sorted by it}.
+  Sort,
+  /// {Offsets} to {the size of each group}.
+  Sizes,
+  /// {Offsets} to {a work list}.
+  Cut,
+  /// {The two maps of a set of combinations, the rows sorted by the first} to
+  /// {the maps CombinationOf, CombinationFirst and CombinationSecond}. It
+  /// also decides the number of that set's rows.
+  Unique,
+};
+
+/// Makes inputs from others, so that a caller gives only a graph's plain maps.
+struct IndexStep {
+  IndexKind Kind = IndexKind::Enumerate;
+  std::vector<BufferId> Reads, Writes;
 };
 
 enum class StepKind : uint8_t {
@@ -204,11 +238,14 @@ enum class StepKind : uint8_t {
   /// CUDA only. Buffers {A, G, W}: the f32 W[K, N] = A[R, K]^T G[R, N], where
   /// an infinity or NaN in A counts as 0. With no rows it is 0.
   OuterSum,
+  /// The ranks add up each of its f32 buffers, in place. A total is summed as
+  /// its `AcrossRanks` says. Gradients are summed beside the later steps.
+  AllReduce,
 };
 
 /// Roughly the operations on single numbers for each row of a set, or in all.
 struct Work {
-  int Set = None;
+  SetId Set;
   int64_t Operations = 0;
 };
 
@@ -222,13 +259,15 @@ struct Variant {
 
 struct Step {
   StepKind Kind = StepKind::Launch;
+  /// Its name in traces and in the step's graph, such as "step3".
+  std::string Id;
   std::string Kernel;
   /// The source lines that it computes, as `file:line`.
   std::vector<std::string> Places;
   /// Runs only when the graph or the batch of graphs has changed, or, in a
   /// program that scores links without training, the weights. These come first.
   bool Once = false;
-  std::vector<int> Buffers;
+  std::vector<BufferId> Buffers;
   /// The first `Inputs` buffers are only read, and the others are written.
   int Inputs = 0;
   int Tasks = None;
@@ -237,7 +276,7 @@ struct Step {
   int Lanes = 1;
   /// On CUDA, at least one. The first is `Kernel`, and serves until timed.
   std::vector<Variant> Variants;
-  int Set = None;
+  SetId Set;
   int64_t RowFactor = 1, K = 0, N = 0;
   std::vector<Work> Arithmetic;
   /// Whether the CPU takes subnormal numbers for 0 in it.
@@ -251,10 +290,9 @@ enum class ResultKind : uint8_t {
   Loss,
   /// For the loss numbered `Name`, each row's weighted sum of elements, and the
   /// sum of their weights. A split's loss is the quotient of their totals, and
-  /// is
-  /// undefined if it has no weight. In `train` only the weight is given,
-  /// already
-  /// totalled over the training rows. With several losses on sets, the weight
+  /// is undefined if it has no weight. In `train` only the weight is given,
+  /// already totalled over the training rows. With several losses on sets, the
+  /// weight
   /// named "any" is 0 only if all of theirs are.
   LossSum,
   LossWeight,
@@ -269,9 +307,9 @@ enum class ResultKind : uint8_t {
 struct Result {
   ResultKind Kind = ResultKind::Output;
   std::string Name;
-  int Buffer = None;
+  BufferId Buffer;
   /// None if it is shared.
-  int Set = None;
+  SetId Set;
   std::vector<int64_t> Shape;
 };
 
@@ -279,10 +317,11 @@ struct Result {
 struct Requirement {
   std::string Message, Place;
   /// A shared f32 buffer: the number of rows that fail.
-  int Failures = None;
+  BufferId Failures;
   /// An f32 buffer on `Set`. A row starts with 1 if it fails, and may go on
   /// with a number to show.
-  int Witness = None, Set = None;
+  BufferId Witness;
+  SetId Set;
 };
 
 /// What a program computes.
@@ -318,14 +357,21 @@ enum class Mode : uint8_t {
   /// There is no such `Predict` if an output is neither, but in a link model
   /// with a time field it just lacks that output.
   Sampled,
-  /// The whole graph, with wide features read through Entries sets.
+  /// The whole graph, with wide features read through Nonzeros sets.
   Sparse,
 };
 
 struct Program {
   plan::Role Role = Role::Train;
   plan::Mode Mode = Mode::Whole;
-  std::vector<Buffer> Buffers;
+  ById<Buffer> Buffers;
+  /// The buffers that its steps read and that the data alone decides.
+  std::vector<BufferId> Inputs;
+  /// The sets and work lists whose sizes it depends on.
+  std::vector<SetId> Sets;
+  std::vector<int> Lists;
+  /// These come first, and only where a buffer that is needed is not given.
+  std::vector<IndexStep> IndexSteps;
   std::vector<Step> Steps;
   std::vector<Result> Results;
   std::vector<Requirement> Requirements;
@@ -340,7 +386,7 @@ const Program &findProgram(const Programs &All, Role Wanted,
 
 struct Loss {
   /// None if it is shared.
-  int Set = None;
+  SetId Set;
   /// Its weight is the constant 0, so it is no part of the sum.
   bool IsOff = false;
 };
@@ -386,8 +432,8 @@ struct Plan {
   /// The lowest compute capability that the PTX runs on, such as 70.
   int MinimumSm = 0;
 
-  std::vector<Set> Sets;
-  std::vector<Map> Maps;
+  ById<Set> Sets;
+  ById<Map> Maps;
   std::vector<WorkList> Lists;
   std::vector<Extent> Extents;
   std::vector<Loss> Losses;
@@ -395,9 +441,10 @@ struct Plan {
   std::vector<Output> Outputs;
   /// The sampled set that a batch of the first loss's node or edge set is. It
   /// is None if that loss is on graphs, or for the reason given.
-  int Seeds = None;
+  SetId Seeds;
   std::string NotSampledBecause;
   Programs OnCpu, OnCuda;
+  int Contents = 0;
 };
 
 std::string toJson(const Plan &P);

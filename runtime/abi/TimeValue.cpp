@@ -17,8 +17,8 @@ TimeOperand timeOperandNamed(std::string_view Text) {
   Text.remove_prefix(Bracket);
   if (Text.empty())
     return Operand;
-  Operand.Place =
-      Text.starts_with("[src") ? TimePlace::Source : TimePlace::Destination;
+  Operand.Owner =
+      Text.starts_with("[src") ? TimeOwner::Source : TimeOwner::Destination;
   Text.remove_prefix(std::string_view("[src").size());
   std::from_chars(Text.begin(), Text.end(), Operand.Depth);
   return Operand;
@@ -40,10 +40,10 @@ std::optional<TimeFunction> timeFunctionSpelled(std::string_view Text) {
 std::string fieldNameOf(const TimeValue &Value) {
   std::string Name = "(";
   Name += spellingOf(Value.Function);
-  for (const auto &[Field, Place, Depth] : Value.Operands) {
+  for (const auto &[Field, Owner, Depth] : Value.Operands) {
     Name += " " + Field;
-    if (Place != TimePlace::Own)
-      Name += (Place == TimePlace::Source ? "[src" : "[dst") +
+    if (Owner != TimeOwner::Own)
+      Name += (Owner == TimeOwner::Source ? "[src" : "[dst") +
               std::to_string(Depth) + "]";
   }
   return Name + ")";

@@ -4,7 +4,8 @@
 #ifndef GNNC_RUNTIME_ABI_TIMEVALUE_H
 #define GNNC_RUNTIME_ABI_TIMEVALUE_H
 
-#include <cstdint>
+#include "runtime/abi/TimeFunction.h"
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,37 +13,16 @@
 
 namespace gnnc::plan {
 
-/// All give 0 if an operand is empty. Those from `Minus` on take two.
-enum class TimeFunction : uint8_t {
-  Age,
-  Year,
-  Month,
-  Day,
-  Weekday,
-  Hour,
-  Minus,
-  Less,
-  LessOrEqual,
-  Greater,
-  GreaterOrEqual,
-  Equal,
-  Unequal
-};
-
-constexpr bool isCalendarPart(TimeFunction Function) {
-  return Function >= TimeFunction::Year && Function <= TimeFunction::Hour;
-}
-
 /// The function's name or operator in the language.
 std::string_view spellingOf(TimeFunction Function);
 std::optional<TimeFunction> timeFunctionSpelled(std::string_view Text);
 
-enum class TimePlace : uint8_t { Own, Source, Destination };
+enum class TimeOwner : uint8_t { Own, Source, Destination };
 
 /// A time field of the row's own table, or of the nodes at an end.
 struct TimeOperand {
   std::string Field;
-  TimePlace Place = TimePlace::Own;
+  TimeOwner Owner = TimeOwner::Own;
   /// Whose end: 0 for the table's edge that the row comes from, 1 for its edge
   /// in a set that is derived from that table or scores it, and so on. These
   /// differ if an edge is turned round or corrupted.

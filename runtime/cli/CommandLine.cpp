@@ -1,6 +1,6 @@
 #include "runtime/cli/CommandLine.h"
 
-#include "runtime/cpu/Machine.h"
+#include "runtime/device/cpu/Machine.h"
 #include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Usage.h"
@@ -259,7 +259,7 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
   Parsed.Words = std::span(Words, Count).subspan(1);
   Parsed.Ranks = Ranks.value_or(1);
   if (Ranks != 1)
-    Parsed.Launched = launchedPlace();
+    Parsed.Launched = launchedRank();
   if (std::isnan(Parsed.RankTimeout) ||
       std::isnan(Parsed.FeatureCache.value_or(0)))
     throw UsageError("--rank-timeout and --feature-cache take numbers");

@@ -24,7 +24,7 @@ struct Arguments {
   int Threads = 0;
   int Ranks = 1;
   /// Its place in an MPI job, unless `--ranks 1` keeps it out.
-  std::optional<RankPlace> Launched;
+  std::optional<RankInJob> Launched;
   double RankTimeout = 300;
   std::optional<uint64_t> Seed;
   size_t MemoryLimit = 0;

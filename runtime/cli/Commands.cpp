@@ -3,10 +3,10 @@
 #include "runtime/cli/Devices.h"
 #include "runtime/cli/Files.h"
 #include "runtime/cli/PlanReport.h"
+#include "runtime/cli/report/Page.h"
 #include "runtime/data/formats/TextInput.h"
-#include "runtime/predict/Prediction.h"
+#include "runtime/infer/predict/Prediction.h"
 #include "runtime/ranks/Launch.h"
-#include "runtime/report/Page.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/CarriedTime.h"
@@ -94,14 +94,14 @@ std::string eval(Session &Model, const Settings &Chosen) {
 
 void grad(Session &Model, const Settings &Chosen, const Arguments &Given) {
   bool Whole = !Chosen.Batch.any();
-  Runner &Trainer =
-      Whole ? addWholeTrainer(Model) : addTrainer(Model, Chosen.Batch);
-  GradientFlow Flow(Model, Trainer, /*Clears=*/true);
+  Runner &Trainer = addRunner(
+      Model, Chosen.Batch,
+      {plan::Role::Train, Whole ? Coverage::Everything : Coverage::Training});
+  SparseGradients Flow(Model, Trainer, /*Clears=*/true);
   std::optional<WholeOutputs> Predictor;
   if (Whole && Model.peers().isAlone() && !Model.plan().Outputs.empty())
-    Predictor.emplace(Model, Model.program(plan::Role::PredictInTraining));
+    Predictor.emplace(Model, plan::Role::PredictInTraining);
   Model.load({.Learned = 2, .OtherBytes = Flow.bytes()});
-  Flow.load();
 
   Gradient Result = computeGradient(Model, Trainer);
   std::vector<OutputValues> Outputs;
@@ -204,7 +204,7 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
 /// Every rank meets most errors, so the others give the first time to report
 /// it.
 [[noreturn]] void failJob(Job &Started, const std::string &Why) {
-  if (Started.Place.Rank > 0)
+  if (Started.Self.Rank > 0)
     std::this_thread::sleep_for(std::chrono::seconds(2));
   Started.fail(Why);
 }
@@ -263,7 +263,7 @@ std::string runCommand(Arguments Given) {
   std::string Result;
   try {
     Target = openDevice(File, Given, Started.get());
-    RankPlace Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
+    RankInJob Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
     Model.emplace(File.plan(), *Target,
                   Started ? Target->joinRanks(*Started)
                           : std::make_unique<Ranks>(Planned),
@@ -290,7 +290,7 @@ std::string runCommand(Arguments Given) {
     return Result;
   Model.reset();
   Started->finish();
-  return Started->Place.Rank == 0 ? Result : "";
+  return Started->Self.Rank == 0 ? Result : "";
 }
 
 } // namespace gnnc

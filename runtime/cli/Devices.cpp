@@ -1,7 +1,7 @@
 #include "runtime/cli/Devices.h"
 
-#include "runtime/cpu/CpuDevice.h"
-#include "runtime/cpu/Machine.h"
+#include "runtime/device/cpu/CpuDevice.h"
+#include "runtime/device/cpu/Machine.h"
 #include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
 
@@ -88,12 +88,12 @@ bool sharesWork(const Arguments &Given) {
 
 /// Null if this process is to work alone. A cluster may make an MPI job of
 /// every step, so tasks with their own outputs are taken to be independent.
-std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankPlace Launched) {
+std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankInJob Launched) {
   if (Given.Ranks > 1 && Given.Ranks != Launched.Size)
     throw UsageError(fmt::format("--ranks is {}, but the launcher started {}",
                                  Given.Ranks, Launched.Size));
   std::unique_ptr<Job> Joined = joinMpiJob(Given.RankTimeout);
-  if (Joined->Place.Size != Launched.Size)
+  if (Joined->Self.Size != Launched.Size)
     throw Error("the launcher does not belong to the MPI that this trainer "
                 "loads; with srun, give --mpi=pmix, or else set GNNC_MPI_SHIM. "
                 "With --ranks 1, each task runs alone");
@@ -104,7 +104,7 @@ std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankPlace Launched) {
     return Joined;
   Joined->finish();
   if (!sharesWork(Given) &&
-      std::ranges::find(All, Own) - All.begin() < Joined->Place.Rank)
+      std::ranges::find(All, Own) - All.begin() < Joined->Self.Rank)
     std::exit(0);
   if (!OneOutput)
     note("the launcher's tasks differ in --out, so this one runs alone");
@@ -119,7 +119,7 @@ std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given) {
     Started = joinLaunched(Given, *Given.Launched);
   else if (sharesWork(Given) && (Given.Ranks > 1 || collectivesAreForced()))
     Started = startLocally(File, Given);
-  if (Started && Started->Place.Rank > 0)
+  if (Started && Started->Self.Rank > 0)
     silenceRemarks();
   return Started;
 }

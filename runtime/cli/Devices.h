@@ -5,7 +5,7 @@
 
 #include "runtime/cli/CommandLine.h"
 #include "runtime/device/Device.h"
-#include "runtime/session/CompiledModel.h"
+#include "runtime/support/CompiledModel.h"
 
 namespace gnnc {
 

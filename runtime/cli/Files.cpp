@@ -1,7 +1,7 @@
 #include "runtime/cli/Files.h"
 
 #include "runtime/data/load/Load.h"
-#include "runtime/predict/OutputFiles.h"
+#include "runtime/infer/predict/OutputFiles.h"
 #include "runtime/train/RunFolder.h"
 
 namespace gnnc {

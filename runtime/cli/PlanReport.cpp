@@ -12,7 +12,7 @@ namespace {
 
 std::string describeRows(const Runner &Main) {
   std::string Text = "rows in a step, at most:\n";
-  for (int Set : setsUsedBy(Main.plan(), Main.program()))
+  for (SetId Set : Main.program().Sets)
     Text += fmt::format("  {:>12}  {}\n", Main.capacity().Rows[Set],
                         Main.plan().Sets[Set].Name);
   return Text;
@@ -26,7 +26,7 @@ std::string describeMemory(Session &Model, const MemoryPlan &Planned) {
                              {"invariants", Report.Invariants},
                              {"activations", Report.Activations},
                              {"total", Report.total()},
-                             {"outside", Report.Far},
+                             {"outside", Report.Offloaded},
                              {"peak device", Planned.DevicePeak},
                              {"peak host", Planned.HostPeak},
                              {"free", Model.device().freeBytes()}})
@@ -53,6 +53,7 @@ std::string describeStep(const Runner &Main, const plan::Step &Step) {
   case plan::StepKind::Product:
     return fmt::format("product with a [{}, {}] matrix", Step.K, Step.N);
   case plan::StepKind::OuterSum:
+  case plan::StepKind::AllReduce:
     break;
   }
   return fmt::format("gradient of a [{}, {}] matrix", Step.K, Step.N);
@@ -62,9 +63,9 @@ std::string describeSteps(const Runner &Main, const StepGraph &Graph) {
   std::string Text = "steps:\n";
   size_t Step = 0;
   for (const StepNode &Node : Graph.nodes()) {
-    bool IsStep = Node.Id == Trace::idOfStep(Step);
-    std::string What =
-        IsStep ? describeStep(Main, Main.program().Steps[Step++]) : Node.Name;
+    bool IsStep = Node.Step && Node.Step->Kind != plan::StepKind::AllReduce;
+    Step += IsStep ? 1 : 0;
+    std::string What = IsStep ? describeStep(Main, *Node.Step) : Node.Name;
     if (Node.Seconds)
       What += fmt::format(", {:.3g} ms{}", *Node.Seconds * 1e3,
                           Node.Critical ? " (critical)" : "");
@@ -86,9 +87,9 @@ std::string describePlan(Session &Model, const Settings &Chosen,
     Loop.emplace(Model, Chosen);
   const Runner &Main =
       Loop ? Loop->trainer()
-      : Model.links()
-          ? addLinkPredictor(Model, Chosen.Batch, Model.links()->all())
-          : addPredictor(Model, Chosen.Batch, nullptr);
+           : addRunner(
+                 Model, Chosen.Batch,
+                 {.Edges = Model.links() ? &Model.links()->all() : nullptr});
   MemoryPlan Planned = Model.place(Loop ? Loop->copies() : StateCopies());
   StepGraph Graph =
       Loop ? Loop->graph() : StepGraph(Main, Planned.Report.Inputs, 0);

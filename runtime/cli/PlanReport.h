@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_CLI_PLANREPORT_H
 #define GNNC_RUNTIME_CLI_PLANREPORT_H
 
-#include "runtime/session/Session.h"
+#include "runtime/model/Session.h"
 #include "runtime/train/Settings.h"
 
 namespace gnnc {

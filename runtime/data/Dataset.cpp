@@ -1,8 +1,8 @@
 #include "runtime/data/Dataset.h"
 
 #include "runtime/data/Grouping.h"
-#include "runtime/data/Hash.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 

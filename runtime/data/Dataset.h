@@ -59,7 +59,7 @@ struct Field {
   /// `numberCategories` takes them, and says of each value below the bound
   /// whether training has met it.
   std::vector<int32_t> FilledRows;
-  std::vector<bool> Trained;
+  std::vector<uint8_t> Trained;
   /// Integers as given; ISO 8601 as microseconds since 1970 in UTC.
   Lazy<Array<int64_t>> Times;
   /// The times were given as dates, not as integers.

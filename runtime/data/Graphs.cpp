@@ -1,9 +1,9 @@
 #include "runtime/data/Graphs.h"
 
-#include "runtime/data/Hash.h"
 #include "runtime/data/HeldOutGraphs.h"
 #include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 

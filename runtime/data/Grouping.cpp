@@ -1,5 +1,6 @@
 #include "runtime/data/Grouping.h"
 
+#include "runtime/support/CountingSort.h"
 #include "runtime/support/MemoryBudget.h"
 
 namespace gnnc::data {
@@ -8,15 +9,11 @@ namespace {
 /// A run of nodes, handled in one pass over the edges.
 struct Window {
   size_t First, Count;
-
-  /// The node's place in the run, which is `Count` or more if it is outside.
-  size_t place(NodeId Node) const {
-    return static_cast<size_t>(rowOf(Node)) - First;
-  }
 };
 
-/// How many edges ahead a pass asks for the cache lines that it will write.
-constexpr size_t Lookahead = 16;
+std::span<const int32_t> asKeys(std::span<const NodeId> Ends) {
+  return {reinterpret_cast<const int32_t *>(Ends.data()), Ends.size()};
+}
 
 /// The longest run from `First` whose cursors and edges fit the budget. One
 /// node always does, since its edges are written in order.
@@ -41,27 +38,7 @@ Array<T> scatter(std::span<const NodeId> Ends, std::span<const int64_t> Offsets,
   const auto Size =
       static_cast<size_t>(Offsets[Nodes.First + Nodes.Count] - Base);
   Array<T> Values = Nodes.Count == 1 ? Array<T>(Size) : Array<T>::pinned(Size);
-
-  // Picking out the window's edges first keeps a branch that cannot be
-  // predicted away from the cache misses.
-  constexpr size_t Batch = 4096;
-  std::vector<size_t> Picked(Batch);
-  for (size_t Start = 0; Start < Ends.size(); Start += Batch) {
-    size_t Count = 0;
-    for (size_t Edge = Start; Edge < std::min(Start + Batch, Ends.size());
-         ++Edge) {
-      Picked[Count] = Edge;
-      Count += Nodes.place(Ends[Edge]) < Nodes.Count ? 1 : 0;
-    }
-    const auto CursorAt = [&](size_t I) -> uint32_t & {
-      return Cursors[Nodes.place(Ends[Picked[std::min(I, Count - 1)]])];
-    };
-    for (size_t I = 0; I < Count; ++I) {
-      __builtin_prefetch(&CursorAt(I + (2 * Lookahead)), 1);
-      __builtin_prefetch(Values.data() + CursorAt(I + Lookahead), 1);
-      Values[CursorAt(I)++] = ValueOf(Picked[I]);
-    }
-  }
+  placeByKey(asKeys(Ends), Nodes.First, Cursors.span(), Values.data(), ValueOf);
   return Values;
 }
 
@@ -89,10 +66,8 @@ Array<int64_t> groupOffsets(std::span<const NodeId> Ends, int64_t Nodes) {
   Array<int64_t> Offsets(Total + 1);
   for (size_t First = 0; First < Total; First += Room) {
     const Window Part{First, std::min(Room, Total - First)};
-    // The extra counter takes the edges of the other windows.
     auto Degrees = Array<uint32_t>::pinned(Part.Count + 1);
-    for (const NodeId End : Ends)
-      ++Degrees[std::min(Part.place(End), Part.Count)];
+    countKeys(asKeys(Ends), First, Degrees.span());
     for (size_t I = 0; I < Part.Count; ++I)
       Offsets[First + I + 1] = Offsets[First + I] + Degrees[I];
   }

@@ -1,7 +1,7 @@
 #include "runtime/data/Names.h"
 
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/Values.h"
+#include "runtime/support/Hash.h"
 
 #include <array>
 

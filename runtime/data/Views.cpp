@@ -75,7 +75,7 @@ Field splitView(size_t Rows, const Lazy<Array<Split>> &Splits,
                              static_cast<int32_t>(Split::Train));
             return Numbers;
           }),
-          .Trained = std::vector<bool>(plan::SplitNames.size(), true)};
+          .Trained = std::vector<uint8_t>(plan::SplitNames.size(), true)};
 }
 
 void addEncodedViews(const plan::Table &Declared, Table &Rows) {

@@ -69,11 +69,11 @@ void renumber(Field &Column, const plan::Field &Declared,
   Column.Categories = std::move(Values);
 }
 
-std::vector<bool> trainedIn(const Vocabulary &Known,
-                            const plan::Field &Declared) {
+std::vector<uint8_t> trainedIn(const Vocabulary &Known,
+                               const plan::Field &Declared) {
   if (!Known.Trained.empty())
     return Known.Trained;
-  std::vector<bool> Trained(Declared.Categories, Known.Names.empty());
+  std::vector<uint8_t> Trained(Declared.Categories, Known.Names.empty());
   std::fill_n(Trained.begin(), std::min(Trained.size(), Known.Names.size()),
               true);
   if (Declared.Fill)
@@ -95,7 +95,7 @@ void numberCategories(Field &Column, const plan::Field &Declared,
                       const Vocabulary *Known, const RowFilter &Learned) {
   if (!Column.CategoryNames.empty() || (Known && !Known->Names.empty()))
     renumber(Column, Declared, Known, Learned);
-  Column.Trained = Known ? trainedIn(*Known, Declared) : std::vector<bool>();
+  Column.Trained = Known ? trainedIn(*Known, Declared) : std::vector<uint8_t>();
   Column.Trained.resize(Declared.Categories);
   if (!Learned)
     return;

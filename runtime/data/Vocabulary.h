@@ -16,7 +16,7 @@ struct Vocabulary {
   std::vector<std::string> Names;
   /// For each number below the bound, whether training has met it. It is empty
   /// if the weights do not say, and then it has met all that have a meaning.
-  std::vector<bool> Trained;
+  std::vector<uint8_t> Trained;
 
   bool operator==(const Vocabulary &) const = default;
 };

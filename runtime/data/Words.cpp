@@ -1,7 +1,7 @@
 #include "runtime/data/Words.h"
 
-#include "runtime/data/Hash.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <utf8proc.h>
 

@@ -1,1 +1,5 @@
-gnnc_library(gnncDevice gnncSupport gnncAbi)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp index/*.cpp)
+add_library(gnncDevice STATIC ${sources})
+target_link_libraries(gnncDevice PUBLIC gnncSupport gnncAbi)
+add_subdirectory(cpu)
+add_subdirectory(cuda)

@@ -6,6 +6,7 @@
 #include "runtime/abi/Plan.h"
 #include "runtime/device/Ranks.h"
 #include "runtime/device/Tuner.h"
+#include "runtime/device/math/Commands.h"
 
 #include <cstddef>
 #include <functional>
@@ -47,10 +48,12 @@ struct DenseProduct {
 
 /// A part of an allocation that takes none of the device's own memory, and is
 /// slower: a GPU reads it from the host, and the CPU from a scratch file.
-struct FarBytes {
+struct OffloadedBytes {
   size_t Begin = 0, End = 0;
 
-  static FarBytes allIf(bool Far) { return {0, Far ? SIZE_MAX : 0}; }
+  static OffloadedBytes allIf(bool Wanted) {
+    return {0, Wanted ? SIZE_MAX : 0};
+  }
 };
 
 /// Work that can be queued again and again, at the same addresses.
@@ -80,8 +83,8 @@ public:
   size_t HeldBytes = 0;
 
   /// Memory with any content, on a GNNC_BUFFER_ALIGNMENT boundary, or 0 if
-  /// there is too little. `Bytes` is positive and includes all padding.
-  virtual Address allocate(size_t Bytes, FarBytes Far) = 0;
+  /// there is too little. `Bytes` is positive.
+  virtual Address allocate(size_t Bytes, OffloadedBytes Offloaded) = 0;
   virtual void release(Address Block, size_t Bytes) noexcept = 0;
 
   /// `From` may be reused at once. It is called before every step, so it goes
@@ -104,6 +107,12 @@ public:
   virtual void fork() {}
   virtual void aside(const std::function<void()> &Queue) { Queue(); }
   virtual void join() {}
+
+  /// What `Queue` queues goes to a CUDA stream of the caller's, in order with
+  /// the device's other work. The CPU has no streams.
+  virtual void onStream(void *Stream, const std::function<void()> &Queue) {
+    Queue();
+  }
 
   /// Marks a stretch of the calling thread's time for the vendor's profiler.
   virtual void beginRange(const std::string &Name) {}
@@ -128,7 +137,7 @@ public:
   virtual void zero(Address To, size_t Bytes) = 0;
   virtual void copy(Address To, Address From, size_t Bytes) = 0;
 
-  /// The four kinds of plan::Step. The CPU has no outer sum, and its product
+  /// The kernels of plan::Step. The CPU has no outer sum, and its product
   /// needs f32 and an N that is a multiple of 64.
   virtual void launch(const KernelLaunch &Launch) = 0;
   virtual void sumPartials(const PartialSums &Sums) = 0;
@@ -144,8 +153,8 @@ public:
   /// Copies `Count` f32 if TrainingState::Take is set.
   virtual void commit(Address State, Address To, Address From,
                       int64_t Count) = 0;
-  /// copySlice for each slice and each graph of the batch.
-  virtual void gatherGraphs(const GraphGather &Gather) = 0;
+  /// For a CommandIndexer. The CPU has none.
+  virtual void runCommands(const CommandLaunch &Launch) {}
   virtual void sumRows(const RowSums &Sums) = 0;
 };
 

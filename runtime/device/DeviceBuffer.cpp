@@ -5,14 +5,14 @@
 namespace gnnc {
 
 DeviceBuffer::DeviceBuffer(Device &Owner, size_t Bytes,
-                           std::string_view Purpose, FarBytes Far)
+                           std::string_view Purpose, OffloadedBytes Offloaded)
     : Owner(&Owner), Size(Bytes) {
-  Far.End = std::min(Far.End, paddedSize(Bytes));
-  Block = Owner.allocate(paddedSize(Bytes), Far);
+  Offloaded.End = std::min(Offloaded.End, paddedSize(Bytes));
+  Block = Owner.allocate(paddedSize(Bytes), Offloaded);
   if (Block == 0)
     throw Error("out of memory on " + Owner.describe() + ": cannot allocate " +
                 formatBytes(Bytes) + " for " + std::string(Purpose));
-  Held = paddedSize(Bytes) - (Far.End - Far.Begin);
+  Held = paddedSize(Bytes) - (Offloaded.End - Offloaded.Begin);
   Owner.HeldBytes += Held;
 }
 
@@ -24,8 +24,9 @@ DeviceBuffer::~DeviceBuffer() {
 }
 
 DeviceBuffer DeviceBuffer::zeroed(Device &Owner, size_t Bytes,
-                                  std::string_view Purpose, FarBytes Far) {
-  DeviceBuffer Result(Owner, Bytes, Purpose, Far);
+                                  std::string_view Purpose,
+                                  OffloadedBytes Offloaded) {
+  DeviceBuffer Result(Owner, Bytes, Purpose, Offloaded);
   Owner.zero(Result.address(), paddedSize(Bytes));
   return Result;
 }

@@ -8,20 +8,20 @@
 
 namespace gnnc {
 
-/// The room that the ABI asks for a buffer of `Bytes`, so that another can
-/// follow it.
+/// The room that a buffer of `Bytes` is given, so that another can follow it.
+/// The extra unit keeps buffers of round sizes out of each other's cache sets.
 constexpr size_t paddedSize(size_t Bytes) {
   constexpr size_t Unit = GNNC_BUFFER_ALIGNMENT;
   return ((Bytes + Unit - 1) / Unit * Unit) + Unit;
 }
 
-/// Owns aligned and padded device memory, which starts with any content.
+/// Owns aligned device memory, which starts with any content.
 class DeviceBuffer {
 public:
   DeviceBuffer() = default;
   /// Throws an Error that names `Purpose` if there is too little memory.
   DeviceBuffer(Device &Owner, size_t Bytes, std::string_view Purpose,
-               FarBytes Far = {});
+               OffloadedBytes Offloaded = {});
   DeviceBuffer(DeviceBuffer &&Other) noexcept { swap(Other); }
   DeviceBuffer &operator=(DeviceBuffer &&Other) noexcept {
     DeviceBuffer(std::move(Other)).swap(*this);
@@ -30,7 +30,8 @@ public:
   ~DeviceBuffer();
 
   static DeviceBuffer zeroed(Device &Owner, size_t Bytes,
-                             std::string_view Purpose, FarBytes Far = {});
+                             std::string_view Purpose,
+                             OffloadedBytes Offloaded = {});
 
   template <typename Range>
   static DeviceBuffer holding(Device &Owner, const Range &Values,

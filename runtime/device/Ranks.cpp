@@ -18,7 +18,7 @@ bool collectivesAreForced() {
 std::vector<std::string> Ranks::gatherBytes(std::string_view Own) {
   std::vector<size_t> Sizes = gatherOne(Own.size());
   size_t Longest = std::ranges::max(Sizes);
-  std::vector<std::string> All(Place.Size);
+  std::vector<std::string> All(Self.Size);
   std::string Piece, Pieces;
   for (size_t Done = 0; Done < Longest; Done += MostGatheredBytes) {
     size_t Bytes = std::min(Longest - Done, MostGatheredBytes);
@@ -34,7 +34,7 @@ std::vector<std::string> Ranks::gatherBytes(std::string_view Own) {
 }
 
 void Job::fail(const std::string &Why) {
-  std::fputs(fmt::format("error: rank {}: {}\n", Place.Rank, Why).c_str(),
+  std::fputs(fmt::format("error: rank {}: {}\n", Self.Rank, Why).c_str(),
              stderr);
   abort();
 }

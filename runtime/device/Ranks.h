@@ -3,7 +3,7 @@
 #ifndef GNNC_RUNTIME_DEVICE_RANKS_H
 #define GNNC_RUNTIME_DEVICE_RANKS_H
 
-#include "runtime/device/StepMath.h"
+#include "runtime/abi/Address.h"
 
 #include <cstring>
 #include <memory>
@@ -14,7 +14,7 @@
 namespace gnnc {
 
 /// One rank's part of any list that all ranks have.
-struct RankPlace {
+struct RankInJob {
   int Rank = 0, Size = 1;
 
   template <typename T> std::span<T> shareOf(std::span<T> All) const {
@@ -35,12 +35,12 @@ bool collectivesAreForced();
 /// others like it.
 class Ranks {
 public:
-  explicit Ranks(RankPlace Place = {}) : Place(Place) {}
+  explicit Ranks(RankInJob Self = {}) : Self(Self) {}
   virtual ~Ranks() = default;
 
-  const RankPlace Place;
-  bool isAlone() const { return Place.Size == 1 && !collectivesAreForced(); }
-  bool leads() const { return Place.Rank == 0; }
+  const RankInJob Self;
+  bool isAlone() const { return Self.Size == 1 && !collectivesAreForced(); }
+  bool leads() const { return Self.Rank == 0; }
 
   /// Queues a sum of `Count` f32 over all ranks, in place.
   virtual void sum(Address Values, int64_t Count) {}
@@ -60,7 +60,7 @@ public:
   }
 
   template <typename T> std::vector<T> gatherOne(const T &Own) {
-    std::vector<T> All(Place.Size);
+    std::vector<T> All(Self.Size);
     gatherEqual(&Own, All.data(), sizeof(T));
     return All;
   }
@@ -73,7 +73,7 @@ protected:
 
   /// Puts each rank's `Bytes` into `All`, in order.
   virtual void gatherEqual(const void *Own, void *All, size_t Bytes) {
-    for (int Rank = 0; Rank < Place.Size; ++Rank)
+    for (int Rank = 0; Rank < Self.Size; ++Rank)
       std::memcpy(static_cast<char *>(All) + (Rank * Bytes), Own, Bytes);
   }
 };
@@ -83,9 +83,9 @@ class Job {
 public:
   virtual ~Job() = default;
 
-  RankPlace Place;
+  RankInJob Self;
   /// Among the ranks of this machine.
-  RankPlace Local;
+  RankInJob Local;
   /// The seconds that a rank waits for the others.
   double Timeout = 0;
 

@@ -1,4 +1,4 @@
-gnnc_library(gnncLibrary gnncPredict gnncTrain gnncCpu gnncCuda)
+gnnc_library(gnncLibrary gnncTrain gnncCpu gnncCuda)
 set_target_properties(gnncLibrary PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(gnncLibrary PRIVATE -O1)
 
@@ -6,7 +6,8 @@ target_compile_options(gnncLibrary PRIVATE -O1)
 # shared libraries. That object and the header lie beside the runtime's executable.
 get_target_property(folder gnnc-runtime RUNTIME_OUTPUT_DIRECTORY)
 get_property(parts DIRECTORY .. PROPERTY SUBDIRECTORIES)
-foreach(part ${parts})
+get_property(devices DIRECTORY ../device PROPERTY SUBDIRECTORIES)
+foreach(part ${parts} ${devices})
   get_property(targets DIRECTORY ${part} PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target ${targets})
     get_target_property(type ${target} TYPE)

@@ -1,6 +1,7 @@
 #include "runtime/library/GivenData.h"
 
 #include "runtime/abi/EncodedViews.h"
+#include "runtime/abi/SetInfo.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
@@ -11,7 +12,6 @@
 #include "runtime/data/tables/DeclaredSplits.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/TableReader.h"
-#include "runtime/graph/SetInfo.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Utf8.h"
 
@@ -112,7 +112,7 @@ size_t GivenData::find(std::string_view Set) const {
          fmt::join(Names, ", "));
 }
 
-GivenData::FieldPlace GivenData::findField(std::string_view Field) const {
+GivenData::FieldInTable GivenData::findField(std::string_view Field) const {
   size_t Dot = Field.find('.');
   if (Dot == Field.npos)
     refuse("a field is named SET.NAME, not {}", quote(Field));
@@ -217,12 +217,12 @@ void GivenData::setSplit(std::string_view Set, Texts Names) {
   Sets[Position].Rows.Splits = std::move(Splits);
 }
 
-void GivenData::store(FieldPlace Place, data::Field Values) {
-  Values.Name = Place.Declared->Name;
-  const bool IsText = data::holdsText(*Place.Declared);
-  Values.Kind = IsText ? FieldKind::Category : Place.Declared->Kind;
-  Values.Width = IsText ? 1 : data::widthOf(*Place.Declared);
-  GivenSet &Set = Sets[Place.Set];
+void GivenData::store(FieldInTable Where, data::Field Values) {
+  Values.Name = Where.Declared->Name;
+  const bool IsText = data::holdsText(*Where.Declared);
+  Values.Kind = IsText ? FieldKind::Category : Where.Declared->Kind;
+  Values.Width = IsText ? 1 : data::widthOf(*Where.Declared);
+  GivenSet &Set = Sets[Where.Set];
   Set.Numbered.erase(Values.Name);
   auto Old =
       std::ranges::find(Set.Rows.Fields, Values.Name, &data::Field::Name);
@@ -232,9 +232,9 @@ void GivenData::store(FieldPlace Place, data::Field Values) {
     *Old = std::move(Values);
 }
 
-void GivenData::storeFloats(std::string_view Field, FieldPlace Place,
+void GivenData::storeFloats(std::string_view Field, FieldInTable Where,
                             Array<float> Floats, Array<double> Rest) {
-  const plan::Field &Declared = *Place.Declared;
+  const plan::Field &Declared = *Where.Declared;
   const size_t Width = data::widthOf(Declared);
   for (size_t I = 0; I < Floats.size(); ++I)
     if (std::isnan(Floats[I]) && !data::keepsEmptyCells(Declared))
@@ -242,45 +242,45 @@ void GivenData::storeFloats(std::string_view Field, FieldPlace Place,
           static_cast<float>(fillOf(Field, Declared, I / Width, "a NaN"));
   if (!Rest.empty())
     Rest.resize(Floats.size());
-  store(Place, {.Floats = std::move(Floats), .Rest = std::move(Rest)});
+  store(Where, {.Floats = std::move(Floats), .Rest = std::move(Rest)});
 }
 
-void GivenData::storeTexts(FieldPlace Place, Texts Cells) {
+void GivenData::storeTexts(FieldInTable Where, Texts Cells) {
   auto Codes = newColumn<int32_t>(Cells.size());
   std::vector<std::string> All;
   for (int32_t Row = 0; Row < std::ssize(Cells); ++Row) {
     const std::string &Text = All.emplace_back(Cells[Row] ? Cells[Row] : "");
     if (!isUtf8(Text))
-      refuse("{}.{}: row {} is not UTF-8", Sets[Place.Set].Name,
-             Place.Declared->Name, Row);
+      refuse("{}.{}: row {} is not UTF-8", Sets[Where.Set].Name,
+             Where.Declared->Name, Row);
     Codes[Row] = Text.empty() ? data::NoCategory : Row;
   }
-  store(Place,
+  store(Where,
         {.Categories = std::move(Codes), .CategoryNames = std::move(All)});
 }
 
 void GivenData::setFloats(std::string_view Field,
                           std::span<const float> Values) {
-  FieldPlace Place = findField(Field);
-  const plan::Field &Declared = *Place.Declared;
+  FieldInTable Where = findField(Field);
+  const plan::Field &Declared = *Where.Declared;
   checkKind(Field, Declared,
             Declared.Kind == FieldKind::Float && !data::holdsText(Declared),
             "floats");
   size_t Width = data::widthOf(Declared);
-  checkCount(Place.Set, Field, Values.size(), Width);
+  checkCount(Where.Set, Field, Values.size(), Width);
   if (!isKept(Declared))
     return;
   auto Floats = newColumn<float>(Values.size(), Width);
   std::ranges::copy(Values, Floats.begin());
-  storeFloats(Field, Place, std::move(Floats), {});
+  storeFloats(Field, Where, std::move(Floats), {});
 }
 
 void GivenData::setIntegers(std::string_view Field, Integers Values) {
-  FieldPlace Place = findField(Field);
-  const plan::Field &Declared = *Place.Declared;
+  FieldInTable Where = findField(Field);
+  const plan::Field &Declared = *Where.Declared;
   const bool IsStandardized =
       std::ranges::any_of(Model.Standardizations, [&](const auto &Each) {
-        return Each.Table == Sets[Place.Set].Declared->Name &&
+        return Each.Table == Sets[Where.Set].Declared->Name &&
                plan::encodedFrom(Each.Field) == Declared.Name;
       });
   checkKind(Field, Declared,
@@ -288,7 +288,7 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
                 (IsStandardized && !data::holdsText(Declared)),
             "integers");
   const size_t Width = data::widthOf(Declared);
-  checkCount(Place.Set, Field, Values.size(), Width);
+  checkCount(Where.Set, Field, Values.size(), Width);
   if (!isKept(Declared))
     return;
   if (Declared.Kind == FieldKind::Float) {
@@ -298,12 +298,12 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
       Floats[I] = Values[I] == INT64_MIN ? NAN : static_cast<float>(Values[I]);
       data::keepRest(Rest, I, static_cast<long double>(Values[I]));
     }
-    return storeFloats(Field, Place, std::move(Floats), std::move(Rest));
+    return storeFloats(Field, Where, std::move(Floats), std::move(Rest));
   }
   if (Declared.Kind == FieldKind::Time) {
     auto Times = newColumn<int64_t>(Values.size());
     std::ranges::copy(Values, Times.begin());
-    return store(Place, {.Times = std::move(Times)});
+    return store(Where, {.Times = std::move(Times)});
   }
   auto Categories = newColumn<int32_t>(Values.size());
   std::ranges::transform(Values, Categories.begin(), [&](int64_t Value) {
@@ -311,18 +311,18 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
                ? data::NoCategory
                : data::toCategory(Value);
   });
-  store(Place, {.Categories = std::move(Categories)});
+  store(Where, {.Categories = std::move(Categories)});
 }
 
 void GivenData::setNames(std::string_view Field, Texts Names,
                          std::span<const std::string> Known) {
-  FieldPlace Place = findField(Field);
-  const plan::Field &Declared = *Place.Declared;
-  checkCount(Place.Set, Field, Names.size());
+  FieldInTable Where = findField(Field);
+  const plan::Field &Declared = *Where.Declared;
+  checkCount(Where.Set, Field, Names.size());
   if (!isKept(Declared))
     return;
   if (data::holdsText(Declared))
-    return storeTexts(Place, Names);
+    return storeTexts(Where, Names);
   if (Known.empty())
     refuse("{}: the weights have no names for it; load them first, or call "
            "set_integers",
@@ -345,9 +345,9 @@ void GivenData::setNames(std::string_view Field, Texts Names,
                             ? data::NoCategory
                             : Empty;
   }
-  store(Place,
+  store(Where,
         {.Categories = std::move(Categories), .Empty = std::move(Lacking)});
-  Sets[Place.Set].Numbered.insert(Declared.Name);
+  Sets[Where.Set].Numbered.insert(Declared.Name);
 }
 
 std::string GivenData::categoryKey(std::string_view Field) const {

@@ -46,20 +46,20 @@ private:
     bool Started = false, HasIds = false;
     std::set<std::string> Numbered;
   };
-  struct FieldPlace {
+  struct FieldInTable {
     size_t Set;
     const plan::Field *Declared;
   };
 
   size_t find(std::string_view Set) const;
-  FieldPlace findField(std::string_view Field) const;
+  FieldInTable findField(std::string_view Field) const;
   GivenSet &restart(size_t Set, size_t Count);
   void checkCount(size_t Set, std::string_view What, size_t Count,
                   size_t Width = 1) const;
-  void store(FieldPlace Place, data::Field Values);
-  void storeFloats(std::string_view Field, FieldPlace Place,
+  void store(FieldInTable Where, data::Field Values);
+  void storeFloats(std::string_view Field, FieldInTable Where,
                    Array<float> Floats, Array<double> Rest);
-  void storeTexts(FieldPlace Place, Texts Cells);
+  void storeTexts(FieldInTable Where, Texts Cells);
   data::Table complete(const GivenSet &Set, const data::Dataset &Data) const;
 
   const plan::Model &Model;

@@ -1,10 +1,10 @@
 #include "runtime/library/Inference.h"
 
-#include "runtime/cpu/CpuDevice.h"
-#include "runtime/cpu/Machine.h"
+#include "runtime/abi/SetInfo.h"
 #include "runtime/data/Schema.h"
-#include "runtime/graph/SetInfo.h"
-#include "runtime/predict/Prediction.h"
+#include "runtime/device/cpu/CpuDevice.h"
+#include "runtime/device/cpu/Machine.h"
+#include "runtime/infer/predict/Prediction.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/CarriedTime.h"
 
@@ -43,10 +43,10 @@ Inference::Output keep(OutputValues &From, Structure &Whole) {
                          From.Set != plan::None && isEdgeSet(Plan, From.Set)};
   if (!Kept.OnEdges)
     return Kept;
-  const EdgeList &Edges = Whole.listedEdges(From.Set);
-  Kept.Sources.assign(Edges.Sources.begin(), Edges.Sources.end());
-  Kept.Destinations.assign(Edges.Destinations.begin(),
-                           Edges.Destinations.end());
+  RowSpan Sources = Whole.listedEnds(From.Set, true),
+          Ends = Whole.listedEnds(From.Set, false);
+  Kept.Sources.assign(Sources.begin(), Sources.end());
+  Kept.Destinations.assign(Ends.begin(), Ends.end());
   if (std::ranges::find(Plan.Outputs, From.Result->Name, &plan::Output::Name)
           ->Reversed)
     std::swap(Kept.Sources, Kept.Destinations);
@@ -140,7 +140,7 @@ void Inference::predict() {
   if (Weights)
     addCarriedTime(Plan, *Weights, /*TrainsAnew=*/false, Flags);
   const Batching Wanted = Settings(Plan, Flags).Batch;
-  Session Model(Plan, *Target, std::make_unique<Ranks>(RankPlace{0, 1}),
+  Session Model(Plan, *Target, std::make_unique<Ranks>(RankInJob{0, 1}),
                 {.Labels = false,
                  .Threads = Threads,
                  .LoadedData = &Arrays,

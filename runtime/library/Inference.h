@@ -3,8 +3,8 @@
 
 #include "runtime/device/Device.h"
 #include "runtime/library/GivenData.h"
-#include "runtime/session/CompiledModel.h"
-#include "runtime/weights/WeightsFile.h"
+#include "runtime/model/weights/WeightsFile.h"
+#include "runtime/support/CompiledModel.h"
 
 namespace gnnc {
 

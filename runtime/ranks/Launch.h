@@ -16,7 +16,7 @@ inline constexpr int StopSignal = SIGUSR2;
 
 /// This process's place, if `mpirun` or `srun` started it as one of several
 /// ranks of an MPI job.
-std::optional<RankPlace> launchedPlace();
+std::optional<RankInJob> launchedRank();
 
 /// For a launched process. Throws an Error if there is no MPI to load.
 std::unique_ptr<Job> joinMpiJob(double Timeout);

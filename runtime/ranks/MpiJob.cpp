@@ -49,10 +49,10 @@ public:
   explicit MpiJob(double Seconds) : Mpi(loadShim()) {
     // Left alone, a rank would outlive a launcher that was killed.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::array<int, 4> Places{};
-    Mpi.Start(Places.data());
-    Place = {Places[0], Places[1]};
-    Local = {Places[2], Places[3]};
+    std::array<int, 4> Numbers{};
+    Mpi.Start(Numbers.data());
+    Self = {Numbers[0], Numbers[1]};
+    Local = {Numbers[2], Numbers[3]};
     Timeout = Seconds;
   }
 
@@ -72,7 +72,7 @@ public:
 private:
   class OnHost final : public Ranks {
   public:
-    explicit OnHost(MpiJob &Owner) : Ranks(Owner.Place), Owner(Owner) {}
+    explicit OnHost(MpiJob &Owner) : Ranks(Owner.Self), Owner(Owner) {}
 
     void sum(Address Values, int64_t Count) override {
       constexpr int64_t MostAtOnce = 1 << 28;
@@ -107,8 +107,8 @@ private:
 
   std::vector<int> findSilent(double Seconds) override {
     std::vector<int> Silent;
-    for (int Rank = 0; Rank < Place.Size; ++Rank) {
-      if (Rank == Place.Rank)
+    for (int Rank = 0; Rank < Self.Size; ++Rank) {
+      if (Rank == Self.Rank)
         continue;
       Mpi.SayWaiting(Rank);
       Silent.push_back(Rank);
@@ -129,7 +129,7 @@ private:
 // only a process manager makes them one job. `srun --mpi=pmi2` and MPICH's
 // launcher set PMI_RANK and PMI_SIZE, and `srun --mpi=pmix` sets PMIX_RANK and
 // no size. The first match decides, since mpirun may itself run inside a step.
-std::optional<RankPlace> launchedPlace() {
+std::optional<RankInJob> launchedRank() {
   for (auto [RankName, SizeName] :
        {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
         {"PMI_RANK", "PMI_SIZE"},
@@ -137,8 +137,8 @@ std::optional<RankPlace> launchedPlace() {
     const char *Rank = std::getenv(RankName), *Size = std::getenv(SizeName);
     if (!Rank || !Size)
       continue;
-    const RankPlace Place{std::atoi(Rank), std::atoi(Size)};
-    return Place.Size > 1 ? std::optional(Place) : std::nullopt;
+    const RankInJob Self{std::atoi(Rank), std::atoi(Size)};
+    return Self.Size > 1 ? std::optional(Self) : std::nullopt;
   }
   return std::nullopt;
 }

@@ -4,16 +4,16 @@
 
 static MPI_Request Pending = MPI_REQUEST_NULL;
 
-static void start(int *Places) {
+static void start(int *Numbers) {
   int Provided = 0;
   MPI_Comm Machine = MPI_COMM_NULL;
   MPI_Init_thread(0, 0, MPI_THREAD_SERIALIZED, &Provided);
-  MPI_Comm_rank(MPI_COMM_WORLD, &Places[0]);
-  MPI_Comm_size(MPI_COMM_WORLD, &Places[1]);
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, Places[0],
+  MPI_Comm_rank(MPI_COMM_WORLD, &Numbers[0]);
+  MPI_Comm_size(MPI_COMM_WORLD, &Numbers[1]);
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, Numbers[0],
                       MPI_INFO_NULL, &Machine);
-  MPI_Comm_rank(Machine, &Places[2]);
-  MPI_Comm_size(Machine, &Places[3]);
+  MPI_Comm_rank(Machine, &Numbers[2]);
+  MPI_Comm_size(Machine, &Numbers[3]);
   MPI_Comm_free(&Machine);
 }
 

@@ -13,7 +13,7 @@
 
 struct GnncMpi {
   /* Gives the rank and size of the job, and then those on this machine. */
-  void (*Start)(int *Places);
+  void (*Start)(int *Numbers);
   void (*Finish)();
   void (*Abort)();
 

@@ -32,13 +32,13 @@ struct Noticeboard {
 
 class ForkedJob final : public Job {
 public:
-  ForkedJob(Noticeboard &Board, RankPlace Own, double Seconds) : Board(Board) {
-    Place = Local = Own;
+  ForkedJob(Noticeboard &Board, RankInJob Own, double Seconds) : Board(Board) {
+    Self = Local = Own;
     Timeout = Seconds;
   }
 
   void broadcast(std::span<char> Bytes) override {
-    if (Place.Rank == 0) {
+    if (Self.Rank == 0) {
       std::ranges::copy(Bytes, Board.Posted.begin());
       Board.IsPosted = true;
     }
@@ -56,10 +56,10 @@ public:
 
 private:
   std::vector<int> findSilent(double Seconds) override {
-    Board.Waiting[Place.Rank] = true;
+    Board.Waiting[Self.Rank] = true;
     std::this_thread::sleep_for(std::chrono::duration<double>(Seconds));
     std::vector<int> Silent;
-    for (int Rank = 0; Rank < Place.Size; ++Rank)
+    for (int Rank = 0; Rank < Self.Size; ++Rank)
       if (!Board.Waiting[Rank])
         Silent.push_back(Rank);
     return Silent;
@@ -159,7 +159,7 @@ std::unique_ptr<Job> forkRanks(int Count, double Timeout) {
   Children Started;
   for (int Rank = 0; Rank < Count; ++Rank)
     if (Started.start())
-      return std::make_unique<ForkedJob>(Board, RankPlace{Rank, Count},
+      return std::make_unique<ForkedJob>(Board, RankInJob{Rank, Count},
                                          Timeout);
   Started.supervise(/*AreRanks=*/true);
 }

@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_SUPPORT_RANDOM_H
 #define GNNC_RUNTIME_SUPPORT_RANDOM_H
 
-#include <cstdint>
+#include "runtime/abi/Address.h"
 
 namespace gnnc {
 
@@ -9,18 +9,21 @@ namespace gnnc {
 /// one thing does not depend on what was drawn for others.
 class Random {
 public:
-  explicit Random(uint64_t Seed) : State(mix(Seed + Increment)) {}
+  GNNC_ANY_DEVICE explicit Random(uint64_t Seed = 0)
+      : State(mix(Seed + Increment)) {}
 
   /// An independent stream.
-  Random of(uint64_t Name) const { return Random(State ^ mix(Name)); }
+  GNNC_ANY_DEVICE Random of(uint64_t Name) const {
+    return Random(State ^ mix(Name));
+  }
 
   /// Off from uniform by at most `Limit` in 2^64.
-  int64_t below(int64_t Limit) {
+  GNNC_ANY_DEVICE int64_t below(int64_t Limit) {
     __uint128_t Bits = mix(State += Increment);
     return static_cast<int64_t>((Bits * static_cast<uint64_t>(Limit)) >> 64);
   }
 
-  static uint64_t mix(uint64_t X) {
+  GNNC_ANY_DEVICE static uint64_t mix(uint64_t X) {
     X = (X ^ (X >> 30)) * 0xbf58476d1ce4e5b9;
     X = (X ^ (X >> 27)) * 0x94d049bb133111eb;
     return X ^ (X >> 31);

@@ -1,7 +1,7 @@
 #include "runtime/train/Agreement.h"
 
-#include "runtime/data/Hash.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 #include "runtime/train/Settings.h"
 
 #include <fmt/format.h>
@@ -33,11 +33,11 @@ void requireSameJob(Session &Model, std::span<const plan::Setting> Settings) {
     return;
   auto Hashed = [](uint64_t Hash) { return fmt::format("hash {:016x}", Hash); };
   // Ranks on different machines may be built for different processors.
-  uint64_t Code = data::hashBytes(Model.plan().Precision);
+  uint64_t Code = hashBytes(Model.plan().Precision);
   for (const plan::Operation &Op : Model.plan().Outline)
-    Code = data::hashBytes("", Code ^ Op.Hash);
+    Code = hashBytes("", Code ^ Op.Hash);
   for (const plan::Step &Step : Model.program(plan::Role::Train).Steps)
-    Code = data::hashBytes(Step.Kernel, Code);
+    Code = hashBytes(Step.Kernel, Code);
   Facts Own = {{"their models", Hashed(Code)},
                {"their seeds", std::to_string(Model.options().Seed)}};
   for (const auto &[Table, Hash] : fingerprintTables(Model))

@@ -3,7 +3,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_AGREEMENT_H
 #define GNNC_RUNTIME_TRAIN_AGREEMENT_H
 
-#include "runtime/session/Session.h"
+#include "runtime/model/Session.h"
 #include "runtime/support/Stopwatch.h"
 
 #include <atomic>

@@ -1,6 +1,6 @@
 #include "runtime/train/BestEpoch.h"
 
-#include "runtime/metrics/Metric.h"
+#include "runtime/infer/metrics/Metric.h"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_BESTEPOCH_H
 #define GNNC_RUNTIME_TRAIN_BESTEPOCH_H
 
-#include "runtime/metrics/Scores.h"
+#include "runtime/infer/metrics/Scores.h"
 #include "runtime/train/Settings.h"
 
 namespace gnnc {

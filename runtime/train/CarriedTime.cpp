@@ -1,8 +1,8 @@
 #include "runtime/train/CarriedTime.h"
 
+#include "runtime/abi/SetInfo.h"
 #include "runtime/data/Times.h"
-#include "runtime/graph/SetInfo.h"
-#include "runtime/graph/TimeInputs.h"
+#include "runtime/feed/structure/Inputs.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/RunFiles.h"
 #include "runtime/train/RunFolder.h"

@@ -4,9 +4,9 @@
 #ifndef GNNC_RUNTIME_TRAIN_CHECKPOINT_H
 #define GNNC_RUNTIME_TRAIN_CHECKPOINT_H
 
-#include "runtime/session/Session.h"
+#include "runtime/model/Session.h"
+#include "runtime/model/weights/WeightsWriter.h"
 #include "runtime/train/BestEpoch.h"
-#include "runtime/weights/WeightsWriter.h"
 
 namespace gnnc {
 

@@ -1,7 +1,7 @@
 #include "runtime/train/Faults.h"
 
-#include "runtime/exec/NonFinite.h"
 #include "runtime/train/Updater.h"
+#include "runtime/train/nan/NonFinite.h"
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_FAULTS_H
 #define GNNC_RUNTIME_TRAIN_FAULTS_H
 
-#include "runtime/session/Session.h"
+#include "runtime/model/Session.h"
 
 namespace gnnc {
 

@@ -4,7 +4,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_FITTING_H
 #define GNNC_RUNTIME_TRAIN_FITTING_H
 
-#include "runtime/session/Session.h"
+#include "runtime/model/Session.h"
 #include "runtime/train/Settings.h"
 
 namespace gnnc {

@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_GRADIENT_H
 #define GNNC_RUNTIME_TRAIN_GRADIENT_H
 
-#include "runtime/session/Session.h"
+#include "runtime/model/Session.h"
 
 namespace gnnc {
 

@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_PROGRESS_H
 #define GNNC_RUNTIME_TRAIN_PROGRESS_H
 
-#include "runtime/metrics/Scores.h"
+#include "runtime/infer/metrics/Scores.h"
 #include "runtime/support/Stopwatch.h"
 
 #include <cstdint>

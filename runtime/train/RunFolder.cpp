@@ -60,7 +60,7 @@ std::string describeSettings(Session &Model, const Settings &Given,
       {"seed", Options.Seed},
       {"device", Model.device().describe()},
       {"precision", Model.plan().Precision},
-      {"ranks", Model.peers().Place.Size},
+      {"ranks", Model.peers().Self.Size},
       {"train", Train},
       {"flags", Flags}};
   return All.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -1,6 +1,6 @@
 #include "runtime/train/Settings.h"
 
-#include "runtime/graph/SetInfo.h"
+#include "runtime/abi/SetInfo.h"
 #include "runtime/support/Error.h"
 
 #include <fnmatch.h>

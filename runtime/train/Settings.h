@@ -2,8 +2,8 @@
 #define GNNC_RUNTIME_TRAIN_SETTINGS_H
 
 #include "runtime/abi/Plan.h"
-#include "runtime/device/StepMath.h"
-#include "runtime/session/Batching.h"
+#include "runtime/device/math/StepMath.h"
+#include "runtime/model/Batching.h"
 #include "runtime/train/Schedule.h"
 
 namespace gnnc {

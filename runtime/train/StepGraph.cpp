@@ -1,7 +1,5 @@
 #include "runtime/train/StepGraph.h"
 
-#include "runtime/graph/Inputs.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -12,7 +10,7 @@ static std::string nameOfStep(const plan::Program &Program,
                               const plan::Step &Step) {
   constexpr size_t MostNamed = 2;
   std::vector<std::string> Made;
-  for (int Number : std::span(Step.Buffers).subspan(Step.Inputs)) {
+  for (BufferId Number : std::span(Step.Buffers).subspan(Step.Inputs)) {
     const plan::Buffer &Buffer = Program.Buffers[Number];
     std::string Name = Buffer.Kind == plan::BufferKind::Gradient
                            ? "gradient of " + Buffer.Name
@@ -26,40 +24,34 @@ static std::string nameOfStep(const plan::Program &Program,
              : fmt::format("{}: {}", Step.Kernel, fmt::join(Made, ", "));
 }
 
+static std::string nameOfSum(const plan::Program &Program,
+                             const plan::Step &Step) {
+  const plan::Buffer &First = Program.Buffers[Step.Buffers.front()];
+  if (First.Kind != plan::BufferKind::Gradient)
+    return "all-reduce a total" +
+           (First.Place.empty() ? "" : " of " + First.Place);
+  return "all-reduce " + First.Name +
+         (Step.Buffers.size() == 1
+              ? ""
+              : " to " + Program.Buffers[Step.Buffers.back()].Name);
+}
+
 StepGraph::StepGraph(const Runner &Main, size_t LoadBytes, size_t UpdateBytes)
     : Writers(Main.program().Buffers.size()) {
   const plan::Program &Program = Main.program();
   add({"load", "load the data and weights", "load", "host", LoadBytes}, {}, {});
   Nodes.back().Once = true;
-  for (const std::string &Stage : Main.hostStages())
-    add({.Id = Stage,
-         .Name = Stage + (Stage == "sample" ? " a batch" : " its inputs"),
-         .Kind = Stage,
-         .Resource = Stage == "copy" ? "bus" : "host",
-         .Bytes = Main.batchBytes(),
-         .After = {Nodes.size() - 1}},
-        {}, {});
-  size_t Ready = Nodes.size() - 1;
-  for (size_t I = 0; I < Writers.size(); ++I)
-    Writers[I] = isInput(Program.Buffers[I]) ? Ready : 0;
-
-  std::span<const Interlude> Left = Main.interludes();
-  for (size_t Step = 0; Step <= Program.Steps.size(); ++Step) {
-    for (; !Left.empty() && Left[0].Position == Step; Left = Left.subspan(1)) {
-      const Interlude &Next = Left[0];
-      if (!Next.Id.empty())
-        add({.Id = Next.Id,
-             .Name = Next.Name,
-             .Kind = Next.Resource == "network" ? "all-reduce" : "kernel",
-             .Resource = Next.Resource,
-             .Bytes = Next.Bytes,
-             .Once = Next.Once && !Main.repeatsOnceSteps(),
-             .After = {Next.Reads.empty() ? Ready : 0}},
-            Next.Reads, Next.Writes);
-    }
-    if (Step < Program.Steps.size())
-      addStep(Main, Step);
-  }
+  if (Main.feeder())
+    addFeeding(Main);
+  for (size_t Step = 0; Step < Program.Steps.size(); ++Step)
+    addStep(Main, Step);
+  for (const Completion &Each : Main.Completions)
+    add({.Id = Each.Id,
+         .Name = Each.Name,
+         .Kind = Each.Communicates ? "all-reduce" : "kernel",
+         .Resource = Each.Communicates ? "network" : "device",
+         .Bytes = Each.Bytes},
+        {&Each.Reads, 1}, {});
   if (UpdateBytes > 0) {
     // It reads what the step leaves, and overwrites the weights that all read.
     std::vector<size_t> All(Nodes.size());
@@ -77,29 +69,73 @@ StepGraph::StepGraph(const Runner &Main, size_t LoadBytes, size_t UpdateBytes)
   dropImpliedEdges();
 }
 
-size_t StepGraph::add(StepNode Node, std::span<const int> Reads,
-                      std::span<const int> Writes) {
-  for (int Buffer : Reads)
+size_t StepGraph::add(StepNode Node, std::span<const BufferId> Reads,
+                      std::span<const BufferId> Writes) {
+  for (BufferId Buffer : Reads)
     Node.After.push_back(Writers[Buffer]);
-  for (int Buffer : Writes)
+  for (BufferId Buffer : Writes)
     Writers[Buffer] = Nodes.size();
   Nodes.push_back(std::move(Node));
   return Nodes.size() - 1;
 }
 
+void StepGraph::addFeeding(const Runner &Main) {
+  const Feeder &Batches = *Main.feeder();
+  auto AddStage = [&](const std::string &Stage, const char *Object,
+                      const char *Resource) {
+    add({.Id = Stage,
+         .Name = Stage + Object,
+         .Kind = Stage,
+         .Resource = Resource,
+         .Bytes =
+             Stage != "gather" ? Batches.sentBytes() : Batches.batchBytes(),
+         .After = {Nodes.size() - 1}},
+        {}, {});
+  };
+  bool OnDevice = Batches.buildsOnDevice();
+  if (!Batches.collates())
+    AddStage("sample", OnDevice ? " a batch's seeds" : " a batch", "host");
+  if (OnDevice)
+    AddStage("copy", " the batch's request", "bus");
+  AddStage("gather", " its inputs", OnDevice ? "device" : "host");
+  if (!OnDevice)
+    AddStage("copy", " its inputs", "bus");
+  const plan::Program &Program = Main.program();
+  for (BufferId Id : Program.Inputs)
+    Writers[Id] = Nodes.size() - 1;
+  for (BufferId Id : Program.Buffers.ids())
+    if (const plan::Buffer &Rows = Program.Buffers[Id];
+        Rows.Kind == plan::BufferKind::Parameter && Rows.WholeRows)
+      add({.Id = "rows_of_" + Rows.Name,
+           .Name = "gather rows of " + Rows.Name,
+           .Kind = "kernel",
+           .Resource = "device",
+           .Bytes = 2 * bufferBytes(Main.plan(), Rows, Main.capacity())},
+          {&Rows.WholeRows, 1}, {&Id, 1});
+}
+
 void StepGraph::addStep(const Runner &Main, size_t Number) {
-  const plan::Step &Step = Main.program().Steps[Number];
-  std::span<const int64_t> Rows = Main.capacity().Rows;
-  add({.Id = Trace::idOfStep(Number),
-       .Name = nameOfStep(Main.program(), Step),
-       .Kind = "kernel",
-       .Resource = "device",
-       .Bytes = bytesOf(Main.plan(), Main.program(), Step, Main.capacity()),
-       .Operations = operationsOf(Step, Rows),
+  const plan::Program &Program = Main.program();
+  const plan::Step &Step = Program.Steps[Number];
+  bool Sums = Step.Kind == plan::StepKind::AllReduce;
+  if (Sums && !Main.engine().communicates(Number))
+    return;
+  auto [Operations, Bytes] =
+      costOf(Main.plan(), Program, Step, Main.capacity());
+  std::span<const BufferId> Buffers = Step.Buffers;
+  bool SumsTotal =
+      Sums && Program.Buffers[Buffers[0]].Kind != plan::BufferKind::Gradient;
+  add({.Id = Step.Id,
+       .Name = Sums ? nameOfSum(Program, Step) : nameOfStep(Program, Step),
+       .Kind = Sums ? "all-reduce" : "kernel",
+       .Resource = Sums ? "network" : "device",
+       .Bytes = Bytes,
+       .Operations = Operations,
        .Places = Step.Places,
-       .Once = Step.Once && !Main.repeatsOnceSteps()},
-      std::span(Step.Buffers).first(Step.Inputs),
-      std::span(Step.Buffers).subspan(Step.Inputs));
+       .Once = Step.Once && !Main.repeatsOnceSteps(),
+       .Step = &Step},
+      Buffers.first(Step.Inputs),
+      SumsTotal ? Buffers : Buffers.subspan(Step.Inputs));
 }
 
 void StepGraph::dropImpliedEdges() {

@@ -4,7 +4,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_STEPGRAPH_H
 #define GNNC_RUNTIME_TRAIN_STEPGRAPH_H
 
-#include "runtime/exec/Runner.h"
+#include "runtime/feed/Runner.h"
 
 #include <filesystem>
 
@@ -27,6 +27,8 @@ struct StepNode {
   /// From a trace: the median over its steps and ranks.
   std::optional<double> Seconds;
   bool Critical = false;
+  /// The step of the plan that it is, if any.
+  const plan::Step *Step = nullptr;
 };
 
 class StepGraph {
@@ -43,15 +45,16 @@ public:
   void addTimes(const Trace &Own);
 
 private:
-  size_t add(StepNode Node, std::span<const int> Reads,
-             std::span<const int> Writes);
+  size_t add(StepNode Node, std::span<const BufferId> Reads,
+             std::span<const BufferId> Writes);
+  void addFeeding(const Runner &Main);
   void addStep(const Runner &Main, size_t Number);
   void dropImpliedEdges();
   void markCriticalPath();
 
   std::vector<StepNode> Nodes;
   /// For each buffer, the node that its readers come after.
-  std::vector<size_t> Writers;
+  PerBuffer<size_t> Writers;
 };
 
 std::string formatAsJson(const StepGraph &Graph);

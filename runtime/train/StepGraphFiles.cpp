@@ -139,7 +139,7 @@ void StepGraph::addTimes(const Trace &Own) {
 void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
                 const Trace &Own, double Start, Ranks &Peers) {
   const std::vector<std::string> Lanes = {"host", "bus", "device", "network"};
-  int Rank = Peers.Place.Rank;
+  int Rank = Peers.Self.Rank;
   OrderedJson Events = {{{"name", "process_name"},
                          {"ph", "M"},
                          {"pid", Rank},

@@ -1,9 +1,9 @@
 #include "runtime/train/Training.h"
 
-#include "runtime/data/Hash.h"
-#include "runtime/graph/Inputs.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
+#include "runtime/support/Integers.h"
 #include "runtime/train/Faults.h"
 
 namespace gnnc {
@@ -12,10 +12,15 @@ namespace gnnc {
 /// would take more than this share of the time.
 static constexpr double CheckpointSeconds = 1, CheckpointShare = 0.05;
 static constexpr int64_t StepsToTrace = 20;
+/// Epochs of one step are queued ahead for about a tenth of a second of a large
+/// GPU, so that the log and signals are not kept waiting.
+static constexpr double QueuedOperations = 1e12, MostQueuedEpochs = 63;
 
 Training::Training(Session &Model, Settings Chosen)
     : Model(Model), Given(std::move(Chosen)),
-      Trainer(addTrainer(Model, Given.Batch)), Updates(Model, Trainer, Given),
+      Trainer(addRunner(Model, Given.Batch,
+                        {plan::Role::Train, Coverage::Training})),
+      Updates(Model, Trainer, Given),
       Display(Given.Epochs, /*Shows=*/Model.peers().leads()) {
   if (Given.EvalEvery > 0)
     Evaluation.emplace(Model, Given.Batch, Coverage::HeldOut);
@@ -31,8 +36,9 @@ StateCopies Training::copies() {
 StepGraph Training::graph() {
   size_t WeightBytes = Model.layout().LearnedFloats * sizeof(float);
   size_t DataBytes = 0;
-  for (const plan::Buffer &Buffer : Trainer.program().Buffers)
-    if (isInput(Buffer) && !Trainer.divides(rowSetOf(Model.plan(), Buffer)))
+  for (BufferId Id : Trainer.program().Inputs)
+    if (const plan::Buffer &Buffer = Trainer.program().Buffers[Id];
+        !Trainer.divides(rowSetOf(Model.plan(), Buffer)))
       DataBytes += bufferBytes(Model.plan(), Buffer, Trainer.capacity());
   // The gradient is read twice, and the weights and moments read and written.
   return {Trainer, DataBytes + WeightBytes,
@@ -125,6 +131,16 @@ void Training::load() {
   Updates.load();
   if (Evaluation)
     Evaluation->load();
+  // The CPU gains nothing. Graphs that a budget cuts may not stay one batch.
+  if (!Model.device().isHost() && !Given.Batch.Budget.any()) {
+    double Cost = std::ranges::max(Model.peers().gatherOne(
+        costOf(Model.plan(), Trainer.program(), Trainer.capacity())));
+    MostQueued = static_cast<int64_t>(
+        std::min(QueuedOperations / Cost, MostQueuedEpochs));
+  }
+  EpochEnds =
+      DeviceBuffer(Model.device(), (MostQueued + 1) * sizeof(TrainingState),
+                   "the training state");
   if (keepsBest())
     BestWeights = Model.state().newFlat(true, "the best weights");
   if (Given.Epochs > 0)
@@ -135,12 +151,12 @@ void Training::load() {
     std::vector<char> Scratch;
     auto Bytes = viewOnHost(Model.device(), Model.state().weights(),
                             Model.state().weightBytes(), Scratch);
-    requireAgreement(Model.peers(),
-                     {{"the steps that they resume after",
-                       std::to_string(State.OnDevice.Batches)},
-                      {"their first weights",
-                       "hash " + std::to_string(data::hashBytes(
-                                     {Bytes.data(), Bytes.size()}))}});
+    requireAgreement(
+        Model.peers(),
+        {{"the steps that they resume after",
+          std::to_string(State.OnDevice.Batches)},
+         {"their first weights",
+          "hash " + std::to_string(hashBytes({Bytes.data(), Bytes.size()}))}});
   }
   if (!Options.Resumed)
     chooseLossScale();
@@ -193,7 +209,7 @@ Scores Training::run(const RunOptions &Chosen) {
     // Until a second step, nothing shows that the first did not diverge.
     bool MaySave =
         !Folder || !Folder->holdsOlderRun() || State.OnDevice.Updates > 1;
-    if (MaySave &&
+    if (MaySave && Finished.empty() &&
         SinceSaved.seconds() >=
             std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
       saveCheckpoint();
@@ -207,19 +223,71 @@ Scores Training::run(const RunOptions &Chosen) {
   return State.Best.Line;
 }
 
+// The host has nothing to decide after an epoch that is not evaluated, unless
+// it monitors the training loss.
+int64_t Training::epochsToQueue(int64_t Batches) const {
+  if (Batches > 1 || Trainer.Timing || Given.CheckpointEvery > 0 ||
+      State.Best.Monitor == "loss" || Given.Monitor == "loss")
+    return 0;
+  int64_t Last = std::min(Given.Epochs, State.Epoch + MostQueued);
+  if (Evaluation)
+    Last = std::min(Last,
+                    divideUp(State.Epoch, Given.EvalEvery) * Given.EvalEvery);
+  return Last - State.Epoch;
+}
+
+void Training::queueEpochs(int64_t Count) {
+  Device &Target = Model.device();
+  Address Live = Model.state().training();
+  for (int64_t Done = 0; Done <= Count; ++Done) {
+    Target.copy(EpochEnds.address() + (Done * sizeof(TrainingState)), Live,
+                sizeof(TrainingState));
+    if (Done == Count)
+      return;
+    int64_t Epoch = State.Epoch + Done;
+    TrainingState Fresh{.RateFactor = static_cast<float>(
+                            Given.Rates.factorAt(Epoch, Given.Epochs))};
+    Target.upload(Live + offsetof(TrainingState, RateFactor), &Fresh.RateFactor,
+                  sizeof(float));
+    Target.zero(Live + offsetof(TrainingState, LatelyWeightless),
+                sizeof(int64_t));
+    Target.zero(Live + offsetof(TrainingState, LossTotal), sizeof(double));
+    Model.state().setRandomKey(Model.options().Seed, EarlierSteps + Done + 1);
+    Trainer.startPass(Epoch);
+    Trainer.run(0, &Updates.after(0, 1));
+  }
+}
+
 Scores Training::trainEpoch() {
+  int64_t Batches = 1;
+  double EarlierSeconds = State.Batch == 0 ? 0 : State.Seconds;
+  if (State.Batch == 0) {
+    State.Seconds = 0;
+    State.SkippedBefore = State.OnDevice.Skipped;
+  }
+  EarlierSteps = State.OnDevice.Batches - State.Batch;
+  if (Finished.empty())
+    Batches = runEpochs();
+  TrainingState After = Finished.front();
+  Finished.pop_front();
+  if (After.Stopped != Fault::None)
+    stopAtFault(After);
+  State.Seconds += SecondsOfEach;
+  State.OnDevice = After;
+  State.Batch = 0;
+  return describeEpoch(Batches, State.Seconds - EarlierSeconds);
+}
+
+int64_t Training::runEpochs() {
   SinceCounted = {};
   Trainer.Seconds = {};
   State.OnDevice.RateFactor =
       static_cast<float>(Given.Rates.factorAt(State.Epoch - 1, Given.Epochs));
   if (State.Batch == 0) {
-    State.OnDevice.LossTotal = State.Seconds = 0;
+    State.OnDevice.LossTotal = 0;
     State.OnDevice.LatelyWeightless = 0;
-    State.SkippedBefore = State.OnDevice.Skipped;
   }
-  EarlierSteps = State.OnDevice.Batches - State.Batch;
   Model.state().writeTraining(State.OnDevice);
-  double EarlierSeconds = State.Seconds;
   int64_t Batches = Trainer.startPass(State.Epoch - 1);
   for (; State.Batch < Batches; ++State.Batch) {
     if (State.Batch % Given.Accumulate == 0)
@@ -231,13 +299,18 @@ Scores Training::trainEpoch() {
       finishTrace();
     Display.batchDone(State.Batch + 1, Batches);
   }
-  TrainingState After = Model.state().readTraining();
-  if (After.Stopped != Fault::None)
-    stopAtFault(After);
-  State.Seconds += SinceCounted.seconds();
-  State.OnDevice = After;
-  State.Batch = 0;
-  return describeEpoch(Batches, State.Seconds - EarlierSeconds);
+  int64_t More = epochsToQueue(Batches);
+  queueEpochs(More);
+  std::vector<TrainingState> Scratch;
+  std::ranges::copy(
+      viewOnHost(Model.device(), EpochEnds.address(), More + 1, Scratch),
+      std::back_inserter(Finished));
+  auto Epochs = static_cast<double>(More + 1);
+  SecondsOfEach = SinceCounted.seconds() / Epochs;
+  for (double *Stage : {&Trainer.Seconds.Sample, &Trainer.Seconds.Gather,
+                        &Trainer.Seconds.Copy, &Trainer.Seconds.Wait})
+    *Stage /= Epochs;
+  return Batches;
 }
 
 Scores Training::describeEpoch(int64_t Batches, double Seconds) {
@@ -351,6 +424,12 @@ void Training::stopAtFault(const TrainingState &After) {
   // A batch with a bad gradient had a finite loss, so it was counted.
   int64_t Step = After.Batches - (After.Stopped == Fault::Gradient ? 1 : 0);
   int64_t Batch = Step - EarlierSteps;
+  // The device has changed no weight since the fault, so it can be repeated.
+  Trainer.startPass(State.Epoch - 1);
+  if (After.Stopped == Fault::Requirement) {
+    Model.state().setRandomKey(Model.options().Seed, Step);
+    Trainer.run(Batch, nullptr);
+  }
   std::string Message =
       std::string(After.Stopped == Fault::Loss ? "the loss" : "a gradient") +
       " is NaN or infinite in epoch " + std::to_string(State.Epoch) +
@@ -368,7 +447,6 @@ void Training::stopAtFault(const TrainingState &After) {
     throw Error(Message + "\nRun again with --debug-nan to find the source "
                           "line; a lower --lr or --clip-norm often helps.");
 
-  // The device has changed no weight since the fault, so it can be repeated.
   // A bad gradient shows only at the end of its sum.
   int64_t First = After.Stopped == Fault::Gradient
                       ? Batch - (Batch % Given.Accumulate)

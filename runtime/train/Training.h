@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_TRAIN_TRAINING_H
 #define GNNC_RUNTIME_TRAIN_TRAINING_H
 
-#include "runtime/evaluate/Evaluator.h"
+#include "runtime/infer/evaluate/Evaluator.h"
 #include "runtime/train/Agreement.h"
 #include "runtime/train/Progress.h"
 #include "runtime/train/RunFolder.h"
@@ -48,6 +48,12 @@ private:
   void checkWeight();
   void chooseLossScale();
   Scores trainEpoch();
+  /// Runs the rest of this epoch, and any that can be queued behind it. Gives
+  /// the batches of each.
+  int64_t runEpochs();
+  int64_t epochsToQueue(int64_t Batches) const;
+  /// Keeps the state after this epoch, and after each of `Count` more.
+  void queueEpochs(int64_t Count);
   void actOnRequests(int64_t Step);
   void checkInputsOfAllRanks();
   void finishTrace();
@@ -71,7 +77,12 @@ private:
   RunState State;
   /// The steps of the epochs before this one.
   int64_t EarlierSteps = 0;
-  DeviceBuffer BestWeights;
+  /// The states at the ends of the epochs that the device has done and the host
+  /// has yet to log, and the time that each took.
+  std::deque<TrainingState> Finished;
+  double SecondsOfEach = 0;
+  int64_t MostQueued = 0;
+  DeviceBuffer EpochEnds, BestWeights;
   int64_t SavedBestEpoch = -1, SavedStep = 0;
   Stopwatch SinceSaved, SinceCounted;
   double SaveSeconds = 0;

@@ -1,6 +1,6 @@
 #include "runtime/train/Updater.h"
 
-#include "runtime/metrics/Evaluation.h"
+#include "runtime/infer/metrics/Evaluation.h"
 
 namespace gnnc {
 
@@ -34,47 +34,37 @@ BatchEnd describeBatchEnd(Session &Model, const Runner &Trainer, Address Sum,
 
 Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
     : Model(Model), Trainer(Trainer), Given(Given),
-      Flow(Model, Trainer, /*Clears=*/Given.Accumulate > 1),
-      IsSparse(Given.Accumulate == 1 && !Flow.sparse().empty()) {
+      Sparse(Model, Trainer, /*Clears=*/Given.Accumulate > 1),
+      IsSparse(Given.Accumulate == 1 && !Sparse.all().empty()),
+      Ops(indexerOn(Model.device(), Model.deviceTables())) {
   // Parameters that the loss does not reach are left out.
   std::set<std::string_view> Whole;
   for (const plan::Buffer &Buffer : Trainer.program().Buffers)
     if (Buffer.Kind == plan::BufferKind::Gradient &&
-        !(IsSparse && isSampledParameter(Model.plan(), Buffer)))
+        !(IsSparse && Buffer.WholeRows))
       Whole.insert(Buffer.Name);
   for (const ParameterSlot &Slot : Model.layout().Slots)
     if (Whole.contains(Slot.Declared->Name))
       Updated.push_back(&Slot);
   for (unsigned Roles = 0; Roles < Epilogues.size(); ++Roles)
     Epilogues[Roles] = [this, Roles] { queue(Roles); };
-  // The number of chunks then differs from batch to batch.
-  Trainer.RecordsEpilogue = !IsSparse;
+  // Ranks must stop at the same step, and the CPU has nothing to wait for.
+  Trainer.EpilogueChecks = Model.peers().isAlone() && !Model.device().isHost();
 }
 
 UpdateChunk Updater::ratesOf(const ParameterSlot &Slot) const {
-  return {.Rate = static_cast<float>(Given.Rate.of(Slot.Declared->Name)),
+  return {.Begin = static_cast<int64_t>(Slot.Offset),
+          .Rate = static_cast<float>(Given.Rate.of(Slot.Declared->Name)),
           .Decay = static_cast<float>(Given.Decay.of(Slot.Declared->Name))};
-}
-
-/// Leaves out a frozen parameter.
-void Updater::addChunks(const ParameterSlot &Slot, UpdateChunk Rates,
-                        size_t First, size_t Count) {
-  for (size_t Done = 0; Rates.Rate != 0 && Done < Count;
-       Done += UpdateChunk::MaxSize) {
-    Rates.Begin = static_cast<int64_t>(Slot.Offset + First + Done);
-    Rates.Size = static_cast<int32_t>(
-        std::min<size_t>(UpdateChunk::MaxSize, Count - Done));
-    Cut.push_back(Rates);
-  }
 }
 
 size_t Updater::mostChunks() const {
   size_t Count = 0;
   for (const ParameterSlot *Slot : Updated)
     Count += chunksIn(Slot->Count);
-  for (const auto &Each : Flow.sparse())
+  for (const auto &Each : Sparse.all())
     Count += IsSparse
-                 ? Flow.mostTouched(Each) *
+                 ? Sparse.mostTouched(Each) *
                        chunksIn(Trainer.program().Buffers[Each.Buffer].Width)
                  : 0;
   return Count;
@@ -84,12 +74,11 @@ StateCopies Updater::copies() const {
   return {.Learned = (Given.Kind == Optimizer::Sgd ? 2 : 3) +
                      (Given.Accumulate > 1 ? 1 : 0),
           .Whole = 1,
-          .OtherBytes = Flow.bytes() + (mostChunks() * (sizeof(UpdateChunk) +
-                                                        sizeof(double)))};
+          .OtherBytes = Sparse.bytes() + (mostChunks() * (sizeof(UpdateChunk) +
+                                                          sizeof(double)))};
 }
 
 void Updater::load() {
-  Flow.load();
   const ModelState &State = Model.state();
   const char *Purpose = "the optimiser's state";
   Good = State.newFlat(true, Purpose);
@@ -107,34 +96,60 @@ void Updater::load() {
           .Momentum = static_cast<float>(Given.Momentum),
           .ClipNorm = static_cast<float>(Given.ClipNorm),
           .DynamicScale = usesLossScaling(Model.plan()) ? 1 : 0};
-  Cut.reserve(mostChunks());
-  for (const ParameterSlot *Slot : Updated)
-    addChunks(*Slot, ratesOf(*Slot), 0, Slot->Count);
-  WholeChunks = Cut.size();
-  sendChunks();
+  Failures = DeviceBuffer(Model.device(),
+                          Trainer.program().Requirements.size() * sizeof(float),
+                          Purpose);
+  for (const ParameterSlot *Slot : Updated) {
+    UpdateChunk Next = ratesOf(*Slot);
+    // A frozen parameter is left out.
+    for (size_t Done = 0; Next.Rate != 0 && Done < Slot->Count;
+         Done += Next.Size, Next.Begin += Next.Size) {
+      Next.Size = static_cast<int32_t>(
+          std::min<size_t>(UpdateChunk::MaxSize, Slot->Count - Done));
+      WholeChunks.push_back(Next);
+    }
+  }
+  reserveChunks(Step.ChunkCount = std::ssize(WholeChunks));
 }
 
-void Updater::sendChunks() {
-  Cut.resize(WholeChunks);
-  for (const auto &Each : Flow.sparse()) {
-    size_t Width = Trainer.program().Buffers[Each.Buffer].Width;
-    UpdateChunk Rates = ratesOf(*Each.Slot);
-    for (int32_t Row : Each.Touched)
-      addChunks(*Each.Slot, Rates, Row * Width, Width);
-  }
-  if (Chunks.address() == 0 ||
-      Cut.size() * sizeof(UpdateChunk) > Chunks.size()) {
-    size_t Room = std::max(Cut.size(), mostChunks());
-    Chunks = DeviceBuffer(Model.device(), Room * sizeof(UpdateChunk),
-                          "the optimiser");
-    ChunkSquares =
-        DeviceBuffer(Model.device(), Room * sizeof(double), "the optimiser");
-  }
-  Model.device().upload(Chunks.address(), Cut.data(),
-                        Cut.size() * sizeof(UpdateChunk));
+void Updater::reserveChunks(size_t Count) {
+  if (Chunks.address() != 0 && Count * sizeof(UpdateChunk) <= Chunks.size())
+    return;
+  Count = std::max(Count, mostChunks());
+  Chunks = DeviceBuffer(Model.device(), Count * sizeof(UpdateChunk),
+                        "the optimiser");
+  ChunkSquares =
+      DeviceBuffer(Model.device(), Count * sizeof(double), "the optimiser");
+  Model.device().upload(Chunks.address(), WholeChunks.data(),
+                        WholeChunks.size() * sizeof(UpdateChunk));
   Step.Chunks = Chunks.address();
   Step.ChunkSquares = ChunkSquares.address();
-  Step.ChunkCount = std::ssize(Cut);
+}
+
+void Updater::cutTouchedRows() {
+  auto ForEachParameter = [&](const auto &Visit) {
+    Step.ChunkCount = std::ssize(WholeChunks);
+    for (const auto &Each : Sparse.all()) {
+      int64_t Width = Trainer.program().Buffers[Each.Buffer].Width;
+      CutRowChunks Cut{
+          Each.Touched, Width, static_cast<int64_t>(chunksIn(Width)),
+          ratesOf(*Each.Slot),
+          pointerTo<UpdateChunk>(Step.Chunks +
+                                 (Step.ChunkCount * sizeof(UpdateChunk)))};
+      int64_t Count =
+          Cut.Whole.Rate == 0 ? 0 : Each.Touched.Size.Most * Cut.Pieces;
+      Visit(Count, Cut);
+      Step.ChunkCount += Count;
+    }
+  };
+  ForEachParameter([](int64_t, const CutRowChunks &) {});
+  reserveChunks(Step.ChunkCount);
+  Ops->prepare([&] {
+    ForEachParameter([&](int64_t Count, const CutRowChunks &Cut) {
+      Ops->forEach({Count}, Cut);
+    });
+  });
+  Ops->queue();
 }
 
 const Epilogue &Updater::after(int64_t Batch, int64_t Batches) const {
@@ -146,13 +161,19 @@ const Epilogue &Updater::after(int64_t Batch, int64_t Batches) const {
 
 void Updater::queue(unsigned Roles) {
   Device &Target = Model.device();
-  Target.endBatch(describeBatchEnd(Model, Trainer, Sum.address(),
-                                   (Roles & StartsSum) != 0));
+  BatchEnd End =
+      describeBatchEnd(Model, Trainer, Sum.address(), (Roles & StartsSum) != 0);
+  End.Failures = Failures.address();
+  for (const plan::Requirement &Each : Trainer.program().Requirements)
+    if (Trainer.EpilogueChecks)
+      Target.copy(End.Failures + (End.Requirements++ * sizeof(float)),
+                  Trainer.addressOf(Each.Failures), sizeof(float));
+  Target.endBatch(End);
   if ((Roles & StartsEpoch) != 0)
     Target.commit(Step.State, Good.address(), Step.Weights,
                   static_cast<int64_t>(Model.layout().TotalFloats));
   if (IsSparse)
-    sendChunks();
+    cutTouchedRows();
   if ((Roles & EndsSum) != 0)
     Target.update(Step);
   Model.state().commitStatistics();

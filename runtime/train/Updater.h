@@ -1,8 +1,8 @@
 #ifndef GNNC_RUNTIME_TRAIN_UPDATER_H
 #define GNNC_RUNTIME_TRAIN_UPDATER_H
 
-#include "runtime/train/GradientFlow.h"
 #include "runtime/train/Settings.h"
+#include "runtime/train/SparseGradients.h"
 
 #include <array>
 
@@ -34,24 +34,24 @@ public:
 private:
   enum Role : uint8_t { StartsSum = 1, EndsSum = 2, StartsEpoch = 4 };
 
-  void addChunks(const ParameterSlot &Slot, UpdateChunk Rates, size_t First,
-                 size_t Count);
   UpdateChunk ratesOf(const ParameterSlot &Slot) const;
   size_t mostChunks() const;
-  void sendChunks();
+  void reserveChunks(size_t Count);
+  void cutTouchedRows();
   void queue(unsigned Roles);
 
   Session &Model;
   Runner &Trainer;
   const Settings &Given;
-  GradientFlow Flow;
+  SparseGradients Sparse;
   bool IsSparse;
   /// The parameters that every step updates whole.
   std::vector<const ParameterSlot *> Updated;
-  /// Those of whole parameters come first, and never change.
-  std::vector<UpdateChunk> Cut;
-  size_t WholeChunks = 0;
-  DeviceBuffer Good, Sum, FirstMoments, SecondMoments, Chunks, ChunkSquares;
+  /// The chunks of those come first, and never change.
+  std::vector<UpdateChunk> WholeChunks;
+  std::unique_ptr<Indexer> Ops;
+  DeviceBuffer Good, Sum, FirstMoments, SecondMoments, Chunks, ChunkSquares,
+      Failures;
   Update Step;
   /// One for each set of roles.
   std::array<Epilogue, 8> Epilogues;

@@ -1,5 +1,6 @@
 """Runs the cases on both devices: all in f32, and a third of them in each other way."""
 
+import itertools
 import sys
 
 from conformance import CASES, FOLDER, case_file
@@ -41,6 +42,21 @@ class Cases(support.TestCase):
 
     def test_f16(self):
         self.check("f16", slice(1, None, 3))
+
+    def test_no_kernel_leaves_the_rows_of_a_buffer(self):
+        names = list(CASES)
+        samples = {"f32": names, "bf16": names[0::3], "f16": names[1::3]}
+        for precision, device in itertools.product(support.PRECISIONS, support.DEVICES):
+            for name in names if support.FULL else samples[precision]:
+                text = case_file(name, "gnn").read_text()
+                with self.subTest(name, precision=precision, device=device):
+                    compared = support.call(
+                        *support.launcher(device),
+                        support.BUILD / "bin/exact-buffer-tests",
+                        support.compile_program(text, precision=precision),
+                        *(FOLDER / "data" / CASES[name]["data"], device),
+                    )
+                    self.assertGreater(int(compared.stdout), 0)
 
     def test_batched(self):
         self.check("f32", slice(None), "--batched")

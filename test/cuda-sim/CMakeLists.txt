@@ -36,7 +36,7 @@ if(EXISTS ${GNNC_CUDA_INCLUDE_DIR}/nccl.h)
 endif()
 
 find_package(GTest REQUIRED)
-gnnc_ptx(tests/Samples.cu Samples.ptx 70 tests/Samples.h)
+gnnc_ptx(tests/Samples.cu Samples.ptx 70)
 file(GLOB tests CONFIGURE_DEPENDS tests/*.cpp)
 add_executable(cuda-sim-tests ${tests} Samples.ptx.inc)
 target_link_libraries(cuda-sim-tests gnncCuda gnncSimDriver gnncSimBlas13 GTest::gtest_main)

@@ -1,4 +1,5 @@
-#include "runtime/batch/BatchRunner.h"
+#include "runtime/feed/Runner.h"
+#include "runtime/feed/collate/GraphSource.h"
 #include "test/runtime/Samples.h"
 
 namespace gnnc::test {
@@ -10,21 +11,26 @@ RowList firstGraphs(size_t Count) {
   return Graphs;
 }
 
-std::vector<RowList> batchesOf(BatchPlan &Batches, uint64_t Epoch) {
-  Batches.arrange(Epoch);
+std::vector<RowList> batchesOf(GraphBatches &Batches, uint64_t Epoch) {
   std::vector<RowList> Lists;
-  for (int64_t Batch = 0; Batch < Batches.size(); ++Batch)
-    Lists.push_back(copyOf(Batches[Batch]));
+  for (int64_t Batch = 0, Count = Batches.arrange(Epoch); Batch < Count;
+       ++Batch) {
+    BatchRequest Request;
+    Batches.request(Batch, Request);
+    Lists.push_back(Request.Own);
+  }
   return Lists;
 }
 
-TEST(BatchPlan, ShufflesBySeedAndEpochAlone) {
+TEST(GraphBatches, ShufflesBySeedAndEpochAlone) {
   Sample Given(1, 40);
-  PackedGraphs Packed(Given.Data, Mols);
+  PackedGraphs Packed(Given.Data, MolTable);
   auto Make = [&](std::optional<uint64_t> Seed) {
-    return BatchPlan(Given.Data, Packed, firstGraphs(30), {.Graphs = 7}, Seed);
+    return GraphBatches(Given.Data, Packed, firstGraphs(30), {.Graphs = 7},
+                        Seed);
   };
-  BatchPlan First = Make(1), Again = Make(1), Other = Make(2), Fixed = Make({});
+  GraphBatches First = Make(1), Again = Make(1), Other = Make(2),
+               Fixed = Make({});
   EXPECT_NE(batchesOf(First, 1), batchesOf(First, 2));
   EXPECT_EQ(batchesOf(First, 3), batchesOf(Again, 3));
   EXPECT_NE(batchesOf(First, 3), batchesOf(Other, 3));
@@ -37,15 +43,15 @@ TEST(BatchPlan, ShufflesBySeedAndEpochAlone) {
   EXPECT_EQ(All, firstGraphs(30));
 }
 
-TEST(BatchPlan, FillsItsBudgetsAndSetsLargerGraphsApart) {
+TEST(GraphBatches, FillsItsBudgetsAndSetsLargerGraphsApart) {
   Sample Given(2, 60);
-  PackedGraphs Packed(Given.Data, Mols);
-  BatchPlan Batches(Given.Data, Packed, firstGraphs(60), {0, 6, 11}, 5);
+  PackedGraphs Packed(Given.Data, MolTable);
+  GraphBatches Batches(Given.Data, Packed, firstGraphs(60), {0, 6, 11}, 5);
   auto Fits = [&](const RowList &Graphs) {
     int Nodes = 0, Edges = 0;
     for (int32_t Graph : Graphs) {
-      Nodes += Packed.size(Atoms, Graph);
-      Edges += Packed.size(Bonds, Graph);
+      Nodes += Packed.size(AtomTable, Graph);
+      Edges += Packed.size(BondTable, Graph);
     }
     return Nodes <= 6 && Edges <= 11;
   };
@@ -56,78 +62,94 @@ TEST(BatchPlan, FillsItsBudgetsAndSetsLargerGraphsApart) {
     Lists[I].push_back(Lists[I + 1][0]);
     EXPECT_FALSE(Fits(Lists[I]));
   }
-  EXPECT_EQ(Batches.mostInBatch()[Atoms], 7);
+  EXPECT_EQ(Batches.mostInGraph()[AtomTable], 7);
 }
 
 class Collation : public OnEveryDevice {
 protected:
-  BatchPlan plan() const {
-    return {Given.Data, Packed, firstGraphs(23), {.Graphs = 5}, 9};
+  std::shared_ptr<GraphBatches> order() const {
+    return std::make_shared<GraphBatches>(Given.Data, Packed, firstGraphs(23),
+                                          BatchLimits{.Graphs = 5}, 9);
   }
 
-  void expectInputs(const Runner &Run, Structure &Graph) {
-    for (int I = 0; I < std::ssize(Given.Inputs.Buffers); ++I) {
-      const plan::Buffer &Input = Given.Inputs.Buffers[I];
-      int64_t Rows = Input.Order == plan::None
-                         ? bufferRows(Given.Plan, Input, Run.sizes())
-                         : std::ssize(Graph.order(Input.Order));
-      if (Input.List != plan::None)
-        Rows =
-            measureList(Given.Plan.Lists[Input.List], Graph.offsets(Input.Map))
-                .entries();
-      std::vector<char> Expected(Rows * Input.Width * elementBytes(Input));
-      writeInput(Graph, Input, Expected.data());
-      ASSERT_EQ(get<char>(Run.addressOf(I), Expected.size()), Expected)
-          << "buffer " << I;
+  void start(bool OnDevice, int Builders) {
+    Shared.emplace(Given.Plan, *Target);
+    Shared->Builders = Builders;
+    Shared->Placed.BuildsOnDevice = OnDevice;
+    Whole.emplace(std::make_unique<Structure>(Given.Plan, Given.Data), *Target);
+    Resident.emplace(Given.Plan, Given.Data, *Target, Packed);
+    Run.emplace(*Shared, Given.Inputs, *Whole,
+                batchesOfGraphs(Given.Plan, Given.Inputs, Given.Data, Packed,
+                                order(), nullptr, Resident));
+    MemoryReport Report;
+    Run->reportMemory(Report);
+    Resident->load();
+    Run->load();
+  }
+
+  /// Against a structure that has never seen another batch.
+  void expectInputs(const RowList &Graphs) {
+    Structure Graph(Given.Plan, Given.Data);
+    Graph.selection().selectGraphs(Packed, Graphs);
+    IndexBuilder Indexes(Given.Plan, Graph.indexer(), Graph);
+    for (SetId Set : Given.Inputs.Sets)
+      ASSERT_EQ(Run->sizes().Rows[Set], Indexes.rows(Given.Inputs, Set).Most);
+    for (BufferId Id : Given.Inputs.Inputs) {
+      const plan::Buffer &Input = Given.Inputs.Buffers[Id];
+      size_t Bytes = bufferRows(Given.Plan, Input, Run->sizes()) * Input.Width *
+                     elementBytes(Input);
+      const auto *Expected =
+          static_cast<const char *>(Indexes.build(Given.Inputs, Id));
+      ASSERT_EQ(get<char>(Run->addressOf(Id), Bytes),
+                std::vector(Expected, Expected + Bytes))
+          << "buffer " << Id.Number;
     }
   }
 
-  void expectEveryBatch(ResidentGraphs *Resident) {
-    Workspace Shared{Given.Plan, *Target};
-    BatchRunner Run(Shared, Given.Inputs, Given.Data, Packed, plan());
-    if (Resident)
-      Run.useResident(*Resident);
-    Run.load();
-    BatchPlan Batches = plan();
-    for (uint64_t Epoch = 0; Epoch < 3; ++Epoch) {
-      Batches.arrange(Epoch);
-      ASSERT_EQ(Run.startPass(Epoch), 5);
-      for (int64_t Batch = 0; Batch < 5; ++Batch) {
-        Run.run(Batch, nullptr);
-        Structure Graph(Given.Plan, Given.Data);
-        Graph.selectGraphs(Packed, Batches[Batch]);
-        for (int Set = 0; Set < std::ssize(Given.Plan.Sets); ++Set)
-          ASSERT_EQ(Run.rows()[Set], Graph.rows(Set));
-        expectInputs(Run, Graph);
+  void expectEveryBatch() {
+    for (uint64_t Epoch : {0, 1, 2, 0}) {
+      std::vector<RowList> Batches = batchesOf(*order(), Epoch);
+      ASSERT_EQ(Run->startPass(Epoch), 5);
+      for (int64_t Batch : {0, 1, 1, 2, 3, 4}) {
+        Run->run(Batch, nullptr);
+        expectInputs(Batches[Batch]);
       }
     }
   }
 
   Sample Given{3, 25};
-  PackedGraphs Packed{Given.Data, Mols};
+  PackedGraphs Packed{Given.Data, MolTable};
+  std::optional<Workspace> Shared;
+  std::optional<FixedInputs> Whole;
+  std::optional<ResidentGraphs> Resident;
+  std::optional<Runner> Run;
 };
 
-TEST_P(Collation, SendsEachBatchFromTheHost) { expectEveryBatch(nullptr); }
+TEST_P(Collation, SendsEachBatchFromTheHost) {
+  start(/*OnDevice=*/false, 0);
+  expectEveryBatch();
+}
+
+TEST_P(Collation, BuildsAheadOnThreadsAndAcrossEpochs) {
+  start(/*OnDevice=*/false, 7);
+  expectEveryBatch();
+}
 
 TEST_P(Collation, CutsTheSameBatchesFromAResidentDataset) {
-  std::array<const plan::Program *, 1> Programs = {&Given.Inputs};
-
-  ResidentGraphs Resident(Given.Plan, Given.Data, *Target, Packed);
-  EXPECT_GT(Resident.boundFor(Programs), 1000U);
-  Resident.load(Programs);
-  expectEveryBatch(&Resident);
+  start(/*OnDevice=*/true, 0);
+  ASSERT_EQ(Run->feeder()->buildsOnDevice(), !Target->isHost());
+  expectEveryBatch();
 }
 
 TEST_P(Collation, AllocatesNothingOnceWarm) {
   if (!Target->isHost())
     GTEST_SKIP() << "a driver's own allocations would be counted";
-  Workspace Shared{Given.Plan, *Target};
-  BatchRunner Run(Shared, Given.Inputs, Given.Data, Packed, plan());
+  start(/*OnDevice=*/false, 0);
   auto CountAllocations = [&] {
-    int64_t Batches = Run.startPass(0);
+    int64_t Batches = Run->startPass(0);
     size_t Before = allocationCount();
     for (int64_t Batch = 0; Batch < Batches; ++Batch)
-      Run.run(Batch, nullptr);
+      Run->run(Batch, nullptr);
     return allocationCount() - Before;
   };
   EXPECT_GT(CountAllocations(), 0U);

@@ -1,10 +1,10 @@
 // The pool, the arena and the runner, on kernels written by hand.
 
-#include "runtime/cpu/CpuDevice.h"
-#include "runtime/cpu/Machine.h"
-#include "runtime/cpu/ThreadPool.h"
-#include "runtime/exec/Arena.h"
-#include "runtime/exec/FixedRunner.h"
+#include "runtime/device/cpu/CpuDevice.h"
+#include "runtime/device/cpu/Machine.h"
+#include "runtime/device/cpu/ThreadPool.h"
+#include "runtime/engine/Arena.h"
+#include "runtime/feed/Runner.h"
 #include "runtime/support/Error.h"
 #include "test/runtime/Samples.h"
 
@@ -90,28 +90,38 @@ protected:
   }
 
   Sample Given{1, 10};
-  plan::Program Program;
+  plan::Program Program{plan::Role::Predict};
   std::unique_ptr<Device> Target =
       openCpuDevice([](const std::string &) { return logLaunch; }, 2);
   Workspace Shared{Given.Plan, *Target};
-  FixedInputs Inputs{Given.Plan, Given.Data, *Target};
+  std::optional<FixedInputs> Inputs;
+
+  /// Once the plan has all its programs.
+  void open() {
+    Inputs.emplace(std::make_unique<Structure>(Given.Plan, Given.Data),
+                   *Target);
+  }
 };
 
 TEST_F(Running, DoesInvariantStepsOnceAndMergesOnlyRowsThatWereCut) {
-  int ByGraph = Given.map(plan::MapKind::Destination, Members);
-  std::span<const int64_t> Offsets = Inputs.structure().offsets(ByGraph);
+  MapId ByGraph = Given.map(plan::MapKind::Destination, Members);
+  std::vector<int64_t> Offsets =
+      EdgeSets(Given.Plan, Given.Data).stored(Members).Offsets;
   std::vector<int64_t> Sizes(Offsets.size());
   std::adjacent_difference(Offsets.begin(), Offsets.end(), Sizes.begin());
   int64_t Longest = std::ranges::max(Sizes);
   auto Cut = std::min<uint64_t>(std::ranges::count(Sizes, Longest), 3);
-  Program.Steps = {{.Once = true, .Buffers = {0}, .Tasks = 1}};
+  Program.Steps = {{.Once = true, .Buffers = {BufferId(0)}, .Tasks = 1}};
   for (int64_t Item : {Longest, Longest - 1}) {
     int List = static_cast<int>(Given.Plan.Lists.size());
     Given.Plan.Lists.push_back({ByGraph, Item, Item});
     Program.Buffers.push_back(listInput(Given.Plan, List));
-    Program.Steps.push_back({.Buffers = {0}, .Tasks = 0, .List = List});
+    Program.Steps.push_back(
+        {.Buffers = {BufferId(0)}, .Tasks = 0, .List = List});
   }
-  FixedRunner Run(Shared, Program, Inputs);
+  Program = Given.complete(Program);
+  open();
+  Runner Run(Shared, Program, *Inputs);
   Run.load();
   Run.startPass(0);
   Run.run(0, nullptr);
@@ -134,32 +144,40 @@ TEST_F(Running, SharesEqualInvariantsAndFreesWhatOnlyTheyNeed) {
                       .Type = plan::ElementType::I64,
                       .Set = Mols}};
   Program.Steps = {
-      {.Kernel = "a", .Once = true, .Buffers = {0, 1}, .Inputs = 1},
-      {.Kernel = "b", .Buffers = {1, 2}, .Inputs = 2}};
+      {.Kernel = "a",
+       .Once = true,
+       .Buffers = {BufferId(0), BufferId(1)},
+       .Inputs = 1},
+      {.Kernel = "b", .Buffers = {BufferId(1), BufferId(2)}, .Inputs = 2}};
   plan::Program Same = Program, OtherKernel = Program, OtherInput = Program;
   Same.Steps[1].Kernel = OtherKernel.Steps[0].Kernel = "c";
-  OtherInput.Buffers[0].Set = Atoms;
-  std::vector<Address> Places;
+  OtherInput.Buffers.front().Set = Atoms;
+  for (plan::Program *Each : {&Program, &Same, &OtherKernel, &OtherInput})
+    *Each = Given.complete(*Each);
+  open();
+  std::vector<Address> Addresses;
   MemoryReport Report;
   for (const plan::Program *Each :
        {&Program, &Same, &OtherKernel, &OtherInput}) {
-    FixedRunner Run(Shared, *Each, Inputs);
+    Runner Run(Shared, *Each, *Inputs);
     Run.reportMemory(Report);
     Run.load();
-    Places.push_back(Run.addressOf(1));
+    Addresses.push_back(Run.addressOf(BufferId(1)));
   }
-  EXPECT_EQ(Places[0], Places[1]);
-  EXPECT_EQ(std::set(Places.begin(), Places.end()).size(), 3U);
+  EXPECT_EQ(Addresses[0], Addresses[1]);
+  EXPECT_EQ(std::set(Addresses.begin(), Addresses.end()).size(), 3U);
   EXPECT_EQ(Report.Invariants, 3 * paddedSize(10 * sizeof(float)));
 
-  Inputs.finishLoading();
-  EXPECT_EQ(Inputs.addressOf(Program.Buffers[0]), 0U);
-  EXPECT_NE(Inputs.addressOf(Program.Buffers[2]), 0U);
+  Inputs->finishLoading();
+  EXPECT_EQ(Inputs->addressOf(Program, BufferId(0)), 0U);
+  EXPECT_NE(Inputs->addressOf(Program, BufferId(2)), 0U);
 }
 
 TEST_F(Running, NamesAValueThatCannotFit) {
-  Program.Buffers[0].Width = int64_t{1} << 40;
-  FixedRunner Run(Shared, Program, Inputs);
+  Program.Buffers.front().Width = int64_t{1} << 40;
+  Program = Given.complete(Program);
+  open();
+  Runner Run(Shared, Program, *Inputs);
   try {
     Run.startPass(0);
     FAIL() << "40 TiB were allocated";

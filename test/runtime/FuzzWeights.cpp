@@ -1,7 +1,7 @@
 // Any bytes, as a weights file, either load or give an Error.
 
+#include "runtime/model/weights/Transfer.h"
 #include "runtime/support/Error.h"
-#include "runtime/weights/Transfer.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

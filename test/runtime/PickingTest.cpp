@@ -1,7 +1,8 @@
-#include "runtime/sample/Picking.h"
+#include "runtime/device/math/SampleMath.h"
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -12,9 +13,9 @@ TEST(Picking, IsDistinctAndEven) {
   constexpr int Trials = 1500;
   for (auto [Count, Taken] : {std::pair{12, 5}, {100, 70}, {300, 70}}) {
     std::vector<int> Times(Count);
-    RowList Picks(Taken);
+    std::vector<int32_t> Picks(Taken);
     for (int Trial = 0; Trial < Trials; ++Trial) {
-      pickDistinct(Count, Random(1).of(Trial), Picks);
+      pickDistinct(Count, Random(1).of(Trial), Picks.data(), Taken);
       ASSERT_EQ(std::set(Picks.begin(), Picks.end()).size(), Picks.size());
       for (int32_t Pick : Picks)
         ++Times.at(Pick);
@@ -28,11 +29,11 @@ TEST(Picking, IsDistinctAndEven) {
 
 // A pass over the neighbours in each would take hours.
 TEST(Picking, DoesNotVisitEveryNeighbour) {
-  for (size_t Taken : {10, 100}) {
-    RowList Picks(Taken);
+  for (int Taken : {10, 100}) {
+    std::vector<int32_t> Picks(Taken);
     int32_t Largest = 0;
     for (int Trial = 0; Trial < 2000; ++Trial) {
-      pickDistinct(INT32_MAX, Random(Trial), Picks);
+      pickDistinct(INT32_MAX, Random(Trial), Picks.data(), Taken);
       Largest = std::max(Largest, std::ranges::max(Picks));
     }
     EXPECT_GT(Largest, INT32_MAX / 100 * 99);

@@ -1,6 +1,7 @@
 #include "test/runtime/Samples.h"
 
-#include "runtime/cpu/CpuDevice.h"
+#include "codegen/plan/steps/Steps.h"
+#include "runtime/device/cpu/CpuDevice.h"
 #include "runtime/support/Error.h"
 
 #include <random>
@@ -59,16 +60,16 @@ data::Dataset randomGraphs(uint32_t Seed, int32_t Graphs) {
   }
 
   data::Dataset Data;
-  Data.Tables = {
-      {"mol", TableKind::Graphs, Graphs},
-      {"atom", TableKind::Nodes, std::ssize(GraphOf), Mols},
-      {"bond", TableKind::Edges, std::ssize(Sources), -1, Atoms, Atoms}};
+  Data.Tables = {{"mol", TableKind::Graphs, Graphs},
+                 {"atom", TableKind::Nodes, std::ssize(GraphOf), MolTable},
+                 {"bond", TableKind::Edges, std::ssize(Sources), -1, AtomTable,
+                  AtomTable}};
   for (data::Table &Table : Data.Tables) {
     Table.Ids = data::Names::rowNumbers(Table.Rows);
     Table.Splits = arrayOf<data::Split>(Draw(Table.Rows, 4));
   }
-  Data.Tables[Atoms].Graphs = arrayOf<data::NodeId>(GraphOf);
-  data::Table &Edges = Data.Tables[Bonds];
+  Data.Tables[AtomTable].Graphs = arrayOf<data::NodeId>(GraphOf);
+  data::Table &Edges = Data.Tables[BondTable];
   Edges.Sources = arrayOf<data::NodeId>(Sources);
   Edges.Destinations = arrayOf<data::NodeId>(Destinations);
   Edges.Fields = {{"kind", plan::FieldKind::Category},
@@ -80,12 +81,11 @@ data::Dataset randomGraphs(uint32_t Seed, int32_t Graphs) {
 
 void addMaps(Sample &To) {
   plan::Plan &Plan = To.Plan;
-  auto Add = [&](MapKind Kind, int From, int Into, int First = None,
-                 int Second = None) {
-    Plan.Maps.push_back({"", Kind, From, Into, "kind", First, Second});
-    return static_cast<int>(Plan.Maps.size() - 1);
+  auto Add = [&](MapKind Kind, SetId From, SetId Into, MapId First = None,
+                 MapId Second = None) {
+    return Plan.Maps.add({"", Kind, From, Into, "kind", First, Second});
   };
-  for (int Set :
+  for (SetId Set :
        {Bonds, Undirected, NoLoops, Looped, LoopedUndirected, Members}) {
     Add(MapKind::Source, Set, Atoms);
     Add(MapKind::Destination, Set, Set == Members ? Mols : Atoms);
@@ -94,38 +94,40 @@ void addMaps(Sample &To) {
     if (Set != Bonds)
       Add(MapKind::Origin, Set, Plan.Sets[Set].Base);
   }
-  int Kind = Add(MapKind::Field, Bonds, Kinds);
+  Add(MapKind::Identity, SourceKinds, SourceKinds);
+  MapId Kind = Add(MapKind::Field, Bonds, Kinds);
   Add(MapKind::Compose, Looped, Kinds, To.map(MapKind::Origin, Looped), Kind);
-  Add(MapKind::PairOf, Bonds, SourceKinds);
-  Add(MapKind::PairFirst, SourceKinds, Atoms);
-  Add(MapKind::PairSecond, SourceKinds, Kinds);
+  Add(MapKind::CombinationOf, Bonds, SourceKinds);
+  Add(MapKind::CombinationFirst, SourceKinds, Atoms);
+  Add(MapKind::CombinationSecond, SourceKinds, Kinds);
   Plan.Sets[SourceKinds].First = To.map(MapKind::Source, Bonds);
   Plan.Sets[SourceKinds].Second = Kind;
 }
 
 plan::Program everyInput(plan::Plan &Plan) {
   plan::Program Program;
-  auto Add = [&](BufferKind Kind, ElementType Type, int Set, int Map = None,
-                 int Order = None) {
+  auto Add = [&](BufferKind Kind, ElementType Type, SetId Set, MapId Map = None,
+                 MapId Order = None) {
     Program.Buffers.push_back({Kind, "w", "", Type, Set, None, None,
                                Kind == BufferKind::Field ? 2 : 1, Map, Order});
   };
-  for (int Map = 0; Map < std::ssize(Plan.Maps); ++Map) {
+  for (MapId Map : Plan.Maps.ids()) {
     const plan::Map &Grouping = Plan.Maps[Map];
     Add(BufferKind::Index, ElementType::I32, Grouping.From, Map);
     if (Grouping.To == None)
       continue;
     Add(BufferKind::Offsets, ElementType::I64, Grouping.To, Map);
-    Plan.Lists.push_back({Map, 2, 3, Map % 2 == 0});
+    Plan.Lists.push_back({Map, 2, 3, Map.Number % 2 == 0});
     Program.Buffers.push_back(
         listInput(Plan, static_cast<int>(Plan.Lists.size()) - 1));
     Add(BufferKind::Count, ElementType::F32, Grouping.To, Map);
-    for (int Other = 0; Other < std::ssize(Plan.Maps); ++Other)
+    for (MapId Other : Plan.Maps.ids())
       if (Plan.Maps[Other].From == Grouping.From)
         Add(BufferKind::Index, ElementType::I32, Grouping.From, Other, Map);
   }
-  for (int Set = 0; Set < std::ssize(Plan.Sets); ++Set) {
-    Add(BufferKind::TrainMask, ElementType::F32, Set);
+  for (SetId Set : Plan.Sets.ids()) {
+    if (Set != SourceKinds)
+      Add(BufferKind::TrainMask, ElementType::F32, Set);
     Add(BufferKind::RowCount, ElementType::I64, Set);
   }
   for (ElementType Type :
@@ -154,25 +156,33 @@ Sample::Sample(uint32_t Seed, int32_t Graphs)
   Plan.Declared.Tables = {{"mol", TableKind::Graphs},
                           {"atom", TableKind::Nodes, "mol"},
                           {"bond", TableKind::Edges, "", "atom", "atom"}};
-  Plan.Sets = {{"mol", SetKind::Table, Mols},
-               {"atom", SetKind::Table, Atoms},
-               {"bond", SetKind::Table, Bonds},
+  Plan.Sets = {{"mol", SetKind::Table, MolTable},
+               {"atom", SetKind::Table, AtomTable},
+               {"bond", SetKind::Table, BondTable},
                {"kinds", SetKind::Range, None, KindCount},
                {"undirected", SetKind::Undirected, None, 0, Bonds},
                {"no loops", SetKind::WithoutLoops, None, 0, Bonds},
                {"looped", SetKind::SelfLoops, None, 0, Bonds},
                {"looped undirected", SetKind::SelfLoops, None, 0, Undirected},
                {"members", SetKind::Members, None, 0, Atoms},
-               {"pairs", SetKind::Pairs}};
+               {"combinations", SetKind::Combinations}};
   addMaps(*this);
-  Inputs = everyInput(Plan);
+  Inputs = complete(everyInput(Plan));
 }
 
-int Sample::map(MapKind Kind, int From) const {
+MapId Sample::map(MapKind Kind, SetId From) const {
   auto Found = std::ranges::find_if(Plan.Maps, [&](const plan::Map &Map) {
     return Map.Kind == Kind && Map.From == From;
   });
-  return static_cast<int>(Found - Plan.Maps.begin());
+  return MapId(Found - Plan.Maps.begin());
+}
+
+plan::Program Sample::complete(plan::Program Program) {
+  codegen::addCollectiveSteps(Plan, Program);
+  codegen::addIndexSteps(Plan, Program);
+  Plan.OnCpu.push_back(std::move(Program));
+  codegen::numberContents(Plan);
+  return Plan.OnCpu.back();
 }
 
 plan::Buffer listInput(const plan::Plan &Plan, int List) {

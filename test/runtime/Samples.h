@@ -5,7 +5,7 @@
 #define GNNC_TEST_RUNTIME_SAMPLES_H
 
 #include "runtime/device/DeviceBuffer.h"
-#include "runtime/graph/Rows.h"
+#include "runtime/feed/FixedInputs.h"
 
 #include <gtest/gtest.h>
 
@@ -33,19 +33,10 @@ protected:
   INSTANTIATE_TEST_SUITE_P(Devices, Suite, testing::Values("cpu", "cuda"),     \
                            [](const auto &Info) { return Info.param; })
 
-/// The first three are also the tables.
-enum SampleSet : uint8_t {
-  Mols,
-  Atoms,
-  Bonds,
-  Kinds,
-  Undirected,
-  NoLoops,
-  Looped,
-  LoopedUndirected,
-  Members,
-  SourceKinds,
-};
+enum SampleTable : uint8_t { MolTable, AtomTable, BondTable };
+
+inline constexpr SetId Mols{0}, Atoms{1}, Bonds{2}, Kinds{3}, Undirected{4},
+    NoLoops{5}, Looped{6}, LoopedUndirected{7}, Members{8}, SourceKinds{9};
 
 /// Graphs of 0 to 7 atoms with duplicate bonds and loops, whose tables are
 /// shuffled. Bonds have a category "kind" and two floats "w".
@@ -53,7 +44,9 @@ struct Sample {
   Sample(uint32_t Seed, int32_t Graphs);
 
   /// The number of a map that the plan has.
-  int map(plan::MapKind Kind, int From) const;
+  MapId map(plan::MapKind Kind, SetId From) const;
+  /// Has the compiler complete a program, which becomes one of the plan's.
+  plan::Program complete(plan::Program Program);
 
   plan::Plan Plan;
   data::Dataset Data;

@@ -1,6 +1,6 @@
 // Sets, maps and inputs against their definitions, worked out by brute force.
 
-#include "runtime/graph/Inputs.h"
+#include "runtime/feed/structure/Inputs.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Half.h"
 #include "test/runtime/Samples.h"
@@ -12,6 +12,54 @@ namespace {
 
 using plan::MapKind;
 
+/// Reads a sample's inputs as they are built for some graphs, or for all.
+class Built {
+public:
+  explicit Built(const Sample &Given)
+      : Given(Given), Graph(Given.Plan, Given.Data),
+        Indexes(Given.Plan, Graph.indexer(), Graph) {}
+
+  void selectGraphs(const PackedGraphs &Packed, RowSpan Graphs) {
+    Graph.selection().selectGraphs(Packed, Graphs);
+    Graph.selectLinks({});
+    Indexes.clear();
+  }
+  const plan::Plan &plan() const { return Given.Plan; }
+  int64_t rows(SetId Set) { return Indexes.rows(Given.Inputs, Set).Most; }
+  RowSpan globalIds(SetId Set) { return spanOf(Graph.globalIds(Set)); }
+  data::Split split(SetId Set, int64_t Row) {
+    return data::Split{Graph.splits(Set)[Row]};
+  }
+  RowSpan values(MapId Map, MapId Order = {}) {
+    return find<int32_t>(rows(plan().Maps[Map].From),
+                         [&](const plan::Buffer &Each) {
+                           return Each.Kind == plan::BufferKind::Index &&
+                                  Each.Map == Map && Each.Order == Order;
+                         });
+  }
+  RowSpan order(MapId Map) {
+    return values(Given.map(MapKind::Identity, plan().Maps[Map].From), Map)
+        .first(offsets(Map).back());
+  }
+  std::span<const int64_t> offsets(MapId Map) {
+    return find<int64_t>(
+        rows(plan().Maps[Map].To) + 1, [&](const plan::Buffer &Each) {
+          return Each.Kind == plan::BufferKind::Offsets && Each.Map == Map;
+        });
+  }
+  template <typename T>
+  std::span<const T> find(size_t Size, const auto &IsWanted) {
+    BufferId Id(std::ranges::find_if(Given.Inputs.Buffers, IsWanted) -
+                Given.Inputs.Buffers.begin());
+    return {static_cast<const T *>(Indexes.build(Given.Inputs, Id)), Size};
+  }
+
+private:
+  const Sample &Given;
+  Structure Graph;
+  IndexBuilder Indexes;
+};
+
 /// All in the dataset's numbering. `Origin` is the base's global id.
 struct Edge {
   int32_t Source, Destination, Origin;
@@ -21,7 +69,8 @@ struct Edge {
 };
 
 std::vector<Edge> tableEdges(const Sample &Given, bool AreMembers) {
-  const data::Table &Table = Given.Data.Tables[AreMembers ? Atoms : Bonds];
+  const data::Table &Table =
+      Given.Data.Tables[AreMembers ? AtomTable : BondTable];
   std::vector<Edge> Edges;
   for (int32_t Row = 0; Row < Table.Rows; ++Row)
     Edges.push_back(
@@ -32,7 +81,7 @@ std::vector<Edge> tableEdges(const Sample &Given, bool AreMembers) {
 }
 
 /// By global id.
-std::vector<Edge> define(const Sample &Given, int Set) {
+std::vector<Edge> define(const Sample &Given, SetId Set) {
   if (Set == Bonds || Set == Members)
     return tableEdges(Given, Set == Members);
   std::vector<Edge> Kept, Added;
@@ -47,13 +96,13 @@ std::vector<Edge> define(const Sample &Given, int Set) {
       Added.push_back({To, From, Id, Split});
   }
   if (Given.Plan.Sets[Set].Kind == plan::SetKind::SelfLoops)
-    for (int32_t Node = 0; Node < Given.Data.Tables[Atoms].Rows; ++Node)
+    for (int32_t Node = 0; Node < Given.Data.Tables[AtomTable].Rows; ++Node)
       Added.push_back({Node, Node, -1, data::Split::None});
   Kept.insert(Kept.end(), Added.begin(), Added.end());
   return Kept;
 }
 
-void expectDefinedEdges(const Sample &Given, Structure &Graph, int Set) {
+void expectDefinedEdges(const Sample &Given, Built &Graph, SetId Set) {
   SCOPED_TRACE(Given.Plan.Sets[Set].Name);
   std::vector<Edge> Defined = define(Given, Set);
   RowSpan Ends = Graph.globalIds(Set == Members ? Mols : Atoms);
@@ -74,12 +123,12 @@ void expectDefinedEdges(const Sample &Given, Structure &Graph, int Set) {
                Ends[At(MapKind::Destination, Row)],
                Origin < 0 ? -1
                           : Graph.globalIds(Given.Plan.Sets[Set].Base)[Origin],
-               Graph.splits(Set)[Row]};
+               Graph.split(Set, Row)};
     ASSERT_EQ(Found, Defined[Order[Row]]) << "row " << Row;
   }
 }
 
-void expectGroups(Structure &Graph, int Map) {
+void expectGroups(Built &Graph, MapId Map) {
   RowSpan Values = Graph.values(Map);
   RowList Order;
   std::vector<int64_t> Offsets = {0};
@@ -90,27 +139,30 @@ void expectGroups(Structure &Graph, int Map) {
         Order.push_back(Row);
     Offsets.push_back(std::ssize(Order));
   }
-  EXPECT_EQ(copyOf(Graph.order(Map)), Order) << "map " << Map;
-  EXPECT_EQ(copyOf(Graph.offsets(Map)), Offsets) << "map " << Map;
+  EXPECT_EQ(copyOf(Graph.order(Map)), Order) << "map " << Map.Number;
+  EXPECT_EQ(copyOf(Graph.offsets(Map)), Offsets) << "map " << Map.Number;
 }
 
-void expectPairs(const Sample &Given, Structure &Graph) {
-  auto Values = [&](MapKind Kind, int From) {
+void expectCombinations(const Sample &Given, Built &Graph) {
+  auto Values = [&](MapKind Kind, SetId From) {
     return Graph.values(Given.map(Kind, From));
   };
-  std::vector<std::pair<int32_t, int32_t>> Pairs;
+  std::vector<std::pair<int32_t, int32_t>> Combinations;
   for (int64_t Row = 0; Row < Graph.rows(SourceKinds); ++Row)
-    Pairs.emplace_back(Values(MapKind::PairSecond, SourceKinds)[Row],
-                       Values(MapKind::PairFirst, SourceKinds)[Row]);
-  const Array<int32_t> &Kind = *Given.Data.Tables[Bonds].Fields[0].Categories;
+    Combinations.emplace_back(
+        Values(MapKind::CombinationSecond, SourceKinds)[Row],
+        Values(MapKind::CombinationFirst, SourceKinds)[Row]);
+  const Array<int32_t> &Kind =
+      *Given.Data.Tables[BondTable].Fields[0].Categories;
   std::set<std::pair<int32_t, int32_t>> Distinct;
   for (int64_t Row = 0; Row < Graph.rows(Bonds); ++Row) {
     std::pair Pair(Kind[Graph.globalIds(Bonds)[Row]],
                    Values(MapKind::Source, Bonds)[Row]);
     Distinct.insert(Pair);
-    ASSERT_EQ(Pairs.at(Values(MapKind::PairOf, Bonds)[Row]), Pair);
+    ASSERT_EQ(Combinations.at(Values(MapKind::CombinationOf, Bonds)[Row]),
+              Pair);
   }
-  EXPECT_TRUE(std::ranges::equal(Pairs, Distinct));
+  EXPECT_TRUE(std::ranges::equal(Combinations, Distinct));
 
   std::vector<Edge> Defined = define(Given, Looped);
   for (int64_t Row = 0; Row < Graph.rows(Looped); ++Row) {
@@ -120,12 +172,12 @@ void expectPairs(const Sample &Given, Structure &Graph) {
   }
 }
 
-void expectDefinitions(const Sample &Given, Structure &Graph) {
-  for (int Set :
+void expectDefinitions(const Sample &Given, Built &Graph) {
+  for (SetId Set :
        {Bonds, Undirected, NoLoops, Looped, LoopedUndirected, Members})
     expectDefinedEdges(Given, Graph, Set);
-  expectPairs(Given, Graph);
-  for (int Map = 0; Map < std::ssize(Given.Plan.Maps); ++Map)
+  expectCombinations(Given, Graph);
+  for (MapId Map : Given.Plan.Maps.ids())
     if (Given.Plan.Maps[Map].To != plan::None)
       expectGroups(Graph, Map);
 }
@@ -133,20 +185,20 @@ void expectDefinitions(const Sample &Given, Structure &Graph) {
 TEST(Structure, FollowsTheDefinitionsOnWholeDatasets) {
   for (int32_t Graphs = 0; Graphs < 12; ++Graphs) {
     Sample Given(Graphs, Graphs);
-    Structure Graph(Given.Plan, Given.Data);
+    Built Graph(Given);
     expectDefinitions(Given, Graph);
   }
 }
 
 TEST(Structure, KeepsGlobalIdsAndForgetsTheLastBatch) {
   Sample Given(5, 12);
-  PackedGraphs Packed(Given.Data, Mols);
-  Structure Graph(Given.Plan, Given.Data);
+  PackedGraphs Packed(Given.Data, MolTable);
+  Built Graph(Given);
   for (const RowList &Batch : std::vector<RowList>{
            {7, 2, 11, 0}, {3}, {}, {11, 10, 9, 8, 7, 6, 5, 4}, {0, 7}}) {
     Graph.selectGraphs(Packed, Batch);
     RowList Nodes;
-    RowSpan GraphOf = asRows(Given.Data.Tables[Atoms].Graphs);
+    RowSpan GraphOf = asRows(Given.Data.Tables[AtomTable].Graphs);
     for (int32_t Chosen : Batch)
       for (int32_t Node = 0; Node < std::ssize(GraphOf); ++Node)
         if (GraphOf[Node] == Chosen)
@@ -159,36 +211,32 @@ TEST(Structure, KeepsGlobalIdsAndForgetsTheLastBatch) {
 
 TEST(Structure, RefusesToPackEdgesBetweenGraphs) {
   Sample Given(1, 6);
-  EXPECT_EQ(PackedGraphs::obstacle(Given.Data, Mols), "");
-  Given.Data.Tables[Bonds].Sources =
-      Array<data::NodeId>(Given.Data.Tables[Bonds].Rows);
-  EXPECT_NE(PackedGraphs::obstacle(Given.Data, Mols), "");
+  EXPECT_EQ(PackedGraphs::obstacle(Given.Data, MolTable), "");
+  Given.Data.Tables[BondTable].Sources =
+      Array<data::NodeId>(Given.Data.Tables[BondTable].Rows);
+  EXPECT_NE(PackedGraphs::obstacle(Given.Data, MolTable), "");
 }
 
 TEST(Inputs, PutEdgeFieldsInStoredOrderAndCheckTheirRange) {
   Sample Given(2, 6);
-  Structure Graph(Given.Plan, Given.Data);
-  plan::Buffer Input{plan::BufferKind::Field,
-                     "w",
-                     "",
-                     plan::ElementType::F16,
-                     Bonds,
-                     plan::None,
-                     2};
-  std::vector<uint16_t> Written(Graph.rows(Bonds) * 2);
-  writeInput(Graph, Input, Written.data());
-  Lazy<Array<float>> &Values = Given.Data.Tables[Bonds].Fields[1].Floats;
+  Built Graph(Given);
+  auto IsHalf = [](const plan::Buffer &Each) {
+    return Each.Type == plan::ElementType::F16;
+  };
+  plan::Buffer Input = *std::ranges::find_if(Given.Inputs.Buffers, IsHalf);
+  auto Written = Graph.find<uint16_t>(Graph.rows(Bonds) * 2, IsHalf);
+  Lazy<Array<float>> &Values = Given.Data.Tables[BondTable].Fields[1].Floats;
   for (size_t I = 0; I < Written.size(); ++I)
     ASSERT_EQ(fromF16(Written[I]),
               (*Values)[(size_t{2} * Graph.globalIds(Bonds)[I / 2]) + (I % 2)]);
-  EXPECT_NO_THROW(checkInputFits(Graph, Input));
+  EXPECT_NO_THROW(checkInputFits(Given.Plan, Given.Data, Input));
 
   Array<float> Large(Values->span());
   Large[5] = -70000;
   Values = std::move(Large);
-  EXPECT_THROW(checkInputFits(Graph, Input), Error);
+  EXPECT_THROW(checkInputFits(Given.Plan, Given.Data, Input), Error);
   Input.Type = plan::ElementType::BF16;
-  EXPECT_NO_THROW(checkInputFits(Graph, Input));
+  EXPECT_NO_THROW(checkInputFits(Given.Plan, Given.Data, Input));
 }
 
 template <typename Narrow, typename Widen>

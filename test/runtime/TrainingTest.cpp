@@ -1,7 +1,7 @@
 // Metrics, settings and schedules against values worked out by hand.
 
-#include "runtime/metrics/Metric.h"
-#include "runtime/metrics/Scores.h"
+#include "runtime/infer/metrics/Metric.h"
+#include "runtime/infer/metrics/Scores.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/Settings.h"
 

@@ -1,7 +1,7 @@
+#include "runtime/model/weights/Initialize.h"
+#include "runtime/model/weights/Transfer.h"
+#include "runtime/model/weights/WeightsWriter.h"
 #include "runtime/support/Error.h"
-#include "runtime/weights/Initialize.h"
-#include "runtime/weights/Transfer.h"
-#include "runtime/weights/WeightsWriter.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
-#include "runtime/graph/WorkLists.h"
+#include "runtime/engine/WorkLists.h"
+#include "runtime/device/index/HostIndexer.h"
 
 #include <gtest/gtest.h>
 
@@ -23,12 +24,27 @@ Offsets randomGroups(uint32_t Seed, int Rows, int64_t Longest) {
   return Starts;
 }
 
+std::vector<GnncWorkItem> entriesOf(const plan::WorkList &List,
+                                    const Offsets &Starts) {
+  HostIndexer Ops;
+  int64_t Rows = std::ssize(Starts) - 1;
+  const void *Cut = cutList(Ops, List, {Starts.data(), {Rows}},
+                            boundList(List, Rows, Starts.back(), INT64_MAX));
+  const auto *First = static_cast<const GnncWorkItem *>(Cut);
+  return {First,
+          First + sizeOfList(*static_cast<const GnncWorkHeader *>(Cut), Rows)
+                      .entries()};
+}
+
+ListSize measureList(const plan::WorkList &List, const Offsets &Starts) {
+  return sizeOfList(std::bit_cast<GnncWorkHeader>(entriesOf(List, Starts)[0]),
+                    std::ssize(Starts) - 1);
+}
+
 /// The items of each round.
 std::array<std::vector<GnncWorkItem>, GNNC_ROUNDS>
 itemsOf(const plan::WorkList &List, const Offsets &Starts) {
-  ListSize Size = measureList(List, Starts);
-  std::vector<GnncWorkItem> Entries(Size.entries());
-  EXPECT_EQ(writeList(List, Starts, Entries.data()), Size);
+  std::vector<GnncWorkItem> Entries = entriesOf(List, Starts);
   GnncWorkHeader Header{};
   std::memcpy(&Header, Entries.data(), sizeof(Header));
   std::array<std::vector<GnncWorkItem>, GNNC_ROUNDS> Rounds;
@@ -64,7 +80,8 @@ TEST(WorkList, GivesEachRowItsEdgesInOrder) {
   for (int64_t Longest : {3, 64, 65, 900, 20000}) {
     for (bool LongestFirst : {false, true}) {
       Offsets Starts = randomGroups(Longest, 60, Longest);
-      std::vector<Edges> Rows = edgesReached({0, 16, 64, LongestFirst}, Starts);
+      std::vector<Edges> Rows =
+          edgesReached({{}, 16, 64, LongestFirst}, Starts);
       for (size_t Row = 0; Row < Rows.size(); ++Row) {
         Edges Expected(Starts[Row + 1] - Starts[Row]);
         std::iota(Expected.begin(), Expected.end(), Starts[Row]);
@@ -76,20 +93,20 @@ TEST(WorkList, GivesEachRowItsEdgesInOrder) {
 
 TEST(WorkList, PutsTheLongestItemsFirst) {
   auto Length = [](const GnncWorkItem &Item) { return Item.End - Item.Begin; };
-  auto Rounds = itemsOf({0, 64, 64, true}, randomGroups(1, 200, 3000));
+  auto Rounds = itemsOf({{}, 64, 64, true}, randomGroups(1, 200, 3000));
   EXPECT_EQ(Length(Rounds[0].front()), 64);
   EXPECT_TRUE(std::ranges::is_sorted(Rounds[0], std::greater(), Length));
   EXPECT_TRUE(std::ranges::is_sorted(Rounds[1], std::greater(), Length));
 }
 
 TEST(WorkList, CutsASmallGraphFinelyButOnlyIfItMustCut) {
-  plan::WorkList List{0, 16, 64, true};
+  plan::WorkList List{{}, 16, 64, true};
   EXPECT_EQ(measureList(List, Offsets{0, 64, 100}), (ListSize{{2, 0, 0}, 0}));
   EXPECT_EQ(measureList(List, Offsets{0, 65, 70}), (ListSize{{6, 1, 0}, 5}));
 }
 
 TEST(WorkList, MergesAHugeRowInTwoShortRounds) {
-  auto Rounds = itemsOf({0, 16, 64, true}, {0, 4'000'000});
+  auto Rounds = itemsOf({{}, 16, 64, true}, {0, 4'000'000});
   ASSERT_EQ(Rounds[2].size(), 1U);
   for (const auto &Round : Rounds)
     for (const GnncWorkItem &Item : Round)
@@ -109,7 +126,7 @@ TEST(WorkList, StaysWithinItsBound) {
     }
   }
   for (const Offsets &Starts : Graphs) {
-    for (plan::WorkList List : {plan::WorkList{0, 16, 64}, {0, 512, 512}}) {
+    for (plan::WorkList List : {plan::WorkList{{}, 16, 64}, {{}, 512, 512}}) {
       ListSize Size = measureList(List, Starts);
       ListSize Bound =
           boundList(List, std::ssize(Starts) - 1, Starts.back(), INT64_MAX);

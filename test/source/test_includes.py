@@ -23,6 +23,9 @@ MAY_INCLUDE = {
     "runtime/support": ["runtime/abi"],
     "runtime/data": ["runtime/abi", "runtime/support"],
     "runtime/data/formats": ["runtime/support"],
+    "runtime/device": ["runtime/abi", "runtime/support"],
+    "runtime/engine": ["runtime/abi", "runtime/device"],
+    "runtime/feed": [f"runtime/{each}" for each in ("abi", "support", "data", "device", "engine")],
 }
 
 

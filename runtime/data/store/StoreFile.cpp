@@ -1,8 +1,8 @@
 #include "runtime/data/store/StoreFile.h"
 
 #include "runtime/abi/gnnc_abi.h"
-#include "runtime/data/Hash.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 

@@ -2,13 +2,13 @@
 
 #include "runtime/abi/gnnc_abi.h"
 #include "runtime/data/Grouping.h"
-#include "runtime/data/Hash.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/SparseRows.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Half.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 

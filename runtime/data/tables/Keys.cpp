@@ -1,10 +1,10 @@
 #include "runtime/data/tables/Keys.h"
 
 #include "runtime/data/Dataset.h"
-#include "runtime/data/Hash.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Origins.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Hash.h"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 #ifndef GNNC_TEST_CUDA_SIM_TESTS_SAMPLES_H
 #define GNNC_TEST_CUDA_SIM_TESTS_SAMPLES_H
 
-#include "runtime/device/StepMath.h"
+#include "runtime/device/math/StepMath.h"
 
 namespace gnnc::sim {
 

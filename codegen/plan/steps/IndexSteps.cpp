@@ -1,0 +1,198 @@
+#include "codegen/plan/steps/Steps.h"
+#include "runtime/abi/SetInfo.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace gnnc::codegen {
+namespace {
+
+using plan::BufferKind;
+using plan::IndexKind;
+using plan::MapKind;
+
+void listSizes(const plan::Plan &Plan, plan::Program &Program) {
+  std::set<SetId> Sets;
+  std::set<int> Lists;
+  auto AddExtent = [&](int Extent) {
+    if (Extent != plan::None)
+      Sets.insert(Plan.Extents[Extent].Sets.begin(),
+                  Plan.Extents[Extent].Sets.end());
+  };
+  for (const plan::Buffer &Buffer : Program.Buffers) {
+    Sets.insert({Buffer.Set, rowSetOf(Plan, Buffer)});
+    // With the sampled sets that a composed map passes through.
+    for (MapId Map = Buffer.Kind == BufferKind::Degree ? MapId() : Buffer.Map;
+         Map;) {
+      Sets.insert(Plan.Maps[Map].From);
+      Map = Plan.Maps[Map].Second;
+      if (Map && Plan.Sets[Plan.Maps[Map].From].Kind != plan::SetKind::Sampled)
+        break;
+    }
+    if (Buffer.List != plan::None) {
+      Lists.insert(Buffer.List);
+      Sets.insert(Plan.Maps[Plan.Lists[Buffer.List].Map].To);
+    }
+    AddExtent(Buffer.Extent);
+  }
+  for (const plan::Step &Step : Program.Steps) {
+    Sets.insert(Step.Set);
+    for (const plan::Work &Each : Step.Arithmetic)
+      Sets.insert(Each.Set);
+    AddExtent(Step.Tasks);
+  }
+  for (const plan::Result &Result : Program.Results)
+    Sets.insert(Result.Set);
+  Sets.erase(plan::None);
+  Program.Sets.assign(Sets.begin(), Sets.end());
+  Program.Lists.assign(Lists.begin(), Lists.end());
+}
+
+class IndexPlanner {
+public:
+  IndexPlanner(plan::Plan &Plan, plan::Program &Program)
+      : Plan(Plan), Program(Program) {}
+
+  void run() {
+    for (BufferId Id : Program.Buffers.ids()) {
+      const plan::Buffer &Each = Program.Buffers[Id];
+      if (isInput(Each))
+        Program.Inputs.push_back(Id);
+      if (Each.Kind == BufferKind::Index || Each.Kind == BufferKind::Offsets)
+        Known[{Each.Kind, Each.Map, Each.Order}] = Id;
+    }
+    for (BufferId Id : Program.Inputs)
+      planSteps(Id);
+    for (SetId Set : Program.Sets)
+      planRows(Set);
+    for (BufferId Id : Program.Buffers.ids())
+      addWholeRows(Id);
+  }
+
+private:
+  /// Adds it if the plan lacks it.
+  MapId mapOf(MapKind Kind, SetId From, SetId To, const char *Name) {
+    for (MapId Id : Plan.Maps.ids())
+      if (const plan::Map &Each = Plan.Maps[Id];
+          Each.Kind == Kind && Each.From == From && Each.To == To)
+        return Id;
+    return Plan.Maps.add({Plan.Sets[From].Name + "." + Name, Kind, From, To});
+  }
+
+  BufferId declare(BufferKind Kind, MapId Map, MapId Order = {}) {
+    BufferId &Id = Known[{Kind, Map, Order}];
+    if (Id)
+      return Id;
+    const plan::Map &Described = Plan.Maps[Map];
+    bool IsIndex = Kind == BufferKind::Index;
+    return Id = Program.Buffers.add(
+               {.Kind = Kind,
+                .Name = Described.Name,
+                .Type =
+                    IsIndex ? plan::ElementType::I32 : plan::ElementType::I64,
+                .Set = IsIndex ? Described.From : Described.To,
+                .Map = Map,
+                .Order = Order});
+  }
+
+  BufferId values(MapId Map, MapId Order = {}) {
+    return planSteps(declare(BufferKind::Index, Map, Order));
+  }
+  BufferId offsets(MapId Map) {
+    return planSteps(declare(BufferKind::Offsets, Map));
+  }
+  BufferId order(MapId Map) {
+    SetId From = Plan.Maps[Map].From;
+    return values(mapOf(MapKind::Identity, From, From, "identity"), Map);
+  }
+
+  void add(IndexKind Kind, std::vector<BufferId> Reads,
+           std::vector<BufferId> Writes) {
+    for (BufferId Id : Writes)
+      Program.Buffers[Id].BuiltBy = static_cast<int>(Program.IndexSteps.size());
+    Program.IndexSteps.push_back({Kind, std::move(Reads), std::move(Writes)});
+  }
+
+  /// Only the rows of combinations are decided by a step.
+  void planRows(SetId Set) {
+    if (!Set || !Plan.Sets[Set].First || !Combined.insert(Set).second)
+      return;
+    const plan::Set &Described = Plan.Sets[Set];
+    auto Result = [&](MapKind Kind, SetId From, SetId To, const char *Name) {
+      return declare(BufferKind::Index, mapOf(Kind, From, To, Name));
+    };
+    add(IndexKind::Unique,
+        {values(Described.First), values(Described.Second),
+         order(Described.First)},
+        {Result(MapKind::CombinationOf, combinedSetOf(Plan, Set), Set,
+                "combination"),
+         Result(MapKind::CombinationFirst, Set, Plan.Maps[Described.First].To,
+                "first"),
+         Result(MapKind::CombinationSecond, Set, Plan.Maps[Described.Second].To,
+                "second")});
+  }
+
+  BufferId planSteps(BufferId Id) {
+    // Copies, since both lists grow.
+    const plan::Buffer Wanted = Program.Buffers[Id];
+    if (!Wanted.Map || !Planned.insert(Id).second)
+      return Id;
+    const plan::Map Map = Plan.Maps[Wanted.Map];
+    planRows(Map.From);
+    planRows(Map.To);
+    if (Wanted.Kind == BufferKind::Index)
+      planIndex(Id, Wanted, Map);
+    else if (Wanted.Kind == BufferKind::Offsets)
+      add(IndexKind::Scan, {values(Wanted.Map)}, {Id});
+    else if (Wanted.Kind == BufferKind::WorkList)
+      add(IndexKind::Cut, {offsets(Wanted.Map)}, {Id});
+    else if (Wanted.Kind == BufferKind::Count ||
+             !isMadeOf(Plan, Map.From, plan::SetKind::Sampled))
+      add(IndexKind::Sizes, {offsets(Wanted.Map)}, {Id});
+    return Id;
+  }
+
+  // A map that leaves a sample goes through rows that only the sampler has.
+  void planIndex(BufferId Id, const plan::Buffer &Wanted,
+                 const plan::Map &Map) {
+    if (Wanted.Order && Map.Kind == MapKind::Identity)
+      add(IndexKind::Sort, {values(Wanted.Order), offsets(Wanted.Order)}, {Id});
+    else if (Wanted.Order)
+      add(IndexKind::Compose, {values(Wanted.Map), order(Wanted.Order)}, {Id});
+    else if (Map.Kind == MapKind::Identity || Map.Kind == MapKind::Prefix ||
+             (Map.Kind == MapKind::GlobalId && Plan.Sets[Map.From].First))
+      add(IndexKind::Enumerate, {}, {Id});
+    else if (Map.Kind == MapKind::Compose &&
+             Plan.Maps[Map.First].Kind != MapKind::Whole)
+      add(IndexKind::Compose, {values(Map.Second), values(Map.First)}, {Id});
+  }
+
+  void addWholeRows(BufferId Id) {
+    BufferKind Kind = Program.Buffers[Id].Kind;
+    SetId Set = Program.Buffers[Id].Set;
+    if ((Kind != BufferKind::Parameter && Kind != BufferKind::Gradient) ||
+        !isMadeOf(Plan, Set, plan::SetKind::Sampled))
+      return;
+    BufferId Rows =
+        values(mapOf(MapKind::Whole, Set, Plan.Sets[Set].Base, "whole"));
+    Program.Buffers[Id].WholeRows = Rows;
+    if (std::ranges::count(Program.Inputs, Rows) == 0)
+      Program.Inputs.push_back(Rows);
+  }
+
+  plan::Plan &Plan;
+  plan::Program &Program;
+  std::map<std::tuple<BufferKind, MapId, MapId>, BufferId> Known;
+  std::set<BufferId> Planned;
+  std::set<SetId> Combined;
+};
+
+} // namespace
+
+void addIndexSteps(plan::Plan &Plan, plan::Program &Program) {
+  listSizes(Plan, Program);
+  IndexPlanner(Plan, Program).run();
+}
+
+} // namespace gnnc::codegen

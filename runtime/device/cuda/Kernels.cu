@@ -1,0 +1,200 @@
+// The runtime's own GPU kernels. Clang compiles them to PTX with no CUDA
+// toolkit. Every sum has
+// an order that the data's size fixes, so a run repeats bit for bit.
+
+#include "runtime/device/cuda/Builtins.h"
+
+namespace gnnc::cuda {
+
+/// Shares the numbers from `Begin` to `End` among all threads of the grid.
+template <typename F>
+GNNC_DEVICE void forEachInGrid(int64_t Begin, int64_t End, F Visit) {
+  int64_t Threads = int64_t{__nvvm_read_ptx_sreg_nctaid_x()} * BlockSize;
+#pragma nounroll
+  for (int64_t I = Begin + block() * BlockSize + thread(); I < End;
+       I += Threads)
+    Visit(I);
+}
+
+/// The block's threads share the rows of `Columns` columns, thread T taking
+/// column T % Columns. The first `Columns` threads get the totals. The whole
+/// block must call this.
+template <int Columns, typename F>
+GNNC_DEVICE float sumColumn(bool Wanted, int64_t Rows, F Term) {
+  constexpr int InFlight = 8;
+  GNNC_SHARED float Shares[MostSummingThreads / WarpSize][Columns];
+  int64_t Step = warps() * (WarpSize / Columns);
+  float Sum = 0;
+#pragma nounroll
+  for (int64_t Row = thread() / Columns; Wanted && Row < Rows;
+       Row += InFlight * Step) {
+    float Terms[InFlight];
+#pragma unroll
+    for (int I = 0; I < InFlight; ++I)
+      Terms[I] = Term(Row + I * Step < Rows ? Row + I * Step : Row);
+#pragma unroll
+    for (int I = 0; I < InFlight; ++I)
+      Sum += Row + I * Step < Rows ? Terms[I] : 0;
+  }
+  auto AcrossLanes = [](float X) {
+    for (int Distance = Columns; Distance < WarpSize; Distance *= 2)
+      X += __nvvm_shfl_sync_bfly_f32(AllLanes, X, Distance, WarpSize - 1);
+    return X;
+  };
+  Sum = AcrossLanes(Sum);
+  if (lane() < Columns)
+    Shares[warp()][lane()] = Sum;
+  __syncthreads();
+  if (warp() > 0)
+    return 0;
+  Sum = 0;
+  for (int Group = lane() / Columns; Group < warps();
+       Group += WarpSize / Columns)
+    Sum += Shares[Group][lane() % Columns];
+  return AcrossLanes(Sum);
+}
+
+/// The first thread gets the total. The whole block must call this.
+GNNC_DEVICE double sumBlock(double Sum) {
+  GNNC_SHARED double Shares[BlockSize / WarpSize];
+  for (int Step = WarpSize / 2; Step > 0; Step /= 2) {
+    auto Other = [&](int Word) {
+      return __nvvm_shfl_sync_bfly_i32(AllLanes, Word, Step, WarpSize - 1);
+    };
+    Sum +=
+        __nvvm_lohi_i2d(Other(__nvvm_d2i_lo(Sum)), Other(__nvvm_d2i_hi(Sum)));
+  }
+  if (lane() == 0)
+    Shares[warp()] = Sum;
+  __syncthreads();
+  if (thread() == 0)
+    for (int Group = 1; Group < BlockSize / WarpSize; ++Group)
+      Sum += Shares[Group];
+  return Sum;
+}
+
+/// A block for each SummedColumns of each sum in turn.
+GNNC_KERNEL(MostSummingThreads) gnncSumPartials(PartialSums Sums) {
+  PartialSums::Part Own;
+  int64_t Column = thread() % SummedColumns, First = block() * SummedColumns;
+  // Choosing among parameters would copy them to local memory.
+#pragma unroll
+  for (auto [Partials, Sum, Width] : Sums.Each) {
+    int Holds = First >= 0 && First < Width;
+    Own.Partials += Holds * Partials;
+    Own.Sum += Holds * Sum;
+    Own.Width += Holds * Width;
+    Column += Holds * First;
+    First -= (Width + SummedColumns - 1) / SummedColumns * SummedColumns;
+  }
+  float Sum =
+      sumColumn<SummedColumns>(Column < Own.Width, Sums.Rows, [&](int64_t Row) {
+        return pointerTo<const float>(Own.Partials)[Row * Own.Width + Column];
+      });
+  if (thread() < SummedColumns && Column < Own.Width)
+    pointerTo<float>(Own.Sum)[Column] = Sum;
+}
+
+/// Zeroes the rows of both operands that a batch does not use.
+GNNC_KERNEL(BlockSize) gnncZeroTails(OuterSum S) {
+  int64_t Used = S.RowFactor * *pointerTo<const int64_t>(S.RowsInUse);
+  auto Clear = [&](Address Operand, int64_t Width) {
+    forEachInGrid(Used * Width, S.RowFactor * S.Rows * Width, [&](int64_t I) {
+      if (S.Format == OperandFormat::F32)
+        pointerTo<uint32_t>(Operand)[I] = 0;
+      else
+        pointerTo<uint16_t>(Operand)[I] = 0;
+    });
+  };
+  Clear(S.A, S.K);
+  Clear(S.G, S.N);
+}
+
+GNNC_DEVICE float readOperand(OperandFormat Format, Address From, int64_t I) {
+  if (Format == OperandFormat::F32)
+    return pointerTo<const float>(From)[I];
+  if (Format == OperandFormat::F16)
+    return pointerTo<const _Float16>(From)[I];
+  return pointerTo<const __bf16>(From)[I];
+}
+
+/// Follows cuBLAS, and sums again the elements that came out infinite or NaN,
+/// with such elements of A as 0. A block for each 32 elements of W, which
+/// nearly always ends after reading them.
+GNNC_KERNEL(BlockSize) gnncRepairOuterSum(OuterSum S) {
+  int64_t Element = block() * WarpSize + lane();
+  float *W = pointerTo<float>(S.W);
+  bool Broken = Element < S.K * S.N && !__builtin_isfinite(W[Element]);
+  // All warps read the same elements, so the block leaves as one.
+  if (!__nvvm_vote_any_sync(AllLanes, Broken))
+    return;
+  int64_t K = Element / S.N;
+  int64_t N = Element % S.N;
+  float Sum =
+      sumColumn<WarpSize>(Broken, S.RowFactor * S.Rows, [&](int64_t Row) {
+        float A = readOperand(S.Format, S.A, Row * S.K + K);
+        return (__builtin_isfinite(A) ? A : 0) *
+               readOperand(S.Format, S.G, Row * S.N + N);
+      });
+  if (warp() == 0 && Broken)
+    W[Element] = Sum;
+}
+
+GNNC_KERNEL(BlockSize) gnncEndBatch(BatchEnd End) {
+  if (End.Sum) {
+    float Weight = batchWeight(End);
+    forEachInGrid(0, End.Count,
+                  [&](int64_t I) { accumulateElement(End, Weight, I); });
+  }
+  if (block() == 0 && thread() == 0)
+    noteBatch(End);
+}
+
+/// A block for each chunk.
+GNNC_KERNEL(BlockSize) gnncSumSquares(Update Step) {
+  UpdateChunk Chunk = pointerTo<const UpdateChunk>(Step.Chunks)[block()];
+  double Sum = 0;
+  for (int I = thread(); I < Chunk.Size; I += BlockSize) {
+    double Gradient = pointerTo<const float>(Step.Gradients)[Chunk.Begin + I];
+    Sum += Gradient * Gradient;
+  }
+  Sum = sumBlock(Sum);
+  if (thread() == 0)
+    pointerTo<double>(Step.ChunkSquares)[block()] = Sum;
+}
+
+/// One block.
+GNNC_KERNEL(BlockSize) gnncDecideUpdate(Update Step) {
+  double Sum = 0;
+  for (int64_t I = thread(); I < Step.ChunkCount; I += BlockSize)
+    Sum += pointerTo<const double>(Step.ChunkSquares)[I];
+  Sum = sumBlock(Sum);
+  if (thread() == 0)
+    decideUpdate(Step, Sum);
+}
+
+/// A thread for each element, in a column of blocks for each chunk.
+GNNC_KERNEL(BlockSize) gnncUpdate(Update Step) {
+  TrainingState State = *pointerTo<const TrainingState>(Step.State);
+  if (!State.Take)
+    return;
+  UpdateChunk Chunk = pointerTo<const UpdateChunk>(Step.Chunks)[block()];
+  if (int I = __nvvm_read_ptx_sreg_ctaid_y() * BlockSize + thread();
+      I < Chunk.Size)
+    updateElement(Step.Kind, Step, State, Chunk, Chunk.Begin + I);
+}
+
+GNNC_KERNEL(BlockSize) gnncCommit(Commit C) {
+  if (pointerTo<const TrainingState>(C.State)->Take)
+    forEachInGrid(0, C.Count, [&](int64_t I) {
+      pointerTo<float>(C.To)[I] = pointerTo<const float>(C.From)[I];
+    });
+}
+
+/// A warp for each row.
+GNNC_KERNEL(BlockSize) gnncSumRows(RowSums Sums) {
+  if (int64_t Row = block() * warps() + warp(); Row < Sums.Rows.get())
+    sumRow(Sums, Row, lane(), WarpSize);
+}
+
+} // namespace gnnc::cuda

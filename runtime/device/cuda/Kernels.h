@@ -1,0 +1,35 @@
+// What the host passes to the runtime's own GPU kernels, in Kernels.cu.
+
+#ifndef GNNC_RUNTIME_DEVICE_CUDA_KERNELS_H
+#define GNNC_RUNTIME_DEVICE_CUDA_KERNELS_H
+
+#include "runtime/device/math/StepMath.h"
+
+namespace gnnc::cuda {
+
+inline constexpr int WarpSize = 32;
+/// The threads in a block, for all kernels but the partial sums.
+inline constexpr int BlockSize = 256;
+/// A block that adds partial sums takes one sector of each row, which spreads
+/// a narrow sum over more multiprocessors. Its threads share the rows.
+inline constexpr int SummedColumns = 8, MostSummingThreads = 1024;
+
+enum class OperandFormat : int32_t { F32, F16, BF16 };
+
+/// W[K, N] = A[R, K]^T G[R, N], where R is `RowFactor * Rows`.
+struct OuterSum {
+  Address A = 0, G = 0, W = 0;
+  /// As in DenseProduct.
+  Address RowsInUse = 0;
+  int64_t Rows = 0, RowFactor = 1, K = 0, N = 0;
+  OperandFormat Format = OperandFormat::F32;
+};
+
+struct Commit {
+  Address State = 0, To = 0, From = 0;
+  int64_t Count = 0;
+};
+
+} // namespace gnnc::cuda
+
+#endif

@@ -1,0 +1,35 @@
+#include "runtime/device/index/Indexer.h"
+
+namespace gnnc {
+
+void Indexer::sideBySide(size_t Calls,
+                         const std::function<void(size_t)> &Build) {
+  for (size_t I = 0; I < Calls; ++I)
+    Build(I);
+}
+
+RowColumn Indexer::enumerate(Count Size) {
+  Column<int32_t> Rows = make<int32_t>(Size);
+  forEach(Size, Enumerate{Rows.Data});
+  return Rows;
+}
+
+RowColumn Indexer::invert(RowColumn Rows, Count Size) {
+  Column<int32_t> Positions = filled(Size, -1);
+  forEach(Rows.Size, Invert{Rows.Data, Positions.Data});
+  return Positions;
+}
+
+RowColumn Indexer::select(Column<int64_t> Flags) {
+  Column<int32_t> Rows = make<int32_t>(scan(Flags, Flags.Size.Most));
+  forEach(Flags.Size, ListFlagged{Flags.Data, Rows.Data});
+  return Rows;
+}
+
+Count Indexer::store(Count Value) {
+  int64_t *Number = make<int64_t>({}).Data;
+  forEach({1}, StoreCount{Value, Number});
+  return {Value.Most, Number};
+}
+
+} // namespace gnnc

@@ -1,0 +1,293 @@
+// Row functions for indexes. A row function does the work of one row, and the
+// rows may run in any order or all at once: see Indexer::forEach.
+
+#ifndef GNNC_RUNTIME_DEVICE_MATH_INDEXMATH_H
+#define GNNC_RUNTIME_DEVICE_MATH_INDEXMATH_H
+
+#include "runtime/abi/gnnc_abi.h"
+#include "runtime/device/math/Column.h"
+
+namespace gnnc {
+
+template <typename T> struct Fill {
+  T Value, *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const { To[I] = Value; }
+};
+
+/// Runs once, to store a count.
+struct StoreCount {
+  Count Value;
+  int64_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const { To[I] = Value.get(); }
+};
+
+struct Enumerate {
+  int32_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    To[I] = static_cast<int32_t>(I);
+  }
+};
+
+template <typename T> struct Take {
+  const T *Values;
+  const int32_t *Rows;
+  T Missing, *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    To[I] = Rows[I] < 0 ? Missing : Values[Rows[I]];
+  }
+};
+
+struct Invert {
+  const int32_t *Rows;
+  int32_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    if (Rows[I] >= 0)
+      To[Rows[I]] = static_cast<int32_t>(I);
+  }
+};
+
+/// Of each of `Groups`, or of every group if that is null.
+template <typename T> struct MeasureGroups {
+  const int64_t *Offsets;
+  const int32_t *Groups;
+  T *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    int64_t Group = Groups ? Groups[I] : I;
+    To[I] = static_cast<T>(Offsets[Group + 1] - Offsets[Group]);
+  }
+};
+
+/// Puts the `Values` of each of `Groups` end to end, at its own of `Starts`.
+struct JoinGroups {
+  const int64_t *Offsets, *Starts;
+  const int32_t *Values, *Groups;
+  int32_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    for (int64_t At = Starts[I]; At < Starts[I + 1]; ++At)
+      To[At] = Values[Offsets[Groups[I]] + At - Starts[I]];
+  }
+};
+
+/// Where each of `Keys`, or each number if there are none, starts in `Sorted`.
+/// It runs once more, for the end.
+struct FindStarts {
+  RowColumn Sorted, Keys;
+  int64_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    To[I] = I == Keys.size() ? Sorted.size()
+                             : lowerBound(Sorted, Keys.Data ? Keys[I] : I);
+  }
+};
+
+/// Lists the rows that had a flag of 1, given the scan of the flags.
+struct ListFlagged {
+  const int64_t *Scanned;
+  int32_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    if (Scanned[I + 1] > Scanned[I])
+      To[Scanned[I]] = static_cast<int32_t>(I);
+  }
+};
+
+/// Flags, in a list of rows, the first of each run that has the same two keys,
+/// if neither is -1.
+struct FlagRuns {
+  const int32_t *Rows, *First, *Second;
+  int64_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    int32_t Row = Rows[I];
+    To[I] = First[Row] >= 0 && Second[Row] >= 0 &&
+            (I == 0 || First[Row] != First[Rows[I - 1]] ||
+             Second[Row] != Second[Rows[I - 1]]);
+  }
+};
+
+/// Gives each row its run and each run its keys, once `Runs.To` is scanned.
+struct NumberRuns {
+  FlagRuns Runs;
+  int32_t *RunOf, *Firsts, *Seconds;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    int32_t Row = Runs.Rows[I], First = Runs.First[Row],
+            Second = Runs.Second[Row];
+    int64_t Run = Runs.To[I + 1] - 1;
+    RunOf[Row] = First < 0 || Second < 0 ? -1 : static_cast<int32_t>(Run);
+    if (Run == Runs.To[I]) {
+      Firsts[Run] = First;
+      Seconds[Run] = Second;
+    }
+  }
+};
+
+/// Cuts the groups of a map into the items of a plan::WorkList.
+struct ItemCutter {
+  /// About twice the warps that a large GPU holds at once.
+  static constexpr int64_t WantedItems = 8192;
+  /// A row with more pieces is merged in two rounds.
+  static constexpr int64_t MostMerged = 64;
+  /// The items of a round are sorted into this many classes of length.
+  static constexpr int64_t LengthClasses = 65;
+
+  OffsetColumn Offsets;
+  int64_t Shortest, Longest;
+  /// Whether any group is longer than `Longest`. Null if none can be.
+  int32_t *AnyIsLong;
+
+  // With no long group, a round of merges takes longer than short items save.
+  GNNC_ANY_DEVICE int64_t itemSize() const {
+    if (!AnyIsLong || !*AnyIsLong)
+      return Longest;
+    int64_t Even = int64_t{1}
+                   << (63 - __builtin_clzll(
+                                (Offsets[Offsets.size()] / WantedItems) | 1));
+    return Even < Shortest ? Shortest : lesser(Even, Longest);
+  }
+
+  /// Calls `Visit(Round, Item)`. Every item but the last saves a piece.
+  template <typename F>
+  GNNC_ANY_DEVICE void cut(int64_t Row, int64_t NextPiece, F Visit) const {
+    int64_t Begin = Offsets[Row], End = Offsets[Row + 1], Size = itemSize();
+    int Round = 0;
+    auto Add = [&](int64_t Last, int64_t Piece) {
+      Visit(Round,
+            GnncWorkItem{static_cast<int32_t>(Row), static_cast<int32_t>(Begin),
+                         static_cast<int32_t>(Last),
+                         static_cast<int32_t>(Piece)});
+    };
+    for (; Round < 2 && End - Begin > (Round == 0 ? Size : MostMerged);
+         ++Round) {
+      // The square root gives the two rounds equal shares of the waiting.
+      if (Round > 0)
+        Size = 1 + static_cast<int64_t>(
+                       __builtin_sqrt(static_cast<double>(End - Begin)));
+      int64_t First = NextPiece;
+      for (; Begin < End; Begin += Size)
+        Add(lesser(Begin + Size, End), NextPiece++);
+      Begin = First;
+      End = NextPiece;
+    }
+    Add(End, -1);
+  }
+};
+
+struct FindLongGroup {
+  ItemCutter Cutter;
+
+  GNNC_ANY_DEVICE void operator()(int64_t Row) const {
+    if (Cutter.Offsets[Row + 1] - Cutter.Offsets[Row] > Cutter.Longest)
+      *Cutter.AnyIsLong = 1;
+  }
+};
+
+struct CountItems {
+  ItemCutter Cutter;
+  int64_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t Row) const {
+    int64_t Items = 0;
+    Cutter.cut(Row, 0, [&](int, GnncWorkItem) { ++Items; });
+    To[Row] = Items;
+  }
+};
+
+/// Writes each row's items, with the keys that give the list its order.
+struct WriteItems {
+  ItemCutter Cutter;
+  /// The scan of the counts, or null if each row has one item.
+  const int64_t *Starts;
+  bool LongestFirst;
+  GnncWorkItem *Items;
+  int32_t *Keys;
+
+  GNNC_ANY_DEVICE void operator()(int64_t Row) const {
+    constexpr int64_t Last = ItemCutter::LengthClasses - 1;
+    int Shift = 63 - __builtin_clzll(2 * ((Cutter.itemSize() - 1) / Last) + 1);
+    int64_t At = Starts ? Starts[Row] : Row;
+    Cutter.cut(Row, At - Row, [&](int Round, GnncWorkItem Item) {
+      int64_t Length = (Item.End - Item.Begin) >> (Round == 0 ? Shift : 0);
+      Keys[At] = static_cast<int32_t>(
+          Round * (Last + 1) +
+          (LongestFirst ? Last - lesser(Length, Last) : 0));
+      Items[At++] = Item;
+    });
+  }
+};
+
+/// Writes the list: its header, and then the items in `Order`, or else as they
+/// are.
+struct ArrangeItems {
+  const GnncWorkItem *Items;
+  RowColumn Keys;
+  const int32_t *Order;
+  GnncWorkItem *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    auto ItemAt = [&](int64_t At) { return Order ? Order[At] : At; };
+    auto Before = [&](int Round) {
+      return static_cast<int32_t>(firstNot(0, Keys.size(), [&](int64_t At) {
+        return Keys[ItemAt(At)] < Round * ItemCutter::LengthClasses;
+      }));
+    };
+    static_assert(GNNC_ROUNDS == 3 && sizeof(GnncWorkHeader) == sizeof(*To));
+    To[I] = I > 0 ? Items[ItemAt(I - 1)]
+                  : GnncWorkItem{Before(1), Before(2) - Before(1),
+                                 Before(3) - Before(2), 0};
+  }
+};
+
+enum class SliceKind : int32_t {
+  Halves,  ///< `Width` 16-bit words for each row, copied.
+  Words,   ///< `Width` 32-bit words for each row, copied.
+  Indices, ///< An i32 row of another set for each row, or -1.
+  Offsets, ///< An i64 row of another set for each row, and then the end.
+};
+
+/// Makes a batch's buffer from its graphs' pieces of a packed one, end to end.
+/// `Lanes` calls share each graph.
+struct CopySlices {
+  /// Where each graph's rows of a set start: among all graphs, and in the
+  /// batch.
+  struct Starts {
+    const int64_t *Packed, *Batch;
+  };
+
+  RowColumn Graphs;
+  Starts Rows, Values;
+  SliceKind Kind;
+  int64_t Width, Lanes;
+  const void *From;
+  void *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    int64_t Position = I / Lanes, Graph = Graphs[Position];
+    int64_t First = Rows.Packed[Graph], Size = Rows.Packed[Graph + 1] - First;
+    auto Copy = [&]<typename T>(T Shift, int64_t Count) {
+      const T *In = static_cast<const T *>(From) + First * Width;
+      T *Out = static_cast<T *>(To) + Rows.Batch[Position] * Width;
+      for (int64_t K = I % Lanes; K < Count * Width; K += Lanes)
+        Out[K] = In[K] < 0 ? In[K] : static_cast<T>(In[K] + Shift);
+    };
+    int64_t Shift =
+        Values.Batch ? Values.Batch[Position] - Values.Packed[Graph] : 0;
+    if (Kind == SliceKind::Halves)
+      Copy(int16_t{0}, Size);
+    else if (Kind == SliceKind::Offsets)
+      Copy(Shift, Size + (Position + 1 == Graphs.size()));
+    else
+      Copy(static_cast<int32_t>(Shift), Size);
+  }
+};
+
+} // namespace gnnc
+
+#endif

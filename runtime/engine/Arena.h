@@ -1,0 +1,28 @@
+#ifndef GNNC_RUNTIME_ENGINE_ARENA_H
+#define GNNC_RUNTIME_ENGINE_ARENA_H
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace gnnc {
+
+/// Room that is needed from step `First` to step `Last`, inclusive.
+struct ArenaRequest {
+  size_t Bytes = 0;
+  int First = 0, Last = 0;
+};
+
+struct ArenaLayout {
+  std::vector<size_t> Offsets;
+  size_t Bytes = 0;
+};
+
+/// Places the largest requests first, each in the tightest gap among those
+/// that are live with it. Offsets are sums of sizes, so they keep an alignment
+/// that all sizes have.
+ArenaLayout layOutArena(std::span<const ArenaRequest> Requests);
+
+} // namespace gnnc
+
+#endif

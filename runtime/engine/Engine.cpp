@@ -1,0 +1,256 @@
+#include "runtime/engine/Engine.h"
+
+#include <algorithm>
+#include <climits>
+#include <stdexcept>
+#include <utility>
+
+namespace gnnc {
+
+using plan::BufferKind;
+using plan::StepKind;
+
+namespace {
+
+class GivenArguments final : public DataArguments {
+public:
+  GivenArguments(const plan::Program &Program, const PerBuffer<Address> &Given,
+                 const PerSet<int64_t> &Rows, const plan::Plan &Plan)
+      : Plan(Plan), Program(Program), Given(Given), Rows(Rows) {}
+
+  Count rows(SetId Set) override { return {Rows[Set]}; }
+
+  std::optional<const void *> find(const plan::Buffer &Input, void *) override {
+    Address At = Given[BufferId(&Input - Program.Buffers.data())];
+    SetId Set = rowSetOf(Plan, Input);
+    if (At || (Set && Input.BuiltBy == plan::None && Rows[Set] == 0))
+      return pointerTo<const void>(At);
+    return std::nullopt;
+  }
+
+private:
+  const plan::Plan &Plan;
+  const plan::Program &Program;
+  const PerBuffer<Address> &Given;
+  const PerSet<int64_t> &Rows;
+};
+
+} // namespace
+
+Engine::Engine(const plan::Plan &Plan, const plan::Program &Program,
+               Device &Target, Collectives Sums)
+    : Plan(Plan), Program(Program), Target(Target), Sums(std::move(Sums)),
+      Ops(indexerOn(Target, NoTables)) {}
+
+void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
+                 void *Stream) {
+  Target.onStream(Stream, [&] {
+    GivenArguments Caller(Program, Given, Rows, Plan);
+    IndexBuilder Indexes(Plan, *Ops, Caller);
+    PerBuffer<Address> All = Given;
+    Sizes Now(Plan);
+    Ops->prepare([&] {
+      Indexes.clear();
+      for (SetId Set : Program.Sets) {
+        Count Found = Indexes.rows(Program, Set);
+        Now.Rows[Set] = Found.Most;
+        Now.RowsInUse[Set] = toAddress(Found.InUse);
+      }
+      Indexes.buildAll(Program, Program.Inputs, All, Now);
+    });
+    provide(Now, All);
+    bind(std::move(All));
+    Ops->queue();
+    for (size_t Step = 0; Step < Steps.size(); ++Step)
+      queueStep(Now, Step, chooseVariant(Now, Step));
+    joinCollectives();
+  });
+}
+
+// A kernel may read the first row of a buffer whose set is empty.
+void Engine::provide(const Sizes &Now, PerBuffer<Address> &All) {
+  auto IsComputed = [&](BufferId Id) {
+    BufferKind Kind = Program.Buffers[Id].Kind;
+    return !All[Id] &&
+           (Kind == BufferKind::Temporary || Kind == BufferKind::Invariant);
+  };
+  auto IsEmpty = [&](BufferId Id) {
+    return bufferRows(Plan, Program.Buffers[Id], Now) == 0;
+  };
+  ArenaLayout Layout = layOut(Now, IsComputed);
+  size_t BlankBytes = 0;
+  for (BufferId Id : Program.Buffers.ids() | std::views::filter(IsEmpty))
+    BlankBytes =
+        std::max(BlankBytes, bufferBytes(Plan, Program.Buffers[Id], Now));
+  if (Layout.Bytes > Arena.size())
+    Arena = DeviceBuffer(Target, Layout.Bytes, "activations");
+  if (BlankBytes > Blank.size())
+    Blank = DeviceBuffer::zeroed(Target, BlankBytes, "empty sets");
+
+  for (BufferId Id : Program.Buffers.ids()) {
+    if (IsComputed(Id))
+      All[Id] = Arena.address() + Layout.Offsets[Id.Number];
+    else if (IsEmpty(Id))
+      All[Id] = Blank.address();
+    else if (!All[Id] && !isInput(Program.Buffers[Id]))
+      throw std::invalid_argument("the argument `" + Program.Buffers[Id].Name +
+                                  "` was not given");
+  }
+}
+
+ArenaLayout
+Engine::layOut(const Sizes &Capacity,
+               const std::function<bool(BufferId)> &IsWanted) const {
+  std::vector<ArenaRequest> Requests;
+  for (BufferId Id : Program.Buffers.ids()) {
+    const plan::Buffer &Buffer = Program.Buffers[Id];
+    size_t Bytes =
+        IsWanted(Id) ? paddedSize(bufferBytes(Plan, Buffer, Capacity)) : 0;
+    Requests.push_back(
+        Buffer.Kind == BufferKind::Temporary
+            ? ArenaRequest{Bytes, Buffer.FirstStep, Buffer.LastStep}
+            : ArenaRequest{Bytes, 0, INT_MAX});
+  }
+  return layOutArena(Requests);
+}
+
+void Engine::bind(PerBuffer<Address> All) {
+  Addresses = std::move(All);
+  Steps.resize(Program.Steps.size());
+  for (size_t I = 0; I < Steps.size(); ++I) {
+    const plan::Step &Step = Program.Steps[I];
+    auto &[Kernels, Arguments, Table] = Steps[I];
+    if (Step.Kind != StepKind::Launch)
+      continue;
+    while (Kernels.size() < std::max<size_t>(Step.Variants.size(), 1))
+      Kernels.push_back(Target.findKernel(
+          Kernels.empty() ? Step.Kernel
+                          : Step.Variants[Kernels.size()].Kernel));
+    Arguments.clear();
+    for (BufferId Buffer : Step.Buffers)
+      Arguments.push_back(Addresses[Buffer]);
+    if (!Target.isHost() && Arguments.size() > GNNC_MOST_DIRECT_BUFFERS) {
+      Table = DeviceBuffer::holding(Target, Arguments, "a kernel's buffers");
+      Arguments = {Table.address()};
+    }
+    Arguments.resize(Arguments.size() + 2);
+  }
+}
+
+bool Engine::communicates(size_t Step) const {
+  if (!Sums.Peers || Program.Steps[Step].Kind != StepKind::AllReduce)
+    return false;
+  const plan::Buffer &Summed = Program.Buffers[Program.Steps[Step].Buffers[0]];
+  return Summed.AcrossRanks != plan::RankSum::IfDivided ||
+         Sums.Divided[Summed.SummedSet];
+}
+
+std::optional<StepUse> Engine::useOf(const Sizes &Now, size_t Step) const {
+  if (!Target.tuner() || Program.Steps[Step].Kind == StepKind::AllReduce)
+    return std::nullopt;
+  return StepUse{Program, Step,
+                 costOf(Plan, Program, Program.Steps[Step], Now).Bytes};
+}
+
+bool Engine::needsTiming(const Sizes &Now, size_t Begin, size_t End) const {
+  for (size_t Step = Begin; Step < End; ++Step)
+    if (std::optional<StepUse> Use = useOf(Now, Step);
+        Use && !Target.tuner()->find(*Use))
+      return true;
+  return false;
+}
+
+int Engine::chooseVariant(const Sizes &Now, size_t Step) {
+  std::optional<StepUse> Use = useOf(Now, Step);
+  if (!Use)
+    return 0;
+  if (std::optional<int> Known = Target.tuner()->find(*Use))
+    return *Known;
+  return Target.tuner()->time(
+      *Use, [&](int Variant) { queueStep(Now, Step, Variant); });
+}
+
+void Engine::queueStep(const Sizes &Now, size_t Step, int Variant) {
+  const plan::Step &Described = Program.Steps[Step];
+  switch (Described.Kind) {
+  case StepKind::Launch:
+    return queueLaunch(Now, Described, Steps[Step], Variant);
+  case StepKind::SumPartials:
+    return queueSums(Now, Described);
+  case StepKind::Product:
+    return Target.product(operandsOf(Now, Described));
+  case StepKind::OuterSum:
+    return Target.outerSum(operandsOf(Now, Described));
+  case StepKind::AllReduce:
+    if (communicates(Step))
+      queueAllReduce(Now, Described);
+  }
+}
+
+void Engine::queueAllReduce(const Sizes &Now, const plan::Step &Step) {
+  const plan::Buffer &Last = Program.Buffers[Step.Buffers.back()];
+  Address Start = Addresses[Step.Buffers.front()];
+  auto Sum = [&] {
+    Sums.Peers->sum(
+        Start, static_cast<int64_t>((Addresses[Step.Buffers.back()] - Start) /
+                                    sizeof(float)) +
+                   (bufferRows(Plan, Last, Now) * Last.Width));
+  };
+  if (Last.Kind != BufferKind::Gradient)
+    return Sum();
+  Target.fork();
+  Target.aside(std::ref(Sum));
+  SumsAside = true;
+}
+
+void Engine::joinCollectives() {
+  if (std::exchange(SumsAside, false))
+    Target.join();
+}
+
+void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
+                         BoundStep &Bound, int Variant) {
+  int64_t Most =
+      Step.Tasks == plan::None ? 1 : countOf(Plan.Extents[Step.Tasks], Now);
+  auto Run = [&](int Round, int64_t Tasks) {
+    Bound.Arguments.end()[-2] = Tasks;
+    Bound.Arguments.back() = Round;
+    Target.launch({Bound.Kernels[Variant], Bound.Arguments, Tasks, Step.Lanes,
+                   Step.Variants.empty() ? 0 : Step.Variants[Variant].BlockSize,
+                   Step.FlushesSubnormals});
+  };
+  Run(0, Most);
+  for (int Round = 1; Step.List != plan::None && Round < GNNC_ROUNDS; ++Round)
+    if (int64_t Items = Now.Lists[Step.List].Items[Round]; Items > 0)
+      Run(Round, std::min(Items * Step.MergeTasks, Most));
+}
+
+void Engine::queueSums(const Sizes &Now, const plan::Step &Step) {
+  PartialSums Parts{.Rows = countOf(Plan.Extents[Step.Tasks], Now)};
+  for (int I = 0; I < Step.Inputs; ++I) {
+    Parts.Each[Parts.Count++] = {addressOf(Step.Buffers[I]),
+                                 addressOf(Step.Buffers[Step.Inputs + I]),
+                                 Program.Buffers[Step.Buffers[I]].Width};
+    if (Parts.Count == PartialSums::Most || I + 1 == Step.Inputs) {
+      Target.sumPartials(Parts);
+      Parts.Count = 0;
+    }
+  }
+}
+
+DenseProduct Engine::operandsOf(const Sizes &Now,
+                                const plan::Step &Step) const {
+  bool Shared = Step.Set == plan::None;
+  return {.Left = addressOf(Step.Buffers[0]),
+          .Right = addressOf(Step.Buffers[1]),
+          .Result = addressOf(Step.Buffers[2]),
+          .OperandType = Program.Buffers[Step.Buffers[0]].Type,
+          .ResultType = Program.Buffers[Step.Buffers[2]].Type,
+          .Rows = Shared ? 1 : Now.Rows[Step.Set],
+          .RowFactor = Step.RowFactor,
+          .K = Step.K,
+          .N = Step.N,
+          .RowsInUse = Shared ? 0 : Now.RowsInUse[Step.Set]};
+}
+
+} // namespace gnnc

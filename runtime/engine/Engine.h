@@ -1,0 +1,95 @@
+// Runs a program on given memory. It knows no dataset, model or training loop.
+
+#ifndef GNNC_RUNTIME_ENGINE_ENGINE_H
+#define GNNC_RUNTIME_ENGINE_ENGINE_H
+
+#include "runtime/device/CommandIndexer.h"
+#include "runtime/engine/Arena.h"
+#include "runtime/engine/IndexBuilder.h"
+
+namespace gnnc {
+
+/// How a program's AllReduce steps are carried out.
+struct Collectives {
+  /// Null for a lone rank, which skips them.
+  Ranks *Peers = nullptr;
+  /// Whether the ranks hold different rows of each set.
+  PerSet<char> Divided;
+};
+
+class Engine {
+public:
+  /// The first three must outlive this.
+  Engine(const plan::Plan &Plan, const plan::Program &Program, Device &Target,
+         Collectives Sums = {});
+
+  /// Queues the whole program on `Stream`, as Device::onStream takes it.
+  ///
+  /// `Given` has an address or 0 for each buffer, and `Rows` a count for each
+  /// set but combinations. The engine provides temporaries and invariants, and
+  /// builds what an index step can. Any other buffer that has rows must be
+  /// given, or this throws std::invalid_argument. It copies none of them, and
+  /// touches nothing outside their rows.
+  void run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
+           void *Stream = nullptr);
+
+  /// Of the latest `run` or `bind`.
+  Address addressOf(BufferId Buffer) const { return Addresses[Buffer]; }
+
+  // The parts of `run`, for a caller that runs the program again and again on
+  // memory that it plans itself.
+
+  /// Packs the buffers that `IsWanted` accepts into one arena.
+  ArenaLayout layOut(const Sizes &Capacity,
+                     const std::function<bool(BufferId)> &IsWanted) const;
+  void bind(PerBuffer<Address> All);
+
+  /// Whether a step is a sum over ranks that has to be made. That cannot be
+  /// recorded. The gradients of a bucket, and what lies between them, are one
+  /// piece of memory.
+  bool communicates(size_t Step) const;
+  /// Whether `chooseVariant` would time any of the steps from `Begin` to `End`.
+  bool needsTiming(const Sizes &Now, size_t Begin, size_t End) const;
+  /// Times the step if it must, which is harmless just before it is queued,
+  /// since it writes nothing that it reads.
+  int chooseVariant(const Sizes &Now, size_t Step);
+  /// Allocates nothing.
+  void queueStep(const Sizes &Now, size_t Step, int Variant);
+  /// Makes later work wait for the sums of gradients.
+  void joinCollectives();
+
+private:
+  struct BoundStep {
+    /// One for each variant, or just one.
+    std::vector<KernelHandle> Kernels;
+    /// The step's buffers, then room for the number of tasks and the round.
+    std::vector<uint64_t> Arguments;
+    /// The buffers' addresses, if they are too many to be parameters.
+    DeviceBuffer Table;
+  };
+
+  void provide(const Sizes &Now, PerBuffer<Address> &All);
+  void queueLaunch(const Sizes &Now, const plan::Step &Step, BoundStep &Bound,
+                   int Variant);
+  void queueSums(const Sizes &Now, const plan::Step &Step);
+  void queueAllReduce(const Sizes &Now, const plan::Step &Step);
+  std::optional<StepUse> useOf(const Sizes &Now, size_t Step) const;
+  DenseProduct operandsOf(const Sizes &Now, const plan::Step &Step) const;
+
+  const plan::Plan &Plan;
+  const plan::Program &Program;
+  Device &Target;
+  Collectives Sums;
+  bool SumsAside = false;
+  PerBuffer<Address> Addresses;
+  std::vector<BoundStep> Steps;
+
+  /// What `run` provides. `Blank` stands in for the inputs that have no rows.
+  DeviceTables NoTables;
+  std::unique_ptr<Indexer> Ops;
+  DeviceBuffer Arena, Blank;
+};
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,87 @@
+#include "runtime/engine/Sizes.h"
+
+#include <algorithm>
+
+namespace gnnc {
+
+int64_t countOf(const plan::Extent &Extent, const Sizes &Of) {
+  int64_t Total = Extent.Constant;
+  for (SetId Set : Extent.Sets)
+    Total += Extent.Scale * Of.Rows[Set];
+  if (Extent.List != plan::None)
+    Total += Extent.Scale * Of.Lists[Extent.List].Items[0];
+  int64_t Units = (Total + Extent.Grain - 1) / Extent.Grain;
+  return std::max<int64_t>(std::min(Units, Extent.Limit), 1);
+}
+
+size_t elementBytes(const plan::Buffer &Buffer) {
+  switch (Buffer.Type) {
+  case plan::ElementType::F16:
+  case plan::ElementType::BF16:
+    return 2;
+  case plan::ElementType::I64:
+    return 8;
+  default:
+    return 4;
+  }
+}
+
+int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
+                   const Sizes &Of) {
+  if (Buffer.List != plan::None)
+    return Buffer.Kind == plan::BufferKind::WorkList
+               ? Of.Lists[Buffer.List].entries()
+               : Of.Lists[Buffer.List].Pieces;
+  if (SetId Set = rowSetOf(Plan, Buffer); Set)
+    return Of.Rows[Set] + (Buffer.Kind == plan::BufferKind::Offsets ? 1 : 0);
+  return Buffer.Extent == plan::None ? 1
+                                     : countOf(Plan.Extents[Buffer.Extent], Of);
+}
+
+size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,
+                   const Sizes &Of) {
+  return saturatingProduct(
+      std::max<int64_t>(bufferRows(Plan, Buffer, Of), 1),
+      saturatingProduct(Buffer.Width, elementBytes(Buffer)));
+}
+
+StepCost costOf(const plan::Plan &Plan, const plan::Program &Program,
+                const plan::Step &Step, const Sizes &Of) {
+  StepCost Cost;
+  int64_t MostRows = 0;
+  for (auto [Set, Operations] : Step.Arithmetic) {
+    int64_t Rows = Set ? Of.Rows[Set] : 1;
+    Cost.Operations +=
+        static_cast<double>(Operations) * static_cast<double>(Rows);
+    MostRows = std::max(MostRows, Rows);
+  }
+  for (BufferId Id : Step.Buffers) {
+    const plan::Buffer &Buffer = Program.Buffers[Id];
+    size_t Bytes = bufferBytes(Plan, Buffer, Of);
+    // A field that is read by slot has more rows than the step touches.
+    Cost.Bytes +=
+        Buffer.Kind == plan::BufferKind::Field
+            ? std::min(Bytes, MostRows * Buffer.Width * elementBytes(Buffer))
+            : Bytes;
+  }
+  return Cost;
+}
+
+double costOf(const plan::Plan &Plan, const plan::Program &Program,
+              const Sizes &Of) {
+  constexpr double PerByte = 4;
+  double Total = 0;
+  for (const plan::Step &Step : Program.Steps)
+    if (!Step.Once && Step.Kind != plan::StepKind::AllReduce) {
+      auto [Operations, Bytes] = costOf(Plan, Program, Step, Of);
+      Total += Operations + (PerByte * static_cast<double>(Bytes));
+    }
+  return Total;
+}
+
+size_t saturatingProduct(size_t Left, size_t Right) {
+  constexpr size_t Limit = size_t{1} << 48;
+  return Right != 0 && Left > Limit / Right ? Limit : Left * Right;
+}
+
+} // namespace gnnc

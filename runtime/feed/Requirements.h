@@ -1,0 +1,16 @@
+// The conditions that a model sets on its values with `require`.
+
+#ifndef GNNC_RUNTIME_FEED_REQUIREMENTS_H
+#define GNNC_RUNTIME_FEED_REQUIREMENTS_H
+
+#include "runtime/feed/Runner.h"
+
+namespace gnnc {
+
+/// Waits for the batch that ran last. Throws an Error that names a row which
+/// fails, if there is one.
+void checkRequirement(const Runner &Program, const plan::Requirement &Wanted);
+
+} // namespace gnnc
+
+#endif

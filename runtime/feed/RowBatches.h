@@ -1,0 +1,49 @@
+#ifndef GNNC_RUNTIME_FEED_ROWBATCHES_H
+#define GNNC_RUNTIME_FEED_ROWBATCHES_H
+
+#include "runtime/device/Ranks.h"
+#include "runtime/feed/BatchSource.h"
+
+#include <optional>
+
+namespace gnnc {
+
+/// Cuts rows of a table into the batches of an epoch, and each batch into the
+/// ranks' shares.
+class RowBatches final : public BatchOrder {
+public:
+  /// A `Size` of 0 makes one batch. Unless `Shuffles`, every epoch is the
+  /// first.
+  RowBatches(RowList Rows, int64_t Size, uint64_t Seed, bool Shuffles,
+             RankInJob Self);
+
+  int64_t arrange(uint64_t Epoch) override;
+  void request(int64_t Batch, BatchRequest &Out) const override;
+  bool shuffles() const override { return Shuffles; }
+  int64_t mostOwn() const override { return Self.largestShareOf(Size); }
+
+  /// Over all ranks.
+  RowSpan whole(int64_t Batch) const;
+  int64_t size() const { return Size; }
+
+private:
+  /// A stream for each epoch.
+  Random random() const { return Random(Seed).of(Arranged.value_or(0)); }
+
+  RowList Rows, Shuffled;
+  int64_t Size;
+  uint64_t Seed;
+  bool Shuffles;
+  RankInJob Self;
+  std::optional<uint64_t> Arranged;
+};
+
+/// The rows of a table that a pass covers.
+enum class Coverage : uint8_t { Everything, Training, HeldOut };
+
+bool covers(Coverage Wanted, data::Split Row);
+RowList rowsCovering(const data::Table &Table, Coverage Wanted);
+
+} // namespace gnnc
+
+#endif

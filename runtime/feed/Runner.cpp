@@ -1,0 +1,286 @@
+#include "runtime/feed/Runner.h"
+
+#include "runtime/feed/Requirements.h"
+#include "runtime/support/Error.h"
+
+namespace gnnc {
+
+using plan::BufferKind;
+
+static Collectives collectivesOf(const Runner &Program) {
+  Collectives Sums{Program.peers().isAlone() ? nullptr : &Program.peers()};
+  for (SetId Set : Program.plan().Sets.ids())
+    Sums.Divided.push_back(Program.divides(Set));
+  return Sums;
+}
+
+Runner::Runner(Workspace &Shared, const plan::Program &Program,
+               FixedInputs &Fixed, std::unique_ptr<BatchSource> Source)
+    : Shared(Shared), Program(Program), Fixed(Fixed),
+      Data(Fixed.structure().dataset()),
+      Batches(Source ? std::make_unique<Feeder>(Shared, Program,
+                                                std::move(Source), Fixed)
+                     : nullptr),
+      FixedSizes(
+          Fixed.sizesOf(Program, [this](SetId Set) { return varies(Set); })),
+      FixedLabels(plan()),
+      Steps(plan(), Program, device(), collectivesOf(*this)),
+      OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {
+  LabelColumns Labels(plan(), Program,
+                      [this](SetId Set) { return !varies(Set); });
+  Labels.find(Fixed.structure());
+  Labels.read(nullptr, FixedSizes.Rows, FixedLabels);
+}
+
+// Every batch has its own invariants.
+bool Runner::isInArena(BufferId Id) const {
+  const plan::Buffer &Buffer = Program.Buffers[Id];
+  return Buffer.Kind == BufferKind::Temporary ||
+         (Batches &&
+          (Buffer.Kind == BufferKind::Invariant || Buffer.WholeRows));
+}
+
+ArenaLayout Runner::layOut() const {
+  return Steps.layOut(capacity(),
+                      [this](BufferId Id) { return isInArena(Id); });
+}
+
+void Runner::reportComputed(size_t ArenaBytes, MemoryReport &Report) const {
+  if (isOffloaded()) {
+    Report.Offloaded += paddedSize(ArenaBytes);
+    return;
+  }
+  Report.Activations = std::max(Report.Activations, paddedSize(ArenaBytes));
+  for (const plan::Buffer &Buffer : Program.Buffers) {
+    bool IsField = Buffer.Kind == BufferKind::Field && divides(Buffer.Set);
+    if (!IsField && Buffer.Kind != BufferKind::Temporary &&
+        Buffer.Kind != BufferKind::Invariant)
+      continue;
+    std::string Name = IsField ? "field" : "value";
+    if (!Buffer.Name.empty())
+      Name += " " + Buffer.Name;
+    if (Buffer.Set != plan::None)
+      Name += " on " + plan().Sets[Buffer.Set].Name;
+    Report.Items.push_back(
+        {Name,
+         Buffer.Place,
+         {bufferRows(plan(), Buffer, capacity()), Buffer.Width},
+         bufferBytes(plan(), Buffer, capacity())});
+  }
+}
+
+void Runner::reserveArena(size_t Bytes) {
+  if (isOffloaded() && OffloadedArena.address() == 0)
+    OffloadedArena = DeviceBuffer(device(), Bytes, "activations",
+                                  OffloadedBytes::allIf(true));
+  if (isOffloaded() || Bytes <= Shared.Arena.size())
+    return;
+  Shared.Arena = {};
+  ++Shared.ArenaVersion;
+  MemoryReport Report;
+  reportComputed(Bytes, Report);
+  if (size_t Free = device().freeBytes(); Bytes > Free)
+    throw Error(Report.describeShortage(Bytes, device().describe() + " has " +
+                                                   formatBytes(Free) +
+                                                   " free") +
+                "\nUse smaller batches.");
+  Shared.Arena = DeviceBuffer(device(), Bytes, "activations");
+}
+
+void Runner::reportMemory(MemoryReport &Report) {
+  reportComputed(layOut().Bytes, Report);
+  for (BufferId Id : Program.Inputs)
+    if (isFixed(Program.Buffers[Id]))
+      Fixed.report(Program, Id, isOffloaded(), Report);
+  if (Batches)
+    return Batches->report(Report);
+  for (const plan::Buffer &Buffer : Program.Buffers)
+    if (Buffer.Kind == BufferKind::Invariant &&
+        Report.Counted.emplace(&Fixed, Buffer.Content).second)
+      (isOffloaded() ? Report.Offloaded : Report.Invariants) +=
+          paddedSize(bufferBytes(plan(), Buffer, capacity()));
+}
+
+void Runner::bind() {
+  int Moves = Batches ? Batches->moves() : 0;
+  if (BoundAt == std::pair(Shared.ArenaVersion, Moves))
+    return;
+  device().finish();
+  Recordings.clear();
+  ArenaLayout Layout = layOut();
+  reserveArena(Layout.Bytes);
+  PerBuffer<Address> Addresses(Program.Buffers.size());
+  for (BufferId Id : Program.Buffers.ids()) {
+    const plan::Buffer &Buffer = Program.Buffers[Id];
+    if (isInArena(Id))
+      Addresses[Id] =
+          (isOffloaded() ? OffloadedArena : Shared.Arena).address() +
+          Layout.Offsets[Id.Number];
+    else if (Buffer.Kind == BufferKind::Invariant)
+      Addresses[Id] = Fixed.addressOfInvariant(
+          Buffer, bufferBytes(plan(), Buffer, capacity()), isOffloaded());
+    else if (!isInput(Buffer))
+      Addresses[Id] = Shared.FindModelBuffer(Buffer);
+  }
+  for (BufferId Id : Program.Inputs)
+    Addresses[Id] = isFixed(Program.Buffers[Id])
+                        ? Fixed.addressOf(Program, Id, isOffloaded())
+                        : Batches->addressOf(Id);
+  Steps.bind(std::move(Addresses));
+  BoundAt = {Shared.ArenaVersion, Moves};
+  OnceIsDue = Batches != nullptr;
+}
+
+void Runner::load() {
+  if (Batches)
+    Batches->load();
+  bind();
+  if (!Batches)
+    queueOnce(FixedSizes);
+  for (const plan::Step &Step : Program.Steps)
+    if (!Step.Once || Batches || (trains() && KeepsInputs))
+      for (BufferId Buffer : Step.Buffers)
+        Fixed.keep(Program.Buffers[Buffer]);
+  for (const plan::Result &Result : Program.Results)
+    Fixed.keep(Program.Buffers[Result.Buffer]);
+}
+
+int64_t Runner::startPass(uint64_t Epoch) {
+  int64_t Count = Batches ? Batches->startPass(Epoch) : 1;
+  bind();
+  OnceIsDue = Batches != nullptr;
+  return Count;
+}
+
+void Runner::run(int64_t Batch, const Epilogue *After) {
+  if (!Batches)
+    return queueBatch(0, FixedSizes, After);
+  Batches->send(Batch, Timing, Seconds);
+  bind();
+  double Queued = 0;
+  auto Queue = [&] {
+    auto [Bucket, Now] = Batches->bucket();
+    if (!repeatsOnceSteps() && std::exchange(OnceIsDue, false))
+      queueOnce(Now);
+    queueBatch(Bucket, Now, After);
+    Queued = secondsNow();
+  };
+  Batches->overlap(std::ref(Queue));
+  Seconds.Wait += secondsNow() - Queued;
+}
+
+void Runner::watch(int64_t Batch, const StepWatcher &Watcher) {
+  Watching = &Watcher;
+  run(Batch, nullptr);
+  Watching = nullptr;
+}
+
+void Runner::queueOnce(const Sizes &Now) {
+  OnceIsChecked = false;
+  queueSteps({0, 0, OnceSteps}, Now);
+}
+
+void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
+  bool Repeats = Watching ? watchesOnceSteps() : repeatsOnceSteps();
+  Part Next{Bucket, Repeats ? 0 : OnceSteps, 0, /*Feeds=*/Batches != nullptr,
+            nullptr};
+  bool Communicates = false;
+  for (Next.End = Next.Begin; Next.End < Program.Steps.size(); ++Next.End) {
+    if (!Steps.communicates(Next.End))
+      continue;
+    queuePart(Next, Now);
+    queueSteps({Bucket, Next.End, Next.End + 1}, Now);
+    Next = {Bucket, Next.End + 1, Next.End};
+    Communicates = true;
+  }
+  Next.After = Communicates || !Completions.empty() ? nullptr : After;
+  queuePart(Next, Now);
+  Steps.joinCollectives();
+  for (const Completion &Each : Completions)
+    timed(Each.Id, Each.Run);
+  if (After && !Completions.empty())
+    timed("update", *After);
+  else if (!Next.After)
+    queuePart({Bucket, 0, 0, false, After}, Now);
+
+  if (After && EpilogueChecks)
+    return;
+  for (const plan::Requirement &Each : Program.Requirements)
+    if (!OnceIsChecked ||
+        Program.Buffers[Each.Failures].Kind != BufferKind::Invariant)
+      checkRequirement(*this, Each);
+  OnceIsChecked = !repeatsOnceSteps();
+}
+
+void Runner::queuePart(const Part &Some, const Sizes &Now) {
+  if (Some.Begin == Some.End && !Some.Feeds && !Some.After)
+    return;
+  if (Watching || Timing)
+    return queueSteps(Some, Now);
+  std::unique_ptr<Recording> &Saved = Recordings[Some];
+  if (Saved)
+    return Saved->replay();
+  // A step can be timed only in its turn, before the arena reuses its inputs.
+  // So that pass is this batch's run, and the recording serves later ones.
+  bool MustTime = Steps.needsTiming(Now, Some.Begin, Some.End);
+  if (MustTime)
+    queueSteps(Some, Now);
+  Saved = device().record([this, Some, &Now] { queueSteps(Some, Now); });
+  if (!MustTime)
+    Saved->replay();
+}
+
+RowColumn Runner::wholeRowsOf(const plan::Buffer &Sampled) const {
+  const Sizes &Now = Batches->bucket().second;
+  return {pointerTo<const int32_t>(addressOf(Sampled.WholeRows)),
+          {Now.Rows[Sampled.Set],
+           pointerTo<const int64_t>(Now.RowsInUse[Sampled.Set])}};
+}
+
+void Runner::feed() {
+  if (Batches->buildsOnDevice())
+    timed("gather", [this] { Batches->queue(); });
+  for (BufferId Id : Program.Buffers.ids()) {
+    const plan::Buffer &Sampled = Program.Buffers[Id];
+    if (Sampled.Kind != BufferKind::Parameter || !Sampled.WholeRows)
+      continue;
+    RowColumn Rows = wholeRowsOf(Sampled);
+    timed(Timing ? "rows_of_" + Sampled.Name : "", [&] {
+      device().sumRows({.To = addressOf(Id),
+                        .From = Shared.FindModelBuffer(Sampled),
+                        .FromRows = Rows.Data,
+                        .Rows = Rows.Size,
+                        .Width = Sampled.Width});
+    });
+  }
+}
+
+void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
+  if (Some.Feeds)
+    feed();
+  // A watcher gets the true sizes, so that it blames no stale row.
+  const Sizes &Now = Watching && Some.End > OnceSteps ? sizes() : Rounded;
+  for (size_t Step = Some.Begin; Step < Some.End; ++Step) {
+    if (Program.Steps[Step].Kind == plan::StepKind::AllReduce &&
+        !Steps.communicates(Step))
+      continue;
+    int Variant = Steps.chooseVariant(Now, Step);
+    timed(Program.Steps[Step].Id, [&] { Steps.queueStep(Now, Step, Variant); });
+    if (Watching)
+      (*Watching)(Step);
+  }
+  if (Tuner *Variants = device().tuner())
+    Variants->save();
+  if (Some.After)
+    timed("update", *Some.After);
+}
+
+std::span<const float> Runner::read(const plan::Result &Result,
+                                    std::vector<float> &Scratch) const {
+  int64_t Count = Result.Set ? sizes().Rows[Result.Set] : 1;
+  for (int64_t Size : Result.Shape)
+    Count *= Size;
+  return viewOnHost(device(), addressOf(Result.Buffer), Count, Scratch);
+}
+
+} // namespace gnnc

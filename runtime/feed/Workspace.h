@@ -1,0 +1,28 @@
+#ifndef GNNC_RUNTIME_FEED_WORKSPACE_H
+#define GNNC_RUNTIME_FEED_WORKSPACE_H
+
+#include "runtime/device/CommandIndexer.h"
+#include "runtime/feed/MemoryReport.h"
+
+namespace gnnc {
+
+/// What the runners of one process share.
+struct Workspace {
+  const plan::Plan &Plan;
+  Device &Target;
+  /// Finds parameters, gradients, statistics, the key and the loss scale.
+  std::function<Address(const plan::Buffer &)> FindModelBuffer;
+  std::unique_ptr<Ranks> Peers = std::make_unique<Ranks>();
+  /// The threads that may build batches, beside the device's own.
+  int Builders = 0;
+  Placement Placed;
+  /// What the device builds batches from.
+  DeviceTables Tables;
+  /// Every program's temporaries. It grows between passes if it must.
+  DeviceBuffer Arena;
+  uint64_t ArenaVersion = 0;
+};
+
+} // namespace gnnc
+
+#endif

@@ -1,0 +1,230 @@
+#include "runtime/feed/links/Copies.h"
+
+#include "runtime/abi/SetInfo.h"
+#include "runtime/data/Times.h"
+#include "runtime/feed/RowBatches.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+namespace gnnc {
+namespace {
+
+std::vector<uint64_t> distinctOf(std::vector<uint64_t> Keys) {
+  std::ranges::sort(Keys);
+  Keys.erase(std::ranges::unique(Keys).begin(), Keys.end());
+  return Keys;
+}
+
+/// The share of `Keys` that are among the sorted `Others`.
+double shareAmong(const std::vector<uint64_t> &Keys,
+                  const std::vector<uint64_t> &Others) {
+  return static_cast<double>(std::ranges::count_if(
+             Keys,
+             [&](uint64_t Key) {
+               return std::ranges::binary_search(Others, Key);
+             })) /
+         std::max(static_cast<double>(Keys.size()), 1.0);
+}
+
+/// The chance that two nodes of these pairs, drawn apart, are such a pair.
+double densityOf(const std::vector<uint64_t> &Pairs, Direction Way) {
+  std::vector<uint64_t> First, Second;
+  for (uint64_t Pair : Pairs) {
+    First.push_back(Pair >> 32);
+    (Way == Direction::Either ? First : Second).push_back(Pair & UINT32_MAX);
+  }
+  auto Firsts = static_cast<double>(distinctOf(std::move(First)).size());
+  auto Seconds = static_cast<double>(distinctOf(std::move(Second)).size());
+  return static_cast<double>(Pairs.size()) /
+         std::max(Firsts *
+                      (Way == Direction::Either ? (Firsts + 1) / 2 : Seconds),
+                  1.0);
+}
+
+/// The rows that join one pair of nodes are matched in table order. If the
+/// mirror has fewer, it lacks held-out and later ones first; if more, those are
+/// held out with any that is.
+RowList matchRows(const data::Table &Scored, std::span<const int64_t> Times,
+                  const std::vector<uint64_t> &Keys,
+                  const std::vector<uint64_t> &MirrorKeys) {
+  std::span<const data::Split> Splits = Scored.Splits->span();
+  auto Trains = [&](int32_t Edge) {
+    return Splits.empty() || Splits[Edge] == data::Split::Train;
+  };
+  RowList Edges = orderOf(Keys), Rows = orderOf(MirrorKeys);
+  RowList Originals(Rows.size(), -1);
+  auto KeyOf = [&](int32_t Edge) { return Keys[Edge]; };
+  for (size_t First = 0, End = 0; First < Rows.size(); First = End) {
+    uint64_t Key = MirrorKeys[Rows[First]];
+    while (End < Rows.size() && MirrorKeys[Rows[End]] == Key)
+      ++End;
+    auto Same = std::ranges::equal_range(Edges, Key, {}, KeyOf);
+    if (Same.empty())
+      continue;
+    if (End - First < Same.size())
+      std::ranges::sort(Same, {}, [&](int32_t Edge) {
+        return std::tuple(!Trains(Edge),
+                          Times.empty() ? 0 : data::seenAfter(Times[Edge]),
+                          Edge);
+      });
+    auto Held = std::ranges::find_if_not(Same, Trains);
+    for (size_t I = 0; I < End - First; ++I)
+      Originals[Rows[First + I]] = I < Same.size()
+                                       ? Same.begin()[static_cast<int64_t>(I)]
+                                   : Held != Same.end() ? *Held
+                                                        : Same.back();
+  }
+  return Originals;
+}
+
+} // namespace
+
+std::vector<uint64_t> pairKeys(const data::Table &Edges, Direction Way) {
+  RowSpan Sources = asRows(Edges.Sources), Ends = asRows(Edges.Destinations);
+  std::vector<uint64_t> Keys(Sources.size());
+  for (size_t I = 0; I < Keys.size(); ++I) {
+    int32_t From = Sources[I], To = Ends[I];
+    if (Way == Direction::Backward || (Way == Direction::Either && To < From))
+      std::swap(From, To);
+    Keys[I] = pairKey(From, To);
+  }
+  return Keys;
+}
+
+RowList orderOf(const std::vector<uint64_t> &Keys) {
+  RowList Order;
+  fillIdentity(Order, Keys.size());
+  std::ranges::sort(Order, {},
+                    [&](int32_t Row) { return std::pair(Keys[Row], Row); });
+  return Order;
+}
+
+std::vector<Mirror> findMirrors(const plan::Plan &Plan,
+                                const data::Dataset &Data, int Scored,
+                                const std::string &Time,
+                                const std::function<bool(int)> &Accepts) {
+  const data::Table &Edges = Data.Tables[Scored];
+  bool OneSet = Edges.SourceTable == Edges.DestinationTable;
+  Direction Way = OneSet ? Direction::Either : Direction::Forward;
+  std::vector<Mirror> Found;
+  for (int Table : reachedTables(Plan)) {
+    const data::Table &Other = Data.Tables[Table];
+    if (Table == Scored || (Accepts && !Accepts(Table)) ||
+        std::minmax(Other.SourceTable, Other.DestinationTable) !=
+            std::minmax(Edges.SourceTable, Edges.DestinationTable))
+      continue;
+    std::vector<uint64_t> Keys = pairKeys(Edges, Way);
+    std::vector<uint64_t> OtherKeys = pairKeys(
+        Other,
+        Other.SourceTable == Edges.SourceTable ? Way : Direction::Backward);
+    std::vector<uint64_t> Pairs = distinctOf(Keys),
+                          OtherPairs = distinctOf(OtherKeys);
+    if (Pairs == OtherPairs ||
+        2 * shareAmong(OtherPairs, Pairs) > 1 + densityOf(Pairs, Way))
+      Found.push_back({Table, matchRows(Edges, data::timesOf(Edges, Time), Keys,
+                                        OtherKeys)});
+  }
+  return Found;
+}
+
+void dateMirror(data::Table &Copies, RowSpan Originals,
+                std::span<const int64_t> OriginalTimes,
+                const std::string &Time) {
+  std::span<const int64_t> Own = data::timesOf(Copies, Time);
+  Array<int64_t> Times(Originals.size());
+  for (size_t Row = 0; Row < Times.size(); ++Row) {
+    int64_t Latest = std::max(
+        Own.empty() ? data::Always : data::seenAfter(Own[Row]),
+        Originals[Row] < 0 ? data::Always
+                           : data::seenAfter(OriginalTimes[Originals[Row]]));
+    Times[Row] = Latest == data::Never ? data::NoTime : Latest;
+  }
+  Copies.Fields.insert(
+      Copies.Fields.begin(),
+      {.Name = Time, .Kind = plan::FieldKind::Time, .Times = std::move(Times)});
+}
+
+LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
+                           std::string Time)
+    : Time(std::move(Time)) {
+  int Table = findTable(Plan.Declared, Edges.Name);
+  for (const plan::Field &Field : Plan.Declared.Tables[Table].Fields)
+    if (!Field.Label &&
+        std::ranges::any_of(Plan.Maps, [&](const plan::Map &Map) {
+          return Map.Kind == plan::MapKind::Field && Map.Field == Field.Name &&
+                 isMadeOf(Plan, Map.From, plan::SetKind::Links);
+        }))
+      Categories.push_back(Field.Name);
+  RowList Rows = rowsCovering(Edges, Coverage::HeldOut);
+  Symmetric =
+      Edges.SourceTable == Edges.DestinationTable &&
+      (std::ranges::any_of(Plan.Sets,
+                           [&](const plan::Set &Set) {
+                             return Set.Kind == plan::SetKind::Undirected &&
+                                    rootTable(Plan, Set.Base) == Table;
+                           }) ||
+       (!Rows.empty() && listsBothWays(Edges)));
+  if (Rows.empty())
+    return;
+  std::vector<uint64_t> All =
+      keys(Edges, Symmetric ? Direction::Either : Direction::Forward);
+  for (int32_t Row : Rows)
+    HeldOut.push_back(All[Row]);
+  std::ranges::sort(HeldOut);
+}
+
+std::vector<uint64_t> LinkIdentity::keys(const data::Table &Rows,
+                                         Direction Way) const {
+  std::vector<uint64_t> Keys = pairKeys(Rows, Way);
+  auto Include = [&](auto Values) {
+    for (size_t Row = 0; Row < Values.size(); ++Row)
+      Keys[Row] = Random::mix(Keys[Row]) + static_cast<uint64_t>(Values[Row]);
+  };
+  for (const std::string &Name : Categories)
+    Include(Rows.field(Name).Categories->span());
+  Include(data::timesOf(Rows, Time));
+  return Keys;
+}
+
+// In a table of most pairs of nodes, reverses say nothing about the relation.
+bool LinkIdentity::listsBothWays(const data::Table &Edges) const {
+  constexpr double NearlyAll = 0.95;
+  return shareAmong(keys(Edges, Direction::Backward),
+                    distinctOf(keys(Edges, Direction::Forward))) >= NearlyAll &&
+         2 * densityOf(distinctOf(pairKeys(Edges, Direction::Forward)),
+                       Direction::Forward) <
+             1;
+}
+
+// They join no split, so the metrics still count the rows that the data named.
+void LinkIdentity::holdOutReverses(data::Table &Edges) const {
+  if (HeldOut.empty())
+    return;
+  Array<data::Split> Splits(Edges.Splits->span());
+  int64_t Count = 0;
+  for (int32_t Row : heldOutAmong(Edges)) {
+    if (Splits[Row] != data::Split::Train)
+      continue;
+    Splits[Row] = data::Split::None;
+    ++Count;
+  }
+  Edges.Splits = std::move(Splits);
+  if (Count > 0)
+    note(fmt::format(
+        "{} is undirected, so {} training rows are the same edges as "
+        "validation or test rows, and are held out with them",
+        quote(Edges.Name), Count));
+}
+
+RowList LinkIdentity::heldOutAmong(const data::Table &Asked) const {
+  std::vector<uint64_t> Keys =
+      keys(Asked, Symmetric ? Direction::Either : Direction::Forward);
+  RowList Rows;
+  for (int32_t Row = 0; Row < Asked.Rows; ++Row)
+    if (std::ranges::binary_search(HeldOut, Keys[Row]))
+      Rows.push_back(Row);
+  return Rows;
+}
+
+} // namespace gnnc

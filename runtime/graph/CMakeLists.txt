@@ -1,1 +1,0 @@
-gnnc_library(gnncGraph gnncData gnncDevice)

@@ -1,0 +1,207 @@
+#include "runtime/infer/evaluate/TopLinks.h"
+
+#include "runtime/abi/EncodedViews.h"
+#include "runtime/abi/SetInfo.h"
+#include "runtime/data/Schema.h"
+#include "runtime/data/Times.h"
+#include "runtime/data/Views.h"
+#include "runtime/feed/structure/Inputs.h"
+#include "runtime/support/Error.h"
+
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+void addFieldsRead(const plan::Plan &Plan, MapId Map,
+                   std::set<std::string> &Names) {
+  if (Map == plan::None)
+    return;
+  const plan::Map &Described = Plan.Maps[Map];
+  if (Described.Kind == plan::MapKind::Field &&
+      isMadeOf(Plan, Described.From, plan::SetKind::Links))
+    Names.insert(Described.Field);
+  for (MapId Part :
+       {Described.First, Described.Second, Plan.Sets[Described.From].Second})
+    addFieldsRead(Plan, Part, Names);
+}
+
+/// A field that a buffer on the scored edges needs and an unknown link lacks,
+/// or nothing. Such a link has one time: under a bound, the present.
+std::string unknownField(const Session &Model, const plan::Buffer &Buffer) {
+  std::optional<TimeInput> Timed = asTimeInput(Buffer);
+  if (!Timed)
+    return std::string(plan::encodedFrom(Buffer.Name));
+  const data::Field *Known =
+      data::timeField(Model.links()->all(), Model.options().Time);
+  for (const plan::TimeOperand &Each : Timed->Value.Operands)
+    if (Each.Owner == plan::TimeOwner::Own &&
+        (!Known || Known->Name != Each.Field))
+      return Each.Field;
+  return "";
+}
+
+/// The fields of the scored edges that the score depends on.
+std::set<std::string> fieldsRead(const Session &Model) {
+  const plan::Plan &Plan = Model.plan();
+  // An unknown link has the views of one whose labels are hidden.
+  auto IsDeclared = [&](const std::string &Name) {
+    return std::ranges::count(Model.links()->all().Views,
+                              plan::encodedFrom(Name), &data::Field::Name) == 0;
+  };
+  std::set<std::string> Names;
+  for (const plan::Buffer &Buffer : Model.program(plan::Role::Score).Buffers) {
+    if (Buffer.Kind == plan::BufferKind::Field && IsDeclared(Buffer.Name) &&
+        isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
+      if (std::string Field = unknownField(Model, Buffer); !Field.empty())
+        throw Error("--top-k: the score reads the edge field " + quote(Field) +
+                    ", which an unknown link does not have; use --pairs");
+    addFieldsRead(Plan, Buffer.Map, Names);
+  }
+  std::erase_if(Names, std::not_fn(IsDeclared));
+  return Names;
+}
+
+/// The values of a category that training has met, but for that of empty cells.
+RowList knownValues(const data::Field &Field) {
+  RowList Values;
+  for (int32_t Value = 0; Value < std::ssize(Field.Trained); ++Value)
+    if (Field.Trained[Value] && (Field.CategoryNames.empty() ||
+                                 (Value < std::ssize(Field.CategoryNames) &&
+                                  !Field.CategoryNames[Value].empty())))
+      Values.push_back(Value);
+  return Values;
+}
+
+/// The first node that can be a source's destination.
+int32_t firstPartner(const Session &Model, int32_t Source,
+                     std::span<const int32_t> FirstOfGraph) {
+  const data::Table &From =
+      Model.dataset().Tables[Model.links()->endTable(true)];
+  return FirstOfGraph.empty() ? 0 : FirstOfGraph[asRows(From.Graphs)[Source]];
+}
+
+/// A row for each source and each combination of the categories `Varied`.
+data::Table listQueries(const Session &Model, RowSpan Sources,
+                        const std::set<std::string> &Varied) {
+  const LinkData &Links = *Model.links();
+  const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
+  const data::Table &Ends = Model.dataset().Tables[Links.endTable(false)];
+  RowList FirstOfGraph;
+  if (Ends.GraphTable >= 0 &&
+      Ends.GraphTable ==
+          Model.dataset().Tables[Links.endTable(true)].GraphTable)
+    invertRows(asRows(Ends.Graphs),
+               Model.dataset().Tables[Ends.GraphTable].Rows, FirstOfGraph);
+  std::map<std::string, RowList> Tried;
+  int64_t Combinations = 1;
+  for (const plan::Field &Field : Declared.Fields) {
+    if (!Varied.contains(Field.Name))
+      continue;
+    Tried[Field.Name] = knownValues(Links.all().field(Field.Name));
+    Combinations *= std::ssize(Tried[Field.Name]);
+    if (Combinations > INT32_MAX / std::max<int64_t>(std::ssize(Sources), 1))
+      throw Error("--top-k: there are more than 2147483647 combinations of a "
+                  "source and " +
+                  quote(Field.Name) + "; give --ids");
+  }
+  Array<data::NodeId> From, To;
+  for (int32_t Source : Sources) {
+    int32_t Partner = firstPartner(Model, Source, FirstOfGraph);
+    for (int64_t I = 0; Ends.Rows > 0 && Partner >= 0 && I < Combinations;
+         ++I) {
+      From.append(data::NodeId{Source});
+      To.append(data::NodeId{Partner});
+    }
+  }
+  data::Table Asked = data::selectEdges(Model.dataset(), Links.all(), {});
+  Asked.Rows = std::ssize(From);
+  Asked.Sources = std::move(From);
+  Asked.Destinations = std::move(To);
+  for (data::Field &Field : Asked.Fields) {
+    if (Field.Kind == plan::FieldKind::Time) {
+      Array<int64_t> Times(Asked.Rows);
+      std::ranges::fill(Times, presentTime(Model.plan(), Model.dataset(),
+                                           Model.options().Time));
+      Field.Times = std::move(Times);
+      continue;
+    }
+    if (!Tried.contains(Field.Name)) {
+      Field = data::absentLabel(
+          *std::ranges::find(Declared.Fields, Field.Name, &plan::Field::Name),
+          Asked.Rows);
+      Field.Present = false;
+      continue;
+    }
+    const RowList &Known = Tried[Field.Name];
+    Combinations /= std::max<int64_t>(std::ssize(Known), 1);
+    Array<int32_t> Values(Asked.Rows);
+    for (int64_t Row = 0; Row < Asked.Rows; ++Row)
+      Values[Row] = Known[Row / Combinations % std::ssize(Known)];
+    Field.Categories = std::move(Values);
+  }
+  data::encodeLike(Asked, Links.all(), Declared);
+  return Asked;
+}
+
+struct Choice {
+  /// Negated, so that the best sorts first.
+  float Cost;
+  int32_t Query, Node;
+
+  auto operator<=>(const Choice &) const = default;
+};
+
+} // namespace
+
+data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
+                         RowSpan Sources, int64_t Count) {
+  std::set<std::string> Varied = fieldsRead(Model);
+  data::Table Asked = listQueries(Model, Sources, Varied);
+  std::vector<LinkQuery> Queries(Asked.Rows);
+  for (int32_t Row = 0; Row < Asked.Rows; ++Row)
+    Queries[Row] = {Row, /*AtSource=*/false};
+  KnownLinks Known(*Model.links(), {Varied.begin(), Varied.end()});
+  bool OneSet = Asked.SourceTable == Asked.DestinationTable;
+
+  // A heap for each source, with its worst choice on top.
+  std::map<int32_t, std::vector<Choice>> Best;
+  Scorer.score(
+      Asked, Queries, [&](size_t Position, const ScoredCandidates &Scored) {
+        int32_t Source = asRows(Asked.Sources)[Position];
+        std::vector<Choice> &Heap = Best[Source];
+        RowSpan Linked = Known.of(Asked, Queries[Position]);
+        for (int32_t I = 0; I < std::ssize(Scored.Scores); ++I) {
+          Choice Next{-Scored.Scores[I], Queries[Position].Row,
+                      Scored.Nodes ? (*Scored.Nodes)[I] : I};
+          if (std::isnan(Next.Cost))
+            throw Error(
+                "--top-k: a score is NaN, so the links cannot be ranked");
+          if ((std::ssize(Heap) == Count && Heap.front() < Next) ||
+              (OneSet && Next.Node == Source) ||
+              std::ranges::binary_search(Linked, Next.Node))
+            continue;
+          Heap.push_back(Next);
+          std::ranges::push_heap(Heap, std::less<>());
+          if (std::ssize(Heap) > Count) {
+            std::ranges::pop_heap(Heap, std::less<>());
+            Heap.pop_back();
+          }
+        }
+      });
+
+  RowList Rows;
+  Array<data::NodeId> Nodes;
+  for (int32_t Source : Sources) {
+    std::ranges::sort(Best[Source], std::less<>());
+    for (const Choice &Each : Best[Source]) {
+      Rows.push_back(Each.Query);
+      Nodes.append(data::NodeId{Each.Node});
+    }
+  }
+  data::Table Found = data::selectEdges(Model.dataset(), Asked, Rows);
+  Found.Destinations = std::move(Nodes);
+  return Found;
+}
+
+} // namespace gnnc

@@ -1,0 +1,176 @@
+#include "runtime/infer/metrics/Evaluation.h"
+
+#include "runtime/infer/metrics/Metric.h"
+#include "runtime/support/Error.h"
+
+#include <array>
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+using data::Split;
+using plan::ResultKind;
+
+constexpr size_t SplitCount = 4;
+
+int64_t widthOf(const plan::Result &Result) {
+  return std::accumulate(Result.Shape.begin(), Result.Shape.end(), int64_t{1},
+                         std::multiplies());
+}
+
+/// A loss, from each row's weighted sum and weight. It is undefined with no
+/// weight.
+class WeightedMean final : public Metric {
+public:
+  void add(const float *RowSum, const float *RowWeight) override {
+    Sum += *RowSum;
+    Weight += *RowWeight;
+  }
+  double finish() override { return Weight == 0 ? NAN : Sum / Weight; }
+
+private:
+  double Sum = 0, Weight = 0;
+};
+
+/// Feeds two results, row by row, to one metric for each wanted split.
+class Tracker {
+public:
+  Tracker(const plan::Program &Program, ResultKind FirstKind,
+          ResultKind SecondKind, const std::string &Name)
+      : First(findResult(Program, FirstKind, Name)),
+        Second(findResult(Program, SecondKind, Name)) {
+    if (!First || !Second)
+      throw Error("the trainer is damaged: it cannot evaluate " + quote(Name));
+  }
+
+  void addBatch(const Runner &Evaluator, int64_t Batch) {
+    SetId Set = std::max(First->Set, Second->Set);
+    bool Divided = Set != plan::None && Evaluator.divides(Set);
+    if (!Divided && Batch > 0)
+      return;
+    const float *Left = Evaluator.read(*First, FirstScratch).data();
+    const float *Right = Evaluator.read(*Second, SecondScratch).data();
+    if (Set == plan::None) {
+      for (const auto &Each : Metrics)
+        if (Each)
+          Each->add(Left, Right);
+      HasRows[static_cast<size_t>(Split::Train)] = true;
+      return;
+    }
+    int64_t LeftWidth = widthOf(*First), RightWidth = widthOf(*Second);
+    bool Shares = Divided && !Evaluator.peers().isAlone();
+    for (Split Row : Evaluator.splits(Set)) {
+      if (!Shares) {
+        add(static_cast<size_t>(Row), Left, Right);
+      } else if (Metrics[static_cast<size_t>(Row)]) {
+        Own.push_back(static_cast<float>(Row));
+        Own.insert(Own.end(), Left, Left + LeftWidth);
+        Own.insert(Own.end(), Right, Right + RightWidth);
+      }
+      Left += First->Set == plan::None ? 0 : LeftWidth;
+      Right += Second->Set == plan::None ? 0 : RightWidth;
+    }
+  }
+
+  void addAllRanks(Ranks &Peers) {
+    size_t LeftWidth = widthOf(*First),
+           Width = 1 + LeftWidth + widthOf(*Second);
+    for (const std::vector<float> &Rows : Peers.gather<float>(Own))
+      for (size_t At = 0; At < Rows.size(); At += Width)
+        add(static_cast<size_t>(Rows[At]), &Rows[At + 1],
+            &Rows[At + 1 + LeftWidth]);
+  }
+
+  const plan::Result *First, *Second;
+  std::array<std::unique_ptr<Metric>, SplitCount> Metrics;
+  std::array<bool, SplitCount> HasRows{};
+
+private:
+  void add(size_t OfSplit, const float *Left, const float *Right) {
+    if (!Metrics[OfSplit])
+      return;
+    Metrics[OfSplit]->add(Left, Right);
+    HasRows[OfSplit] = true;
+  }
+
+  std::vector<float> FirstScratch, SecondScratch;
+  /// For each row that other ranks lack: its split, and both results.
+  std::vector<float> Own;
+};
+
+/// The losses' and then the metrics'.
+std::vector<Tracker> makeTrackers(const Runner &Evaluator,
+                                  std::span<const Split> Splits) {
+  std::vector<Tracker> Trackers;
+  for (size_t Loss = 0; Loss < Evaluator.plan().Losses.size(); ++Loss) {
+    Tracker &Added =
+        Trackers.emplace_back(Evaluator.program(), ResultKind::LossSum,
+                              ResultKind::LossWeight, std::to_string(Loss));
+    for (Split Each : Splits)
+      Added.Metrics[static_cast<size_t>(Each)] =
+          std::make_unique<WeightedMean>();
+  }
+  for (const plan::Metric &Described : Evaluator.plan().Metrics) {
+    if (Described.Ranks)
+      continue;
+    Tracker &Added =
+        Trackers.emplace_back(Evaluator.program(), ResultKind::MetricPrediction,
+                              ResultKind::MetricTarget, Described.Name);
+    for (Split Each : Splits)
+      Added.Metrics[static_cast<size_t>(Each)] = Metric::create(
+          Described, widthOf(*Added.First), widthOf(*Added.Second));
+  }
+  return Trackers;
+}
+
+} // namespace
+
+const plan::Result *findResult(const plan::Program &Program, ResultKind Kind,
+                               std::string_view Name) {
+  for (const plan::Result &Result : Program.Results)
+    if (Result.Kind == Kind && (Name.empty() || Result.Name == Name))
+      return &Result;
+  return nullptr;
+}
+
+std::string prefixOf(Split Rows) {
+  return std::array{"", "train_", "val_", "test_"}[static_cast<size_t>(Rows)];
+}
+
+void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
+  std::vector<Tracker> Trackers = makeTrackers(Evaluator, Splits);
+  int64_t Batches = Evaluator.startPass(0);
+  for (int64_t Batch = 0; Batch < Batches; ++Batch) {
+    Evaluator.run(Batch, nullptr);
+    for (Tracker &Each : Trackers)
+      Each.addBatch(Evaluator, Batch);
+  }
+  for (Tracker &Each : Trackers)
+    Each.addAllRanks(Evaluator.peers());
+
+  size_t LossCount = Evaluator.plan().Losses.size();
+  for (Split Each : Splits) {
+    auto Index = static_cast<size_t>(Each);
+    double Loss = 0;
+    bool HasLoss = false, HasTerm = false;
+    for (size_t I = 0; I < LossCount; ++I) {
+      const plan::Loss &Term = Evaluator.plan().Losses[I];
+      bool HasRows = Trackers[I].HasRows[Index];
+      HasLoss = HasLoss || HasRows;
+      // A term whose set has no rows in the split is left out.
+      if (Term.IsOff || (!HasRows && Term.Set != plan::None))
+        continue;
+      Loss += Trackers[I].Metrics[Index]->finish();
+      HasTerm = HasTerm || HasRows;
+    }
+    if (HasLoss)
+      Out.add(prefixOf(Each) + "loss", HasTerm ? Loss : NAN);
+    for (Tracker &Measured : std::span(Trackers).subspan(LossCount))
+      if (Measured.HasRows[Index])
+        Out.add(prefixOf(Each) + Measured.First->Name,
+                Measured.Metrics[Index]->finish());
+  }
+}
+
+} // namespace gnnc

@@ -1,0 +1,298 @@
+#include "runtime/infer/predict/Prediction.h"
+
+#include "runtime/abi/EncodedViews.h"
+#include "runtime/abi/SetInfo.h"
+#include "runtime/data/Times.h"
+#include "runtime/data/Views.h"
+#include "runtime/data/tables/Loader.h"
+#include "runtime/feed/structure/Inputs.h"
+#include "runtime/infer/evaluate/TopLinks.h"
+#include "runtime/model/TimeBound.h"
+#include "runtime/support/AtomicFile.h"
+#include "runtime/support/Error.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace gnnc {
+namespace {
+
+bool outputsLinks(const Session &Model) {
+  return std::ranges::any_of(
+      Model.program(plan::Role::Predict).Results, [&](const auto &Each) {
+        return isMadeOf(Model.plan(), Each.Set, plan::SetKind::Links);
+      });
+}
+
+/// Whether a buffer holds a field of its own table, or is made from it.
+bool comesFromField(const plan::Buffer &Buffer, const std::string &Field) {
+  std::optional<TimeInput> Timed = asTimeInput(Buffer);
+  if (!Timed)
+    return Buffer.Kind == plan::BufferKind::Field &&
+           plan::encodedFrom(Buffer.Name) == Field;
+  return std::ranges::any_of(Timed->Value.Operands, [&](const auto &Each) {
+    return Each.Owner == plan::TimeOwner::Own && Each.Field == Field;
+  });
+}
+
+bool readsOnLinks(const plan::Plan &Plan, const plan::Program &Program,
+                  const std::string &Field) {
+  return std::ranges::any_of(Program.Buffers, [&](const plan::Buffer &Each) {
+    return comesFromField(Each, Field) &&
+           isMadeOf(Plan, wholeSetOf(Plan, Each.Set), plan::SetKind::Links);
+  });
+}
+
+/// A file of pairs need not have the numbers that only messages read, nor a
+/// time that neither bounds the pairs nor is read on them.
+plan::Model schemaOfPairs(const Session &Model, const Batching &Wanted) {
+  plan::Model Schema = Model.plan().Declared;
+  for (plan::Field &Field : Schema.Tables[Model.links()->table()].Fields) {
+    bool IsRead = readsOnLinks(Model.plan(), Model.program(plan::Role::Predict),
+                               Field.Name);
+    if (Field.Kind == plan::FieldKind::Time)
+      Field.Used = IsRead || !Wanted.Time.empty();
+    else if (Field.Kind == plan::FieldKind::Float && !Field.Label)
+      Field.Used = IsRead;
+  }
+  return Schema;
+}
+
+/// Gives `Whole` a link for each row of `Edges`.
+void selectLinks(const Session &Model, const data::Table &Edges,
+                 Structure &Whole) {
+  Indexer &Ops = Whole.indexer();
+  const Random Unused;
+  Whole.selectLinks(
+      Model.links()->list(Ops, Edges, Ops.enumerate({Edges.Rows}), 0, &Unused));
+}
+
+RowList distinct(RowSpan Rows) {
+  std::set<int32_t> Seen;
+  RowList Kept;
+  std::ranges::copy_if(Rows, std::back_inserter(Kept),
+                       [&](int32_t Row) { return Seen.insert(Row).second; });
+  return Kept;
+}
+
+class Prediction {
+public:
+  Prediction(Session &Model, const Batching &Wanted,
+             const PredictOptions &Options)
+      : Model(Model), Wanted(Wanted), Options(Options),
+        Whole(Model.plan(), Model.dataset()), Files(Whole, Model.categories()) {
+  }
+
+  // Their threads may be reading `Edges`.
+  ~Prediction() { Model.removeRunners(); }
+
+  Structure &whole() { return Whole; }
+
+  /// `Pairs` may be null.
+  std::vector<OutputValues> compute(const data::Table *Pairs) {
+    if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
+      throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
+    if (outputsLinks(Model))
+      selectLinks(Model, Edges = Pairs ? numbered(*Pairs) : readEdges(), Whole);
+    if (Model.links())
+      chooseKnownEdges(Pairs || !Options.Pairs.empty());
+    if (!Options.Ids.empty())
+      Files.keepOnly(Options.Ids);
+    std::vector<OutputValues> Outputs =
+        Model.links() ? computeForLinks()
+                      : collectOutputs(loadForRows(), Whole);
+    if (!Wanted.Time.empty() && Options.TopK == 0)
+      blankEarlyEdges(Outputs);
+    return Outputs;
+  }
+
+  void run() {
+    std::vector<OutputValues> Outputs = compute(nullptr);
+    createFolder(Options.Folder);
+    for (const OutputValues &Output : Outputs)
+      Files.write(Output, Options.Folder, Options.Format);
+  }
+
+private:
+  data::Table numbered(data::Table Pairs) const {
+    const LinkData &Links = *Model.links();
+    data::numberLike(Pairs, Links.all(),
+                     Model.plan().Declared.Tables[Links.table()]);
+    return encoded(std::move(Pairs));
+  }
+
+  data::Table encoded(data::Table Pairs) const {
+    const LinkData &Links = *Model.links();
+    data::encodeLike(Pairs, Links.all(),
+                     Model.plan().Declared.Tables[Links.table()]);
+    return Pairs;
+  }
+
+  /// Their predictions would come from rows that they may not see.
+  void blankEarlyEdges(std::vector<OutputValues> &Outputs) const {
+    const plan::Plan &Plan = Model.plan();
+    const data::Table &Seeded =
+        Model.links() ? Edges
+                      : Model.dataset().Tables[rootTable(Plan, Plan.Seeds)];
+    RowList Early = edgesBeforeTheirEnds(Model.dataset(), Seeded, Wanted.Time);
+    if (Early.empty())
+      return;
+    warn(describeEarlyEdges(Seeded, Early, "get no prediction"));
+    for (OutputValues &Output : Outputs)
+      if (Model.links() ? isMadeOf(Plan, Output.Set, plan::SetKind::Links)
+                        : Output.Set != plan::None)
+        for (int32_t Row : Early)
+          std::fill_n(&Output.Values[Row * Output.Width], Output.Width, NAN);
+  }
+
+  data::Table readEdges() const {
+    if (Options.Pairs.empty())
+      return Model.links()->all();
+    data::Table Pairs = data::loadEdges(
+        Options.Pairs, schemaOfPairs(Model, Wanted), Model.dataset(),
+        Model.links()->table(), {.Labels = false});
+    for (const data::Field &Field : Pairs.Fields)
+      if (Field.Dated != data::holdsDates(Model.dataset()) &&
+          std::ranges::any_of(
+              *Field.Times, [](int64_t Time) { return Time != data::NoTime; }))
+        throw Error(fmt::format(
+            "{}: {} holds {}, unlike the data's times; write both the same way",
+            Options.Pairs.string(), quote(Field.Name),
+            Field.Dated ? "dates" : "integers"));
+    return encoded(std::move(Pairs));
+  }
+
+  Runner &loadForRows() {
+    const plan::Plan &Plan = Model.plan();
+    std::optional<RowList> Only;
+    if (!Options.Ids.empty() && Plan.Seeds != plan::None &&
+        !isEdgeSet(Plan, Plan.Seeds))
+      Only = distinct(Files.listed(rootTable(Plan, Plan.Seeds)));
+    Runner &Predictor =
+        addRunner(Model, Wanted, {.Only = Only ? &*Only : nullptr});
+    Model.load({});
+    return Predictor;
+  }
+
+  /// New links are predicted from every edge, and held-out ones as they are in
+  /// evaluation.
+  void chooseKnownEdges(bool GivenPairs) {
+    LinkData &Links = *Model.links();
+    if (GivenPairs && Links.holdsOutAny(Edges))
+      note("some of the pairs are validation or test edges, so all are scored "
+           "from the training edges alone");
+    else if (GivenPairs || Options.TopK > 0)
+      Links.useEveryEdge();
+  }
+
+  /// Computes the outputs that are not on the pairs, and so have no time of
+  /// their own, from every row that has a date or needs none.
+  Runner &addEncoder() {
+    const data::Dataset &Data = Model.dataset();
+    auto Graph = std::make_unique<Structure>(Model.plan(), Data);
+    for (int Table : reachedTables(Model.plan())) {
+      if (Data.Tables[Table].Kind != plan::TableKind::Edges)
+        continue;
+      std::vector<int64_t> Times =
+          data::latestTimes(Data, Data.Tables[Table], Wanted.Time);
+      if (std::ranges::count(Times, data::Never) > 0)
+        Graph->selection().selectEdges(
+            Table, [&](int32_t Edge) { return Times[Edge] != data::Never; });
+    }
+    Graph->setSeedTime(presentTime(Model.plan(), Data, Wanted.Time));
+    Graph->selectLinks({Graph->indexer(), Model.links()->all(), {}});
+    return Model.addFixed(Model.program(plan::Role::Predict), std::move(Graph));
+  }
+
+  /// Adds `Main`, and a runner for any outputs that it lacks.
+  void addRunners(Runner *Main) {
+    if (Main)
+      Runners.push_back(Main);
+    if (!Main || Main->program().Results.size() <
+                     Model.program(plan::Role::Predict).Results.size())
+      Runners.push_back(&addEncoder());
+  }
+
+  void loadForTopLinks() {
+    if (Model.program(plan::Role::Score).Results.empty())
+      throw Error("--top-k needs an output with one score for each link");
+    noteIfExact(Wanted, "--top-k");
+    CandidateScorer Scorer(Model, Wanted, 0, /*AtSource=*/false,
+                           /*AtDestination=*/true);
+    // A sampler would size its buffers by drawing for all these edges.
+    if (!Wanted.Time.empty())
+      Edges = data::selectEdges(Model.dataset(), Edges, {});
+    auto Found = std::make_shared<TableLinks>(*Model.links(), Edges,
+                                              allRowsOf(Edges), 0, false);
+    addRunners(&addRunner(Model, Wanted, {.Links = Found}));
+    Model.load({.OtherBytes = Scorer.bytes()});
+    Scorer.load();
+    const data::Table &Nodes = Model.dataset().Tables[Edges.SourceTable];
+    Edges = findTopLinks(Model, Scorer,
+                         Options.Ids.empty()
+                             ? rowsCovering(Nodes, Coverage::Everything)
+                             : distinct(Files.listed(Edges.SourceTable)),
+                         Options.TopK);
+    Found->replace(allRowsOf(Edges));
+    selectLinks(Model, Edges, Whole);
+  }
+
+  std::vector<OutputValues> computeForLinks() {
+    if (Options.TopK > 0) {
+      loadForTopLinks();
+    } else {
+      addRunners(outputsLinks(Model)
+                     ? &addRunner(Model, Wanted, {.Edges = &Edges})
+                     : nullptr);
+      Model.load({});
+    }
+    std::vector<OutputValues> Outputs;
+    for (Runner *Each : Runners)
+      for (OutputValues &Output : collectOutputs(*Each, Whole))
+        if (std::ranges::none_of(Outputs, [&](const OutputValues &Earlier) {
+              return Earlier.Result->Name == Output.Result->Name;
+            }))
+          Outputs.push_back(std::move(Output));
+    return Outputs;
+  }
+
+  Session &Model;
+  const Batching &Wanted;
+  const PredictOptions &Options;
+  /// The links that are scored.
+  data::Table Edges;
+  Structure Whole;
+  OutputFiles Files;
+  /// Of a link model. The first that has an output gives it.
+  std::vector<Runner *> Runners;
+};
+
+} // namespace
+
+void predict(Session &Model, const Batching &Wanted,
+             const PredictOptions &Options) {
+  Prediction(Model, Wanted, Options).run();
+}
+
+void predictInMemory(
+    Session &Model, const Batching &Wanted, const data::Table *Pairs,
+    const std::function<void(std::vector<OutputValues>, Structure &)> &Use) {
+  const PredictOptions Everything;
+  Prediction Job(Model, Wanted, Everything);
+  Use(Job.compute(Pairs), Job.whole());
+}
+
+WholeOutputs::WholeOutputs(Session &Model, plan::Role Role)
+    : Model(Model),
+      Steps(outputsLinks(Model) ? addRunner(Model, {}, {Role})
+                                : Model.addFixed(Model.program(Role))) {}
+
+std::vector<OutputValues> WholeOutputs::collect() {
+  Structure Whole(Model.plan(), Model.dataset());
+  if (outputsLinks(Model))
+    selectLinks(Model, Model.links()->all(), Whole);
+  return collectOutputs(Steps, Whole);
+}
+
+} // namespace gnnc

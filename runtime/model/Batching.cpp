@@ -1,0 +1,291 @@
+#include "runtime/model/Batching.h"
+
+#include "runtime/feed/sample/Sample.h"
+#include "runtime/support/Error.h"
+
+namespace gnnc {
+namespace {
+
+using plan::Mode;
+using plan::Role;
+
+/// Seeds in a batch outside training, if no size is given.
+constexpr int64_t SeedsAtOnce = 1024;
+
+const data::Table *batchedTable(const Session &Model) {
+  const plan::Plan &Plan = Model.plan();
+  std::vector<int> Tables = lossTables(Plan);
+  if (Plan.Seeds != plan::None)
+    Tables = {rootTable(Plan, Plan.Seeds)};
+  return Tables.empty() ? nullptr : &Model.dataset().Tables[Tables[0]];
+}
+
+bool batchesGraphs(const Session &Model) {
+  const data::Table *Table = batchedTable(Model);
+  return Table ? Table->Kind == plan::TableKind::Graphs
+               : batchedGraphTable(Model.plan()) != plan::None;
+}
+
+/// Whether the batched set is the scored links.
+bool batchesLinks(const Session &Model) {
+  const plan::Plan &Plan = Model.plan();
+  return Plan.Seeds != plan::None &&
+         Plan.Sets[Plan.Sets[Plan.Seeds].Base].Kind == plan::SetKind::Links;
+}
+
+BatchLimits graphLimits(const Session &Model, const Batching &Wanted) {
+  BatchLimits Limits = Wanted.Budget;
+  if (batchesGraphs(Model) && Wanted.Size > 0)
+    Limits.Graphs =
+        Limits.Graphs > 0 ? std::min(Limits.Graphs, Wanted.Size) : Wanted.Size;
+  return Limits;
+}
+
+void checkTrainable(const Session &Model, const Batching &Wanted) {
+  if (Model.plan().Losses.empty())
+    throw Error("the model has no loss, so it can only predict");
+  bool Samples = Wanted.Neighbours.anyLimit() || !Wanted.Time.empty();
+  if (Wanted.Budget.any() && !batchesGraphs(Model) &&
+      (Wanted.Size > 0 || Samples))
+    throw Error(
+        "a step takes either whole graphs or a batch of rows; give "
+        "--batch-size 0 --fanout=-1 with a limit on graphs, nodes or edges");
+  if (graphLimits(Model, Wanted).any() && !Model.batchingObstacle().empty())
+    throw Error("cannot train on batches of graphs, because " +
+                Model.batchingObstacle() +
+                "; give --batch-size 0 and no budget for one step an epoch");
+  if (!Model.links() || !Model.links()->options().Hide)
+    return;
+  if (Wanted.Size == 0)
+    throw Error(
+        "`hide` keeps the scored pairs out of the messages, and with no "
+        "batch_size those are all the edges; set batch_size, or write "
+        "`hide = false` in `pairs`");
+  if (Wanted.Budget.any())
+    throw Error(
+        "`hide` keeps the scored pairs out of the messages, and in a batch of "
+        "graphs those are all the edges; write `hide = false` in `pairs`");
+}
+
+void checkSamplable(const Session &Model, const plan::Program &Program,
+                    const Batching &Wanted) {
+  const plan::Plan &Plan = Model.plan();
+  if (Plan.Seeds == plan::None || Program.Results.empty()) {
+    std::string Why =
+        Plan.Seeds != plan::None
+            ? "a metric or an output is not on the first loss's set"
+            : Plan.NotSampledBecause;
+    throw Error(
+        "this model cannot be sampled, because " +
+        (Why.empty() ? "its batches are whole graphs" : Why) +
+        (Wanted.Time.empty()
+             ? "; give --batch-size 0 --fanout=-1 to use the whole graph"
+             : "; a time bound needs that, so change the model. "
+               "--batch-size 0 --fanout=-1 --time none uses the whole "
+               "graph, later rows too"));
+  }
+  if (Model.links() && !batchesLinks(Model))
+    throw Error(
+        "a link model can be sampled only if its first loss is on its pairs");
+}
+
+/// Whether a pass goes by seeds, each with a sample of its neighbours.
+bool takesSamples(const Session &Model, const Batching &Wanted,
+                  const Pass &What) {
+  if (!Wanted.Time.empty())
+    return true;
+  if (What.Role == Role::Train)
+    return Wanted.Neighbours.anyLimit() || (Wanted.Size > 0 && !Model.links() &&
+                                            !graphLimits(Model, Wanted).any());
+  bool Can = !Model.program(What.Role, Mode::Sampled).Results.empty();
+  if (Model.links())
+    return Wanted.EvalNeighbours.anyLimit() &&
+           (What.Role == Role::Evaluate ||
+            (What.Edges && batchesLinks(Model) && Can));
+  return Wanted.EvalNeighbours.anyLimit() ||
+         (Can && Wanted.InferInBatches && Wanted.Size > 0) ||
+         (Can && What.Only &&
+          2 * std::ssize(*What.Only) <= batchedTable(Model)->Rows);
+}
+
+/// Otherwise, whether it goes by batches of graphs.
+bool takesGraphs(Session &Model, const Batching &Wanted, const Pass &What) {
+  bool Trains = What.Role == Role::Train;
+  if (Model.links())
+    return Trains && Wanted.Budget.any();
+  return Model.batchingObstacle().empty() &&
+         (graphLimits(Model, Wanted).any() ||
+          (Trains && Model.peers().Self.Size > 1));
+}
+
+/// The ranks share training and evaluation, and each predicts all.
+RankInJob shareOf(Session &Model, const Pass &What) {
+  return What.Role == Role::Train || What.Role == Role::Evaluate
+             ? Model.peers().Self
+             : RankInJob();
+}
+
+std::shared_ptr<GraphBatches> graphsOf(Session &Model, const Batching &Wanted,
+                                       const Pass &What) {
+  Coverage Rows = Model.links() ? Coverage::Training : What.Rows;
+  return std::make_shared<GraphBatches>(
+      Model.dataset(), Model.packed(),
+      graphsCovering(Model.plan(), Model.dataset(), Model.packed(), Rows),
+      Model.links() ? Wanted.Budget : graphLimits(Model, Wanted),
+      Rows == Coverage::Training ? std::optional(Model.options().Seed)
+                                 : std::nullopt,
+      shareOf(Model, What));
+}
+
+/// `Usual` is the size outside training, if the pass does not sample.
+RowBatches batchesOf(Session &Model, const Batching &Wanted, const Pass &What,
+                     RowList Rows, int64_t Usual = 0) {
+  bool Trains = What.Role == Role::Train;
+  int64_t Size = Trains || Wanted.Size > 0 ? Wanted.Size : SeedsAtOnce;
+  return {std::move(Rows), !Trains && Usual > 0 ? Usual : Size,
+          Model.options().Seed, /*Shuffles=*/Trains, shareOf(Model, What)};
+}
+
+// Seeds share their neighbours' values only within a batch and at one time, so
+// exact inference takes them by time.
+std::shared_ptr<BatchOrder> seedsOf(Session &Model, const Batching &Wanted,
+                                    const Pass &What) {
+  const data::Table &Table = *batchedTable(Model);
+  RowList Rows = What.Only ? *What.Only : rowsCovering(Table, What.Rows);
+  std::span<const int64_t> Times = data::timesOf(Table, Wanted.Time);
+  if (What.Role != Role::Train && !Times.empty() &&
+      !Wanted.EvalNeighbours.anyLimit())
+    std::ranges::sort(Rows, {},
+                      [&](int32_t Row) { return std::pair(Times[Row], Row); });
+  return std::make_shared<RowBatches>(
+      batchesOf(Model, Wanted, What, std::move(Rows)));
+}
+
+std::shared_ptr<LinkBatches> linksOf(Session &Model, const Batching &Wanted,
+                                     const Pass &What, bool Samples) {
+  if (What.Links)
+    return What.Links;
+  const LinkData &Links = *Model.links();
+  bool Trains = What.Role == Role::Train;
+  const data::Table &From = Trains       ? Links.training()
+                            : What.Edges ? *What.Edges
+                                         : Links.all();
+  RowList Rows =
+      Trains ? inTrainingGraphs(From, rowsCovering(From, Coverage::Everything))
+             : rowsCovering(From, What.Rows);
+  int64_t Negatives =
+      Trains || What.Role == Role::Evaluate ? Links.options().Negatives : 0;
+  return std::make_shared<TableLinks>(
+      Links, From,
+      batchesOf(Model, Wanted, What, std::move(Rows),
+                Samples ? 0 : LinksAtOnce / (Negatives + 1)),
+      Negatives, Trains && Links.options().Hide);
+}
+
+/// Takes the sparse program, if there is one and all the fields that it walks
+/// are sparse.
+Runner &addWholeGraph(Session &Model, Role Wanted) {
+  const plan::Plan &Plan = Model.plan();
+  const plan::Program &Sparse = Model.program(Wanted, Mode::Sparse);
+  bool Suits =
+      !Sparse.Steps.empty() &&
+      std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
+        return Set.Kind != plan::SetKind::Nonzeros ||
+               isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
+                   Set.Field));
+      });
+  return Model.addFixed(Suits ? Sparse : Model.program(Wanted));
+}
+
+/// Takes only what this rank's share of the training rows needs, if that gives
+/// the same gradients and saves enough to be worth a second copy of the
+/// structure.
+Runner &addUnbatchedTrainer(Session &Model) {
+  constexpr double MostSeeds = 0.35, MostCost = 0.85;
+  Runner &Whole = addWholeGraph(Model, Role::Train);
+  const plan::Program &Program = Model.program(Role::Train, Mode::Sampled);
+  if (!Model.plan().Seeds ||
+      std::ranges::any_of(Program.Buffers, [](const plan::Buffer &Buffer) {
+        return Buffer.Kind == plan::BufferKind::NextStatistic ||
+               Buffer.WholeRows;
+      }))
+    return Whole;
+  const data::Table &Table = *batchedTable(Model);
+  auto Seeds = std::make_shared<RowBatches>(
+      rowsCovering(Table, Coverage::Training), 0, 0, false, Model.peers().Self);
+  if (static_cast<double>(Seeds->mostOwn()) >
+      MostSeeds * static_cast<double>(Table.Rows))
+    return Whole;
+  BatchRequest All;
+  Seeds->request(0, All);
+  std::unique_ptr<Structure> Needed =
+      SampleSource(Model.neighbourhoods(), Program, {}, Seeds)
+          .newSample(nullptr);
+  Needed->start(All.columns());
+  Runner &Part = Model.addFixed(Program, std::move(Needed));
+  auto CostOf = [&](const Runner &Each) {
+    return costOf(Model.plan(), Each.program(), Each.capacity());
+  };
+  bool Pays = std::ranges::max(Model.peers().gatherOne(CostOf(Part))) <
+              MostCost * CostOf(Whole);
+  Model.remove(Pays ? Whole : Part);
+  return Pays ? Part : Whole;
+}
+
+/// For a pass that is one batch of the same rows each time.
+Runner &addUnbatched(Session &Model, const Pass &What) {
+  if (What.Role != Role::Train ||
+      (What.Rows == Coverage::Everything && Model.peers().Self.Size == 1))
+    return addWholeGraph(Model, What.Role);
+  if (!Model.batchingObstacle().empty())
+    return addUnbatchedTrainer(Model);
+  RowList Graphs = graphsCovering(Model.plan(), Model.dataset(), Model.packed(),
+                                  Coverage::Training);
+  std::unique_ptr<Structure> Some;
+  if (std::ssize(Graphs) < Model.packed().graphCount()) {
+    Some = std::make_unique<Structure>(Model.plan(), Model.dataset());
+    Some->selection().selectGraphs(Model.packed(), Graphs);
+  }
+  return Model.addFixed(Model.program(Role::Train), std::move(Some));
+}
+
+} // namespace
+
+Runner &addRunner(Session &Model, const Batching &Wanted, Pass What) {
+  bool Trains = What.Role == Role::Train;
+  if (Trains)
+    checkTrainable(Model, Wanted);
+  bool Samples = takesSamples(Model, Wanted, What);
+  const plan::Program &Program =
+      Model.program(What.Role, Samples ? Mode::Sampled : Mode::Whole);
+  if (Samples) {
+    checkSamplable(Model, Program, Wanted);
+    return Model.addBatched(
+        Program, std::make_unique<SampleSource>(
+                     Model.neighbourhoods(), Program,
+                     Trains ? Wanted.Neighbours : Wanted.EvalNeighbours,
+                     Model.links() ? linksOf(Model, Wanted, What, true)
+                                   : seedsOf(Model, Wanted, What)));
+  }
+  if (takesGraphs(Model, Wanted, What))
+    return Model.addBatched(
+        Program, Model.collate(Program, graphsOf(Model, Wanted, What)));
+  if (!Model.links())
+    return addUnbatched(Model, What);
+  if (What.Edges)
+    noteIfExact(Wanted, "this prediction");
+  return Model.addBatched(
+      Program, linksOnWholeGraph(Model.plan(), Model.dataset(), *Model.links(),
+                                 linksOf(Model, Wanted, What, false)));
+}
+
+void noteIfExact(const Batching &Wanted, const std::string &What) {
+  if (Wanted.EvalNeighbours.anyLimit() && Wanted.Time.empty())
+    note(What + " is exact: it takes every neighbour, whatever the fanout");
+}
+
+RowBatches allRowsOf(const data::Table &Edges) {
+  return {rowsCovering(Edges, Coverage::Everything), LinksAtOnce, 0, false, {}};
+}
+
+} // namespace gnnc

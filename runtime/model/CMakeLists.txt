@@ -1,0 +1,5 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(ZLIB REQUIRED)
+gnnc_library(gnncModel gnncFeed)
+target_include_directories(gnncModel SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS})
+target_link_libraries(gnncModel PRIVATE nlohmann_json::nlohmann_json ${GNNC_ZLIB_LIBRARY})

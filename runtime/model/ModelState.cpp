@@ -1,0 +1,73 @@
+#include "runtime/model/ModelState.h"
+
+#include <array>
+
+namespace gnnc {
+
+ModelState::ModelState(Device &Target, const ParameterLayout &Layout,
+                       std::span<const float> Values, bool WithGradients,
+                       bool OffloadsEmbeddings, int RankCount)
+    : Target(Target), Layout(Layout),
+      Offloaded(OffloadsEmbeddings
+                    ? OffloadedBytes{Layout.SharedFloats * sizeof(float),
+                                     Layout.LearnedFloats * sizeof(float)}
+                    : OffloadedBytes()),
+      Weights(newFlat(true, "parameters")),
+      Gradients(WithGradients ? newFlat(false, "gradients") : DeviceBuffer()),
+      NextStatistics(DeviceBuffer::holding(
+          Target, Values.subspan(Layout.LearnedFloats), "statistics")),
+      Training(Target, sizeof(TrainingState), "the training state"),
+      Key(DeviceBuffer::zeroed(Target, 2 * sizeof(uint32_t), "a random key")),
+      RankShare(DeviceBuffer::holding(
+          Target, std::array{1 / static_cast<float>(RankCount)},
+          "the training state")) {
+  Target.upload(weights(), Values.data(), Values.size_bytes());
+  writeTraining({});
+}
+
+DeviceBuffer ModelState::newFlat(bool WithStatistics,
+                                 std::string_view Purpose) const {
+  size_t Floats = WithStatistics ? Layout.TotalFloats : Layout.LearnedFloats;
+  return DeviceBuffer::zeroed(Target, Floats * sizeof(float), Purpose,
+                              Offloaded);
+}
+
+Address ModelState::addressOf(const plan::Buffer &Buffer) const {
+  if (Buffer.Kind == plan::BufferKind::RandomKey)
+    return Key.address();
+  if (Buffer.Kind == plan::BufferKind::RankShare)
+    return RankShare.address();
+  if (Buffer.Kind == plan::BufferKind::LossScale)
+    return training() + offsetof(TrainingState, LossScale);
+  size_t Offset = Layout.find(Buffer.Name).Offset;
+  if (Buffer.Kind == plan::BufferKind::NextStatistic)
+    return NextStatistics.address() +
+           ((Offset - Layout.LearnedFloats) * sizeof(float));
+  return (Buffer.Kind == plan::BufferKind::Gradient ? gradients() : weights()) +
+         (Offset * sizeof(float));
+}
+
+TrainingState ModelState::readTraining() const {
+  TrainingState State;
+  Target.download(&State, training(), sizeof(State));
+  return State;
+}
+
+void ModelState::writeTraining(const TrainingState &State) {
+  Target.upload(training(), &State, sizeof(State));
+}
+
+void ModelState::setRandomKey(uint64_t Seed, uint64_t Step) {
+  std::array<uint32_t, 2> Words{};
+  gnncRandomKey(Seed, Step, Words.data());
+  Target.upload(Key.address(), Words.data(), sizeof(Words));
+}
+
+void ModelState::commitStatistics() {
+  Target.commit(
+      training(), weights() + (Layout.LearnedFloats * sizeof(float)),
+      NextStatistics.address(),
+      static_cast<int64_t>(Layout.TotalFloats - Layout.LearnedFloats));
+}
+
+} // namespace gnnc

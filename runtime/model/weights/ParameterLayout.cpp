@@ -1,0 +1,44 @@
+#include "runtime/model/weights/ParameterLayout.h"
+
+#include "runtime/device/DeviceBuffer.h"
+#include "runtime/engine/Sizes.h"
+#include "runtime/support/Error.h"
+
+namespace gnnc {
+
+ParameterLayout::ParameterLayout(const plan::Model &Model,
+                                 const data::Dataset &Data) {
+  auto Add = [&](const plan::Parameter &Declared) {
+    ParameterSlot Slot{&Declared, Declared.Shape, TotalFloats, 1};
+    for (int64_t Size : Declared.Shape)
+      Slot.Count = saturatingProduct(Slot.Count, Size);
+    size_t Room = Slot.Count;
+    if (!Declared.Table.empty()) {
+      Slot.Shape.insert(Slot.Shape.begin(), Data.table(Declared.Table).Rows);
+      Slot.Count = saturatingProduct(Slot.Count, Slot.Shape[0]);
+    }
+    TotalFloats +=
+        paddedSize(std::max(Room, Slot.Count) * sizeof(float)) / sizeof(float);
+    Slots.push_back(std::move(Slot));
+  };
+  for (const plan::Parameter &Declared : Model.Parameters)
+    if (Declared.Learned && Declared.Table.empty())
+      Add(Declared);
+  SharedFloats = TotalFloats;
+  for (const plan::Parameter &Declared : Model.Parameters)
+    if (Declared.Learned && !Declared.Table.empty())
+      Add(Declared);
+  LearnedFloats = TotalFloats;
+  for (const plan::Parameter &Declared : Model.Parameters)
+    if (!Declared.Learned)
+      Add(Declared);
+}
+
+const ParameterSlot &ParameterLayout::find(std::string_view Name) const {
+  for (const ParameterSlot &Slot : Slots)
+    if (Slot.Declared->Name == Name)
+      return Slot;
+  throw Error("the trainer is damaged: it has no parameter " + quote(Name));
+}
+
+} // namespace gnnc

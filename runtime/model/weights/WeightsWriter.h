@@ -1,0 +1,43 @@
+#ifndef GNNC_RUNTIME_MODEL_WEIGHTS_WEIGHTSWRITER_H
+#define GNNC_RUNTIME_MODEL_WEIGHTS_WEIGHTSWRITER_H
+
+#include "runtime/model/weights/ParameterLayout.h"
+#include "runtime/model/weights/WeightsFile.h"
+
+namespace gnnc {
+
+/// Writes a run's weights files. It holds all that is the same in each.
+class WeightsWriter {
+public:
+  /// `Earlier`, which may be null, is what the run started from. Its ids that
+  /// `Data` lacks are kept, with their rows. `Layout` must outlive this.
+  WeightsWriter(const ParameterLayout &Layout, const data::Dataset &Data,
+                const data::Vocabularies &Categories,
+                const WeightsFile *Earlier);
+
+  /// `Flat` follows the layout.
+  void save(const std::filesystem::path &Path,
+            std::span<const float> Flat) const;
+  /// `Tensors` has each parameter under its name, and may have more.
+  void write(const std::filesystem::path &Path,
+             std::vector<NamedTensor> Tensors, TensorMetadata Further) const;
+
+  /// Goes into every file. The checksum covers keys that start with "gnnc.".
+  TensorMetadata Metadata;
+
+private:
+  void addIds(const data::Table &Table, const WeightsFile *Earlier);
+  void addEncodings(const data::Table &Table);
+
+  const ParameterLayout &Layout;
+  /// By key.
+  std::map<std::string, Lazy<data::Names>> Texts;
+  std::map<std::string, std::string> Flags;
+  std::map<std::string, std::vector<double>> Doubles;
+  /// By parameter: its rows for the ids that the data lacks.
+  std::map<std::string, std::pair<int64_t, Array<float>>> Absent;
+};
+
+} // namespace gnnc
+
+#endif

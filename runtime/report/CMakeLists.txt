@@ -1,5 +1,0 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-gnnc_library(gnncReport gnncSupport)
-target_link_libraries(gnncReport PRIVATE nlohmann_json::nlohmann_json)
-# Nothing here is hot, and its JSON code is slow to optimise.
-target_compile_options(gnncReport PRIVATE -O1)

@@ -1,1 +1,0 @@
-gnnc_library(gnncSession gnncSample gnncWeights)

@@ -1,5 +1,0 @@
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(ZLIB REQUIRED)
-gnnc_library(gnncWeights gnncExec)
-target_include_directories(gnncWeights SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS})
-target_link_libraries(gnncWeights PRIVATE nlohmann_json::nlohmann_json ${GNNC_ZLIB_LIBRARY})
