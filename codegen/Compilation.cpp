@@ -43,6 +43,9 @@ static mlir::Type storageType(ModuleOp Model, StringRef Precision) {
 
 static Error runPasses(ModuleOp Model, const Options &Settings,
                        StringRef StopAfter = "") {
+  if (Settings.ForwardBackward)
+    Model->setAttr(gnn::ForwardBackwardAttr,
+                   mlir::UnitAttr::get(Model.getContext()));
   if (mlir::failed(gnn::runPipeline(Model, Settings.Disabled, StopAfter)))
     return llvm::createStringError("internal error: a pass left invalid IR");
   return Error::success();
@@ -201,7 +204,7 @@ static StringRef passOf(StringRef Stage) {
   if (Stage == "forward")
     return "carry-edge-values";
   if (Stage == "backward")
-    return "differentiate";
+    return "drop-gradient-marks";
   return llvm::is_contained(stageNames(), Stage) ? "" : Stage;
 }
 

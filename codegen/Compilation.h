@@ -20,6 +20,8 @@ struct Options {
   std::string Cpu = "native";
   /// Names of optional passes.
   std::vector<std::string> Disabled;
+  /// Whether the plan also has the roles `Forward` and `Backward`.
+  bool ForwardBackward = false;
 };
 
 /// The stack that compiling needs: the emitters recurse along a chain of ops.

@@ -171,7 +171,9 @@ private:
     std::optional<BufferKind> Kind = destinationOf(Result.getKind());
     if (!Kind)
       return;
+    ensure(!Buffers.contains(storageOf(V)), "a value has one destination");
     plan::Buffer New = Tables.buffer(*Kind, typeOf(V));
+    describeComputed(yielded(llvm::cast<mlir::OpResult>(storageOf(V))), New);
     New.Name = Result.getName();
     New.Place = placeOf(Result.getPlace());
     Buffers[storageOf(V)] = add(New);

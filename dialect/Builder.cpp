@@ -253,6 +253,15 @@ Value Builder::sumTo(Value Input, RowsType Type) {
   return reshape(Input, Dims);
 }
 
+FunctionOp Builder::function(Role Of, Mode Rows, SetAttr Seeds,
+                             mlir::StringAttr Title) {
+  auto Function = FunctionOp::create(*this, Of, Rows, Seeds, Title,
+                                     getArrayAttr({}), getArrayAttr({}));
+  createBlock(&Function.getRegion());
+  setInsertionPoint(ReturnOp::create(*this, ValueRange()));
+  return Function;
+}
+
 KernelOp Builder::kernel(Schedule Kind, mlir::TypeRange Results,
                          ValueRange Inputs, SetAttr Domain, MapAttr Walk,
                          bool Once, StringRef ApartBecause) {

@@ -62,6 +62,9 @@ public:
   /// The adjoint of broadcasting from `Type`: sums over what was repeated.
   Value sumTo(Value Input, RowsType Type);
 
+  /// One with no arguments or results yet. Building goes on in its body.
+  FunctionOp function(Role Of, Mode Rows, SetAttr Seeds,
+                      mlir::StringAttr Title);
   /// It has no body yet.
   KernelOp kernel(Schedule Kind, mlir::TypeRange Results,
                   mlir::ValueRange Inputs, SetAttr Domain, MapAttr Walk,

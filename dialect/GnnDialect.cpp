@@ -41,6 +41,26 @@ static void printNamed(AsmPrinter &Printer, Operation *, Attribute Attr) {
   Printer << Attr;
 }
 
+// An array's own syntax rounds to seven digits, and cannot read an infinity.
+static ParseResult parseNumbers(AsmParser &Parser, DenseF64ArrayAttr &Attr) {
+  SmallVector<double> Numbers;
+  if (Parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+        return Parser.parseFloat(Numbers.emplace_back());
+      }))
+    return failure();
+  Attr = DenseF64ArrayAttr::get(Parser.getContext(), Numbers);
+  return success();
+}
+
+static void printNumbers(AsmPrinter &Printer, Operation *,
+                         DenseF64ArrayAttr Attr) {
+  Printer << '[';
+  llvm::interleaveComma(Attr.asArrayRef(), Printer, [&](double Number) {
+    Printer.printFloat(APFloat(Number));
+  });
+  Printer << ']';
+}
+
 /// Reads `kind "name" : type`.
 template <typename Enum>
 static ParseResult parseDescription(OpAsmParser &Parser, Enum &Kind,

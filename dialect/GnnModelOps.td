@@ -65,7 +65,7 @@ def Gnn_ModelOp : Gnn_Op<"model", [IsolatedFromAbove, NoTerminator,
 }
 
 def Gnn_ConstantOp
-    : Gnn_LeafOp<"constant", "$value",
+    : Gnn_LeafOp<"constant", "custom<Numbers>($value)",
                   View, Anywhere, [NoCode, FixedByData]> {
   let summary = "Shared numbers";
   let description = [{

@@ -24,6 +24,7 @@ void addSparsePrograms(ProgramOp Program);
 
 void carryEdgeValues(ProgramOp Program);
 void differentiate(ProgramOp Program);
+void dropGradientMarks(ProgramOp Program);
 
 void tileEdgeProducts(ProgramOp Program);
 void selectProducts(ProgramOp Program);
@@ -36,6 +37,8 @@ void fuseKernels(ProgramOp Program);
 
 /// `Half` is f16 or bf16. Tensor cores need both sides of a product in it.
 void assignPrecision(FunctionOp Function, mlir::Type Half, bool TensorCores);
+/// Leaves a joint function as `forward`, and adds `backward` after it.
+void splitBackward(FunctionOp Function);
 void planBuffers(FunctionOp Function);
 
 } // namespace gnnc::gnn

@@ -57,6 +57,8 @@ static constexpr PassInfo Carry = optional<carryEdgeValues>(
     "carry-edge-values", "Store costly edge values that later layers read");
 static constexpr PassInfo Differentiate =
     required<differentiate>("differentiate", "Add the backward pass");
+static constexpr PassInfo DropMarks = required<dropGradientMarks>(
+    "drop-gradient-marks", "Remove what only steers gradients");
 static constexpr PassInfo TileProducts = optional<tileEdgeProducts>(
     "tile-edge-products", "Multiply a tile of edges at a time");
 static constexpr PassInfo SelectProducts = required<selectProducts>(
@@ -100,8 +102,9 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       // the rewritten model needs no algebra of its own.
       &Carry,
       &Differentiate,
+      &DropMarks,
       &Simplify,
-      // These make ops that have no derivative.
+      // These choose for both directions together.
       &TileProducts,
       &SelectProducts,
       &FuseSoftmax,
@@ -133,9 +136,10 @@ mlir::LogicalResult gnn::runPipeline(mlir::ModuleOp Module,
 
 void gnn::prepareForTarget(mlir::ModuleOp Module, mlir::Type Storage,
                            bool TensorCores) {
-  for (FunctionOp Function : Module.getOps<FunctionOp>()) {
-    if (!Storage.isF32())
+  if (!Storage.isF32())
+    for (FunctionOp Function : Module.getOps<FunctionOp>())
       assignPrecision(Function, Storage, TensorCores);
-    planBuffers(Function);
-  }
+  // Both halves then agree on the type of each value.
+  onEach<FunctionOp, splitBackward>(Module);
+  onEach<FunctionOp, planBuffers>(Module);
 }

@@ -50,8 +50,10 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
   case Fn::Sub:
     return A - B;
   case Fn::Mul:
+  case Fn::HeldMul:
     return A * B;
   case Fn::Div:
+  case Fn::HeldDiv:
     return A / B;
   case Fn::Pow:
     return power(A, B);
@@ -108,6 +110,10 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return C.select(absolute(A) < Infinity, A, Zero);
   case Fn::Chain:
     return C.select(equal(A, 0), Zero, A * B);
+  case Fn::ChainDiv: {
+    Val Quotient = A / B;
+    return C.select(differs(A, 0), Quotient, Zero);
+  }
   case Fn::SigmoidSlope:
     return sigmoidSlope(A);
   case Fn::SiluSlope:

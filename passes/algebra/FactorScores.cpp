@@ -4,7 +4,7 @@
 // score's gradient with respect to those values.
 
 #include "passes/Passes.h"
-#include "passes/gradient/Derivatives.h"
+#include "passes/gradient/Vjp.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -31,25 +31,21 @@ public:
   bool appliesTo(Value Score) const { return Kinds.lookup(Score) == Linear; }
 
   void addResults(Builder &B, Value Score, llvm::StringRef Side) {
-    llvm::SmallVector<Value> Query, Candidates;
-    llvm::DenseMap<Value, Value> Slopes;
-    Slopes[Score] = B.broadcast(B.constant(1), setOf(Score), {1});
-    for (Operation *Op : llvm::reverse(Ops)) {
-      Value Slope = Slopes.lookup(Op->getResult(0));
+    llvm::SmallVector<Value> Reads, Query, Candidates;
+    for (Operation *Op : llvm::reverse(Ops))
+      if (isa<GatherOp>(Op) && Kinds.lookup(Op->getResult(0)) == Linear)
+        Reads.push_back(Op->getResult(0));
+    auto Slopes =
+        vjp(B, Score, Reads, B.broadcast(B.constant(1), setOf(Score), {1}),
+            [&](mlir::OpOperand &Use) {
+              return Kinds.lookup(Use.get()) == Linear;
+            });
+    for (auto [Read, Slope] : llvm::zip(Reads, Slopes)) {
       if (!Slope)
         continue;
-      if (auto Gather = dyn_cast<GatherOp>(Op)) {
-        Query.push_back(B.reshape(Slope, {widthOf(Slope)}));
-        Candidates.push_back(B.reshape(onNodes(B, Gather), {widthOf(Slope)}));
-        continue;
-      }
-      for (mlir::OpOperand &Operand : Op->getOpOperands()) {
-        if (Kinds.lookup(Operand.get()) != Linear)
-          continue;
-        Value Share = pullBack(B, Operand, Slope);
-        Value &Sum = Slopes[Operand.get()];
-        Sum = Sum ? B.add(Sum, Share) : Share;
-      }
+      Query.push_back(B.reshape(Slope, {widthOf(Slope)}));
+      Candidates.push_back(B.reshape(onNodes(B, Read.getDefiningOp<GatherOp>()),
+                                     {widthOf(Slope)}));
     }
     ResultOp::create(B, ResultKind::Output, (Side + ".query").str(),
                      B.concat(Query, 0));

@@ -78,7 +78,7 @@ class Orderer {
 public:
   explicit Orderer(ProgramOp Program)
       : Varying(dependentsOf(Program, isVaryingSource)),
-        Learned(dependentsOf(Program, llvm::IsaPred<ParamOp>)),
+        Learned(dependentsOf(Program, getsGradient)),
         Trains(takesGradients(Program.getRole())) {}
 
   Value rewrite(Builder &B, Operation *Op) {

@@ -98,6 +98,18 @@ static Value simplifyFold(Builder &B, FoldOp Op) {
                    shapeOf(Op));
 }
 
+/// A gradient may have asked which row wins the same reduction.
+static Value simplifyReduce(ReduceOp Op) {
+  if (!picksATerm(Op.getKind()))
+    return {};
+  for (Operation *User : Op.getInput().getUsers())
+    if (auto Same = dyn_cast<ExtremumOp>(User);
+        Same && Same.getKind() == Op.getKind() &&
+        Same.getMap() == Op.getMap() && Same->isBeforeInBlock(Op))
+      return Same.getValue();
+  return {};
+}
+
 /// A slice that lies within one part of a concat needs none of the others.
 static Value simplifySlice(Builder &B, SliceOp Op) {
   auto Concat = Op.getInput().getDefiningOp<ConcatOp>();
@@ -177,6 +189,7 @@ void gnn::simplify(ProgramOp Program) {
     return llvm::TypeSwitch<Operation *, Value>(Any)
         .Case([&](ApplyOp Op) { return simplifyApply(B, Op); })
         .Case([&](FoldOp Op) { return simplifyFold(B, Op); })
+        .Case([&](ReduceOp Op) { return simplifyReduce(Op); })
         .Case([&](SliceOp Op) { return simplifySlice(B, Op); })
         .Case([&](ReshapeOp Op) { return simplifyReshape(B, Op); })
         .Case([&](GatherOp Op) { return simplifyGather(B, Op); })

@@ -1,131 +1,115 @@
-// Zero times infinity must be zero here, and two ops see to it. A forward value
-// that multiplies a gradient goes through `finite`: had it mattered, the loss
-// would not be finite either. A slope that can be infinite where the value is
-// not, such as that of sqrt at 0, multiplies through `chain`.
+// The rules use only ops that have rules, so a gradient can be differentiated
+// in turn. FunctionRules.cpp says how they keep a gradient of 0 at 0.
 
 #include "passes/gradient/Derivatives.h"
 
-#include "passes/support/Rewriting.h"
-
-#include "llvm/ADT/TypeSwitch.h"
+#include "dialect/Visit.h"
+#include "passes/gradient/FunctionRules.h"
+#include "passes/support/Peers.h"
 
 using namespace gnnc;
 using namespace gnnc::gnn;
 
-static Value finite(Builder &B, Value V) {
-  return isKnownFinite(V) ? V : B.apply(Fn::Finite, V);
+/// `V`, with 0 on the rows that `Map` sends nowhere. `Map` may be null.
+static Value whereMapped(Builder &B, Value V, MapAttr Map) {
+  // Combinations are formed only if every row that counts is in one.
+  if (!Map || !Map.isPartial() || Map.getKind() == MapKind::CombinationOf)
+    return V;
+  Value Zero = B.constant(0);
+  return B.where(B.apply(Fn::Ge, {B.index(Map), Zero}), V, Zero);
 }
 
-/// The slope of a function of one operand, from its input X and its result Y.
-static Value slopeOf(Builder &B, Fn Function, Value X, Value Y) {
-  auto C = [&](double Number) { return B.constant(Number); };
-  switch (Function) {
-  case Fn::Abs:
-    return B.sub(B.apply(Fn::Gt, {X, C(0)}), B.apply(Fn::Lt, {X, C(0)}));
-  case Fn::Exp:
-    return Y;
-  case Fn::Sqrt:
-    return B.div(C(0.5), Y);
-  case Fn::Rsqrt:
-    return B.div(B.mul(C(-0.5), Y), X);
-  case Fn::Sin:
-    return B.apply(Fn::Cos, X);
-  case Fn::Cos:
-    return B.apply(Fn::Neg, B.apply(Fn::Sin, X));
-  // These are made from X, since in the tails Y has rounded to its limit.
-  case Fn::Tanh:
-    return B.mul(C(4), B.apply(Fn::SigmoidSlope, B.mul(X, C(2))));
-  case Fn::Sigmoid:
-    return B.apply(Fn::SigmoidSlope, X);
-  case Fn::Elu:
-    return B.apply(Fn::Exp, B.apply(Fn::Minimum, {X, C(0)}));
-  case Fn::Gelu:
-    return B.apply(Fn::GeluSlope, X);
-  case Fn::Silu:
-    return B.apply(Fn::SiluSlope, X);
-  case Fn::Softplus:
-    return B.apply(Fn::Sigmoid, X);
-  default:
-    llvm_unreachable("not a smooth function of one operand");
-  }
+/// Gives each group's gradient to the one row that won.
+static Value toWinners(Builder &B, ExtremumOp Op, Value G) {
+  Value Won =
+      WonOp::create(B, Op.getInput().getType(), Op.getWinner(), Op.getMap());
+  return B.where(Won, B.gather(G, Op.getMap()), B.constant(0));
 }
 
-/// `G / X`, or 0 where `G` is. The reciprocal of a tiny `X` would overflow.
-static Value divideGradient(Builder &B, Value G, Value X) {
-  return B.where(G, B.div(G, X), B.constant(0));
+/// It goes just before `Op`, which `simplify` then merges into it.
+static ExtremumOp findWinners(Operation *Op, Reducer Kind) {
+  Builder B(Op);
+  Value Best = Op->getResult(0);
+  auto Winners =
+      RowsType::get(B.getContext(), setOf(Best), shapeOf(Best), B.getI32Type());
+  return ExtremumOp::create(B, Best.getType(), Winners, Kind, Op->getOperand(0),
+                            mapOf(Op));
 }
 
-/// Whether many numbers share the divisor, or it is that of a mean or softmax.
-static bool hasCommonDivisor(ApplyOp Op) {
-  Value Divisor = Op.getOperand(1);
-  if (Divisor.getType() != Op.getType())
-    return true;
-  if (auto Gather = Divisor.getDefiningOp<GatherOp>())
-    Divisor = Gather.getInput();
-  ApplyOp Floor = definedBy(Divisor, Fn::Maximum);
-  return Floor && splatOf(Floor.getOperand(1)) >= 0.5;
+/// For the first result of an op that combines `Among` by `Kind`.
+static Value pullBackReducer(Builder &B, Operation *Op, Reducer Kind,
+                             Peers Among, Value G) {
+  Value X = Op->getOperand(0);
+  switch (Kind) {
+  case Reducer::Sum:
+    return B.broadcast(whereMapped(B, Among.spread(B, G), Among.Map), setOf(X),
+                       shapeOf(X));
+  case Reducer::Max:
+  case Reducer::Min: {
+    if (Among.Map)
+      return toWinners(B, findWinners(Op, Kind), G);
+    Value Ties = B.apply(Fn::Eq, {X, Op->getResult(0)});
+    return B.where(Ties, B.div(G, Among.combine(B, Reducer::Sum, Ties)),
+                   B.constant(0));
+  }
+  }
+  fail("an unknown reducer");
 }
 
-/// The share at the result's shape, before broadcasting is undone.
-static Value pullBackApply(Builder &B, ApplyOp Op, unsigned Side, Value G) {
-  Value X = Op.getOperand(Side), Zero = B.constant(0);
-  Value Other = Op.getOperand(Side == 0 ? Op.getNumOperands() - 1 : 0);
-  auto Chain = [&](Value A, Value Slope) {
-    return B.apply(Fn::Chain, {A, Slope});
-  };
-  auto NegatedIfSecond = [&](Value V) {
-    return Side == 0 ? V : B.apply(Fn::Neg, V);
-  };
-  switch (Op.getFn()) {
-  case Fn::Neg:
-    return B.apply(Fn::Neg, G);
-  case Fn::Log:
-    return divideGradient(B, G, X);
-  case Fn::Log1p:
-    return divideGradient(B, G, B.add(X, B.constant(1)));
-  case Fn::Add:
-  case Fn::Surrogate:
-    return G;
-  case Fn::Sub:
-    return NegatedIfSecond(G);
-  case Fn::Mul:
-    return B.mul(G, finite(B, Other));
-  case Fn::Chain:
-    return Chain(G, Other);
-  case Fn::Div: {
-    if (!hasCommonDivisor(Op))
-      return Side == 0 ? divideGradient(B, G, Other)
-                       : Chain(G, B.apply(Fn::DivSlope, Op.getInputs()));
-    // Through the quotient, so that the undivided sum need not be kept.
-    Value Inverse = B.div(B.constant(1), Op.getOperand(1));
-    if (Side == 1)
-      G = B.sumTo(B.mul(G, finite(B, Op)), typeOf(X));
-    return NegatedIfSecond(Chain(G, Inverse));
-  }
-  case Fn::Pow:
-    return Chain(G, B.apply(Side == 0 ? Fn::BaseSlope : Fn::ExponentSlope,
-                            Op.getInputs()));
-  case Fn::ExpDiff:
-  case Fn::ExpSub:
-    return NegatedIfSecond(B.mul(G, finite(B, Op)));
-  case Fn::Relu:
-    return B.where(B.apply(Fn::Gt, {Op, Zero}), G, Zero);
-  case Fn::LeakyRelu: {
-    Value Positive = B.apply(Fn::Gt, {Op.getOperand(0), Zero});
-    return B.where(Positive, Side == 0 ? G : Zero, B.mul(G, finite(B, Other)));
-  }
-  case Fn::Maximum:
-  case Fn::Minimum: {
-    Value Wins =
-        B.apply(Op.getFn() == Fn::Maximum ? Fn::Gt : Fn::Lt, {X, Other});
-    Value Ties = B.apply(Fn::Eq, {X, Other});
-    return B.where(Wins, G, B.where(Ties, B.mul(G, B.constant(0.5)), Zero));
-  }
-  case Fn::Where:
-    return Side == 1 ? B.where(Other, G, Zero) : B.where(Other, Zero, G);
-  default:
-    return Chain(G, slopeOf(B, Op.getFn(), X, Op));
-  }
+static Value pullBackSoftmax(Builder &B, SoftmaxOp Op, Value G) {
+  Peers Among{Op.getMap()};
+  Value Weights = finite(B, Op);
+  Value Mean = Among.combine(B, Reducer::Sum, B.mul(G, Weights));
+  return B.mul(B.sub(G, Among.spread(B, Mean)), Weights);
+}
+
+static Value pullBackSoftmaxSum(Builder &B, SoftmaxSumOp Op,
+                                mlir::OpResult Result, unsigned Side, Value G) {
+  unsigned Number = Result.getResultNumber();
+  if (Side != 0 && Side != Number)
+    return {};
+  Peers Among{Op.getMap()};
+  if (Number == 0)
+    return pullBackReducer(B, Op, Reducer::Max, Among, G);
+  Value Weights =
+      B.apply(Fn::ExpDiff, {Op.getScores(), Among.spread(B, Op.getMax())});
+  Value Share =
+      whereMapped(B, B.mul(Among.spread(B, G), finite(B, Weights)), Among.Map);
+  if (Side == Number)
+    return Share;
+  // A larger maximum shrinks every weight.
+  Value OfMax = B.sumTo(B.mul(G, finite(B, Result)), typeOf(Op.getMax()));
+  Value Own = B.sumTo(B.mul(Share, finite(B, Op.getOperand(Number))),
+                      typeOf(Op.getScores()));
+  return B.sub(Own, pullBackReducer(B, Op, Reducer::Max, Among, OfMax));
+}
+
+/// Multiplies rows by a weight, or by its transpose.
+static Value multiply(Builder &B, Value Rows, Value Weight, bool Transposed,
+                      MapAttr Map) {
+  if (Transposed)
+    Weight = B.transpose(Weight, {0, 2, 1});
+  RowsType Type = B.rows(
+      setOf(Rows), {shapeOf(Rows)[0], shapeOf(Rows)[1], shapeOf(Weight)[2]});
+  return whereMapped(
+      B, ProductOp::create(B, Type, Rows, Weight, Map, mlir::TypeAttr()), Map);
+}
+
+static Value pullBackProduct(Builder &B, ProductOp Op, unsigned Side, Value G) {
+  if (Side == 0)
+    return multiply(B, G, Op.getWeight(), /*Transposed=*/true, Op.getMapAttr());
+  return OuterSumOp::create(B, Op.getWeight().getType(), Op.getInput(), G,
+                            Op.getMapAttr(), mlir::TypeAttr());
+}
+
+static Value pullBackOuterSum(Builder &B, OuterSumOp Op, unsigned Side,
+                              Value G) {
+  Value Counted = finite(B, Op.getLhs());
+  if (Side == 1)
+    return multiply(B, Counted, G, /*Transposed=*/false, Op.getMapAttr());
+  Value Share = multiply(B, finite(B, Op.getRhs()), G, /*Transposed=*/true,
+                         Op.getMapAttr());
+  return B.where(B.apply(Fn::Eq, {Op.getLhs(), Counted}), Share, B.constant(0));
 }
 
 static Value pullBackContract(Builder &B, ContractOp Op, unsigned Side,
@@ -139,15 +123,6 @@ static Value pullBackContract(Builder &B, ContractOp Op, unsigned Side,
   if (setOf(Other) && !(Picked && isRange(Picked.getMap().getTo())))
     Other = finite(B, Other);
   return B.contract(Other, Others, G, Op.getAxes(), Own);
-}
-
-static Value pullBackFold(Builder &B, FoldOp Op, Value G) {
-  Value X = Op.getInput();
-  if (Op.getKind() == Reducer::Sum)
-    return B.broadcast(G, setOf(X), shapeOf(X));
-  Value Ties = B.apply(Fn::Eq, {X, Op});
-  return B.where(Ties, B.div(G, B.fold(Reducer::Sum, Ties, Op.getAxis())),
-                 B.constant(0));
 }
 
 static Value pullBackSlice(Builder &B, SliceOp Op, Value G) {
@@ -179,35 +154,42 @@ static Value pullBackTranspose(Builder &B, TransposeOp Op, Value G) {
   return B.transpose(G, Inverse);
 }
 
-Value gnn::pullBack(Builder &B, mlir::OpOperand &Operand, Value G) {
+Value gnn::pullBack(Builder &B, mlir::OpResult Result, mlir::OpOperand &Operand,
+                    Value G) {
+  ensure(G.getType() == Result.getType(), "a gradient has its value's type");
   unsigned Side = Operand.getOperandNumber();
   Value X = Operand.get();
-  Value Share =
-      llvm::TypeSwitch<Operation *, Value>(Operand.getOwner())
-          .Case([&](ApplyOp Op) { return pullBackApply(B, Op, Side, G); })
-          .Case([&](ContractOp Op) { return pullBackContract(B, Op, Side, G); })
-          .Case([&](FoldOp Op) { return pullBackFold(B, Op, G); })
-          .Case([&](SliceOp Op) { return pullBackSlice(B, Op, G); })
-          .Case([&](ConcatOp Op) { return pullBackConcat(B, Op, Side, G); })
-          .Case([&](TransposeOp Op) { return pullBackTranspose(B, Op, G); })
-          .Case([&](ReshapeOp) { return B.reshape(G, shapeOf(X)); })
-          .Case([&](RegroupOp) { return B.regroup(G, setOf(X), shapeOf(X)); })
-          .Case([&](BroadcastOp) { return G; })
-          .Case([&](TotalOp) { return B.broadcast(G, setOf(X), shapeOf(X)); })
-          .Case([&](GatherOp Op) {
-            return B.reduce(Reducer::Sum, G, Op.getMap());
-          })
-          .Case([&](ReduceOp Op) { return B.gather(G, Op.getMap()); })
-          .Case([&](ExtremumOp Op) {
-            Value Won =
-                WonOp::create(B, X.getType(), Op.getWinner(), Op.getMap());
-            return B.where(Won, B.gather(G, Op.getMap()), B.constant(0));
-          })
-          .Case([&](StoreOp Op) -> Value {
-            return StoreOp::create(B, G.getType(), G,
-                                   "it is the gradient of a carried value",
-                                   MapAttr());
-          })
-          .DefaultUnreachable("an op with no derivative");
-  return B.sumTo(Share, typeOf(X));
+  Value Share = visitOp<trait::Differentiable, Value>(
+      Operand.getOwner(),
+      [&](ApplyOp Op) { return pullBackFunction(B, Op, Side, G); },
+      [&](ContractOp Op) { return pullBackContract(B, Op, Side, G); },
+      [&](ProductOp Op) { return pullBackProduct(B, Op, Side, G); },
+      [&](OuterSumOp Op) { return pullBackOuterSum(B, Op, Side, G); },
+      [&](FoldOp Op) {
+        return pullBackReducer(B, Op, Op.getKind(), Peers::of(Op), G);
+      },
+      [&](ReduceOp Op) {
+        return pullBackReducer(B, Op, Op.getKind(), {Op.getMap()}, G);
+      },
+      [&](ExtremumOp Op) { return toWinners(B, Op, G); },
+      [&](SoftmaxOp Op) { return pullBackSoftmax(B, Op, G); },
+      [&](SoftmaxSumOp Op) {
+        return pullBackSoftmaxSum(B, Op, Result, Side, G);
+      },
+      [&](TotalOp) { return B.broadcast(G, setOf(X), shapeOf(X)); },
+      [&](GatherOp Op) { return B.reduce(Reducer::Sum, G, Op.getMap()); },
+      [&](SliceOp Op) { return pullBackSlice(B, Op, G); },
+      [&](ConcatOp Op) { return pullBackConcat(B, Op, Side, G); },
+      [&](TransposeOp Op) { return pullBackTranspose(B, Op, G); },
+      [&](ReshapeOp) { return B.reshape(G, shapeOf(X)); },
+      [&](RegroupOp) { return B.regroup(G, setOf(X), shapeOf(X)); },
+      [&](BroadcastOp) { return G; },
+      // It is constant between the points where another row wins.
+      [&](WonOp) { return Value(); },
+      [&](StoreOp) -> Value {
+        return StoreOp::create(B, G.getType(), G,
+                               "it is the gradient of a carried value",
+                               MapAttr());
+      });
+  return Share ? B.sumTo(Share, typeOf(X)) : Share;
 }

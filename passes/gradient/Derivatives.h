@@ -7,10 +7,11 @@
 
 namespace gnnc::gnn {
 
-/// The operand's share of `Gradient`, which is that of its op's result. Where
-/// `Gradient` is 0 the share is exactly 0, even if the op saw or made an
-/// infinity or NaN there.
-Value pullBack(Builder &B, mlir::OpOperand &Operand, Value Gradient);
+/// The operand's share of `Gradient`, which is that of its op's `Result`, or
+/// null if that result does not depend on it. Where `Gradient` is 0 the share
+/// is exactly 0, even if the op saw or made an infinity or NaN there.
+Value pullBack(Builder &B, mlir::OpResult Result, mlir::OpOperand &Operand,
+               Value Gradient);
 
 } // namespace gnnc::gnn
 

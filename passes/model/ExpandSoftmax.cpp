@@ -5,6 +5,7 @@
 // the one that needs only node values: ds = a * (<dO, v> - <dO, O>).
 
 #include "passes/Passes.h"
+#include "passes/support/Peers.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -15,13 +16,8 @@ void gnn::expandSoftmax(ProgramOp Program) {
     auto Softmax = llvm::dyn_cast<SoftmaxOp>(Op);
     if (!Softmax)
       return {};
-    MapAttr Map = Softmax.getMap();
-    Value Scores = Softmax.getInput();
-    Value Top = B.apply(Fn::StopGradient, B.reduce(Reducer::Max, Scores, Map));
-    Value Weights = B.apply(Fn::ExpDiff, {Scores, B.gather(Top, Map)});
-    // The sum is at least 1 unless every score is minus infinity.
-    Value Sum = B.apply(
-        Fn::Maximum, {B.reduce(Reducer::Sum, Weights, Map), B.constant(0.5)});
-    return B.div(Weights, B.gather(Sum, Map));
+    Peers Among{Softmax.getMap()};
+    auto [Weights, Sum] = Among.softmaxParts(B, Softmax.getInput());
+    return B.div(Weights, Among.spread(B, Sum));
   });
 }

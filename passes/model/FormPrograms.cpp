@@ -48,7 +48,7 @@ public:
     auto Ops = [&] {
       return llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
     };
-    defineUnseenCategories(Program, Model.getLabels(), Goal == Role::Train);
+    defineUnseenCategories(Program, Model.getLabels(), takesGradients(Goal));
     for (Operation *Op : Ops())
       Labels.visit(Op);
     excuseEmptyLabels(Program, Labels,
@@ -60,6 +60,9 @@ public:
       if (Op->getNumResults() == 0 && !llvm::isa<RequireOp>(Op) &&
           is<trait::InModel>(Op))
         lowerResult(Op);
+    // It moves only the statistics that its outputs use.
+    if (Goal == Role::Joint)
+      cleanUp(Program);
     for (Operation *Op : Ops())
       lowerValue(Op);
     if (Goal == Role::Train && Model.getTrainingLabels())
@@ -130,7 +133,8 @@ private:
   void lowerResult(Operation *Op) {
     moveTo(Op);
     if (auto Output = dyn_cast<OutputOp>(Op);
-        Output && (Goal == Role::Predict || Goal == Role::PredictInTraining)) {
+        Output && (Goal == Role::Predict || Goal == Role::PredictInTraining ||
+                   Goal == Role::Joint)) {
       Value V = Output.getValue();
       if (Value Empty = Labels.maskOf(V))
         V = B.where(Empty, B.constant(NAN), V);
@@ -258,9 +262,10 @@ private:
         ResultOp::create(
             B, ResultKind::LossWeight, "any",
             B.fold(Reducer::Max, B.apply(Fn::Abs, B.concat(SetWeights, 0)), 0));
+    }
+    if (TotalLoss || Goal == Role::Joint)
       for (auto [Name, Next] : Statistics)
         ResultOp::create(B, ResultKind::NextStatistic, Name.getValue(), Next);
-    }
     cleanUp(Program);
     lowerRequirements(Program);
     if (Program.getBody()->empty())
@@ -292,5 +297,7 @@ void gnn::formPrograms(ModelOp Model) {
     ProgramFormer(Model, Role::PredictInTraining).run();
   if (Whole || Model->getParentOp()->hasAttr(TimedAttr))
     ProgramFormer(Model, Role::Score).run();
+  if (Whole && Model->getParentOp()->hasAttr(ForwardBackwardAttr))
+    ProgramFormer(Model, Role::Joint).run();
   Model.erase();
 }

@@ -3,6 +3,7 @@
 // making them, and the two cross-entropies keep the digits of a loss near 0.
 
 #include "passes/Passes.h"
+#include "passes/support/Peers.h"
 #include "passes/support/Rewriting.h"
 
 #include <cmath>
@@ -14,27 +15,14 @@ using llvm::isa;
 
 namespace {
 
-/// The numbers that combine with each other: those along an axis, or those that
-/// a map sends to one row.
-struct Groups {
-  MapAttr Map;
-  int64_t Axis = 0;
-
-  Value combine(Builder &B, Reducer Kind, Value V) const {
-    return Map ? B.reduce(Kind, V, Map) : B.fold(Kind, V, Axis);
-  }
-  /// Gives each number its group's value.
-  Value spread(Builder &B, Value V) const { return Map ? B.gather(V, Map) : V; }
-};
-
 struct Softmax {
   Value Scores;
-  Groups Among;
+  Peers Among;
 };
 
 /// log(sum(exp(x))) is `Shift + Rest`.
 struct LogSum {
-  LogSum(Builder &B, Value X, Groups Among) {
+  LogSum(Builder &B, Value X, Peers Among) {
     Value Top = B.apply(Fn::StopGradient, Among.combine(B, Reducer::Max, X));
     Shift = B.apply(Fn::Finite, Top);
     IsTop = B.apply(Fn::Eq, {X, Among.spread(B, Top)});
@@ -69,8 +57,7 @@ static std::optional<Softmax> asSoftmax(Value V) {
   FoldOp Sum = Floor ? foldedBy(Floor.getOperand(0), Reducer::Sum) : FoldOp();
   if (!Weights || !Sum)
     return std::nullopt;
-  return Softmax{Weights.getOperand(0),
-                 {.Axis = static_cast<int64_t>(Sum.getAxis())}};
+  return Softmax{Weights.getOperand(0), Peers::of(Sum)};
 }
 
 /// Whether each element of the result is one of the operand's.
@@ -159,8 +146,7 @@ private:
       return Parts.empty() ? Value() : B.concat(Parts, Concat.getAxis());
     }
     if (FoldOp Fold = foldedBy(V, Reducer::Sum))
-      return ofSum(Fold.getInput(),
-                   {.Axis = static_cast<int64_t>(Fold.getAxis())});
+      return ofSum(Fold.getInput(), Peers::of(Fold));
     auto Reduce = dyn_cast<ReduceOp>(Op);
     return Reduce && Reduce.getKind() == Reducer::Sum
                ? ofSum(Reduce.getInput(), {Reduce.getMap()})
@@ -231,7 +217,7 @@ private:
                  softplus(negated(B.apply(Fn::Abs, Gap))));
   }
 
-  Value ofSum(Value Terms, Groups Among) {
+  Value ofSum(Value Terms, Peers Among) {
     Value Logs = of(Terms);
     if (!Logs || isShifted(Logs))
       return {};
@@ -241,7 +227,7 @@ private:
 
   /// `X` less its group's sum. The inner `where` keeps later passes from adding
   /// up the sum's two parts first, which would round the smaller away.
-  Value less(Value X, const LogSum &Sum, Groups Among) {
+  Value less(Value X, const LogSum &Sum, Peers Among) {
     Value Lowest = B.constant(-INFINITY), Masked = equal(X, Lowest);
     Value Gap = B.where(Masked, Lowest, B.sub(X, Among.spread(B, Sum.Shift)));
     return B.where(Masked, Lowest, B.sub(Gap, Among.spread(B, Sum.Rest)));
@@ -300,13 +286,12 @@ static Value rewriteCrossEntropy(Builder &B, ApplyOp Op, bool Trains) {
   Value Loss = B.add(Gap, B.apply(Fn::Log1p, Rest));
   if (!Trains)
     return Loss;
-  Value Slopes =
-      B.apply(Fn::StopGradient, B.where(Hot, B.sub(Lessened, Rest), Powers));
-  Value Linear =
-      B.fold(Reducer::Sum, B.apply(Fn::Chain, {Slopes, Weights.getOperand(0)}),
-             Sum.getAxis());
-  Value Whole = B.apply(Fn::StopGradient, B.add(Rest, One));
-  return B.apply(Fn::Surrogate, {Loss, B.div(Linear, Whole)});
+  Value Slopes = B.where(Hot, B.sub(Lessened, Rest), Powers);
+  Value Linear = B.fold(Reducer::Sum,
+                        B.apply(Fn::HeldMul, {Weights.getOperand(0), Slopes}),
+                        Sum.getAxis());
+  return B.apply(Fn::Surrogate,
+                 {Loss, B.apply(Fn::HeldDiv, {Linear, B.add(Rest, One)})});
 }
 
 /// `softplus(x) - x * t` cancels where x is large and t is 1.

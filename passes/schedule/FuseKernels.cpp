@@ -25,11 +25,8 @@ public:
     for (ResultOp Result : Results)
       requireInMemory(Result.getValue());
 
-    Function = FunctionOp::create(
-        B, Program.getRole(), Program.getMode(), Program.getSeedsAttr(),
-        Program.getTitleAttr(), B.getArrayAttr({}), B.getArrayAttr({}));
-    B.createBlock(&Function.getRegion());
-    B.setInsertionPoint(ReturnOp::create(B, mlir::ValueRange()));
+    Function = B.function(Program.getRole(), Program.getMode(),
+                          Program.getSeedsAttr(), Program.getTitleAttr());
     for (bool Once : {true, false})
       for (auto [I, G] : llvm::enumerate(Plan.Groups))
         if (G.Once == Once && !Outputs[I].empty())

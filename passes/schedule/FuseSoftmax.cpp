@@ -44,8 +44,9 @@ static Value weightedTerm(ReduceOp Sum, ReduceOp Max, const ValueSet &Later) {
 }
 
 static void fuse(ProgramOp Program, ReduceOp Max) {
-  ValueSet Later =
-      dependentsOf(Program, [&](Operation *Op) { return Op == Max; });
+  // An output cannot wait for its own gradient.
+  ValueSet Later = dependentsOf(
+      Program, [&](Operation *Op) { return Op == Max || isSeed(Op); });
   llvm::SmallVector<Operation *> Replaced{Max};
   llvm::SmallVector<Value> Values;
   llvm::SmallVector<mlir::Type> Types;

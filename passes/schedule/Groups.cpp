@@ -36,7 +36,8 @@ struct Candidate {
 
 class Grouper {
 public:
-  explicit Grouper(ProgramOp Program) : Root(Program) {
+  explicit Grouper(ProgramOp Program)
+      : Root(Program), Seeded(dependentsOf(Program, isSeed)) {
     for (Operation &Op : *Program.getBody())
       if (Root.contains(&Op))
         assign(&Op);
@@ -57,6 +58,7 @@ private:
     Value Rows =
         is<trait::SumsRows>(Op) ? Op->getOperand(0) : Value(Op->getResult(0));
     G.Once = Op->hasAttr(OnceAttr);
+    G.Seeded = Seeded.contains(Op->getResult(0));
     G.Walk = walkOf(Op);
     if (auto Store = dyn_cast<StoreOp>(Op))
       G.Walk = Store.getWalkAttr();
@@ -183,6 +185,8 @@ private:
       return "a product is done by tiles of rows";
     if (G.Once != Own.Once)
       return "only one of them changes from step to step";
+    if (G.Seeded != Own.Seeded)
+      return "only one of them needs the gradient of an output";
     MapAttr Walk = G.Walk ? G.Walk : Own.Walk;
     for (const Read &R : C.Reads)
       if (ownerOf(R) == Index)
@@ -260,6 +264,7 @@ private:
   }
 
   Roots Root;
+  ValueSet Seeded;
   Grouping Result;
   /// Ops that may depend on the walk of the group that owns them.
   llvm::DenseSet<Operation *> AfterWalk;

@@ -18,6 +18,8 @@ struct Group {
   SetAttr Domain;
   MapAttr Walk;
   bool Once = false;
+  /// It depends on a seed, so it cannot run until the caller has the outputs.
+  bool Seeded = false;
   /// No other root may join it.
   bool Closed = false;
   /// The elements that its walk accumulates in registers.

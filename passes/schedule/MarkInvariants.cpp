@@ -13,6 +13,9 @@ static bool isOnLinks(Operation *Op) {
 }
 
 void gnn::markInvariants(ProgramOp Program) {
+  // Its caller may pass other fields each time.
+  if (Program.getRole() == Role::Joint)
+    return;
   bool Scores = !dependentsOf(Program, isOnLinks).empty();
   // Prediction runs once, so it would only hold more memory.
   if (!Scores && hasResult(Program, ResultKind::Output))

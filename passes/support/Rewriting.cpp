@@ -89,7 +89,21 @@ bool gnn::isVaryingSource(Operation *Op) {
   if (auto Input = llvm::dyn_cast<InputOp>(Op))
     return Input.getKind() != ArgumentKind::TrainMask &&
            Input.getKind() != ArgumentKind::RankShare;
-  return is<trait::Leaf>(Op) && !is<trait::FixedByData>(Op);
+  return getsGradient(Op) ||
+         (is<trait::Leaf>(Op) && !is<trait::FixedByData>(Op));
+}
+
+bool gnn::getsGradient(Operation *Op) {
+  auto Field = llvm::dyn_cast<FieldOp>(Op);
+  if (!Field)
+    return llvm::isa<ParamOp>(Op);
+  return !Field.getFromTimes() &&
+         Op->getParentOfType<ProgramOp>().getRole() == Role::Joint;
+}
+
+bool gnn::isSeed(Operation *Op) {
+  auto Input = llvm::dyn_cast<InputOp>(Op);
+  return Input && Input.getKind() == ArgumentKind::Seed;
 }
 
 Value gnn::repeatOn(Builder &B, Operation *Op, mlir::ValueRange Operands) {
@@ -116,7 +130,7 @@ bool gnn::isKnownFinite(Value V) {
   if (auto Apply = V.getDefiningOp<ApplyOp>())
     return Apply.getFn() == Fn::Finite || isComparison(Apply.getFn());
   if (auto Input = V.getDefiningOp<InputOp>())
-    return Input.getKind() != ArgumentKind::Seed;
+    return !isSeed(Input);
   return is<trait::AlwaysFinite>(V.getDefiningOp());
 }
 

@@ -29,6 +29,12 @@ ValueSet dependentsOf(ProgramOp Program,
 /// Whether the op's result can differ between two steps on the same data.
 bool isVaryingSource(Operation *Op);
 
+/// Whether the op is an argument whose gradient its program gives.
+bool getsGradient(Operation *Op);
+
+/// Whether the op is the gradient that a caller supplies for an output.
+bool isSeed(Operation *Op);
+
 /// Repeats a row-wise op on other operands, whose set the result takes.
 Value repeatOn(Builder &B, Operation *Op, mlir::ValueRange Operands);
 

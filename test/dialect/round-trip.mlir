@@ -27,6 +27,8 @@
 gnn.model labels ["item.y"] {
   // CHECK: gnn.constant [5.000000e-01] : !gnn.rows<1xf32>
   %half = gnn.constant [0.5] : !one
+  // CHECK: gnn.constant [0xFFF0000000000000, 0.123456789]
+  %exact = gnn.constant [0xFFF0000000000000, 0.123456789] : !gnn.rows<2xf32>
   // CHECK: gnn.field "x" : !gnn.rows<#item, 8xf32>
   %x = gnn.field "x" : !n
   // CHECK: gnn.param "W"

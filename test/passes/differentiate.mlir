@@ -34,6 +34,7 @@ gnn.program train whole "a maximum keeps its winner" {
 }
 
 // CHECK-LABEL: "a zero gradient stays zero"
+// CHECK: gnn.apply stop_gradient
 // CHECK: gnn.apply chain
 // CHECK: gnn.apply finite
 // CHECK: gnn.result gradient "w"
@@ -48,4 +49,20 @@ gnn.program train whole "a zero gradient stays zero" {
   %r = gnn.apply sqrt %z : (!n1) -> !n1
   %l = gnn.total %r : (!n1) -> !one
   gnn.result loss "loss" %l : !one
+}
+
+// CHECK-LABEL: "a joint program starts from seeds, and reaches fields"
+// CHECK: %[[SEED:.*]] = gnn.input seed "y"
+// CHECK-NOT: gnn.input
+// CHECK: gnn.apply mul %[[SEED]]
+// CHECK: gnn.result gradient "w"
+// CHECK-NEXT: gnn.result field_gradient "x"
+// CHECK-NEXT: }
+gnn.program joint whole "a joint program starts from seeds, and reaches fields" {
+  %x = gnn.field "x" : !n1
+  %age = gnn.field "age" {from_times} : !n1
+  %w = gnn.param "w" : !one
+  %sum = gnn.apply add %x, %age : (!n1, !n1) -> !n1
+  %y = gnn.apply mul %sum, %w : (!n1, !one) -> !n1
+  gnn.result output "y" %y : !n1
 }

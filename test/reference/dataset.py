@@ -24,7 +24,7 @@ NOTHING = -1
 class Rows:
     size: int
     split: np.ndarray | None
-    # By kind: "src", "dst", "origin" and "combination_of". A node's graph is "graph".
+    # By their kinds, such as "src" and "origin". A node's graph is "graph".
     maps: dict = field(default_factory=dict)
     fields: dict = field(default_factory=dict)
     ids: dict = field(default_factory=dict)
@@ -181,9 +181,11 @@ class Dataset:
 
     def _combinations(self, rows):
         taken = list(zip(self.index(rows[1]).tolist(), self.index(rows[2]).tolist()))
-        numbers = {both: n for n, both in enumerate({t for t in taken if NOTHING not in t})}
-        own = _integers(numbers.get(both, NOTHING) for both in taken)
-        return Rows(len(numbers), None, {"combination_of": own})
+        distinct = sorted({both for both in taken if NOTHING not in both})
+        numbers = {both: n for n, both in enumerate(distinct)}
+        maps = dict(zip(("first", "second"), _integers(distinct).reshape(-1, 2).T))
+        maps["combination_of"] = _integers(numbers.get(both, NOTHING) for both in taken)
+        return Rows(len(distinct), None, maps)
 
     def _edges(self, rows):
         base = self.rows(rows[1])
@@ -264,6 +266,8 @@ def codomain(mapping):
     kind, *parts = mapping
     if kind == "compose":
         return codomain(parts[1])
+    if kind in ("first", "second"):
+        return codomain(parts[0][1 if kind == "first" else 2])
     if kind in ("src", "dst"):
         edges = parts[0]
         while edges[0] not in ("edges", "members"):

@@ -96,5 +96,20 @@ FUNCTIONS = {
     ),
 }
 
+# The values of the functions that only passes make.
+INTERNAL = {
+    "exp_sub": lambda a, b: np.exp(a - b),
+    "chain_div": lambda g, divisor: np.where(g == 0, 0.0, g / divisor),
+    "sigmoid_slope": FUNCTIONS["sigmoid"][1],
+    "silu_slope": FUNCTIONS["silu"][1],
+    "gelu_slope": FUNCTIONS["gelu"][1],
+    "div_slope": FUNCTIONS["div"][2],
+    "base_slope": FUNCTIONS["pow"][1],
+    "exponent_slope": FUNCTIONS["pow"][2],
+    "surrogate": lambda a, b: a,
+    "held_mul": np.multiply,
+    "held_div": np.divide,
+}
+
 # These give one of their operands, up to its sign, or a whole number: they never round.
 EXACT = {"neg", "abs", "relu", "stop_gradient", "finite", "maximum", "minimum", "where"}

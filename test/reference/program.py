@@ -9,7 +9,8 @@ from typing import NamedTuple
 from e2e import support
 
 TOKEN = re.compile(
-    r'"(?:\\.|[^"\\])*"|(?:\d+x)+f32|0x[0-9A-F]+|-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|->|[%#!]?[\w.$]+|\S'
+    r'"(?:\\.|[^"\\])*"|(?:\d+x)+b?[fi]\d+|0x[0-9A-F]+|-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?'
+    r"|->|%\w+(?:[#:]\d+)?|[#!]?[\w.$]+|\S"
 )
 # Words of the ops' syntax that only separate their arguments.
 FILLERS = {",", "=", "by", "to", "axis", "from", "rate", "stream"}
@@ -31,6 +32,8 @@ class Op:
     arguments: list = field(default_factory=list)
     attributes: dict = field(default_factory=dict)
     type: Type | None = None
+    # The results after the first, which only some ops of passes have.
+    others: list = field(default_factory=list)
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Program:
     counted: frozenset = frozenset()
 
 
-class _Line:
+class Line:
     def __init__(self, text, aliases):
         self.tokens = TOKEN.findall(text)[::-1]
         self.aliases = aliases
@@ -90,14 +93,20 @@ class _Line:
                 attributes[name] = True
         return attributes
 
+    def results(self):
+        """`%a:2` stands for `%a#0` and `%a#1`."""
+        names = []
+        while self.peek().startswith("%"):
+            name, _, count = self.take().partition(":")
+            names += [f"{name}#{i}" for i in range(int(count))] if count else [name]
+            self.take()
+        return names
+
     def op(self):
-        result = None
-        if self.peek().startswith("%"):
-            result = self.take()
-            self.take("=")
-        op = Op(self.take().removeprefix("gnn."), result)
-        while (token := self.peek()) != ":":
-            if token in FILLERS:
+        result, *others = self.results() or [None]
+        op = Op(self.take().removeprefix("gnn."), result, others=others)
+        while (token := self.peek()) not in (":", None):
+            if token in FILLERS or (token in ("[", "]") and op.name == "softmax_sum"):
                 self.take()
             elif token.startswith("%"):
                 op.operands.append(self.take())
@@ -109,6 +118,8 @@ class _Line:
         if result:
             # The result's type follows the arrow, or the colon if there are no operands.
             del self.tokens[self.tokens.index("->" if op.operands else ":") :]
+            if self.peek() == "(":
+                self.take()
             op.type = self.item()
         return op
 
@@ -116,7 +127,7 @@ class _Line:
 def _atom(token):
     if token.startswith('"'):
         return token[1:-1]
-    if re.fullmatch(r"(\d+x)+f32", token):
+    if re.fullmatch(r"(\d+x)+b?[fi]\d+", token):
         return tuple(map(int, token.split("x")[:-1]))
     if token.startswith("0x"):
         return struct.unpack(">d", bytes.fromhex(token[2:]))[0]
@@ -125,17 +136,21 @@ def _atom(token):
     return float(token) if re.match(r"-?\d", token) else token
 
 
-def parse_ops(text):
-    aliases, ops = {}, []
+def lines_of(text):
+    """The lines of a module that are not the names of sets, maps and types."""
+    aliases = {}
     for source in text.splitlines():
-        line = _Line(source, aliases)
+        line = Line(source, aliases)
         if re.match(r"[#!](?!loc)", source):
             name = line.take()
             line.take("=")
             aliases[name] = line.item()
-        elif re.match(r"\s*(%|gnn\.(?!model))", source):
-            ops.append(line.op())
-    return ops
+        else:
+            yield source.strip(), line
+
+
+def parse_ops(text):
+    return [line.op() for source, line in lines_of(text) if re.match(r"%|gnn\.(?!model)", source)]
 
 
 def load_program(path):

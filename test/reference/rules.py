@@ -41,7 +41,7 @@ def _combine(reducer, values, index, groups):
     return result
 
 
-def _by(step, reducer, values, mapping):
+def combine_by(step, reducer, values, mapping):
     groups = step.data.size(codomain(mapping))
     return _combine(reducer, values, step.data.index(mapping), groups)
 
@@ -79,7 +79,7 @@ RULES["statistic"] = _param
 @rule
 def _count(op, step):
     mapping = op.arguments[-1]
-    return (_by(step, np.add, np.ones((len(step.data.index(mapping)), 1)), mapping),)
+    return (combine_by(step, np.add, np.ones((len(step.data.index(mapping)), 1)), mapping),)
 
 
 @rule
@@ -92,19 +92,19 @@ def _index(op, step):
 @rule
 def _gather(op, step, x):
     (mapping,) = op.arguments
-    return step.data.gather(x, mapping), lambda g: _by(step, np.add, g, mapping)
+    return step.data.gather(x, mapping), lambda g: combine_by(step, np.add, g, mapping)
 
 
 @rule
 def _reduce(op, step, x):
     kind, mapping = op.arguments
-    result = _by(step, REDUCERS[kind], x, mapping)
+    result = combine_by(step, REDUCERS[kind], x, mapping)
 
     def to_first_winner(g):
         place = np.argsort(step.data.tie_order(step.types[op.operands[0]].set))
         place, _ = align(place, x)
         ties = np.where(x == step.data.gather(result, mapping), place, np.inf)
-        first = step.data.gather(_by(step, np.minimum, ties, mapping), mapping)
+        first = step.data.gather(combine_by(step, np.minimum, ties, mapping), mapping)
         return np.where(place == first, _spread(step, g, mapping), 0)
 
     return result, (lambda g: _spread(step, g, mapping)) if kind == "sum" else to_first_winner
@@ -115,7 +115,7 @@ def _softmax(op, step, x):
     (mapping,) = op.arguments
 
     def of_group(reducer, values):
-        return step.data.gather(_by(step, reducer, values, mapping), mapping)
+        return step.data.gather(combine_by(step, reducer, values, mapping), mapping)
 
     powers = exp_diff(x, of_group(np.maximum, x))
     weights = chain(powers, 1 / of_group(np.add, powers))

@@ -33,16 +33,18 @@ template <bool TensorCores> void assignBf16(mlir::ModuleOp Module) {
                     TensorCores);
 }
 
-void planAllBuffers(mlir::ModuleOp Module) {
-  llvm::for_each(Module.getOps<FunctionOp>(), planBuffers);
+template <void (*Pass)(FunctionOp)> void onFunctions(mlir::ModuleOp Module) {
+  llvm::for_each(llvm::to_vector(Module.getOps<FunctionOp>()), Pass);
 }
 
 constexpr PassInfo TargetPasses[] = {
     {"assign-precision", "Keep activations in bf16", false, assignBf16<false>},
     {"assign-precision-for-tensor-cores", "Also multiply in bf16", false,
      assignBf16<true>},
+    {"split-backward", "Cut a joint function into forward and backward", false,
+     onFunctions<splitBackward>},
     {"plan-buffers", "Record how long each result lives", false,
-     planAllBuffers},
+     onFunctions<planBuffers>},
 };
 
 } // namespace

@@ -47,7 +47,7 @@ static std::string runtimePath() {
 static std::string importerPath() { return sibling("gnnc-import"); }
 
 static codegen::Options optionsOf(const ModelRequest &Model) {
-  return {Model.Precision, Model.Cpu, Model.Disabled};
+  return {Model.Precision, Model.Cpu, Model.Disabled, Model.ForwardBackward};
 }
 
 /// Fails if the command would replace a file that it reads.

@@ -16,6 +16,7 @@ struct ModelRequest {
   std::vector<std::string> Defines;
   std::string Precision = "f32", Cpu = "native";
   std::vector<std::string> Disabled;
+  bool ForwardBackward = false;
 };
 
 std::vector<std::string> stageNames();

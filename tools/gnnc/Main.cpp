@@ -63,6 +63,11 @@ static void addCompile(CLI::App &App, Request &Asked) {
       ->check(CLI::IsMember(stageNames()))
       ->excludes(Output)
       ->excludes(Shared);
+  // For developers: no command of a trainer runs these programs.
+  Compile
+      .add_flag("--forward-backward", Asked.Model.ForwardBackward,
+                "Add a forward and a backward program to the plan")
+      ->group("");
   Compile.add_flag_callback(
       "--list-passes",
       [] {

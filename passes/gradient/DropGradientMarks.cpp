@@ -1,0 +1,18 @@
+// Removes the functions that only steer gradients, such as `stop_gradient`, so
+// that later passes see the values themselves. Nothing may be differentiated
+// after it.
+
+#include "passes/Passes.h"
+#include "passes/support/Rewriting.h"
+
+using namespace gnnc;
+using namespace gnnc::gnn;
+
+void gnn::dropGradientMarks(ProgramOp Program) {
+  rewriteEach(Program, [](Builder &B, Operation *Op) -> Value {
+    auto Apply = llvm::dyn_cast<ApplyOp>(Op);
+    if (!Apply || !recordOf(Apply.getFn()).is(FunctionRecord::GradientMark))
+      return {};
+    return B.broadcast(Apply.getOperand(0), setOf(Apply), shapeOf(Apply));
+  });
+}
