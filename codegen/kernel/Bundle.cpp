@@ -65,11 +65,11 @@ void Bundle::addMembers(Scope &Owner, const Pass &Of, int32_t From,
   Val First = Of.First + Of.Lane;
   auto Add = [&](bool IsPack, Val Offset, bool MayBePast) {
     auto &List = IsPack ? Packs : Edges;
-    Val Place = MayBePast ? C.min(First + Offset, Of.Count - 1) : First;
-    auto Values = scopeAt(F, Owner, Of.Begin + Place);
+    Val InTile = MayBePast ? C.min(First + Offset, Of.Count - 1) : First;
+    auto Values = scopeAt(F, Owner, Of.Begin + InTile);
     Values->joinBundle(*this, List.size(), IsPack);
     Values->shareIndexes(Of.Loaded, Of.Lane + Offset, Of.Mark);
-    List.push_back({std::move(Values), Place,
+    List.push_back({std::move(Values), InTile,
                     MayBePast ? Offset < Of.Count - First : Val()});
   };
   for (int32_t Edge = From; Edge < To; ++Edge)
@@ -83,9 +83,9 @@ void Bundle::forEach(Frame &F, Scope &Owner, Val Begin, Val Count,
   Code &C = F.code();
   Target &T = F.target();
   if (!T.warp()) {
-    C.loop(C.i64(0), Count, [&](Val Place) {
+    C.loop(C.i64(0), Count, [&](Val InTile) {
       Bundle One(F);
-      One.Edges.push_back({scopeAt(F, Owner, Begin + Place), Place, {}});
+      One.Edges.push_back({scopeAt(F, Owner, Begin + InTile), InTile, {}});
       Body(One);
     });
     return;
@@ -170,8 +170,9 @@ Val Bundle::unpack(Val Packed, int64_t Width, int32_t Edge,
   int32_t Copies = T.layoutFor(Width).Copies;
   return T.permute(Packed, llvm::map_to_vector(Wanted, [&](int32_t Element) {
                      return Element == Unused
-                                ? Place{}
-                                : Place{0, Element * Copies + Edge % PackSize};
+                                ? RegisterLane{}
+                                : RegisterLane{0, Element * Copies +
+                                                      Edge % PackSize};
                    }));
 }
 

@@ -23,7 +23,7 @@ public:
   struct Member {
     std::unique_ptr<Scope> Values;
     /// Its number among the loop's edges.
-    Val Place;
+    Val InTile;
     /// False past the last edge, or null if that cannot be. Such a member
     /// repeats the last edge, so it may load and store, but must add nothing.
     Val Live;

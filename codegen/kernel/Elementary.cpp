@@ -192,13 +192,13 @@ static Val wideLogOfSize(Val X) {
 
 /// |x|^Exponent in f64, given log |x|. It has the digits of an f32.
 static Val widePower(Val Log, Val Exponent) {
-  constexpr double Farthest = 400, Shift = WideRounder + 1023;
+  constexpr double Limit = 400, Shift = WideRounder + 1023;
   Code &C = *Log.Owner;
   Val Z = C.select(equal(Log, 0) | equal(Exponent, 0), numberLike(Log, 0),
                    Log * Exponent);
-  Val Near = clamp(Z, -Farthest, Farthest);
-  Val Shifted = Near * std::numbers::log2e + Shift;
-  Val Rest = toF32(Near + (Shifted - Shift) * -std::numbers::ln2);
+  Val Clamped = clamp(Z, -Limit, Limit);
+  Val Shifted = Clamped * std::numbers::log2e + Shift;
+  Val Rest = toF32(Clamped + (Shifted - Shift) * -std::numbers::ln2);
   return toF64(polynomial(Rest, ExpSeries)) *
          C.bitcast(wideBitsOf(Shifted) << 52, C.builder().getF64Type());
 }
@@ -253,9 +253,9 @@ struct Quarters {
 } // namespace
 
 /// Each part of pi / 2 but the last has 12 bits, as n has at most.
-static constexpr double MostNearAngle = 6000;
+static constexpr double MostSmallAngle = 6000;
 
-static Quarters quartersOfNear(Val X) {
+static Quarters quartersOfSmall(Val X) {
   Val Shifted = X * (2 * std::numbers::inv_pi) + Rounder, N = Shifted - Rounder;
   for (double Part : {0x1.922p0, -0x1.2aep-18, -0x1.deap-31, 0x1.184698p-44})
     X = X + N * -Part;
@@ -264,7 +264,7 @@ static Quarters quartersOfNear(Val X) {
 
 /// Payne and Hanek's method: multiplies by 2 / pi, 26 bits at a time so that
 /// each product is exact in f64, and keeps only the fraction of the sum.
-static Quarters quartersOfFar(Target &T, Val X) {
+static Quarters quartersOfLarge(Target &T, Val X) {
   Code &C = T.code();
   std::array<double, 8> Digits = {0x28be60d, 0x2e4e441, 0x14a7f09, 0x357d1f5,
                                   0x0d37703, 0x1b62959, 0x24f10e4, 0x041fe51};
@@ -293,14 +293,14 @@ static Quarters quartersOfFar(Target &T, Val X) {
 
 Val codegen::sine(Target &T, Val X, int QuarterTurns) {
   Code &C = T.code();
-  Val Size = absolute(X), IsFar = Size > MostNearAngle;
-  Quarters Near = quartersOfNear(Size);
-  Variable Rest = C.variable(Near.Rest), Count = C.variable(Near.Count);
+  Val Size = absolute(X), IsLarge = Size > MostSmallAngle;
+  Quarters Small = quartersOfSmall(Size);
+  Variable Rest = C.variable(Small.Rest), Count = C.variable(Small.Count);
   bool IsVector = llvm::isa<mlir::VectorType>(X.type());
-  C.when(IsVector ? differs(C.bitsOf(IsFar), 0) : IsFar, [&] {
-    Quarters Far = quartersOfFar(T, Size);
-    Rest.set(C.select(IsFar, Far.Rest, Near.Rest));
-    Count.set(C.select(IsFar, Far.Count, Near.Count));
+  C.when(IsVector ? differs(C.bitsOf(IsLarge), 0) : IsLarge, [&] {
+    Quarters Large = quartersOfLarge(T, Size);
+    Rest.set(C.select(IsLarge, Large.Rest, Small.Rest));
+    Count.set(C.select(IsLarge, Large.Count, Small.Count));
   });
 
   Val R = Rest.get(), Square = R * R, Quadrant = Count.get() + QuarterTurns;

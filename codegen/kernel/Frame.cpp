@@ -7,14 +7,14 @@ using namespace gnnc::codegen;
 using namespace gnnc::gnn;
 using plan::BufferKind;
 
-static TaskShape shapeOfTasks(KernelOp Kernel) {
+static TaskThreads threadsOfTasks(KernelOp Kernel) {
   ConfigAttr Config = Kernel.getConfigAttr();
-  TaskShape Shape{static_cast<int32_t>(Config.getLanes()),
-                  static_cast<int32_t>(Config.getRun())};
+  TaskThreads Task{static_cast<int32_t>(Config.getLanes()),
+                   static_cast<int32_t>(Config.getRun())};
   if (!Config.getVariants().empty() && Kernel.usesBlocks())
-    Shape.FixedThreads = Config.getVariants().front().getThreads();
-  Shape.SumsOverBlock = !Kernel.getOps<TotalOp>().empty();
-  return Shape;
+    Task.FixedThreads = Config.getVariants().front().getThreads();
+  Task.SumsOverBlock = !Kernel.getOps<TotalOp>().empty();
+  return Task;
 }
 
 Frame::Frame(mlir::ModuleOp Module, llvm::StringRef Name, KernelOp Kernel,
@@ -22,7 +22,7 @@ Frame::Frame(mlir::ModuleOp Module, llvm::StringRef Name, KernelOp Kernel,
     : Kernel(Kernel), Tables(Tables), C(Module, Name),
       Tasks(C.addParameter(0, C.builder().getI64Type())),
       Round(C.addParameter(1, C.builder().getI64Type())),
-      T(Target::create(M, C, shapeOfTasks(Kernel))) {
+      T(Target::create(M, C, threadsOfTasks(Kernel))) {
   Compiled.Launch.Kernel = Name;
   Compiled.Launch.Lanes = M.Cuda ? T->lanes() : 1;
   for (auto [I, Each] : llvm::enumerate(config().getVariants()))

@@ -99,7 +99,7 @@ void Reduction::mergeTasks(Frame &F) {
 }
 
 void Reduction::addWeighed(const Bundle::Member &Edge, RegisterRange Range) {
-  Pointer Own = Weights.at(Edge.Place, Parts[0].L.Size);
+  Pointer Own = Weights.at(Edge.InTile, Parts[0].L.Size);
   LoadCache Loads;
   forSums(Range, [&](Variable Sum, unsigned Index, const Elements &Wanted,
                      const Elements &Scores) {
@@ -191,9 +191,9 @@ void Reduction::weigh(const Pointer &Scores, Val Count) {
   const Part &Max = Parts[0];
 
   auto Old = llvm::map_to_vector(Max.State, [](Variable V) { return V.get(); });
-  C.loop(C.i64(0), Count, [&](Val Place) {
+  C.loop(C.i64(0), Count, [&](Val InTile) {
     LoadCache Loads;
-    Pointer Own = Scores.at(Place, Max.L.Size);
+    Pointer Own = Scores.at(InTile, Max.L.Size);
     for (auto [R, Best] : llvm::enumerate(Max.State))
       Best.set(combine(T, Reducer::Max, Best.get(),
                        T.load(Own, Max.L.elementsOf(R), Loads)));

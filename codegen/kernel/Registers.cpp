@@ -16,34 +16,34 @@ Val Registers::operator[](int32_t Register) {
 
 Val Registers::pick(const Elements &Wanted) {
   SmallVector<int32_t> Sources;
-  SmallVector<Place> Places(Wanted.size());
+  SmallVector<RegisterLane> Picks(Wanted.size());
   for (auto [Lane, Element] : llvm::enumerate(Wanted)) {
     if (Element == Unused)
       continue;
-    Place Found = L.find(Element, Lane);
+    RegisterLane Found = L.find(Element, Lane);
     if (!llvm::is_contained(Sources, Found.Register))
       Sources.push_back(Found.Register);
-    Places[Lane] = {static_cast<int32_t>(llvm::find(Sources, Found.Register) -
-                                         Sources.begin()),
-                    Found.Lane};
+    Picks[Lane] = {static_cast<int32_t>(llvm::find(Sources, Found.Register) -
+                                        Sources.begin()),
+                   Found.Lane};
   }
   return T->permute(
       llvm::map_to_vector(Sources, [&](int32_t R) { return (*this)[R]; }),
-      Places);
+      Picks);
 }
 
 Val codegen::mergeLanes(Target &T,
                         llvm::ArrayRef<std::pair<Val, Elements>> Parts) {
   SmallVector<Val> Sources;
-  SmallVector<Place> Places(T.lanes());
+  SmallVector<RegisterLane> Picks(T.lanes());
   for (const auto &[Part, Used] : Parts) {
     for (auto [Lane, Element] : llvm::enumerate(Used))
-      if (Element != Unused && Places[Lane].Register == Unused)
-        Places[Lane] = {static_cast<int32_t>(Sources.size()),
-                        static_cast<int32_t>(Lane)};
+      if (Element != Unused && Picks[Lane].Register == Unused)
+        Picks[Lane] = {static_cast<int32_t>(Sources.size()),
+                       static_cast<int32_t>(Lane)};
     Sources.push_back(Part);
   }
-  return T.permute(Sources, Places);
+  return T.permute(Sources, Picks);
 }
 
 namespace {
@@ -127,11 +127,11 @@ Registers codegen::foldAxis(Target &T, gnn::Reducer Kind, Registers Input,
                   int32_t, const Elements &Wanted) mutable {
     auto [First, Second] = Step.operands(Wanted);
     Val Own = Input.pick(First);
-    size_t Unpaired = llvm::count(Second, Unused);
-    if (Unpaired == Second.size())
+    size_t Alone = llvm::count(Second, Unused);
+    if (Alone == Second.size())
       return Own;
     Val Both = combine(T, Kind, Own, Input.pick(Second));
-    if (Unpaired == static_cast<size_t>(llvm::count(First, Unused)))
+    if (Alone == static_cast<size_t>(llvm::count(First, Unused)))
       return Both;
     return mergeLanes(T, {{Both, Second}, {Own, First}});
   };
@@ -141,6 +141,6 @@ Registers codegen::foldAxis(Target &T, gnn::Reducer Kind, Registers Input,
 
 Val codegen::butterfly(Target &T, Val X, int32_t Flip) {
   return T.permute(X, llvm::map_to_vector(llvm::seq(T.lanes()), [&](int32_t L) {
-                     return Place{0, L ^ Flip};
+                     return RegisterLane{0, L ^ Flip};
                    }));
 }

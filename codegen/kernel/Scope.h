@@ -53,7 +53,7 @@ public:
   Pointer addressOf(mlir::Value V);
   /// The scope of the row that `Map` leads to.
   Scope &through(gnn::MapAttr Map);
-  /// For an edge that its walk visits out of order: asks for the place in
+  /// For an edge that its walk visits out of order: asks for the row of
   /// `Rows` that a later one will store to.
   void prefetchStore(const Pointer &Rows, int64_t Width);
   /// The i64 number of this row in its set.
@@ -70,7 +70,7 @@ private:
   Registers contract(gnn::ContractOp Op);
   /// The i32 result of `Map` for this row.
   Val indexOf(gnn::MapAttr Map);
-  /// The same for the edge `Ahead` places on, or a nearer one as the walk ends.
+  /// The same for the edge `Ahead` steps on, or a nearer one as the walk ends.
   Val indexAhead(gnn::MapAttr Map, int64_t Ahead);
   void prefetch(mlir::Value V);
 

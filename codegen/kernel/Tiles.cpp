@@ -160,13 +160,13 @@ void Tiles::fill(Bundle &Edges, int Stage) {
     for (auto [Index, S] : llvm::enumerate(Slots))
       if (S.ReadFrom <= Stage)
         Each.Values->define(S.What,
-                            addressOf(Index).at(Each.Place, widthOf(S.What)));
+                            addressOf(Index).at(Each.InTile, widthOf(S.What)));
   for (const Bundle::Member &Edge : Edges.edges()) {
     for (auto [Index, S] : llvm::enumerate(Slots)) {
       if (S.Stage != Stage)
         continue;
       Layout L = T->layoutFor(widthOf(S.What));
-      T->storeRow(addressOf(Index).at(Edge.Place, L.Size), L.Size,
+      T->storeRow(addressOf(Index).at(Edge.InTile, L.Size), L.Size,
                   [&](int32_t R) {
                     Val X = Edge.Values->get(S.What, L.elementsOf(R));
                     return S.Finite ? emitFunction(*T, Fn::Finite, X) : X;

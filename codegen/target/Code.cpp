@@ -74,8 +74,8 @@ Type Code::pointerType(unsigned AddressSpace) {
   return LLVM::LLVMPointerType::get(B.getContext(), AddressSpace);
 }
 
-Type Code::like(Type Shape, Type Element) {
-  auto Vector = dyn_cast<VectorType>(Shape);
+Type Code::like(Type Other, Type Element) {
+  auto Vector = dyn_cast<VectorType>(Other);
   return Vector ? Vector.clone(Element) : Element;
 }
 

@@ -101,8 +101,8 @@ public:
   void finish();
 
   mlir::Type pointerType(unsigned AddressSpace = 0);
-  /// `Element`, or a vector of it as long as `Shape` is.
-  static mlir::Type like(mlir::Type Shape, mlir::Type Element);
+  /// `Element`, or a vector of it as long as `Other` is.
+  static mlir::Type like(mlir::Type Other, mlir::Type Element);
 
   Val constant(mlir::TypedAttr Attr);
   Val constant(mlir::Type Type, double Number);
@@ -151,7 +151,7 @@ public:
   void when(Val Condition, llvm::function_ref<void()> Then,
             llvm::function_ref<void()> Else = nullptr);
 
-  /// The current place, for `Before`.
+  /// The current point in the code, for `Before`.
   mlir::Operation *mark();
 
   /// While it lives, code goes just before a mark, unless that is null.

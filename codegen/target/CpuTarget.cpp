@@ -42,12 +42,12 @@ public:
     return C.constant(C.builder().getI32VectorAttr(Values));
   }
 
-  Val permute(ArrayRef<Val> Registers, ArrayRef<Place> Places) override {
+  Val permute(ArrayRef<Val> Registers, ArrayRef<RegisterLane> Picks) override {
     // A shuffle takes two vectors, so each further one is merged in by another.
     Val Result = Registers.front();
     Elements From(Lanes, Unused);
     for (auto [Index, Register] : llvm::enumerate(Registers)) {
-      for (auto [Lane, Source] : llvm::enumerate(Places))
+      for (auto [Lane, Source] : llvm::enumerate(Picks))
         if (Source.Register == static_cast<int32_t>(Index))
           From[Lane] = Source.Lane + (Index ? Lanes : 0);
       if (Index == 0 && Registers.size() > 1)
@@ -69,16 +69,16 @@ public:
 
     // Cover the elements with windows, and pick each lane from its window.
     SmallVector<Val> Windows;
-    SmallVector<Place> Places(Lanes);
+    SmallVector<RegisterLane> Picks(Lanes);
     for (auto *Next = Sorted.begin(); Next != Sorted.end();) {
       int32_t Start = *Next;
       Next = std::lower_bound(Next, Sorted.end(), Start + Lanes);
-      for (auto [Element, Source] : llvm::zip(Wanted, Places))
+      for (auto [Element, Source] : llvm::zip(Wanted, Picks))
         if (Element >= Start && Element < Start + Lanes)
           Source = {static_cast<int32_t>(Windows.size()), Element - Start};
       Windows.push_back(window(Row, Start, Next[-1] - Start + 1, Cache));
     }
-    return permute(Windows, Places);
+    return permute(Windows, Picks);
   }
 
   void store(const Pointer &Row, const Layout &L, int32_t First,

@@ -26,10 +26,10 @@ namespace {
 
 class CudaTarget final : public Target, Warp {
 public:
-  CudaTarget(Code &C, const TaskShape &Shape)
-      : Target(C, Shape.Lanes, ForCuda), B(C.builder()), LongestRun(Shape.Run),
-        FixedThreads(Shape.FixedThreads),
-        SharedTaken(Shape.SumsOverBlock ? BlockSumBytes : 0) {
+  CudaTarget(Code &C, const TaskThreads &Each)
+      : Target(C, Each.Lanes, ForCuda), B(C.builder()), LongestRun(Each.Run),
+        FixedThreads(Each.FixedThreads),
+        SharedTaken(Each.SumsOverBlock ? BlockSumBytes : 0) {
     Thread = C.wrap(NVVM::ThreadIdXOp::create(B, B.getI32Type()));
     Val Threads = FixedThreads
                       ? C.i32(FixedThreads)
@@ -64,12 +64,12 @@ public:
                C.table(B.getI32TensorAttr(Values), GlobalSpace).at(Lane));
   }
 
-  Val permute(ArrayRef<Val> Registers, ArrayRef<Place> Places) override {
+  Val permute(ArrayRef<Val> Registers, ArrayRef<RegisterLane> Picks) override {
     Val Result;
     for (auto [Index, Register] : llvm::enumerate(Registers)) {
       Elements From(Lanes, Unused);
       bool Moves = false;
-      for (auto [To, Source] : llvm::enumerate(Places)) {
+      for (auto [To, Source] : llvm::enumerate(Picks)) {
         if (Source.Register != static_cast<int32_t>(Index))
           continue;
         From[To] = Source.Lane;
@@ -308,7 +308,7 @@ private:
 } // namespace
 
 std::unique_ptr<Target> codegen::createCudaTarget(Code &C,
-                                                  const TaskShape &Shape) {
+                                                  const TaskThreads &Each) {
   C.builder().getContext()->loadDialect<NVVM::NVVMDialect>();
-  return std::make_unique<CudaTarget>(C, Shape);
+  return std::make_unique<CudaTarget>(C, Each);
 }

@@ -30,7 +30,7 @@ Elements remap(const Elements &Wanted, Function Move) {
 }
 
 /// One lane of one of several registers.
-struct Place {
+struct RegisterLane {
   int32_t Register = Unused;
   int32_t Lane = 0;
 };
@@ -80,7 +80,7 @@ struct Layout {
   }
 
   /// Where `Element` is. Of several copies, it is lane `Near` if that has one.
-  Place find(int32_t Element, int32_t Near) const {
+  RegisterLane find(int32_t Element, int32_t Near) const {
     int32_t Slot = Element / Run;
     return {Slot / Lanes * Run + Element % Run,
             Slot % Lanes * Copies + Near % Copies};

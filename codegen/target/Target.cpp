@@ -5,8 +5,8 @@
 using namespace gnnc::codegen;
 
 std::unique_ptr<Target> Target::create(const Machine &M, Code &C,
-                                       const TaskShape &Shape) {
-  return M.Cuda ? createCudaTarget(C, Shape) : createCpuTarget(M, C);
+                                       const TaskThreads &Each) {
+  return M.Cuda ? createCudaTarget(C, Each) : createCpuTarget(M, C);
 }
 
 void Target::storeRow(const Pointer &Row, int64_t Size,

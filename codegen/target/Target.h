@@ -33,7 +33,7 @@ inline constexpr int64_t SharedBytes = 48 << 10;
 inline constexpr int64_t BlockSumBytes = 2 << 10;
 
 /// The part of a kernel's configuration that a target needs.
-struct TaskShape {
+struct TaskThreads {
   int32_t Lanes = 1, Run = 1;
   /// The threads of a CUDA block, or 0 if the code must serve any number.
   int32_t FixedThreads = 0;
@@ -112,7 +112,7 @@ public:
 class Target {
 public:
   static std::unique_ptr<Target> create(const Machine &M, Code &C,
-                                        const TaskShape &Shape);
+                                        const TaskThreads &Each);
   virtual ~Target() = default;
 
   Code &code() const { return C; }
@@ -128,7 +128,7 @@ public:
   virtual Val numbers(const Elements &Values) = 0;
   /// A register whose lanes come from the given places. Unused ones are free.
   virtual Val permute(llvm::ArrayRef<Val> Registers,
-                      llvm::ArrayRef<Place> Places) = 0;
+                      llvm::ArrayRef<RegisterLane> Picks) = 0;
   /// A register of these elements of a row, widened if they have 16 bits.
   virtual Val load(const Pointer &Row, const Elements &Wanted,
                    LoadCache &Cache) = 0;
@@ -176,7 +176,7 @@ protected:
 };
 
 std::unique_ptr<Target> createCpuTarget(const Machine &M, Code &C);
-std::unique_ptr<Target> createCudaTarget(Code &C, const TaskShape &Shape);
+std::unique_ptr<Target> createCudaTarget(Code &C, const TaskThreads &Each);
 
 } // namespace gnnc::codegen
 
