@@ -5,6 +5,8 @@
 #include "dialect/OpKinds.h"
 #include "runtime/abi/gnnc_abi.h"
 
+#include <numbers>
+
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
@@ -16,6 +18,60 @@ static Val divisionSlope(Val A, Val B) {
   Val Lifts = (absolute(A) < 0x1p-126) & (absolute(B) > 0x1p-24);
   Val Slope = C.select(Lifts, A * -0x1p24, -0.0 - A) / B / B;
   return C.select(Lifts, Slope * 0x1p-24, Slope);
+}
+
+/// `Angle - X`, with the digits of the angle that an f32 lacks.
+static Val angleLess(double Angle, Val X) {
+  double Rounded = static_cast<float>(Angle);
+  return Rounded - (X - (Angle - Rounded));
+}
+
+/// From an arcsine of at most a half: that of X, or near -1 and 1 that of the
+/// sine of half the angle.
+static Val arcCosine(Val X) {
+  Code &C = *X.Owner;
+  Val NearEnd = absolute(X) > 0.5;
+  Val Square = C.select(NearEnd, (1 - absolute(X)) * 0.5, X * X);
+  Val Sine = C.select(NearEnd, C.math(MathFn::Sqrt, Square), X);
+  Val Arc = Sine * Square *
+                polynomial(Square, {0.166667521, 0.0749529749, 0.0454703793,
+                                    0.0241795015, 0.0421663336}) +
+            Sine;
+  return C.select(
+      NearEnd, C.select(X < 0, angleLess(std::numbers::pi, Arc * 2), Arc * 2),
+      angleLess(std::numbers::pi / 2, Arc));
+}
+
+/// Reflects the angle in the first eighth of a turn, with C's special cases.
+static Val arcTangent(Val Y, Val X) {
+  Code &C = *X.Owner;
+  Val Up = absolute(Y), Across = absolute(X), Steep = Up > Across;
+  Val Ratio = C.select(Steep, Across, Up) / C.select(Steep, Up, Across);
+  // Two zeros or two infinities have no quotient.
+  Ratio = C.select(equal(Up, Across), C.select(Up > 0, numberLike(X, 1), Up),
+                   Ratio);
+  Val Square = Ratio * Ratio;
+  Val Arc = Ratio * Square *
+                polynomial(Square, {-0.333331525, 0.199937731, -0.142110556,
+                                    0.106660031, -0.0755221024, 0.043211814,
+                                    -0.0163678993, 0.00292068464}) +
+            Ratio;
+  Val Forwards = timesSignOf(Arc, X);
+  Val Flat = C.select(timesSignOf(numberLike(X, 1), X) < 0,
+                      angleLess(std::numbers::pi, Arc), Arc);
+  return timesSignOf(
+      C.select(Steep, angleLess(std::numbers::pi / 2, Forwards), Flat), Y);
+}
+
+/// X / (X^2 + Y^2). The squares of all f32 fit in f64.
+static Val arcTangentSlope(Val Y, Val X) {
+  Code &C = *X.Owner;
+  Val Up = C.convert(Y, C.builder().getF64Type()),
+      Across = C.convert(X, C.builder().getF64Type());
+  Val Square = Up * Up + Across * Across;
+  return C.convert(C.select(equal(Square, 0) | equal(Square, Infinity),
+                            numberLike(Square, 0), Across / Square),
+                   C.builder().getF32Type());
 }
 
 static Val compare(Fn Function, Val A, Val B) {
@@ -72,6 +128,8 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return combine(T, Reducer::Min, B, A);
   case Fn::Abs:
     return absolute(A);
+  case Fn::Sign:
+    return C.select(absolute(A) > 0, timesSignOf(numberLike(A, 1), A), A);
   case Fn::Sqrt:
     return C.math(MathFn::Sqrt, A);
   case Fn::Rsqrt:
@@ -86,6 +144,10 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return sine(T, A, 0);
   case Fn::Cos:
     return sine(T, A, 1);
+  case Fn::Acos:
+    return arcCosine(A);
+  case Fn::Atan2:
+    return arcTangent(A, B);
   case Fn::Relu:
     return C.max(Zero, A);
   case Fn::LeakyRelu:
@@ -126,6 +188,8 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return powerSlopeInBase(A, B);
   case Fn::ExponentSlope:
     return powerSlopeInExponent(A, B);
+  case Fn::Atan2Slope:
+    return arcTangentSlope(A, B);
   case Fn::StopGradient:
   case Fn::Surrogate:
     return A;

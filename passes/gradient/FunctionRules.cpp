@@ -97,6 +97,12 @@ Value gnn::pullBackFunction(Builder &B, ApplyOp Op, unsigned Side, Value G) {
     return Times(F(Fn::Cos, X));
   case Fn::Cos:
     return Times(F(Fn::Neg, F(Fn::Sin, X)));
+  case Fn::Acos:
+    // 1 - x^2 would cancel near the ends.
+    return Times(
+        B.div(C(-1), F(Fn::Sqrt, B.mul(B.sub(C(1), X), B.add(C(1), X)))));
+  case Fn::Atan2:
+    return NegatedIfSecond(Times(F(Fn::Atan2Slope, X, Other)));
 
   case Fn::Relu:
     return B.where(F(Fn::Gt, Y, Zero), G, Zero);
@@ -154,6 +160,11 @@ Value gnn::pullBackFunction(Builder &B, ApplyOp Op, unsigned Side, Value G) {
   case Fn::ExponentSlope:
     return Times(Side == 0 ? MixedSlope(X, Other)
                            : F(Fn::Chain, Y, F(Fn::Log, Other)));
+  case Fn::Atan2Slope: {
+    Value Swapped = F(Fn::Atan2Slope, Op.getOperand(1), Op.getOperand(0));
+    return Times(Side == 0 ? B.mul(B.mul(Y, Swapped), C(-2))
+                           : B.mul(B.sub(Swapped, Y), B.add(Swapped, Y)));
+  }
 
   case Fn::Lt:
   case Fn::Le:
@@ -161,6 +172,7 @@ Value gnn::pullBackFunction(Builder &B, ApplyOp Op, unsigned Side, Value G) {
   case Fn::Ge:
   case Fn::Eq:
   case Fn::Ne:
+  case Fn::Sign:
   case Fn::StopGradient:
     break;
   }

@@ -33,6 +33,10 @@ def chain(gradient, slope):
     return np.where(gradient == 0, 0.0, gradient * slope)
 
 
+def _angle_slope(y, x):
+    return chain(x, 1 / (x * x + y * y))
+
+
 def _wins(a, b):
     return (a > b) + 0.5 * (a == b)
 
@@ -52,6 +56,7 @@ def _comparison(test):
 FUNCTIONS = {
     "neg": (np.negative, lambda x: -1.0),
     "abs": (np.abs, np.sign),
+    "sign": (lambda x: np.where(x == 0, x, np.sign(x)), _zero),
     "exp": (np.exp, np.exp),
     "log": (np.log, np.reciprocal),
     "log1p": (np.log1p, lambda x: 1 / (1 + x)),
@@ -59,6 +64,8 @@ FUNCTIONS = {
     "rsqrt": (lambda x: 1 / np.sqrt(x), lambda x: -0.5 / (x * np.sqrt(x))),
     "sin": (np.sin, np.cos),
     "cos": (np.cos, lambda x: -np.sin(x)),
+    "acos": (np.arccos, lambda x: -1 / np.sqrt((1 - x) * (1 + x))),
+    "atan2": (np.arctan2, _angle_slope, lambda y, x: -_angle_slope(x, y)),
     "tanh": (np.tanh, lambda x: 4 * _sigmoid(2 * x) * _sigmoid(-2 * x)),
     "sigmoid": (_sigmoid, lambda x: _sigmoid(x) * _sigmoid(-x)),
     "relu": (lambda x: np.where(x < 0, 0, x), lambda x: x > 0),
@@ -106,10 +113,11 @@ INTERNAL = {
     "div_slope": FUNCTIONS["div"][2],
     "base_slope": FUNCTIONS["pow"][1],
     "exponent_slope": FUNCTIONS["pow"][2],
+    "atan2_slope": _angle_slope,
     "surrogate": lambda a, b: a,
     "held_mul": np.multiply,
     "held_div": np.divide,
 }
 
 # These give one of their operands, up to its sign, or a whole number: they never round.
-EXACT = {"neg", "abs", "relu", "stop_gradient", "finite", "maximum", "minimum", "where"}
+EXACT = {"neg", "abs", "sign", "relu", "stop_gradient", "finite", "maximum", "minimum", "where"}

@@ -17,6 +17,7 @@ WIDTH = 32
 # The bounds of docs/precision.md, on the value and then on each slope.
 UNARY = {
     "abs": (0, 0),
+    "sign": (0, 0),
     "relu": (0, 0),
     "sqrt": (0.5, 1.5),
     "rsqrt": (1.5, 2.5),
@@ -24,6 +25,7 @@ UNARY = {
     "log": (1.5, 0.5),
     "sin": (2.5, 2.5),
     "cos": (2.5, 2.5),
+    "acos": (1.5, 2.5),
     "tanh": (3, 3),
     "sigmoid": (3, 3),
     "softplus": (3, 3),
@@ -34,6 +36,7 @@ UNARY = {
 BINARY = {
     "div": ("{} / {}", 0.5, 0.5, 1.5),
     "pow": ("{} ^ {}", 2, 2, 2),
+    "atan2": ("atan2({}, {})", 2, 0.5, 0.5),
     "leaky_relu": ("leaky_relu({}, {})", 0.5, 0, 0),
 }
 EXPONENTS = (-2, -1, -0.5, 0.5, 2, 3, 4, 7, 0.1, -16)

@@ -32,6 +32,8 @@ class Evaluator(unittest.TestCase):
             point = random.uniform(-2, 2, (len(slopes), 50))
             if name in ("log", "log1p", "sqrt", "rsqrt", "pow"):
                 point[0] = abs(point[0]) + 0.1
+            if name == "acos":
+                point /= 2.1
             for slope, step in zip(slopes, 1e-6 * np.eye(len(slopes))[..., None]):
                 difference = (value(*(point + step)) - value(*(point - step))) / 2e-6
                 expected = 0 if name == "stop_gradient" else difference

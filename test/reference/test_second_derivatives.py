@@ -225,7 +225,7 @@ class Derivatives(support.TestCase):
         text = NAMES + "".join(program_of(*case) for case in CASES.items())
         curved = self.check_twice(self.opt(text, "--differentiate"), data, holds=True)
         flat = re.findall(r'"(\w+)", "[^"]+", [^,]*Comparison', RECORDS)
-        flat = {f"function {name}" for name in (*flat, "stop_gradient")}
+        flat = {f"function {name}" for name in (*flat, "sign", "stop_gradient")}
         self.assertEqual({title for title in CASES if title.split(",")[0] not in flat}, curved)
 
     def test_models(self):
