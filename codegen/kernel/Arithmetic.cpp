@@ -164,6 +164,11 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return silu(A);
   case Fn::Softplus:
     return softplus(A);
+  case Fn::LogAddExp: {
+    // Equal infinities have no difference.
+    Val Gap = C.select(equal(A, B), Zero, -0.0 - absolute(A - B));
+    return C.max(A, B) + logOfOnePlus(Exponential(Gap).value());
+  }
   case Fn::ExpDiff:
     return C.select(equal(A, -Infinity), Zero, expOfScore(T, A - B));
   case Fn::ExpSub:

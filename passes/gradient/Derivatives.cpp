@@ -52,6 +52,13 @@ static Value pullBackReducer(Builder &B, Operation *Op, Reducer Kind,
     return B.where(Ties, B.div(G, Among.combine(B, Reducer::Sum, Ties)),
                    B.constant(0));
   }
+  case Reducer::LogSumExp: {
+    // The slopes are a softmax. As exp(x - result), they would magnify the
+    // rounding of a large result.
+    auto [Weights, Sum] = Among.softmaxParts(B, X);
+    Value Each = Among.spread(B, B.apply(Fn::ChainDiv, {G, Sum}));
+    return whereMapped(B, B.apply(Fn::Chain, {Each, Weights}), Among.Map);
+  }
   }
   fail("an unknown reducer");
 }

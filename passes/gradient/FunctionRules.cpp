@@ -124,6 +124,8 @@ Value gnn::pullBackFunction(Builder &B, ApplyOp Op, unsigned Side, Value G) {
   case Fn::Softplus:
     return Times(F(Fn::Sigmoid, X));
 
+  case Fn::LogAddExp:
+    return Times(F(Fn::Sigmoid, B.sub(X, Other)));
   case Fn::ExpDiff:
   case Fn::ExpSub:
     return NegatedIfSecond(B.mul(G, finite(B, Y)));

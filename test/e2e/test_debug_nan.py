@@ -60,6 +60,12 @@ CASES = {
         kept = dropout(1 + 0 * h, 0.5)
         z = log(kept)  # here
         loss cross_entropy(EdgeConv(e, concat(h, z), 2), n.y)""",
+    # Neither the masked scores nor the large ones are to blame.
+    r"a NaN from `log` of -": """
+        h = Linear(n.x, 32)
+        over e { s = logsumexp(where(e.w > 0, h[src] + 1000, -inf)) }
+        z = log(500 - logsumexp(s, axis = 0))  # here
+        loss z""",
     r"std/norm.gnn:\d+ \(called from": """
         h = Linear(n.x, 4)
         z = LayerNorm(h, eps = -1e9)  # here

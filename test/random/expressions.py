@@ -237,7 +237,7 @@ class Expressions:
             return self.bind(
                 rows, shape, scale + "dot({0}, {1})", *self.operands(rows, wide, fuel, 2)
             )
-        function = self.random.choice([scale + "sum", "mean", "max", "min"])
+        function = self.random.choice([scale + "sum", "mean", "max", "min", "logsumexp"])
         text = f"{function}({{0}}, {self.axis_text(axis, shape)})"
         return self.bind(rows, shape, text, self.grow(rows, wide, fuel))
 

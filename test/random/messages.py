@@ -168,7 +168,9 @@ class Messages(Expressions):
             return None
         message = self.grow(None if self.chance(0.02) else edges, shape, fuel)
         text = self.random.choice(
-            ["sum({0})"] * 6 + ["mean({0})"] * 4 + ["max({0})", "min({0})", "max({0}) - mean({0})"]
+            ["sum({0})"] * 6
+            + ["mean({0})"] * 4
+            + ["logsumexp({0})", "max({0})", "min({0})", "max({0}) - mean({0})"]
         )
         if text == "sum({0})" and edges.size > 1000 and self.chance(0.7):
             text = "sum({0}) * rsqrt(count() + 1)"

@@ -28,7 +28,9 @@ class Rounding:
 def _rounds(op):
     if op.name == "apply":
         return op.arguments[0] not in EXACT
-    return op.arguments[0] == "sum" if op.name in ("reduce", "fold") else op.name in ARITHMETIC
+    if op.name in ("reduce", "fold"):
+        return op.arguments[0] not in ("max", "min")
+    return op.name in ARITHMETIC
 
 
 def _sum_to(gradient, like):

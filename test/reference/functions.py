@@ -105,6 +105,7 @@ FUNCTIONS = {
 
 # The values of the functions that only passes make.
 INTERNAL = {
+    "log_add_exp": np.logaddexp,
     "exp_sub": lambda a, b: np.exp(a - b),
     "chain_div": lambda g, divisor: np.where(g == 0, 0.0, g / divisor),
     "sigmoid_slope": FUNCTIONS["sigmoid"][1],

@@ -16,7 +16,7 @@ from reference.functions import FUNCTIONS, chain, exp_diff
 from reference.times import apply_to_times
 
 RULES = {}
-REDUCERS = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+REDUCERS = {"sum": np.add, "max": np.maximum, "min": np.minimum, "logsumexp": np.logaddexp}
 
 
 def rule(function):
@@ -107,19 +107,27 @@ def _reduce(op, step, x):
         first = step.data.gather(combine_by(step, np.minimum, ties, mapping), mapping)
         return np.where(place == first, _spread(step, g, mapping), 0)
 
+    if kind == "logsumexp":
+        return result, lambda g: chain(_spread(step, g, mapping), _weights(step, x, mapping))
     return result, (lambda g: _spread(step, g, mapping)) if kind == "sum" else to_first_winner
+
+
+def _of_group(step, reducer, values, mapping):
+    return step.data.gather(combine_by(step, reducer, values, mapping), mapping)
+
+
+def _weights(step, x, mapping):
+    powers = exp_diff(x, _of_group(step, np.maximum, x, mapping))
+    return chain(powers, 1 / _of_group(step, np.add, powers, mapping))
 
 
 @rule
 def _softmax(op, step, x):
     (mapping,) = op.arguments
-
-    def of_group(reducer, values):
-        return step.data.gather(combine_by(step, reducer, values, mapping), mapping)
-
-    powers = exp_diff(x, of_group(np.maximum, x))
-    weights = chain(powers, 1 / of_group(np.add, powers))
-    return weights, lambda g: chain(g - of_group(np.add, chain(g, weights)), weights)
+    weights = _weights(step, x, mapping)
+    return weights, lambda g: chain(
+        g - _of_group(step, np.add, chain(g, weights), mapping), weights
+    )
 
 
 @rule
@@ -196,6 +204,9 @@ def _fold(op, step, x):
     result = REDUCERS[kind].reduce(x, axis=axis + 1, keepdims=True)
     if kind == "sum":
         return result, lambda g: np.broadcast_to(g, x.shape)
+    if kind == "logsumexp":
+        powers = exp_diff(x, x.max(axis=axis + 1, keepdims=True))
+        return result, lambda g: chain(g, chain(powers, 1 / powers.sum(axis + 1, keepdims=True)))
     ties = x == result
     return result, lambda g: np.where(ties, g / ties.sum(axis=axis + 1, keepdims=True), 0)
 
