@@ -62,7 +62,7 @@ def call_layer(maker, nodes, width, fuel):
         O=width,
         D=width // heads,
         heads=heads,
-        aggr=random.choice(["sum", "mean", "max", "min", "std"]),
+        aggr=random.choice(["sum", "mean", "max", "min", "logsumexp", "std"]),
     )
     # A name of its own keeps the layer's weights the same while a sample shrinks.
     return maker.bind(nodes, (width,), text + ', name = "{name}")', *(makers[n]() for n in used))
