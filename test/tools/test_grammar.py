@@ -39,10 +39,12 @@ class Grammar(support.TestCase):
         self.assertEqual(highlighted("type"), set(re.findall(r"\w+", " ".join(lists))))
 
     def test_functions(self):
-        lists = found("builtins/*.cpp", r"for \(const (?:Fn|SetKind) \w+ :\s+\{([^}]+)\}\)\s+Table")
+        lists = found("builtins/*.cpp", r"for \(const SetKind \w+ :\s+\{([^}]+)\}\)\s+Table")
         cases = re.findall(r"::(\w+)", " ".join(lists))
         names = {re.sub(r"\B([A-Z])", r"_\1", case).lower() for case in cases}
         names |= found("builtins/*.cpp", r'Table\["(\w+)"\]')
+        records = r'GNNC_(?:REDUCER(?=\()|FUNCTION(?=.*Callable))\(\w+, "(\w+)"'
+        names |= found("../runtime/abi/Functions.def", records)
         self.assertEqual(highlighted("function"), names)
 
     def test_other_built_in_names(self):
