@@ -177,10 +177,8 @@ Val codegen::emitFunction(Target &T, Fn Function, llvm::ArrayRef<Val> In) {
     return C.select(absolute(A) < Infinity, A, Zero);
   case Fn::Chain:
     return C.select(equal(A, 0), Zero, A * B);
-  case Fn::ChainDiv: {
-    Val Quotient = A / B;
-    return C.select(differs(A, 0), Quotient, Zero);
-  }
+  case Fn::ChainDiv:
+    return C.select(equal(A, 0), Zero, A / B);
   case Fn::SigmoidSlope:
     return sigmoidSlope(A);
   case Fn::SiluSlope:

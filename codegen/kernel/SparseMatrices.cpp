@@ -20,7 +20,6 @@ static bool isMostlyZeroWithin(Value V, int Depth) {
   switch (Apply.getFn()) {
   case Fn::Neg:
   case Fn::Chain:
-  case Fn::ChainDiv:
     return Is(0);
   case Fn::Mul:
     return Is(0) || Is(1);

@@ -35,11 +35,14 @@ public:
     for (Operation *Op : llvm::reverse(Ops))
       if (isa<GatherOp>(Op) && Kinds.lookup(Op->getResult(0)) == Linear)
         Reads.push_back(Op->getResult(0));
-    auto Slopes =
-        vjp(B, Score, Reads, B.broadcast(B.constant(1), setOf(Score), {1}),
-            [&](mlir::OpOperand &Use) {
-              return Kinds.lookup(Use.get()) == Linear;
-            });
+    Value Ones = B.broadcast(B.constant(1), setOf(Score), {1});
+    auto Slopes = vjp(B, Score, Reads, Ones, [&](mlir::OpOperand &Use) {
+      return Kinds.lookup(Use.get()) == Linear;
+    });
+    // To the user these are part of the score, and no gradient.
+    for (Operation &Op : llvm::make_range(Ones.getDefiningOp()->getIterator(),
+                                          B.getInsertionPoint()))
+      Op.setLoc(B.getLoc());
     for (auto [Read, Slope] : llvm::zip(Reads, Slopes)) {
       if (!Slope)
         continue;

@@ -11,3 +11,13 @@ gnn.program predict whole {
   %y = gnn.apply surrogate %stopped, %b : (!one, !one) -> !one
   gnn.result output "y" %y : !one
 }
+
+// CHECK: %[[G:.*]] = gnn.param "g"
+// CHECK: %[[QUOTIENT:.*]] = gnn.apply div %[[G]]
+// CHECK: gnn.apply where %[[G]], %[[QUOTIENT]]
+gnn.program predict whole {
+  %g = gnn.param "g" : !one
+  %x = gnn.param "x" : !one
+  %y = gnn.apply chain_div %g, %x : (!one, !one) -> !one
+  gnn.result output "y" %y : !one
+}
