@@ -54,7 +54,8 @@ def Gnn_MapKind : Gnn_Enum<"MapKind", [
 def Gnn_Role : Gnn_Enum<"Role", [
   ["Train", "train"], ["Evaluate", "evaluate"], ["Predict", "predict"],
   ["PredictInTraining", "predict_in_training"], ["Score", "score"],
-  ["Factors", "factors"], ["Joint", "joint"], ["Forward", "forward"],
+  ["Factors", "factors"], ["Products", "products"],
+  ["Joint", "joint"], ["Forward", "forward"],
   ["Backward", "backward"]]>;
 
 def Gnn_Mode : Gnn_Enum<"Mode", [

@@ -84,6 +84,7 @@ static bool allows(Role Of, ResultKind Kind) {
   case Role::PredictInTraining:
   case Role::Score:
   case Role::Factors:
+  case Role::Products:
     return IsAmong({Output});
   case Role::Joint:
     return IsAmong({Output, NextStatistic, Gradient, FieldGradient});

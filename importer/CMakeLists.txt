@@ -3,8 +3,10 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+list(FILTER sources EXCLUDE REGEX /importer/store/)
+add_subdirectory(store)
 add_executable(gnnc-import ${sources})
-target_link_libraries(gnnc-import PRIVATE gnncData CLI11::CLI11 nlohmann_json::nlohmann_json
+target_link_libraries(gnnc-import PRIVATE gnncStoreWriter CLI11::CLI11 nlohmann_json::nlohmann_json
                                           yaml-cpp)
 find_package(EXPAT REQUIRED)
 # Debian's CMake files for libzip ask for its tools too.

@@ -136,8 +136,8 @@ mlir::LogicalResult gnn::runPipeline(mlir::ModuleOp Module,
 
 void gnn::prepareForTarget(mlir::ModuleOp Module, mlir::Type Storage,
                            bool TensorCores) {
-  if (!Storage.isF32())
-    for (FunctionOp Function : Module.getOps<FunctionOp>())
+  for (FunctionOp Function : Module.getOps<FunctionOp>())
+    if (!Storage.isF32() && Function.getRole() != Role::Products)
       assignPrecision(Function, Storage, TensorCores);
   // Both halves then agree on the type of each value.
   onEach<FunctionOp, splitBackward>(Module);

@@ -81,6 +81,8 @@ plan::Role codegen::toPlan(Role Kind) {
     return plan::Role::Score;
   case Role::Factors:
     return plan::Role::Factors;
+  case Role::Products:
+    return plan::Role::Products;
   case Role::Forward:
     return plan::Role::Forward;
   case Role::Backward:

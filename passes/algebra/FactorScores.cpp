@@ -120,6 +120,36 @@ private:
 
 } // namespace
 
+/// Gives that width.
+static int64_t padToOneWidth(ProgramOp Factors) {
+  int64_t Width = 0;
+  for (ResultOp Result : Factors.getOps<ResultOp>())
+    Width = std::max(Width, widthOf(Result.getValue()));
+  for (ResultOp Result : Factors.getOps<ResultOp>()) {
+    Builder B(Result);
+    if (Value V = Result.getValue(); widthOf(V) < Width)
+      Result.getValueMutable().assign(B.concat(
+          {V, B.broadcast(B.constant(0), setOf(V), {Width - widthOf(V)})}, 0));
+  }
+  return Width;
+}
+
+static void addProducts(ProgramOp Factors, int64_t Width) {
+  // Enough to fill a register block, and few enough for millions of candidates.
+  constexpr int64_t Queries = 32;
+  SetAttr Nodes =
+      setOf((*std::next(Factors.getOps<ResultOp>().begin())).getValue());
+  Builder B(Factors);
+  auto Program = llvm::cast<ProgramOp>(B.cloneWithoutRegions(*Factors));
+  Program.setRole(Role::Products);
+  B.createBlock(&Program.getRegion());
+  Value Candidates = B.field(
+      "candidates", Nodes.getWhole() ? Nodes.getWhole() : Nodes, {Width});
+  ResultOp::create(
+      B, ResultKind::Output, "products",
+      B.matmul(Candidates, B.param("queries", {}, {Width, Queries})));
+}
+
 void gnn::factorScores(ProgramOp Original) {
   if (Original.getRole() != Role::Score)
     return;
@@ -140,5 +170,6 @@ void gnn::factorScores(ProgramOp Original) {
   Result.erase();
   cleanUp(Program);
   if (!hasResult(Program, ResultKind::Output))
-    Program.erase();
+    return Program.erase();
+  addProducts(Program, padToOneWidth(Program));
 }

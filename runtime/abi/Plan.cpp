@@ -25,6 +25,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role,
                               {Role::PredictInTraining, "predict_in_training"},
                               {Role::Score, "score"},
                               {Role::Factors, "factors"},
+                              {Role::Products, "products"},
                               {Role::Forward, "forward"},
                               {Role::Backward, "backward"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::Whole, "whole"},
@@ -52,20 +53,20 @@ GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored,
           Encoding, SkippedFiles)
 GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed,
           Field)
-GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second)
+GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second, StaysInGraph)
 GNNC_JSON(WorkList, Map, ShortestItem, LongestItem, LongestFirst)
 GNNC_JSON(Extent, Sets, List, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, List, Width, Map, Order,
           FirstStep, LastStep, AcrossRanks, SummedSet, Content, BuiltBy,
-          WholeRows)
+          WholeRows, IsSliced)
 GNNC_JSON(IndexStep, Kind, Reads, Writes)
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
 GNNC_JSON(Step, Kind, Id, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
           MergeTasks, Lanes, Variants, Set, RowFactor, K, N, Arithmetic,
           FlushesSubnormals, Formula)
-GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape)
-GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set)
+GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape, Labels)
+GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set, Labels)
 GNNC_JSON(Program, Role, Mode, Buffers, Inputs, Sets, Lists, IndexSteps, Steps,
           Results, Requirements)
 GNNC_JSON(Loss, Set, IsOff)

@@ -85,6 +85,8 @@ struct Map {
   SetId From, To;
   std::string Field;
   MapId First, Second;
+  /// Whether it leads from each graph's rows to rows of the same graph.
+  bool StaysInGraph = false;
 };
 
 /// How the groups of a map are cut into GnncWorkItems. No row is cut unless
@@ -158,6 +160,11 @@ enum class BufferKind : uint8_t {
   /// Receives the gradient of the float field `Name` of `Set`, in f32. A field
   /// with no such buffer has a gradient of 0.
   FieldGradient,
+  /// i32, for the host to make sense of results: each row's data::Split, and
+  /// its
+  /// global id.
+  Splits,
+  RowIds,
 };
 
 /// Whether the ranks add up their values of a sum before a later step reads it.
@@ -193,6 +200,8 @@ struct Buffer {
   /// For a parameter or a gradient on a sampled set: the Index of its rows in
   /// the whole one.
   BufferId WholeRows;
+  /// Whether, in a batch of graphs, it is just those graphs' pieces end to end.
+  bool IsSliced = false;
 };
 
 /// Row numbers are i32, in which -1 is none, and offsets are i64.
@@ -311,6 +320,8 @@ struct Result {
   /// None if it is shared.
   SetId Set;
   std::vector<int64_t> Shape;
+  /// On a set, for a trainer: the RowIds of an Output, or else the Splits.
+  BufferId Labels;
 };
 
 /// A condition that the runtime checks after the last step.
@@ -322,6 +333,8 @@ struct Requirement {
   /// with a number to show.
   BufferId Witness;
   SetId Set;
+  /// The RowIds of that set, if its rows are the user's.
+  BufferId Labels;
 };
 
 /// What a program computes.
@@ -339,8 +352,11 @@ enum class Role : uint8_t {
   /// For an end "src" or "dst" in whose values that score is linear: the
   /// Outputs "END.query" on the links and "END.candidates" on that end's nodes.
   /// Their dot product differs from the score by a term that ignores the
-  /// candidate.
+  /// candidate. Both ends have one width.
   Factors,
+  /// Its only Output is those dot products, in f32: a Field that holds the
+  /// candidates, times a Parameter with a column for each of a few queries.
+  Products,
   /// The outputs and next statistics as `Train` sees them, and the Saved
   /// buffers. Only `gnnc compile --forward-backward` adds it and `Backward`.
   Forward,

@@ -116,6 +116,8 @@ bool isInput(const plan::Buffer &Buffer) {
   case BufferKind::Degree:
   case BufferKind::TrainMask:
   case BufferKind::RowCount:
+  case BufferKind::Splits:
+  case BufferKind::RowIds:
     return true;
   default:
     return false;

@@ -137,8 +137,7 @@ public:
   virtual void zero(Address To, size_t Bytes) = 0;
   virtual void copy(Address To, Address From, size_t Bytes) = 0;
 
-  /// The kernels of plan::Step. The CPU has no outer sum, and its product
-  /// needs f32 and an N that is a multiple of 64.
+  /// The kernels of plan::Step. The CPU's products are launches.
   virtual void launch(const KernelLaunch &Launch) = 0;
   virtual void sumPartials(const PartialSums &Sums) = 0;
   virtual void product(const DenseProduct &Operands) = 0;

@@ -43,28 +43,28 @@ Engine::Engine(const plan::Plan &Plan, const plan::Program &Program,
       Ops(indexerOn(Target, NoTables)) {}
 
 void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
-                 void *Stream) {
-  Target.onStream(Stream, [&] {
-    GivenArguments Caller(Program, Given, Rows, Plan);
-    IndexBuilder Indexes(Plan, *Ops, Caller);
-    PerBuffer<Address> All = Given;
-    Sizes Now(Plan);
-    Ops->prepare([&] {
-      Indexes.clear();
-      for (SetId Set : Program.Sets) {
-        Count Found = Indexes.rows(Program, Set);
-        Now.Rows[Set] = Found.Most;
-        Now.RowsInUse[Set] = toAddress(Found.InUse);
-      }
-      Indexes.buildAll(Program, Program.Inputs, All, Now);
-    });
-    provide(Now, All);
-    bind(std::move(All));
-    Ops->queue();
-    for (size_t Step = 0; Step < Steps.size(); ++Step)
-      queueStep(Now, Step, chooseVariant(Now, Step));
-    joinCollectives();
+                 std::optional<void *> Stream) {
+  if (Stream)
+    return Target.onStream(*Stream, [&] { run(Given, Rows); });
+  GivenArguments Caller(Program, Given, Rows, Plan);
+  IndexBuilder Indexes(Plan, *Ops, Caller);
+  PerBuffer<Address> All = Given;
+  Sizes Now(Plan);
+  Ops->prepare([&] {
+    Indexes.clear();
+    for (SetId Set : Program.Sets) {
+      Count Found = Indexes.rows(Program, Set);
+      Now.Rows[Set] = Found.Most;
+      Now.RowsInUse[Set] = toAddress(Found.InUse);
+    }
+    Indexes.buildAll(Program, Program.Inputs, All, Now);
   });
+  provide(Now, All);
+  bind(std::move(All));
+  Ops->queue();
+  for (size_t Step = 0; Step < Steps.size(); ++Step)
+    queueStep(Now, Step, chooseVariant(Now, Step));
+  joinCollectives();
 }
 
 // A kernel may read the first row of a buffer whose set is empty.

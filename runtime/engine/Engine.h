@@ -23,7 +23,8 @@ public:
   Engine(const plan::Plan &Plan, const plan::Program &Program, Device &Target,
          Collectives Sums = {});
 
-  /// Queues the whole program on `Stream`, as Device::onStream takes it.
+  /// Queues the whole program on a CUDA stream of the caller's, or else on the
+  /// device's own.
   ///
   /// `Given` has an address or 0 for each buffer, and `Rows` a count for each
   /// set but combinations. The engine provides temporaries and invariants, and
@@ -31,7 +32,7 @@ public:
   /// given, or this throws std::invalid_argument. It copies none of them, and
   /// touches nothing outside their rows.
   void run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
-           void *Stream = nullptr);
+           std::optional<void *> Stream = {});
 
   /// Of the latest `run` or `bind`.
   Address addressOf(BufferId Buffer) const { return Addresses[Buffer]; }

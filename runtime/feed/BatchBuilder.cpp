@@ -25,8 +25,6 @@ BatchInputs::BatchInputs(const plan::Program &Program,
 
 BatchBuilder::BatchBuilder(const BatchInputs &Wanted, Indexer &Ops)
     : Found(Wanted.Plan), Addresses(Wanted.Program.Buffers.size()),
-      Labels(Wanted.Plan, Wanted.Program,
-             [&](SetId Set) { return Wanted.Source.varies(Set); }),
       Wanted(Wanted), Graph(Wanted.Source.newStructure(Ops)),
       Indexes(Wanted.Plan, Ops, *this) {}
 
@@ -51,7 +49,6 @@ void BatchBuilder::select(const BatchColumns &Batch) {
 }
 
 void BatchBuilder::buildInputs() {
-  Labels.find(*Graph);
   Indexes.buildAll(Wanted.Program, Wanted.Buffers, Addresses, Found);
 }
 

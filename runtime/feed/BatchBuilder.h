@@ -1,7 +1,6 @@
 #ifndef GNNC_RUNTIME_FEED_BATCHBUILDER_H
 #define GNNC_RUNTIME_FEED_BATCHBUILDER_H
 
-#include "runtime/feed/BatchLabels.h"
 #include "runtime/feed/BatchSource.h"
 #include "runtime/feed/FixedInputs.h"
 
@@ -43,7 +42,6 @@ public:
   /// Exact on the host, and otherwise bounds.
   Sizes Found;
   PerBuffer<Address> Addresses;
-  LabelColumns Labels;
 
 private:
   Count rows(SetId Set) override { return Graph->rows(Set); }

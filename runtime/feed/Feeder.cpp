@@ -22,8 +22,7 @@ Feeder::Feeder(Workspace &Shared, const plan::Program &Program,
       SuitsDevice(!Shared.Target.isHost() &&
                   Source->suits(Shared.Target, Program) &&
                   (collates() || Sizing.areBoundsCheap())),
-      Addresses(Program.Buffers.size()), Known(Sizing.Capacity), Actual(Known),
-      Labels(Shared.Plan) {
+      Addresses(Program.Buffers.size()), Known(Sizing.Capacity), Actual(Known) {
   // Where that costs no memory, the host's batches round as the device's would.
   if (SuitsDevice && Source->boundsAreTight())
     Sizing.useBounds();
@@ -184,7 +183,6 @@ void Feeder::sendInputs(const HostQueue::Batch &From) {
                            bufferBytes(Shared.Plan, Input, Actual));
   if (stagesFeatures())
     Features.send(From.Features);
-  From.Builder.Labels.read(nullptr, Actual.Rows, Labels);
 }
 
 void Feeder::send(int64_t Batch, Trace *Timing, StageSeconds &Seconds) {
@@ -244,13 +242,7 @@ const Sizes &Feeder::sizes() {
     Actual.Lists[Input.List] =
         sizeOfList(Header, Actual.Rows[Shared.Plan.Maps[Input.Map].To]);
   }
-  OnDevice->Builder.Labels.read(&Shared.Target, Actual.Rows, Labels);
   return Actual;
-}
-
-const BatchLabels &Feeder::labels() {
-  sizes();
-  return Labels;
 }
 
 } // namespace gnnc

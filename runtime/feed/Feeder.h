@@ -58,9 +58,8 @@ public:
 
   /// For the batch that was sent: the sizes to run at, with a number for each.
   std::pair<int, const Sizes &> bucket();
-  /// Its true sizes and its labels. The first call may wait for the device.
+  /// Its true sizes. The first call may wait for the device.
   const Sizes &sizes();
-  const BatchLabels &labels();
 
 private:
   struct DeviceBuilder {
@@ -97,7 +96,6 @@ private:
   BatchRequest Request;
   /// Of the batch that was sent: what its bucket is chosen by, and the truth.
   Sizes Known, Actual;
-  BatchLabels Labels;
   bool IsRead = false;
   std::optional<DeviceBuilder> OnDevice;
   std::optional<HostQueue> OnHost;

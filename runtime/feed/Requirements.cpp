@@ -8,7 +8,9 @@
 namespace gnnc {
 
 /// Such as " for the node `b` of `paper`".
-static std::string nameRow(const Runner &Program, SetId Set, int64_t Row) {
+static std::string nameRow(const Runner &Program,
+                           const plan::Requirement &Wanted, int64_t Row) {
+  SetId Set = Wanted.Set;
   if (Set == plan::None)
     return "";
   const plan::Set &Whole = Program.plan().Sets[wholeSetOf(Program.plan(), Set)];
@@ -17,7 +19,8 @@ static std::string nameRow(const Runner &Program, SetId Set, int64_t Row) {
     return " for a row of " + Whole.Name;
   const data::Dataset &Data = Program.dataset();
   const data::Table &Table = Data.Tables[Whole.Table];
-  int32_t Id = Program.globalIds(Set)[Row];
+  RowList Scratch;
+  int32_t Id = Program.labels(Wanted, Scratch)[Row];
   std::string Of = " of " + quote(Table.Name);
   if (Table.Kind != plan::TableKind::Edges)
     return (Table.Kind == plan::TableKind::Nodes ? " for the node "
@@ -47,7 +50,7 @@ void checkRequirement(const Runner &Program, const plan::Requirement &Wanted) {
     std::string Shown =
         Width > 1 ? fmt::format(" ({:g})", Witness[(Row * Width) + 1]) : "";
     throw Error(Wanted.Place + ": " + Wanted.Message + Shown +
-                nameRow(Program, Wanted.Set, Row));
+                nameRow(Program, Wanted, Row));
   }
 }
 

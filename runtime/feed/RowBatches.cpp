@@ -3,28 +3,39 @@
 namespace gnnc {
 
 RowBatches::RowBatches(RowList Given, int64_t Size, uint64_t Seed,
-                       bool Shuffles, RankInJob Self)
+                       bool Shuffles, RankInJob Self, Budget Cuts)
     : Rows(std::move(Given)),
       Size(std::clamp<int64_t>(Size > 0 ? Size : INT64_MAX, 1,
                                std::max<int64_t>(std::ssize(Rows), 1))),
-      Seed(Seed), Shuffles(Shuffles), Self(Self) {}
+      Seed(Seed), Shuffles(Shuffles), Self(Self), Cuts(std::move(Cuts)) {}
 
 int64_t RowBatches::arrange(uint64_t Epoch) {
-  if (Shuffles && Arranged != Epoch) {
-    Arranged = Epoch;
-    Random Draws = random();
-    Shuffled.resize(Rows.size());
-    for (int64_t I = 0; I < std::ssize(Rows); ++I) {
-      Shuffled[I] = Rows[I];
-      std::swap(Shuffled[I], Shuffled[Draws.below(I + 1)]);
-    }
-  }
-  return (std::ssize(Rows) + Size - 1) / Size;
+  if (Arranged && (!Shuffles || Arranged == Epoch))
+    return std::ssize(Starts) - 1;
+  auto SwapWithEarlier = [&](int64_t I, Random Draws) {
+    std::swap(Rows[I], Rows[Draws.after(I).below(I + 1)]);
+  };
+  // Undoing the last shuffle saves keeping a copy of the rows.
+  for (auto [I, Draws] = std::pair(std::ssize(Rows), random());
+       Arranged && I > 0;)
+    SwapWithEarlier(--I, Draws);
+  Arranged = Shuffles ? Epoch : 0;
+  for (auto [I, Draws] = std::pair(int64_t{0}, random());
+       Shuffles && I < std::ssize(Rows); ++I)
+    SwapWithEarlier(I, Draws);
+  Starts.clear();
+  for (int32_t I = 0; I < std::ssize(Rows); ++I)
+    if (bool Full = I == 0 || I - Starts.back() == Size;
+        Cuts ? Cuts(Rows[I], Full) : Full)
+      Starts.push_back(I);
+  Starts.push_back(static_cast<int32_t>(Rows.size()));
+  return std::ssize(Starts) - 1;
 }
 
 RowSpan RowBatches::whole(int64_t Batch) const {
-  RowSpan Rest = RowSpan(Shuffles ? Shuffled : Rows).subspan(Batch * Size);
-  return Rest.first(std::min<size_t>(Size, Rest.size()));
+  return Rows.empty() ? RowSpan()
+                      : RowSpan(Rows.data() + Starts[Batch],
+                                Rows.data() + Starts[Batch + 1]);
 }
 
 void RowBatches::request(int64_t Batch, BatchRequest &Out) const {

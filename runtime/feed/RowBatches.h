@@ -12,10 +12,13 @@ namespace gnnc {
 /// ranks' shares.
 class RowBatches final : public BatchOrder {
 public:
-  /// A `Size` of 0 makes one batch. Unless `Shuffles`, every epoch is the
-  /// first.
+  /// Is given each row in turn, and whether a batch starts with it anyway. Says
+  /// whether one must.
+  using Budget = std::function<bool(int32_t Row, bool Starts)>;
+
+  /// A `Size` of 0 is no limit. Unless `Shuffles`, every epoch is the first.
   RowBatches(RowList Rows, int64_t Size, uint64_t Seed, bool Shuffles,
-             RankInJob Self);
+             RankInJob Self, Budget Cuts = {});
 
   int64_t arrange(uint64_t Epoch) override;
   void request(int64_t Batch, BatchRequest &Out) const override;
@@ -26,15 +29,19 @@ public:
   RowSpan whole(int64_t Batch) const;
   int64_t size() const { return Size; }
 
+  /// In the order of some epoch.
+  RowSpan rows() const { return Rows; }
+
 private:
   /// A stream for each epoch.
   Random random() const { return Random(Seed).of(Arranged.value_or(0)); }
 
-  RowList Rows, Shuffled;
+  RowList Rows, Starts;
   int64_t Size;
   uint64_t Seed;
   bool Shuffles;
   RankInJob Self;
+  Budget Cuts;
   std::optional<uint64_t> Arranged;
 };
 

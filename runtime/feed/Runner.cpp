@@ -23,14 +23,8 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program,
                      : nullptr),
       FixedSizes(
           Fixed.sizesOf(Program, [this](SetId Set) { return varies(Set); })),
-      FixedLabels(plan()),
       Steps(plan(), Program, device(), collectivesOf(*this)),
-      OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {
-  LabelColumns Labels(plan(), Program,
-                      [this](SetId Set) { return !varies(Set); });
-  Labels.find(Fixed.structure());
-  Labels.read(nullptr, FixedSizes.Rows, FixedLabels);
-}
+      OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {}
 
 // Every batch has its own invariants.
 bool Runner::isInArena(BufferId Id) const {
@@ -143,6 +137,9 @@ void Runner::load() {
         Fixed.keep(Program.Buffers[Buffer]);
   for (const plan::Result &Result : Program.Results)
     Fixed.keep(Program.Buffers[Result.Buffer]);
+  for (const plan::Buffer &Buffer : Program.Buffers)
+    if (Buffer.Kind == BufferKind::Splits || Buffer.Kind == BufferKind::RowIds)
+      Fixed.keep(Buffer);
 }
 
 int64_t Runner::startPass(uint64_t Epoch) {

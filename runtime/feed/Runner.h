@@ -83,15 +83,13 @@ public:
 
   /// These describe the batch that ran last, and may wait for it.
   const Sizes &sizes() const { return Batches ? Batches->sizes() : FixedSizes; }
-  /// For the set of a loss's or a metric's result.
-  std::span<const data::Split> splits(SetId Set) const {
-    return labelsOf(Set).Splits[Set];
-  }
-  /// For the set of an output or a requirement.
-  RowSpan globalIds(SetId Set) const { return labelsOf(Set).GlobalIds[Set]; }
-  /// It stays valid until the next run.
+  /// Both stay valid until the next run. `Of` is a plan::Result or Requirement.
   std::span<const float> read(const plan::Result &Result,
                               std::vector<float> &Scratch) const;
+  RowSpan labels(const auto &Of, RowList &Scratch) const {
+    return viewOnHost(device(), addressOf(Of.Labels), sizes().Rows[Of.Set],
+                      Scratch);
+  }
 
   Address addressOf(BufferId Buffer) const { return Steps.addressOf(Buffer); }
   /// The rows of a whole parameter that a sampled one has. This does not wait.
@@ -111,9 +109,6 @@ private:
 
   bool varies(SetId Set) const {
     return Batches && Batches->source().varies(Set);
-  }
-  const BatchLabels &labelsOf(SetId Set) const {
-    return varies(Set) ? Batches->labels() : FixedLabels;
   }
   bool trains() const { return Program.Role == plan::Role::Train; }
   /// Whether all its memory, with an arena of its own, is outside the device.
@@ -147,7 +142,6 @@ private:
   const data::Dataset &Data;
   std::unique_ptr<Feeder> Batches;
   Sizes FixedSizes;
-  BatchLabels FixedLabels;
   Engine Steps;
   /// The number of steps that are marked `Once`.
   const size_t OnceSteps;

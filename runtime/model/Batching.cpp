@@ -125,16 +125,16 @@ RankInJob shareOf(Session &Model, const Pass &What) {
              : RankInJob();
 }
 
-std::shared_ptr<GraphBatches> graphsOf(Session &Model, const Batching &Wanted,
-                                       const Pass &What) {
+std::shared_ptr<RowBatches> graphsOf(Session &Model, const Batching &Wanted,
+                                     const Pass &What) {
   Coverage Rows = Model.links() ? Coverage::Training : What.Rows;
-  return std::make_shared<GraphBatches>(
-      Model.dataset(), Model.packed(),
+  BatchLimits Limits =
+      Model.links() ? Wanted.Budget : graphLimits(Model, Wanted);
+  return std::make_shared<RowBatches>(
       graphsCovering(Model.plan(), Model.dataset(), Model.packed(), Rows),
-      Model.links() ? Wanted.Budget : graphLimits(Model, Wanted),
-      Rows == Coverage::Training ? std::optional(Model.options().Seed)
-                                 : std::nullopt,
-      shareOf(Model, What));
+      Limits.Graphs, Model.options().Seed,
+      /*Shuffles=*/Rows == Coverage::Training, shareOf(Model, What),
+      budgetOf(Model.dataset(), Model.packed(), Limits));
 }
 
 /// `Usual` is the size outside training, if the pass does not sample.
@@ -217,6 +217,7 @@ Runner &addUnbatchedTrainer(Session &Model) {
       MostSeeds * static_cast<double>(Table.Rows))
     return Whole;
   BatchRequest All;
+  Seeds->arrange(0);
   Seeds->request(0, All);
   std::unique_ptr<Structure> Needed =
       SampleSource(Model.neighbourhoods(), Program, {}, Seeds)

@@ -84,7 +84,7 @@ std::shared_ptr<Neighbourhoods> Session::neighbourhoods() {
 
 std::unique_ptr<BatchSource>
 Session::collate(const plan::Program &Program,
-                 std::shared_ptr<GraphBatches> Batches) {
+                 std::shared_ptr<RowBatches> Batches) {
   return batchesOfGraphs(Plan, Program, Data, packed(), std::move(Batches),
                          links(), Resident);
 }

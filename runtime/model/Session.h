@@ -89,7 +89,7 @@ public:
 
   /// Batches of graphs, for `addBatched`.
   std::unique_ptr<BatchSource> collate(const plan::Program &Program,
-                                       std::shared_ptr<GraphBatches> Batches);
+                                       std::shared_ptr<RowBatches> Batches);
 
   /// For the whole dataset, or for the rows that `Rows` has selected.
   Runner &addFixed(const plan::Program &Program,

@@ -17,6 +17,13 @@ public:
     return Random(State ^ mix(Name));
   }
 
+  /// This stream, once that many numbers have been drawn.
+  Random after(uint64_t Draws) const {
+    Random Later = *this;
+    Later.State += Draws * Increment;
+    return Later;
+  }
+
   /// Off from uniform by at most `Limit` in 2^64.
   GNNC_ANY_DEVICE int64_t below(int64_t Limit) {
     __uint128_t Bits = mix(State += Increment);

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(ZLIB REQUIRED)
 
 add_library(gnncDataFixture STATIC Fixture.cpp)
-target_link_libraries(gnncDataFixture PUBLIC gnncData)
+target_link_libraries(gnncDataFixture PUBLIC gnncStoreWriter)
 
 add_executable(data-tests FormatsTest.cpp StoreTest.cpp TablesTest.cpp)
 target_link_libraries(data-tests PRIVATE gnncDataFixture GTest::gtest_main ZLIB::ZLIB)

@@ -1,5 +1,5 @@
 #include "runtime/data/store/Store.h"
-#include "runtime/data/store/StoreWriter.h"
+#include "importer/store/StoreWriter.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
 #include "runtime/support/Error.h"

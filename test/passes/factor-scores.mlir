@@ -10,6 +10,8 @@
 !one = !gnn.rows<#scored, 1xf32>
 
 // The score is linear in the destination, and curved in the source.
+// CHECK-LABEL: gnn.program products whole
+// CHECK: gnn.result output "products" {{.*}}32xf32>
 // CHECK-LABEL: gnn.program factors whole
 // CHECK: %[[H:.*]] = gnn.param "h"
 // CHECK-NOT: "src.

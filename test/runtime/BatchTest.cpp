@@ -11,7 +11,7 @@ RowList firstGraphs(size_t Count) {
   return Graphs;
 }
 
-std::vector<RowList> batchesOf(GraphBatches &Batches, uint64_t Epoch) {
+std::vector<RowList> batchesOf(RowBatches &Batches, uint64_t Epoch) {
   std::vector<RowList> Lists;
   for (int64_t Batch = 0, Count = Batches.arrange(Epoch); Batch < Count;
        ++Batch) {
@@ -22,15 +22,11 @@ std::vector<RowList> batchesOf(GraphBatches &Batches, uint64_t Epoch) {
   return Lists;
 }
 
-TEST(GraphBatches, ShufflesBySeedAndEpochAlone) {
-  Sample Given(1, 40);
-  PackedGraphs Packed(Given.Data, MolTable);
-  auto Make = [&](std::optional<uint64_t> Seed) {
-    return GraphBatches(Given.Data, Packed, firstGraphs(30), {.Graphs = 7},
-                        Seed);
+TEST(RowBatches, ShufflesBySeedAndEpochAlone) {
+  auto Make = [](uint64_t Seed) {
+    return RowBatches(firstGraphs(30), 7, Seed, Seed > 0, {});
   };
-  GraphBatches First = Make(1), Again = Make(1), Other = Make(2),
-               Fixed = Make({});
+  RowBatches First = Make(1), Again = Make(1), Other = Make(2), Fixed = Make(0);
   EXPECT_NE(batchesOf(First, 1), batchesOf(First, 2));
   EXPECT_EQ(batchesOf(First, 3), batchesOf(Again, 3));
   EXPECT_NE(batchesOf(First, 3), batchesOf(Other, 3));
@@ -43,10 +39,11 @@ TEST(GraphBatches, ShufflesBySeedAndEpochAlone) {
   EXPECT_EQ(All, firstGraphs(30));
 }
 
-TEST(GraphBatches, FillsItsBudgetsAndSetsLargerGraphsApart) {
+TEST(RowBatches, FillsItsBudgetsAndSetsLargerGraphsApart) {
   Sample Given(2, 60);
   PackedGraphs Packed(Given.Data, MolTable);
-  GraphBatches Batches(Given.Data, Packed, firstGraphs(60), {0, 6, 11}, 5);
+  RowBatches Batches(firstGraphs(60), 0, 5, true, {},
+                     budgetOf(Given.Data, Packed, {0, 6, 11}));
   auto Fits = [&](const RowList &Graphs) {
     int Nodes = 0, Edges = 0;
     for (int32_t Graph : Graphs) {
@@ -62,14 +59,13 @@ TEST(GraphBatches, FillsItsBudgetsAndSetsLargerGraphsApart) {
     Lists[I].push_back(Lists[I + 1][0]);
     EXPECT_FALSE(Fits(Lists[I]));
   }
-  EXPECT_EQ(Batches.mostInGraph()[AtomTable], 7);
 }
 
 class Collation : public OnEveryDevice {
 protected:
-  std::shared_ptr<GraphBatches> order() const {
-    return std::make_shared<GraphBatches>(Given.Data, Packed, firstGraphs(23),
-                                          BatchLimits{.Graphs = 5}, 9);
+  std::shared_ptr<RowBatches> order() const {
+    return std::make_shared<RowBatches>(firstGraphs(23), 5, 9, true,
+                                        RankInJob());
   }
 
   void start(bool OnDevice, int Builders) {

@@ -182,6 +182,7 @@ plan::Program Sample::complete(plan::Program Program) {
   codegen::addIndexSteps(Plan, Program);
   Plan.OnCpu.push_back(std::move(Program));
   codegen::numberContents(Plan);
+  codegen::markSlices(Plan);
   return Plan.OnCpu.back();
 }
 

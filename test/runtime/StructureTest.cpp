@@ -28,7 +28,7 @@ public:
   int64_t rows(SetId Set) { return Indexes.rows(Given.Inputs, Set).Most; }
   RowSpan globalIds(SetId Set) { return spanOf(Graph.globalIds(Set)); }
   data::Split split(SetId Set, int64_t Row) {
-    return data::Split{Graph.splits(Set)[Row]};
+    return static_cast<data::Split>(Graph.splits(Set)[Row]);
   }
   RowSpan values(MapId Map, MapId Order = {}) {
     return find<int32_t>(rows(plan().Maps[Map].From),

@@ -49,6 +49,28 @@ void listSizes(const plan::Plan &Plan, plan::Program &Program) {
   Program.Lists.assign(Lists.begin(), Lists.end());
 }
 
+void addLabels(const plan::Plan &Plan, plan::Program &Program) {
+  std::map<std::pair<BufferKind, SetId>, BufferId> Known;
+  auto Labels = [&](BufferKind Kind, SetId Set) {
+    BufferId &Id = Known[{Kind, Set}];
+    return Id ? Id
+              : Id = Program.Buffers.add({.Kind = Kind,
+                                          .Name = Plan.Sets[Set].Name,
+                                          .Type = plan::ElementType::I32,
+                                          .Set = Set});
+  };
+  for (plan::Result &Each : Program.Results)
+    if (Each.Set)
+      Each.Labels =
+          Labels(Each.Kind == plan::ResultKind::Output ? BufferKind::RowIds
+                                                       : BufferKind::Splits,
+                 Each.Set);
+  for (plan::Requirement &Each : Program.Requirements)
+    if (Each.Set &&
+        Plan.Sets[wholeSetOf(Plan, Each.Set)].Kind == plan::SetKind::Table)
+      Each.Labels = Labels(BufferKind::RowIds, Each.Set);
+}
+
 class IndexPlanner {
 public:
   IndexPlanner(plan::Plan &Plan, plan::Program &Program)
@@ -191,6 +213,11 @@ private:
 } // namespace
 
 void addIndexSteps(plan::Plan &Plan, plan::Program &Program) {
+  // These run on a caller's own rows, which it needs no help to know.
+  using enum plan::Role;
+  if (Program.Role != Products && Program.Role != Forward &&
+      Program.Role != Backward)
+    addLabels(Plan, Program);
   listSizes(Plan, Program);
   IndexPlanner(Plan, Program).run();
 }

@@ -19,7 +19,10 @@ void addIndexSteps(plan::Plan &Plan, plan::Program &Program);
 /// with the same work on the features, and can then share its result.
 void numberContents(plan::Plan &Plan);
 
-/// All three, on every program.
+/// Says what of a batch of graphs can be cut from the same input of all graphs.
+void markSlices(plan::Plan &Plan);
+
+/// All four, on every program.
 inline void completePlan(plan::Plan &Plan) {
   for (plan::Programs *Each : {&Plan.OnCpu, &Plan.OnCuda})
     for (plan::Program &Program : *Each) {
@@ -27,6 +30,7 @@ inline void completePlan(plan::Plan &Plan) {
       addIndexSteps(Plan, Program);
     }
   numberContents(Plan);
+  markSlices(Plan);
 }
 
 } // namespace gnnc::codegen

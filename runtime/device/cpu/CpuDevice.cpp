@@ -1,7 +1,6 @@
 #include "runtime/device/cpu/CpuDevice.h"
 
 #include "runtime/device/cpu/Machine.h"
-#include "runtime/device/cpu/MatrixProduct.h"
 #include "runtime/device/cpu/ThreadPool.h"
 #include "runtime/device/cpu/VectorLoops.h"
 #include "runtime/support/Error.h"
@@ -105,14 +104,7 @@ public:
                  });
   }
   void sumPartials(const PartialSums &Sums) override;
-  void product(const DenseProduct &Operands) override {
-    constexpr int64_t RowsInTask = 96;
-    forPieces(Operands.Rows * Operands.RowFactor, RowsInTask,
-              [&](int64_t First, int64_t Count) {
-                FlushSubnormals Mode;
-                multiplyRows(Operands, First, Count);
-              });
-  }
+  void product(const DenseProduct &Operands) override { outerSum(Operands); }
   void outerSum(const DenseProduct &Operands) override {
     throw Error("the trainer is damaged: its CPU plan holds a CUDA step");
   }

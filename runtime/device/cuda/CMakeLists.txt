@@ -13,6 +13,7 @@ function(gnnc_ptx source output sm)
   add_custom_command(
     OUTPUT ${output} ${output}.inc
     COMMAND ${GNNC_PTX_COMPILER} -x cuda -std=c++20 -O2 -S -Wall -Wextra -Werror -ffreestanding
+            -fno-jump-tables
             --cuda-device-only --cuda-gpu-arch=sm_${sm} --cuda-feature=+ptx70 -nocudainc
             -nocudalib --cuda-path=${CMAKE_CURRENT_BINARY_DIR} -I ${PROJECT_SOURCE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${output} -MD -MF ${output}.d

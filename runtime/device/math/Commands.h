@@ -70,10 +70,10 @@ template <typename... T> struct TypeList {};
 using CommandKinds = TypeList<
     SumParts, ScanParts, SortDigit, CountKeys, NumberNodes, TakeNumber<float>,
     TakeNumber<F16Bits>, TakeNumber<BF16Bits>, Fill<int32_t>, Fill<int64_t>,
-    Fill<uint8_t>, Enumerate, Take<int32_t>, Take<int64_t>, Take<uint8_t>,
-    Invert, MeasureGroups<float>, MeasureGroups<int64_t>, JoinGroups,
-    FindStarts, ListFlagged, FlagRuns, NumberRuns, FindLongGroup, CountItems,
-    WriteItems, ArrangeItems, CopySlices, StoreCount, TakeCategories, MarkEqual,
+    Enumerate, Take<int32_t>, Take<int64_t>, TakeBytes, Invert,
+    MeasureGroups<float>, MeasureGroups<int64_t>, JoinGroups, FindStarts,
+    ListFlagged, FlagRuns, NumberRuns, FindLongGroup, CountItems, WriteItems,
+    ArrangeItems, CopySlices, StoreCount, TakeCategories, MarkEqual,
     MarkFixedPoints, ApplyToTimes, CountPicks<int64_t>, CountPicks<float>,
     PickEntries, LowerTimes, HashEdges, FlagUnmarked, ListLinks, CutRowChunks>;
 

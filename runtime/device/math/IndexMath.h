@@ -245,13 +245,6 @@ struct ArrangeItems {
   }
 };
 
-enum class SliceKind : int32_t {
-  Halves,  ///< `Width` 16-bit words for each row, copied.
-  Words,   ///< `Width` 32-bit words for each row, copied.
-  Indices, ///< An i32 row of another set for each row, or -1.
-  Offsets, ///< An i64 row of another set for each row, and then the end.
-};
-
 /// Makes a batch's buffer from its graphs' pieces of a packed one, end to end.
 /// `Lanes` calls share each graph.
 struct CopySlices {
@@ -262,9 +255,10 @@ struct CopySlices {
   };
 
   RowColumn Graphs;
+  /// If the numbers are rows of a set, or -1, `Values` is for that set. Numbers
+  /// of 8 bytes are offsets, and so are followed by the end.
   Starts Rows, Values;
-  SliceKind Kind;
-  int64_t Width, Lanes;
+  int64_t NumberBytes, Width, Lanes;
   const void *From;
   void *To;
 
@@ -279,9 +273,9 @@ struct CopySlices {
     };
     int64_t Shift =
         Values.Batch ? Values.Batch[Position] - Values.Packed[Graph] : 0;
-    if (Kind == SliceKind::Halves)
+    if (NumberBytes == 2)
       Copy(int16_t{0}, Size);
-    else if (Kind == SliceKind::Offsets)
+    else if (NumberBytes == 8)
       Copy(Shift, Size + (Position + 1 == Graphs.size()));
     else
       Copy(static_cast<int32_t>(Shift), Size);

@@ -25,10 +25,21 @@ struct TakeCategories {
   }
 };
 
+/// Gives 0 for row -1, and for all if there are no `Values`.
+struct TakeBytes {
+  const uint8_t *Values;
+  const int32_t *Rows;
+  int32_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    To[I] = Values && Rows[I] >= 0 ? Values[Rows[I]] : 0;
+  }
+};
+
 /// 1 where a value is `Wanted`, else 0.
 struct MarkEqual {
-  const uint8_t *Values;
-  uint8_t Wanted;
+  const int32_t *Values;
+  int32_t Wanted;
   float *To;
 
   GNNC_ANY_DEVICE void operator()(int64_t I) const {

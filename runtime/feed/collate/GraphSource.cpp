@@ -41,11 +41,16 @@ class GraphSource final : public BatchSource {
 public:
   GraphSource(const plan::Plan &Plan, const plan::Program &Program,
               const data::Dataset &Data, const PackedGraphs &Packed,
-              std::shared_ptr<GraphBatches> Given, const LinkData *Links,
+              std::shared_ptr<RowBatches> Given, const LinkData *Links,
               std::optional<ResidentGraphs> &Resident)
       : BatchSource(Given), Plan(Plan), Program(Program), Data(Data),
-        Packed(Packed), Batches(std::move(Given)), Links(Links),
-        Resident(Resident) {}
+        Packed(Packed), Links(Links), Resident(Resident) {
+    for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
+      int64_t &Most = MostInGraph.emplace_back();
+      for (int32_t Graph : Packed.holds(Table) ? Given->rows() : RowSpan())
+        Most = std::max<int64_t>(Most, Packed.size(Table, Graph));
+    }
+  }
 
   std::unique_ptr<Structure> newStructure(Indexer &Ops) const override {
     if (Ops.isHost())
@@ -75,15 +80,15 @@ public:
                   PerSet<int64_t> &Rows) const override {
     countTableRows(Request);
     if (!Request)
-      TableRows[Packed.graphTable()] = Batches->mostOwn();
+      TableRows[Packed.graphTable()] = Order->mostOwn();
     for (SetId Set : Sets)
       Rows[Set] = boundRows(Plan, Set, TableRows);
     return true;
   }
 
   int64_t longestGroup(MapId Map) const override {
-    return staysInGraph(Plan, Packed, Map)
-               ? boundRows(Plan, Plan.Maps[Map].From, Batches->mostInGraph())
+    return Plan.Maps[Map].StaysInGraph
+               ? boundRows(Plan, Plan.Maps[Map].From, MostInGraph)
                : INT64_MAX;
   }
 
@@ -103,7 +108,8 @@ private:
   const plan::Program &Program;
   const data::Dataset &Data;
   const PackedGraphs &Packed;
-  std::shared_ptr<GraphBatches> Batches;
+  /// For each table, its most rows in one graph.
+  std::vector<int64_t> MostInGraph;
   const LinkData *Links;
   std::optional<ResidentGraphs> &Resident;
   /// Scratch for the main thread.
@@ -112,10 +118,30 @@ private:
 
 } // namespace
 
+RowBatches::Budget budgetOf(const data::Dataset &Data,
+                            const PackedGraphs &Packed, BatchLimits Limits) {
+  if (Limits.Nodes == 0 && Limits.Edges == 0)
+    return {};
+  return [&Data, &Packed, Limits, Used = BatchLimits()](int32_t Graph,
+                                                        bool Starts) mutable {
+    BatchLimits Own;
+    for (int Table = 0; Table < std::ssize(Data.Tables); ++Table)
+      if (Packed.holds(Table) && Table != Packed.graphTable())
+        (Data.Tables[Table].Kind == plan::TableKind::Nodes ? Own.Nodes
+                                                           : Own.Edges) +=
+            Packed.size(Table, Graph);
+    Used = {0, Used.Nodes + Own.Nodes, Used.Edges + Own.Edges};
+    Starts |= (Limits.Nodes > 0 && Used.Nodes > Limits.Nodes) ||
+              (Limits.Edges > 0 && Used.Edges > Limits.Edges);
+    Used = Starts ? Own : Used;
+    return Starts;
+  };
+}
+
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                std::shared_ptr<GraphBatches> Batches, const LinkData *Links,
+                std::shared_ptr<RowBatches> Batches, const LinkData *Links,
                 std::optional<ResidentGraphs> &Resident) {
   return std::make_unique<GraphSource>(Plan, Program, Data, Packed,
                                        std::move(Batches), Links, Resident);

@@ -1,11 +1,23 @@
 #ifndef GNNC_RUNTIME_FEED_COLLATE_GRAPHSOURCE_H
 #define GNNC_RUNTIME_FEED_COLLATE_GRAPHSOURCE_H
 
-#include "runtime/feed/collate/GraphBatches.h"
+#include "runtime/feed/RowBatches.h"
 #include "runtime/feed/collate/ResidentGraphs.h"
 #include "runtime/feed/links/LinkData.h"
 
 namespace gnnc {
+
+/// The most that a batch may hold, in rows of the input tables. 0 is no limit.
+/// A graph that is over a limit by itself makes a batch of its own.
+struct BatchLimits {
+  int64_t Graphs = 0, Nodes = 0, Edges = 0;
+
+  bool any() const { return Graphs > 0 || Nodes > 0 || Edges > 0; }
+};
+
+/// For the limits on nodes and edges.
+RowBatches::Budget budgetOf(const data::Dataset &Data,
+                            const PackedGraphs &Packed, BatchLimits Limits);
 
 /// Batches of whole graphs. With `Links`, each also scores all their training
 /// edges. A device cuts them from `Resident`, which is there whenever it asks.
@@ -13,7 +25,7 @@ namespace gnnc {
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                std::shared_ptr<GraphBatches> Batches, const LinkData *Links,
+                std::shared_ptr<RowBatches> Batches, const LinkData *Links,
                 std::optional<ResidentGraphs> &Resident);
 
 } // namespace gnnc

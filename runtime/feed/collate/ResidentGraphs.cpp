@@ -5,22 +5,10 @@
 namespace gnnc {
 
 using plan::BufferKind;
-using plan::MapKind;
 
 bool isByGraph(const plan::Plan &Plan, const PackedGraphs &Packed, SetId Set) {
   return Set && rootTable(Plan, Set) != plan::None &&
          Packed.holds(rootTable(Plan, Set));
-}
-
-bool staysInGraph(const plan::Plan &Plan, const PackedGraphs &Packed,
-                  MapId Map) {
-  const plan::Map &Described = Plan.Maps[Map];
-  if (Described.Kind == MapKind::Compose)
-    return staysInGraph(Plan, Packed, Described.First) &&
-           staysInGraph(Plan, Packed, Described.Second);
-  return isByGraph(Plan, Packed, Described.From) &&
-         isByGraph(Plan, Packed, Described.To) &&
-         Described.Kind != MapKind::GlobalId;
 }
 
 class ResidentGraphs::Batch final : public Structure {
@@ -34,7 +22,6 @@ public:
   }
 
   void start(const BatchColumns &Next) override {
-    selectLinks({});
     Graphs = Next.Own;
     Ops.sideBySide(Sets.size(), [&](size_t I) {
       auto &[Set, Rows] = *std::next(Sets.begin(), static_cast<int64_t>(I));
@@ -46,7 +33,9 @@ public:
       Rows.Size = Ops.scan(Sizes, (*Next.Capacity)[Set]);
     });
     Ops.sideBySide(Slices.size(), [&](size_t I) {
-      cut(std::next(Slices.begin(), static_cast<int64_t>(I))->second);
+      auto &[Id, To] =
+          std::next(Slices.begin(), static_cast<int64_t>(I))->second;
+      To = cut(Id);
     });
   }
 
@@ -58,7 +47,7 @@ public:
     auto Found = Slices.find(Input.Content);
     return Found == Slices.end()
                ? std::nullopt
-               : std::optional<const void *>(Found->second.To);
+               : std::optional<const void *>(Found->second.second);
   }
 
   int64_t longestGroup(MapId Map) override {
@@ -70,68 +59,6 @@ private:
     CopySlices::Starts Starts;
     Count Size;
   };
-  struct Slice {
-    BufferId Id;
-    SliceKind Kind;
-    /// The set whose rows its values are, if any.
-    SetId Values;
-    void *To = nullptr;
-  };
-
-  // This structure selects the whole dataset, where positions are global ids.
-  RowColumn findPositions(SetId Set) override {
-    auto [Entry, New] = Whole.Ids.try_emplace(Set);
-    if (New)
-      std::ranges::copy(spanOf(Whole.Inputs.structure().globalIds(Set)),
-                        std::back_inserter(Entry->second));
-    const auto &[Starts, Size] = Sets.at(Set);
-    Column<int32_t> Ids = Ops.make<int32_t>(Size);
-    Ops.forEach(Graphs.Size, JoinGroups{Starts.Packed, Starts.Batch,
-                                        Ops.table(Entry->second).Data,
-                                        Graphs.Data, Ids.Data});
-    return Ids;
-  }
-
-  bool stays(MapId Map) const { return staysInGraph(Plan, Whole.Packed, Map); }
-
-  /// Whether it also sends every row somewhere.
-  bool groupsWithinGraphs(MapId Map) const {
-    const plan::Map &Described = Plan.Maps[Map];
-    if (Described.Kind == MapKind::Compose)
-      return groupsWithinGraphs(Described.First) &&
-             groupsWithinGraphs(Described.Second);
-    return stays(Map) &&
-           (Described.Kind != MapKind::Origin ||
-            Plan.Sets[Described.From].Kind != plan::SetKind::SelfLoops);
-  }
-
-  bool ignoresBatch(MapId Map) const {
-    const plan::Map &Described = Plan.Maps[Map];
-    if (Described.Kind == MapKind::Compose)
-      return stays(Described.First) && ignoresBatch(Described.Second);
-    return Described.Kind == MapKind::Field ||
-           Described.Kind == MapKind::GlobalId;
-  }
-
-  /// Nothing for an input that mixes graphs, such as rows sorted by category.
-  std::optional<Slice> sliceOf(BufferId Id) const {
-    const plan::Buffer &Input = Program.Buffers[Id];
-    if (!isByGraph(Plan, Whole.Packed, rowSetOf(Plan, Input)) ||
-        (Input.Order && !groupsWithinGraphs(Input.Order)))
-      return std::nullopt;
-    if (Input.Kind == BufferKind::Offsets)
-      return groupsWithinGraphs(Input.Map)
-                 ? std::optional(
-                       Slice{Id, SliceKind::Offsets, Plan.Maps[Input.Map].From})
-                 : std::nullopt;
-    if (Input.Kind == BufferKind::Index && stays(Input.Map))
-      return Slice{Id, SliceKind::Indices, Plan.Maps[Input.Map].To};
-    if (Input.Map && !(Input.Kind == BufferKind::Index ? ignoresBatch(Input.Map)
-                                                       : stays(Input.Map)))
-      return std::nullopt;
-    return Slice{Id, elementBytes(Input) == 2 ? SliceKind::Halves
-                                              : SliceKind::Words};
-  }
 
   void need(SetId Set) {
     if (!isByGraph(Plan, Whole.Packed, Set) || !Sets.try_emplace(Set).second ||
@@ -144,8 +71,8 @@ private:
     const plan::Buffer &Input = Program.Buffers[Id];
     need(domainOf(Plan, Input));
     need(Input.Map ? Plan.Maps[Input.Map].To : SetId());
-    if (std::optional<Slice> Found = sliceOf(Id)) {
-      Slices.emplace(Input.Content, *Found);
+    if (Input.IsSliced && isByGraph(Plan, Whole.Packed, Input.Set)) {
+      Slices.try_emplace(Input.Content, Id, nullptr);
       if (Whole.Sliced.try_emplace(Input.Content, &Program, Id).second &&
           Input.Kind == BufferKind::Offsets)
         Whole.Longest[Input.Map] = longestOf(
@@ -157,24 +84,30 @@ private:
     }
   }
 
-  void cut(Slice &Out) {
+  void *cut(BufferId Id) {
     constexpr uint64_t LeastLanes = 8, MostLanes = 1 << 14, NumbersOfALane = 8;
-    const plan::Buffer &Input = Program.Buffers[Out.Id];
+    const plan::Buffer &Input = Program.Buffers[Id];
     const SetRows &Rows = Sets.at(rowSetOf(Plan, Input));
     int64_t Numbers = (Rows.Size.Most + 1) * Input.Width;
     auto Lanes = static_cast<int64_t>(std::clamp(
         std::bit_floor(Numbers / NumbersOfALane / (Graphs.Size.Most + 1)),
         LeastLanes, MostLanes));
-    Out.To =
+    void *To =
         Ops.make<char>({Numbers * static_cast<int64_t>(elementBytes(Input))})
             .Data;
     const void *From = pointerTo<void>(
-        Whole.IsLoaded ? Whole.Inputs.addressOf(Program, Out.Id) : 0);
-    Ops.forEach(Graphs.Size.times(Lanes),
-                CopySlices{Graphs, Rows.Starts,
-                           Out.Values ? Sets.at(Out.Values).Starts
-                                      : CopySlices::Starts(),
-                           Out.Kind, Input.Width, Lanes, From, Out.To});
+        Whole.IsLoaded ? Whole.Inputs.addressOf(Program, Id) : 0);
+    CopySlices Copy{Graphs,      Rows.Starts,
+                    {},          static_cast<int64_t>(elementBytes(Input)),
+                    Input.Width, Lanes,
+                    From,        To};
+    if (Input.Kind == BufferKind::Offsets)
+      Copy.Values = Sets.at(Plan.Maps[Input.Map].From).Starts;
+    else if (Input.Kind == BufferKind::Index &&
+             Plan.Maps[Input.Map].StaysInGraph)
+      Copy.Values = Sets.at(Plan.Maps[Input.Map].To).Starts;
+    Ops.forEach(Graphs.Size.times(Lanes), Copy);
+    return To;
   }
 
   ResidentGraphs &Whole;
@@ -182,7 +115,7 @@ private:
   RowColumn Graphs;
   std::map<SetId, SetRows> Sets;
   /// By content.
-  std::map<int, Slice> Slices;
+  std::map<int, std::pair<BufferId, void *>> Slices;
 };
 
 ResidentGraphs::ResidentGraphs(const plan::Plan &Plan,

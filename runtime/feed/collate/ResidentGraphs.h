@@ -8,9 +8,6 @@ namespace gnnc {
 
 /// Whether each graph's rows of a set lie together, in the batch's order.
 bool isByGraph(const plan::Plan &Plan, const PackedGraphs &Packed, SetId Set);
-/// Whether a map leads from each graph's rows to rows of the same graph.
-bool staysInGraph(const plan::Plan &Plan, const PackedGraphs &Packed,
-                  MapId Map);
 
 /// The packed dataset in device memory: the inputs of one batch that holds
 /// every graph, from which the device cuts smaller ones.
@@ -37,8 +34,6 @@ private:
   std::map<int, std::pair<const plan::Program *, BufferId>> Sliced;
   /// Where each graph's rows of a set start, and then the end.
   std::map<SetId, std::vector<int64_t>> Starts;
-  /// The global ids of the sets that have results.
-  std::map<SetId, RowList> Ids;
   /// The longest group of each map whose offsets are cut.
   std::map<MapId, int64_t> Longest;
   bool IsLoaded = false;

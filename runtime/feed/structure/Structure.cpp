@@ -133,14 +133,15 @@ RowColumn Structure::globalIds(SetId Set) {
   return *Held;
 }
 
-Column<const uint8_t> Structure::splits(SetId Set) {
-  auto Number = [](data::Split Each) { return static_cast<uint8_t>(Each); };
+RowColumn Structure::splits(SetId Set) {
   if (rootTable(Plan, Set) == plan::None)
-    return Ops.filled(rows(Set), Number(data::Split::Train));
-  const auto *Given =
-      reinterpret_cast<const uint8_t *>(Ops.table(*tableOf(Set).Splits).Data);
-  return Given ? Ops.take(Given, tableRows(Set), Number(data::Split::None))
-               : Ops.filled(rows(Set), Number(data::Split::None));
+    return Ops.filled(rows(Set), static_cast<int32_t>(data::Split::Train));
+  Column<int32_t> Out = Ops.make<int32_t>(rows(Set));
+  static_assert(data::Split() == data::Split::None);
+  Ops.forEach(Out.Size, TakeBytes{reinterpret_cast<const uint8_t *>(
+                                      Ops.table(*tableOf(Set).Splits).Data),
+                                  tableRows(Set).Data, Out.Data});
+  return Out;
 }
 
 // An empty label, an unseen name and a number out of range go to -1. If the
@@ -301,6 +302,10 @@ std::optional<const void *> Structure::find(const plan::Buffer &Input,
     return std::nullopt;
   if (Input.Kind == BufferKind::Index)
     return values(Plan.Maps[Input.Map]).Data;
+  if (Input.Kind == BufferKind::Splits || Input.Kind == BufferKind::RowIds)
+    return (Input.Kind == BufferKind::Splits ? splits(Input.Set)
+                                             : globalIds(Input.Set))
+        .Data;
   if (Plan.Sets[Input.Set].Kind == SetKind::Nonzeros)
     return nonzeros(Input.Set).Values.data();
   Count Rows = rows(Input.Set);
@@ -312,7 +317,7 @@ std::optional<const void *> Structure::find(const plan::Buffer &Input,
     writeField(Input, To);
   else
     Ops.forEach(Rows, MarkEqual{splits(Input.Set).Data,
-                                static_cast<uint8_t>(data::Split::Train),
+                                static_cast<int32_t>(data::Split::Train),
                                 static_cast<float *>(To)});
   return To;
 }

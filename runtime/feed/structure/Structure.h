@@ -82,7 +82,7 @@ public:
   const data::Table &tableOf(SetId Set) const;
   RowColumn tableRows(SetId Set);
   /// Values of data::Split. A row that has no table is a training row.
-  Column<const uint8_t> splits(SetId Set);
+  RowColumn splits(SetId Set);
   /// On the host: the ends of an edge set, in the order of their global ids.
   RowSpan listedEnds(SetId Set, bool AtSource);
   /// On the host: where each selected graph's rows start, and then the end.

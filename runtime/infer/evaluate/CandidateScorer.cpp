@@ -4,34 +4,31 @@
 
 namespace gnnc {
 
+static plan::Mode modeOf(const Batching &Wanted) {
+  return Wanted.Time.empty() ? plan::Mode::Whole : plan::Mode::Sampled;
+}
+
 CandidateScorer::CandidateScorer(Session &Model, const Batching &Wanted,
                                  int64_t Sampled, bool AtSource,
                                  bool AtDestination)
-    : Model(Model),
-      Factors(Wanted.Time.empty()
-                  ? Model.program(plan::Role::Factors)
-                  : Model.program(plan::Role::Factors, plan::Mode::Sampled)),
-      Factored(Sampled == 0) {
-  constexpr int64_t ScoresAtOnce = 1 << 23, MostQueries = 1024;
-  int64_t Nodes = 1;
+    : Model(Model), Factors(Model.program(plan::Role::Factors, modeOf(Wanted))),
+      Products(Model.program(plan::Role::Products, modeOf(Wanted))),
+      Factored(Sampled == 0),
+      Multiplier(Model.plan(), Products, Model.device()) {
+  constexpr int64_t MostQueries = 1024;
   for (bool Source : {false, true}) {
     if (!(Source ? AtSource : AtDestination))
       continue;
-    const plan::Result *Query = factor(Source, "query");
     const data::Table &Table =
         Model.dataset().Tables[Model.links()->endTable(Source)];
-    Factored = Factored && Query && Table.GraphTable < 0;
-    Nodes = std::max(Nodes, paddedNodes(Source));
-    if (Query)
-      CandidateFloats = std::max<size_t>(CandidateFloats,
-                                         Query->Shape[0] * paddedNodes(Source));
+    Factored = Factored && factor(Source, "query") && Table.GraphTable < 0;
+    MostNodes = std::max(MostNodes, Table.Rows);
   }
-  bool Timed = !Wanted.Time.empty();
-  Chunk = std::clamp<int64_t>(ScoresAtOnce / Nodes, 1, MostQueries);
-  ProductFloats = Chunk * Nodes;
-  int64_t Most = std::max(LinksAtOnce, 1 + (Sampled > 0 ? Sampled : Nodes));
-  if (Factored)
-    Most = Timed ? LinksAtOnce : Chunk;
+  int64_t Most = std::max(LinksAtOnce, 1 + (Sampled > 0 ? Sampled : MostNodes));
+  if (Factored) {
+    Chunk = Products.Results[0].Shape[0];
+    Most = Wanted.Time.empty() ? MostQueries : LinksAtOnce;
+  }
   Links = std::make_shared<CandidateLinks>(Model, Sampled, Most, !Factored);
   Steps =
       &addRunner(Model, Wanted,
@@ -45,68 +42,72 @@ const plan::Result *CandidateScorer::factor(bool AtSource,
                     std::string(AtSource ? "src." : "dst.") + Part);
 }
 
-int64_t CandidateScorer::paddedNodes(bool AtSource) const {
-  constexpr int64_t Unit = 64;
-  int64_t Nodes =
-      Model.dataset().Tables[Model.links()->endTable(AtSource)].Rows;
-  // An odd number of units keeps a column from falling into one cache set.
-  return (((Nodes + Unit - 1) / Unit) | 1) * Unit;
-}
-
 size_t CandidateScorer::bytes() const {
-  return Factored ? paddedSize(CandidateFloats * sizeof(float)) +
-                        paddedSize(ProductFloats * sizeof(float))
+  return Factored ? paddedSize((MostNodes + Factors.Results[0].Shape[0]) *
+                               Chunk * sizeof(float)) +
+                        paddedSize(1)
                   : 0;
 }
 
 void CandidateScorer::load() {
   if (!Factored)
     return;
-  Candidates =
-      DeviceBuffer(Model.device(), CandidateFloats * sizeof(float), "ranking");
-  Products =
-      DeviceBuffer(Model.device(), ProductFloats * sizeof(float), "ranking");
+  Columns = DeviceBuffer(Model.device(),
+                         Factors.Results[0].Shape[0] * Chunk * sizeof(float),
+                         "ranking");
+  Scores = DeviceBuffer(Model.device(), MostNodes * Chunk * sizeof(float),
+                        "ranking");
 }
 
-void CandidateScorer::transposeCandidates(bool AtSource) {
-  const plan::Result &Result = *factor(AtSource, "candidates");
-  std::span<const float> Rows = Steps->read(Result, Scratch);
-  size_t Width = Result.Shape[0], Padded = paddedNodes(AtSource);
-  RowSpan Nodes = Steps->globalIds(Result.Set);
-  std::vector<float> Column(Padded);
-  for (size_t K = 0; K < Width; ++K) {
-    for (size_t Row = 0; Row < Nodes.size(); ++Row)
-      Column[Nodes[Row]] = Rows[(Row * Width) + K];
-    Model.device().upload(Candidates.address() + (K * Padded * sizeof(float)),
-                          Column.data(), Padded * sizeof(float));
-  }
+void CandidateScorer::multiply(const plan::Result &Candidates,
+                               std::span<const float> Queries) {
+  int64_t Width = Candidates.Shape[0];
+  Transposed.assign(Width * Chunk, 0);
+  for (int64_t I = 0; I < std::ssize(Queries); ++I)
+    Transposed[(I % Width * Chunk) + (I / Width)] = Queries[I];
+  Model.device().upload(Columns.address(), Transposed.data(), Columns.size());
+  PerBuffer<Address> Given;
+  for (const plan::Buffer &Each : Products.Buffers)
+    Given.push_back(Each.Kind == plan::BufferKind::Field
+                        ? Steps->addressOf(Candidates.Buffer)
+                    : Each.Kind == plan::BufferKind::Parameter
+                        ? Columns.address()
+                        : 0);
+  Given[Products.Results[0].Buffer] = Scores.address();
+  Multiplier.run(Given, PerSet<int64_t>(Model.plan().Sets.size(),
+                                        Steps->sizes().Rows[Candidates.Set]));
 }
 
 void CandidateScorer::visitProducts(int64_t Batch, const Visitor &Visit) {
+  // The scores of this many queries are put in order in one pass.
+  constexpr int64_t Together = 8;
   size_t First = Links->firstOf(Batch);
   bool AtSource = Links->query(First).AtSource;
-  if (Batch == 0 || Links->isTimed() ||
-      AtSource != Links->query(First - 1).AtSource)
-    transposeCandidates(AtSource);
-  const plan::Result &Queries = *factor(AtSource, "query");
-  RowSpan Positions = Steps->globalIds(Queries.Set);
-  int64_t Padded = paddedNodes(AtSource), Width = Queries.Shape[0];
-  int64_t Nodes =
-      Model.dataset().Tables[Model.links()->endTable(AtSource)].Rows;
-  for (int64_t Done = 0; Done < std::ssize(Positions); Done += Chunk) {
-    int64_t Rows = std::min(Chunk, std::ssize(Positions) - Done);
-    Model.device().product({.Left = Steps->addressOf(Queries.Buffer) +
-                                    (Done * Width * sizeof(float)),
-                            .Right = Candidates.address(),
-                            .Result = Products.address(),
-                            .Rows = Rows,
-                            .K = Width,
-                            .N = Padded});
-    std::span<const float> All =
-        viewOnHost(Model.device(), Products.address(), Rows * Padded, Scratch);
-    for (int64_t Row = 0; Row < Rows; ++Row)
-      visitScores(First + Positions[Done + Row],
-                  All.subspan(Row * Padded, Nodes), Visit);
+  const plan::Result &Queries = *factor(AtSource, "query"),
+                     &Candidates = *factor(AtSource, "candidates");
+  RowSpan Positions = Steps->labels(Queries, PositionScratch),
+          Nodes = Steps->labels(Candidates, NodeScratch);
+  std::span<const float> Rows = Steps->read(Queries, QueryScratch);
+  int64_t Width = Queries.Shape[0],
+          All = Model.dataset().Tables[Model.links()->endTable(AtSource)].Rows;
+  std::vector<float> ByQuery(Together * All);
+  std::span<const float> ByNode;
+  for (int64_t Row = 0; Row < std::ssize(Positions); ++Row) {
+    if (Row % Chunk == 0) {
+      multiply(
+          Candidates,
+          Rows.subspan(Row * Width,
+                       std::min(Chunk, std::ssize(Positions) - Row) * Width));
+      ByNode = viewOnHost(Model.device(), Scores.address(),
+                          Nodes.size() * Chunk, Scratch);
+    }
+    for (int64_t Node = 0; Row % Together == 0 && Node < std::ssize(Nodes);
+         ++Node)
+      for (int64_t I = 0; I < Together; ++I)
+        ByQuery[(I * All) + Nodes[Node]] =
+            ByNode[(Node * Chunk) + (Row % Chunk) + I];
+    visitScores(First + Positions[Row],
+                std::span(ByQuery).subspan(Row % Together * All, All), Visit);
   }
 }
 
@@ -122,11 +123,11 @@ void CandidateScorer::visitScores(size_t Position, std::span<const float> OfAll,
 
 void CandidateScorer::visitLinks(int64_t Batch, const Visitor &Visit) {
   const plan::Result &Result = Steps->program().Results.front();
-  std::span<const float> Scores = Steps->read(Result, Scratch);
-  RowSpan Positions = Steps->globalIds(Result.Set);
-  Ordered.resize(Scores.size());
-  for (size_t Row = 0; Row < Scores.size(); ++Row)
-    Ordered[Positions[Row]] = Scores[Row];
+  std::span<const float> Values = Steps->read(Result, Scratch);
+  RowSpan Positions = Steps->labels(Result, PositionScratch);
+  Ordered.resize(Values.size());
+  for (size_t Row = 0; Row < Values.size(); ++Row)
+    Ordered[Positions[Row]] = Values[Row];
   LinkColumns Listed;
   Ops.prepare([&] { Listed = Links->list(Ops, {Batch}); });
   auto Size = static_cast<size_t>(Listed.Size.Most);

@@ -38,8 +38,7 @@ public:
 
 private:
   const plan::Result *factor(bool AtSource, const char *Part) const;
-  int64_t paddedNodes(bool AtSource) const;
-  void transposeCandidates(bool AtSource);
+  void multiply(const plan::Result &Candidates, std::span<const float> Queries);
   void visitProducts(int64_t Batch, const Visitor &Visit);
   void visitScores(size_t Position, std::span<const float> OfAll,
                    const Visitor &Visit);
@@ -47,15 +46,16 @@ private:
 
   Session &Model;
   const plan::Program &Factors;
+  const plan::Program &Products;
   bool Factored;
-  /// The queries of one product.
-  int64_t Chunk = 0;
-  /// For a factored score: the floats of `Candidates` and `Products`.
-  size_t CandidateFloats = 0, ProductFloats = 0;
+  /// For a factored score: the queries of one product, and the most candidates.
+  int64_t Chunk = 0, MostNodes = 1;
+  Engine Multiplier;
   std::shared_ptr<CandidateLinks> Links;
   Runner *Steps;
-  DeviceBuffer Candidates, Products;
-  std::vector<float> Scratch, Ordered;
+  DeviceBuffer Columns, Scores;
+  std::vector<float> Scratch, QueryScratch, Transposed, Ordered;
+  RowList PositionScratch, NodeScratch;
   HostIndexer Ops;
 };
 

@@ -60,7 +60,8 @@ public:
     }
     int64_t LeftWidth = widthOf(*First), RightWidth = widthOf(*Second);
     bool Shares = Divided && !Evaluator.peers().isAlone();
-    for (Split Row : Evaluator.splits(Set)) {
+    for (int32_t Row :
+         Evaluator.labels(First->Set ? *First : *Second, Splits)) {
       if (!Shares) {
         add(static_cast<size_t>(Row), Left, Right);
       } else if (Metrics[static_cast<size_t>(Row)]) {
@@ -95,6 +96,7 @@ private:
   }
 
   std::vector<float> FirstScratch, SecondScratch;
+  RowList Splits;
   /// For each row that other ranks lack: its split, and both results.
   std::vector<float> Own;
 };

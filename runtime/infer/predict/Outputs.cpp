@@ -32,6 +32,7 @@ std::vector<OutputValues> collectOutputs(Runner &Predictor, Structure &Whole) {
   static constexpr int32_t OnlyRow = 0;
   std::vector<OutputValues> Outputs = emptyOutputs(Predictor, Whole);
   std::vector<float> Scratch;
+  RowList Ids;
   int64_t Batches = Predictor.startPass(0);
   for (int64_t Batch = 0; Batch < Batches; ++Batch) {
     Predictor.run(Batch, nullptr);
@@ -40,8 +41,9 @@ std::vector<OutputValues> collectOutputs(Runner &Predictor, Structure &Whole) {
       if (Batch > 0 && (Set == plan::None || !Predictor.divides(Set)))
         continue;
       const float *From = Predictor.read(*Output.Result, Scratch).data();
-      for (int32_t Row : Set == plan::None ? RowSpan(&OnlyRow, 1)
-                                           : Predictor.globalIds(Set)) {
+      for (int32_t Row : Set == plan::None
+                             ? RowSpan(&OnlyRow, 1)
+                             : Predictor.labels(*Output.Result, Ids)) {
         std::copy_n(From, Output.Width, &Output.Values[Row * Output.Width]);
         From += Output.Width;
       }

@@ -1,5 +1,5 @@
-#ifndef GNNC_RUNTIME_DATA_STORE_STOREWRITER_H
-#define GNNC_RUNTIME_DATA_STORE_STOREWRITER_H
+#ifndef GNNC_IMPORTER_STORE_STOREWRITER_H
+#define GNNC_IMPORTER_STORE_STOREWRITER_H
 
 #include "runtime/data/Dataset.h"
 #include "runtime/data/store/Directory.h"

@@ -1,4 +1,4 @@
-#include "runtime/data/store/StoreWriter.h"
+#include "importer/store/StoreWriter.h"
 
 #include "runtime/abi/gnnc_abi.h"
 #include "runtime/data/Grouping.h"

@@ -1,0 +1,1 @@
+gnnc_library(gnncStoreWriter gnncData)
