@@ -10,6 +10,10 @@ target_include_directories(gnncMlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR
 target_link_libraries(gnncMlir INTERFACE MLIR LLVM)
 # The compiler's time goes to LLVM, so its own code is built for a short build.
 target_compile_options(gnncMlir INTERFACE $<$<CONFIG:Release>:-O1>)
+# A function or a reducer that lacks a case must stop any build.
+if(NOT GNNC_WERROR)
+  target_compile_options(gnncMlir INTERFACE -Werror=switch)
+endif()
 
 # gnnc_tablegen(TARGET FILE.td OUTPUT GENERATOR [OUTPUT GENERATOR]...)
 function(gnnc_tablegen target source)
