@@ -66,9 +66,9 @@ class Epoch(NamedTuple):
 
     @property
     def seconds(self) -> float:
-        """The card waits for the first batch. The others are built while it works."""
+        """The host builds its part of each batch while the card works on those before."""
         step = max(self.step_seconds, self.host_seconds / card.HOST_BUILDERS)
-        return self.host_seconds + self.steps * step + card.EPOCH_WAIT_SECONDS
+        return self.steps * step + card.EPOCH_WAIT_SECONDS
 
 
 def resident_blocks(kernel: sass.Kernel, warps: int) -> int:

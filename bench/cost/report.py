@@ -52,8 +52,8 @@ def launches(name: str, epoch: Epoch) -> str:
         text += (
             f" It has {epoch.steps} steps, each taken to cost the card the"
             f" {epoch.step_seconds * 1e3:.3g} ms of the middle one, above. A core of the host is"
-            f" taken to build a batch in {epoch.host_seconds * 1e3:.2g} ms. The card waits for the"
-            f" first, and {card.HOST_BUILDERS} cores build the others meanwhile."
+            f" taken to build its part of a batch in {epoch.host_seconds * 1e3:.2g} ms, and"
+            f" {card.HOST_BUILDERS} cores do so meanwhile."
         )
     return text
 

@@ -7,11 +7,12 @@
 
 namespace gnnc {
 
-/// One block does this many rows in about the time that a launch takes.
+/// A block scans or sorts this many rows in about the time that a launch takes.
 static constexpr int64_t RowsOfOneBlock = 4096;
 
+/// Up to two blocks' rows go to one, which can then do other commands too.
 static int64_t blocksFor(Count Rows, int64_t RowsInBlock, int64_t Most) {
-  return Rows.Most <= RowsOfOneBlock
+  return Rows.Most <= 2 * RowsInBlock
              ? 1
              : std::min(divideUp(Rows.Most, RowsInBlock), Most);
 }
@@ -143,7 +144,7 @@ RowColumn CommandIndexer::sort(RowColumn Keys, OffsetColumn Groups) {
   int Bits = std::bit_width(static_cast<uint32_t>(Last | 1));
   auto Width =
       static_cast<int32_t>(divideUp(Bits, divideUp(Bits, SortDigit::MostBits)));
-  int64_t Blocks = blocksFor(Keys.Size, RowsOfOneBlock, MostBlocks);
+  int64_t Blocks = blocksFor(Keys.Size, RowsOfOneBlock / 2, MostBlocks);
   Column<int64_t> Counts = make<int64_t>({(Blocks * Warps) << Width});
   RowColumn Order;
   for (int32_t Shift = 0; Shift < Bits; Shift += Width) {

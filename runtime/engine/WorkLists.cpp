@@ -1,6 +1,7 @@
 #include "runtime/engine/WorkLists.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace gnnc {
 
@@ -45,8 +46,15 @@ const void *cutList(Indexer &Ops, const plan::WorkList &List,
   Column<GnncWorkItem> Items = Ops.make<GnncWorkItem>(Size),
                        Out = Ops.make<GnncWorkItem>(Size);
   Column<int32_t> Keys = Ops.make<int32_t>(Size);
-  Ops.forEach(Offsets.Size, WriteItems{Cutter, Starts.Data, List.LongestFirst,
-                                       Items.Data, Keys.Data});
+  // A few long rows, such as categories, would leave a GPU's other threads
+  // idle.
+  int LaneBits =
+      Ops.isHost() || !Starts.Data
+          ? 0
+          : std::bit_width<uint64_t>(CommandThreads / (Offsets.Size.Most + 1));
+  Ops.forEach(Offsets.Size.times(1 << LaneBits),
+              WriteItems{Cutter, Starts.Data, List.LongestFirst, LaneBits,
+                         Items.Data, Keys.Data});
   RowColumn Order;
   if (Starts.Data || List.LongestFirst)
     Order =

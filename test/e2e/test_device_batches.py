@@ -160,7 +160,9 @@ class Waits(support.TestCase):
         flags = (program(SEVERAL_SETS, ON_NODES), "--epochs", 2, "--batch-size", 24, "--fanout", 2)
         on_device, on_host = self.counts(*flags), self.counts(*flags, "--feature-cache", 0.5)
         self.assertGreater(on_host["bytes_to_device"], on_device["bytes_to_device"])
-        weights = [support.read_tensors(c["out"] / "last.safetensors") for c in (on_device, on_host)]
+        weights = [
+            support.read_tensors(c["out"] / "last.safetensors") for c in (on_device, on_host)
+        ]
         self.assertEqual(*weights)
 
     def test_whole_graph_epochs_are_queued_and_give_what_single_ones_do(self):

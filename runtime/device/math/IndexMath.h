@@ -153,30 +153,23 @@ struct ItemCutter {
     return Even < Shortest ? Shortest : lesser(Even, Longest);
   }
 
-  /// Calls `Visit(Round, Item)`. Every item but the last saves a piece.
-  template <typename F>
-  GNNC_ANY_DEVICE void cut(int64_t Row, int64_t NextPiece, F Visit) const {
-    int64_t Begin = Offsets[Row], End = Offsets[Row + 1], Size = itemSize();
-    int Round = 0;
-    auto Add = [&](int64_t Last, int64_t Piece) {
-      Visit(Round,
-            GnncWorkItem{static_cast<int32_t>(Row), static_cast<int32_t>(Begin),
-                         static_cast<int32_t>(Last),
-                         static_cast<int32_t>(Piece)});
-    };
-    for (; Round < 2 && End - Begin > (Round == 0 ? Size : MostMerged);
-         ++Round) {
+  /// A row's items are `Cut` of its edges, `Merged` of `Stride` of their pieces
+  /// each, and one that finishes the row. All but that one save a piece.
+  struct Items {
+    uint32_t Size, Cut, Stride, Merged;
+  };
+
+  GNNC_ANY_DEVICE Items itemsOf(int64_t Row) const {
+    auto Length = static_cast<uint32_t>(Offsets[Row + 1] - Offsets[Row]);
+    Items All{static_cast<uint32_t>(itemSize()), 0, 1, 0};
+    if (Length > All.Size)
+      All.Cut = (Length + All.Size - 1) / All.Size;
+    if (All.Cut > MostMerged) {
       // The square root gives the two rounds equal shares of the waiting.
-      if (Round > 0)
-        Size = 1 + static_cast<int64_t>(
-                       __builtin_sqrt(static_cast<double>(End - Begin)));
-      int64_t First = NextPiece;
-      for (; Begin < End; Begin += Size)
-        Add(lesser(Begin + Size, End), NextPiece++);
-      Begin = First;
-      End = NextPiece;
+      All.Stride += static_cast<uint32_t>(__builtin_sqrt(All.Cut));
+      All.Merged = (All.Cut + All.Stride - 1) / All.Stride;
     }
-    Add(End, -1);
+    return All;
   }
 };
 
@@ -194,9 +187,8 @@ struct CountItems {
   int64_t *To;
 
   GNNC_ANY_DEVICE void operator()(int64_t Row) const {
-    int64_t Items = 0;
-    Cutter.cut(Row, 0, [&](int, GnncWorkItem) { ++Items; });
-    To[Row] = Items;
+    ItemCutter::Items All = Cutter.itemsOf(Row);
+    To[Row] = All.Cut + All.Merged + 1;
   }
 };
 
@@ -206,20 +198,36 @@ struct WriteItems {
   /// The scan of the counts, or null if each row has one item.
   const int64_t *Starts;
   bool LongestFirst;
+  /// 2 to this power of calls share each row.
+  int32_t LaneBits;
   GnncWorkItem *Items;
   int32_t *Keys;
 
-  GNNC_ANY_DEVICE void operator()(int64_t Row) const {
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
     constexpr int64_t Last = ItemCutter::LengthClasses - 1;
-    int Shift = 63 - __builtin_clzll(2 * ((Cutter.itemSize() - 1) / Last) + 1);
-    int64_t At = Starts ? Starts[Row] : Row;
-    Cutter.cut(Row, At - Row, [&](int Round, GnncWorkItem Item) {
-      int64_t Length = (Item.End - Item.Begin) >> (Round == 0 ? Shift : 0);
-      Keys[At] = static_cast<int32_t>(
-          Round * (Last + 1) +
-          (LongestFirst ? Last - lesser(Length, Last) : 0));
-      Items[At++] = Item;
-    });
+    int64_t Row = I >> LaneBits, At = Starts ? Starts[Row] : Row,
+            Piece = At - Row;
+    auto [Size, Cut, Stride, Merged] = Cutter.itemsOf(Row);
+    int Shift = 63 - __builtin_clzll(2 * ((Size - 1) / Last) + 1);
+    for (int64_t K = I - (Row << LaneBits); K <= Cut + Merged;
+         K += 1 << LaneBits) {
+      bool Finishes = K == Cut + Merged;
+      int Round = K < Cut || Cut == 0 ? 0 : Finishes && Merged > 0 ? 2 : 1;
+      int64_t Begin = Round == 0
+                          ? Cutter.Offsets[Row] + K * Size
+                          : Piece + (Round == 1 ? (K - Cut) * Stride : Cut);
+      int64_t End = Round == 0 ? Cutter.Offsets[Row + 1]
+                               : Piece + Cut + Merged * (Round - 1);
+      if (!Finishes)
+        End = lesser(End, Begin + (Round == 0 ? Size : Stride));
+      int64_t Class =
+          Last - lesser((End - Begin) >> (Round == 0 ? Shift : 0), Last);
+      Keys[At + K] =
+          static_cast<int32_t>(Round * (Last + 1) + (LongestFirst ? Class : 0));
+      Items[At + K] = {static_cast<int32_t>(Row), static_cast<int32_t>(Begin),
+                       static_cast<int32_t>(End),
+                       static_cast<int32_t>(Finishes ? -1 : Piece + K)};
+    }
   }
 };
 
@@ -233,20 +241,26 @@ struct ArrangeItems {
 
   GNNC_ANY_DEVICE void operator()(int64_t I) const {
     auto ItemAt = [&](int64_t At) { return Order ? Order[At] : At; };
-    auto Before = [&](int Round) {
-      return static_cast<int32_t>(firstNot(0, Keys.size(), [&](int64_t At) {
+    if (I > 0) {
+      To[I] = Items[ItemAt(I - 1)];
+      return;
+    }
+    // The items of the rounds before one, among the first `End`.
+    auto Before = [&](int Round, int64_t End) {
+      auto IsEarlier = [&](int64_t At) {
         return Keys[ItemAt(At)] < Round * ItemCutter::LengthClasses;
-      }));
+      };
+      return static_cast<int32_t>(
+          End == 0 || IsEarlier(End - 1) ? End : firstNot(0, End, IsEarlier));
     };
     static_assert(GNNC_ROUNDS == 3 && sizeof(GnncWorkHeader) == sizeof(*To));
-    To[I] = I > 0 ? Items[ItemAt(I - 1)]
-                  : GnncWorkItem{Before(1), Before(2) - Before(1),
-                                 Before(3) - Before(2), 0};
+    int32_t Two = Before(2, Keys.size()), One = Before(1, Two);
+    *To = {One, Two - One, static_cast<int32_t>(Keys.size() - Two), 0};
   }
 };
 
 /// Makes a batch's buffer from its graphs' pieces of a packed one, end to end.
-/// `Lanes` calls share each graph.
+/// 2 to the power `LaneBits` of calls share each graph.
 struct CopySlices {
   /// Where each graph's rows of a set start: among all graphs, and in the
   /// batch.
@@ -258,17 +272,18 @@ struct CopySlices {
   /// If the numbers are rows of a set, or -1, `Values` is for that set. Numbers
   /// of 8 bytes are offsets, and so are followed by the end.
   Starts Rows, Values;
-  int64_t NumberBytes, Width, Lanes;
+  int64_t NumberBytes, Width, LaneBits;
   const void *From;
   void *To;
 
   GNNC_ANY_DEVICE void operator()(int64_t I) const {
-    int64_t Position = I / Lanes, Graph = Graphs[Position];
+    int64_t Position = I >> LaneBits, Graph = Graphs[Position];
     int64_t First = Rows.Packed[Graph], Size = Rows.Packed[Graph + 1] - First;
     auto Copy = [&]<typename T>(T Shift, int64_t Count) {
       const T *In = static_cast<const T *>(From) + First * Width;
       T *Out = static_cast<T *>(To) + Rows.Batch[Position] * Width;
-      for (int64_t K = I % Lanes; K < Count * Width; K += Lanes)
+      for (int64_t K = I - (Position << LaneBits); K < Count * Width;
+           K += 1 << LaneBits)
         Out[K] = In[K] < 0 ? In[K] : static_cast<T>(In[K] + Shift);
     };
     int64_t Shift =

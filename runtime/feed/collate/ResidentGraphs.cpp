@@ -85,13 +85,14 @@ private:
   }
 
   void *cut(BufferId Id) {
-    constexpr uint64_t LeastLanes = 8, MostLanes = 1 << 14, NumbersOfALane = 8;
+    constexpr int LeastLaneBits = 3, MostLaneBits = 14;
     const plan::Buffer &Input = Program.Buffers[Id];
     const SetRows &Rows = Sets.at(rowSetOf(Plan, Input));
     int64_t Numbers = (Rows.Size.Most + 1) * Input.Width;
-    auto Lanes = static_cast<int64_t>(std::clamp(
-        std::bit_floor(Numbers / NumbersOfALane / (Graphs.Size.Most + 1)),
-        LeastLanes, MostLanes));
+    // About one call for each number of a usual graph.
+    int LaneBits = std::clamp<int>(
+        std::bit_width<uint64_t>(Numbers / (Graphs.Size.Most + 1)),
+        LeastLaneBits, MostLaneBits);
     void *To =
         Ops.make<char>({Numbers * static_cast<int64_t>(elementBytes(Input))})
             .Data;
@@ -99,14 +100,14 @@ private:
         Whole.IsLoaded ? Whole.Inputs.addressOf(Program, Id) : 0);
     CopySlices Copy{Graphs,      Rows.Starts,
                     {},          static_cast<int64_t>(elementBytes(Input)),
-                    Input.Width, Lanes,
+                    Input.Width, LaneBits,
                     From,        To};
     if (Input.Kind == BufferKind::Offsets)
       Copy.Values = Sets.at(Plan.Maps[Input.Map].From).Starts;
     else if (Input.Kind == BufferKind::Index &&
              Plan.Maps[Input.Map].StaysInGraph)
       Copy.Values = Sets.at(Plan.Maps[Input.Map].To).Starts;
-    Ops.forEach(Graphs.Size.times(Lanes), Copy);
+    Ops.forEach(Graphs.Size.times(1 << LaneBits), Copy);
     return To;
   }
 
