@@ -136,7 +136,7 @@ static int64_t padToOneWidth(ProgramOp Factors) {
 
 static void addProducts(ProgramOp Factors, int64_t Width) {
   // Enough to fill a register block, and few enough for millions of candidates.
-  constexpr int64_t Queries = 32;
+  constexpr int64_t Queries = 64;
   SetAttr Nodes =
       setOf((*std::next(Factors.getOps<ResultOp>().begin())).getValue());
   Builder B(Factors);

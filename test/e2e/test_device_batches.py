@@ -4,7 +4,7 @@ import datetime
 import json
 import random
 
-from e2e import support
+from e2e import support, test_batches
 
 DATA = """
 data {
@@ -39,6 +39,26 @@ ON_NODES = """
 
 ON_EDGES = """
   over knows { loss abs(dot(h[src], h[dst]) - 1) }
+"""
+
+
+OF_GRAPHS = """
+data {
+  graphs mol { y: float[2] }
+  nodes atom in mol { kind: category(5), x: float[8] }
+  edges bond: atom -> atom { kind: category(3), length: float }
+}
+model {
+  param table: [5, 8] = normal(1)
+  h = dropout(table[atom.kind] + atom.x, 0.5)
+  h = RGCN(bond, h, bond.kind, 8) + GCN(undirected(bond), h, 8) + GAT(reverse(bond), h, 8)
+  over bond { h = h + max(dropout(bond.length * h[src], 0.5)) }
+  over self_loops(undirected(bond)) {
+    h = h + mean(dropout(h[src] * on_loops(bond.length, 1), 0.5))
+  }
+  over members(atom) { pooled = sum(dropout(h[src], 0.5)) }
+  loss (Linear(dropout(pooled, 0.5), 2) - mol.y) ^ 2
+}
 """
 
 
@@ -87,12 +107,12 @@ def tables(users=90, items=30):
 
 
 class SameBits(support.TestCase):
-    def compare(self, text, precision="f32", **settings):
+    def compare(self, text, precision="f32", data=None, **settings):
         compared = support.call(
             *support.launcher("cuda"),
             support.BUILD / "bin/device-batch-tests",
             support.compile_program(text, precision=precision),
-            self.tables(**tables()),
+            self.tables(**data or tables()),
             *(word for setting in settings.items() for word in setting),
             env={"GNNC_SIM_SEED": "3"},
         )
@@ -112,6 +132,10 @@ class SameBits(support.TestCase):
             for sample in ("uniform", "latest"):
                 settings = {"time": "at", "sample": sample, "fanout": "3,2", "eval_fanout": "2"}
                 self.compare(program(*parts), batch_size=24, **settings)
+
+    def test_batches_of_graphs_keep_their_rows_numbers_in_the_dataset(self):
+        for precision, limit in (("f32", {"batch_size": 7}), ("bf16", {"batch_nodes": 20})):
+            self.compare(OF_GRAPHS, precision, test_batches.molecules(), **limit)
 
     def test_seed_edges(self):
         self.compare(program(SEVERAL_SETS, ON_EDGES), batch_size=200, fanout="2")

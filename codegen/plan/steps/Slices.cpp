@@ -1,6 +1,8 @@
 #include "codegen/plan/steps/Steps.h"
 #include "runtime/abi/SetInfo.h"
 
+#include <stdexcept>
+
 namespace gnnc::codegen {
 namespace {
 
@@ -11,11 +13,31 @@ int graphsOf(const plan::Plan &Plan, SetId Set) {
 }
 
 bool staysInGraph(const plan::Plan &Plan, const plan::Map &Map) {
-  if (Map.Kind == plan::MapKind::Compose)
+  using enum plan::MapKind;
+  switch (Map.Kind) {
+  case Identity:
+  case Source:
+  case Destination:
+  case Origin:
+    return graphsOf(Plan, Map.From) != plan::None &&
+           graphsOf(Plan, Map.From) == graphsOf(Plan, Map.To);
+  case Compose:
     return staysInGraph(Plan, Plan.Maps[Map.First]) &&
            staysInGraph(Plan, Plan.Maps[Map.Second]);
-  return graphsOf(Plan, Map.From) != plan::None &&
-         graphsOf(Plan, Map.From) == graphsOf(Plan, Map.To);
+  // The values of these are not rows of a batch of graphs.
+  case Field:
+  case GlobalId:
+  case Whole:
+  case Prefix:
+  case Slot:
+  // These are numbered anew in each batch.
+  case CombinationOf:
+  case CombinationFirst:
+  case CombinationSecond:
+  case Positive:
+    return false;
+  }
+  throw std::logic_error("an unknown kind of map");
 }
 
 /// Whether it also sends every row somewhere.

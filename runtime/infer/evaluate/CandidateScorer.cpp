@@ -80,7 +80,7 @@ void CandidateScorer::multiply(const plan::Result &Candidates,
 
 void CandidateScorer::visitProducts(int64_t Batch, const Visitor &Visit) {
   // The scores of this many queries are put in order in one pass.
-  constexpr int64_t Together = 8;
+  constexpr int64_t Together = 16;
   size_t First = Links->firstOf(Batch);
   bool AtSource = Links->query(First).AtSource;
   const plan::Result &Queries = *factor(AtSource, "query"),
