@@ -3,6 +3,7 @@
 
 #include "importer/infer/Survey.h"
 
+#include <algorithm>
 #include <map>
 
 namespace gnnc::importer {

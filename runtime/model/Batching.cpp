@@ -252,7 +252,7 @@ Runner &addUnbatched(Session &Model, const Pass &What) {
 
 } // namespace
 
-Runner &addRunner(Session &Model, const Batching &Wanted, Pass What) {
+Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What) {
   bool Trains = What.Role == Role::Train;
   if (Trains)
     checkTrainable(Model, Wanted);

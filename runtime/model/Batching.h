@@ -46,7 +46,7 @@ struct Pass {
 };
 
 /// Throws an Error if the model cannot be batched as asked.
-Runner &addRunner(Session &Model, const Batching &Wanted, Pass What);
+Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What);
 
 /// For work that takes every neighbour unless there is a time bound.
 void noteIfExact(const Batching &Wanted, const std::string &What);

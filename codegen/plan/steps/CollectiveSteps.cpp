@@ -11,7 +11,7 @@ namespace {
 /// By the number of steps before each.
 using Collectives = std::multimap<size_t, plan::Step>;
 
-plan::Step allReduce(std::string Id, std::vector<BufferId> Buffers) {
+plan::Step allReduce(std::string Id, const std::vector<BufferId> &Buffers) {
   return {.Kind = plan::StepKind::AllReduce,
           .Id = std::move(Id),
           .Buffers = Buffers,
