@@ -8,6 +8,7 @@ MOST_EDGES_IN_AN_ITEM = 64
 LEAST_SHARE_WITH_WORK = 0.5
 # A launch over this many rows or edges must keep every SM busy.
 LARGE_LAUNCH = 20_000
+BUILDS_BATCHES = "gnncRunCommands"
 
 # Edge loops are held to these if they read rows of a multiple of this many numbers.
 WIDE_ROW = 128
@@ -29,6 +30,19 @@ def launch_faults(launch: Estimate) -> list[str]:
     if work.size >= LARGE_LAUNCH and work.busy_blocks < card.SMS:
         faults.append(f"only {work.busy_blocks} blocks are busy with {work.size} rows or edges")
     return [f"{launch.title}: {fault}" for fault in faults]
+
+
+def step_faults(launches: list[Estimate]) -> list[str]:
+    """Where the card builds the batches, the host cannot know if one has a row long enough to need
+    merging. So the merges are launched for every batch, and may find nothing to do."""
+    unseen = any(each.name == BUILDS_BATCHES for each in launches)
+
+    def is_spare(launch: Estimate) -> bool:
+        if not (unseen and launch.detail and launch.detail.round):
+            return False
+        return launch.detail.work.working_tasks == 0 and launch.bound == "launch"
+
+    return [fault for each in launches if not is_spare(each) for fault in launch_faults(each)]
 
 
 def is_wide(loop: EdgeLoop) -> bool:
@@ -57,9 +71,8 @@ def time_faults(epoch: Epoch, target_ms: float) -> list[str]:
 
 def all_faults(epoch: Epoch) -> list[str]:
     """Of the kernels that ran, each fault once."""
-    faults = []
+    faults = step_faults(epoch.launches)
     for each in epoch.launches:
-        faults += launch_faults(each)
         if each.detail:
             faults += loop_faults(each.name, each.detail.edge_loops, each.detail.spilt_bytes)
     return list(dict.fromkeys(faults))

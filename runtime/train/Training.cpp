@@ -209,7 +209,7 @@ Scores Training::run(const RunOptions &Chosen) {
     // Until a second step, nothing shows that the first did not diverge.
     bool MaySave =
         !Folder || !Folder->holdsOlderRun() || State.OnDevice.Updates > 1;
-    if (MaySave && Finished.empty() &&
+    if (MaySave && Finished.empty() && State.Epoch <= Given.Epochs &&
         SinceSaved.seconds() >=
             std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
       saveCheckpoint();

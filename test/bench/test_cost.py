@@ -37,7 +37,7 @@ class Gate(unittest.TestCase):
             with self.subTest(model=name):
                 launches = self.epochs[name].result().launches
                 self.assertTrue(any(each.detail and each.detail.walks for each in launches))
-                faults = dict.fromkeys(f for each in launches for f in gate.launch_faults(each))
+                faults = dict.fromkeys(gate.step_faults(launches))
                 if faults:
                     self.fail("\n" + "\n".join(faults))
 

@@ -43,10 +43,10 @@ class Pieces(unittest.TestCase):
         thin = estimate.of_call(trace.Call("product", 256 * 10**7, 8 * 10**7, [32, 10**7, 32, 4]))
         self.assertEqual(thin.bound, "memory")
 
-    def test_the_host_delays_the_first_batch_and_can_pace_the_others(self):
+    def test_the_slower_of_the_host_and_the_card_paces_the_steps(self):
         step = [estimate.Estimate("k", {"issue": 1.0})]
-        self.assertAlmostEqual(estimate.Epoch(step, 10, 2).seconds, 12, places=3)
-        self.assertAlmostEqual(estimate.Epoch(step, 10, 80).seconds, 180, places=3)
+        self.assertAlmostEqual(estimate.Epoch(step, 10, 2).seconds, 10, places=3)
+        self.assertAlmostEqual(estimate.Epoch(step, 10, 80).seconds, 100, places=3)
 
     def test_a_missed_target_is_a_fault(self):
         def faults(seconds):
@@ -139,6 +139,20 @@ class Launches(support.TestCase):
 
         self.assertEqual(faults(1), ["walk round 1: only 10 of 40 tasks have work"])
         self.assertEqual(faults(4), [])
+
+    def test_only_a_card_that_builds_batches_may_launch_merges_for_nothing(self):
+        walk = self.estimate(tasks=40, items=40, edges=4)
+        builder = estimate.Estimate(gate.BUILDS_BATCHES, {"issue": 0})
+
+        def faults(*others, number=1, working=0, seconds=0):
+            work = walk.detail.work._replace(working_tasks=working)
+            detail = walk.detail._replace(round=number, work=work)
+            return gate.step_faults([*others, estimate.Estimate("k", {"issue": seconds}, detail)])
+
+        self.assertEqual(faults(builder), [])
+        self.assertEqual(faults(), ["k round 1: only 0 of 40 tasks have work"])
+        for change in ({"number": 0}, {"working": 1}, {"seconds": 1e-5}):
+            self.assertRegex(faults(builder, **change)[0], "of 40 tasks have work")
 
     def test_a_long_item_fails(self):
         self.assertEqual(self.faults(8, 8, 68), "walk: an item has 68 edges")

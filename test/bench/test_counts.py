@@ -3,7 +3,6 @@
 import collections
 import functools
 import json
-import math
 import tempfile
 import unittest
 from pathlib import Path
@@ -21,8 +20,6 @@ RECIPES = {
     "typed": generate.Recipe(scale=0.05),
     "molecules": generate.Recipe(scale=0.03),
 }
-# A checkpoint reads five arrays back.
-CHECKPOINT_WAITS = 5
 
 
 @functools.cache
@@ -70,11 +67,7 @@ class Steps(unittest.TestCase):
             with self.subTest(model=name):
                 few, many = (count_run(name, "--epochs", 1, "--batch-size", size) for size in sizes)
                 self.assertGreaterEqual(many["graph_launches"], few["graph_launches"] + 8)
-                # An epoch of over a second is saved twice, which doubles the bytes read back.
-                saves = round(math.log2(many["bytes_to_host"] / few["bytes_to_host"]))
-                added = many["host_synchronizations"] - few["host_synchronizations"]
-                self.assertIn(saves, (-1, 0, 1))
-                self.assertEqual(added, saves * CHECKPOINT_WAITS)
+                self.assertEqual(many["host_synchronizations"], few["host_synchronizations"])
 
     def test_a_cora_step_has_at_most_20_launches(self):
         self.assertIn(count_epoch("gcn-cora")["launches"], range(1, 21))

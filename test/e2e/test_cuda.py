@@ -108,9 +108,12 @@ class Counts(support.TestCase):
         self.assertEqual(many["kernels"]["gnncDecideUpdate"]["launches"], 2 * GRAPH_COUNT // 3)
         self.assertGreaterEqual(many["graph_launches"], 2 * GRAPH_COUNT // 3)
         self.assertLessEqual(many["graphs"], 8)
-        for key in ("allocations", "host_synchronizations", "direct_launches"):
+        for key in ("allocations", "direct_launches"):
             self.assertEqual(many[key], few[key], key)
         self.assertEqual({k["float_atomics"] for k in many["kernels"].values()}, {0})
+        # Between two epochs the clock decides on a checkpoint, which waits too.
+        few, many = (self.train(GRAPHS, 1, "--batch-size", size)[0] for size in (24, 3))
+        self.assertEqual(many["host_synchronizations"], few["host_synchronizations"])
 
     def test_weights_do_not_depend_on_the_order_of_blocks_warps_or_lanes(self):
         for program, flags in ((NODES, ()), (GRAPHS, ("--batch-size", 20))):

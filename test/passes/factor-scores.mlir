@@ -11,7 +11,7 @@
 
 // The score is linear in the destination, and curved in the source.
 // CHECK-LABEL: gnn.program products whole
-// CHECK: gnn.result output "products" {{.*}}32xf32>
+// CHECK: gnn.result output "products" {{.*}}64xf32>
 // CHECK-LABEL: gnn.program factors whole
 // CHECK: %[[H:.*]] = gnn.param "h"
 // CHECK-NOT: "src.
