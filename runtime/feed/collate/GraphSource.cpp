@@ -41,13 +41,14 @@ class GraphSource final : public BatchSource {
 public:
   GraphSource(const plan::Plan &Plan, const plan::Program &Program,
               const data::Dataset &Data, const PackedGraphs &Packed,
-              const std::shared_ptr<RowBatches> &Given, const LinkData *Links,
+              std::shared_ptr<RowBatches> Given, const LinkData *Links,
               std::optional<ResidentGraphs> &Resident)
-      : BatchSource(Given), Plan(Plan), Program(Program), Data(Data),
+      : BatchSource(std::move(Given)), Plan(Plan), Program(Program), Data(Data),
         Packed(Packed), Links(Links), Resident(Resident) {
+    RowSpan Graphs = dynamic_cast<const RowBatches &>(*Order).rows();
     for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
       int64_t &Most = MostInGraph.emplace_back();
-      for (int32_t Graph : Packed.holds(Table) ? Given->rows() : RowSpan())
+      for (int32_t Graph : Packed.holds(Table) ? Graphs : RowSpan())
         Most = std::max<int64_t>(Most, Packed.size(Table, Graph));
     }
   }
@@ -141,11 +142,10 @@ RowBatches::Budget budgetOf(const data::Dataset &Data,
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                const std::shared_ptr<RowBatches> &Batches,
-                const LinkData *Links,
+                std::shared_ptr<RowBatches> Batches, const LinkData *Links,
                 std::optional<ResidentGraphs> &Resident) {
-  return std::make_unique<GraphSource>(Plan, Program, Data, Packed, Batches,
-                                       Links, Resident);
+  return std::make_unique<GraphSource>(Plan, Program, Data, Packed,
+                                       std::move(Batches), Links, Resident);
 }
 
 } // namespace gnnc
