@@ -161,8 +161,7 @@ enum class BufferKind : uint8_t {
   /// with no such buffer has a gradient of 0.
   FieldGradient,
   /// i32, for the host to make sense of results: each row's data::Split, and
-  /// its
-  /// global id.
+  /// its global id.
   Splits,
   RowIds,
 };
