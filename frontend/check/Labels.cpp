@@ -17,7 +17,7 @@ enum class Part : uint8_t {
   Label,
   /// A feature that a loss reconstructs.
   Reconstructed,
-  /// The program does not say which of the last two it is.
+  /// The program does not say whether it is a label.
   Unsettled
 };
 
@@ -156,6 +156,17 @@ private:
            });
   }
 
+  /// Whether a loss takes it from other rows, to make a target with a field
+  /// that could be the label instead. Were it a label, training would lose
+  /// every row that reads a held-out one.
+  bool mayServeTarget(const FieldRole &Role) {
+    return Role.CrossesRows && !Role.Compared &&
+           llvm::any_of(Columns, [&](const Column &Other) {
+             return Role.Partners.contains(Other.path()) &&
+                    !Other.isMarked("feature") && !roleOf(Other).CrossesRows;
+           });
+  }
+
   Part partOf(const Column &Of) {
     const FieldRole &Role = roleOf(Of);
     if (Of.isMarked("label") && Role.Live)
@@ -173,6 +184,8 @@ private:
       return Part::Label;
     if (servesTarget(Role))
       return Part::Plain;
+    if (!Role.Read && mayServeTarget(Role))
+      return Part::Unsettled;
     if (!Role.Read || (OnScoredEdges && (Role.Compared || !Role.ReadOnPairs)))
       return Part::Label;
     if (looksReconstructed(Of))
@@ -188,7 +201,12 @@ private:
     const auto Marked = [&](const std::string &Word) {
       return quote(Word + " " + Of.Field->Name + ": ...");
     };
-    if (Kind == Part::Unsettled)
+    if (Kind == Part::Unsettled && !Role.Read)
+      Ctx.error(Where, quote(Of.path()) + " may be a label or a feature")
+          .help("a loss reads it from other rows: write " + Marked("label") +
+                " to keep held-out rows out of training, or " +
+                Marked("feature") + " to use them all");
+    else if (Kind == Part::Unsettled)
       Ctx.error(Where, quote(Of.path()) + " is both a target and an input")
           .help("write " + Marked("label") +
                 " to show the network only its training rows, or " +

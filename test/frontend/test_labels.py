@@ -133,6 +133,22 @@ class Errors(Cases):
                 self.assertIn(f"error: `v.{name}` is both a target and an input", message)
                 self.assertRegex(message, f"`label {name}: ...`.*`feature {name}: ...`")
 
+    def test_a_neighbours_field_in_a_target_is_not_taken_for_a_label_in_silence(self):
+        start = "z = Linear(v.x, 1); over e { reduce near = mean(v.area[src]) }; "
+        for loss in ("(elu(near - z) - v.price) ^ 2", "(z - (v.price - near)) ^ 2"):
+            with self.subTest(loss):
+                body = f"{start}loss {loss}"
+                message = self.compile(body, status=1).stderr
+                self.assertIn("error: `v.area` may be a label or a feature", message)
+                for field, word, is_label in [
+                    ("area", "label", True),
+                    ("area", "feature", False),
+                    ("price", "label", False),
+                    ("price", "feature", True),
+                ]:
+                    ops = self.compile(body, {field: word}).stdout
+                    self.assertEqual("area (training)" in ops, is_label, (field, word))
+
     def test_a_metric_cannot_score_a_feature(self):
         done = self.compile(PRICE + "loss z; metric mae(z, v.price)", {"price": "feature"}, 1)
         self.assertIn("a metric scores `v.price`, so it cannot be a `feature`", done.stderr)

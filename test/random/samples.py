@@ -1,6 +1,7 @@
 """A whole random sample: a program, its data and how to compile it."""
 
 import functools
+import re
 from dataclasses import dataclass
 from random import Random
 
@@ -36,11 +37,23 @@ class Sample:
         source = folder / "model.gnn"
         source.write_text(f"# Seed {self.seed}: {flags}\n{source_text(self.tables, self.roots)}")
         write_data(folder / "data", self.seed, self.tables, self.roots, self.most_rows)
-        program = load_program(source)
+        program = _load_settled(source)
         data = Dataset(folder / "data", program.declared)
         weights = draw_weights(self.seed, program.declared, data)
         write_arrays(folder / "weights.safetensors", weights)
         return program, data, weights
+
+
+def _load_settled(source):
+    """Answers the compiler where it asks about an input that a loss reads from other rows."""
+    try:
+        return load_program(source)
+    except support.CommandError as problem:
+        names = re.findall(r"\.(\w+)` may be a label or a feature", str(problem))
+        if not names:
+            raise
+    source.write_text(re.sub(rf"\b({'|'.join(names)}):", r"feature \1:", source.read_text()))
+    return load_program(source)
 
 
 def _loss(maker, value):

@@ -125,9 +125,13 @@ def _weights(step, x, mapping):
 def _softmax(op, step, x):
     (mapping,) = op.arguments
     weights = _weights(step, x, mapping)
-    return weights, lambda g: chain(
-        g - _of_group(step, np.add, chain(g, weights), mapping), weights
-    )
+
+    def pull(g):
+        # The difference may cancel, and then the rounding of the sum is all that is left.
+        mean = step.round(combine_by(step, np.add, chain(g, weights), mapping))
+        return chain(g - step.data.gather(mean, mapping), weights)
+
+    return weights, pull
 
 
 @rule
