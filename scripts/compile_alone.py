@@ -5,9 +5,7 @@ given only a header that it includes anyway, so a missing #include still fails. 
 remembered under a hash of the compiler, the command and every file that is included.
 """
 
-import argparse
 import json
-import os
 import shlex
 import sys
 import tempfile
@@ -16,7 +14,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from units import Unit, output_of, read_units, succeeds
+from units import Unit, checker_options, output_of, read_units, succeeds
 
 # Precompiling a header costs about as much as parsing it twice.
 LEAST_USERS = 3
@@ -85,11 +83,8 @@ def compiles(header: Path | None, units: list[Unit], records: dict[Unit, Path]) 
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = checker_options(__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="only .cpp and .h files are checked")
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
 
     args.cache.mkdir(parents=True, exist_ok=True)

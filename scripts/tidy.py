@@ -4,13 +4,11 @@ A unit is one folder's sources. A clean result is remembered under a hash of the
 settings, the compile command and every file that the unit includes.
 """
 
-import argparse
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from units import Unit, output_of, read_units, succeeds
+from units import Unit, checker_options, output_of, read_units, succeeds
 
 ROOT = Path(__file__).resolve().parent.parent
 SETTINGS = ROOT / ".clang-tidy"
@@ -25,11 +23,8 @@ def is_clean(unit: Unit, build: Path, record: Path) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = checker_options(__doc__)
     parser.add_argument("sources", nargs="+", type=Path, help="report those that are in no unit")
-    parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
 
     build = args.build.resolve()

@@ -1,8 +1,10 @@
 """The build's compile commands, with the files that each one reads."""
 
+import argparse
 import functools
 import hashlib
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +21,14 @@ class Unit:
         """A hash of all that the verdict of a tool of that version can depend on."""
         contents = sorted(map(content_hash, [*self.includes, *settings]))
         return hashlib.sha256(repr((version, self.command, contents)).encode()).hexdigest()
+
+
+def checker_options(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    return parser
 
 
 def output_of(*command: str | Path) -> str:

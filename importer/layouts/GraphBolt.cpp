@@ -30,9 +30,10 @@ struct Targets {
   void read(const Metadata &Seeds, const std::optional<Metadata> &Labels,
             data::Split Part) {
     std::vector<Rows> Parts;
-    Parts.push_back(data::openNpy(arrayPath(Seeds), "seeds"));
+    Parts.push_back(data::openNpy(data::mapNpy(arrayPath(Seeds)), "seeds"));
     if (Labels)
-      Parts.push_back(data::openNpy(arrayPath(*Labels), "labels"));
+      Parts.push_back(
+          data::openNpy(data::mapNpy(arrayPath(*Labels)), "labels"));
     for (const Rows List = data::joinColumns(std::move(Parts)); List->next();) {
       const size_t Node = Split.assign(*List, Part);
       if (Labels)
@@ -137,8 +138,8 @@ private:
     }
     const fs::path Path = arrayPath(Entry);
     addSet(std::move(Set), Type,
-           {[=] { return data::openNpyEnd(Path, "src", 0); },
-            [=] { return data::openNpyEnd(Path, "dst", 1); }});
+           {[=] { return data::openNpyEnd(data::mapNpy(Path), "src", 0); },
+            [=] { return data::openNpyEnd(data::mapNpy(Path), "dst", 1); }});
   }
 
   void addFeature(const Metadata &Entry) {
@@ -151,7 +152,7 @@ private:
     Columns[positionOf(Entry, Domain == "node" ? "node" : "node:edge:node")]
         .emplace_back(
             [Path = arrayPath(Entry), Name = Entry.child("name").text()] {
-              return data::openNpy(Path, Name);
+              return data::openNpy(data::mapNpy(Path), Name);
             });
   }
 
@@ -167,7 +168,8 @@ private:
     }
     if (!Seeds)
       return false;
-    if (const Rows List = data::openNpy(arrayPath(*Seeds), "seeds");
+    if (const Rows List =
+            data::openNpy(data::mapNpy(arrayPath(*Seeds)), "seeds");
         List->next() && List->Cells[0].Size > 1)
       return false;
     const size_t Position = positionOf(Set, "node");

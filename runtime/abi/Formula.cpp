@@ -58,9 +58,7 @@ static void from_json(const nlohmann::json &Json, T &Value) {
 // NOLINTEND(readability-identifier-naming)
 
 std::string encodeFormula(const Formula &Of) {
-  // A file's name need not be UTF-8.
-  return nlohmann::json::array({Of.Nodes, Of.Results})
-      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return jsonText(nlohmann::json::array({Of.Nodes, Of.Results}));
 }
 
 Formula decodeFormula(std::string_view Text) {

@@ -63,7 +63,6 @@ using MapId = plan::Id<plan::Map>;
 using BufferId = plan::Id<plan::Buffer>;
 
 template <typename Value> using PerSet = plan::ById<plan::Set, Value>;
-template <typename Value> using PerMap = plan::ById<plan::Map, Value>;
 template <typename Value> using PerBuffer = plan::ById<plan::Buffer, Value>;
 
 } // namespace gnnc

@@ -3,6 +3,7 @@
 #ifndef GNNC_RUNTIME_ABI_MODEL_H
 #define GNNC_RUNTIME_ABI_MODEL_H
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -214,6 +215,13 @@ struct Model {
   /// The tables of a folder that are left out on purpose, as globs.
   std::vector<std::string> SkippedFiles;
 };
+
+/// The first of `All` that has this name, or null.
+auto *findNamed(auto &All, std::string_view Name) {
+  auto Found = std::ranges::find(
+      All, Name, &std::ranges::range_value_t<decltype(All)>::Name);
+  return Found == All.end() ? nullptr : &*Found;
+}
 
 } // namespace gnnc::plan
 

@@ -84,11 +84,7 @@ const Program &findProgram(const Programs &All, Role Wanted, Mode Rows) {
   return Empty;
 }
 
-std::string toJson(const Plan &P) {
-  // A file's name need not be UTF-8.
-  return nlohmann::json(P).dump(-1, ' ', false,
-                                nlohmann::json::error_handler_t::replace);
-}
+std::string toJson(const Plan &P) { return jsonText(nlohmann::json(P)); }
 
 Plan fromJson(std::string_view Text) {
   try {

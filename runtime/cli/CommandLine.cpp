@@ -3,10 +3,10 @@
 #include "runtime/device/cpu/Machine.h"
 #include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 #include "runtime/support/Usage.h"
 #include "runtime/train/Settings.h"
 
-#include <charconv>
 #include <cmath>
 
 namespace gnnc {
@@ -263,13 +263,8 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
   if (std::isnan(Parsed.RankTimeout) ||
       std::isnan(Parsed.FeatureCache.value_or(0)))
     throw UsageError("--rank-timeout and --feature-cache take numbers");
-  if (!Seed)
-    return Parsed;
   // CLI11 would read 010 as octal, and wrap a negative number.
-  const char *End = Seed->data() + Seed->size();
-  auto [Stop, Status] =
-      std::from_chars(Seed->data(), End, Parsed.Seed.emplace());
-  if (Status != std::errc() || Stop != End)
+  if (Seed && !parseExactly(*Seed, Parsed.Seed.emplace()))
     throw UsageError(
         "--seed: expected a whole number from 0 to 2^64 - 1, not " +
         quote(*Seed));

@@ -119,8 +119,9 @@ std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given) {
     Started = joinLaunched(Given, *Given.Launched);
   else if (sharesWork(Given) && (Given.Ranks > 1 || collectivesAreForced()))
     Started = startLocally(File, Given);
+  // Of several ranks, one speaks.
   if (Started && Started->Self.Rank > 0)
-    silenceRemarks();
+    handleRemarks([](const std::string &) {});
   return Started;
 }
 
@@ -155,11 +156,8 @@ std::unique_ptr<Device> openDevice(const CompiledModel &File,
     if (Opened)
       requireOwnGpus(*Started, *Opened);
   }
-  if (!Opened) {
-    checkCpuFeatures(File.plan());
-    Opened = openCpuDevice(loadKernelLibrary(File.host()),
-                           threadsFor(Given, Started));
-  }
+  if (!Opened)
+    Opened = openCpuDevice(File, threadsFor(Given, Started));
   if (Given.Device == "auto")
     note(Opened->isHost() ? "using the CPU, because " + WhyNotCuda
                           : "using " + Opened->describe());

@@ -9,11 +9,8 @@
 namespace gnnc::data {
 
 const Field *Table::findField(std::string_view FieldName) const {
-  for (const std::vector<Field> *Among : {&Fields, &Views})
-    if (const auto Found = std::ranges::find(*Among, FieldName, &Field::Name);
-        Found != Among->end())
-      return &*Found;
-  return nullptr;
+  const Field *Own = plan::findNamed(Fields, FieldName);
+  return Own ? Own : plan::findNamed(Views, FieldName);
 }
 
 const Field &Table::field(std::string_view FieldName) const {
@@ -24,8 +21,8 @@ const Field &Table::field(std::string_view FieldName) const {
 }
 
 const Table &Dataset::table(std::string_view Name) const {
-  const auto Found = std::ranges::find(Tables, Name, &Table::Name);
-  if (Found == Tables.end())
+  const Table *Found = plan::findNamed(Tables, Name);
+  if (Found == nullptr)
     throw Error("the data has no table " + quote(Name));
   return *Found;
 }
@@ -53,13 +50,11 @@ Table selectEdges(const Dataset &Data, const Table &Edges,
   Result.Splits = pickRows(Edges.Splits, Rows);
   for (std::vector<Field> *Columns : {&Result.Fields, &Result.Views}) {
     for (Field &Column : *Columns) {
-      Column.Floats =
-          pickRows(Column.Floats, Rows, static_cast<size_t>(Column.Width));
-      const auto Width = static_cast<size_t>(Column.Width);
+      Column.Floats = pickRows(Column.Floats, Rows, Column.Width);
       if (!Column.Rest->empty())
-        Column.Rest = pickRows(Column.Rest, Rows, Width);
+        Column.Rest = pickRows(Column.Rest, Rows, Column.Width);
       if (!Column.Empty->empty())
-        Column.Empty = pickRows(Column.Empty, Rows, Width);
+        Column.Empty = pickRows(Column.Empty, Rows, Column.Width);
       Column.Categories = pickRows(Column.Categories, Rows);
       Column.Times = pickRows(Column.Times, Rows);
     }
@@ -71,10 +66,7 @@ Table selectEdges(const Dataset &Data, const Table &Edges,
 uint64_t fingerprint(const Table &Rows) {
   auto Hash = static_cast<uint64_t>(Rows.Rows);
   const auto Add = [&](const auto &...Arrays) {
-    ((Hash = hashBytes({reinterpret_cast<const char *>(Arrays->data()),
-                        Arrays->span().size_bytes()},
-                       Hash)),
-     ...);
+    ((Hash = hashBytes(bytesOf(Arrays->span()), Hash)), ...);
   };
   Add(Rows.Graphs, Rows.Sources, Rows.Destinations, Rows.Splits);
   for (const Field &Column : Rows.Fields) {

@@ -26,8 +26,7 @@ void addInheritedTime(const Dataset &Data, Table &Rows, const std::string &Name,
         "{} of the {} rows of '{}' inherit no time from '{}.{}', and so are "
         "undated",
         Undated, Rows.Rows, Rows.Name,
-        Data.Tables[static_cast<size_t>(parentOf(Data, Rows, Way))].Name,
-        Way.Field));
+        Data.Tables[parentOf(Data, Rows, Way)].Name, Way.Field));
   Rows.Fields.push_back(std::move(Time));
   Rows.UndeclaredDates.clear();
 }
@@ -57,9 +56,7 @@ plan::Model withoutInheritedTimes(plan::Model Model) {
 
 Field inheritTime(const Dataset &Data, const Table &Rows,
                   const plan::InheritedTime &Way) {
-  const Field &From =
-      Data.Tables[static_cast<size_t>(parentOf(Data, Rows, Way))].field(
-          Way.Field);
+  const Field &From = Data.Tables[parentOf(Data, Rows, Way)].field(Way.Field);
   std::span<const NodeId> Children, Parents = Rows.Graphs->span();
   if (Way.End.empty()) {
     Children = Data.table(Way.Edges).Sources->span();
@@ -68,13 +65,12 @@ Field inheritTime(const Dataset &Data, const Table &Rows,
     Parents = (Way.End == "src" ? Rows.Sources : Rows.Destinations)->span();
   }
   const std::span<const int64_t> Known = From.Times->span();
-  Array<int64_t> Times(static_cast<size_t>(Rows.Rows));
+  Array<int64_t> Times(Rows.Rows);
   std::ranges::fill(Times, NoTime);
   for (size_t I = 0; I < Parents.size(); ++I) {
     int64_t &Time =
         Times[Children.empty() ? I : static_cast<size_t>(rowOf(Children[I]))];
-    Time = std::max(Time,
-                    seenAfter(Known[static_cast<size_t>(rowOf(Parents[I]))]));
+    Time = std::max(Time, seenAfter(Known[rowOf(Parents[I])]));
   }
   std::ranges::replace(Times, Never, NoTime);
   return {.Name = Way.Field,

@@ -13,14 +13,6 @@
 namespace gnnc::data {
 namespace {
 
-/// Zeros, with a readable row even if there is none.
-Array<float> blankFloats(size_t Count, int64_t Width) {
-  Array<float> Values;
-  Values.reserve(std::max(Count, static_cast<size_t>(Width)));
-  Values.resize(Count);
-  return Values;
-}
-
 /// A field's numbers with all their digits, or their signed logarithms.
 class ExactNumbers {
 public:
@@ -90,7 +82,8 @@ bool needsCentre(const ColumnSums &Sums) {
 
 Array<float> centredFloats(const Field &Column, const Centring &How) {
   const ExactNumbers Numbers(Column, How.Log);
-  Array<float> Values = blankFloats(Numbers.size(), Column.Width);
+  Array<float> Values =
+      Array<float>::ofRows(Numbers.size() / Column.Width, Column.Width);
   for (size_t I = 0; I < Values.size(); ++I)
     Values[I] = static_cast<float>(Numbers.minus(
         I, How.Centre.empty() ? 0 : How.Centre[I % How.Centre.size()]));
@@ -140,7 +133,7 @@ Field encodeTexts(const Field &Texts, const plan::Field &Declared,
   const std::span<const int32_t> Codes = Texts.Categories->span();
   const int64_t Width = widthOf(Declared);
   const auto Size = static_cast<size_t>(Width);
-  Array<float> Values = blankFloats(Codes.size() * Size, Width);
+  Array<float> Values = Array<float>::ofRows(Codes.size(), Size);
   // The first row of each text.
   std::vector<const float *> Done(Texts.CategoryNames.size());
   for (size_t Row = 0; Row < Codes.size(); ++Row) {
@@ -245,7 +238,7 @@ Field missingView(const Field &Column, int64_t Rows) {
              .Floats = Column.Empty};
   if (Column.Empty->empty())
     View.Floats = Lazy<Array<float>>::deferred([Rows, Width = View.Width] {
-      return blankFloats(static_cast<size_t>(Rows * Width), Width);
+      return Array<float>::ofRows(Rows, Width);
     });
   return View;
 }

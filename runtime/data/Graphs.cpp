@@ -9,41 +9,36 @@
 
 namespace gnnc::data {
 
-static size_t at(NodeId Node) { return static_cast<size_t>(rowOf(Node)); }
-
-static const Table &tableAt(const Dataset &Data, int Position) {
-  return Data.Tables[static_cast<size_t>(Position)];
-}
-
 int graphSetOf(const Dataset &Data, const Table &Rows) {
   if (Rows.Kind != plan::TableKind::Edges)
     return Rows.GraphTable;
-  const int AtSource = tableAt(Data, Rows.SourceTable).GraphTable;
+  const int AtSource = Data.Tables[Rows.SourceTable].GraphTable;
   return AtSource >= 0 ? AtSource
-                       : tableAt(Data, Rows.DestinationTable).GraphTable;
+                       : Data.Tables[Rows.DestinationTable].GraphTable;
 }
 
 std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges) {
-  const Table &From = tableAt(Data, Edges.SourceTable);
-  const Table &To = tableAt(Data, Edges.DestinationTable);
+  const Table &From = Data.Tables[Edges.SourceTable];
+  const Table &To = Data.Tables[Edges.DestinationTable];
   if (From.GraphTable < 0 || From.GraphTable != To.GraphTable)
     return std::nullopt;
   const auto Sources = Edges.Sources->span(),
              Targets = Edges.Destinations->span();
   const auto FromGraphs = From.Graphs->span(), ToGraphs = To.Graphs->span();
   for (size_t Edge = 0; Edge < Sources.size(); ++Edge) {
-    const size_t Source = at(Sources[Edge]), Target = at(Targets[Edge]);
+    const size_t Source = rowOf(Sources[Edge]), Target = rowOf(Targets[Edge]);
     if (FromGraphs[Source] == ToGraphs[Target])
       continue;
-    const Names &Graphs = *tableAt(Data, From.GraphTable).Ids;
+    const Names &Graphs = *Data.Tables[From.GraphTable].Ids;
     return Crossing{
         static_cast<int64_t>(Edge),
-        fmt::format(
-            "this edge joins {} in graph {} to {} in graph {}, but an "
-            "edge must stay inside one graph; a node's id must be "
-            "unique over all graphs",
-            quote((*From.Ids)[Source]), quote(Graphs[at(FromGraphs[Source])]),
-            quote((*To.Ids)[Target]), quote(Graphs[at(ToGraphs[Target])]))};
+        fmt::format("this edge joins {} in graph {} to {} in graph {}, but an "
+                    "edge must stay inside one graph; a node's id must be "
+                    "unique over all graphs",
+                    quote((*From.Ids)[Source]),
+                    quote(Graphs[rowOf(FromGraphs[Source])]),
+                    quote((*To.Ids)[Target]),
+                    quote(Graphs[rowOf(ToGraphs[Target])]))};
   }
   return std::nullopt;
 }
@@ -52,17 +47,17 @@ std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges) {
 /// An edge shares its key with its copies and its reverse, so that no split
 /// gives away another's edges.
 static Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
-  Array<uint64_t> Keys(static_cast<size_t>(Rows.Rows));
+  Array<uint64_t> Keys(Rows.Rows);
   if (Rows.Kind != plan::TableKind::Edges) {
     for (size_t Row = 0; Row < Keys.size(); ++Row)
       Keys[Row] = hashBytes((*Rows.Ids)[Row]);
     return Keys;
   }
-  const auto From = splitKeys(Data, tableAt(Data, Rows.SourceTable));
-  const auto To = splitKeys(Data, tableAt(Data, Rows.DestinationTable));
+  const auto From = splitKeys(Data, Data.Tables[Rows.SourceTable]);
+  const auto To = splitKeys(Data, Data.Tables[Rows.DestinationTable]);
   for (size_t Row = 0; Row < Keys.size(); ++Row) {
-    const uint64_t Source = From[at((*Rows.Sources)[Row])];
-    const uint64_t Target = To[at((*Rows.Destinations)[Row])];
+    const uint64_t Source = From[rowOf((*Rows.Sources)[Row])];
+    const uint64_t Target = To[rowOf((*Rows.Destinations)[Row])];
     const bool Symmetric = Rows.SourceTable == Rows.DestinationTable;
     Keys[Row] = hashBytes("", Source + (Symmetric ? Target : 3 * Target));
   }
@@ -144,7 +139,7 @@ static Lazy<Array<T>> gather(const Lazy<Array<NodeId>> &Rows,
   return Lazy<Array<T>>::deferred([=] {
     Array<T> Values(Rows->size());
     std::ranges::transform(*Rows, Values.begin(),
-                           [&](NodeId Row) { return (*Owner)[at(Row)]; });
+                           [&](NodeId Row) { return (*Owner)[rowOf(Row)]; });
     return Values;
   });
 }
@@ -155,11 +150,10 @@ static auto throughNodes(const Dataset &Data, const Table &Rows,
                          Function OfNodes) {
   if (Rows.Kind != plan::TableKind::Edges)
     return OfNodes(Rows);
-  const Table &From = tableAt(Data, Rows.SourceTable);
+  const Table &From = Data.Tables[Rows.SourceTable];
   if (From.GraphTable >= 0)
     return gather(Rows.Sources, OfNodes(From));
-  return gather(Rows.Destinations,
-                OfNodes(tableAt(Data, Rows.DestinationTable)));
+  return gather(Rows.Destinations, OfNodes(Data.Tables[Rows.DestinationTable]));
 }
 
 Lazy<Array<NodeId>> graphsOf(const Dataset &Data, const Table &Rows) {
@@ -169,7 +163,7 @@ Lazy<Array<NodeId>> graphsOf(const Dataset &Data, const Table &Rows) {
 
 static Lazy<Array<Split>> inherited(const Dataset &Data, const Table &Rows) {
   return throughNodes(Data, Rows, [&](const Table &Nodes) {
-    return gather(Nodes.Graphs, tableAt(Data, Nodes.GraphTable).Splits);
+    return gather(Nodes.Graphs, Data.Tables[Nodes.GraphTable].Splits);
   });
 }
 
@@ -190,7 +184,7 @@ void completeSplits(Dataset &Data, const plan::Model &Model,
         !Rows.Splits->empty())
       continue;
     const int Graphs = SplitFrom(Rows);
-    Table &Owner = Graphs < 0 ? Rows : Data.Tables[static_cast<size_t>(Graphs)];
+    Table &Owner = Graphs < 0 ? Rows : Data.Tables[Graphs];
     const Field *Time = timeField(Rows, Options.SplitTime);
     if (Owner.Splits->empty())
       makeSplit(Data, Time != nullptr ? Rows : Owner, Time);
@@ -199,7 +193,7 @@ void completeSplits(Dataset &Data, const plan::Model &Model,
   for (Table &Rows : Data.Tables) {
     const int Graphs = SplitFrom(Rows);
     if (Graphs >= 0 && Rows.Splits->empty() &&
-        !tableAt(Data, Graphs).Splits->empty())
+        !Data.Tables[Graphs].Splits->empty())
       Rows.Splits = inherited(Data, Rows);
   }
 }

@@ -85,7 +85,7 @@ Adjacency groupEdges(std::span<const NodeId> Ends, int64_t Nodes) {
 
 void groupOnDemand(const Dataset &Data, Table &Edges) {
   const auto Group = [&](const Lazy<Array<NodeId>> &Ends, int Nodes) {
-    const int64_t Count = Data.Tables[static_cast<size_t>(Nodes)].Rows;
+    const int64_t Count = Data.Tables[Nodes].Rows;
     return Lazy<Adjacency>::deferred(
         [=] { return groupEdges(Ends->span(), Count); });
   };

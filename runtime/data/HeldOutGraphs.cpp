@@ -21,7 +21,7 @@ Lazy<Array<uint8_t>> findTrainingGraphs(const Table &Graphs, bool Judged,
         for (const TrainedRows &Rows : Own)
           for (size_t Row = 0; Row < Rows.Splits->size(); ++Row)
             if ((*Rows.Splits)[Row] == Split::Train)
-              Needed[static_cast<size_t>(rowOf((*Rows.Graphs)[Row]))] = 1;
+              Needed[rowOf((*Rows.Graphs)[Row])] = 1;
         for (size_t I = 0; I < Count && (Judged || Own.empty()); ++I) {
           const Split Part = Splits->empty() ? Split::Train : (*Splits)[I];
           if (Part != Split::None)
@@ -36,12 +36,10 @@ Field countedView(size_t Rows, const Lazy<Array<NodeId>> &Graphs,
                   const Lazy<Array<uint8_t>> &Needed) {
   return {.Name = plan::CountedField,
           .Floats = Lazy<Array<float>>::deferred([=] {
-            Array<float> Ones;
-            Ones.reserve(std::max<size_t>(Rows, 1));
+            auto Ones = Array<float>::ofRows(Rows);
             for (size_t Row = 0; Row < Rows; ++Row)
-              Ones.append((*Needed)[Graphs->empty() ? Row
-                                                    : static_cast<size_t>(rowOf(
-                                                          (*Graphs)[Row]))]);
+              Ones[Row] =
+                  (*Needed)[Graphs->empty() ? Row : rowOf((*Graphs)[Row])];
             return Ones;
           })};
 }
@@ -53,7 +51,7 @@ Lazy<Array<Split>> outsideHeldOut(const Lazy<Array<Split>> &Own,
     Array<Split> Splits(Own->span());
     for (size_t Row = 0; Row < Splits.size(); ++Row)
       if (Splits[Row] == Split::Train &&
-          isHeldOut((*OfGraphs)[static_cast<size_t>(rowOf((*Graphs)[Row]))]))
+          isHeldOut((*OfGraphs)[rowOf((*Graphs)[Row])]))
         Splits[Row] = Split::None;
     return Splits;
   });
@@ -77,12 +75,10 @@ void holdOutOf(Dataset &Data, size_t Position, const plan::Model &Model,
   }
   Judged &= !Graphs.Splits->empty();
   const auto Needed = findTrainingGraphs(Graphs, Judged, Trained);
-  Graphs.Views.push_back(
-      countedView(static_cast<size_t>(Graphs.Rows), {}, Needed));
+  Graphs.Views.push_back(countedView(Graphs.Rows, {}, Needed));
   for (Table *Rows : Members) {
     const auto OfRows = graphsOf(Data, *Rows);
-    Rows->Views.push_back(
-        countedView(static_cast<size_t>(Rows->Rows), OfRows, Needed));
+    Rows->Views.push_back(countedView(Rows->Rows, OfRows, Needed));
     if (Judged && !Rows->Splits->empty() && Rows->Name != Options.ScoredTable) {
       Rows->Splits = outsideHeldOut(Rows->Splits, OfRows, Graphs.Splits);
       Rows->MayHideCells = true;

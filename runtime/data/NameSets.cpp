@@ -62,11 +62,8 @@ std::vector<std::string> splitNames(std::string_view Text,
     if (auto Listed = listedNames(List.substr(1, List.size() - 2)))
       return std::move(*Listed);
   std::vector<std::string> Members;
-  while (!Text.empty()) {
-    const std::string_view Name = Text.substr(0, Text.find(Separator));
+  for (const std::string_view Name : splitAt(Text, Separator))
     addSetMember(Members, Name);
-    Text.remove_prefix(std::min(Name.size() + Separator.size(), Text.size()));
-  }
   return Members;
 }
 

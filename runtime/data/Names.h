@@ -20,6 +20,10 @@ public:
   Names(Array<char> Bytes, Array<uint64_t> Ends)
       : Count(Ends.size()), Bytes(std::move(Bytes)), Ends(std::move(Ends)) {}
 
+  explicit Names(std::span<const std::string> Texts) {
+    for (const std::string &Text : Texts)
+      append(Text);
+  }
   /// "0", "1" and so on.
   static Names rowNumbers(size_t Count);
 

@@ -18,39 +18,27 @@ namespace {
 class Thrift {
 public:
   Thrift &i32(int Field, int64_t Value) {
-    start(Field, I32);
-    addVarint(zigzag(Value));
-    return *this;
+    return start(Field, I32).number(Value);
   }
   Thrift &i64(int Field, int64_t Value) {
-    start(Field, I64);
-    addVarint(zigzag(Value));
-    return *this;
+    return start(Field, I64).number(Value);
   }
   Thrift &text(int Field, std::string_view Value) {
-    start(Field, Binary);
-    addText(Value);
-    return *this;
+    return start(Field, Binary).sized(Value);
   }
   Thrift &child(int Field, const Thrift &Value) {
-    start(Field, Struct);
-    Bytes += Value.finish();
-    return *this;
+    return start(Field, Struct).add(Value.finish());
   }
   Thrift &listOfOne(int Field, int32_t Value) {
-    startList(Field, I32, 1);
-    addVarint(zigzag(Value));
-    return *this;
+    return startList(Field, I32, 1).number(Value);
   }
   Thrift &listOfOne(int Field, std::string_view Value) {
-    startList(Field, Binary, 1);
-    addText(Value);
-    return *this;
+    return startList(Field, Binary, 1).sized(Value);
   }
   Thrift &list(int Field, std::span<const Thrift> Values) {
     startList(Field, Struct, Values.size());
     for (const Thrift &Value : Values)
-      Bytes += Value.finish();
+      add(Value.finish());
     return *this;
   }
 
@@ -59,28 +47,27 @@ public:
 private:
   enum Type : uint8_t { I32 = 5, I64 = 6, Binary = 8, List = 9, Struct = 12 };
 
-  /// No number here is negative.
-  static uint64_t zigzag(int64_t Value) { return 2 * uint64_t(Value); }
-
-  void addVarint(uint64_t Value) {
+  Thrift &add(const auto &More) {
+    Bytes += More;
+    return *this;
+  }
+  Thrift &varint(uint64_t Value) {
     for (; Value >= 0x80; Value >>= 7U)
-      Bytes += static_cast<char>(Value | 0x80U);
-    Bytes += static_cast<char>(Value);
+      add(static_cast<char>(Value | 0x80U));
+    return add(static_cast<char>(Value));
   }
-  void addText(std::string_view Value) {
-    addVarint(Value.size());
-    Bytes += Value;
+  /// In zigzag form. No number here is negative.
+  Thrift &number(int64_t Value) { return varint(2 * Value); }
+  Thrift &sized(std::string_view Text) { return varint(Text.size()).add(Text); }
+  Thrift &start(int Field, Type Kind) {
+    const int Step = Field - std::exchange(LastField, Field);
+    return add(static_cast<char>((Step * 16) + Kind));
   }
-  void start(int Field, Type Kind) {
-    Bytes += static_cast<char>(((Field - LastField) * 16) + Kind);
-    LastField = Field;
-  }
-  void startList(int Field, Type Element, size_t Count) {
+  Thrift &startList(int Field, Type Element, size_t Count) {
     constexpr size_t Long = 15;
-    start(Field, List);
-    Bytes += static_cast<char>((std::min(Count, Long) * 16) + Element);
-    if (Count >= Long)
-      addVarint(Count);
+    start(Field, List)
+        .add(static_cast<char>((std::min(Count, Long) * 16) + Element));
+    return Count >= Long ? varint(Count) : *this;
   }
 
   std::string Bytes;

@@ -81,7 +81,7 @@ Dataset emptyDataset(const plan::Model &Model) {
 
 plan::Table shapeOf(const Dataset &Data, const Table &Rows) {
   const auto NameOf = [&](int Position) {
-    return Position < 0 ? "" : Data.Tables[static_cast<size_t>(Position)].Name;
+    return Position < 0 ? "" : Data.Tables[Position].Name;
   };
   return {Rows.Name, Rows.Kind, NameOf(Rows.GraphTable),
           NameOf(Rows.SourceTable), NameOf(Rows.DestinationTable)};
@@ -113,9 +113,7 @@ std::optional<Spelling> knownSpelling(const LoadOptions &Options,
 template <typename T>
 static Lazy<Array<T>> filled(int64_t Rows, int64_t Width, T Value) {
   return Lazy<Array<T>>::deferred([=] {
-    Array<T> Values;
-    Values.reserve(static_cast<size_t>(std::max<int64_t>(Rows, 1) * Width));
-    Values.resize(static_cast<size_t>(Rows * Width));
+    auto Values = Array<T>::ofRows(Rows, Width);
     std::ranges::fill(Values, Value);
     return Values;
   });

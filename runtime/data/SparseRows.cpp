@@ -28,9 +28,7 @@ void setSparse(Field &Column, SparseRows Numbers) {
         const std::span<const int32_t> Columns = Sparse->Columns->span();
         const std::span<const float> Values = Sparse->Values->span();
         const size_t Rows = Offsets.size() - 1;
-        Array<float> Dense;
-        Dense.reserve(std::max<size_t>(Rows, 1) * Width);
-        Dense.resize(Rows * Width);
+        auto Dense = Array<float>::ofRows(Rows, Width);
         for (size_t Row = 0, I = 0; Row < Rows; ++Row)
           for (; I < static_cast<size_t>(Offsets[Row + 1]); ++I)
             Dense[(Row * Width) + static_cast<size_t>(Columns[I])] = Values[I];

@@ -41,10 +41,8 @@ std::vector<int64_t> latestTimes(const Dataset &Data, const Table &Rows,
   };
   Include(Rows, {});
   if (Rows.Kind == plan::TableKind::Edges) {
-    Include(Data.Tables[static_cast<size_t>(Rows.SourceTable)],
-            Rows.Sources->span());
-    Include(Data.Tables[static_cast<size_t>(Rows.DestinationTable)],
-            Rows.Destinations->span());
+    Include(Data.Tables[Rows.SourceTable], Rows.Sources->span());
+    Include(Data.Tables[Rows.DestinationTable], Rows.Destinations->span());
   }
   return Latest;
 }

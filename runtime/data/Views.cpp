@@ -18,9 +18,7 @@ Lazy<Array<T>> keepTraining(const Lazy<Array<T>> &Values, size_t Width,
   return Lazy<Array<T>>::deferred([=] {
     const std::span<const T> All = Values->span();
     const std::span<const Split> Parts = Splits->span();
-    Array<T> Kept;
-    Kept.reserve(std::max(All.size(), Width));
-    Kept.resize(All.size());
+    auto Kept = Array<T>::ofRows(All.size() / Width, Width);
     for (size_t Row = 0; Row * Width < All.size(); ++Row) {
       const bool Shows = Parts.empty() || Parts[Row] == Split::Train;
       for (size_t I = Row * Width; I < (Row + 1) * Width; ++I)
@@ -34,12 +32,10 @@ Lazy<Array<T>> keepTraining(const Lazy<Array<T>> &Values, size_t Width,
 Field viewOf(Field Target, std::string Name, const Lazy<Array<Split>> &Splits,
              std::optional<double> Fill) {
   Target.Name = std::move(Name);
-  Target.Rest =
-      keepTraining(Target.Rest, static_cast<size_t>(Target.Width), Splits, 0.0);
+  Target.Rest = keepTraining(Target.Rest, Target.Width, Splits, 0.0);
   if (Target.Kind == plan::FieldKind::Float)
-    Target.Floats =
-        keepTraining(Target.Floats, static_cast<size_t>(Target.Width), Splits,
-                     static_cast<float>(Fill.value_or(NAN)));
+    Target.Floats = keepTraining(Target.Floats, Target.Width, Splits,
+                                 static_cast<float>(Fill.value_or(NAN)));
   else
     Target.Categories =
         keepTraining(Target.Categories, 1, Splits,
@@ -68,11 +64,10 @@ Field splitView(size_t Rows, const Lazy<Array<Split>> &Splits,
   return {.Name = plan::SplitField,
           .Kind = plan::FieldKind::Category,
           .Categories = Lazy<Array<int32_t>>::deferred([=] {
-            Array<int32_t> Numbers;
-            Numbers.reserve(std::max<size_t>(Rows, 1));
+            auto Numbers = Array<int32_t>::ofRows(Rows);
             for (size_t Row = 0; Row < Rows; ++Row)
-              Numbers.append(static_cast<int32_t>(SplitOf(Row)) -
-                             static_cast<int32_t>(Split::Train));
+              Numbers[Row] = static_cast<int32_t>(SplitOf(Row)) -
+                             static_cast<int32_t>(Split::Train);
             return Numbers;
           }),
           .Trained = std::vector<uint8_t>(plan::SplitNames.size(), true)};
@@ -113,12 +108,10 @@ void addViewsOf(const plan::Table &Declared, Table &Rows,
                                 plan::shownName(Each.Name),
                                 Hides ? Splits : Lazy<Array<Split>>(),
                                 Each.ShownFill.value_or(Nothing)));
-    Rows.Views.back().Trained.assign(static_cast<size_t>(Each.Categories),
-                                     true);
+    Rows.Views.back().Trained.assign(Each.Categories, true);
   }
   if (Declared.ReadsSplit)
-    Rows.Views.push_back(
-        splitView(static_cast<size_t>(Rows.Rows), Splits, Labels));
+    Rows.Views.push_back(splitView(Rows.Rows, Splits, Labels));
   addEncodedViews(Declared, Rows);
 }
 
@@ -136,15 +129,13 @@ void addViews(const plan::Table &Declared, Table &Rows) {
 void encodeLike(Table &Further, const Table &Own, const plan::Table &Declared) {
   for (Field &Each : Further.Fields)
     if (const Field *Like = Own.findField(Each.Name); Like && Like->Encoded)
-      encode(Each,
-             *std::ranges::find(Declared.Fields, Each.Name, &plan::Field::Name),
-             Like->Encoded);
+      encode(Each, *plan::findNamed(Declared.Fields, Each.Name), Like->Encoded);
   hideLabels(Declared, Further);
 }
 
 void hideLabels(const plan::Table &Declared, Table &Asked) {
   Asked.Views.clear();
-  addViewsOf(Declared, Asked, Array<Split>(static_cast<size_t>(Asked.Rows)));
+  addViewsOf(Declared, Asked, Array<Split>(Asked.Rows));
 }
 
 void showLabels(const plan::Table &Declared, Table &Known) {

@@ -5,19 +5,6 @@
 namespace gnnc::data {
 namespace {
 
-/// For each of `Given`, its place in `All`, or NoCategory.
-std::vector<int32_t> findNames(std::span<const std::string> Given,
-                               std::span<const std::string> All) {
-  Names List;
-  for (const std::string &Name : All)
-    List.append(Name);
-  const NameIndex Index(List);
-  std::vector<int32_t> Places;
-  for (const std::string &Name : Given)
-    Places.push_back(Index.find(Name));
-  return Places;
-}
-
 /// Gives names the free numbers of a list, in order.
 class Numbering {
 public:
@@ -51,7 +38,8 @@ void renumber(Field &Column, const plan::Field &Declared,
     if (Values[Row] != NoCategory && Learned(Row))
       IsLearned[Values[Row]] = true;
 
-  std::vector<int32_t> Final = findNames(Given, Column.CategoryNames);
+  std::vector<int32_t> Final =
+      findEach(Names(Given), Names(Column.CategoryNames));
   Numbering Free(Column.CategoryNames);
   // Only a first training run lets a name share the number of empty cells.
   for (const bool First : {true, false})
@@ -120,10 +108,8 @@ void numberLike(Table &Further, const Table &Own, const plan::Table &Declared) {
     if (Like.Kind != Each.Kind)
       continue;
     const Vocabulary Known{Like.CategoryNames, Like.Trained};
-    numberCategories(
-        Each,
-        *std::ranges::find(Declared.Fields, Each.Name, &plan::Field::Name),
-        &Known, nullptr);
+    numberCategories(Each, *plan::findNamed(Declared.Fields, Each.Name), &Known,
+                     nullptr);
   }
 }
 

@@ -55,7 +55,7 @@ constexpr int32_t toCategory(int64_t Number) {
 /// Whether a numbered category's value is one that training has met.
 inline bool isTrained(const Field &Column, int32_t Value) {
   return static_cast<size_t>(Value) < Column.Trained.size() &&
-         Column.Trained[static_cast<size_t>(Value)];
+         Column.Trained[Value];
 }
 
 } // namespace gnnc::data

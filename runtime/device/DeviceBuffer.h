@@ -22,12 +22,6 @@ public:
   /// Throws an Error that names `Purpose` if there is too little memory.
   DeviceBuffer(Device &Owner, size_t Bytes, std::string_view Purpose,
                OffloadedBytes Offloaded = {});
-  DeviceBuffer(DeviceBuffer &&Other) noexcept { swap(Other); }
-  DeviceBuffer &operator=(DeviceBuffer &&Other) noexcept {
-    DeviceBuffer(std::move(Other)).swap(*this);
-    return *this;
-  }
-  ~DeviceBuffer();
 
   static DeviceBuffer zeroed(Device &Owner, size_t Bytes,
                              std::string_view Purpose,
@@ -42,15 +36,17 @@ public:
     return Result;
   }
 
-  Address address() const { return Block; }
-  size_t size() const { return Size; }
+  Address address() const { return toAddress(Block.get()); }
+  size_t size() const { return Block ? Block.get_deleter().Size : 0; }
 
 private:
-  void swap(DeviceBuffer &Other) noexcept;
+  struct Release {
+    Device *Owner;
+    size_t Size, Held;
+    void operator()(void *Block) const noexcept;
+  };
 
-  Device *Owner = nullptr;
-  Address Block = 0;
-  size_t Size = 0, Held = 0;
+  std::unique_ptr<void, Release> Block;
 };
 
 /// `Count` values as the host sees them: in place if it can, else downloaded

@@ -4,6 +4,7 @@
 #define GNNC_RUNTIME_DEVICE_RANKS_H
 
 #include "runtime/abi/Address.h"
+#include "runtime/support/Array.h"
 
 #include <cstring>
 #include <memory>
@@ -48,14 +49,13 @@ public:
   /// Every rank's bytes, which may differ in length. Waits for the device.
   std::vector<std::string> gatherBytes(std::string_view Own);
 
-  template <typename T>
-  std::vector<std::vector<T>> gather(std::span<const T> Own) {
-    std::vector<std::vector<T>> All;
-    for (const std::string &Bytes : gatherBytes(
-             {reinterpret_cast<const char *>(Own.data()), Own.size_bytes()}))
-      std::copy(Bytes.begin(), Bytes.end(),
-                reinterpret_cast<char *>(
-                    All.emplace_back(Bytes.size() / sizeof(T)).data()));
+  /// Every rank's values, end to end.
+  template <typename T> std::vector<T> gather(std::span<const T> Own) {
+    std::string Bytes;
+    for (const std::string &Part : gatherBytes(bytesOf(Own)))
+      Bytes += Part;
+    std::vector<T> All(Bytes.size() / sizeof(T));
+    std::ranges::copy(Bytes, reinterpret_cast<char *>(All.data()));
     return All;
   }
 

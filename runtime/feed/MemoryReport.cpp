@@ -3,14 +3,12 @@
 #include "runtime/support/Error.h"
 
 #include <algorithm>
+#include <fmt/ranges.h>
 
 namespace gnnc {
 
 std::string formatShape(std::span<const int64_t> Shape) {
-  std::string Text;
-  for (int64_t Size : Shape)
-    Text += (Text.empty() ? "" : ", ") + std::to_string(Size);
-  return "[" + Text + "]";
+  return fmt::format("[{}]", fmt::join(Shape, ", "));
 }
 
 std::string MemoryReport::Item::describe() const {

@@ -2,6 +2,7 @@
 
 #include "runtime/feed/Requirements.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 
 namespace gnnc {
 
@@ -274,9 +275,8 @@ void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
 
 std::span<const float> Runner::read(const plan::Result &Result,
                                     std::vector<float> &Scratch) const {
-  int64_t Count = Result.Set ? sizes().Rows[Result.Set] : 1;
-  for (int64_t Size : Result.Shape)
-    Count *= Size;
+  int64_t Count =
+      (Result.Set ? sizes().Rows[Result.Set] : 1) * productOf(Result.Shape);
   return viewOnHost(device(), addressOf(Result.Buffer), Count, Scratch);
 }
 

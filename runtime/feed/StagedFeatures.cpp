@@ -105,18 +105,17 @@ void StagedFeatures::chooseCachedRows(const BatchSource &Source, double Share) {
   }
   HostIndexer Ops;
   std::unique_ptr<Structure> Drawn = Source.newStructure(Ops);
-  Structure &Graph = *Drawn;
   BatchRequest Request;
   for (int64_t Batches = Source.Order->arrange(0);
        Request.Number < Batches && Wanted > 0; ++Request.Number) {
     Source.Order->request(Request.Number, Request);
-    Ops.prepare([&] { Graph.start(Request.columns()); });
+    Ops.prepare([&] { Drawn->start(Request.columns()); });
     for (StagedTable &Each : Tables) {
       if (Each.SlotOf.empty())
         continue;
-      for (int32_t Node : spanOf(Graph.globalIds(Each.Set)))
+      for (int32_t Node : spanOf(Drawn->globalIds(Each.Set)))
         ++Each.SlotOf[Node];
-      Wanted -= Graph.rows(Each.Set).Most;
+      Wanted -= Drawn->rows(Each.Set).Most;
     }
   }
   for (StagedTable &Each : Tables) {

@@ -5,7 +5,6 @@
 
 #include "runtime/library/Inference.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/Remarks.h"
 #include "runtime/support/Worker.h"
 
 #include <csignal>

@@ -38,14 +38,6 @@ bool isKept(const plan::Field &Field) {
   return isNeeded(Field) || Field.servesPrediction();
 }
 
-/// With a readable row even if it is empty, as a dataset's arrays have.
-template <typename T> Array<T> newColumn(size_t Count, size_t Width = 1) {
-  Array<T> Made;
-  Made.reserve(std::max(Count, Width));
-  Made.resize(Count);
-  return Made;
-}
-
 void checkRowCount(std::string_view Set, size_t Count) {
   if (Count > INT32_MAX)
     refuse("{}: {} rows are too many; a set has fewer than 2^31", Set, Count);
@@ -53,7 +45,7 @@ void checkRowCount(std::string_view Set, size_t Count) {
 
 Array<data::NodeId> toRows(GivenData::Integers Values, std::string_view Set,
                            std::string_view What) {
-  auto Rows = newColumn<data::NodeId>(Values.size());
+  auto Rows = Array<data::NodeId>::ofRows(Values.size());
   for (size_t I = 0; I < Values.size(); ++I) {
     if (Values[I] < 0 || Values[I] > INT32_MAX)
       refuse("{}: the {} of row {} is {}, which is not a row number", Set, What,
@@ -224,12 +216,8 @@ void GivenData::store(FieldInTable Where, data::Field Values) {
   Values.Width = IsText ? 1 : data::widthOf(*Where.Declared);
   GivenSet &Set = Sets[Where.Set];
   Set.Numbered.erase(Values.Name);
-  auto Old =
-      std::ranges::find(Set.Rows.Fields, Values.Name, &data::Field::Name);
-  if (Old == Set.Rows.Fields.end())
-    Set.Rows.Fields.push_back(std::move(Values));
-  else
-    *Old = std::move(Values);
+  data::Field *Old = plan::findNamed(Set.Rows.Fields, Values.Name);
+  (Old ? *Old : Set.Rows.Fields.emplace_back()) = std::move(Values);
 }
 
 void GivenData::storeFloats(std::string_view Field, FieldInTable Where,
@@ -246,7 +234,7 @@ void GivenData::storeFloats(std::string_view Field, FieldInTable Where,
 }
 
 void GivenData::storeTexts(FieldInTable Where, Texts Cells) {
-  auto Codes = newColumn<int32_t>(Cells.size());
+  auto Codes = Array<int32_t>::ofRows(Cells.size());
   std::vector<std::string> All;
   for (int32_t Row = 0; Row < std::ssize(Cells); ++Row) {
     const std::string &Text = All.emplace_back(Cells[Row] ? Cells[Row] : "");
@@ -270,7 +258,7 @@ void GivenData::setFloats(std::string_view Field,
   checkCount(Where.Set, Field, Values.size(), Width);
   if (!isKept(Declared))
     return;
-  auto Floats = newColumn<float>(Values.size(), Width);
+  auto Floats = Array<float>::ofRows(Values.size() / Width, Width);
   std::ranges::copy(Values, Floats.begin());
   storeFloats(Field, Where, std::move(Floats), {});
 }
@@ -292,7 +280,7 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
   if (!isKept(Declared))
     return;
   if (Declared.Kind == FieldKind::Float) {
-    auto Floats = newColumn<float>(Values.size(), Width);
+    auto Floats = Array<float>::ofRows(Values.size() / Width, Width);
     Array<double> Rest;
     for (size_t I = 0; I < Values.size(); ++I) {
       Floats[I] = Values[I] == INT64_MIN ? NAN : static_cast<float>(Values[I]);
@@ -301,11 +289,11 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
     return storeFloats(Field, Where, std::move(Floats), std::move(Rest));
   }
   if (Declared.Kind == FieldKind::Time) {
-    auto Times = newColumn<int64_t>(Values.size());
+    auto Times = Array<int64_t>::ofRows(Values.size());
     std::ranges::copy(Values, Times.begin());
     return store(Where, {.Times = std::move(Times)});
   }
-  auto Categories = newColumn<int32_t>(Values.size());
+  auto Categories = Array<int32_t>::ofRows(Values.size());
   std::ranges::transform(Values, Categories.begin(), [&](int64_t Value) {
     return Declared.Label && Value == data::NoCategory
                ? data::NoCategory
@@ -327,11 +315,9 @@ void GivenData::setNames(std::string_view Field, Texts Names,
     refuse("{}: the weights have no names for it; load them first, or call "
            "set_integers",
            Field);
-  data::Names List;
-  for (const std::string &Name : Known)
-    List.append(Name);
+  const data::Names List(Known);
   const data::NameIndex Index(List);
-  auto Categories = newColumn<int32_t>(Names.size());
+  auto Categories = Array<int32_t>::ofRows(Names.size());
   const int32_t Empty = data::emptyCategory(Known, Declared);
   Array<float> Lacking(Declared.ReadsMissing ? Names.size() : 0);
   for (size_t Row = 0; Row < Names.size(); ++Row) {

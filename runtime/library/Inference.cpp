@@ -6,18 +6,15 @@
 #include "runtime/device/cpu/Machine.h"
 #include "runtime/infer/predict/Prediction.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 #include "runtime/train/CarriedTime.h"
-
-#include <charconv>
 
 namespace gnnc {
 namespace {
 
 int parseThreads(std::string_view Text) {
   int Count = 0;
-  auto [Stop, Status] = std::from_chars(Text.begin(), Text.end(), Count);
-  if (Status != std::errc() || Stop != Text.end() || Count < 1 ||
-      Count > MaxThreads)
+  if (!parseExactly(Text, Count) || Count < 1 || Count > MaxThreads)
     throw UsageError("threads is a number from 1 to " +
                      std::to_string(MaxThreads) + ", not " + quote(Text));
   return Count;
@@ -47,8 +44,7 @@ Inference::Output keep(OutputValues &From, Structure &Whole) {
           Ends = Whole.listedEnds(From.Set, false);
   Kept.Sources.assign(Sources.begin(), Sources.end());
   Kept.Destinations.assign(Ends.begin(), Ends.end());
-  if (std::ranges::find(Plan.Outputs, From.Result->Name, &plan::Output::Name)
-          ->Reversed)
+  if (plan::findNamed(Plan.Outputs, From.Result->Name)->Reversed)
     std::swap(Kept.Sources, Kept.Destinations);
   return Kept;
 }
@@ -111,13 +107,6 @@ std::span<const std::string> Inference::namesOf(std::string_view Field) const {
                                    : Found->second.Names;
 }
 
-void Inference::checkIds() const {
-  for (const std::string &Set : NeedIds)
-    if (!Data.hasIds(Set))
-      throw UsageError("the weights know the rows of " + Set +
-                       " by their ids; call set_ids");
-}
-
 void Inference::predict() {
   Outputs.clear();
   const plan::Plan &Plan = Compiled.plan();
@@ -126,14 +115,15 @@ void Inference::predict() {
   data::Dataset Arrays = Data.dataset();
   assumeTimeUnit(Plan, Weights.get(), Arrays);
   const std::optional<data::Table> Pairs = Data.pairs(Arrays);
-  checkIds();
+  for (const std::string &Set : NeedIds)
+    if (!Data.hasIds(Set))
+      throw UsageError("the weights know the rows of " + Set +
+                       " by their ids; call set_ids");
 
   if (Threads == 0)
     Threads = defaultThreadCount();
-  if (!Target) {
-    checkCpuFeatures(Plan);
-    Target = openCpuDevice(loadKernelLibrary(Compiled.host()), Threads);
-  }
+  if (!Target)
+    Target = openCpuDevice(Compiled, Threads);
   std::vector<plan::Setting> Flags = TimeFlag;
   // Every edge is taken, so a model's `sample` must not ask for a bound.
   Flags.push_back({"sample", "", "uniform"});

@@ -36,8 +36,6 @@ public:
   const Output &output(std::string_view Name) const;
 
 private:
-  void checkIds() const;
-
   const CompiledModel Compiled;
   GivenData Data;
   std::shared_ptr<const WeightsFile> Weights;

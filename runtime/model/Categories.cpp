@@ -35,10 +35,10 @@ std::vector<CategoryColumn> listColumns(const plan::Model &Model,
       ByKey[Part.Table + "." + Part.Field].push_back(&Each);
   for (int Table = 0; Table < std::ssize(Model.Tables); ++Table) {
     for (const plan::Field &Declared : Model.Tables[Table].Fields) {
-      std::vector<data::Field> &Fields = Data.Tables[Table].Fields;
-      auto Found = std::ranges::find(Fields, Declared.Name, &data::Field::Name);
+      data::Field *Found =
+          plan::findNamed(Data.Tables[Table].Fields, Declared.Name);
       const std::string Key = Model.Tables[Table].Name + "." + Declared.Name;
-      if (Declared.Kind == plan::FieldKind::Category && Found != Fields.end())
+      if (Declared.Kind == plan::FieldKind::Category && Found)
         Columns.push_back({Table, Declared, *Found, Key, ByKey[Key]});
     }
   }

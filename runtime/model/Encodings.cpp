@@ -187,8 +187,7 @@ void encodeInEach(std::span<data::Table *const> Copies,
                   const std::shared_ptr<const data::Encoding> &With) {
   std::vector<std::pair<data::Field, data::Field *>> Done;
   for (data::Table *Copy : Copies) {
-    data::Field &Column =
-        *std::ranges::find(Copy->Fields, Declared.Name, &data::Field::Name);
+    data::Field &Column = *plan::findNamed(Copy->Fields, Declared.Name);
     const auto Same = std::ranges::find_if(Done, [&](const auto &Each) {
       return &*Each.first.Floats == &*Column.Floats;
     });

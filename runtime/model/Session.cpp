@@ -11,23 +11,22 @@
 namespace gnnc {
 namespace {
 
-data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options,
-                       const WeightsFile *Given) {
+data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options) {
   data::LoadOptions Load{.Labels = Options.Labels,
                          .ScoredTable = Plan.Declared.Scored.Table};
   if (Options.Labels)
     for (int Table : lossTables(Plan))
       Load.NeedSplit.insert(Plan.Declared.Tables[Table].Name);
-  Load.KnownCategories = knownSpellings(Plan.Declared, Given, Options.Use);
+  Load.KnownCategories =
+      knownSpellings(Plan.Declared, Options.Weights.get(), Options.Use);
   Load.SplitTime = Options.SplitTime;
   Load.FindDates = !Options.Time.empty();
   return data::load(Options.Data, Plan.Declared, Load);
 }
 
-data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
-                       const WeightsFile *Given) {
+data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options) {
   data::Dataset Data =
-      Options.LoadedData ? *Options.LoadedData : readData(Plan, Options, Given);
+      Options.LoadedData ? *Options.LoadedData : readData(Plan, Options);
   checkTimes(Plan, Data, Options.Time);
   hideCopiedLabels(Plan, Data, Options.Time);
   applyBound(Plan, Data, Options.Time);
@@ -45,27 +44,27 @@ int countBuilders(const Device &Target, int Threads) {
 } // namespace
 
 Session::Session(const plan::Plan &Plan, Device &Target,
-                 std::unique_ptr<Ranks> Peers, SessionOptions Options)
-    : Plan(Plan), Target(Target), Options(std::move(Options)),
-      Given(this->Options.Weights),
-      Data(loadData(Plan, this->Options, Given.get())),
-      Fresh(settleCategories(Plan, Data, Given.get(), this->Options.Use,
-                             this->Options.Labels, this->Options.Time)),
+                 std::unique_ptr<Ranks> Peers, SessionOptions Chosen)
+    : Plan(Plan), Target(Target), Options(std::move(Chosen)),
+
+      Data(loadData(Plan, Options)),
+      Fresh(settleCategories(Plan, Data, givenWeights(), Options.Use,
+                             Options.Labels, Options.Time)),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
       Shared{Plan, Target,
              [this](const plan::Buffer &Buffer) {
                return State->addressOf(Buffer);
              },
-             std::move(Peers), countBuilders(Target, this->Options.Threads)},
+             std::move(Peers), countBuilders(Target, Options.Threads)},
       Whole(std::make_unique<Structure>(Plan, Data), Target) {
   if (!Plan.Declared.Scored.Table.empty())
-    Links.emplace(Plan, Data, this->Options.Time);
-  settleEncodings(Plan, Data, links(), Given.get(), this->Options.Use,
-                  this->Options.Time, Fresh);
+    Links.emplace(Plan, Data, Options.Time);
+  settleEncodings(Plan, Data, links(), givenWeights(), Options.Use,
+                  Options.Time, Fresh);
 }
 
 data::Vocabularies Session::categories() const {
-  return vocabulariesOf(Data, Given.get(), Options.Use);
+  return vocabulariesOf(Data, givenWeights(), Options.Use);
 }
 
 const PackedGraphs &Session::packed() {
@@ -84,9 +83,9 @@ std::shared_ptr<Neighbourhoods> Session::neighbourhoods() {
 
 std::unique_ptr<BatchSource>
 Session::collate(const plan::Program &Program,
-                 std::shared_ptr<RowBatches> Batches) {
-  return batchesOfGraphs(Plan, Program, Data, packed(), std::move(Batches),
-                         links(), Resident);
+                 const std::shared_ptr<RowBatches> &Batches) {
+  return batchesOfGraphs(Plan, Program, Data, packed(), Batches, links(),
+                         Resident);
 }
 
 Runner &Session::addFixed(const plan::Program &Program,
@@ -120,12 +119,13 @@ void Session::remove(const Runner &Unwanted) {
 void Session::removeRunners() { Runners.clear(); }
 
 Array<float> Session::startingWeights() const {
+  const WeightsFile *Given = givenWeights();
   Array<float> Flat(Layout.TotalFloats);
   for (const ParameterSlot &Slot : Layout.Slots)
     if (!Given || !isWhollyGiven(*Given, Slot, Options.Use, Fresh))
       initialize(Slot, Options.Seed, Slot.in(Flat.span()));
   for (const plan::Standardization &Wanted : Plan.Declared.Standardizations) {
-    if (isGiven(Wanted, Given.get(), Fresh))
+    if (isGiven(Wanted, Given, Fresh))
       continue;
     const data::Table &Table = Data.table(Wanted.Table);
     measureField(Table, Table.field(Wanted.Field),

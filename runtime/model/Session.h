@@ -57,10 +57,9 @@ struct MemoryPlan {
 /// before anything is allocated.
 class Session {
 public:
-  /// Reads the data. `Plan` and `Target` must outlive
-  /// this.
+  /// Reads the data. `Plan` and `Target` must outlive this.
   Session(const plan::Plan &Plan, Device &Target, std::unique_ptr<Ranks> Peers,
-          SessionOptions Options);
+          SessionOptions Chosen);
 
   const plan::Plan &plan() const { return Plan; }
   /// The device's, which is empty if the model has no such program.
@@ -80,7 +79,7 @@ public:
   /// Those of the weights, extended by the data's.
   data::Vocabularies categories() const;
   /// Null for fresh weights.
-  const WeightsFile *givenWeights() const { return Given.get(); }
+  const WeightsFile *givenWeights() const { return Options.Weights.get(); }
   /// Why batches of graphs are impossible, or nothing.
   const std::string &batchingObstacle() const { return Obstacle; }
   /// Only with no obstacle.
@@ -88,8 +87,9 @@ public:
   std::shared_ptr<Neighbourhoods> neighbourhoods();
 
   /// Batches of graphs, for `addBatched`.
-  std::unique_ptr<BatchSource> collate(const plan::Program &Program,
-                                       std::shared_ptr<RowBatches> Batches);
+  std::unique_ptr<BatchSource>
+  collate(const plan::Program &Program,
+          const std::shared_ptr<RowBatches> &Batches);
 
   /// For the whole dataset, or for the rows that `Rows` has selected.
   Runner &addFixed(const plan::Program &Program,
@@ -129,7 +129,6 @@ private:
   const plan::Plan &Plan;
   Device &Target;
   SessionOptions Options;
-  std::shared_ptr<const WeightsFile> Given;
   data::Dataset Data;
   FreshParameters Fresh;
   std::optional<LinkData> Links;

@@ -25,8 +25,7 @@ static void checkTimeInputs(const plan::Plan &Plan, const data::Dataset &Data,
                          "bound; write `time = SET.FIELD` in `train` or give "
                          "--time, with a time field of the first loss's set");
     if (plan::isCalendarPart(Value.Function) && !data::holdsDates(Data) &&
-        std::ranges::count(*Table.field(Field).Times, data::NoTime) <
-            Table.Rows)
+        data::hasTimes(Table.field(Field)))
       throw Error(Call + " needs dates, but that field holds integers; "
                          "`date_format = \"%s\"` in the data block reads "
                          "seconds since 1970 as dates");

@@ -171,23 +171,13 @@ void relaunchWithMpi(int Count, std::span<const char *const> Words) {
   if (!std::filesystem::exists(Self))
     Self = fmt::format("/proc/{}/exe", getpid());
   // The ranks share this machine, so they need no network and no binding.
-  std::vector<const char *> Command = {"mpirun",
-                                       "--allow-run-as-root",
-                                       "--oversubscribe",
-                                       "--bind-to",
-                                       "none",
-                                       "--mca",
-                                       "pml",
-                                       "ob1",
-                                       "--mca",
-                                       "btl",
-                                       "self,vader",
-                                       "--mca",
-                                       "btl_vader_single_copy_mechanism",
-                                       "none",
-                                       "-n",
-                                       Ranks.c_str(),
-                                       Self.c_str()};
+  std::vector Command = {"mpirun", "--allow-run-as-root", "--oversubscribe"};
+  for (auto [Name, Value] : {std::pair{"pml", "ob1"},
+                             {"btl", "self,vader"},
+                             {"btl_vader_single_copy_mechanism", "none"}})
+    Command.insert(Command.end(), {"--mca", Name, Value});
+  Command.insert(Command.end(),
+                 {"--bind-to", "none", "-n", Ranks.c_str(), Self.c_str()});
   Command.insert(Command.end(), Words.begin(), Words.end());
   Command.push_back(nullptr);
   Children Started;

@@ -6,10 +6,15 @@
 #include <algorithm>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
 namespace gnnc {
+
+template <typename T> std::string_view bytesOf(std::span<T> Values) {
+  return {reinterpret_cast<const char *>(Values.data()), Values.size_bytes()};
+}
 
 /// A growable array that starts on GNNC_BUFFER_ALIGNMENT and is followed by
 /// that many readable bytes. It owns its memory or views someone else's. New
@@ -36,6 +41,14 @@ public:
     Result.Data = const_cast<T *>(Values.data());
     Result.Size = Values.size();
     Result.Owner = std::move(Owner);
+    return Result;
+  }
+
+  /// Zeros, with a readable row even if there is none.
+  static Array ofRows(size_t Rows, size_t Width = 1) {
+    Array Result;
+    Result.reserve(std::max<size_t>(Rows, 1) * Width);
+    Result.resize(Rows * Width);
     return Result;
   }
 

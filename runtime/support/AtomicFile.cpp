@@ -3,11 +3,14 @@
 #include "runtime/support/CommandFiles.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/InputFile.h"
+#include "runtime/support/Stopwatch.h"
 
 #include <cerrno>
 #include <cstdio>
 #include <fcntl.h>
 #include <random>
+#include <sys/file.h>
+#include <thread>
 #include <unistd.h>
 #include <utility>
 
@@ -25,18 +28,11 @@ static std::string temporaryName(const fs::path &Path) {
   return Path.parent_path() / (".gnnc-partial-" + std::to_string(Number));
 }
 
-static std::string descriptorPath(int Descriptor) {
-  return "/proc/self/fd/" + std::to_string(Descriptor);
-}
-
 /// A file with no name leaves nothing behind even if the process is killed.
-static int openUnnamed(const fs::path &Folder, unsigned Mode) {
-  const int Descriptor = open(Folder.empty() ? "." : Folder.c_str(),
-                              O_TMPFILE | O_WRONLY | O_CLOEXEC, Mode);
-  if (Descriptor < 0 || access(descriptorPath(Descriptor).c_str(), F_OK) == 0)
-    return Descriptor;
-  close(Descriptor);
-  return -1;
+static OpenFile openUnnamed(const fs::path &Folder, unsigned Mode) {
+  OpenFile File(open(Folder.empty() ? "." : Folder.c_str(),
+                     O_TMPFILE | O_WRONLY | O_CLOEXEC, Mode));
+  return access(File.path().c_str(), F_OK) == 0 ? std::move(File) : OpenFile();
 }
 
 AtomicFile::AtomicFile(fs::path Target, unsigned Mode)
@@ -45,24 +41,23 @@ AtomicFile::AtomicFile(fs::path Target, unsigned Mode)
   const fs::file_status Status = fs::status(Path, Ignored);
   Direct = fs::exists(Status) && !fs::is_regular_file(Status);
   if (Direct) {
-    Descriptor = open(Path.c_str(), O_WRONLY | O_CLOEXEC);
+    File.Number = open(Path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     if (fs::is_symlink(Path, Ignored))
       Path = realPath(Path);
-    Descriptor = openUnnamed(Path.parent_path(), Mode);
+    File = openUnnamed(Path.parent_path(), Mode);
   }
-  if (Descriptor < 0 && !Direct) {
+  if (!File && !Direct) {
     Temporary = temporaryName(Path);
-    Descriptor =
+    File.Number =
         open(Temporary.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, Mode);
   }
-  if (Descriptor < 0)
+  if (!File)
     fail();
 }
 
 AtomicFile::~AtomicFile() {
-  if (Descriptor >= 0)
-    close(Descriptor);
+
   if (!Temporary.empty())
     unlink(Temporary.c_str());
 }
@@ -72,13 +67,8 @@ void AtomicFile::fail() const {
 }
 
 void AtomicFile::writeThrough(std::string_view Bytes) {
-  while (!Bytes.empty()) {
-    const ssize_t Written = ::write(Descriptor, Bytes.data(), Bytes.size());
-    if (Written >= 0)
-      Bytes.remove_prefix(static_cast<size_t>(Written));
-    else if (errno != EINTR)
-      fail();
-  }
+  if (!File.write(Bytes))
+    fail();
 }
 
 void AtomicFile::write(std::string_view Bytes) {
@@ -99,18 +89,18 @@ void AtomicFile::commit() {
   checkInputs();
   if (Direct)
     return;
-  if (fsync(Descriptor) != 0)
+  if (fsync(File.Number) != 0)
     fail();
   if (Temporary.empty()) {
     // A link cannot replace a file, so the file gets a name to rename.
     std::string Name = temporaryName(Path);
-    if (linkat(AT_FDCWD, descriptorPath(Descriptor).c_str(), AT_FDCWD,
-               Name.c_str(), AT_SYMLINK_FOLLOW) != 0)
+    if (linkat(AT_FDCWD, File.path().c_str(), AT_FDCWD, Name.c_str(),
+               AT_SYMLINK_FOLLOW) != 0)
       fail();
     Temporary = std::move(Name);
   }
   // A program cannot be run while it is open for writing.
-  if (close(std::exchange(Descriptor, -1)) != 0 ||
+  if (close(File.release()) != 0 ||
       std::rename(Temporary.c_str(), Path.c_str()) != 0)
     fail();
   Temporary.clear();
@@ -124,11 +114,22 @@ void writeFileAtomically(const fs::path &Path, std::string_view Bytes) {
 
 void syncFolder(const fs::path &Path) {
   // Some file systems refuse, and have no other way.
-  if (const int Folder = open(Path.c_str(), O_RDONLY | O_CLOEXEC);
-      Folder >= 0) {
-    fsync(Folder);
-    close(Folder);
+  fsync(OpenFile(open(Path.c_str(), O_RDONLY | O_CLOEXEC)).Number);
+}
+
+OpenFile lockFolder(const fs::path &Path) {
+  OpenFile Folder(open(Path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!Folder)
+    throwSystemError("cannot open " + Path.string());
+  // The ranks of a killed job take a moment to end.
+  constexpr double Patience = 2;
+  for (Stopwatch Waited;
+       flock(Folder.Number, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;) {
+    if (Waited.seconds() > Patience)
+      throw Error(Path.string() + " is in use by another process");
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
+  return Folder;
 }
 
 void createFolder(const std::filesystem::path &Path) {

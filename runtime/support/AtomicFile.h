@@ -1,6 +1,9 @@
 #ifndef GNNC_RUNTIME_SUPPORT_ATOMICFILE_H
 #define GNNC_RUNTIME_SUPPORT_ATOMICFILE_H
 
+#include "runtime/support/Array.h"
+#include "runtime/support/OpenFile.h"
+
 #include <cstdint>
 #include <filesystem>
 #include <span>
@@ -19,13 +22,11 @@ public:
 
   /// `Mode` is subject to the umask.
   explicit AtomicFile(std::filesystem::path Path, unsigned Mode = ReadWrite);
-  AtomicFile(const AtomicFile &) = delete;
-  AtomicFile &operator=(const AtomicFile &) = delete;
   ~AtomicFile();
 
   void write(std::string_view Bytes);
   template <typename T> void write(std::span<T> Values) {
-    write({reinterpret_cast<const char *>(Values.data()), Values.size_bytes()});
+    write(bytesOf(Values));
   }
 
   /// The bytes written so far.
@@ -42,7 +43,7 @@ private:
   std::string Temporary;
   std::string Pending;
   uint64_t Size = 0;
-  int Descriptor = -1;
+  OpenFile File;
   bool Direct = false;
 };
 
@@ -51,6 +52,10 @@ void writeFileAtomically(const std::filesystem::path &Path,
 
 /// Makes the changes to a folder's names outlast a loss of power.
 void syncFolder(const std::filesystem::path &Path);
+
+/// Keeps other processes from locking a folder while the result is open, if its
+/// file system has locks. Throws an Error if another holds the lock.
+[[nodiscard]] OpenFile lockFolder(const std::filesystem::path &Path);
 
 /// Creates a folder and its parents, or throws an Error.
 void createFolder(const std::filesystem::path &Path);

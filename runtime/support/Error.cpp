@@ -1,6 +1,5 @@
 #include "runtime/support/Error.h"
 
-#include "runtime/support/Remarks.h"
 #include "runtime/support/Utf8.h"
 
 #include <fmt/format.h>
@@ -26,10 +25,6 @@ static void printRemark(const std::string &Line) {
 static RemarkHandler Handler = printRemark;
 
 void handleRemarks(RemarkHandler With) { Handler = With; }
-
-void silenceRemarks() {
-  handleRemarks([](const std::string &) {});
-}
 
 static void printLine(std::string_view Prefix, std::string_view Message) {
   Handler(fmt::format("{}: {}\n", Prefix, Message));

@@ -31,8 +31,10 @@ void warn(std::string_view Message);
 /// Prints "note: " and a line to standard error.
 void note(std::string_view Message);
 
-/// Drops all later warnings and notes: of several ranks, one speaks.
-void silenceRemarks();
+/// Sends warnings and notes elsewhere: each as a whole line, on the thread that
+/// made it. Call it before there are other threads.
+using RemarkHandler = void (*)(const std::string &Line);
+void handleRemarks(RemarkHandler With);
 
 /// For a note that reading a file again would repeat.
 void noteOnce(const std::string &Message);

@@ -64,7 +64,8 @@ public:
     std::string Bytes(File.size(), 0);
     ssize_t Count = 1;
     for (size_t Done = 0; Done < Bytes.size() && Count != 0;) {
-      Count = read(File.Descriptor, Bytes.data() + Done, Bytes.size() - Done);
+      Count = read(File.Descriptor.Number, Bytes.data() + Done,
+                   Bytes.size() - Done);
       if (Count < 0 && errno != EINTR)
         throwSystemError("cannot read " + File.Name);
       Done += std::max<ssize_t>(Count, 0);
@@ -133,34 +134,29 @@ InputFile::InputFile(const std::filesystem::path &Path)
     : Name(Path),
       // Opening a pipe would block.
       Descriptor(open(Path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (Descriptor < 0)
+  if (!Descriptor)
     throwSystemError("cannot read " + Name);
-  if (fstat(Descriptor, &Opened) != 0 || !S_ISREG(Opened.st_mode)) {
-    close(Descriptor);
+  if (fstat(Descriptor.Number, &Opened) != 0 || !S_ISREG(Opened.st_mode))
     throw Error("cannot read " + Name + ": it is not a regular file");
-  }
   Touched = Opened.st_ctim;
   Watcher::add(*this);
 }
 
-InputFile::~InputFile() {
-  Watcher::remove(*this);
-  if (Descriptor >= 0)
-    close(Descriptor);
-}
+InputFile::~InputFile() { Watcher::remove(*this); }
 
 // A table may have a file for each of thousands of columns, which is more than
 // a process may keep open. The later ones are watched by name.
 int InputFile::takeDescriptor() {
   constexpr int MostKept = 128;
-  const int Copy =
-      Descriptor < MostKept ? fcntl(Descriptor, F_DUPFD_CLOEXEC, 0) : -1;
-  return Copy >= 0 ? Copy : std::exchange(Descriptor, -1);
+  const int Copy = Descriptor.Number < MostKept
+                       ? fcntl(Descriptor.Number, F_DUPFD_CLOEXEC, 0)
+                       : -1;
+  return Copy >= 0 ? Copy : Descriptor.release();
 }
 
 bool InputFile::findStatus(struct stat &Now) const {
-  if (Descriptor >= 0)
-    return fstat(Descriptor, &Now) == 0;
+  if (Descriptor)
+    return fstat(Descriptor.Number, &Now) == 0;
   return stat(Name.c_str(), &Now) == 0 && Now.st_dev == Opened.st_dev &&
          Now.st_ino == Opened.st_ino;
 }

@@ -4,6 +4,8 @@
 #ifndef GNNC_RUNTIME_SUPPORT_INPUTFILE_H
 #define GNNC_RUNTIME_SUPPORT_INPUTFILE_H
 
+#include "runtime/support/OpenFile.h"
+
 #include <sys/stat.h>
 
 #include <filesystem>
@@ -28,8 +30,6 @@ class InputFile {
 public:
   /// Throws an Error if `Path` is not a readable regular file.
   explicit InputFile(const std::filesystem::path &Path);
-  InputFile(const InputFile &) = delete;
-  InputFile &operator=(const InputFile &) = delete;
   ~InputFile();
 
   /// As it was when it was opened.
@@ -49,7 +49,7 @@ private:
   bool hasChanged();
 
   std::string Name;
-  int Descriptor;
+  OpenFile Descriptor;
   struct stat Opened{};
   /// When its status last changed.
   timespec Touched{};

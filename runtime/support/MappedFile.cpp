@@ -9,11 +9,10 @@
 namespace gnnc {
 
 MappedFile::MappedFile(const std::filesystem::path &Path) : InputFile(Path) {
-  const int File = takeDescriptor();
-  void *Address = size() == 0
-                      ? nullptr
-                      : mmap(nullptr, size(), PROT_READ, MAP_SHARED, File, 0);
-  close(File);
+  const OpenFile File(takeDescriptor());
+  void *Address = size() == 0 ? nullptr
+                              : mmap(nullptr, size(), PROT_READ, MAP_SHARED,
+                                     File.Number, 0);
   if (Address == MAP_FAILED)
     throwSystemError("cannot read " + Path.string());
   Data = static_cast<char *>(Address);

@@ -13,8 +13,6 @@ class MappedFile : public InputFile {
 public:
   /// Throws an Error if `Path` is not a readable regular file.
   explicit MappedFile(const std::filesystem::path &Path);
-  MappedFile(const MappedFile &) = delete;
-  MappedFile &operator=(const MappedFile &) = delete;
   ~MappedFile();
 
   std::string_view bytes() const { return {Data, size()}; }

@@ -42,12 +42,10 @@ Memory::~Memory() {
   } else {
     std::free(Data);
   }
-  if (File >= 0)
-    close(File);
 }
 
 void Memory::grow(size_t Wanted, bool Spill) {
-  if (isMapped(Capacity) && Spill == (File >= 0)) {
+  if (isMapped(Capacity) && Spill == bool(File)) {
     if (Spill)
       MemoryBudget::scratch().extendFile(File, Wanted + Padding);
     MemoryBudget::forget(Data);
@@ -65,7 +63,7 @@ void Memory::grow(size_t Wanted, bool Spill) {
     Fresh.File = MemoryBudget::scratch().createFile();
     MemoryBudget::scratch().extendFile(Fresh.File, Wanted + Padding);
   }
-  void *Address = allocate(Wanted, Fresh.File);
+  void *Address = allocate(Wanted, Fresh.File.Number);
   if (Address == MAP_FAILED)
     throwSystemError("cannot allocate " + formatBytes(Wanted));
   Fresh.Data = Address;
@@ -83,12 +81,10 @@ void Memory::reserve(size_t Count, size_t Size) {
   if (Data != nullptr && Wanted <= Capacity)
     return;
   const bool Counted = isMapped(Wanted) && !Pinned;
-  grow(Wanted,
-       File >= 0 || (Counted && MemoryBudget::mustSpill(Wanted - Capacity)));
+  grow(Wanted, File || (Counted && MemoryBudget::mustSpill(Wanted - Capacity)));
   if (Counted)
-    MemoryBudget::track(Data, Capacity, /*Evictable=*/File >= 0);
-  if (File < 0 &&
-      Capacity >= (Pinned ? SmallestMapping : SmallestWithHugePages))
+    MemoryBudget::track(Data, Capacity, /*Evictable=*/bool(File));
+  if (!File && Capacity >= (Pinned ? SmallestMapping : SmallestWithHugePages))
     madvise(Data, Capacity + Padding, MADV_HUGEPAGE);
 }
 

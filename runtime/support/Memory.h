@@ -1,6 +1,8 @@
 #ifndef GNNC_RUNTIME_SUPPORT_MEMORY_H
 #define GNNC_RUNTIME_SUPPORT_MEMORY_H
 
+#include "runtime/support/OpenFile.h"
+
 #include <cstddef>
 
 namespace gnnc {
@@ -10,9 +12,6 @@ namespace gnnc {
 /// copy, and go back when freed.
 class Memory {
 public:
-  Memory() = default;
-  Memory(const Memory &) = delete;
-  Memory &operator=(const Memory &) = delete;
   ~Memory();
 
   void *data() const { return Data; }
@@ -32,8 +31,8 @@ private:
 
   void *Data = nullptr;
   size_t Capacity = 0;
-  /// The scratch file that holds it, or -1.
-  int File = -1;
+  /// The scratch file that holds it, if any.
+  OpenFile File;
   bool Pinned = false;
 };
 

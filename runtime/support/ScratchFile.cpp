@@ -42,10 +42,10 @@ std::string ScratchFolder::shortage(size_t Bytes) const {
              : "";
 }
 
-int ScratchFolder::createFile() const {
+OpenFile ScratchFolder::createFile() const {
   std::string Name = Path / ".gnnc-scratch-XXXXXX";
-  const int File = mkostemp(Name.data(), O_CLOEXEC);
-  if (File < 0)
+  OpenFile File(mkostemp(Name.data(), O_CLOEXEC));
+  if (!File)
     throwSystemError(fmt::format(
         "cannot make a scratch file in {} ({} picks another folder)",
         Path.string(), Chooser));
@@ -53,8 +53,8 @@ int ScratchFolder::createFile() const {
   return File;
 }
 
-void ScratchFolder::extendFile(int File, size_t Bytes) const {
-  const off_t Held = std::max<off_t>(lseek(File, 0, SEEK_END), 0);
+void ScratchFolder::extendFile(const OpenFile &File, size_t Bytes) const {
+  const off_t Held = std::max<off_t>(lseek(File.Number, 0, SEEK_END), 0);
   const size_t More = Bytes - static_cast<size_t>(Held);
   // An allocation that is bound to fail would first fill the disk for everyone.
   if (const std::string Why = shortage(More); !Why.empty())
@@ -67,7 +67,7 @@ void ScratchFolder::extendFile(int File, size_t Bytes) const {
   pthread_sigmask(SIG_BLOCK, &Timing, &Before);
   int Failure = EINTR;
   while (Failure == EINTR)
-    Failure = posix_fallocate(File, 0, static_cast<off_t>(Bytes));
+    Failure = posix_fallocate(File.Number, 0, static_cast<off_t>(Bytes));
   pthread_sigmask(SIG_SETMASK, &Before, nullptr);
   if (Failure != 0)
     throw Error(
@@ -75,18 +75,12 @@ void ScratchFolder::extendFile(int File, size_t Bytes) const {
 }
 
 void *ScratchFolder::mapFile(size_t Bytes) const {
-  const int File = createFile();
-  void *Mapped = nullptr;
-  try {
-    extendFile(File, Bytes);
-    Mapped = mmap(nullptr, Bytes, PROT_READ | PROT_WRITE, MAP_SHARED, File, 0);
-    if (Mapped == MAP_FAILED)
-      throwSystemError("cannot map a scratch file of " + formatBytes(Bytes));
-  } catch (const Error &) {
-    close(File);
-    throw;
-  }
-  close(File);
+  const OpenFile File = createFile();
+  extendFile(File, Bytes);
+  void *Mapped =
+      mmap(nullptr, Bytes, PROT_READ | PROT_WRITE, MAP_SHARED, File.Number, 0);
+  if (Mapped == MAP_FAILED)
+    throwSystemError("cannot map a scratch file of " + formatBytes(Bytes));
   return Mapped;
 }
 

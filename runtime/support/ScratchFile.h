@@ -3,6 +3,8 @@
 #ifndef GNNC_RUNTIME_SUPPORT_SCRATCHFILE_H
 #define GNNC_RUNTIME_SUPPORT_SCRATCHFILE_H
 
+#include "runtime/support/OpenFile.h"
+
 #include <filesystem>
 #include <string>
 
@@ -15,11 +17,11 @@ struct ScratchFolder {
   /// Why there is no room for `Bytes` more, or nothing.
   std::string shortage(size_t Bytes) const;
 
-  /// Gives the descriptor of an empty file, or throws an Error.
-  int createFile() const;
+  /// Gives an empty file, or throws an Error.
+  OpenFile createFile() const;
   /// Takes the disk space for `Bytes` in all, so that no write to a mapping can
   /// fail later, or throws an Error.
-  void extendFile(int File, size_t Bytes) const;
+  void extendFile(const OpenFile &File, size_t Bytes) const;
   /// Maps a new file of zeros, which lasts as long as its mapping.
   void *mapFile(size_t Bytes) const;
 

@@ -9,7 +9,7 @@ namespace gnnc {
 Worker::Worker() {
   pthread_attr_t Attributes;
   pthread_attr_init(&Attributes);
-  pthread_attr_setstacksize(&Attributes, size_t{8} << 20);
+  pthread_attr_setstacksize(&Attributes, StackBytes);
   auto Start = [](void *Self) -> void * {
     static_cast<Worker *>(Self)->work();
     return nullptr;

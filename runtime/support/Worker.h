@@ -13,6 +13,9 @@ namespace gnnc {
 /// large enough for kernels.
 class Worker {
 public:
+  /// Twice what the ABI promises to kernels.
+  static constexpr size_t StackBytes = size_t{8} << 20;
+
   Worker();
   ~Worker();
 

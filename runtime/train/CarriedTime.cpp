@@ -23,10 +23,8 @@ std::string timeUnitOf(const Session &Model) {
   if (data::holdsDates(Model.dataset()))
     return "dates";
   for (const data::Table &Table : Model.dataset().Tables)
-    for (const data::Field &Field : Table.Fields)
-      if (std::ranges::any_of(
-              *Field.Times, [](int64_t Time) { return Time != data::NoTime; }))
-        return "integers";
+    if (std::ranges::any_of(Table.Fields, data::hasTimes))
+      return "integers";
   return "";
 }
 

@@ -58,9 +58,7 @@ void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
   }
   Writer.write(Path, std::move(Tensors),
                {{CheckpointVersionKey, CheckpointVersion},
-                {StateKey, nlohmann::json(State).dump(
-                               -1, ' ', false,
-                               nlohmann::json::error_handler_t::replace)}});
+                {StateKey, plan::jsonText(nlohmann::json(State))}});
 }
 
 Checkpoint::Checkpoint(const std::filesystem::path &Path)

@@ -1,10 +1,10 @@
 #include "runtime/train/RunFolder.h"
 
+#include "runtime/abi/SharedJson.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/train/CarriedTime.h"
 
-#include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 namespace gnnc {
@@ -63,7 +63,7 @@ std::string describeSettings(Session &Model, const Settings &Given,
       {"ranks", Model.peers().Self.Size},
       {"train", Train},
       {"flags", Flags}};
-  return All.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return plan::jsonText(All, 2) + "\n";
 }
 
 } // namespace
@@ -77,7 +77,7 @@ void RunFolder::listFiles(const fs::path &Path, CommandFiles &Files) {
 void RunFolder::recover(const fs::path &Path) {
   if (std::error_code Ignored; !fs::exists(Path / MovingRun, Ignored))
     return;
-  const FolderLock Lock(Path);
+  const OpenFile Lock = lockFolder(Path);
   finishMoving(Path);
 }
 
@@ -134,7 +134,7 @@ std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
 
 RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
                      const Settings &Given, const RunState *Resumed)
-    : Path(Origin.Folder), Home(Path), Lock(Path), Model(Model),
+    : Path(Origin.Folder), Home(Path), Lock(lockFolder(Path)), Model(Model),
       Writer(Model.layout(), Model.dataset(), Model.categories(),
              Model.givenWeights()) {
   recordTime(Given, Model, Writer.Metadata);

@@ -2,7 +2,7 @@
 #define GNNC_RUNTIME_TRAIN_RUNFOLDER_H
 
 #include "runtime/support/CommandFiles.h"
-#include "runtime/support/FolderLock.h"
+#include "runtime/support/OpenFile.h"
 #include "runtime/support/RunFiles.h"
 #include "runtime/train/Checkpoint.h"
 
@@ -76,7 +76,7 @@ private:
   std::filesystem::path Path;
   /// Where this run's files are for now.
   std::filesystem::path Home;
-  FolderLock Lock;
+  OpenFile Lock;
   Session &Model;
   WeightsWriter Writer;
   std::ofstream Log;

@@ -1,38 +1,20 @@
 #include "runtime/train/Settings.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 
 #include <fnmatch.h>
 
-#include <charconv>
 #include <cmath>
 
 namespace gnnc {
 namespace {
 
-std::string_view trim(std::string_view Text) {
-  Text.remove_prefix(std::min(Text.find_first_not_of(' '), Text.size()));
-  return Text.substr(0, Text.find_last_not_of(' ') + 1);
-}
-
-std::vector<std::string_view> splitList(std::string_view Text) {
-  std::vector<std::string_view> Items;
-  for (size_t Begin = 0, End = 0; End != Text.npos; Begin = End + 1) {
-    End = Text.find(',', Begin);
-    Items.push_back(trim(Text.substr(Begin, End - Begin)));
-  }
-  return Items;
-}
-
-template <typename T> bool parse(std::string_view Text, T &Value) {
-  auto [End, Status] = std::from_chars(Text.begin(), Text.end(), Value);
-  return Status == std::errc() && End == Text.end();
-}
-
 double real(std::string_view Text) {
   double Value = 0;
-  if (!parse(Text, Value) || Value < 0 ||
+  if (!parseExactly(Text, Value) || Value < 0 ||
       !std::isfinite(static_cast<float>(Value)))
     throw Error("expected a number of at least 0, not " + quote(Text));
   return Value;
@@ -40,7 +22,7 @@ double real(std::string_view Text) {
 
 int64_t whole(std::string_view Text, int64_t Least = 0) {
   int64_t Value = 0;
-  if (!parse(Text, Value) || Value < Least)
+  if (!parseExactly(Text, Value) || Value < Least)
     throw Error("expected a whole number of at least " + std::to_string(Least) +
                 ", not " + quote(Text));
   return Value;
@@ -60,12 +42,13 @@ Schedule schedule(std::string_view Text) {
   std::string_view Name = Text.substr(0, Text.find('('));
   std::vector<std::string_view> Given;
   if (Name != Text && Text.ends_with(')'))
-    Given =
-        splitList(Text.substr(Name.size() + 1, Text.size() - Name.size() - 2));
+    Given = data::splitAt(
+        Text.substr(Name.size() + 1, Text.size() - Name.size() - 2), ",");
   auto Argument = [&](size_t I, std::string_view Key) {
     size_t Equals = Given[I].find('=');
-    bool Named = Equals != Text.npos && trim(Given[I].substr(0, Equals)) == Key;
-    return Named ? trim(Given[I].substr(Equals + 1)) : Given[I];
+    bool Named =
+        Equals != Text.npos && data::trimmed(Given[I].substr(0, Equals)) == Key;
+    return Named ? data::trimmed(Given[I].substr(Equals + 1)) : Given[I];
   };
   using Form = Schedule::Form;
   if (Text == "constant")
@@ -127,7 +110,7 @@ void setFanout(const plan::Plan &Plan, const plan::Setting &Given,
       }))
     throw Error("the model has no edge set " + quote(Given.Pattern));
   std::vector<int64_t> Hops;
-  for (std::string_view Hop : splitList(Given.Value))
+  for (std::string_view Hop : data::splitAt(Given.Value, ","))
     Hops.push_back(whole(Hop, Fanouts::All));
   To.ByTable[Given.Pattern] = std::move(Hops);
 }

@@ -47,11 +47,10 @@ size_t SparseGradients::bytes() const {
 
 /// Those of all ranks. This waits for the device.
 RowColumn SparseGradients::gatherRows(Parameter &Of, RowColumn Own) {
-  RowList Scratch, All;
+  RowList Scratch;
   int64_t Size = Trainer.sizes().Rows[Trainer.program().Buffers[Of.Buffer].Set];
-  for (const RowList &Part : Model.peers().gather(
-           viewOnHost(Model.device(), toAddress(Own.Data), Size, Scratch)))
-    All.insert(All.end(), Part.begin(), Part.end());
+  RowList All = Model.peers().gather(
+      viewOnHost(Model.device(), toAddress(Own.Data), Size, Scratch));
   size_t Bytes = All.size() * sizeof(int32_t);
   if (Bytes >= Of.Gathered.size())
     Of.Gathered = DeviceBuffer(Model.device(), Bytes + (Bytes / 4) + 1,

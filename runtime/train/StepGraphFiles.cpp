@@ -1,5 +1,6 @@
 // The step's graph as JSON and Graphviz text, and its traces.
 
+#include "runtime/abi/SharedJson.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/MappedFile.h"
@@ -7,7 +8,6 @@
 #include "runtime/train/StepGraph.h"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 namespace gnnc {
 namespace {
@@ -15,11 +15,6 @@ namespace {
 using OrderedJson = nlohmann::ordered_json;
 
 constexpr double Microseconds = 1e6;
-
-std::string textOf(const OrderedJson &Value, int Indent) {
-  return Value.dump(Indent, ' ', false, OrderedJson::error_handler_t::replace) +
-         "\n";
-}
 
 /// A file's name may hold anything.
 std::string escapedForDot(std::string_view Text) {
@@ -72,7 +67,9 @@ std::string formatAsJson(const StepGraph &Graph) {
     }
     Nodes.push_back(std::move(Entry));
   }
-  return textOf({{"format_version", 1}, {"nodes", Nodes}}, 2);
+  return plan::jsonText(OrderedJson{{"format_version", 1}, {"nodes", Nodes}},
+                        2) +
+         "\n";
 }
 
 std::string formatAsDot(const StepGraph &Graph) {
@@ -164,11 +161,12 @@ void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
            {"args", {{"id", Node->Id}, {"source", Node->Places}}}});
   }
   OrderedJson All = OrderedJson::array();
-  for (const std::string &Part : Peers.gatherBytes(textOf(Events, -1)))
+  for (const std::string &Part : Peers.gatherBytes(plan::jsonText(Events)))
     for (OrderedJson &Event : OrderedJson::parse(Part))
       All.push_back(std::move(Event));
   if (Peers.leads())
-    writeFileAtomically(Path, textOf({{"traceEvents", All}}, -1));
+    writeFileAtomically(
+        Path, plan::jsonText(OrderedJson{{"traceEvents", All}}) + "\n");
 }
 
 } // namespace gnnc

@@ -90,7 +90,7 @@ class Layer : public testing::TestWithParam<const char *> {
 protected:
   Layer() {
     if (std::string_view(GetParam()) == "cpu")
-      Target = openCpuDevice(loadKernelLibrary(File.host()), 2);
+      Target = openCpuDevice(File, 2);
 #ifdef GNNC_WITH_CUDA
     if (!Target) {
       Target = openCudaDevice(Plan, File.ptx());

@@ -19,10 +19,9 @@ int main(int, char **Words) try {
   const MappedFile Trainer(Words[1]);
   const CompiledModel File(Trainer.bytes());
   const plan::Plan &Plan = File.plan();
-  std::unique_ptr<Device> Target =
-      std::string_view(Words[3]) == "cpu"
-          ? openCpuDevice(loadKernelLibrary(File.host()), 1)
-          : openCudaDevice(Plan, File.ptx());
+  std::unique_ptr<Device> Target = std::string_view(Words[3]) == "cpu"
+                                       ? openCpuDevice(File, 1)
+                                       : openCudaDevice(Plan, File.ptx());
   Session Model(Plan, *Target, std::make_unique<Ranks>(), {.Data = Words[2]});
   const plan::Program &Program = Model.program(plan::Role::Train);
   Runner &Usual = Model.addFixed(Program);

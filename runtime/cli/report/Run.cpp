@@ -1,6 +1,7 @@
 #include "runtime/cli/report/Run.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/InputFile.h"
 #include "runtime/support/Places.h"
 #include "runtime/support/RunFiles.h"
 
@@ -45,14 +46,11 @@ template <typename Function>
 void withFileIfAny(const fs::path &Path, const Function &Use) {
   if (!fs::exists(Path))
     return;
-  std::ifstream File = openFile(Path);
-  withJson({std::istreambuf_iterator<char>(File), {}}, Path,
-           [&](const Json &All) {
-             if (All.at("format_version") != 1)
-               throw Error(Path.string() +
-                           " is in a newer format than this gnnc reads");
-             Use(All);
-           });
+  withJson(readWholeFile(Path), Path, [&](const Json &All) {
+    if (All.at("format_version") != 1)
+      throw Error(Path.string() + " is in a newer format than this gnnc reads");
+    Use(All);
+  });
 }
 
 void addEpoch(const Json &Line, Run &To) {

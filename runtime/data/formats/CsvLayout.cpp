@@ -63,9 +63,7 @@ Record describe(const CsvParser &Parser, const std::set<std::string> &Known,
     Result.HasNumber |= !Value.empty() && parseNumber(Value.text());
     Result.Filled += Value.empty() ? 0 : 1;
     std::string Name = plainName(Value.text().substr(0, 256));
-    const auto Numbered = splitNumbered(Name);
-    if (Known.contains(Name) ||
-        (Numbered && Known.contains(std::string(Numbered->first))))
+    if (Known.contains(Name) || hasStem(Name, Known))
       Found.insert(std::move(Name));
   }
   Result.Matches = Found.size();

@@ -2,28 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 namespace gnnc::data {
 
 /// Whether it is like -5, -.5 or -1.5e-3.
 static bool isNegativeNumber(std::string_view Text) {
-  auto Take = [&](std::string_view Any, size_t Most) {
-    const size_t Count =
-        std::min({Text.find_first_not_of(Any), Text.size(), Most});
-    Text.remove_prefix(Count);
-    return Count > 0;
-  };
-  auto TakeDigits = [&] { return Take("0123456789", Text.size()); };
-  if (!Take("-", 1))
-    return false;
-  const bool Whole = TakeDigits();
-  const bool Fraction = Take(".", 1) && TakeDigits();
-  if (Take("eE", 1)) {
-    Take("+-", 1);
-    if (!TakeDigits())
-      return false;
-  }
-  return (Whole || Fraction) && Text.empty();
+  double Value = 0;
+  return Text.starts_with('-') &&
+         Text.find_first_not_of("+-.0123456789eE") == Text.npos &&
+         std::from_chars(Text.begin(), Text.end(), Value).ptr == Text.end();
 }
 
 bool needsEscape(std::string_view Text) {

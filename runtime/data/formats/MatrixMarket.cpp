@@ -205,8 +205,7 @@ private:
   void takeDenseRow() {
     Values.assign(Width, 0);
     for (; rowGoesOn(); ++Position)
-      Values[static_cast<size_t>(Entries[Position].Column)] +=
-          Entries[Position].Value;
+      Values[Entries[Position].Column] += Entries[Position].Value;
     Cells[0] = Cell::of(Values.data(), Width);
   }
 

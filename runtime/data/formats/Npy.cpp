@@ -98,11 +98,10 @@ void NpyRows::viewRow(int64_t Index) {
   if (Header.Shape.size() != 2 || Header.Shape[0] != 2)
     throw Error(Origin + ": an array of edges must have the shape (2, edges)");
   RowCount = Header.Shape[1];
-  const auto Height = static_cast<size_t>(Header.Shape[0]);
-  const size_t Start = static_cast<size_t>(Index) * Header.ItemBytes *
-                       (Header.FortranOrder ? 1 : Header.Width);
+  const size_t Start =
+      Index * Header.ItemBytes * (Header.FortranOrder ? 1 : Header.Width);
   Data.remove_prefix(std::min(Start, Data.size()));
-  RowStride = Header.ItemBytes * (Header.FortranOrder ? Height : 1);
+  RowStride = Header.ItemBytes * (Header.FortranOrder ? 2 : 1);
   Header.Width = 1;
 }
 
@@ -208,12 +207,12 @@ bool NpyRows::next() {
   return true;
 }
 
+} // namespace
+
 NpyBytes mapNpy(const std::filesystem::path &Path) {
   const auto File = std::make_shared<MappedFile>(Path);
   return {Path, File->bytes(), File, File.get()};
 }
-
-} // namespace
 
 Rows openNpy(NpyBytes Array, const std::string &Heading) {
   auto Column = std::make_unique<NpyRows>(std::move(Array), Heading);
@@ -221,19 +220,10 @@ Rows openNpy(NpyBytes Array, const std::string &Heading) {
   return Column;
 }
 
-Rows openNpy(const std::filesystem::path &Path, const std::string &Heading) {
-  return openNpy(mapNpy(Path), Heading);
-}
-
 Rows openNpyEnd(NpyBytes Array, const std::string &Heading, int64_t Row) {
   auto Column = std::make_unique<NpyRows>(std::move(Array), Heading);
   Column->viewRow(Row);
   return Column;
-}
-
-Rows openNpyEnd(const std::filesystem::path &Path, const std::string &Heading,
-                int64_t Row) {
-  return openNpyEnd(mapNpy(Path), Heading, Row);
 }
 
 } // namespace gnnc::data

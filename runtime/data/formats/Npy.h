@@ -22,6 +22,8 @@ struct NpyBytes {
   bool MayBeScalar = false;
 };
 
+NpyBytes mapNpy(const std::filesystem::path &Path);
+
 /// What the header of a .npy file says.
 struct NpyHeader {
   /// NumPy's letter for the kind of element, such as 'f'.
@@ -43,12 +45,9 @@ NpyHeader parseNpyHeader(std::string_view File, const std::string &Name);
 
 /// Opens an array as one column called `Heading`, with a cell for each index of
 /// its first axis. It holds a few rows in memory at a time.
-Rows openNpy(const std::filesystem::path &Path, const std::string &Heading);
 Rows openNpy(NpyBytes Array, const std::string &Heading);
 
 /// Opens row 0 or 1 of an array of shape (2, edges) as a column.
-Rows openNpyEnd(const std::filesystem::path &Path, const std::string &Heading,
-                int64_t Row);
 Rows openNpyEnd(NpyBytes Array, const std::string &Heading, int64_t Row);
 
 } // namespace gnnc::data

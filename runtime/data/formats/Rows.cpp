@@ -86,7 +86,7 @@ double SparseCell::at(size_t Column) const {
   const auto Wanted = static_cast<int32_t>(Column);
   const auto Found = std::ranges::lower_bound(Columns, Wanted);
   return Found != Columns.end() && *Found == Wanted
-             ? Values[static_cast<size_t>(Found - Columns.begin())]
+             ? Values[Found - Columns.begin()]
              : 0;
 }
 
@@ -209,6 +209,11 @@ splitNumbered(std::string_view PlainName) {
   if (Number < 0)
     return std::nullopt;
   return std::pair(PlainName.substr(0, Gap), static_cast<size_t>(Number));
+}
+
+bool hasStem(std::string_view PlainName, const std::set<std::string> &Stems) {
+  const auto Parts = splitNumbered(PlainName);
+  return Parts && Stems.contains(std::string(Parts->first));
 }
 
 std::vector<size_t> findNumberedColumns(const RowSource &Source,

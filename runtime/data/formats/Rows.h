@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -166,6 +167,9 @@ std::vector<size_t> findColumns(const RowSource &Source, std::string_view Name);
 /// Splits "x_12" into "x" and 12.
 std::optional<std::pair<std::string_view, size_t>>
 splitNumbered(std::string_view PlainName);
+
+/// Whether a plain name is such as "x_12", for one of `Stems`.
+bool hasStem(std::string_view PlainName, const std::set<std::string> &Stems);
 
 /// The first few names, quoted, for a message.
 std::string listNames(std::span<const std::string> Names);

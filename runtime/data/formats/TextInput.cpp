@@ -48,13 +48,8 @@ void setTextEncoding(const std::optional<std::string> &Flag,
   givenEncoding() = Name;
 }
 
-void TextInput::Closer::operator()(gzFile_s *File) const { gzclose(File); }
-void TextInput::Closer::operator()(void *Converter) const {
-  iconv_close(Converter);
-}
-
 TextInput::TextInput(const std::filesystem::path &Path, bool MayBePipe)
-    : Name(Path) {
+    : Name(Path), File(nullptr, gzclose), Converter(nullptr, iconv_close) {
   if (std::error_code Ignored; MayBePipe && is_other(status(Path, Ignored)))
     File.reset(gzopen(Path.c_str(), "rbe"));
   else

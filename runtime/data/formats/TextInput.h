@@ -44,25 +44,20 @@ public:
   [[noreturn]] void refuse(int64_t Line) const;
 
 private:
-  struct Closer {
-    void operator()(gzFile_s *File) const;
-    void operator()(void *Converter) const;
-  };
-
   bool readRaw();
   void chooseEncoding();
   void convert(std::string &Text, bool Last);
 
   std::string Name;
   std::optional<InputFile> Source;
-  std::unique_ptr<gzFile_s, Closer> File;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s *)> File;
   /// Read from the file and not yet handed on.
   std::string Raw;
   uint64_t Unpacked = 0;
   std::string Encoding = "UTF-8";
   bool Marked = false;
   /// iconv's descriptor, or null for UTF-8.
-  std::unique_ptr<void, Closer> Converter;
+  std::unique_ptr<void, int (*)(void *)> Converter;
   /// In the text that has been converted.
   int64_t LineFeeds = 0, Returns = 0;
 };

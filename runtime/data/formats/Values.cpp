@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace gnnc::data {
@@ -29,6 +30,14 @@ std::string_view trimmed(std::string_view Text) {
   if (First == Nowhere)
     return {};
   return Text.substr(First, Text.find_last_not_of(Blanks) + 1 - First);
+}
+
+std::vector<std::string_view> splitAt(std::string_view Text,
+                                      std::string_view Separator) {
+  std::vector<std::string_view> Parts;
+  for (const auto Part : std::views::split(Text, Separator))
+    Parts.push_back(trimmed({Part.begin(), Part.end()}));
+  return Parts.empty() ? std::vector{Text} : Parts;
 }
 
 std::optional<int64_t> wholeNumber(double Value) {

@@ -15,6 +15,9 @@ constexpr char toLower(char C) {
 std::string lowered(std::string_view Text);
 bool equalsIgnoringCase(std::string_view Text, std::string_view Lower);
 std::string_view trimmed(std::string_view Text);
+/// What lies between each `Separator`, trimmed. There is at least one part.
+std::vector<std::string_view> splitAt(std::string_view Text,
+                                      std::string_view Separator);
 
 /// The number below 2^31 that prints as exactly `Text`, or -1.
 inline int32_t parseRowNumber(std::string_view Text) {

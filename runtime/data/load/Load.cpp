@@ -1,6 +1,7 @@
 #include "runtime/data/load/Load.h"
 
 #include "runtime/data/Graphs.h"
+#include "runtime/data/Times.h"
 #include "runtime/data/Views.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/tables/Folder.h"
@@ -18,8 +19,7 @@ static void checkTimesAgree(const Dataset &Data) {
   std::string Dates, Integers;
   for (const Table &Rows : Data.Tables)
     for (const Field &Column : Rows.Fields)
-      if (std::ranges::any_of(*Column.Times,
-                              [](int64_t Time) { return Time != NoTime; }))
+      if (hasTimes(Column))
         (Column.Dated ? Dates : Integers) = Rows.Name + "." + Column.Name;
   if (!Dates.empty() && !Integers.empty())
     throw Error(fmt::format("{} holds dates but {} holds integers, so their "

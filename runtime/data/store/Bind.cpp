@@ -102,7 +102,7 @@ private:
     if (Integer == (IsTime ? NoTime : NoCategory))
       return {};
     if (!Column.CategoryNames.empty())
-      return Cell::of(Column.CategoryNames[static_cast<size_t>(Integer)]);
+      return Cell::of(Column.CategoryNames[Integer]);
     return IsTime && Column.Dated ? Cell::instant(&Integer)
                                   : Cell::of(&Integer);
   }
@@ -272,13 +272,10 @@ std::vector<int> matchTables(const plan::Model &Model, const Dataset &Wanted,
     for (const auto Link : Links) {
       const int Declared = Wanted.Tables[I].*Link;
       const int Stored =
-          Matches[I] < 0
-              ? -1
-              : Source.contents().Tables[static_cast<size_t>(Matches[I])].*Link;
-      if (Declared >= 0 && Stored >= 0 &&
-          Tables[static_cast<size_t>(Matches[I])].Rows > 0 &&
-          Tables[static_cast<size_t>(Stored)].Implied)
-        Claim(static_cast<size_t>(Declared), static_cast<size_t>(Stored));
+          Matches[I] < 0 ? -1 : Source.contents().Tables[Matches[I]].*Link;
+      if (Declared >= 0 && Stored >= 0 && Tables[Matches[I]].Rows > 0 &&
+          Tables[Stored].Implied)
+        Claim(Declared, Stored);
     }
   }
   return Matches;
@@ -292,8 +289,7 @@ bool hasSameShape(const Table &Declared, const Table &Stored,
   // An import cannot infer the ends of a table with no edges.
   return (IsEdges && Stored.Rows == 0) ||
          std::ranges::all_of(Links, [&](auto Link) {
-           return Declared.*Link < 0 ||
-                  Matches[static_cast<size_t>(Declared.*Link)] == Stored.*Link;
+           return Declared.*Link < 0 || Matches[Declared.*Link] == Stored.*Link;
          });
 }
 
@@ -316,9 +312,9 @@ Dataset Store::bind(const plan::Model &Whole,
   Dataset Data = emptyDataset(Model);
   const std::vector<int> Matches = matchTables(Model, Data, *this);
   for (size_t I = 0; I < Matches.size(); ++I) {
-    const auto Position = static_cast<size_t>(Matches[I]);
+    const int Position = Matches[I];
     Table &Bound = Data.Tables[I];
-    if (Matches[I] < 0 ||
+    if (Position < 0 ||
         !hasSameShape(Bound, Contents.Tables[Position], Matches))
       refuseShape(Origin, Tables, Model.Tables[I]);
     const Table &Stored = Contents.Tables[Position];

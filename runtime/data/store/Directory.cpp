@@ -1,8 +1,7 @@
 #include "runtime/data/store/Directory.h"
 
+#include "runtime/abi/SharedJson.h"
 #include "runtime/data/formats/Limits.h"
-
-#include <nlohmann/json.hpp>
 
 using Json = nlohmann::json;
 
@@ -129,9 +128,7 @@ std::string printDirectory(const Directory &Tables) {
                                {"foreign_key", From->IsForeignKey},
                                {"split_values", From->SplitValues}};
   }
-  // A file's name may be in any encoding.
-  return Json{{"tables", List}}.dump(-1, ' ', false,
-                                     Json::error_handler_t::replace);
+  return plan::jsonText(Json{{"tables", List}});
 }
 
 Directory parseDirectory(std::string_view Text) {

@@ -80,10 +80,8 @@ public:
 
   Lazy<Adjacency> adjacency(const std::string &Role, int64_t Nodes,
                             int64_t Count) const {
-    const auto Total = static_cast<uint64_t>(Count);
-    const auto Offsets =
-        offsets(Role + ".offsets", static_cast<uint64_t>(Nodes), Total);
-    const auto Edges = array<EdgeId>(Role + ".edges", Total, below(Count));
+    const auto Offsets = offsets(Role + ".offsets", Nodes, Count);
+    const auto Edges = array<EdgeId>(Role + ".edges", Count, below(Count));
     return Lazy<Adjacency>::deferred(
         [=] { return Adjacency{share(Offsets), share(Edges)}; });
   }
@@ -99,15 +97,6 @@ public:
       });
       return Wide;
     });
-  }
-
-  Lazy<Array<float>> dense(FloatType Type, uint64_t Rows,
-                           uint64_t Width) const {
-    if (Rows > 0)
-      return values(Type, Rows * Width);
-    Array<float> OneRow;
-    OneRow.reserve(Width);
-    return OneRow;
   }
 
   SparseRows sparse(FloatType Type, uint64_t Rows, int64_t Width) const {
@@ -153,8 +142,8 @@ Field mapField(const PartReader &Parts, const StoredField &Stored,
   if (Observed.Kind == plan::FieldKind::Float && Parts.has("columns")) {
     setSparse(Result, Parts.sparse(Stored.Type, Rows, Result.Width));
   } else if (Observed.Kind == plan::FieldKind::Float) {
-    Result.Floats =
-        Parts.dense(Stored.Type, Rows, static_cast<uint64_t>(Result.Width));
+    Result.Floats = Rows > 0 ? Parts.values(Stored.Type, Rows * Result.Width)
+                             : Array<float>::ofRows(0, Result.Width);
   } else if (Observed.Kind == plan::FieldKind::Time) {
     Result.Times = Parts.array<int64_t>("values", Rows, Anything);
   } else {
@@ -162,19 +151,16 @@ Field mapField(const PartReader &Parts, const StoredField &Stored,
         "values", Rows,
         [Least = Observed.Label ? NoCategory : 0, Limit = Observed.Categories](
             int32_t Code) { return Code >= Least && Code < Limit; });
-    const auto List = Parts.names(
-        "names",
-        Observed.Names ? static_cast<uint64_t>(Observed.Categories) : 0);
+    const auto List =
+        Parts.names("names", Observed.Names ? Observed.Categories : 0);
     for (size_t I = 0; I < List->size(); ++I)
       Result.CategoryNames.push_back((*List)[I]);
   }
   if (Parts.has("rest"))
-    Result.Rest =
-        Parts.array<double>("rest",
-                            Observed.Kind == plan::FieldKind::Float
-                                ? Rows * static_cast<uint64_t>(Result.Width)
-                                : 0,
-                            Anything);
+    Result.Rest = Parts.array<double>(
+        "rest",
+        Observed.Kind == plan::FieldKind::Float ? Rows * Result.Width : 0,
+        Anything);
   return Result;
 }
 
@@ -183,20 +169,18 @@ void mapTable(const StoreFile &File, const Directory &Tables, size_t Position,
   const StoredTable &Stored = Tables[Position];
   const PartReader Parts(File, Stored.Parts, Stored.Shape.Name);
   const auto Rows = static_cast<uint64_t>(Stored.Rows);
-  const auto RowsOf = [&](int Other) {
-    return Tables[static_cast<size_t>(Other)].Rows;
-  };
+
   Result.Rows = Stored.Rows;
   Result.Ids = Parts.names("ids", Rows);
   if (Result.GraphTable >= 0)
-    Result.Graphs =
-        Parts.array<NodeId>("graph", Rows, below(RowsOf(Result.GraphTable)));
+    Result.Graphs = Parts.array<NodeId>("graph", Rows,
+                                        below(Tables[Result.GraphTable].Rows));
   if (Parts.has("split"))
     Result.Splits = Parts.array<Split>(
         "split", Rows, [](Split Value) { return Value <= Split::Test; });
   if (Result.Kind == plan::TableKind::Edges) {
-    const int64_t From = RowsOf(Result.SourceTable);
-    const int64_t To = RowsOf(Result.DestinationTable);
+    const int64_t From = Tables[Result.SourceTable].Rows;
+    const int64_t To = Tables[Result.DestinationTable].Rows;
     Result.Sources = Parts.array<NodeId>("src", Rows, below(From));
     Result.Destinations = Parts.array<NodeId>("dst", Rows, below(To));
     Result.Incoming = Parts.adjacency("incoming", To, Stored.Rows);

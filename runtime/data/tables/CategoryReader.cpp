@@ -40,7 +40,7 @@ public:
     const bool ListsFilled = In.Declared.Fill && HoldsNames;
     Array<float> Empty;
     for (int32_t Row = 0; int32_t &Code : Codes) {
-      Code = Code == NoCategory ? Code : Final[static_cast<size_t>(Code)];
+      Code = Code == NoCategory ? Code : Final[Code];
       if (Code == NoCategory && ListsFilled)
         Result.FilledRows.push_back(Row);
       if (Code == NoCategory && In.Declared.ReadsMissing) {

@@ -24,9 +24,9 @@ int64_t readBoundary(const plan::Table &Set, const Field &Time, const char *Key,
   if (Text.empty())
     return Never;
   const auto Date = readBoundaryDate(Set, Text), Integer = parseInteger(Text);
-  const bool IsEmpty =
-      std::ranges::count(*Time.Times, NoTime) == std::ssize(*Time.Times);
-  if (const auto Value = Time.Dated || (IsEmpty && Date) ? Date : Integer)
+
+  if (const auto Value =
+          Time.Dated || (Date && !hasTimes(Time)) ? Date : Integer)
     return *Value;
   throw Error(fmt::format(
       "the model gives '{}' `{} = {}`, but its field '{}' holds {}", Set.Name,
@@ -45,7 +45,7 @@ void splitByDate(Table &Rows, const plan::Table &Set) {
     throw Error(fmt::format(
         "the model gives '{}' a `val_from` that is after its `test_from`",
         Rows.Name));
-  Array<Split> Splits(static_cast<size_t>(Rows.Rows));
+  Array<Split> Splits(Rows.Rows);
   std::ranges::transform(*Time.Times, Splits.begin(), [&](int64_t At) {
     if (At < std::min(Validation, Test))
       return At == NoTime ? Split::None : Split::Train;

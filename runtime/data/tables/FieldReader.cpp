@@ -85,7 +85,7 @@ public:
   void read(int64_t Row) override {
     // The stated size is trusted only once a row has had the right width.
     if (Row == 1 && In.Table.RowCount)
-      reserveAll(static_cast<size_t>(*In.Table.RowCount));
+      reserveAll(*In.Table.RowCount);
     float *Out = Values.extend(Width);
     for (const size_t Column : In.Columns) {
       readCell({Row, Column}, {Out, PerCell});

@@ -165,7 +165,7 @@ Rows openFile(const File &Source, const Request &Wanted, bool Alone,
   using enum FileKind;
   const FileKind Kind = Source.Kind;
   if (Kind == Npy && !Source.Column.empty())
-    return openNpy(Source.Path, Source.Column);
+    return openNpy(mapNpy(Source.Path), Source.Column);
   if (Kind == MatrixMarket && !Source.Column.empty())
     return openMatrixMarket(Source.Path, Source.Column);
   if (Kind == Parquet || Kind == Workbook || Kind == Npz)

@@ -47,10 +47,7 @@ std::vector<KeyColumn> probe(RowSource &Input, std::string_view Table,
   for (size_t I = 0; I < Input.Headings.size(); ++I) {
     const std::string &Heading = Input.Headings[I];
     const std::string Plain = plainName(Heading);
-    const auto Numbered = splitNumbered(Plain);
-    const bool IsField =
-        Declared.contains(Plain) ||
-        (Numbered && Declared.contains(std::string(Numbered->first)));
+    const bool IsField = Declared.contains(Plain) || hasStem(Plain, Declared);
     if (Heading != SkippedHeading && (!IsField || endsAsKey(Heading)))
       Alive.push_back({I, isTableId(Heading, Table)});
   }
@@ -133,7 +130,7 @@ const KeyColumn *findRival(const Referrer &From,
   const auto Most = std::ranges::max_element(Hits);
   if (Total == 0 || (AllRowNumbers ? *Most < Total : *Most * 2 <= Total))
     return nullptr;
-  return &Candidates[static_cast<size_t>(Most - Hits.begin())];
+  return &Candidates[Most - Hits.begin()];
 }
 
 /// A text with a "0" for each run of digits.

@@ -49,9 +49,7 @@ public:
 
   Dataset run() {
     for (const plan::Table &Declared : Model.Tables) {
-      const auto Own =
-          std::ranges::find(Source.Tables, Declared.Name, &TableSource::Name);
-      Files.push_back(Own == Source.Tables.end() ? nullptr : &*Own);
+      Files.push_back(plan::findNamed(Source.Tables, Declared.Name));
       if (Files.back() == nullptr)
         checkMayLackTable(ownerOf(Model, Declared));
       else
@@ -149,7 +147,7 @@ private:
   void completeRows(size_t Position) {
     Table &Rows = Context.Data.Tables[Position];
     if (Rows.Kind == plan::TableKind::Edges) {
-      Rows.Ids = Names::rowNumbers(static_cast<size_t>(Rows.Rows));
+      Rows.Ids = Names::rowNumbers(Rows.Rows);
     } else {
       Rows.Ids = Context.Ids[Position].take();
       Rows.Rows = static_cast<int64_t>(Rows.Ids->size());
@@ -262,7 +260,7 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
     IdSet &Known = Context.Ids.emplace_back(/*Open=*/false);
     if (I != Edges.SourceTable && I != Edges.DestinationTable)
       continue;
-    const Names &Ids = *Data.Tables[static_cast<size_t>(I)].Ids;
+    const Names &Ids = *Data.Tables[I].Ids;
     if (Ids.areRowNumbers())
       Known.defineRowNumbers(Ids.size());
     else
@@ -286,7 +284,7 @@ Table loadEdges(const std::filesystem::path &Path, const plan::Model &Model,
   numberLike(Edges, Own, Model.Tables[Position]);
   addUnreadLabels(Model.Tables[Position], Options, Edges);
   hideLabels(Model.Tables[Position], Edges);
-  Edges.Ids = Names::rowNumbers(static_cast<size_t>(Edges.Rows));
+  Edges.Ids = Names::rowNumbers(Edges.Rows);
   return Edges;
 }
 

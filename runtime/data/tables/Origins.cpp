@@ -192,9 +192,7 @@ private:
     }
     for (size_t Column = 0; Column < Original.Headings.size(); ++Column) {
       const std::string Plain = plainName(Original.Headings[Column]);
-      const auto Numbered = splitNumbered(Plain);
-      if (Taken.contains(Plain) ||
-          (Numbered && Stems.contains(std::string(Numbered->first))))
+      if (Taken.contains(Plain) || hasStem(Plain, Stems))
         Hide(Column);
     }
     for (const std::string &Heading : Origin.Skipped)
@@ -311,9 +309,7 @@ TableSource followForeignKey(const TableSource &Table, const plan::Table &Owner,
     const size_t Key = findColumn(*Result, "dst").value_or(0);
     for (std::string &Heading : Result->Headings) {
       const std::string Plain = plainName(Heading);
-      const auto Numbered = splitNumbered(Plain);
-      if (!Shown.contains(Plain) &&
-          !(Numbered && Shown.contains(std::string(Numbered->first))))
+      if (!Shown.contains(Plain) && !hasStem(Plain, Shown))
         Heading = SkippedHeading;
     }
     Result->Headings.emplace_back("src");

@@ -12,10 +12,9 @@
 namespace gnnc::data {
 
 const TableSource *DataSource::find(std::string_view Name) const {
-  const TableSource *Found = nullptr;
-  for (const TableSource &Table : Tables)
-    if (Table.Name == Name)
-      return &Table;
+  const TableSource *Found = plan::findNamed(Tables, Name);
+  if (Found != nullptr)
+    return Found;
   for (const TableSource &Table : Tables) {
     if (!namesMatch(Table.Name, Name))
       continue;
@@ -53,9 +52,8 @@ bool meansTable(const std::string &Glob, const TableSource &Table) {
 }
 
 const plan::Table &ownerOf(const plan::Model &Model, const plan::Table &Set) {
-  return *std::ranges::find(
-      Model.Tables, Set.Origin.ForeignKey.empty() ? Set.Name : Set.Source,
-      &plan::Table::Name);
+  return *plan::findNamed(
+      Model.Tables, Set.Origin.ForeignKey.empty() ? Set.Name : Set.Source);
 }
 
 bool isSkipped(const plan::Model &Model, const TableSource &Table) {

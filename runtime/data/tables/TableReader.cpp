@@ -29,16 +29,11 @@ bool namesFractions(const plan::Table &Declared, const Table &Edges,
                     const ReadContext &Context) {
   if (Declared.Origin.ForeignKey.empty())
     return false;
-  const Names &Ids =
-      Context.Ids[static_cast<size_t>(Edges.DestinationTable)].ids();
-  for (size_t Row = 0; !Ids.areRowNumbers() && Row < Ids.size(); ++Row) {
-    for (std::string_view Rest = Ids.packed(Row); !Rest.empty();) {
-      const std::string_view Part = Rest.substr(0, Rest.find('|'));
+  const Names &Ids = Context.Ids[Edges.DestinationTable].ids();
+  for (size_t Row = 0; !Ids.areRowNumbers() && Row < Ids.size(); ++Row)
+    for (const std::string_view Part : splitAt(Ids.packed(Row), "|"))
       if (withoutZeroFraction(Part) != Part)
         return true;
-      Rest.remove_prefix(std::min(Rest.size(), Part.size() + 1));
-    }
-  }
   return false;
 }
 
@@ -246,9 +241,9 @@ void TableReader::readRows() {
 
 void TableReader::finishIds() {
   if (IdColumn && Row > 0)
-    checkTotalRow(Source, Wanted, Ids.ids()[static_cast<size_t>(Row - 1)], Row);
+    checkTotalRow(Source, Wanted, Ids.ids()[Row - 1], Row);
   if (!IdColumn) {
-    Ids.defineRowNumbers(static_cast<size_t>(Row));
+    Ids.defineRowNumbers(Row);
   } else if (const auto Repeat = Ids.findRepeat()) {
     throw CellFault{Repeat->Second, *IdColumn,
                     fmt::format("is a duplicate: it is already the id at {}{}",
@@ -290,12 +285,10 @@ std::optional<CellFault> TableReader::settleReferences() {
 }
 
 KnownEdges TableReader::findKnownEdges(const CellFault &First) const {
-  KnownEdges Known{Array<uint8_t>(static_cast<size_t>(Row)), explain(First)};
+  KnownEdges Known{Array<uint8_t>(Row), explain(First)};
   for (size_t I = 0; I < Known.Keep.size(); ++I)
     Known.Keep[I] = References[0].Rows[I] != UnknownNode &&
-                            References[1].Rows[I] != UnknownNode
-                        ? 1
-                        : 0;
+                    References[1].Rows[I] != UnknownNode;
   return Known;
 }
 
@@ -372,8 +365,7 @@ static void noteEmptyKeys(const plan::Table &Declared, const Table &Edges,
                           const ReadContext &Context) {
   if (Declared.Origin.ForeignKey.empty())
     return;
-  const Table &Owner =
-      Context.Data.Tables[static_cast<size_t>(Edges.SourceTable)];
+  const Table &Owner = Context.Data.Tables[Edges.SourceTable];
   if (Edges.Rows < Owner.Rows)
     note(fmt::format("{} is empty in {} of the {} rows of '{}', so those have "
                      "no edge in '{}'",

@@ -52,10 +52,8 @@ withoutNamed(std::vector<std::string> Headings,
     Stems.erase(Role);
   std::erase_if(Headings, [&](const std::string &Heading) {
     const std::string Own = plainName(Heading);
-    const auto Numbered = splitNumbered(Own);
     return isIndexHeading(Heading) || Named.contains(Heading) ||
-           Loose.contains(Own) ||
-           (Numbered && Stems.contains(std::string(Numbered->first)));
+           Loose.contains(Own) || hasStem(Own, Stems);
   });
   return Headings;
 }

@@ -3,7 +3,9 @@
 #include "runtime/device/cpu/Machine.h"
 #include "runtime/device/cpu/ThreadPool.h"
 #include "runtime/device/cpu/VectorLoops.h"
+#include "runtime/support/EmbeddedLibrary.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 #include "runtime/support/ScratchFile.h"
 
 #include <pmmintrin.h>
@@ -11,6 +13,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <numeric>
 
 namespace gnnc {
@@ -127,7 +131,7 @@ private:
   /// Calls `Body(Begin, Count)` on pieces of `Grain` that cover `Total`.
   template <typename Function>
   void forPieces(int64_t Total, int64_t Grain, const Function &Body) {
-    Pool.forEach((Total + Grain - 1) / Grain, [&](int64_t Task) {
+    Pool.forEach(divideUp(Total, Grain), [&](int64_t Task) {
       Body(Task * Grain, std::min(Grain, Total - (Task * Grain)));
     });
   }
@@ -209,15 +213,19 @@ void CpuDevice::update(const Update &Step) {
 
 } // namespace
 
-void checkCpuFeatures(const plan::Plan &Plan) {
-  std::string Missing;
-  for (const std::string &Feature : missingCpuFeatures(Plan.CpuFeatures))
-    Missing += (Missing.empty() ? "" : ", ") + Feature;
-  if (!Missing.empty())
-    throw Error("this trainer was built for the CPU " + quote(Plan.Cpu) +
-                ", and this processor lacks " + Missing +
-                "; compile it here, or with `--cpu x86-64-v3` for a portable "
-                "trainer");
+std::unique_ptr<Device> openCpuDevice(const CompiledModel &Model, int Threads) {
+  if (auto Missing = missingCpuFeatures(Model.plan().CpuFeatures);
+      !Missing.empty())
+    throw Error(fmt::format(
+        "this trainer was built for the CPU {}, and this processor lacks {}; "
+        "compile it here, or with `--cpu x86-64-v3` for a portable trainer",
+        quote(Model.plan().Cpu), fmt::join(Missing, ", ")));
+  auto Find = [Library = loadEmbeddedLibrary(
+                   Model.host(), "cannot load the model's CPU kernels",
+                   RTLD_NOW | RTLD_LOCAL)](const std::string &Name) {
+    return reinterpret_cast<GnncKernel>(dlsym(Library.get(), Name.c_str()));
+  };
+  return openCpuDevice(Find, Threads);
 }
 
 std::unique_ptr<Device> openCpuDevice(KernelLibrary Kernels, int Threads) {

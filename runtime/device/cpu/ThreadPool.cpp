@@ -10,14 +10,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <utility>
 
 namespace gnnc {
 namespace {
 
-/// Twice what the ABI promises to kernels.
-constexpr size_t StackBytes = size_t{8} << 20;
 /// Longer than the gaps within a step, and shorter than a time slice.
 constexpr std::chrono::microseconds SpinTime{500};
 constexpr int PausesPerYield = 256;
@@ -37,9 +34,9 @@ template <typename Predicate> void spinUntil(const Predicate &Done) {
 void raiseStackLimit() {
   rlimit Limit{};
   if (syscall(SYS_gettid) != getpid() || getrlimit(RLIMIT_STACK, &Limit) != 0 ||
-      Limit.rlim_cur >= StackBytes)
+      Limit.rlim_cur >= Worker::StackBytes)
     return;
-  Limit.rlim_cur = std::min<rlim_t>(StackBytes, Limit.rlim_max);
+  Limit.rlim_cur = std::min<rlim_t>(Worker::StackBytes, Limit.rlim_max);
   setrlimit(RLIMIT_STACK, &Limit);
 }
 
@@ -47,26 +44,13 @@ void raiseStackLimit() {
 
 ThreadPool::ThreadPool(int Threads) : Shares(std::max(Threads, 1)) {
   raiseStackLimit();
-  Workers.reserve(Shares.size());
-  pthread_attr_t Attributes;
-  pthread_attr_init(&Attributes);
-  pthread_attr_setstacksize(&Attributes, StackBytes);
-  auto Start = [](void *Pool) -> void * {
-    static_cast<ThreadPool *>(Pool)->work();
-    return nullptr;
-  };
-  int Status = 0;
-  while (Status == 0 && Workers.size() + 1 < Shares.size()) {
-    pthread_t Worker{};
-    Status = pthread_create(&Worker, &Attributes, Start, this);
-    if (Status == 0)
-      Workers.push_back(Worker);
-  }
-  pthread_attr_destroy(&Attributes);
-  if (Status != 0) {
+  try {
+    for (size_t Thread = 1; Thread < Shares.size(); ++Thread)
+      Workers.emplace_back().start([this, Thread] { work(Thread); });
+  } catch (const Error &Problem) {
     stop();
     throw Error("cannot start " + std::to_string(Threads) +
-                " threads: " + std::strerror(Status) + "; lower --threads");
+                " threads; lower --threads (" + Problem.what() + ")");
   }
 }
 
@@ -75,8 +59,7 @@ ThreadPool::~ThreadPool() { stop(); }
 void ThreadPool::stop() {
   Stopping = true;
   wakeWorkers();
-  for (pthread_t Worker : Workers)
-    pthread_join(Worker, nullptr);
+  Workers.clear();
 }
 
 void ThreadPool::run(int64_t Tasks, const void *Context,
@@ -151,8 +134,7 @@ void ThreadPool::claimSideJob() {
   SideDone = true;
 }
 
-void ThreadPool::work() {
-  size_t Thread = ++Started;
+void ThreadPool::work(size_t Thread) {
   while (true) {
     uint64_t Seen = Generation;
     if (Stopping)

@@ -3,11 +3,13 @@
 #ifndef GNNC_RUNTIME_DEVICE_CPU_THREADPOOL_H
 #define GNNC_RUNTIME_DEVICE_CPU_THREADPOOL_H
 
-#include <pthread.h>
+#include "runtime/support/Worker.h"
 
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
+#include <exception>
 #include <functional>
 #include <mutex>
 #include <vector>
@@ -22,8 +24,6 @@ public:
   /// `Threads` includes the caller.
   explicit ThreadPool(int Threads);
   ~ThreadPool();
-  ThreadPool(const ThreadPool &) = delete;
-  ThreadPool &operator=(const ThreadPool &) = delete;
 
   int size() const { return static_cast<int>(Shares.size()); }
 
@@ -50,7 +50,7 @@ private:
   };
 
   void run(int64_t Tasks, const void *Context, TaskFunction Function);
-  void work();
+  void work(size_t Thread);
   void claimTasks(size_t Thread);
   void claimSideJob();
   void wakeWorkers();
@@ -58,8 +58,7 @@ private:
   void stop();
 
   std::vector<Share> Shares;
-  std::vector<pthread_t> Workers;
-  std::atomic<size_t> Started = 0;
+  std::deque<Worker> Workers;
 
   alignas(128) std::atomic<uint64_t> Generation = 0;
   TaskFunction JobFunction = nullptr;

@@ -9,24 +9,18 @@ namespace gnnc::cuda {
 Address Allocator::allocate(size_t Bytes, OffloadedBytes Offloaded) {
   // Without concurrent access, as under WSL 2, managed memory takes no advice
   // and must fit on the card.
-  if (Offloaded.End > Offloaded.Begin)
-    return Gpu.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)
-               ? allocateManaged(Bytes, Offloaded)
-               : allocateMapped(Bytes);
+  bool Offloads = Offloaded.End > Offloaded.Begin;
+  if (Offloads && !Gpu.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS))
+    return allocateMapped(Bytes);
   CUdeviceptr Block = 0;
-  CUresult Result = Api.MemAlloc(&Block, Bytes);
+  CUresult Result =
+      Offloads ? Api.MemAllocManaged(&Block, Bytes, CU_MEM_ATTACH_GLOBAL)
+               : Api.MemAlloc(&Block, Bytes);
   if (Result == CUDA_ERROR_OUT_OF_MEMORY)
     return 0;
   Api.check(Result, "allocate memory");
-  return Block;
-}
-
-Address Allocator::allocateManaged(size_t Bytes, OffloadedBytes Offloaded) {
-  CUdeviceptr Block = 0;
-  CUresult Result = Api.MemAllocManaged(&Block, Bytes, CU_MEM_ATTACH_GLOBAL);
-  if (Result == CUDA_ERROR_OUT_OF_MEMORY)
-    return 0;
-  Api.check(Result, "allocate memory");
+  if (!Offloads)
+    return Block;
   // Together these keep the pages on the host, and map them for the GPU.
   for (auto [Advice, Where] :
        {std::pair{CU_MEM_ADVISE_SET_PREFERRED_LOCATION, CU_DEVICE_CPU},

@@ -20,7 +20,6 @@ public:
   void release(Address Block) noexcept;
 
 private:
-  Address allocateManaged(size_t Bytes, OffloadedBytes Offloaded);
   Address allocateMapped(size_t Bytes);
 
   const Context &Gpu;

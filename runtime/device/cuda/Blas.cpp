@@ -59,11 +59,11 @@ struct Symbols {
 struct Matrix {
   Address Start;
   plan::ElementType Type;
-  int64_t Width;
+  int64_t Width, FirstRow = 0;
 
-  [[nodiscard]] void *row(int64_t Row) const {
+  [[nodiscard]] void *data() const {
     int64_t Bytes = Type == plan::ElementType::F32 ? 4 : 2;
-    return pointerTo<void>(Start + Row * Width * Bytes);
+    return pointerTo<void>(Start + FirstRow * Width * Bytes);
   }
   [[nodiscard]] cudaDataType dataType() const {
     if (Type == plan::ElementType::F32)
@@ -127,6 +127,19 @@ struct Blas::Session {
       Gpu.api().MemFree(Workspace);
   }
 
+  /// C = A op(B) + Kept C, where C has `Columns` columns and op(B) has `Terms`
+  /// rows.
+  void multiply(Matrix A, Matrix B, cublasOperation_t Op, Matrix C, int Columns,
+                int Terms, float Kept) const {
+    const float One = 1;
+    Api.check(Api.GemmEx(Handle.get(), CUBLAS_OP_N, Op, C.Width, Columns, Terms,
+                         &One, A.data(), A.dataType(), A.Width, B.data(),
+                         B.dataType(), std::max<int>(B.Width, 1), &Kept,
+                         C.data(), C.dataType(), C.Width, CUBLAS_COMPUTE_32F,
+                         CUBLAS_GEMM_DEFAULT),
+              "multiply");
+  }
+
   const Context &Gpu;
   Symbols Api;
   Owned<cublasHandle_t, cublasStatus_t> Handle;
@@ -177,45 +190,25 @@ template <typename F> static void forEachPiece(const DenseProduct &P, F Visit) {
     Visit(First, static_cast<int>(std::min(Most, Rows - First)));
 }
 
-constexpr float One = 1, Zero = 0;
-
+// C^T = W^T A^T.
 void Blas::product(const DenseProduct &P) const {
-  Matrix A{P.Left, P.OperandType, P.K};
-  Matrix W{P.Right, P.OperandType, P.N};
-  Matrix C{P.Result, P.ResultType, P.N};
-  if (P.N == 0)
-    return;
-  auto K = static_cast<int>(P.K);
-  auto N = static_cast<int>(P.N);
-  // C^T = W^T A^T.
-  forEachPiece(P, [&](int64_t First, int Rows) {
-    Own->Api.check(Own->Api.GemmEx(Own->Handle.get(), CUBLAS_OP_N, CUBLAS_OP_N,
-                                   N, Rows, K, &One, W.row(0), W.dataType(), N,
-                                   A.row(First), A.dataType(), std::max(K, 1),
-                                   &Zero, C.row(First), C.dataType(), N,
-                                   CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-                   "multiply");
-  });
+  if (P.N > 0)
+    forEachPiece(P, [&](int64_t First, int Rows) {
+      Own->multiply({P.Right, P.OperandType, P.N},
+                    {P.Left, P.OperandType, P.K, First}, CUBLAS_OP_N,
+                    {P.Result, P.ResultType, P.N, First}, Rows, P.K, 0);
+    });
 }
 
+// W^T = G^T A.
 void Blas::outerSum(const DenseProduct &P) const {
-  if (P.Rows * P.RowFactor == 0 || P.K * P.N == 0) {
-    Own->Gpu.zero(P.Result, P.K * P.N * sizeof(float));
-    return;
-  }
-  Matrix A{P.Left, P.OperandType, P.K};
-  Matrix G{P.Right, P.OperandType, P.N};
-  auto K = static_cast<int>(P.K);
-  auto N = static_cast<int>(P.N);
-  // W^T = G^T A.
+  if (P.Rows * P.RowFactor == 0 || P.K * P.N == 0)
+    return Own->Gpu.zero(P.Result, P.K * P.N * sizeof(float));
   forEachPiece(P, [&](int64_t First, int Rows) {
-    Own->Api.check(Own->Api.GemmEx(Own->Handle.get(), CUBLAS_OP_N, CUBLAS_OP_T,
-                                   N, K, Rows, &One, G.row(First), G.dataType(),
-                                   N, A.row(First), A.dataType(), K,
-                                   First == 0 ? &Zero : &One,
-                                   pointerTo<void>(P.Result), CUDA_R_32F, N,
-                                   CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-                   "multiply");
+    Own->multiply({P.Right, P.OperandType, P.N, First},
+                  {P.Left, P.OperandType, P.K, First}, CUBLAS_OP_T,
+                  {P.Result, plan::ElementType::F32, P.N}, P.K, Rows,
+                  First == 0 ? 0 : 1);
   });
 }
 

@@ -1,7 +1,6 @@
 #include "runtime/device/cuda/ChoiceCache.h"
 
 #include "runtime/support/AtomicFile.h"
-#include "runtime/support/FolderLock.h"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -76,7 +75,7 @@ void ChoiceCache::save() {
   std::map<std::string, int> All = std::exchange(Unsaved, {});
   try {
     createFolder(File.parent_path());
-    const FolderLock Lock(File.parent_path());
+    const OpenFile Lock = lockFolder(File.parent_path());
     All.merge(readChoices(File));
     if (fs::is_other(File))
       fs::remove(File);

@@ -115,8 +115,7 @@ public:
   bool isHost() const override { return false; }
 
   size_t freeBytes() const override {
-    size_t Free = 0;
-    size_t Total = 0;
+    size_t Free = 0, Total = 0;
     Api.check(Api.MemGetInfo(&Free, &Total), "query the GPU's memory");
     return Free;
   }
@@ -126,8 +125,6 @@ public:
   }
 
   void release(Address Block, size_t) noexcept override {
-    if (!Block)
-      return;
     drain();
     Memory.release(Block);
   }

@@ -2,12 +2,12 @@
 
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
+#include "runtime/support/Integers.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdlib>
 
 namespace gnnc::cuda {
@@ -16,12 +16,10 @@ static std::optional<uint64_t> forcedVariant() {
   const char *Setting = std::getenv("GNNC_CUDA_VARIANT");
   if (!Setting || !*Setting)
     return std::nullopt;
-  std::string_view Text = Setting;
   uint64_t Number = 0;
-  auto [End, Problem] = std::from_chars(Text.begin(), Text.end(), Number);
-  if (Problem != std::errc() || End != Text.end())
+  if (!parseExactly(Setting, Number))
     throw UsageError("GNNC_CUDA_VARIANT must be a whole number, not " +
-                     quote(Text));
+                     quote(Setting));
   return Number;
 }
 

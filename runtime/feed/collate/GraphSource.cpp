@@ -41,11 +41,11 @@ class GraphSource final : public BatchSource {
 public:
   GraphSource(const plan::Plan &Plan, const plan::Program &Program,
               const data::Dataset &Data, const PackedGraphs &Packed,
-              std::shared_ptr<RowBatches> Given, const LinkData *Links,
+              const std::shared_ptr<RowBatches> &Given, const LinkData *Links,
               std::optional<ResidentGraphs> &Resident)
-      : BatchSource(std::move(Given)), Plan(Plan), Program(Program), Data(Data),
+      : BatchSource(Given), Plan(Plan), Program(Program), Data(Data),
         Packed(Packed), Links(Links), Resident(Resident) {
-    RowSpan Graphs = dynamic_cast<const RowBatches &>(*Order).rows();
+    RowSpan Graphs = Given->rows();
     for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
       int64_t &Most = MostInGraph.emplace_back();
       for (int32_t Graph : Packed.holds(Table) ? Graphs : RowSpan())
@@ -142,10 +142,11 @@ RowBatches::Budget budgetOf(const data::Dataset &Data,
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                std::shared_ptr<RowBatches> Batches, const LinkData *Links,
+                const std::shared_ptr<RowBatches> &Batches,
+                const LinkData *Links,
                 std::optional<ResidentGraphs> &Resident) {
-  return std::make_unique<GraphSource>(Plan, Program, Data, Packed,
-                                       std::move(Batches), Links, Resident);
+  return std::make_unique<GraphSource>(Plan, Program, Data, Packed, Batches,
+                                       Links, Resident);
 }
 
 } // namespace gnnc

@@ -25,8 +25,8 @@ RowBatches::Budget budgetOf(const data::Dataset &Data,
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                std::shared_ptr<RowBatches> Batches, const LinkData *Links,
-                std::optional<ResidentGraphs> &Resident);
+                const std::shared_ptr<RowBatches> &Batches,
+                const LinkData *Links, std::optional<ResidentGraphs> &Resident);
 
 } // namespace gnnc
 

@@ -49,9 +49,9 @@ void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
   for (int32_t Edge : Copies.Originals)
     Hidden.push_back(Edge >= 0 && Splits[Edge] != data::Split::Train);
   for (data::Field &Copy : Rows.Fields) {
-    if (!mayCopyLabel(Labelled, *std::ranges::find(
+    if (!mayCopyLabel(Labelled, *plan::findNamed(
                                     Plan.Declared.Tables[Copies.Table].Fields,
-                                    Copy.Name, &plan::Field::Name)))
+                                    Copy.Name)))
       continue;
     blankRows(Copy.Floats, Copy.Width, Hidden);
     blankRows(Copy.Rest, Copy.Width, Hidden);

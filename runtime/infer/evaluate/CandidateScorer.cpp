@@ -2,6 +2,8 @@
 
 #include "runtime/infer/metrics/Evaluation.h"
 
+#include <numeric>
+
 namespace gnnc {
 
 static plan::Mode modeOf(const Batching &Wanted) {
@@ -80,7 +82,7 @@ void CandidateScorer::multiply(const plan::Result &Candidates,
 
 void CandidateScorer::visitProducts(int64_t Batch, const Visitor &Visit) {
   // The scores of this many queries are put in order in one pass.
-  constexpr int64_t Together = 16;
+  const int64_t Together = std::gcd(Chunk, 16);
   size_t First = Links->firstOf(Batch);
   bool AtSource = Links->query(First).AtSource;
   const plan::Result &Queries = *factor(AtSource, "query"),

@@ -157,11 +157,8 @@ void LinkMetrics::evaluate(std::span<const data::Split> Splits, Scores &Out) {
     for (int32_t Row = 0; asks(AtSource) && Row < std::ssize(OfEdges); ++Row)
       if (std::ranges::count(Splits, OfEdges[Row]) > 0)
         Asked.push_back({Row, AtSource});
-  std::vector<Standing> Own =
-      rank(Model.peers().Self.shareOf(std::span(Asked)));
-  Standings.clear();
-  for (const auto &Part : Model.peers().gather<Standing>(Own))
-    Standings.insert(Standings.end(), Part.begin(), Part.end());
+  Standings = Model.peers().gather<Standing>(
+      rank(Model.peers().Self.shareOf(std::span(Asked))));
   auto Broken = std::ranges::find_if(
       Standings, [](const Standing &Each) { return std::isnan(Each.Rank); });
   if (Broken != Standings.end())

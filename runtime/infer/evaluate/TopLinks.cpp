@@ -73,24 +73,15 @@ RowList knownValues(const data::Field &Field) {
   return Values;
 }
 
-/// The first node that can be a source's destination.
-int32_t firstPartner(const Session &Model, int32_t Source,
-                     std::span<const int32_t> FirstOfGraph) {
-  const data::Table &From =
-      Model.dataset().Tables[Model.links()->endTable(true)];
-  return FirstOfGraph.empty() ? 0 : FirstOfGraph[asRows(From.Graphs)[Source]];
-}
-
 /// A row for each source and each combination of the categories `Varied`.
 data::Table listQueries(const Session &Model, RowSpan Sources,
                         const std::set<std::string> &Varied) {
   const LinkData &Links = *Model.links();
   const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
-  const data::Table &Ends = Model.dataset().Tables[Links.endTable(false)];
+  const data::Table &Starts = Model.dataset().Tables[Links.endTable(true)],
+                    &Ends = Model.dataset().Tables[Links.endTable(false)];
   RowList FirstOfGraph;
-  if (Ends.GraphTable >= 0 &&
-      Ends.GraphTable ==
-          Model.dataset().Tables[Links.endTable(true)].GraphTable)
+  if (Ends.GraphTable >= 0 && Ends.GraphTable == Starts.GraphTable)
     invertRows(asRows(Ends.Graphs),
                Model.dataset().Tables[Ends.GraphTable].Rows, FirstOfGraph);
   std::map<std::string, RowList> Tried;
@@ -107,7 +98,9 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
   }
   Array<data::NodeId> From, To;
   for (int32_t Source : Sources) {
-    int32_t Partner = firstPartner(Model, Source, FirstOfGraph);
+    // The first node that can be its destination.
+    int32_t Partner =
+        FirstOfGraph.empty() ? 0 : FirstOfGraph[asRows(Starts.Graphs)[Source]];
     for (int64_t I = 0; Ends.Rows > 0 && Partner >= 0 && I < Combinations;
          ++I) {
       From.append(data::NodeId{Source});
@@ -127,10 +120,8 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
       continue;
     }
     if (!Tried.contains(Field.Name)) {
-      Field = data::absentLabel(
-          *std::ranges::find(Declared.Fields, Field.Name, &plan::Field::Name),
-          Asked.Rows);
-      Field.Present = false;
+      Field = data::absentLabel(*plan::findNamed(Declared.Fields, Field.Name),
+                                Asked.Rows);
       continue;
     }
     const RowList &Known = Tried[Field.Name];

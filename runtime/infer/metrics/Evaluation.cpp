@@ -2,6 +2,7 @@
 
 #include "runtime/infer/metrics/Metric.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 
 #include <array>
 #include <cmath>
@@ -13,11 +14,6 @@ using data::Split;
 using plan::ResultKind;
 
 constexpr size_t SplitCount = 4;
-
-int64_t widthOf(const plan::Result &Result) {
-  return std::accumulate(Result.Shape.begin(), Result.Shape.end(), int64_t{1},
-                         std::multiplies());
-}
 
 /// A loss, from each row's weighted sum and weight. It is undefined with no
 /// weight.
@@ -58,13 +54,14 @@ public:
       HasRows[static_cast<size_t>(Split::Train)] = true;
       return;
     }
-    int64_t LeftWidth = widthOf(*First), RightWidth = widthOf(*Second);
+    int64_t LeftWidth = productOf(First->Shape),
+            RightWidth = productOf(Second->Shape);
     bool Shares = Divided && !Evaluator.peers().isAlone();
     for (int32_t Row :
          Evaluator.labels(First->Set ? *First : *Second, Splits)) {
       if (!Shares) {
         add(static_cast<size_t>(Row), Left, Right);
-      } else if (Metrics[static_cast<size_t>(Row)]) {
+      } else if (Metrics[Row]) {
         Own.push_back(static_cast<float>(Row));
         Own.insert(Own.end(), Left, Left + LeftWidth);
         Own.insert(Own.end(), Right, Right + RightWidth);
@@ -75,12 +72,12 @@ public:
   }
 
   void addAllRanks(Ranks &Peers) {
-    size_t LeftWidth = widthOf(*First),
-           Width = 1 + LeftWidth + widthOf(*Second);
-    for (const std::vector<float> &Rows : Peers.gather<float>(Own))
-      for (size_t At = 0; At < Rows.size(); At += Width)
-        add(static_cast<size_t>(Rows[At]), &Rows[At + 1],
-            &Rows[At + 1 + LeftWidth]);
+    size_t LeftWidth = productOf(First->Shape),
+           Width = 1 + LeftWidth + productOf(Second->Shape);
+    const std::vector<float> Rows = Peers.gather<float>(Own);
+    for (size_t At = 0; At < Rows.size(); At += Width)
+      add(static_cast<size_t>(Rows[At]), &Rows[At + 1],
+          &Rows[At + 1 + LeftWidth]);
   }
 
   const plan::Result *First, *Second;
@@ -120,8 +117,9 @@ std::vector<Tracker> makeTrackers(const Runner &Evaluator,
         Trackers.emplace_back(Evaluator.program(), ResultKind::MetricPrediction,
                               ResultKind::MetricTarget, Described.Name);
     for (Split Each : Splits)
-      Added.Metrics[static_cast<size_t>(Each)] = Metric::create(
-          Described, widthOf(*Added.First), widthOf(*Added.Second));
+      Added.Metrics[static_cast<size_t>(Each)] =
+          Metric::create(Described, productOf(Added.First->Shape),
+                         productOf(Added.Second->Shape));
   }
   return Trackers;
 }

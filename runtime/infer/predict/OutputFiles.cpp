@@ -60,7 +60,7 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
 }
 
 const plan::Output &OutputFiles::described(const plan::Result &Result) const {
-  return *std::ranges::find(Plan.Outputs, Result.Name, &plan::Output::Name);
+  return *plan::findNamed(Plan.Outputs, Result.Name);
 }
 
 std::vector<OutputFiles::IdColumn>
@@ -178,7 +178,7 @@ void OutputFiles::writeTable(const std::filesystem::path &Path,
       else if (!(Value >= 0))
         File.integer(-1);
       else if (Value < static_cast<float>(Names.size()))
-        File.text(Names[static_cast<size_t>(Value)]);
+        File.text(Names[Value]);
       else
         File.integer(static_cast<int64_t>(Value));
     }

@@ -1,6 +1,7 @@
 #include "runtime/infer/predict/Outputs.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/support/Integers.h"
 
 namespace gnnc {
 namespace {
@@ -12,9 +13,7 @@ std::vector<OutputValues> emptyOutputs(const Runner &Predictor,
     if (Result.Kind != plan::ResultKind::Output)
       continue;
     OutputValues Output{&Result, wholeSetOf(Predictor.plan(), Result.Set),
-                        Result.Shape};
-    for (int64_t Size : Result.Shape)
-      Output.Width *= Size;
+                        Result.Shape, productOf(Result.Shape)};
     int64_t Rows = 1;
     if (Result.Set != plan::None) {
       Rows = Whole.rows(Output.Set).Most;

@@ -94,7 +94,10 @@ public:
     if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
       throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
     if (outputsLinks(Model))
-      selectLinks(Model, Edges = Pairs ? numbered(*Pairs) : readEdges(), Whole);
+      selectLinks(Model,
+                  Edges = Pairs ? encoded(*Pairs, /*AreNumbered=*/false)
+                                : readEdges(),
+                  Whole);
     if (Model.links())
       chooseKnownEdges(Pairs || !Options.Pairs.empty());
     if (!Options.Ids.empty())
@@ -115,17 +118,12 @@ public:
   }
 
 private:
-  data::Table numbered(data::Table Pairs) const {
+  data::Table encoded(data::Table Pairs, bool AreNumbered) const {
     const LinkData &Links = *Model.links();
-    data::numberLike(Pairs, Links.all(),
-                     Model.plan().Declared.Tables[Links.table()]);
-    return encoded(std::move(Pairs));
-  }
-
-  data::Table encoded(data::Table Pairs) const {
-    const LinkData &Links = *Model.links();
-    data::encodeLike(Pairs, Links.all(),
-                     Model.plan().Declared.Tables[Links.table()]);
+    const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
+    if (!AreNumbered)
+      data::numberLike(Pairs, Links.all(), Declared);
+    data::encodeLike(Pairs, Links.all(), Declared);
     return Pairs;
   }
 
@@ -154,13 +152,12 @@ private:
         Model.links()->table(), {.Labels = false});
     for (const data::Field &Field : Pairs.Fields)
       if (Field.Dated != data::holdsDates(Model.dataset()) &&
-          std::ranges::any_of(
-              *Field.Times, [](int64_t Time) { return Time != data::NoTime; }))
+          data::hasTimes(Field))
         throw Error(fmt::format(
             "{}: {} holds {}, unlike the data's times; write both the same way",
             Options.Pairs.string(), quote(Field.Name),
             Field.Dated ? "dates" : "integers"));
-    return encoded(std::move(Pairs));
+    return encoded(std::move(Pairs), /*AreNumbered=*/true);
   }
 
   Runner &loadForRows() {

@@ -1,6 +1,6 @@
 #include "runtime/model/weights/Growth.h"
 
-#include <numeric>
+#include "runtime/support/Integers.h"
 
 namespace gnnc {
 namespace {
@@ -11,13 +11,6 @@ struct GrowingPart {
   /// The bound that the weights were trained with.
   int64_t Saved;
 };
-
-const plan::Field &fieldOf(const plan::Model &Model,
-                           const plan::CategoryPart &Part) {
-  const plan::Table &Table =
-      *std::ranges::find(Model.Tables, Part.Table, &plan::Table::Name);
-  return *std::ranges::find(Table.Fields, Part.Field, &plan::Field::Name);
-}
 
 /// Those of an axis that has `Added` more positions than in the file.
 std::vector<GrowingPart> growingParts(const plan::Model &Model,
@@ -30,7 +23,8 @@ std::vector<GrowingPart> growingParts(const plan::Model &Model,
   for (const plan::CategoryPart &Part : Declared.Categories) {
     const data::Vocabulary *Known =
         File.vocabulary(Part.Table + "." + Part.Field);
-    const plan::Field &Field = fieldOf(Model, Part);
+    const plan::Field &Field = *plan::findNamed(
+        plan::findNamed(Model.Tables, Part.Table)->Fields, Part.Field);
     if (Part.Axis != Axis || !Known ||
         (Field.Label && (!OfClasses || Known->Names.empty())))
       continue;
@@ -50,11 +44,6 @@ std::vector<GrowingPart> growingParts(const plan::Model &Model,
       if (Unstated.contains(Each.Field))
         Each.Saved = Each.Field->Categories - (Added / UnstatedUnits);
   return Parts;
-}
-
-int64_t productOf(std::span<const int64_t> Sizes) {
-  return std::accumulate(Sizes.begin(), Sizes.end(), int64_t{1},
-                         std::multiplies());
 }
 
 } // namespace

@@ -3,6 +3,8 @@
 #ifndef GNNC_RUNTIME_MODEL_WEIGHTS_SAFETENSORS_H
 #define GNNC_RUNTIME_MODEL_WEIGHTS_SAFETENSORS_H
 
+#include "runtime/support/Array.h"
+
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -33,10 +35,6 @@ struct TensorFile {
 
 /// Throws an Error that starts with `Name` if the bytes are not a valid file.
 TensorFile parseSafetensors(std::string_view Bytes, const std::string &Name);
-
-template <typename T> std::string_view bytesOf(std::span<T> Values) {
-  return {reinterpret_cast<const char *>(Values.data()), Values.size_bytes()};
-}
 
 /// A tensor to write. It views its values.
 struct NamedTensor {

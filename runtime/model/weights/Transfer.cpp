@@ -3,6 +3,7 @@
 #include "runtime/feed/MemoryReport.h"
 #include "runtime/model/weights/Growth.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -109,9 +110,8 @@ void Transfer::load(const plan::Parameter &Declared, std::span<float> To) {
   std::span<const int32_t> Rows;
   if (PerNode)
     Rows = rowsOf(Declared.Table).Rows;
-  size_t SavedWidth = 1;
-  for (int64_t Size : std::span(Tensor->Shape).subspan(PerNode ? 1 : 0))
-    SavedWidth *= Size;
+  const size_t SavedWidth =
+      productOf(std::span(Tensor->Shape).subspan(PerNode ? 1 : 0));
   std::vector<float> Saved(Grown ? SavedWidth : 0);
   for (int64_t Row = 0; Row < Count; ++Row) {
     const int64_t From = Rows.empty() ? Row : Rows[Row];

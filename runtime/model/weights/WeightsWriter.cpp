@@ -1,8 +1,7 @@
 #include "runtime/model/weights/WeightsWriter.h"
 
 #include "runtime/data/Encoding.h"
-
-#include <numeric>
+#include "runtime/support/Integers.h"
 
 namespace gnnc {
 namespace {
@@ -50,11 +49,9 @@ WeightsWriter::WeightsWriter(const ParameterLayout &Layout,
     const std::string Key = weight_keys::Categories + Field;
     Flags[Key + weight_keys::Trained].assign(Each.Trained.begin(),
                                              Each.Trained.end());
-    data::Names Names;
-    for (const std::string &Name : Each.Names)
-      Names.append(Name);
+
     if (!Each.Names.empty())
-      Texts[Key] = std::move(Names);
+      Texts[Key] = data::Names(Each.Names);
   }
   for (const data::Table &Table : Data.Tables)
     if (std::ranges::any_of(Layout.Slots, [&](const ParameterSlot &Slot) {
@@ -98,9 +95,7 @@ void WeightsWriter::addIds(const data::Table &Table,
   if (Saved && !Rows.empty()) {
     Ids = withRows(*Ids, *Saved, Rows);
     for (auto [Slot, Tensor] : Tensors) {
-      const size_t Width =
-          std::accumulate(Slot->Shape.begin() + 1, Slot->Shape.end(), size_t{1},
-                          std::multiplies());
+      const size_t Width = productOf(Slot->Declared->Shape);
       // A parameter that starts afresh has zeros for them, as for unseen ids.
       Array<float> Values(Rows.size() * Width);
       for (size_t I = 0; Tensor && I < Rows.size(); ++I)
