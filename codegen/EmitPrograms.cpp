@@ -18,7 +18,7 @@ using namespace gnnc::gnn;
 using plan::BufferKind;
 
 /// Equal for two kernels exactly if one function serves both.
-static std::vector<uintptr_t> signatureOf(KernelOp Kernel) {
+static std::vector<uintptr_t> signatureOf(KernelOp Kernel, const Machine &On) {
   std::vector<uintptr_t> Key{static_cast<uintptr_t>(Kernel.getSchedule())};
   auto Add = [&](auto Uniqued) {
     Key.push_back(reinterpret_cast<uintptr_t>(Uniqued.getAsOpaquePointer()));
@@ -28,6 +28,8 @@ static std::vector<uintptr_t> signatureOf(KernelOp Kernel) {
   Add(Kernel.getConfigAttr());
   llvm::for_each(Kernel.getOperandTypes(), Add);
   llvm::for_each(Kernel.getResultTypes(), Add);
+  for (Value Operand : Kernel.getOperands())
+    Key.push_back(!On.Cuda && isWorkingMemory(Operand));
   llvm::DenseMap<Value, size_t> Numbers;
   for (Value Argument : Kernel.getBody()->getArguments())
     Numbers.try_emplace(Argument, Numbers.size());
@@ -67,7 +69,7 @@ public:
       : Module(Module), On(On), Tables(Tables) {}
 
   const CompiledKernel &get(KernelOp Kernel) {
-    auto [Entry, New] = Known.try_emplace(signatureOf(Kernel));
+    auto [Entry, New] = Known.try_emplace(signatureOf(Kernel, On));
     if (!New)
       return Entry->second;
     llvm::StringRef Prefix =

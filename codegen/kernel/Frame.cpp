@@ -1,11 +1,21 @@
 #include "codegen/kernel/Frame.h"
 
+#include "dialect/OpKinds.h"
 #include "runtime/abi/gnnc_abi.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
 using plan::BufferKind;
+
+bool codegen::isWorkingMemory(Value V) {
+  auto Writer = storageOf(V).getDefiningOp<KernelOp>();
+  return Writer &&
+         !llvm::is_contained(
+             llvm::map_range(Writer->getBlock()->getTerminator()->getOperands(),
+                             storageOf),
+             storageOf(V));
+}
 
 static TaskThreads threadsOfTasks(KernelOp Kernel) {
   ConfigAttr Config = Kernel.getConfigAttr();
@@ -58,9 +68,11 @@ Pointer Frame::add(Argument New, mlir::Type Element, bool Written) {
 Pointer Frame::input(Value V) {
   int Number = llvm::cast<mlir::BlockArgument>(V).getArgNumber();
   Pointer &Known = Inputs[V];
-  if (!Known.Address)
-    Known = add({.Operand = Number},
-                typeOf(Kernel.getOperand(Number)).getElementType(), false);
+  if (!Known.Address) {
+    Value Operand = Kernel.getOperand(Number);
+    Known = add({.Operand = Number}, typeOf(Operand).getElementType(), false);
+    Known.Padded = !T->warp() && isWorkingMemory(Operand);
+  }
   return Current.startIn(Known, V);
 }
 

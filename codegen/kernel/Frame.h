@@ -24,6 +24,10 @@ struct CompiledKernel {
   std::vector<Argument> Arguments;
 };
 
+/// Whether a kernel's operand is computed by its function and not returned. The
+/// engine then owns its memory, and pads it.
+bool isWorkingMemory(mlir::Value Operand);
+
 /// Parameters are added as the kernel's code asks for them.
 class Frame {
 public:

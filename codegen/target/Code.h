@@ -62,8 +62,7 @@ struct Pointer {
   /// How many elements from here on are known to be there. A load may be wider
   /// than what is wanted only within them. Moving a pointer forgets it.
   int64_t Readable = 0;
-  /// The memory is the kernel's own, and a whole vector can be read from any
-  /// element of it.
+  /// A whole vector can be read from any element of the memory.
   bool Padded = false;
 
   bool canRead(int64_t Elements) const {

@@ -11,9 +11,12 @@
 #define GNNC_ABI_VERSION 1
 #define GNNC_TRAILER_MAGIC "GNNCMODL"
 
-/* Kernels read and write only the rows of a buffer, of whatever kind, so none
- * needs padding. They may prefetch beyond them. A buffer holds one row even if
- * its set is empty, and starts on this boundary. */
+/* Kernels touch only the rows of a buffer, though they may prefetch beyond
+ * them. The exception is working memory: a temporary or invariant that is no
+ * result. A CPU kernel may read this many bytes past it, which spares masked
+ * loads. */
+#define GNNC_WORKING_PADDING 64
+/* A buffer starts on this boundary. It holds a row even if its set is empty. */
 #define GNNC_LEAST_ALIGNMENT 16
 /* The boundary for a 16-bit plan on CUDA, whose tensor cores need it. */
 #define GNNC_TENSOR_CORE_ALIGNMENT 32

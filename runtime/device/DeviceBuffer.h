@@ -12,6 +12,7 @@ namespace gnnc {
 /// The extra unit keeps buffers of round sizes out of each other's cache sets.
 constexpr size_t paddedSize(size_t Bytes) {
   constexpr size_t Unit = GNNC_BUFFER_ALIGNMENT;
+  static_assert(Unit >= GNNC_WORKING_PADDING);
   return ((Bytes + Unit - 1) / Unit * Unit) + Unit;
 }
 

@@ -27,10 +27,10 @@ public:
   /// device's own.
   ///
   /// `Given` has an address or 0 for each buffer, and `Rows` a count for each
-  /// set but combinations. The engine provides temporaries and invariants, and
-  /// builds what an index step can. Any other buffer that has rows must be
-  /// given, or this throws std::invalid_argument. It copies none of them, and
-  /// touches nothing outside their rows.
+  /// set but combinations. The engine provides temporaries and invariants (give
+  /// only those that are results), and builds what an index step can. Any other
+  /// buffer that has rows must be given, or this throws std::invalid_argument.
+  /// It copies none of them, and touches nothing outside their rows.
   void run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
            std::optional<void *> Stream = {});
 

@@ -1,8 +1,8 @@
 // Usage: exact-buffer-tests TRAINER DATA DEVICE
 //
-// Runs a step of training again with every buffer in memory of just its size,
-// so that an access outside its rows fails, and checks that the gradients are
-// the same. Prints how many of their bytes there are.
+// Runs a step of training again with every buffer in memory of just the size
+// that the ABI asks for, so that an access outside it fails, and checks that
+// the gradients are the same. Prints how many of their bytes there are.
 
 #include "runtime/device/cpu/CpuDevice.h"
 #include "runtime/model/Session.h"
@@ -14,6 +14,13 @@
 #include <iostream>
 
 using namespace gnnc;
+
+static bool isWorkingMemory(const plan::Program &Program, BufferId Id) {
+  plan::BufferKind Kind = Program.Buffers[Id].Kind;
+  return (Kind == plan::BufferKind::Temporary ||
+          Kind == plan::BufferKind::Invariant) &&
+         std::ranges::count(Program.Results, Id, &plan::Result::Buffer) == 0;
+}
 
 int main(int, char **Words) try {
   const MappedFile Trainer(Words[1]);
@@ -42,6 +49,9 @@ int main(int, char **Words) try {
       std::vector<std::byte> Values = ContentOf(Id);
       if (Buffer.Kind == plan::BufferKind::Gradient)
         std::ranges::fill(Values, std::byte{0xff});
+      // Bytes of all ones are NaNs, so a kernel that uses them is found out.
+      if (Target->isHost() && isWorkingMemory(Program, Id))
+        Values.resize(Values.size() + GNNC_WORKING_PADDING, std::byte{0xff});
       // The CPU loads rows from any address, so they can end right at the
       // guard.
       size_t Boundary = Target->isHost()
