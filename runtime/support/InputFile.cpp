@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 
 #include <fcntl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -30,12 +31,17 @@ public:
     Action.sa_flags = SA_SIGINFO;
     for (int Signal : {SIGBUS, SIGSEGV, SIGFPE, SIGILL, SIGABRT})
       sigaction(Signal, &Action, nullptr);
+    (void)std::signal(SIGVTALRM, onTimer);
   }
 
   static void add(InputFile &File) {
+    if (!Watching)
+      return;
     const std::scoped_lock Guard(Lock);
-    if (Watching)
-      File.Next = std::exchange(First, &File);
+    File.Next = std::exchange(First, &File);
+    // Set here, since a forked rank inherits no timer.
+    constexpr itimerval EveryTwoSeconds{{2, 0}, {2, 0}};
+    setitimer(ITIMER_VIRTUAL, &EveryTwoSeconds, nullptr);
   }
 
   static void remove(InputFile &File) {
@@ -45,18 +51,18 @@ public:
         continue;
       *Link = File.Next;
       if (File.wasWritten())
-        changed() = std::move(File.Name);
+        Changed = std::move(File.Name);
       return;
     }
   }
 
   static void check() {
     const std::scoped_lock Guard(Lock);
-    for (InputFile *File = First; File && changed().empty(); File = File->Next)
+    for (InputFile *File = First; File && Changed.empty(); File = File->Next)
       if (File->hasChanged())
-        changed() = File->Name;
-    if (!changed().empty())
-      throw Error(changed() + std::string(ChangedText));
+        Changed = File->Name;
+    if (!Changed.empty())
+      throw Error(Changed + std::string(ChangedText));
   }
 
   static std::string readWhole(const std::filesystem::path &Path) {
@@ -76,12 +82,6 @@ public:
   }
 
 private:
-  /// The name of one that was found to have changed.
-  static std::string &changed() {
-    static std::string Name;
-    return Name;
-  }
-
   [[noreturn]] static void exitSaying(std::string_view Subject,
                                       std::string_view Text) {
     // Many threads may meet the same fault.
@@ -95,12 +95,23 @@ private:
     _exit(1);
   }
 
-  /// A file that was cut short gives SIGBUS, and one with other indexes in it
-  /// any kind of crash.
-  static void onCrash(int Signal, siginfo_t *Cause, void *) {
+  static void exitIfWritten() {
     for (const InputFile *File = First; File; File = File->Next)
       if (File->wasWritten())
         exitSaying(File->Name, ChangedText);
+  }
+
+  /// Other indexes in a file can make a loop endless, so that no check comes.
+  static void onTimer(int) {
+    const int Saved = errno;
+    if (const std::unique_lock Guard(Lock, std::try_to_lock); Guard)
+      exitIfWritten();
+    errno = Saved;
+  }
+
+  /// They can also cause any crash. A file that was cut short gives SIGBUS.
+  static void onCrash(int Signal, siginfo_t *Cause, void *) {
+    exitIfWritten();
     if (Signal == SIGBUS && Cause->si_code == BUS_ADRERR)
       exitSaying("a mapped input or scratch file",
                  " can no longer be used: its disk is full, or has failed");
@@ -110,6 +121,8 @@ private:
 
   static inline std::mutex Lock;
   static inline InputFile *First = nullptr;
+  /// The name of one that was found to have changed.
+  static inline std::string Changed;
   static inline bool Watching = false;
 };
 

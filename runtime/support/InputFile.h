@@ -14,8 +14,8 @@
 
 namespace gnnc {
 
-/// For a program's `main`. From here on InputFiles are watched, and a crash
-/// that follows from a change to one becomes an error that names it.
+/// For a program's `main`. From here on InputFiles are watched, and a crash or
+/// hang that follows from a change to one becomes an error that names it.
 void watchInputs();
 
 /// Throws an Error that names an InputFile that changed while it existed. Call

@@ -52,16 +52,12 @@ struct Ledger {
 
 /// 0 while there is no budget.
 std::atomic<size_t> Limit;
-
-Ledger &ledger() {
-  static Ledger Instance;
-  return Instance;
-}
+Ledger Books;
 
 size_t residentPages() {
   std::array<char, 64> Text{};
   size_t Pages = 0;
-  if (pread(ledger().Usage, Text.data(), Text.size(), 0) > 0)
+  if (pread(Books.Usage, Text.data(), Text.size(), 0) > 0)
     std::from_chars(std::find(Text.begin(), Text.end() - 1, ' ') + 1,
                     Text.end(), Pages);
   return Pages;
@@ -70,24 +66,24 @@ size_t residentPages() {
 /// A signal, unlike a thread, cannot be kept waiting by a busy machine while
 /// the work goes on.
 void onTimer(int) {
-  if (!ledger().Lock.tryLock())
+  if (!Books.Lock.tryLock())
     return;
   const int Saved = errno;
-  if (residentPages() > ledger().Trigger)
-    for (const auto &[Address, Mapped] : ledger().Regions)
+  if (residentPages() > Books.Trigger)
+    for (const auto &[Address, Mapped] : Books.Regions)
       if (Mapped.Evictable)
         madvise(Address, Mapped.Bytes, MADV_DONTNEED);
   errno = Saved;
-  ledger().Lock.unlock();
+  Books.Lock.unlock();
 }
 
 } // namespace
 
 MemoryBudget::MemoryBudget(size_t Bytes, const ScratchFolder &Scratch) {
-  ledger().Scratch = Scratch;
-  ledger().Usage = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+  Books.Scratch = Scratch;
+  Books.Usage = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
   // The margin covers what a scan can touch between two looks.
-  ledger().Trigger = Bytes / 8 * 5 / static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  Books.Trigger = Bytes / 8 * 5 / static_cast<size_t>(sysconf(_SC_PAGESIZE));
 
   struct sigaction Action{};
   Action.sa_handler = onTimer;
@@ -106,11 +102,11 @@ MemoryBudget::MemoryBudget(size_t Bytes, const ScratchFolder &Scratch) {
 
 MemoryBudget::~MemoryBudget() {
   timer_delete(Timer);
-  const std::scoped_lock Guard(ledger().Lock);
+  const std::scoped_lock Guard(Books.Lock);
   Limit = 0;
-  close(std::exchange(ledger().Usage, -1));
-  ledger().Regions.clear();
-  ledger().Held = 0;
+  close(std::exchange(Books.Usage, -1));
+  Books.Regions.clear();
+  Books.Held = 0;
 }
 
 size_t MemoryBudget::windowBytes() { return Limit == 0 ? SIZE_MAX : Limit / 6; }
@@ -118,27 +114,27 @@ size_t MemoryBudget::windowBytes() { return Limit == 0 ? SIZE_MAX : Limit / 6; }
 bool MemoryBudget::mustSpill(size_t MoreBytes) {
   if (Limit == 0)
     return false;
-  const std::scoped_lock Guard(ledger().Lock);
-  return ledger().Held + MoreBytes > Limit / 8;
+  const std::scoped_lock Guard(Books.Lock);
+  return Books.Held + MoreBytes > Limit / 8;
 }
 
-const ScratchFolder &MemoryBudget::scratch() { return ledger().Scratch; }
+const ScratchFolder &MemoryBudget::scratch() { return Books.Scratch; }
 
 void MemoryBudget::track(void *Address, size_t Bytes, bool Evictable) {
   if (Limit == 0)
     return;
-  const std::scoped_lock Guard(ledger().Lock);
-  ledger().Regions[Address] = {Bytes, Evictable};
-  ledger().Held += Evictable ? 0 : Bytes;
+  const std::scoped_lock Guard(Books.Lock);
+  Books.Regions[Address] = {Bytes, Evictable};
+  Books.Held += Evictable ? 0 : Bytes;
 }
 
 void MemoryBudget::forget(void *Address) {
   if (Limit == 0)
     return;
-  const std::scoped_lock Guard(ledger().Lock);
-  const auto Node = ledger().Regions.extract(Address);
+  const std::scoped_lock Guard(Books.Lock);
+  const auto Node = Books.Regions.extract(Address);
   if (Node && !Node.mapped().Evictable)
-    ledger().Held -= Node.mapped().Bytes;
+    Books.Held -= Node.mapped().Bytes;
 }
 
 } // namespace gnnc

@@ -308,6 +308,20 @@ class ChangedInputs(InFolder):
                 files = (self.folder / "run").glob("*.safetensors")
                 self.assertEqual({file: file.read_bytes() for file in files}, saved)
 
+    def test_work_that_would_not_end_is_stopped(self):
+        """Garbage can make any loop endless. An epoch of hours stands in for one."""
+        wide = "param w: [4096, 4096] = glorot\n  param v: [4096] = 1\n  a = sum(w @ v, axis = -1)"
+        trainer = support.compile_program(GRAPH.replace("param a: [1] = 3", wide))
+        rows = range(300_000)
+        self.tables(n={"x": rows, "y": rows}, e={"src": rows, "dst": rows})
+        self.call(support.GNNC, "import", "data", "-o", "s")
+        flags = ("--out", "run", "--device", "cpu", "--batch-size", 1, "--fanout", 1)
+        job = self.start(trainer, "train", "--data", "s", *flags)
+        support.wait_for_epochs(self.folder / "run", 0, job)
+        os.utime(self.store, (0, 0))
+        self.assertIn("error: s changed while it was being read", job.communicate(timeout=60)[1])
+        self.assertEqual(job.returncode, 1)
+
     def test_a_rename_is_harmless(self):
         def replace():
             self.store.chmod(0o400)
