@@ -1,6 +1,7 @@
 #include "runtime/support/InputFile.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/SpinLock.h"
 
 #include <fcntl.h>
 #include <sys/time.h>
@@ -102,12 +103,7 @@ private:
   }
 
   /// Other indexes in a file can make a loop endless, so that no check comes.
-  static void onTimer(int) {
-    const int Saved = errno;
-    if (const std::unique_lock Guard(Lock, std::try_to_lock); Guard)
-      exitIfWritten();
-    errno = Saved;
-  }
+  static void onTimer(int) { Lock.runIfFree(exitIfWritten); }
 
   /// They can also cause any crash. A file that was cut short gives SIGBUS.
   static void onCrash(int Signal, siginfo_t *Cause, void *) {
@@ -119,7 +115,7 @@ private:
     (void)std::raise(Signal);
   }
 
-  static inline std::mutex Lock;
+  static inline SpinLock Lock;
   static inline InputFile *First = nullptr;
   /// The name of one that was found to have changed.
   static inline std::string Changed;

@@ -1,18 +1,17 @@
 #include "runtime/support/MemoryBudget.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/SpinLock.h"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <fcntl.h>
 #include <map>
 #include <mutex>
-#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <utility>
@@ -23,20 +22,6 @@ namespace {
 struct Region {
   size_t Bytes;
   bool Evictable;
-};
-
-/// A lock that a signal handler may try.
-class SpinLock {
-public:
-  bool tryLock() { return !Taken.test_and_set(std::memory_order_acquire); }
-  void lock() {
-    while (!tryLock())
-      sched_yield();
-  }
-  void unlock() { Taken.clear(std::memory_order_release); }
-
-private:
-  std::atomic_flag Taken;
 };
 
 struct Ledger {
@@ -66,15 +51,12 @@ size_t residentPages() {
 /// A signal, unlike a thread, cannot be kept waiting by a busy machine while
 /// the work goes on.
 void onTimer(int) {
-  if (!Books.Lock.tryLock())
-    return;
-  const int Saved = errno;
-  if (residentPages() > Books.Trigger)
-    for (const auto &[Address, Mapped] : Books.Regions)
-      if (Mapped.Evictable)
-        madvise(Address, Mapped.Bytes, MADV_DONTNEED);
-  errno = Saved;
-  Books.Lock.unlock();
+  Books.Lock.runIfFree([] {
+    if (residentPages() > Books.Trigger)
+      for (const auto &[Address, Mapped] : Books.Regions)
+        if (Mapped.Evictable)
+          madvise(Address, Mapped.Bytes, MADV_DONTNEED);
+  });
 }
 
 } // namespace
