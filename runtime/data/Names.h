@@ -4,7 +4,6 @@
 #include "runtime/support/Array.h"
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -2,7 +2,6 @@
 
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/Origins.h"
-#include "runtime/data/tables/Styles.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>

@@ -5,7 +5,6 @@
 #define GNNC_RUNTIME_FEED_LINKS_COPIES_H
 
 #include "runtime/abi/Plan.h"
-#include "runtime/device/math/SampleMath.h"
 #include "runtime/feed/structure/Rows.h"
 
 namespace gnnc {

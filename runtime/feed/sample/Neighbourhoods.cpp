@@ -2,7 +2,6 @@
 
 #include "runtime/abi/SetInfo.h"
 #include "runtime/feed/structure/Inputs.h"
-#include "runtime/support/Error.h"
 
 namespace gnnc {
 

@@ -4,7 +4,6 @@
 #include "runtime/abi/Plan.h"
 
 #include <memory>
-#include <span>
 
 namespace gnnc {
 
