@@ -7,6 +7,7 @@
 
 namespace gnnc {
 
+class Channel;
 class Device;
 
 /// All that the host decides of a batch: see BatchColumns.
@@ -51,6 +52,13 @@ public:
     return Program.Role == plan::Role::Train ||
            Program.Role == plan::Role::Evaluate;
   }
+
+  /// On parts: what its structures ask other ranks through. All ranks then
+  /// build the same batches in the same order, one at a time, on the host.
+  virtual Channel *channel() const { return nullptr; }
+  bool fetchesRemotely() const { return channel() != nullptr; }
+  /// All that has come from other ranks so far.
+  virtual int64_t remoteBytes() const { return 0; }
 
   /// Whether a set's rows differ from batch to batch.
   virtual bool varies(SetId Set) const = 0;

@@ -155,6 +155,8 @@ void Runner::run(int64_t Batch, const Epilogue *After) {
     return queueBatch(0, FixedSizes, After);
   Batches->send(Batch, Timing, Seconds);
   bind();
+  for (const Completion &Each : Fetches)
+    timed(Each.Id, Each.Run);
   double Queued = 0;
   auto Queue = [&] {
     auto [Bucket, Now] = Batches->bucket();
@@ -240,7 +242,8 @@ void Runner::feed() {
     timed("gather", [this] { Batches->queue(); });
   for (BufferId Id : Program.Buffers.ids()) {
     const plan::Buffer &Sampled = Program.Buffers[Id];
-    if (Sampled.Kind != BufferKind::Parameter || !Sampled.WholeRows)
+    if (Sampled.Kind != BufferKind::Parameter || !Sampled.WholeRows ||
+        !Fetches.empty())
       continue;
     RowColumn Rows = wholeRowsOf(Sampled);
     timed(Timing ? "rows_of_" + Sampled.Name : "", [&] {

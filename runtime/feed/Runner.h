@@ -78,6 +78,9 @@ public:
   Trace *Timing = nullptr;
   /// With any of these, an epilogue is not recorded either.
   std::vector<Completion> Completions;
+  /// On parts: these come before a batch's steps, and each fills the buffer of
+  /// a per-node parameter, which it `Reads`.
+  std::vector<Completion> Fetches;
   /// Totals, for the caller to clear.
   StageSeconds Seconds;
 

@@ -127,9 +127,10 @@ struct PickEntries {
   /// The scan of CountPicks.
   const int64_t *Starts;
   /// Null to take the last entries. Else a node draws from the stream that
-  /// `Set` and its number name.
+  /// `Set` and its number in the whole table name.
   const Random *Draws;
   int64_t Set;
+  const int32_t *Numbers;
   int32_t *Entries, *Destinations;
 
   GNNC_ANY_DEVICE void operator()(int64_t Row) const {
@@ -142,7 +143,7 @@ struct PickEntries {
     int64_t Count = Open.count(),
             Taken = Starts[Row + 1] - Starts[Row] - Rows.Loops;
     if (Draws)
-      pickDistinct(Count, Draws->of(Set).of(Rows.Nodes[Row]), Picks, Taken);
+      pickDistinct(Count, Draws->of(Set).of(Numbers[Row]), Picks, Taken);
     if (Draws && Count < Open.End - Open.First)
       sortInPlace(Picks, Taken);
     for (int64_t I = 0, Shift = Open.First, Skipped = Open.nextSkipped();

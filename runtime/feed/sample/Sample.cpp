@@ -211,7 +211,8 @@ private:
                     Destinations = Ops.make<int32_t>(Size);
     Ops.forEach(Offsets.Size,
                 PickEntries{From, Offsets.Data, Next.Latest ? nullptr : Draws,
-                            Next.Set.Number, Entries.Data, Destinations.Data});
+                            Next.Set.Number, From.Nodes, Entries.Data,
+                            Destinations.Data});
     Ops.forEach(Size, Take<int32_t>{Ops.table(Index.Edges).Data, Entries.Data,
                                     -1, Entries.Data});
     RowColumn Sources =
