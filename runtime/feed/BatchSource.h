@@ -3,16 +3,20 @@
 #ifndef GNNC_RUNTIME_FEED_BATCHSOURCE_H
 #define GNNC_RUNTIME_FEED_BATCHSOURCE_H
 
+#include "runtime/feed/TaskPlaces.h"
 #include "runtime/feed/structure/Structure.h"
 
 namespace gnnc {
 
 class Channel;
 class Device;
+class RowBatches;
 
 /// All that the host decides of a batch: see BatchColumns.
 struct BatchRequest {
   int64_t Number = 0;
+  /// If the caller gives one, it replaces this rank's usual share.
+  std::optional<BatchShare> Share;
   RowList Own, Hidden;
   BatchDraws Draws;
 
@@ -34,6 +38,8 @@ public:
   /// The most rows of a request.
   virtual int64_t mostOwn() const = 0;
   virtual int64_t mostHidden() const { return 0; }
+  /// What divides each batch among the ranks, or null.
+  virtual RowBatches *divider() { return nullptr; }
 };
 
 class BatchSource {

@@ -1,5 +1,6 @@
 #include "runtime/feed/Feeder.h"
 
+#include "runtime/feed/RowBatches.h"
 #include "runtime/feed/structure/Inputs.h"
 
 namespace gnnc {
@@ -16,16 +17,52 @@ struct RequestHeader {
 Feeder::Feeder(Workspace &Shared, const plan::Program &Program,
                std::unique_ptr<BatchSource> Given, FixedInputs &Whole)
     : Shared(Shared), Program(Program), Data(Whole.structure().dataset()),
-      Source(std::move(Given)), Wanted(Program, *Source, Whole),
-      Sizing(Wanted, Whole, Shared.Target),
+      Source(std::move(Given)), Shares(divideBatches()),
+      Wanted(Program, *Source, Whole), Sizing(Wanted, Whole, Shared.Target),
       Features(Shared.Plan, Program, Data, Shared.Target),
       SuitsDevice(!Shared.Target.isHost() &&
                   Source->suits(Shared.Target, Program) &&
-                  (collates() || Sizing.areBoundsCheap())),
+                  (collates() || Sizing.areBoundsCheap() ||
+                   (Program.Role == plan::Role::Train &&
+                    Shared.Asked.BuildsOnDevice == true))),
       Addresses(Program.Buffers.size()), Known(Sizing.Capacity), Actual(Known) {
   // Where that costs no memory, the host's batches round as the device's would.
   if (SuitsDevice && Source->boundsAreTight())
     Sizing.useBounds();
+}
+
+bool Feeder::sharesCanMove() const {
+  return Source->Order->divider() != nullptr;
+}
+
+const OwnShares *Feeder::divideBatches() {
+  if (!Shared.Shares || Program.Role != plan::Role::Train || !sharesCanMove())
+    return nullptr;
+  Source->Order->divider()->divide(Shared.Shares->Usual, Shared.Shares->Most);
+  return &*Shared.Shares;
+}
+
+BuildThreads Feeder::buildThreads() const {
+  return BuildThreads::choose(Program.Role == plan::Role::Train ? Shared.Asked
+                                                                : TaskPlaces(),
+                              Shared.Builders, Source->fetchesRemotely());
+}
+
+Sizes Feeder::trialSizes(double Share) const {
+  HostIndexer Ops;
+  BatchBuilder Builder(Wanted, Ops);
+  BatchRequest Trial;
+  Trial.Share = {0, Share};
+  Sizes Found = Sizing.Capacity;
+  if (Source->Order->arrange(0) == 0)
+    return Found;
+  Source->Order->request(0, Trial);
+  Ops.prepare([&] {
+    Builder.select(Trial.columns());
+    Builder.buildInputs();
+  });
+  adoptSizes(Builder.Found, Found);
+  return Found;
 }
 
 size_t Feeder::requestBytes() const {
@@ -76,7 +113,7 @@ void Feeder::report(MemoryReport &Report) {
   Report.Inputs += paddedSize(batchBytes() - Staged);
   // A builder's lists grow when a larger batch comes.
   Report.Host +=
-      std::max(Shared.Builders, 1) * (batchBytes() + Sizing.BuilderBytes);
+      std::max(buildThreads().Ahead, 1) * (batchBytes() + Sizing.BuilderBytes);
 }
 
 void Feeder::load() {
@@ -87,7 +124,7 @@ void Feeder::load() {
     Features.chooseCachedRows(*Source, Shared.Placed.CachedShare);
   if (!buildsOnDevice())
     OnHost.emplace(Wanted, stagesFeatures() ? &Features : nullptr,
-                   Shared.Builders);
+                   buildThreads(), Shares);
   else if (OnDevice.emplace(Wanted, Shared); !collates())
     Sizing.useBounds();
   allocate();
@@ -130,6 +167,14 @@ Address Feeder::addressOf(BufferId Id) const {
              : Addresses[Id];
 }
 
+bool Feeder::requestAndGrow(int64_t Batch) {
+  if (Shares)
+    Request.Share = Shares->at(Shares->PassStart + Batch);
+  Source->Order->request(Batch, Request);
+  Source->boundBatch(&Request, Wanted.Sets, Known.Rows);
+  return collates() && Sizing.grow(Known.Rows);
+}
+
 int64_t Feeder::startPass(uint64_t Next) {
   Epoch = Next;
   if (OnHost)
@@ -137,11 +182,8 @@ int64_t Feeder::startPass(uint64_t Next) {
   // Growing waits for the device, so it comes before the epoch.
   int64_t Batches = Source->Order->arrange(Epoch);
   bool Grew = false;
-  for (int64_t Batch = 0; collates() && Batch < Batches; ++Batch) {
-    Source->Order->request(Batch, Request);
-    Source->boundBatch(&Request, Wanted.Sets, Known.Rows);
-    Grew |= Sizing.grow(Known.Rows);
-  }
+  for (int64_t Batch = 0; collates() && Batch < Batches; ++Batch)
+    Grew |= requestAndGrow(Batch);
   if (Grew)
     allocate();
   return Batches;
@@ -194,8 +236,10 @@ void Feeder::send(int64_t Batch, Trace *Timing, StageSeconds &Seconds) {
   double Start = secondsNow();
   IsRead = OnHost.has_value();
   if (OnDevice) {
-    Source->Order->request(Batch, Request);
-    Source->boundBatch(&Request, Wanted.Sets, Known.Rows);
+    // A share may have grown since the pass started.
+    while (requestAndGrow(Batch))
+      allocate();
+    OwnRows = std::ssize(Request.Own);
     double Chosen = secondsNow();
     if (!collates())
       Note("sample", Start, Chosen, Seconds.Sample);
@@ -208,6 +252,7 @@ void Feeder::send(int64_t Batch, Trace *Timing, StageSeconds &Seconds) {
     Note("sample", Built.Started, Built.Sampled, Seconds.Sample);
   Note("gather", collates() ? Built.Started : Built.Sampled, Built.Gathered,
        Seconds.Gather);
+  OwnRows = std::ssize(Built.Request.Own);
   adoptSizes(Built.Builder.Found, Actual);
   Known = Actual;
   Source->boundBatch(&Built.Request, Wanted.Sets, Known.Rows);

@@ -23,6 +23,10 @@ public:
   bool buildsOnDevice() const {
     return SuitsDevice && Shared.Placed.BuildsOnDevice;
   }
+  /// Only if the host builds them.
+  BuildThreads buildThreads() const;
+  /// Whether a rank could take any rows of a batch.
+  bool sharesCanMove() const;
   /// Whether the host can size a batch without building it, as it can graphs.
   bool collates() const { return Sizing.areKnownAhead(); }
   const Sizes &capacity() const {
@@ -37,6 +41,10 @@ public:
   size_t sentBytes() const {
     return buildsOnDevice() ? requestBytes() : batchBytes();
   }
+
+  /// Builds a batch with that share of the rows, and gives its sizes. Comes
+  /// before `load`.
+  Sizes trialSizes(double Share) const;
 
   void report(MemoryReport &Report);
   void load();
@@ -60,6 +68,8 @@ public:
   std::pair<int, const Sizes &> bucket();
   /// Its true sizes. The first call may wait for the device.
   const Sizes &sizes();
+  /// Its seeds, links or graphs.
+  int64_t ownRows() const { return OwnRows; }
 
 private:
   struct DeviceBuilder {
@@ -71,7 +81,11 @@ private:
   };
 
   bool stagesFeatures() const { return Shared.Placed.StagedFeatures; }
+  const OwnShares *divideBatches();
   size_t requestBytes() const;
+  /// Makes a request for a device. If it does not fit, says that `allocate` is
+  /// due.
+  bool requestAndGrow(int64_t Batch);
   void record(BatchBuilder &Builder) const;
   void allocate();
   void sendRequest();
@@ -82,6 +96,8 @@ private:
   const plan::Program &Program;
   const data::Dataset &Data;
   std::unique_ptr<BatchSource> Source;
+  /// Null for equal shares.
+  const OwnShares *Shares;
   BatchInputs Wanted;
   Buckets Sizing;
   StagedFeatures Features;
@@ -94,6 +110,7 @@ private:
   int Moves = 0;
   uint64_t Epoch = 0;
   BatchRequest Request;
+  int64_t OwnRows = 0;
   /// Of the batch that was sent: what its bucket is chosen by, and the truth.
   Sizes Known, Actual;
   bool IsRead = false;

@@ -38,8 +38,31 @@ RowSpan RowBatches::whole(int64_t Batch) const {
                                 Rows.data() + Starts[Batch + 1]);
 }
 
+void RowBatches::divide(BatchShare Own, double Most) {
+  Usual = Own;
+  MostShare = Most;
+}
+
+// Each end of a share is rounded by itself.
+int64_t RowBatches::mostOwn() const {
+  auto Rows = static_cast<int64_t>(MostShare * static_cast<double>(Size));
+  return Usual ? std::min(Rows + 2, Size) : Self.largestShareOf(Size);
+}
+
+/// Equal fractions give what RankInJob::shareOf does.
+static RowSpan rowsInShare(RowSpan All, BatchShare Share) {
+  constexpr double Rounding = 1e-6;
+  auto RowAt = [&](double Fraction) {
+    return static_cast<size_t>((Fraction * static_cast<double>(All.size())) +
+                               Rounding);
+  };
+  return All.first(RowAt(Share.End)).subspan(RowAt(Share.Begin));
+}
+
 void RowBatches::request(int64_t Batch, BatchRequest &Out) const {
-  RowSpan Share = Self.shareOf(whole(Batch));
+  std::optional<BatchShare> Asked = Out.Share ? Out.Share : Usual;
+  RowSpan Share =
+      Asked ? rowsInShare(whole(Batch), *Asked) : Self.shareOf(whole(Batch));
   Out.Own.assign(Share.begin(), Share.end());
   Out.Draws = {random().of(Batch), random().of(~0ULL)};
 }

@@ -23,7 +23,10 @@ public:
   int64_t arrange(uint64_t Epoch) override;
   void request(int64_t Batch, BatchRequest &Out) const override;
   bool shuffles() const override { return Shuffles; }
-  int64_t mostOwn() const override { return Self.largestShareOf(Size); }
+  int64_t mostOwn() const override;
+  RowBatches *divider() override { return this; }
+  /// Replaces equal shares. No request may ask a device for more than `Most`.
+  void divide(BatchShare Own, double Most);
 
   /// Over all ranks.
   RowSpan whole(int64_t Batch) const;
@@ -41,6 +44,8 @@ private:
   uint64_t Seed;
   bool Shuffles;
   RankInJob Self;
+  std::optional<BatchShare> Usual;
+  double MostShare = 1;
   Budget Cuts;
   std::optional<uint64_t> Arranged;
 };

@@ -190,6 +190,9 @@ void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
       continue;
     queuePart(Next, Now);
     queueSteps({Bucket, Next.End, Next.End + 1}, Now);
+    if (!Shared.Asked.OverlapsSums &&
+        Program.Steps[Next.End].Kind == plan::StepKind::AllReduce)
+      Steps.joinCollectives();
     Next = {Bucket, Next.End + 1, Next.End};
     Communicates = true;
   }

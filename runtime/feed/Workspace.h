@@ -3,6 +3,7 @@
 
 #include "runtime/device/CommandIndexer.h"
 #include "runtime/feed/MemoryReport.h"
+#include "runtime/feed/TaskPlaces.h"
 
 namespace gnnc {
 
@@ -16,6 +17,9 @@ struct Workspace {
   /// The threads that may build batches, beside the device's own.
   int Builders = 0;
   Placement Placed;
+  /// Training sets these before it adds its runner.
+  TaskPlaces Asked;
+  std::optional<OwnShares> Shares;
   /// What the device builds batches from.
   DeviceTables Tables;
   /// Every program's temporaries. It grows between passes if it must.

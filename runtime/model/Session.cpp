@@ -33,14 +33,6 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options) {
   return Data;
 }
 
-/// A CPU step keeps its threads busy, and one of them builds the next batch. A
-/// GPU leaves them all free.
-int countBuilders(const Device &Target, int Threads) {
-  constexpr int Most = 8;
-  return Target.isHost() ? std::min(Threads / 6, Most)
-                         : std::clamp(Threads - 1, 1, Most);
-}
-
 } // namespace
 
 Session::Session(const plan::Plan &Plan, Device &Target,
@@ -55,7 +47,8 @@ Session::Session(const plan::Plan &Plan, Device &Target,
              [this](const plan::Buffer &Buffer) {
                return State->addressOf(Buffer);
              },
-             std::move(Peers), countBuilders(Target, Options.Threads)},
+             std::move(Peers),
+             BuildThreads::usualCount(Target.isHost(), Options.Threads)},
       Whole(std::make_unique<Structure>(Plan, Data), Target) {
   if (!Plan.Declared.Scored.Table.empty())
     Links.emplace(Plan, Data, Options.Time);
@@ -159,7 +152,8 @@ void Session::load(StateCopies Copies) {
                 Placed.OffloadsEmbeddings, peers().Self.Size);
   if (size_t Bytes = Planned.Report.Activations; Bytes > 0)
     Shared.Arena = DeviceBuffer(Target, Bytes - paddedSize(0), "activations");
-  if (!Target.isHost() && !Links && feeds([](const Feeder &Each) {
+  if (!Target.isHost() && !Links && Shared.Asked.BuildsOnDevice != false &&
+      feeds([](const Feeder &Each) {
         return Each.collates() && !Each.buildsOnDevice();
       }))
     note("the dataset does not fit on the device, so each batch is copied to "

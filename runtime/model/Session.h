@@ -67,6 +67,7 @@ public:
                                plan::Mode Mode = plan::Mode::Whole) const {
     return findProgram(Target.isHost() ? Plan.OnCpu : Plan.OnCuda, Role, Mode);
   }
+  Workspace &workspace() { return Shared; }
   DeviceTables &deviceTables() { return Shared.Tables; }
   Device &device() { return Target; }
   Ranks &peers() { return *Shared.Peers; }

@@ -75,7 +75,9 @@ MemoryPlan Session::measure(StateCopies Copies) {
 MemoryPlan Session::place(StateCopies Copies) {
   Resident.reset();
   bool Samples = feeds([](const Feeder &Each) { return !Each.collates(); });
-  bool MustStage = Samples && Options.FeatureCache;
+  const TaskPlaces &Asked = Shared.Asked;
+  bool MustStage =
+      Samples && (Options.FeatureCache || Asked.StagedFeatures == true);
   MemoryPlan Planned;
   // From the least slowing to the most.
   for (auto [Inference, Features, Embeddings] :
@@ -88,7 +90,9 @@ MemoryPlan Session::place(StateCopies Copies) {
         {true, true, true}}) {
     if ((Features && !Samples) || (Embeddings && (!Samples || Target.isHost())))
       continue;
-    Placement Tried{Inference, Features || MustStage, Embeddings,
+    Placement Tried{Inference,
+                    MustStage || (Features && Asked.StagedFeatures != false),
+                    Asked.OffloadsEmbeddings.value_or(Embeddings),
                     Options.FeatureCache.value_or(0)};
     Placement Before = std::exchange(Shared.Placed, Tried);
     MemoryPlan Next = measure(Copies);
@@ -116,13 +120,13 @@ void Session::fillSpareMemory(StateCopies Copies) {
     if (Packed)
       Resident.emplace(Plan, Data, Target, *Packed);
     Placed.BuildsOnDevice = true;
-    Placed.BuildsOnDevice = Fits();
+    Placed.BuildsOnDevice = Shared.Asked.BuildsOnDevice != false && Fits();
     if (!Placed.BuildsOnDevice)
       Resident.reset();
     return;
   }
   Placed.CopiesAhead = true;
-  Placed.CopiesAhead = Fits();
+  Placed.CopiesAhead = Shared.Asked.CopiesAhead != false && Fits();
   for (double Step = 0.5; !Options.FeatureCache && Step > 0.001; Step /= 2) {
     Placed.CachedShare += Step;
     if (!Fits())

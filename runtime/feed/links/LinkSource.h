@@ -39,6 +39,7 @@ public:
   }
   bool shuffles() const override { return Rows.shuffles(); }
   int64_t mostOwn() const override { return Rows.mostOwn(); }
+  RowBatches *divider() override { return &Rows; }
   int64_t mostHidden() const override { return Hides ? Rows.size() : 0; }
   LinkColumns list(Indexer &Ops, const BatchColumns &Batch) const override {
     return Links.list(Ops, From, Batch.Own, Negatives, &Batch.Draws->Negatives);
