@@ -26,12 +26,12 @@ public:
       : File(Path), Data(Data), Options(Options) {}
 
   void run() {
-    const StoreHeader Header;
+    const StoreHeader Header = Data.Part ? PartHeader : StoreHeader();
     File.write(std::span(&Header, 1));
     Directory Tables;
     for (const Table &Rows : Data.Tables)
       Tables.push_back(writeTable(Rows));
-    const std::string Text = printDirectory(Tables);
+    const std::string Text = printDirectory(Tables, Data);
     const StoreTrailer Trailer{writeBlock(std::span(Text))};
     File.write(std::span(&Trailer, 1));
     File.commit();
@@ -113,8 +113,29 @@ private:
       Stored.Parts["values"] = writeValues(Values, Stored.Type, Name);
   }
 
+  /// Null unless the options have a directory to follow.
+  const StoredTable *originalOf(const Table &Rows) const {
+    return Options.Like ? &(*Options.Like)[&Rows - Data.Tables.data()]
+                        : nullptr;
+  }
+
+  void writeShard(StoredTable &Stored, const Shard &Own) {
+    Stored.Owned = Own.Owned;
+    Stored.WholeRows = Own.WholeRows;
+    Array<int64_t> Wide(Own.Global->size());
+    std::ranges::copy(*Own.Global, Wide.begin());
+    Stored.Parts["global"] = writeBlock(Wide.span());
+    if (Stored.Shape.Kind != plan::TableKind::Edges)
+      Stored.Parts["owners"] = writeBlock(Own.Owners->span());
+  }
+
   StoredField writeField(const Table &Rows, const Field &Column) {
-    StoredField Stored{.Observed = observe(Column), .Dated = Column.Dated};
+    const StoredTable *Original = originalOf(Rows);
+    StoredField Stored =
+        Original
+            ? Original->Fields[&Column - Rows.Fields.data()]
+            : StoredField{.Observed = observe(Column), .Dated = Column.Dated};
+    Stored.Parts.clear();
     if (Column.Kind == plan::FieldKind::Float) {
       const std::string Name = Rows.Name + "." + Column.Name;
       // A single large number keeps its digits, whatever the features' type.
@@ -145,6 +166,10 @@ private:
                        Options.Implied.contains(Rows.Name),
                        Rows.UndeclaredDates};
     Stored.ReadFrom = Rows.ReadFrom;
+    if (const StoredTable *Original = originalOf(Rows))
+      Stored.Implied = Original->Implied;
+    if (Rows.InPart)
+      writeShard(Stored, *Rows.InPart);
     Blocks &Parts = Stored.Parts;
     writeNames(Parts, "ids", *Rows.Ids);
     if (Rows.GraphTable >= 0)

@@ -1,5 +1,6 @@
 #include "runtime/cli/Devices.h"
 
+#include "runtime/data/store/Store.h"
 #include "runtime/device/cpu/CpuDevice.h"
 #include "runtime/device/cpu/Machine.h"
 #include "runtime/ranks/Launch.h"
@@ -33,6 +34,9 @@ int countGpusAside() {
 
 std::unique_ptr<Job> startLocally(const CompiledModel &File, Arguments &Given) {
   int Gpus = Given.Device == "cpu" || File.ptx().empty() ? 0 : countGpusAside();
+  // Ranks on parts also send messages between their hosts.
+  if (Gpus >= Given.Ranks && Given.Ranks > 1 && data::holdsParts(Given.Data))
+    relaunchWithMpi(Given.Ranks, Given.Words);
   if (Gpus >= Given.Ranks) {
     Given.Device = "cuda";
     return forkRanks(Given.Ranks, Given.RankTimeout);
@@ -83,7 +87,8 @@ void requireOwnGpus(Job &Started, const Device &Opened) {
 }
 
 bool sharesWork(const Arguments &Given) {
-  return Given.Chosen != Command::Predict && Given.Chosen != Command::Plan;
+  return (Given.Chosen != Command::Predict && Given.Chosen != Command::Plan) ||
+         data::holdsParts(Given.Data);
 }
 
 /// Null if this process is to work alone. A cluster may make an MPI job of
@@ -100,11 +105,13 @@ std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankInJob Launched) {
   const std::string Own = Given.Out.empty() ? "" : absolute(Given.Out).string();
   const std::vector<std::string> All = Joined->onHost()->gatherBytes(Own);
   const bool OneOutput = std::ranges::count(All, Own) == Launched.Size;
-  if (sharesWork(Given) && (OneOutput || Given.Ranks > 1))
+  // A machine may lack its part, and loading says so.
+  const bool Shares =
+      std::ranges::max(Joined->onHost()->gatherOne(int{sharesWork(Given)})) > 0;
+  if (Shares && (OneOutput || Given.Ranks > 1))
     return Joined;
   Joined->finish();
-  if (!sharesWork(Given) &&
-      std::ranges::find(All, Own) - All.begin() < Joined->Self.Rank)
+  if (!Shares && std::ranges::find(All, Own) - All.begin() < Joined->Self.Rank)
     std::exit(0);
   if (!OneOutput)
     note("the launcher's tasks differ in --out, so this one runs alone");

@@ -1,6 +1,7 @@
 #include "runtime/data/Dataset.h"
 
 #include "runtime/data/Grouping.h"
+#include "runtime/data/Shards.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
 
@@ -60,6 +61,10 @@ Table selectEdges(const Dataset &Data, const Table &Edges,
     }
   }
   groupOnDemand(Data, Result);
+  if (Edges.InPart) {
+    Result.InPart->Global = pickRows(Edges.InPart->Global, Rows);
+    renumberEdges(Data, Result);
+  }
   return Result;
 }
 

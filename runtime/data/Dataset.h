@@ -10,6 +10,7 @@
 #include "runtime/abi/Model.h"
 #include "runtime/data/Names.h"
 #include "runtime/support/Array.h"
+#include "runtime/support/Channel.h"
 #include "runtime/support/Lazy.h"
 
 #include <filesystem>
@@ -93,6 +94,33 @@ struct Provenance {
   std::array<std::vector<std::string>, 3> SplitValues;
 };
 
+/// How the table of a part lies in the whole table. docs/parts.md has the
+/// terms.
+///
+/// A node or graph table has the rows that the part owns and then its halo,
+/// each in the whole table's order. Its float fields have only the owned rows.
+/// An edge table has, in that order, every edge with an owned end, and owns
+/// those whose destination it owns.
+struct Shard {
+  int64_t Owned = 0, WholeRows = 0;
+  /// Whether the whole table's ids are its row numbers.
+  bool IdsAreNumbers = false;
+  /// Each row's number in the whole table.
+  Lazy<Array<int32_t>> Global;
+  /// For each row of a whole node or graph table: the part that owns it.
+  Lazy<Array<Owner>> Owners;
+  /// What `EdgeSets` has learnt of the global ids of derived sets, by name.
+  std::shared_ptr<std::map<std::string, std::vector<int32_t>>> DerivedIds =
+      std::make_shared<decltype(DerivedIds)::element_type>();
+};
+
+/// Which part of which cut a dataset is.
+struct PartOfCut {
+  int Number = 0, Parts = 1;
+  /// A hash that the parts of one cut share.
+  uint64_t Cut = 0;
+};
+
 /// The rows of one set, in input order. There are fewer than 2^31.
 struct Table {
   std::string Name;
@@ -125,6 +153,8 @@ struct Table {
   bool MayHideCells = false;
   /// For a set that was read from a table's files.
   std::optional<Provenance> ReadFrom;
+  /// Only in a part.
+  std::optional<Shard> InPart;
 
   /// A field or a view, or null.
   const Field *findField(std::string_view FieldName) const;
@@ -135,6 +165,12 @@ struct Table {
 struct Dataset {
   /// In the order of plan::Model::Tables.
   std::vector<Table> Tables;
+  /// Nothing if it is the whole data.
+  std::optional<PartOfCut> Part;
+  /// A hash of the store that it is, or was cut from. It is 0 for other data.
+  uint64_t StoreHash = 0;
+  /// Reaches those that hold the other parts, if any. For the main thread.
+  std::shared_ptr<Channel> Peers = std::make_shared<Channel>();
 
   /// Throws an Error if there is none.
   const Table &table(std::string_view Name) const;
@@ -160,9 +196,14 @@ struct LoadOptions {
   /// If given, such a split follows this time field and not the ids.
   std::string SplitTime;
   bool FindDates = false;
+  /// The ranks of the job, each of which opens its own part of a cut. Null for
+  /// a lone process.
+  std::shared_ptr<Channel> Peers;
 };
 
-/// A copy of some rows of an edge table of `Data`, in the order given.
+/// A copy of some rows of an edge table of `Data`, in the order given. On parts
+/// the rows rise, all ranks call it at once, and they agree on the edges that
+/// they share.
 Table selectEdges(const Dataset &Data, const Table &Edges,
                   std::span<const int32_t> Rows);
 

@@ -155,6 +155,7 @@ public:
   /// For a CommandIndexer. The CPU has none.
   virtual void runCommands(const CommandLaunch &Launch) {}
   virtual void sumRows(const RowSums &Sums) = 0;
+  virtual void copyRows(const RowCopies &Copies) = 0;
 };
 
 /// Defined in runtime/cuda. Opens a visible GPU and loads `Ptx`, which

@@ -41,7 +41,7 @@ void Job::fail(const std::string &Why) {
 
 std::string Job::describeStall() {
   constexpr double LongestGrace = 5;
-  // MPI takes one thread at a time, and the first to come ends the process.
+  // The first thread to come ends the process.
   static std::mutex First;
   First.lock();
   std::vector<int> Silent = findSilent(std::min(Timeout, LongestGrace));

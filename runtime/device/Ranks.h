@@ -4,7 +4,7 @@
 #define GNNC_RUNTIME_DEVICE_RANKS_H
 
 #include "runtime/abi/Address.h"
-#include "runtime/support/Array.h"
+#include "runtime/support/Channel.h"
 
 #include <cstring>
 #include <memory>
@@ -31,6 +31,13 @@ struct RankInJob {
 /// so that a machine with one GPU can test NCCL.
 bool collectivesAreForced();
 
+/// Bytes of a device's memory that go to another rank, or come from it.
+struct Parcel {
+  int Rank;
+  Address At;
+  size_t Bytes;
+};
+
 /// Collectives on one device's memory. Every rank makes the same calls in the
 /// same order. By itself, this is a lone rank, or one that only plans for
 /// others like it.
@@ -46,6 +53,16 @@ public:
   /// Queues a sum of `Count` f32 over all ranks, in place.
   virtual void sum(Address Values, int64_t Count) {}
 
+  /// Starts these once the queued work is done, beside the work that is queued
+  /// next. Two ranks list what passes between them in the same order.
+  virtual void beginTransfers(std::span<const Parcel> Going,
+                              std::span<const Parcel> Coming) {}
+  /// Makes later work wait for them. It comes before any other call.
+  virtual void endTransfers() {}
+
+  /// Null unless the ranks have MPI.
+  virtual std::unique_ptr<Channel> openChannel() { return nullptr; }
+
   /// Every rank's bytes, which may differ in length. Waits for the device.
   std::vector<std::string> gatherBytes(std::string_view Own);
 
@@ -54,9 +71,7 @@ public:
     std::string Bytes;
     for (const std::string &Part : gatherBytes(bytesOf(Own)))
       Bytes += Part;
-    std::vector<T> All(Bytes.size() / sizeof(T));
-    std::ranges::copy(Bytes, reinterpret_cast<char *>(All.data()));
-    return All;
+    return valuesIn<T>(Bytes);
   }
 
   template <typename T> std::vector<T> gatherOne(const T &Own) {
@@ -93,6 +108,8 @@ public:
   virtual void broadcast(std::span<char> Bytes) = 0;
   /// Collectives on host memory.
   virtual std::unique_ptr<Ranks> onHost() = 0;
+  /// Null unless the ranks have MPI.
+  virtual std::unique_ptr<Channel> openChannel() { return nullptr; }
   /// Ends this rank, and with it the others.
   [[noreturn]] virtual void abort() = 0;
   /// Comes after the last collective of a job that went well.

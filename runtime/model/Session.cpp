@@ -11,7 +11,8 @@
 namespace gnnc {
 namespace {
 
-data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options) {
+data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options,
+                       Ranks &Peers) {
   data::LoadOptions Load{.Labels = Options.Labels,
                          .ScoredTable = Plan.Declared.Scored.Table};
   if (Options.Labels)
@@ -21,12 +22,14 @@ data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options) {
       knownSpellings(Plan.Declared, Options.Weights.get(), Options.Use);
   Load.SplitTime = Options.SplitTime;
   Load.FindDates = !Options.Time.empty();
+  Load.Peers = Peers.openChannel();
   return data::load(Options.Data, Plan.Declared, Load);
 }
 
-data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options) {
+data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
+                       Ranks &Peers) {
   data::Dataset Data =
-      Options.LoadedData ? *Options.LoadedData : readData(Plan, Options);
+      Options.LoadedData ? *Options.LoadedData : readData(Plan, Options, Peers);
   checkTimes(Plan, Data, Options.Time);
   hideCopiedLabels(Plan, Data, Options.Time);
   applyBound(Plan, Data, Options.Time);
@@ -39,7 +42,7 @@ Session::Session(const plan::Plan &Plan, Device &Target,
                  std::unique_ptr<Ranks> Peers, SessionOptions Chosen)
     : Plan(Plan), Target(Target), Options(std::move(Chosen)),
 
-      Data(loadData(Plan, Options)),
+      Data(loadData(Plan, Options, *Peers)),
       Fresh(settleCategories(Plan, Data, givenWeights(), Options.Use,
                              Options.Labels, Options.Time)),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),

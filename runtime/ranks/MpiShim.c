@@ -1,6 +1,7 @@
 #include "MpiShim.h"
 
 #include <mpi.h>
+#include <stdlib.h>
 
 static MPI_Request Pending = MPI_REQUEST_NULL;
 
@@ -41,6 +42,33 @@ static int isDone(void) {
   return Done;
 }
 
+static MPI_Request *newRequest(void) {
+  MPI_Request *Request = (MPI_Request *)malloc(sizeof(MPI_Request));
+  if (!Request)
+    abortJob();
+  return Request;
+}
+
+static void *beginSend(const void *Values, int Bytes, int To, int Tag) {
+  MPI_Request *Request = newRequest();
+  MPI_Isend(Values, Bytes, MPI_BYTE, To, Tag, MPI_COMM_WORLD, Request);
+  return Request;
+}
+
+static void *beginReceive(void *Values, int Bytes, int From, int Tag) {
+  MPI_Request *Request = newRequest();
+  MPI_Irecv(Values, Bytes, MPI_BYTE, From, Tag, MPI_COMM_WORLD, Request);
+  return Request;
+}
+
+static int isOver(void *Request) {
+  int Done = 0;
+  MPI_Test((MPI_Request *)Request, &Done, MPI_STATUS_IGNORE);
+  if (Done)
+    free(Request);
+  return Done;
+}
+
 static void sayWaiting(int To) {
   MPI_Request Sent = MPI_REQUEST_NULL;
   MPI_Isend(0, 0, MPI_BYTE, To, 0, MPI_COMM_WORLD, &Sent);
@@ -58,6 +86,6 @@ static int hearWaiting(void) {
   return From.MPI_SOURCE;
 }
 
-const struct GnncMpi GnncMpiVersion1 = {start,    finish,      abortJob,
-                                        beginSum, beginGather, beginBroadcast,
-                                        isDone,   sayWaiting,  hearWaiting};
+const struct GnncMpi GnncMpiVersion2 = {
+    start,  finish,    abortJob,     beginSum, beginGather, beginBroadcast,
+    isDone, beginSend, beginReceive, isOver,   sayWaiting,  hearWaiting};

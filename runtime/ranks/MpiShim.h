@@ -9,7 +9,7 @@
 #ifndef GNNC_RUNTIME_RANKS_MPISHIM_H
 #define GNNC_RUNTIME_RANKS_MPISHIM_H
 
-#define GNNC_MPI_SHIM_SYMBOL "GnncMpiVersion1"
+#define GNNC_MPI_SHIM_SYMBOL "GnncMpiVersion2"
 
 struct GnncMpi {
   /* Gives the rank and size of the job, and then those on this machine. */
@@ -22,6 +22,12 @@ struct GnncMpi {
   void (*BeginGather)(const void *Own, void *All, int Bytes);
   void (*BeginBroadcast)(void *Values, int Bytes);
   int (*IsDone)();
+
+  /* Each starts a message, whose tag is not 0. IsOver frees the request once it
+   * says so. */
+  void *(*BeginSend)(const void *Values, int Bytes, int To, int Tag);
+  void *(*BeginReceive)(void *Values, int Bytes, int From, int Tag);
+  int (*IsOver)(void *Request);
 
   /* A rank that has waited too long tells the others. HearWaiting gives one
    * that has, or -1. */

@@ -187,8 +187,8 @@ void relaunchWithMpi(int Count, std::span<const char *const> Words) {
   setsid();
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   execvp(Command[0], const_cast<char *const *>(Command.data()));
-  throwSystemError(
-      "--ranks on the CPU needs Open MPI, but mpirun cannot be run");
+  throwSystemError("--ranks on the CPU or on parts needs Open MPI, but mpirun "
+                   "cannot be run");
 }
 
 } // namespace gnnc

@@ -3,7 +3,7 @@
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/Views.h"
-#include "runtime/data/store/Store.h"
+#include "runtime/data/load/Cut.h"
 #include "runtime/data/tables/Folder.h"
 #include "runtime/data/tables/Loader.h"
 #include "runtime/support/Error.h"
@@ -29,13 +29,17 @@ static void checkTimesAgree(const Dataset &Data) {
 
 Dataset load(const fs::path &Path, const plan::Model &Model,
              const LoadOptions &Options) {
-  const auto Stored = findStore(Path);
+  Channel Alone;
+  std::optional<Store> Stored =
+      openOwnPart(Path, Options.Peers ? *Options.Peers : Alone);
+  if (const auto File = findStore(Path); File && !Stored)
+    Stored.emplace(*File);
   std::error_code Ignored;
   if (!Stored && is_regular_file(Path, Ignored))
     throw Error(Path.string() + " is not a table folder or a store; give the "
                                 "folder that holds the tables, or convert the "
                                 "file with `gnnc import`");
-  Dataset Data = Stored ? Store(*Stored).bind(Model, Options)
+  Dataset Data = Stored ? Stored->bind(Model, Options)
                         : readTables(openFolder(Path), Model, Options);
   checkTimesAgree(Data);
   completeSplits(Data, Model, Options);
@@ -49,6 +53,12 @@ void listDataFiles(const fs::path &Path, const plan::Model &Model,
   Files.reads(Stored.value_or(Path), Stored ? "the store" : "the data");
   if (!isFolder(Path))
     return;
+  if (holdsParts(Path)) {
+    Files.looksIn(Path, "the folder of parts", [](const fs::path &Relative) {
+      return Relative.extension() == PartExtension;
+    });
+    return;
+  }
   if (Stored) {
     // Such a folder is a store only while it holds nothing else.
     Files.looksIn(Path, "the store's folder", [](const fs::path &Relative) {

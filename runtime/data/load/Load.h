@@ -6,8 +6,9 @@
 
 namespace gnnc::data {
 
-/// Loads a table folder or opens a store. Throws an Error that names the place
-/// and the cause if the data does not fit `Model`.
+/// Loads a table folder, or opens a store or this rank's part of a cut. Throws
+/// an Error that names the place and the cause if the data does not fit
+/// `Model`.
 Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
              const LoadOptions &Options = {});
 

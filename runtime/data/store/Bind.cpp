@@ -310,6 +310,10 @@ Dataset Store::bind(const plan::Model &Whole,
                     const LoadOptions &Options) const {
   const plan::Model Model = withoutInheritedTimes(Whole);
   Dataset Data = emptyDataset(Model);
+  Data.Part = Contents.Part;
+  Data.StoreHash = Contents.StoreHash;
+  if (Data.Part && Options.Peers)
+    Data.Peers = Options.Peers;
   const std::vector<int> Matches = matchTables(Model, Data, *this);
   for (size_t I = 0; I < Matches.size(); ++I) {
     const int Position = Matches[I];
@@ -320,6 +324,7 @@ Dataset Store::bind(const plan::Model &Whole,
     const Table &Stored = Contents.Tables[Position];
     Bound.Rows = Stored.Rows;
     Bound.Ids = Stored.Ids;
+    Bound.InPart = Stored.InPart;
     Bound.Sources = Stored.Sources;
     Bound.Destinations = Stored.Destinations;
     Bound.Incoming = Stored.Incoming;

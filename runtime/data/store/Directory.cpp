@@ -105,7 +105,7 @@ StoredTable parseTable(const Json &Entry) {
 
 } // namespace
 
-std::string printDirectory(const Directory &Tables) {
+std::string printDirectory(const Directory &Tables, const Dataset &Of) {
   Json List = Json::array();
   for (const StoredTable &Table : Tables) {
     Json Fields = Json::array();
@@ -120,6 +120,9 @@ std::string printDirectory(const Directory &Tables) {
                     {"implied", Table.Implied},
                     {"blocks", printBlocks(Table.Parts)},
                     {"fields", Fields}});
+    if (Of.Part)
+      List.back().update(
+          {{"owned", Table.Owned}, {"whole_rows", Table.WholeRows}});
     if (!Table.UndeclaredDates.empty())
       List.back()["undeclared_dates"] = Table.UndeclaredDates;
     if (const std::optional<Provenance> &From = Table.ReadFrom)
@@ -128,19 +131,45 @@ std::string printDirectory(const Directory &Tables) {
                                {"foreign_key", From->IsForeignKey},
                                {"split_values", From->SplitValues}};
   }
-  return plan::jsonText(Json{{"tables", List}});
+  Json Root{{"tables", List}};
+  if (Of.Part)
+    Root["part"] = {{"number", Of.Part->Number},
+                    {"parts", Of.Part->Parts},
+                    {"cut", Of.Part->Cut},
+                    {"store", Of.StoreHash}};
+  return plan::jsonText(Root);
 }
 
-Directory parseDirectory(std::string_view Text) {
+/// `Part` is null for a store.
+static Directory parse(std::string_view Text, Dataset *Part) {
   try {
     const Json Root = Json::parse(Text);
     Directory Tables;
-    for (const Json &Entry : Root.at("tables"))
-      Tables.push_back(parseTable(Entry));
+    for (const Json &Entry : Root.at("tables")) {
+      StoredTable &Table = Tables.emplace_back(parseTable(Entry));
+      if (!Part)
+        continue;
+      Table.Owned = static_cast<int64_t>(count(Entry, "owned", Table.Rows));
+      Table.WholeRows =
+          static_cast<int64_t>(count(Entry, "whole_rows", MaxRows));
+    }
+    if (Part) {
+      const Json &Own = Root.at("part");
+      Part->Part = {static_cast<int>(count(Own, "number", MostParts)),
+                    static_cast<int>(count(Own, "parts", MostParts)),
+                    count(Own, "cut")};
+      Part->StoreHash = count(Own, "store");
+    }
     return Tables;
   } catch (const Json::exception &Failure) {
     throw Error(Failure.what());
   }
+}
+
+Directory parseDirectory(std::string_view Text) { return parse(Text, nullptr); }
+
+Directory parsePartDirectory(std::string_view Text, Dataset &Into) {
+  return parse(Text, &Into);
 }
 
 } // namespace gnnc::data

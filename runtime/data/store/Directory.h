@@ -20,6 +20,12 @@ struct StoreHeader {
   uint64_t Version = StoreVersion;
 };
 
+/// A part of a cut is laid out as a store is. docs/partition.md has the rest.
+inline constexpr StoreHeader PartHeader{
+    {'G', 'N', 'N', 'C', 'P', 'A', 'R', 'T'}, 1};
+inline constexpr std::string_view PartExtension = ".gnnpart";
+inline constexpr int MostParts = std::numeric_limits<Owner>::max();
+
 /// A run of bytes in the file.
 struct Block {
   uint64_t Offset = 0, Bytes = 0, Checksum = 0;
@@ -60,14 +66,19 @@ struct StoredTable {
   Blocks Parts;
   std::vector<StoredField> Fields;
   std::optional<Provenance> ReadFrom;
+  /// In a part: as in Shard.
+  int64_t Owned = 0, WholeRows = 0;
 };
 
 using Directory = std::vector<StoredTable>;
 
-std::string printDirectory(const Directory &Tables);
+/// `Of` says whether it is a part's, and which.
+std::string printDirectory(const Directory &Tables, const Dataset &Of = {});
 
 /// Throws an Error if `Text` is not a directory.
 Directory parseDirectory(std::string_view Text);
+/// The same for a part's. It also sets `Part` and `StoreHash`.
+Directory parsePartDirectory(std::string_view Text, Dataset &Into);
 
 } // namespace gnnc::data
 

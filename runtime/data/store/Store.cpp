@@ -164,8 +164,42 @@ Field mapField(const PartReader &Parts, const StoredField &Stored,
   return Result;
 }
 
-void mapTable(const StoreFile &File, const Directory &Tables, size_t Position,
+/// Accepts numbers below `Limit` that rise, but for one fall after `First`.
+auto risingInTwoRuns(int64_t First, int64_t Limit) {
+  return [First, Limit, Previous = int64_t{-1}](int64_t Next) mutable {
+    if (First-- == 0)
+      Previous = -1;
+    return std::exchange(Previous, Next) < Next && Next < Limit;
+  };
+}
+
+void mapShard(const PartReader &Parts, const StoredTable &Stored, int PartCount,
               Table &Result) {
+  const bool AreEdges = Result.Kind == plan::TableKind::Edges;
+  Shard &Own = Result.InPart.emplace(Stored.Owned, Stored.WholeRows,
+                                     !Parts.has("ids.ends"));
+  const auto Wide = Parts.array<int64_t>(
+      "global", Stored.Rows,
+      risingInTwoRuns(AreEdges ? 0 : Own.Owned, Own.WholeRows));
+  Own.Global = Lazy<Array<int32_t>>::deferred([=] {
+    auto Narrow = Array<int32_t>::ofRows(Wide->size());
+    std::ranges::copy(*Wide, Narrow.begin());
+    return Narrow;
+  });
+  if (!AreEdges)
+    Own.Owners = Parts.array<Owner>("owners", Own.WholeRows, below(PartCount));
+  if (Own.IdsAreNumbers)
+    Result.Ids = Lazy<Names>::deferred([Global = Own.Global] {
+      Names Ids;
+      for (const int32_t Row : *Global)
+        Ids.append(std::to_string(Row));
+      return Ids;
+    });
+}
+
+void mapTable(const StoreFile &File, const Directory &Tables, size_t Position,
+              Dataset &Into) {
+  Table &Result = Into.Tables[Position];
   const StoredTable &Stored = Tables[Position];
   const PartReader Parts(File, Stored.Parts, Stored.Shape.Name);
   const auto Rows = static_cast<uint64_t>(Stored.Rows);
@@ -186,9 +220,12 @@ void mapTable(const StoreFile &File, const Directory &Tables, size_t Position,
     Result.Incoming = Parts.adjacency("incoming", To, Stored.Rows);
     Result.Outgoing = Parts.adjacency("outgoing", From, Stored.Rows);
   }
+  if (Into.Part)
+    mapShard(Parts, Stored, Into.Part->Parts, Result);
+  const bool HasHalo = Into.Part && Result.Kind != plan::TableKind::Edges;
   for (const StoredField &Field : Stored.Fields)
-    Result.Fields.push_back(
-        mapField(partsOf(File, Stored, Field), Field, Rows));
+    Result.Fields.push_back(mapField(partsOf(File, Stored, Field), Field,
+                                     HasHalo ? Stored.Owned : Rows));
 }
 
 } // namespace
@@ -204,20 +241,34 @@ std::optional<fs::path> findStore(const fs::path &Path) {
   return Magic == StoreHeader().Magic ? std::optional(Path) : std::nullopt;
 }
 
+fs::path partPath(const fs::path &Folder, int Number) {
+  return Folder / fmt::format("part-{}{}", Number, PartExtension);
+}
+
+bool holdsParts(const fs::path &Path) {
+  std::error_code Ignored;
+  return std::ranges::any_of(fs::directory_iterator(Path, Ignored),
+                             [](const fs::directory_entry &Entry) {
+                               return Entry.path().extension() == PartExtension;
+                             });
+}
+
 Store::Store(const fs::path &Path)
     : Origin(Path), File(std::make_shared<StoreFile>(Path)) {
   const std::string_view Text = File->directoryText();
   try {
-    Tables = parseDirectory(Text);
+    Contents.StoreHash = File->hash();
+    Tables = File->isPart() ? parsePartDirectory(Text, Contents)
+                            : parseDirectory(Text);
     plan::Model Shapes;
     for (const StoredTable &Stored : Tables)
       Shapes.Tables.push_back(Stored.Shape);
-    Contents = emptyDataset(Shapes);
+    Contents.Tables = emptyDataset(Shapes).Tables;
   } catch (const Error &Failure) {
     File->refuse(std::string("its directory is wrong: ") + Failure.what());
   }
   for (size_t I = 0; I < Tables.size(); ++I)
-    mapTable(*File, Tables, I, Contents.Tables[I]);
+    mapTable(*File, Tables, I, Contents);
 }
 
 void Store::verify() const {

@@ -14,10 +14,16 @@ inline constexpr std::string_view StoreFileName = "data.gnnstore";
 std::optional<std::filesystem::path>
 findStore(const std::filesystem::path &Path);
 
+/// The file of one part in the folder of a cut.
+std::filesystem::path partPath(const std::filesystem::path &Folder, int Number);
+/// Whether `Path` is a folder that holds any.
+bool holdsParts(const std::filesystem::path &Path);
+
 class StoreFile;
 
-/// A mapped store. Opening reads only its directory. Each block's checksum and
-/// ranges are checked when it is first used, and a fault throws an Error.
+/// A mapped store or part. Opening reads only its directory. Each block's
+/// checksum and ranges are checked when it is first used, and a fault throws an
+/// Error.
 class Store {
 public:
   /// Throws an Error if the file is cut short, newer or not a store.

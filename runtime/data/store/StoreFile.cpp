@@ -20,20 +20,28 @@ static constexpr bool CompareChecksums = true;
 StoreFile::StoreFile(const std::filesystem::path &Path)
     : Origin(Path), Mapping(Path) {
   const std::string_view Bytes = Mapping.bytes();
-  StoreHeader Header;
-  if (!Bytes.starts_with(
-          std::string_view(Header.Magic.data(), Header.Magic.size())))
+  const auto StartsAs = [&](const StoreHeader &Kind) {
+    return Bytes.starts_with(bytesOf(std::span<const char>(Kind.Magic)));
+  };
+  IsPart = StartsAs(PartHeader) || Path.extension() == PartExtension;
+  const StoreHeader Known = IsPart ? PartHeader : StoreHeader();
+  if (!StartsAs(Known) && IsPart)
+    refuse("it does not start as a part does");
+  if (!StartsAs(Known))
     throw Error(Origin + " is not a store; make one with `gnnc import`");
+  StoreHeader Header;
   if (Bytes.size() < sizeof(Header) + sizeof(Trailer))
     refuse("it is cut short");
   std::memcpy(&Header, Bytes.data(), sizeof(Header));
-  if (Header.Version > StoreVersion)
-    throw Error(fmt::format("{}: the store has version {}, which is newer than "
+  if (Header.Version > Known.Version)
+    throw Error(fmt::format("{}: the {} has version {}, which is newer than "
                             "the version {} that this program reads; upgrade "
-                            "gnnc and compile again, or import the data again",
-                            Origin, Header.Version, StoreVersion));
-  if (Header.Version != StoreVersion)
+                            "gnnc and compile again, or {} the data again",
+                            Origin, IsPart ? "part" : "store", Header.Version,
+                            Known.Version, IsPart ? "partition" : "import"));
+  if (Header.Version == 0)
     refuse("its version is 0");
+
   const size_t End = Bytes.size() - sizeof(Trailer);
   std::memcpy(&Trailer, Bytes.data() + End, sizeof(Trailer));
   if (Trailer.Magic != StoreTrailer().Magic)
@@ -50,8 +58,9 @@ StoreFile::StoreFile(const std::filesystem::path &Path)
 }
 
 void StoreFile::refuse(const std::string &Damage) const {
-  throw Error(fmt::format(
-      "{}: the store is damaged: {}; copy or import it again", Origin, Damage));
+  throw Error(fmt::format("{}: the {} is damaged: {}; copy or {} it again",
+                          Origin, IsPart ? "part" : "store", Damage,
+                          IsPart ? "partition" : "import"));
 }
 
 std::string_view StoreFile::directoryText() const {

@@ -16,7 +16,10 @@ public:
   /// Checks the header and the trailer.
   explicit StoreFile(const std::filesystem::path &Path);
 
+  bool isPart() const { return IsPart; }
   std::string_view directoryText() const;
+  /// It covers every block, since the directory has their checksums.
+  uint64_t hash() const { return Trailer.Directory.Checksum; }
 
   /// Throws unless `Part` is aligned, and it and its padding are in the file.
   void checkPlace(const Block &Part, const std::string &Name) const;
@@ -65,6 +68,7 @@ private:
   mutable std::mutex InUseLock;
   MappedFile Mapping;
   StoreTrailer Trailer;
+  bool IsPart = false;
 };
 
 } // namespace gnnc::data

@@ -126,6 +126,13 @@ public:
                   sumRow(Sums, I, 0, 1);
               });
   }
+  void copyRows(const RowCopies &Copies) override {
+    forPieces(Copies.Rows, (TaskElements / Copies.Halves) + 1,
+              [&](int64_t First, int64_t Count) {
+                for (int64_t I = First; I < First + Count; ++I)
+                  copyRow(Copies, I, 0, 1);
+              });
+  }
 
 private:
   /// Calls `Body(Begin, Count)` on pieces of `Grain` that cover `Total`.

@@ -266,6 +266,10 @@ public:
     SumRows({divideUp(Sums.Rows.Most, BlockSize / WarpSize), BlockSize}, Sums);
   }
 
+  void copyRows(const RowCopies &Copies) override {
+    CopyRows({divideUp(Copies.Rows, BlockSize / WarpSize), BlockSize}, Copies);
+  }
+
 private:
   /// Waits for both streams, and ignores a failure that has been reported.
   void drain() const noexcept {
@@ -296,6 +300,7 @@ private:
   Owned<CUmodule> Commands{nullptr, Api.ModuleUnload};
   std::optional<OwnKernel<CommandLaunch>> RunCommands;
   OwnKernel<RowSums> SumRows{Gpu, Own.get(), "gnncSumRows"};
+  OwnKernel<RowCopies> CopyRows{Gpu, Own.get(), "gnncCopyRows"};
   /// The address of each argument of a launch, kept to avoid allocating.
   std::vector<void *> Parameters;
 };

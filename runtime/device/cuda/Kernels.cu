@@ -197,4 +197,9 @@ GNNC_KERNEL(BlockSize) gnncSumRows(RowSums Sums) {
     sumRow(Sums, Row, lane(), WarpSize);
 }
 
+GNNC_KERNEL(BlockSize) gnncCopyRows(RowCopies Copies) {
+  if (int64_t Row = block() * warps() + warp(); Row < Copies.Rows)
+    copyRow(Copies, Row, lane(), WarpSize);
+}
+
 } // namespace gnnc::cuda

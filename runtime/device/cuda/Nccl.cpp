@@ -26,7 +26,11 @@ namespace {
   X(CommGetAsyncError)                                                         \
   X(CommInitRankConfig)                                                        \
   X(GetErrorString)                                                            \
-  X(GetUniqueId)
+  X(GetUniqueId)                                                               \
+  X(GroupEnd)                                                                  \
+  X(GroupStart)                                                                \
+  X(Recv)                                                                      \
+  X(Send)
 
 struct NcclSymbols {
   NcclSymbols() {
@@ -81,6 +85,29 @@ public:
     Gpu.UnfinishedSince = secondsNow();
     check(Api.AllReduce(pointerTo<void>(Values), pointerTo<void>(Values), Count,
                         ncclFloat32, ncclSum, Group, Gpu.stream()));
+  }
+
+  // The calls of a group start together, so no order of them can deadlock.
+  void beginTransfers(std::span<const Parcel> Going,
+                      std::span<const Parcel> Coming) override {
+    Target.fork();
+    Target.aside([&] {
+      std::lock_guard Held(Turn);
+      Gpu.UnfinishedSince = secondsNow();
+      failUnlessWell(Api.GroupStart());
+      for (auto [Rank, At, Bytes] : Going)
+        failUnlessWell(Api.Send(pointerTo<void>(At), Bytes, ncclInt8, Rank,
+                                Group, Gpu.stream()));
+      for (auto [Rank, At, Bytes] : Coming)
+        failUnlessWell(Api.Recv(pointerTo<void>(At), Bytes, ncclInt8, Rank,
+                                Group, Gpu.stream()));
+      check(Api.GroupEnd());
+    });
+  }
+  void endTransfers() override { Target.join(); }
+
+  std::unique_ptr<Channel> openChannel() override {
+    return Started.openChannel();
   }
 
 private:

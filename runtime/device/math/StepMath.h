@@ -251,6 +251,39 @@ GNNC_ANY_DEVICE void sumRow(const RowSums &Sums, int64_t I, int64_t Lane,
   }
 }
 
+/// Copies rows of `Halves` times two bytes: row `FromRows[I]` to `ToRows[I]`,
+/// where a list that is null counts 0, 1, 2 and so on.
+struct RowCopies {
+  Address To = 0, From = 0;
+  const int32_t *ToRows = nullptr, *FromRows = nullptr;
+  int64_t Rows = 0, Halves = 1;
+  /// If given, the values are i32 row numbers for the rank `Peer`. Each becomes
+  /// the row's number there, or -1 unless that is the other rank that has it.
+  const int32_t *NumbersThere = nullptr;
+  const uint16_t *OtherRanks = nullptr;
+  int32_t Peer = 0;
+};
+
+GNNC_ANY_DEVICE void copyRow(const RowCopies &Copies, int64_t I, int64_t Lane,
+                             int64_t Lanes) {
+  Address To =
+      Copies.To + (Copies.ToRows ? Copies.ToRows[I] : I) * Copies.Halves * 2;
+  Address From = Copies.From +
+                 (Copies.FromRows ? Copies.FromRows[I] : I) * Copies.Halves * 2;
+  if (!Copies.NumbersThere) {
+    for (int64_t K = Lane, End = Copies.Halves; K < End; K += Lanes)
+      pointerTo<uint16_t>(To)[K] = pointerTo<const uint16_t>(From)[K];
+    return;
+  }
+  for (int64_t K = Lane; K < Copies.Halves / 2; K += Lanes) {
+    int32_t Row = pointerTo<const int32_t>(From)[K];
+    pointerTo<int32_t>(To)[K] =
+        Row >= 0 && Copies.OtherRanks[Row] == Copies.Peer
+            ? Copies.NumbersThere[Row]
+            : -1;
+  }
+}
+
 } // namespace gnnc
 
 #endif

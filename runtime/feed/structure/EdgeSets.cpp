@@ -1,6 +1,7 @@
 #include "runtime/feed/structure/EdgeSets.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Shards.h"
 #include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
 
@@ -124,18 +125,18 @@ const Grouping &EdgeSets::stored(SetId Set) {
   });
 }
 
-RowSpan EdgeSets::globalIds(SetId Set) {
+RowSpan EdgeSets::datasetIds(SetId Set) {
   std::lock_guard Held(Lock);
   const plan::Set &Described = Plan.Sets[Set];
   int Table = rootTable(Plan, Set);
   if (Described.Kind == SetKind::Table || Described.Kind == SetKind::Members)
     return Rows.ids(Table);
-  return Slots[Set].GlobalIds.get(Rows.version(), [&](RowList &Out) {
+  return Slots[Set].DatasetIds.get(Rows.version(), [&](RowList &Out) {
     const EdgeList &Edges = listed(Set);
     if (Rows.isWhole(Table))
       return fillIdentity(Out, Edges.Sources.size());
     learnWholeNumbering(Set);
-    gatherRows(globalIds(Described.Base), Edges.Origins, Out);
+    gatherRows(datasetIds(Described.Base), Edges.Origins, Out);
     RowSpan Nodes = Rows.ids(endTable(Plan, Set, false));
     size_t First = Described.Kind == SetKind::Undirected ? Edges.Kept : 0;
     for (size_t Edge = First; Edge < Out.size(); ++Edge)
@@ -143,6 +144,61 @@ RowSpan EdgeSets::globalIds(SetId Set) {
                       ? Slots[Set].KeptInWhole + Nodes[Edges.Sources[Edge]]
                       : Slots[Set].Renumbered[Out[Edge]];
   });
+}
+
+RowSpan EdgeSets::globalIds(SetId Set) {
+  if (!Rows.dataset().Part)
+    return datasetIds(Set);
+  std::lock_guard Held(Lock);
+  RowSpan All = globalIdsOfPart(Set);
+  if (Rows.isWhole(rootTable(Plan, Set)))
+    return All;
+  return Slots[Set].GlobalIds.get(Rows.version(), [&](RowList &Out) {
+    gatherRows(All, datasetIds(Set), Out);
+  });
+}
+
+RowSpan EdgeSets::globalIdsOfPart(SetId Set) {
+  const plan::Set &Described = Plan.Sets[Set];
+  const data::Shard &Own =
+      Rows.dataset().Tables[rootTable(Plan, Set)].InPart.value();
+  if (Described.Kind == SetKind::Table || Described.Kind == SetKind::Members)
+    return Own.Global->span();
+  if (!Own.DerivedIds->contains(Described.Name))
+    Own.DerivedIds->emplace(
+        Described.Name,
+        EdgeSets(Plan, Rows.dataset(), Time).numberAcrossParts(Set));
+  return Own.DerivedIds->at(Described.Name);
+}
+
+// The edges that are kept, and those that are added, are each in the order of
+// what they come from. A halo's added loops are their owners' too.
+RowList EdgeSets::numberAcrossParts(SetId Set) {
+  const data::Dataset &Data = Rows.dataset();
+  const EdgeList &Edges = listed(Set);
+  RowList Ids;
+  gatherRows(globalIdsOfPart(Plan.Sets[Set].Base), Edges.Origins, Ids);
+  const data::Table &Nodes = Data.Tables[endTable(Plan, Set, false)];
+  for (size_t Edge = Edges.Kept; Edge < Ids.size(); ++Edge)
+    if (Edges.Origins[Edge] < 0)
+      Ids[Edge] = data::globalRow(Nodes, Edges.Sources[Edge]);
+  int64_t Before = 0;
+  for (std::span<int32_t> Run :
+       {std::span(Ids).first(Edges.Kept), std::span(Ids).subspan(Edges.Kept)}) {
+    int32_t Last = Run.empty() ? 0 : std::ranges::max(Run);
+    data::Positions Found = data::positionsAmongAll(
+        *Data.Peers, Run,
+        int64_t{1} + std::ranges::max(Data.Peers->gatherOne(Last)));
+    if (Before + Found.Distinct > INT32_MAX)
+      throw Error("the edge set " + quote(Plan.Sets[Set].Name) +
+                  " has over 2147483647 edges in all its parts, which is the "
+                  "limit for dropout and outputs on it");
+    std::ranges::transform(Found.OfEach, Run.begin(), [&](int32_t Position) {
+      return static_cast<int32_t>(Before + Position);
+    });
+    Before += Found.Distinct;
+  }
+  return Ids;
 }
 
 void EdgeSets::learnWholeNumbering(SetId Set) {

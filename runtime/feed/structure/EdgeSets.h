@@ -41,8 +41,13 @@ public:
   /// The list sorted by destination, which is the order that kernels see.
   const Grouping &stored(SetId Set);
 
-  /// The global id of each listed edge.
+  /// Each listed edge's position in the list of all of the dataset's.
+  RowSpan datasetIds(SetId Set);
+  /// The global id of each listed edge. On parts, all ranks first ask for a
+  /// derived set's at once, on the main thread.
   RowSpan globalIds(SetId Set);
+  /// On a part: the global id of each row that the dataset gives a whole set.
+  RowSpan globalIdsOfPart(SetId Set);
 
 private:
   struct Derived {
@@ -53,8 +58,8 @@ private:
   struct Slot {
     Memo<Derived> Edges;
     Memo<Grouping> Stored;
-    Memo<RowList> GlobalIds;
-    /// By the global id of a base edge: that of the copy that the derivation
+    Memo<RowList> DatasetIds, GlobalIds;
+    /// By the dataset's id of a base edge: that of the copy that the derivation
     /// numbers anew. It describes the whole dataset, so it never goes stale.
     RowList Renumbered;
     int32_t KeptInWhole = -1;
@@ -64,6 +69,7 @@ private:
   void addMissingReverses(SetId Base, Derived &Out);
   void inheritTimes(const EdgeList &Base, bool Undirected, Derived &Out) const;
   void learnWholeNumbering(SetId Set);
+  RowList numberAcrossParts(SetId Set);
 
   const plan::Plan &Plan;
   Selection Rows;

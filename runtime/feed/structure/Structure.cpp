@@ -67,6 +67,11 @@ RowSpan Structure::listedEnds(SetId Set, bool AtSource) {
   return spanOf(endsOfList(Set, AtSource));
 }
 
+RowSpan Structure::listedIds(SetId Set) {
+  return areLinks(Set) ? spanOf(RowColumn{Links.Ids, Links.Size})
+                       : Edges->globalIds(Set);
+}
+
 RowColumn Structure::endsOfList(SetId Set, bool AtSource) {
   if (areLinks(Set))
     return {AtSource ? Links.Sources : Links.Destinations, Links.Size};
@@ -120,6 +125,14 @@ RowColumn Structure::tableRows(SetId Set) {
 
 RowColumn Structure::globalIds(SetId Set) {
   int Table = rootTable(Plan, Set);
+  if (dataset().Part && Table != plan::None && !areLinks(Set)) {
+    SetId Whole = wholeSetOf(Plan, Set);
+    return isEdgeSet(Plan, Set)
+               ? Ops.take(Ops.table(Edges->globalIds(Whole)).Data,
+                          positions(Set))
+               : Ops.take(Ops.table(Edges->globalIdsOfPart(Whole)).Data,
+                          tableRows(Set));
+  }
   if (!areLinks(Set) && (Table == plan::None || selection().isWhole(Table)))
     return Plan.Sets[Set].Kind == SetKind::Nonzeros ? Ops.enumerate(rows(Set))
                                                     : positions(Set);

@@ -85,6 +85,8 @@ public:
   RowColumn splits(SetId Set);
   /// On the host: the ends of an edge set, in the order of their global ids.
   RowSpan listedEnds(SetId Set, bool AtSource);
+  /// Those ids. See EdgeSets::globalIds.
+  RowSpan listedIds(SetId Set);
   /// On the host: where each selected graph's rows start, and then the end.
   std::vector<int64_t> graphStarts(SetId Set);
   /// The dataset's own memory if it is exactly this input, else nothing.

@@ -12,6 +12,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <optional>
 #include <random>
 #include <set>
 #include <thread>
@@ -30,6 +31,21 @@ struct Call {
   bool operator==(const Call &) const = default;
 };
 
+/// One call of ncclSend or ncclRecv.
+struct Message {
+  bool Sends;
+  int Peer;
+  uint64_t At;
+  size_t Bytes, Done = 0;
+};
+
+/// Carries a piece of a message from one rank to another.
+struct Mailbox {
+  std::atomic<bool> IsFull;
+  size_t WholeBytes;
+  std::byte Piece[PieceBytes / 8];
+};
+
 struct Meeting {
   std::atomic<int> Joined;
   int Cards[MostRanks];
@@ -37,6 +53,7 @@ struct Meeting {
   std::atomic<uint64_t> Reached[MostRanks];
   Call Calls[MostRanks];
   float Pieces[MostRanks][PieceBytes / sizeof(float)];
+  Mailbox Between[MostRanks][MostRanks];
 };
 
 void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
@@ -128,10 +145,55 @@ struct ncclComm { // NOLINT(readability-identifier-naming): NCCL's name.
     }
   }
 
-  /// As a non-blocking communicator may, every third call returns before it has
-  /// reached the stream, which it then does at the second poll.
+  /// Moves a piece if it can.
+  bool advance(Message &Next) {
+    Mailbox &Box = Next.Sends ? Shared->Between[Rank][Next.Peer]
+                              : Shared->Between[Next.Peer][Rank];
+    if (Box.IsFull == Next.Sends)
+      return false;
+    if (!Next.Sends && Box.WholeBytes != Next.Bytes) {
+      Failure = refuse("an ncclSend and its ncclRecv differ in size");
+      hang();
+      return false;
+    }
+    size_t Bytes = std::min(sizeof(Box.Piece), Next.Bytes - Next.Done);
+    std::byte *Own = machine().Memory.bytes(Next.At + Next.Done, Bytes).data();
+    std::memcpy(Next.Sends ? Box.Piece : Own, Next.Sends ? Own : Box.Piece,
+                Bytes);
+    Box.WholeBytes = Next.Bytes;
+    Box.IsFull = Next.Sends;
+    Next.Done += Bytes;
+    return true;
+  }
+
+  /// Messages to one rank, and those from one, keep their order.
+  void deliver(std::vector<Message> Left, int64_t Number) {
+    injectFault(Number);
+    while (!Left.empty() && !Aborted) {
+      std::set<std::pair<bool, int>> Busy;
+      bool Moved = false;
+      for (Message &Each : Left)
+        if (Busy.emplace(Each.Sends, Each.Peer).second)
+          Moved |= advance(Each);
+      std::erase_if(Left,
+                    [](Message &Each) { return Each.Done == Each.Bytes; });
+      if (!Moved)
+        nap();
+    }
+  }
+
   ncclResult_t queue(Call Own, const void *From, void *To,
                      cudaStream_t Handle) {
+    return queue(Handle, [=, this](int64_t Number) {
+      run(Own, Number, reinterpret_cast<uint64_t>(From),
+          reinterpret_cast<uint64_t>(To));
+    });
+  }
+
+  /// As a non-blocking communicator may, every third call returns before it has
+  /// reached the stream, which it then does at the second poll.
+  ncclResult_t queue(cudaStream_t Handle,
+                     const std::function<void(int64_t)> &Run) {
     if (Pending)
       return refuse("an NCCL call follows one that is in progress");
     int64_t Number = ++Calls;
@@ -140,15 +202,12 @@ struct ncclComm { // NOLINT(readability-identifier-naming): NCCL's name.
     if (suffers("block", Number))
       hang();
     // NCCL makes the context current by itself.
-    auto Enqueue = [=, this] {
+    auto Enqueue = [=] {
       return guarded(Needs::Init,
                      [&](Context &Primary) {
                        Stream &On = *Primary.stream(Handle);
                        On.forbidCapture("NCCL is called in a capture");
-                       On.enqueue([=, this] {
-                         run(Own, Number, reinterpret_cast<uint64_t>(From),
-                             reinterpret_cast<uint64_t>(To));
-                       });
+                       On.enqueue([=] { Run(Number); });
                      }) == CUDA_SUCCESS
                  ? ncclSuccess
                  : ncclUnhandledCudaError;
@@ -274,6 +333,64 @@ ncclResult_t ncclAllGather(const void *From, void *To, size_t Count,
     return ncclInvalidArgument;
   return Group->enter(
       [&] { return Group->queue({true, Count}, From, To, Handle); });
+}
+
+namespace {
+
+/// The calls since ncclGroupStart.
+struct Grouped {
+  ncclComm_t Group = nullptr;
+  cudaStream_t Handle = nullptr;
+  std::vector<Message> Messages;
+};
+std::optional<Grouped> OpenGroup;
+
+ncclResult_t addToGroup(Message Added, ncclDataType_t Type, ncclComm_t Group,
+                        cudaStream_t Handle) {
+  if (Type != ncclInt8 || Added.Peer < 0 || Added.Peer >= Group->Size)
+    return ncclInvalidArgument;
+  if (!OpenGroup || (OpenGroup->Group && (OpenGroup->Group != Group ||
+                                          OpenGroup->Handle != Handle)))
+    return refuse("a message needs a group, on one communicator and stream");
+  OpenGroup->Group = Group;
+  OpenGroup->Handle = Handle;
+  OpenGroup->Messages.push_back(Added);
+  return ncclSuccess;
+}
+
+} // namespace
+
+ncclResult_t ncclGroupStart() {
+  if (OpenGroup)
+    return refuse("NCCL groups are nested");
+  OpenGroup.emplace();
+  return ncclSuccess;
+}
+
+ncclResult_t ncclSend(const void *From, size_t Count, ncclDataType_t Type,
+                      int Peer, ncclComm_t Group, cudaStream_t Handle) {
+  return addToGroup({true, Peer, reinterpret_cast<uint64_t>(From), Count}, Type,
+                    Group, Handle);
+}
+
+ncclResult_t ncclRecv(void *To, size_t Count, ncclDataType_t Type, int Peer,
+                      ncclComm_t Group, cudaStream_t Handle) {
+  return addToGroup({false, Peer, reinterpret_cast<uint64_t>(To), Count}, Type,
+                    Group, Handle);
+}
+
+ncclResult_t ncclGroupEnd() {
+  if (!OpenGroup)
+    return refuse("ncclGroupEnd has no ncclGroupStart");
+  const Grouped All = std::move(*OpenGroup);
+  OpenGroup.reset();
+  if (!All.Group)
+    return ncclSuccess;
+  return All.Group->enter([&] {
+    return All.Group->queue(All.Handle, [All](int64_t Number) {
+      All.Group->deliver(All.Messages, Number);
+    });
+  });
 }
 
 const char *ncclGetErrorString(ncclResult_t Result) {
