@@ -5,6 +5,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {
@@ -41,6 +42,16 @@ static Lazy<Array<T>> pickRows(const Lazy<Array<T>> &All,
   return Picked;
 }
 
+/// Where `Rows` has one of the rising `Wanted`.
+static std::vector<int32_t> positionsAmong(std::span<const int32_t> Rows,
+                                           std::span<const int32_t> Wanted) {
+  std::vector<int32_t> Found;
+  for (int32_t I = 0; I < std::ssize(Rows) && !Wanted.empty(); ++I)
+    if (std::ranges::binary_search(Wanted, Rows[I]))
+      Found.push_back(I);
+  return Found;
+}
+
 Table selectEdges(const Dataset &Data, const Table &Edges,
                   std::span<const int32_t> Rows) {
   Table Result = Edges;
@@ -58,12 +69,15 @@ Table selectEdges(const Dataset &Data, const Table &Edges,
         Column.Empty = pickRows(Column.Empty, Rows, Column.Width);
       Column.Categories = pickRows(Column.Categories, Rows);
       Column.Times = pickRows(Column.Times, Rows);
+      Column.FilledRows = positionsAmong(Rows, Column.FilledRows);
     }
   }
   groupOnDemand(Data, Result);
   if (Edges.InPart) {
     Result.InPart->Global = pickRows(Edges.InPart->Global, Rows);
     renumberEdges(Data, Result);
+    for (Field &Column : Result.Fields)
+      agreeOnField(Data, Result, Column);
   }
   return Result;
 }

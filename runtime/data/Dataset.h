@@ -65,6 +65,8 @@ struct Field {
   Lazy<Array<int64_t>> Times;
   /// The times were given as dates, not as integers.
   bool Dated = false;
+  /// In a part: the latest time that any part has.
+  int64_t LatestOfAll = NoTime;
   /// If not null, the nonzero entries, from which `Floats` is made on demand.
   std::shared_ptr<const SparseRows> Sparse;
   /// What rounding to `Floats` took from each number of 2^24 or more. It is

@@ -3,6 +3,7 @@
 #include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {
@@ -21,11 +22,15 @@ void addInheritedTime(const Dataset &Data, Table &Rows, const std::string &Name,
                       const plan::InheritedTime &Way) {
   Field Time = inheritTime(Data, Rows, Way);
   Time.Name = Name;
-  if (const auto Undated = std::ranges::count(*Time.Times, NoTime))
+  // A node in the halo may lack some of the edges to its parents.
+  if (Way.End.empty())
+    fillHalo(Data, Rows, Time.Times);
+  agreeOnField(Data, Rows, Time);
+  if (const auto Undated = countValue(Data, Rows, Time.Times->span(), NoTime))
     noteOnce(fmt::format(
         "{} of the {} rows of '{}' inherit no time from '{}.{}', and so are "
         "undated",
-        Undated, Rows.Rows, Rows.Name,
+        Undated, wholeRows(Rows), Rows.Name,
         Data.Tables[parentOf(Data, Rows, Way)].Name, Way.Field));
   Rows.Fields.push_back(std::move(Time));
   Rows.UndeclaredDates.clear();

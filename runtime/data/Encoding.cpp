@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/Totals.h"
 #include <cmath>
 
 namespace gnnc::data {
@@ -48,10 +49,22 @@ struct ColumnSums {
   double variance() const {
     return (Squares / std::max(Count, 1.0)) - (shift() * shift());
   }
+
+  void add(const ColumnSums &Other) {
+    if (Count == 0) {
+      *this = Other;
+    } else if (Other.Count > 0) {
+      const double Gap = Other.First - First;
+      Count += Other.Count;
+      Sum += Other.Sum + (Other.Count * Gap);
+      Squares +=
+          Other.Squares + (Gap * ((2 * Other.Sum) + (Other.Count * Gap)));
+    }
+  }
 };
 
-std::vector<ColumnSums> sumColumns(const ExactNumbers &Numbers, int64_t Width,
-                                   const RowFilter &Measured) {
+std::vector<ColumnSums> sumColumns(Channel &Peers, const ExactNumbers &Numbers,
+                                   int64_t Width, const RowFilter &Measured) {
   std::vector<ColumnSums> All(static_cast<size_t>(Width));
   for (size_t Start = 0; Start < Numbers.size(); Start += All.size()) {
     if (!Measured(static_cast<int64_t>(Start) / Width))
@@ -68,7 +81,10 @@ std::vector<ColumnSums> sumColumns(const ExactNumbers &Numbers, int64_t Width,
       Sums.Squares += Step * Step;
     }
   }
-  return All;
+  std::vector<ColumnSums> Merged(All.size());
+  for (size_t I = 0; const ColumnSums &Each : Peers.gather<ColumnSums>(All))
+    Merged[I++ % Merged.size()].add(Each);
+  return Merged;
 }
 
 /// Rounding moves a standardised number by 2^-24 of the mean's ratio to the
@@ -128,8 +144,8 @@ TextEncoder encoderOfSets(const plan::Field &Declared,
   };
 }
 
-Field encodeTexts(const Field &Texts, const plan::Field &Declared,
-                  const TextEncoder &Encode) {
+Field encodeTexts(const Table &Rows, const Field &Texts,
+                  const plan::Field &Declared, const TextEncoder &Encode) {
   const std::span<const int32_t> Codes = Texts.Categories->span();
   const int64_t Width = widthOf(Declared);
   const auto Size = static_cast<size_t>(Width);
@@ -147,7 +163,8 @@ Field encodeTexts(const Field &Texts, const plan::Field &Declared,
         Encode(Texts.CategoryNames[Codes[Row]], Out);
       } catch (const Error &Failure) {
         throw Error(fmt::format("row {} of `{}` cannot be read as text: {}",
-                                Row, describe(Declared), Failure.what()));
+                                globalRow(Rows, static_cast<int32_t>(Row)),
+                                describe(Declared), Failure.what()));
       }
       Done[Codes[Row]] = Out.data();
     }
@@ -166,20 +183,20 @@ void keepRest(Array<double> &Rest, size_t Index, long double Exact) {
   Rest[Index] = static_cast<double>(Exact - Rounded);
 }
 
-std::vector<double> measureFill(const Field &Column,
+std::vector<double> measureFill(Channel &Peers, const Field &Column,
                                 const RowFilter &Measured) {
   std::vector<double> Means;
   for (const ColumnSums &Sums :
-       sumColumns({Column, /*Log=*/false}, Column.Width, Measured))
+       sumColumns(Peers, {Column, /*Log=*/false}, Column.Width, Measured))
     Means.push_back(Sums.mean());
   return Means;
 }
 
-std::vector<double> measureCentre(const Field &Column,
+std::vector<double> measureCentre(Channel &Peers, const Field &Column,
                                   const plan::Field &Declared, bool Log,
                                   const RowFilter &Measured) {
   const std::vector<ColumnSums> All =
-      sumColumns({Column, Log, Declared.Fill}, Column.Width, Measured);
+      sumColumns(Peers, {Column, Log, Declared.Fill}, Column.Width, Measured);
   std::vector<double> Centre;
   if (std::ranges::any_of(All, needsCentre))
     for (const ColumnSums &Sums : All)
@@ -187,7 +204,7 @@ std::vector<double> measureCentre(const Field &Column,
   return Centre;
 }
 
-std::set<std::string> listMembers(const Field &Column,
+std::set<std::string> listMembers(Channel &Peers, const Field &Column,
                                   const plan::Field &Declared,
                                   const RowFilter &Measured) {
   const std::span<const int32_t> Codes = Column.Categories->span();
@@ -201,16 +218,18 @@ std::set<std::string> listMembers(const Field &Column,
          splitNames(Column.CategoryNames[Codes[Row]], Declared.Separator))
       Members.insert(std::move(Name));
   }
-  return Members;
+  const std::vector<std::string> All =
+      gatherTexts(Peers, std::vector(Members.begin(), Members.end()));
+  return {All.begin(), All.end()};
 }
 
-void encode(Field &Column, const plan::Field &Declared,
+void encode(const Table &Rows, Field &Column, const plan::Field &Declared,
             std::shared_ptr<const Encoding> With) {
   if (Column.Present && Declared.Cells == plan::CellForm::Words)
-    Column = encodeTexts(Column, Declared, hashWords);
+    Column = encodeTexts(Rows, Column, Declared, hashWords);
   else if (Column.Present && Declared.Cells == plan::CellForm::NameSet)
-    Column =
-        encodeTexts(Column, Declared, encoderOfSets(Declared, With->Members));
+    Column = encodeTexts(Rows, Column, Declared,
+                         encoderOfSets(Declared, With->Members));
   else if (Column.Present && keepsEmptyCells(Declared))
     fillEmptyCells(Column, Declared, With->Fill);
   for (const Centring &Each : With->Centrings) {

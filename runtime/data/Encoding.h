@@ -46,24 +46,26 @@ inline bool keepsEmptyCells(const plan::Field &Declared) {
 /// still empty.
 void keepRest(Array<double> &Rest, size_t Index, long double Exact);
 
-// These three take a field as it was read.
+// These three take a field as it was read. All `Peers` call them at once, and
+// no two measure the same row.
 
 /// The mean of each column's finite numbers, or 0 if it has none.
-std::vector<double> measureFill(const Field &Column, const RowFilter &Measured);
+std::vector<double> measureFill(Channel &Peers, const Field &Column,
+                                const RowFilter &Measured);
 
 /// The mean of each column whose spread is too small beside it for 32 bits, and
 /// 0 for the others. It is empty if all are 0.
-std::vector<double> measureCentre(const Field &Column,
+std::vector<double> measureCentre(Channel &Peers, const Field &Column,
                                   const plan::Field &Declared, bool Log,
                                   const RowFilter &Measured);
 
 /// The names in a `categories(n)`, in byte order.
-std::set<std::string> listMembers(const Field &Column,
+std::set<std::string> listMembers(Channel &Peers, const Field &Column,
                                   const plan::Field &Declared,
                                   const RowFilter &Measured);
 
-/// Throws an Error if a text is not UTF-8.
-void encode(Field &Column, const plan::Field &Declared,
+/// Encodes a field of `Rows`. Throws an Error if a text is not UTF-8.
+void encode(const Table &Rows, Field &Column, const plan::Field &Declared,
             std::shared_ptr<const Encoding> With);
 
 /// The view of an encoded field, or of its label's view, that `How` describes.

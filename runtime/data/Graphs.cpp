@@ -5,6 +5,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {
@@ -64,39 +65,89 @@ static Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
   return Keys;
 }
 
+namespace {
+
+/// Finds keys by their order among those of all ranks, which keep their own.
+/// All ranks make the same calls.
+class KeyOrder {
+public:
+  /// Leaves out the keys of 0.
+  KeyOrder(const Dataset &Data, const Table &Rows, const Array<uint64_t> &Keys)
+      : Peers(peersOf(Data, Rows)) {
+    for (int32_t Row = 0; Row < Rows.Rows; ++Row)
+      if (Keys[Row] != 0 && owns(Data, Rows, Row))
+        Own.append(Keys[Row]);
+    Count = Peers.total(Own.size());
+  }
+
+  size_t size() const { return Count; }
+
+  /// The key with `Before` others before it, which is found a byte at a time.
+  uint64_t at(size_t Before) {
+    constexpr size_t Digits = 256;
+    std::span<uint64_t> Left = Own.span();
+    uint64_t Found = 0;
+    for (int Shift = 56; Shift >= 0; Shift -= 8) {
+      const auto DigitOf = [=](uint64_t Key) {
+        return (Key >> Shift) % Digits;
+      };
+      std::array<size_t, Digits> Counts{}, Totals{};
+      for (const uint64_t Key : Left)
+        ++Counts[DigitOf(Key)];
+      for (size_t I = 0; const size_t Each : Peers.gather<size_t>(Counts))
+        Totals[I++ % Digits] += Each;
+      size_t Digit = 0;
+      for (; Totals[Digit] <= Before; ++Digit)
+        Before -= Totals[Digit];
+      std::ranges::partition(
+          Left, [&](uint64_t Key) { return DigitOf(Key) == Digit; });
+      Left = Left.first(Counts[Digit]);
+      Found |= Digit << Shift;
+    }
+    return Found;
+  }
+
+  /// The nearest other key on that side, or `Key` if there is none.
+  uint64_t below(uint64_t Key) { return nearest(Key, 0); }
+  uint64_t above(uint64_t Key) { return nearest(Key, UINT64_MAX); }
+
+private:
+  /// To flip every bit reverses the order.
+  uint64_t nearest(uint64_t Key, uint64_t Flip) {
+    // One more than the best so far, or 0.
+    uint64_t Best = 0;
+    for (const uint64_t Other : Own)
+      if ((Other ^ Flip) < (Key ^ Flip))
+        Best = std::max(Best, (Other ^ Flip) + 1);
+    Best = greatestOfAll(Peers, Best);
+    return Best == 0 ? Key : (Best - 1) ^ Flip;
+  }
+
+  Channel &Peers;
+  Array<uint64_t> Own;
+  size_t Count = 0;
+};
+
+} // namespace
+
 /// The rows with the least keys are for training, and those with the greatest
 /// for testing. Equal keys stay together, and a key of 0 is in no split.
 /// `AreTimes` leaves no split empty, even if a few keys have most of the rows.
-static Array<Split> splitByKeys(const Array<uint64_t> &Keys, bool AreTimes) {
-  Array<uint64_t> Sorted;
-  for (const uint64_t Key : Keys)
-    if (Key != 0)
-      Sorted.append(Key);
+static Array<Split> splitByKeys(const Dataset &Data, const Table &Rows,
+                                const Array<uint64_t> &Keys, bool AreTimes) {
+  KeyOrder Sorted(Data, Rows, Keys);
   Array<Split> Splits(Keys.size());
-  if (Sorted.empty())
+  if (Sorted.size() == 0)
     return Splits;
+  const size_t Last = Sorted.size() - 1;
   const size_t Tenth =
       Sorted.size() < 3 ? 0 : std::max<size_t>((Sorted.size() + 5) / 10, 1);
-  const auto LargestWithout = [&](size_t Left) {
-    uint64_t *Last = Sorted.end() - Left - 1;
-    std::nth_element(Sorted.begin(), Last, Sorted.end());
-    return *Last;
-  };
-  uint64_t Train = LargestWithout(2 * Tenth);
-  uint64_t Validation = LargestWithout(Tenth);
+  uint64_t Train = Sorted.at(Last - (2 * Tenth));
+  uint64_t Validation = Sorted.at(Last - Tenth);
   if (AreTimes && Tenth > 0) {
-    std::ranges::sort(Sorted);
-    const std::span<uint64_t> Distinct(Sorted.begin(),
-                                       std::ranges::unique(Sorted).begin());
-    const auto PlaceOf = [&](uint64_t Key, ptrdiff_t Least, ptrdiff_t Most) {
-      const ptrdiff_t At =
-          std::ranges::lower_bound(Distinct, Key) - Distinct.begin();
-      return std::min(std::max(std::min(At, Most), Least),
-                      std::ssize(Distinct) - 1);
-    };
-    const ptrdiff_t Last = PlaceOf(Validation, 1, std::ssize(Distinct) - 2);
-    Validation = Distinct[Last];
-    Train = Distinct[PlaceOf(Train, 0, Last - 1)];
+    Validation = std::min(Validation, Sorted.below(Sorted.at(Last)));
+    Validation = std::max(Validation, Sorted.above(Sorted.at(0)));
+    Train = std::min(Train, Sorted.below(Validation));
   }
   std::ranges::transform(Keys, Splits.begin(), [&](uint64_t Key) {
     if (Key <= Train)
@@ -117,18 +168,20 @@ static Array<uint64_t> timeKeys(const Field &Column) {
 
 /// `Time` may be null.
 static void makeSplit(const Dataset &Data, Table &Rows, const Field *Time) {
-  if (Rows.Rows == 0)
+  if (wholeRows(Rows) == 0)
     return;
-  Array<Split> Splits =
-      splitByKeys(Time != nullptr ? timeKeys(*Time) : splitKeys(Data, Rows),
-                  Time != nullptr);
+  Array<Split> Splits = splitByKeys(
+      Data, Rows, Time != nullptr ? timeKeys(*Time) : splitKeys(Data, Rows),
+      Time != nullptr);
+  std::array<int64_t, 3> Counts{};
+  for (size_t I = 0; I < Counts.size(); ++I)
+    Counts[I] =
+        countValue<Split>(Data, Rows, Splits.span(), static_cast<Split>(I + 1));
   note(fmt::format(
       "'{}' has no split, so an 80/10/10 split was made{}: {} train, "
       "{} val and {} test rows",
       Rows.Name, Time != nullptr ? " in the order of " + quote(Time->Name) : "",
-      std::ranges::count(Splits, Split::Train),
-      std::ranges::count(Splits, Split::Validation),
-      std::ranges::count(Splits, Split::Test)));
+      Counts[0], Counts[1], Counts[2]));
   Rows.Splits = std::move(Splits);
 }
 
@@ -181,12 +234,12 @@ void completeSplits(Dataset &Data, const plan::Model &Model,
     Table &Rows = Data.Tables[I];
     if (!(Options.NeedSplit.contains(Rows.Name) ||
           hidesLabels(Model.Tables[I])) ||
-        !Rows.Splits->empty())
+        hasSplit(Data, Rows))
       continue;
     const int Graphs = SplitFrom(Rows);
     Table &Owner = Graphs < 0 ? Rows : Data.Tables[Graphs];
     const Field *Time = timeField(Rows, Options.SplitTime);
-    if (Owner.Splits->empty())
+    if (!hasSplit(Data, Owner))
       makeSplit(Data, Time != nullptr ? Rows : Owner, Time);
   }
   holdOutGraphs(Data, Model, Options);

@@ -1,6 +1,7 @@
 #include "runtime/data/HeldOutGraphs.h"
 
 #include "runtime/data/Graphs.h"
+#include "runtime/data/Totals.h"
 
 namespace gnnc::data {
 namespace {
@@ -68,18 +69,20 @@ void holdOutOf(Dataset &Data, size_t Position, const plan::Model &Model,
     if (graphSetOf(Data, Rows) != static_cast<int>(Position))
       continue;
     Members.push_back(&Rows);
+    const bool HasSplit = hasSplit(Data, Rows);
     Judged |= Rows.Name == Options.ScoredTable ||
-              (Model.Tables[I].Judged && Rows.Splits->empty());
-    if (!Rows.Splits->empty() && Options.NeedSplit.contains(Rows.Name))
+              (Model.Tables[I].Judged && !HasSplit);
+    if (HasSplit && Options.NeedSplit.contains(Rows.Name))
       Trained.push_back({graphsOf(Data, Rows), Rows.Splits});
   }
-  Judged &= !Graphs.Splits->empty();
-  const auto Needed = findTrainingGraphs(Graphs, Judged, Trained);
-  Graphs.Views.push_back(countedView(Graphs.Rows, {}, Needed));
+  Judged &= hasSplit(Data, Graphs);
+  auto Needed = findTrainingGraphs(Graphs, Judged, Trained);
+  fillHalo(Data, Graphs, Needed);
+  Graphs.Views.push_back(countedView(floatRows(Graphs), {}, Needed));
   for (Table *Rows : Members) {
     const auto OfRows = graphsOf(Data, *Rows);
-    Rows->Views.push_back(countedView(Rows->Rows, OfRows, Needed));
-    if (Judged && !Rows->Splits->empty() && Rows->Name != Options.ScoredTable) {
+    Rows->Views.push_back(countedView(floatRows(*Rows), OfRows, Needed));
+    if (Judged && hasSplit(Data, *Rows) && Rows->Name != Options.ScoredTable) {
       Rows->Splits = outsideHeldOut(Rows->Splits, OfRows, Graphs.Splits);
       Rows->MayHideCells = true;
     }

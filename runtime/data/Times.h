@@ -29,9 +29,10 @@ std::span<const int64_t> timesOf(const Table &Rows, std::string_view Bound);
 std::vector<int64_t> latestTimes(const Dataset &Data, const Table &Rows,
                                  std::string_view Bound);
 
-/// Whether any row has a time in this field.
+/// Whether any row, of any part, has a time in this field.
 inline bool hasTimes(const Field &Column) {
-  return std::ranges::count(*Column.Times, NoTime) < std::ssize(*Column.Times);
+  return Column.LatestOfAll != NoTime ||
+         std::ranges::count(*Column.Times, NoTime) < std::ssize(*Column.Times);
 }
 
 /// Whether the times are microseconds since 1970. Otherwise all are integers in

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Encoding.h"
 
+#include "runtime/data/Totals.h"
 #include <cmath>
 
 namespace gnnc::data {
@@ -84,7 +85,7 @@ void addEncodedViews(const plan::Table &Declared, Table &Rows) {
   for (const plan::Field &Each : Declared.Fields)
     if (const Field *Found =
             Each.ReadsMissing ? Rows.findField(Each.Name) : nullptr)
-      Added.push_back(missingView(*Found, Rows.Rows));
+      Added.push_back(missingView(*Found, floatRows(Rows)));
   std::ranges::move(Added, std::back_inserter(Rows.Views));
 }
 
@@ -111,7 +112,7 @@ void addViewsOf(const plan::Table &Declared, Table &Rows,
     Rows.Views.back().Trained.assign(Each.Categories, true);
   }
   if (Declared.ReadsSplit)
-    Rows.Views.push_back(splitView(Rows.Rows, Splits, Labels));
+    Rows.Views.push_back(splitView(floatRows(Rows), Splits, Labels));
   addEncodedViews(Declared, Rows);
 }
 
@@ -119,17 +120,22 @@ void addViewsOf(const plan::Table &Declared, Table &Rows,
 
 void addViews(const plan::Model &Model, Dataset &Data) {
   for (size_t I = 0; I < Data.Tables.size(); ++I)
-    addViews(Model.Tables[I], Data.Tables[I]);
+    addViews(Data, Model.Tables[I], Data.Tables[I]);
 }
 
-void addViews(const plan::Table &Declared, Table &Rows) {
+void addViews(const Dataset &Data, const plan::Table &Declared, Table &Rows) {
   addViewsOf(Declared, Rows, Rows.Splits);
+  // It may follow from labels that only a row's owner has.
+  if (Declared.ReadsSplit)
+    fillHalo(Data, Rows,
+             plan::findNamed(Rows.Views, plan::SplitField)->Categories);
 }
 
 void encodeLike(Table &Further, const Table &Own, const plan::Table &Declared) {
   for (Field &Each : Further.Fields)
     if (const Field *Like = Own.findField(Each.Name); Like && Like->Encoded)
-      encode(Each, *plan::findNamed(Declared.Fields, Each.Name), Like->Encoded);
+      encode(Further, Each, *plan::findNamed(Declared.Fields, Each.Name),
+             Like->Encoded);
   hideLabels(Declared, Further);
 }
 

@@ -10,9 +10,9 @@ namespace gnnc::data {
 
 /// Adds or renews those that `Model` reads. The splits must be final. In a
 /// table that has none, the training rows are those that have a label, or all
-/// if it shows none.
+/// if it shows none. On parts, all ranks call it at once.
 void addViews(const plan::Model &Model, Dataset &Data);
-void addViews(const plan::Table &Declared, Table &Rows);
+void addViews(const Dataset &Data, const plan::Table &Declared, Table &Rows);
 
 /// Encodes further rows for a table as its own are. They are only asked about,
 /// so their labels are hidden.

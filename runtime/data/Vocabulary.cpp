@@ -1,5 +1,6 @@
 #include "runtime/data/Vocabulary.h"
 
+#include "runtime/data/Totals.h"
 #include <ranges>
 
 namespace gnnc::data {
@@ -23,7 +24,7 @@ private:
   int32_t Next = 0;
 };
 
-void renumber(Field &Column, const plan::Field &Declared,
+void renumber(Channel &Peers, Field &Column, const plan::Field &Declared,
               const Vocabulary *Known, const RowFilter &Learned) {
   std::vector<std::string> Given = std::exchange(
       Column.CategoryNames, Known ? Known->Names : std::vector<std::string>());
@@ -33,10 +34,12 @@ void renumber(Field &Column, const plan::Field &Declared,
   Array<int32_t> Values(Column.Categories->span());
   for (const int32_t Row : Column.FilledRows)
     Values[Row] = NoCategory;
-  std::vector<bool> IsLearned(Given.size());
+  std::vector<uint8_t> IsLearned(Given.size());
   for (int64_t Row = 0; Learned && Row < std::ssize(Values); ++Row)
     if (Values[Row] != NoCategory && Learned(Row))
       IsLearned[Values[Row]] = true;
+  if (Learned && !Given.empty())
+    uniteFlags(Peers, IsLearned);
 
   std::vector<int32_t> Final =
       findEach(Names(Given), Names(Column.CategoryNames));
@@ -44,7 +47,7 @@ void renumber(Field &Column, const plan::Field &Declared,
   // Only a first training run lets a name share the number of empty cells.
   for (const bool First : {true, false})
     for (size_t I = 0; I < Given.size(); ++I)
-      if (Final[I] == NoCategory && IsLearned[I] == First)
+      if (Final[I] == NoCategory && (IsLearned[I] != 0) == First)
         Final[I] =
             Free.add(std::move(Given[I]), First && !Known ? NoCategory : Empty);
   if (Column.FilledRows.empty() &&
@@ -79,10 +82,11 @@ int32_t emptyCategory(std::span<const std::string> Names,
              : static_cast<int32_t>(Names.rend() - Last - 1);
 }
 
-void numberCategories(Field &Column, const plan::Field &Declared,
-                      const Vocabulary *Known, const RowFilter &Learned) {
+void numberCategories(Channel &Peers, Field &Column,
+                      const plan::Field &Declared, const Vocabulary *Known,
+                      const RowFilter &Learned) {
   if (!Column.CategoryNames.empty() || (Known && !Known->Names.empty()))
-    renumber(Column, Declared, Known, Learned);
+    renumber(Peers, Column, Declared, Known, Learned);
   Column.Trained = Known ? trainedIn(*Known, Declared) : std::vector<uint8_t>();
   Column.Trained.resize(Declared.Categories);
   if (!Learned)
@@ -92,6 +96,7 @@ void numberCategories(Field &Column, const plan::Field &Declared,
     if (const auto Value = static_cast<size_t>(Values[Row]);
         Value < Column.Trained.size() && !Column.Trained[Value] && Learned(Row))
       Column.Trained[Value] = true;
+  uniteFlags(Peers, Column.Trained);
   // The number of empty cells may lie past the last name.
   for (size_t I = Column.CategoryNames.size();
        !Column.CategoryNames.empty() && I < Column.Trained.size(); ++I)
@@ -100,6 +105,7 @@ void numberCategories(Field &Column, const plan::Field &Declared,
 }
 
 void numberLike(Table &Further, const Table &Own, const plan::Table &Declared) {
+  Channel Alone;
   for (Field &Each : Further.Fields) {
     if (Each.Kind != plan::FieldKind::Category)
       continue;
@@ -108,8 +114,8 @@ void numberLike(Table &Further, const Table &Own, const plan::Table &Declared) {
     if (Like.Kind != Each.Kind)
       continue;
     const Vocabulary Known{Like.CategoryNames, Like.Trained};
-    numberCategories(Each, *plan::findNamed(Declared.Fields, Each.Name), &Known,
-                     nullptr);
+    numberCategories(Alone, Each, *plan::findNamed(Declared.Fields, Each.Name),
+                     &Known, nullptr);
   }
 }
 

@@ -31,9 +31,11 @@ using RowFilter = std::function<bool(int64_t Row)>;
 /// `Known`, which may be null, keep their numbers. Those in the rows that are
 /// `Learned` from come next, in their present order, so no other row has a say
 /// in their numbers. The rest follow, past the bound if need be, and are
-/// unseen. A category of numbers keeps them.
-void numberCategories(Field &Column, const plan::Field &Declared,
-                      const Vocabulary *Known, const RowFilter &Learned);
+/// unseen. A category of numbers keeps them. Unless `Learned` is null, all
+/// `Peers` call it at once.
+void numberCategories(Channel &Peers, Field &Column,
+                      const plan::Field &Declared, const Vocabulary *Known,
+                      const RowFilter &Learned);
 
 /// Numbers the categories of further rows for a table as its own are.
 void numberLike(Table &Further, const Table &Own, const plan::Table &Declared);

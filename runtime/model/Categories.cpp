@@ -8,6 +8,7 @@
 #include "runtime/model/TimeBound.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc {
@@ -52,17 +53,20 @@ data::RowFilter rowsThatTrainingReads(const plan::Plan &Plan,
                                       const CategoryColumn &Of,
                                       const std::string &Time) {
   const data::Table &Table = Data.Tables[Of.Table];
-  if (!Table.Splits->empty() && (Of.Declared.Label || Of.Declared.StaysInRow ||
-                                 Table.Name == Plan.Declared.Scored.Table))
+  if (data::hasSplit(Data, Table) &&
+      (Of.Declared.Label || Of.Declared.StaysInRow ||
+       Table.Name == Plan.Declared.Scored.Table))
     return [Splits = Table.Splits->span()](int64_t Row) {
       return Splits[Row] == data::Split::Train;
     };
   if (const int Graphs = graphTableOf(Plan.Declared, Of.Table);
       Graphs != plan::None && Plan.Declared.Scored.Table.empty() &&
-      PackedGraphs::obstacle(Data, Graphs).empty())
+      !data::onAnyRank(*Data.Peers,
+                       !PackedGraphs::obstacle(Data, Graphs).empty()))
     if (const data::Field *Counted = Table.findField(plan::CountedField))
       return [Ones = Counted->Floats->span()](int64_t Row) {
-        return Ones[Row] != 0;
+        // A row in the halo is left to its owner.
+        return Row < std::ssize(Ones) && Ones[Row] != 0;
       };
   return rowsInTrainingTime(Plan, Data, Table, Time);
 }
@@ -123,12 +127,12 @@ bool stillFits(const CategoryColumn &Of, const Vocabulary &Known,
           !std::ranges::all_of(Of.Parameters, IsMisfit));
 }
 
-void settleForTraining(const CategoryColumn &Of, const Vocabulary *Known,
-                       const data::RowFilter &IsRead) {
+void settleForTraining(Channel &Peers, const CategoryColumn &Of,
+                       const Vocabulary *Known, const data::RowFilter &IsRead) {
   const int64_t Bound = Of.Declared.Categories;
   const int64_t Needed = boundFor(Of, Known ? *Known : Vocabulary());
   data::Field &Values = Of.Values;
-  data::numberCategories(Values, Of.Declared, Known, IsRead);
+  data::numberCategories(Peers, Values, Of.Declared, Known, IsRead);
   // Empty cells may take a number that no name has.
   int64_t Used = 0;
   for (int64_t Row = 0; Row < std::ssize(*Values.Categories) &&
@@ -136,7 +140,7 @@ void settleForTraining(const CategoryColumn &Of, const Vocabulary *Known,
        ++Row)
     if (needsNoTraining(Of) || IsRead(Row))
       Used = std::max<int64_t>(Used, (*Values.Categories)[Row] + 1);
-  if (std::max(Needed, Used) > Bound)
+  if (std::max(Needed, data::greatestOfAll(Peers, Used)) > Bound)
     refuseBound(Of, std::ssize(Values.CategoryNames), Known != nullptr);
   if (!needsNoTraining(Of))
     return;
@@ -148,24 +152,32 @@ void settleForTraining(const CategoryColumn &Of, const Vocabulary *Known,
 }
 
 /// A loss has no value for a class that has no score.
-void checkClasses(const data::Table &Table, const CategoryColumn &Of) {
+void checkClasses(const data::Dataset &Data, const CategoryColumn &Of) {
+  const data::Table &Table = Data.Tables[Of.Table];
   const std::span<const int32_t> All = Of.Values.Categories->span();
   const std::span<const data::Split> Splits = Table.Splits->span();
   const std::vector<std::string> &Names = Of.Values.CategoryNames;
-  for (size_t Row = 0; Row < All.size(); ++Row)
-    if (All[Row] != data::NoCategory && !data::isTrained(Of.Values, All[Row]) &&
-        (Splits.empty() || Splits[Row] != data::Split::None))
-      throw Error(fmt::format(
-          "{}: the row {} has the class {}, for which the weights have no "
-          "score. Leave its label empty, or train on it with --weights first",
-          Of.Key, quote((*Table.Ids)[Row]),
-          Names.empty() ? std::to_string(All[Row]) : quote(Names[All[Row]])));
+  const auto IsUnscored = [&](int32_t Row) {
+    return All[Row] != data::NoCategory &&
+           !data::isTrained(Of.Values, All[Row]) &&
+           (Splits.empty() || Splits[Row] != data::Split::None);
+  };
+  const auto Describe = [&](int32_t Row) {
+    return fmt::format(
+        "{}: the row {} has the class {}, for which the weights have no "
+        "score. Leave its label empty, or train on it with --weights first",
+        Of.Key, quote((*Table.Ids)[Row]),
+        Names.empty() ? std::to_string(All[Row]) : quote(Names[All[Row]]));
+  };
+  if (const auto Fault = data::describeFirst(Data, Table, IsUnscored, Describe))
+    throw Error(*Fault);
 }
 
-void settleForInference(const data::Table &Table, const CategoryColumn &Of,
+void settleForInference(const data::Dataset &Data, const CategoryColumn &Of,
                         const Vocabulary &Known, bool ScoresLabels) {
+  const data::Table &Table = Data.Tables[Of.Table];
   data::Field &Values = Of.Values;
-  data::numberCategories(Values, Of.Declared, &Known, nullptr);
+  data::numberCategories(*Data.Peers, Values, Of.Declared, &Known, nullptr);
   if (!Values.Present)
     return;
   const auto IsUnseen = [&](int32_t Value) {
@@ -173,15 +185,17 @@ void settleForInference(const data::Table &Table, const CategoryColumn &Of,
            !(Of.Declared.Label && Value == data::NoCategory);
   };
   const std::span<const int32_t> All = Values.Categories->span();
-  const auto First = std::ranges::find_if(All, IsUnseen);
-  if (First == All.end())
+  const auto HasUnseen = [&](int32_t Row) { return IsUnseen(All[Row]); };
+  const auto First = data::describeFirst(
+      Data, Table, HasUnseen, [&](int32_t Row) { return (*Table.Ids)[Row]; });
+  if (!First)
     return;
   if (Of.Declared.Label && ScoresLabels)
-    checkClasses(Table, Of);
+    checkClasses(Data, Of);
   note(fmt::format("{}: {} of the {} rows, such as {}, have a category that "
                    "training has not met, and get the unseen value",
-                   Of.Key, std::ranges::count_if(All, IsUnseen), All.size(),
-                   quote((*Table.Ids)[First - All.begin()])));
+                   Of.Key, data::countRows(Data, Table, HasUnseen),
+                   data::wholeRows(Table), quote(*First)));
   if (!Of.Declared.Label)
     return;
   Array<int32_t> Shown(All);
@@ -237,9 +251,9 @@ FreshParameters settleCategories(const plan::Plan &Plan, data::Dataset &Data,
                               Each.Key, quote(Each.Values.CategoryNames[0]),
                               Given->name(), PartialAdvice));
     if (Use == WeightsUse::Infer)
-      settleForInference(Data.Tables[Each.Table], Each, *Known, ScoresLabels);
+      settleForInference(Data, Each, *Known, ScoresLabels);
     else
-      settleForTraining(Each, Known,
+      settleForTraining(*Data.Peers, Each, Known,
                         rowsThatTrainingReads(Plan, Data, Each, Time));
   }
   data::addViews(Plan.Declared, Data);

@@ -8,6 +8,7 @@
 #include "runtime/model/weights/Initialize.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc {
@@ -20,12 +21,8 @@ public:
                  const data::Table &Table, const WeightsFile *Given,
                  WeightsUse Use, const std::string &Time,
                  FreshParameters &Fresh)
-      : Model(Plan.Declared), Table(Table), Given(Given), Use(Use),
-        Fresh(Fresh),
-        Measured(Lazy<data::RowFilter>::deferred([&Plan, &Data, &Table, &Time] {
-          return measuredRows(Table,
-                              rowsInTrainingTime(Plan, Data, Table, Time));
-        })) {}
+      : Plan(Plan), Model(Plan.Declared), Data(Data), Table(Table),
+        Given(Given), Use(Use), Time(Time), Fresh(Fresh) {}
 
   /// Null if the field is read as it is.
   std::shared_ptr<const data::Encoding> find(const plan::Field &Declared) {
@@ -50,6 +47,13 @@ public:
   }
 
 private:
+  const data::RowFilter &measured() {
+    if (!Measured)
+      Measured = measuredRows(Data, Table,
+                              rowsInTrainingTime(Plan, Data, Table, Time));
+    return Measured;
+  }
+
   std::string keyOf(const plan::Field &Declared) const {
     return Table.Name + "." + Declared.Name;
   }
@@ -70,23 +74,24 @@ private:
                             data::describe(Declared), PartialAdvice));
   }
 
-  std::vector<double> fillOf(const plan::Field &Declared) const {
+  std::vector<double> fillOf(const plan::Field &Declared) {
     std::vector<double> Fill =
         saved(weight_keys::Fills + keyOf(Declared), Declared);
     return Fill.empty()
-               ? data::measureFill(Table.field(Declared.Name), *Measured)
+               ? data::measureFill(*Data.Peers, Table.field(Declared.Name),
+                                   measured())
                : Fill;
   }
 
   /// A saved mean is relative to the centre that was saved with it.
   std::vector<double> centreOf(const plan::Field &Declared,
-                               const plan::Standardization &Wanted) const {
+                               const plan::Standardization &Wanted) {
     if (data::holdsText(Declared))
       return {};
     if (isGiven(Wanted, Given, Fresh))
       return saved(weight_keys::centre(keyOf(Declared), Wanted.Log), Declared);
-    return data::measureCentre(Table.field(Declared.Name), Declared, Wanted.Log,
-                               *Measured);
+    return data::measureCentre(*Data.Peers, Table.field(Declared.Name),
+                               Declared, Wanted.Log, measured());
   }
 
   /// Those with an axis that stands for the set.
@@ -104,8 +109,8 @@ private:
   std::vector<std::string> extend(std::vector<std::string> Names,
                                   const plan::Field &Declared,
                                   const data::RowFilter &Listed) const {
-    std::set<std::string> Further =
-        data::listMembers(Table.field(Declared.Name), Declared, Listed);
+    std::set<std::string> Further = data::listMembers(
+        *Data.Peers, Table.field(Declared.Name), Declared, Listed);
     for (const std::string &Name : Names)
       Further.erase(Name);
     Names.insert(Names.end(), Further.begin(), Further.end());
@@ -114,8 +119,8 @@ private:
 
   /// Whether a run with partial weights keeps their names.
   bool keepsNames(const plan::Field &Declared,
-                  const std::vector<std::string> &Known) const {
-    const auto Needed = std::ssize(extend(Known, Declared, *Measured));
+                  const std::vector<std::string> &Known) {
+    const auto Needed = std::ssize(extend(Known, Declared, measured()));
     const std::vector<std::string> Users = parametersOf(Declared);
     const auto Misfits = std::ranges::count_if(
         Users, [&](const std::string &Name) { return Fresh.contains(Name); });
@@ -165,7 +170,7 @@ private:
     if (Known && Use == WeightsUse::Infer)
       noteUnseen(Declared, Members.Names);
     else
-      Members.Names = extend(std::move(Members.Names), Declared, *Measured);
+      Members.Names = extend(std::move(Members.Names), Declared, measured());
     if (std::ssize(Members.Names) > Declared.Categories)
       refuseSize(Declared, std::ssize(Members.Names), Known != nullptr);
     Members.Trained.assign(Members.Names.size(), true);
@@ -173,16 +178,20 @@ private:
     return Members;
   }
 
+  const plan::Plan &Plan;
   const plan::Model &Model;
+  const data::Dataset &Data;
   const data::Table &Table;
   const WeightsFile *Given;
   WeightsUse Use;
+  const std::string &Time;
   FreshParameters &Fresh;
-  Lazy<data::RowFilter> Measured;
+  data::RowFilter Measured;
 };
 
 /// Copies that share their cells go on sharing them.
-void encodeInEach(std::span<data::Table *const> Copies,
+void encodeInEach(const data::Dataset &Data,
+                  std::span<data::Table *const> Copies,
                   const plan::Field &Declared,
                   const std::shared_ptr<const data::Encoding> &With) {
   std::vector<std::pair<data::Field, data::Field *>> Done;
@@ -196,8 +205,11 @@ void encodeInEach(std::span<data::Table *const> Copies,
       continue;
     }
     Done.emplace_back(Column, &Column);
-    data::encode(Column, Declared, With);
+    data::encode(*Copy, Column, Declared, With);
   }
+  for (data::Table *Copy : Copies)
+    data::agreeOnField(Data, *Copy,
+                       *plan::findNamed(Copy->Fields, Declared.Name));
 }
 
 } // namespace
@@ -226,13 +238,13 @@ void settleEncodings(const plan::Plan &Plan, data::Dataset &Data,
       if (!Field.Used || Field.Kind != plan::FieldKind::Float)
         continue;
       if (const auto With = Finder.find(Field)) {
-        encodeInEach(Copies, Field, With);
+        encodeInEach(Data, Copies, Field, With);
         Changed = true;
       }
     }
     if (Changed)
       for (data::Table *Copy : Copies)
-        data::addViews(Declared, *Copy);
+        data::addViews(Data, Declared, *Copy);
   }
 }
 

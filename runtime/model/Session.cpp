@@ -124,7 +124,7 @@ Array<float> Session::startingWeights() const {
     if (isGiven(Wanted, Given, Fresh))
       continue;
     const data::Table &Table = Data.table(Wanted.Table);
-    measureField(Table, Table.field(Wanted.Field),
+    measureField(Data, Table, Table.field(Wanted.Field),
                  rowsInTrainingTime(Plan, Data, Table, Options.Time),
                  Layout.find(Wanted.Mean).in(Flat.span()),
                  Layout.find(Wanted.Deviation).in(Flat.span()));

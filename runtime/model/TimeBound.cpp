@@ -4,11 +4,11 @@
 #include "runtime/data/Schema.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/formats/Rows.h"
-#include "runtime/feed/RowBatches.h"
 #include "runtime/feed/links/Copies.h"
 #include "runtime/feed/structure/Inputs.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc {
@@ -45,11 +45,11 @@ void checkTimes(const plan::Plan &Plan, const data::Dataset &Data,
           quote(Table.UndeclaredDates), quote(Table.Name),
           data::plainName(Table.UndeclaredDates),
           data::describe(Plan.Declared.Tables[Position])));
-    if (auto Undated =
-            std::ranges::count(data::timesOf(Table, Time), data::NoTime))
+    if (auto Undated = data::countValue(Data, Table, data::timesOf(Table, Time),
+                                        data::NoTime))
       note(
           fmt::format("no seed sees the rows of {} that have no time: {} of {}",
-                      quote(Table.Name), Undated, Table.Rows));
+                      quote(Table.Name), Undated, data::wholeRows(Table)));
   }
 }
 
@@ -73,13 +73,23 @@ RowList edgesBeforeTheirEnds(const data::Dataset &Data, const data::Table &Rows,
   return Early;
 }
 
-std::string describeEarlyEdges(const data::Table &Edges, RowSpan Early,
+std::string describeEarlyEdges(const data::Dataset &Data,
+                               const data::Table &Edges, RowSpan Early,
                                std::string_view Fate) {
+  auto IsEarly = [&](int32_t Row) {
+    return std::ranges::binary_search(Early, Row);
+  };
+  auto First = data::describeFirst(Data, Edges, IsEarly, [&](int32_t Row) {
+    return std::to_string(data::globalRow(Edges, Row));
+  });
+  if (!First)
+    return {};
   return fmt::format(
       "{} of the {} rows of {}, such as row {}, have an end that is later than "
       "they are, or undated, so they {}; a node's time must say when its "
       "fields became known",
-      Early.size(), Edges.Rows, quote(Edges.Name), Early[0], Fate);
+      data::countRows(Data, Edges, IsEarly), data::wholeRows(Edges),
+      quote(Edges.Name), *First, Fate);
 }
 
 static void dateMirrors(const plan::Plan &Plan, data::Dataset &Data,
@@ -97,7 +107,7 @@ static void dateMirrors(const plan::Plan &Plan, data::Dataset &Data,
     for (const Mirror &Copies :
          findMirrors(Plan, Data, Table, Time, IsUndated)) {
       data::Table &Rows = Data.Tables[Copies.Table];
-      dateMirror(Rows, Copies.Originals, data::timesOf(Edges, Time), Time);
+      dateMirror(Data, Rows, Copies.Originals, Edges, Time);
       Rows.MayHideCells = true;
       note(quote(Rows.Name) + " mirrors " + quote(Edges.Name) +
            ", so its rows take their times from there");
@@ -112,9 +122,11 @@ void applyBound(const plan::Plan &Plan, data::Dataset &Data,
   dateMirrors(Plan, Data, Time);
   data::Table &Seeded = Data.Tables[rootTable(Plan, Plan.Seeds)];
   RowList Early = edgesBeforeTheirEnds(Data, Seeded, Time);
-  if (Early.empty() || Seeded.Splits->empty())
+  std::string Remark =
+      describeEarlyEdges(Data, Seeded, Early, "are in no split");
+  if (Remark.empty() || !data::hasSplit(Data, Seeded))
     return;
-  note(describeEarlyEdges(Seeded, Early, "are in no split"));
+  note(Remark);
   Array<data::Split> Splits(Seeded.Splits->span());
   for (int32_t Row : Early)
     Splits[Row] = data::Split::None;
@@ -123,11 +135,12 @@ void applyBound(const plan::Plan &Plan, data::Dataset &Data,
 }
 
 /// A seed and its ends are read though they are not earlier than it.
-static std::vector<bool> markRowsUpTo(int64_t Latest, const data::Dataset &Data,
-                                      const data::Table &Rows,
-                                      const data::Table &Seeded, RowSpan Seeds,
-                                      const std::string &Time) {
-  std::vector<bool> Marks(Rows.Rows, true);
+static Lazy<Array<uint8_t>>
+markRowsUpTo(int64_t Latest, const data::Dataset &Data, const data::Table &Rows,
+             const data::Table &Seeded, RowSpan Seeds,
+             const std::string &Time) {
+  Array<uint8_t> Marks(Rows.Rows);
+  std::ranges::fill(Marks, true);
   std::span<const int64_t> Times = data::timesOf(Rows, Time);
   for (size_t Row = 0; Row < Times.size(); ++Row)
     Marks[Row] = data::seenAfter(Times[Row]) <= Latest;
@@ -140,10 +153,10 @@ static std::vector<bool> markRowsUpTo(int64_t Latest, const data::Dataset &Data,
       return End < 0 ? nullptr : &Data.Tables[End];
     };
     if (const data::Table *Nodes = NodesOf(Rows)) {
-      std::vector<bool> OfNodes =
+      Lazy<Array<uint8_t>> OfNodes =
           markRowsUpTo(Latest, Data, *Nodes, Seeded, Seeds, Time);
       for (size_t Row = 0; int32_t Node : EndsOf(Rows)) {
-        Marks[Row] = Marks[Row] && OfNodes[Node];
+        Marks[Row] = Marks[Row] && (*OfNodes)[Node];
         ++Row;
       }
     } else if (NodesOf(Seeded) == &Rows) {
@@ -153,7 +166,10 @@ static std::vector<bool> markRowsUpTo(int64_t Latest, const data::Dataset &Data,
   }
   for (int32_t Seed : &Rows == &Seeded ? Seeds : RowSpan())
     Marks[Seed] = true;
-  return Marks;
+  // The halo may lack the seeds that end at it.
+  Lazy<Array<uint8_t>> All = std::move(Marks);
+  data::fillHalo(Data, Rows, All);
+  return All;
 }
 
 data::RowFilter rowsInTrainingTime(const plan::Plan &Plan,
@@ -163,15 +179,19 @@ data::RowFilter rowsInTrainingTime(const plan::Plan &Plan,
   const data::Table *Seeded = Time.empty() || Plan.Seeds == plan::None
                                   ? nullptr
                                   : &Data.Tables[rootTable(Plan, Plan.Seeds)];
-  if (!Seeded || Seeded->Splits->empty())
+  if (!Seeded || !data::hasSplit(Data, *Seeded))
     return [](int64_t) { return true; };
-  RowList Seeds = rowsCovering(*Seeded, Coverage::Training);
+  RowList Seeds;
+  for (int32_t Row = 0; Row < Seeded->Rows; ++Row)
+    if ((*Seeded->Splits)[Row] == data::Split::Train)
+      Seeds.push_back(Row);
   std::span<const int64_t> Times = data::timesOf(*Seeded, Time);
   int64_t Latest = data::NoTime;
   for (int32_t Seed : Seeds)
     Latest = std::max(Latest, Times[Seed]);
+  Latest = data::greatestOfAll(*Data.Peers, Latest);
   return [Marks = markRowsUpTo(Latest, Data, Rows, *Seeded, Seeds, Time)](
-             int64_t Row) { return Marks[Row]; };
+             int64_t Row) { return (*Marks)[Row] != 0; };
 }
 
 } // namespace gnnc

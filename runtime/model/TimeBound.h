@@ -1,4 +1,5 @@
-// What a time bound asks of a model's data.
+// What a time bound asks of a model's data. On parts, all ranks call each
+// function but `edgesBeforeTheirEnds` at once.
 
 #ifndef GNNC_RUNTIME_MODEL_TIMEBOUND_H
 #define GNNC_RUNTIME_MODEL_TIMEBOUND_H
@@ -25,8 +26,10 @@ void applyBound(const plan::Plan &Plan, data::Dataset &Data,
 RowList edgesBeforeTheirEnds(const data::Dataset &Data, const data::Table &Rows,
                              const std::string &Time);
 
-/// For a message. `Fate` follows the word "they".
-std::string describeEarlyEdges(const data::Table &Edges, RowSpan Early,
+/// For a message, or nothing if no part has any. `Fate` follows the word
+/// "they".
+std::string describeEarlyEdges(const data::Dataset &Data,
+                               const data::Table &Edges, RowSpan Early,
                                std::string_view Fate);
 
 /// Leaves out the rows that no training step can read, because they are undated

@@ -190,7 +190,9 @@ TEST(Standardization, UsesTheTrainingRowsAlone) {
   data::Field Field{"x", plan::FieldKind::Float, 2};
   Field.Floats = Array<float>(Floats{10000, 5, 0, 0, 10001, NAN, 10002, 5});
   Floats Mean(2), Deviation(2);
-  measureField(Table, Field, [](int64_t) { return true; }, Mean, Deviation);
+  measureField(
+      data::Dataset(), Table, Field, [](int64_t) { return true; }, Mean,
+      Deviation);
   EXPECT_EQ(Mean, (Floats{10001, 5}));
   EXPECT_NEAR(Deviation[0], 0.8164966, 1e-6);
   EXPECT_EQ(Deviation[1], 1);

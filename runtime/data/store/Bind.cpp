@@ -19,6 +19,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/Totals.h"
 #include <cmath>
 
 namespace gnnc::data {
@@ -37,7 +38,7 @@ public:
     Cells.resize(Headings.size());
     Integers.resize(Headings.size());
     Reals.resize(Headings.size());
-    RowCount = Stored.Rows;
+    RowCount = floatRows(Stored);
   }
 
   void start(std::vector<size_t> Columns, int64_t FirstRow) {
@@ -54,7 +55,7 @@ public:
   }
 
   bool next() override {
-    if (Row == static_cast<size_t>(Stored.Rows))
+    if (Row == static_cast<size_t>(floatRows(Stored)))
       return false;
     for (const size_t Column : Wanted)
       Cells[Column] = Stored.Fields[Column].Rest->empty()
@@ -66,7 +67,8 @@ public:
 
   std::string place(size_t) const override {
     if (Stored.Kind == plan::TableKind::Edges)
-      return fmt::format("{}, row {}", Origin, Row - 1);
+      return fmt::format("{}, row {}", Origin,
+                         globalRow(Stored, static_cast<int32_t>(Row - 1)));
     return fmt::format("{}, id {}", Origin, quote((*Stored.Ids)[Row - 1]));
   }
 
@@ -153,36 +155,78 @@ bool isRestyled(const Field &Stored, const CellRewriter &Rule) {
          Rule.marksAny(std::array{0.F});
 }
 
-Field bindField(StoredRows &Input, const StoredTable &Entry,
-                const Table &Stored, const plan::Field &Declared,
-                const std::vector<size_t> &Columns,
+/// Runs `Step` on all ranks, and throws on each the first fault of any.
+template <typename Function>
+void explainFaults(const Dataset &Data, const Table &Stored, StoredRows &Input,
+                   const Function &Step) {
+  int64_t Row = -1;
+  std::string Message;
+  try {
+    Step();
+  } catch (const CellFault &Fault) {
+    Row = Fault.Row;
+    if (Row >= 0)
+      Message = Input.explain(Fault);
+  }
+  if (const auto First = textOfFirst(Data, Stored, Row, Message))
+    throw Error(*First);
+}
+
+Field bindField(const Dataset &Data, StoredRows &Input,
+                const StoredTable &Entry, const Table &Stored,
+                const plan::Field &Declared, const std::vector<size_t> &Columns,
                 const plan::TableOrigin &Origin,
                 std::optional<Spelling> Known) {
+  Channel &Peers = peersOf(Data, Stored);
   const Field &Mapped = Stored.Fields[Columns.front()];
   std::vector Rules(Columns.size(),
                     CellRewriter::ofField(Origin, Declared, Columns.size()));
   if (fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known) &&
-      !isRestyled(Mapped, Rules.front()))
+      !onAnyRank(Peers, isRestyled(Mapped, Rules.front())))
     return Mapped;
   DecimalMarks Marks;
   const auto Reader = makeFieldReader({Declared, Input, Columns, Marks, Known});
-  try {
+  explainFaults(Data, Stored, Input, [&] {
     Input.start(Columns, 0);
     for (int64_t Row = 0; Input.next(); ++Row) {
       for (size_t I = 0; I < Columns.size(); ++I)
         Input.Cells[Columns[I]] = Rules[I].rewrite(Input, Columns[I]);
       Reader->read(Row);
     }
-    Field Converted = Reader->finish();
-    Marks.check(Input);
-    return Converted;
-  } catch (const CellFault &Fault) {
-    throw Error(Input.explain(Fault));
-  }
+  });
+  if (Stored.InPart)
+    Reader->share(Peers, Stored);
+  Field Converted;
+  explainFaults(Data, Stored, Input, [&] { Converted = Reader->finish(); });
+  Marks.share(Peers);
+  explainFaults(Data, Stored, Input, [&] { Marks.check(Input); });
+  return Converted;
 }
 
-Lazy<Array<Split>> bindSplit(StoredRows &Input, const StoredTable &Entry,
-                             const Table &Stored,
+/// Gives a part's categories and times their rows in the halo. Texts get none,
+/// since they become floats.
+void completeField(const Dataset &Data, const Table &Rows,
+                   const plan::Field &Declared, Field &Column) {
+  agreeOnField(Data, Rows, Column);
+  if (Declared.Kind == plan::FieldKind::Time)
+    fillHalo(Data, Rows, Column.Times);
+  if (Declared.Kind != plan::FieldKind::Category)
+    return;
+  fillHalo(Data, Rows, Column.Categories);
+  if (!Rows.InPart || !onAnyRank(*Data.Peers, !Column.FilledRows.empty()))
+    return;
+  Array<uint8_t> Marks(floatRows(Rows));
+  for (const int32_t Row : Column.FilledRows)
+    Marks[Row] = 1;
+  Lazy<Array<uint8_t>> Filled = std::move(Marks);
+  fillHalo(Data, Rows, Filled);
+  for (auto Row = static_cast<int32_t>(floatRows(Rows)); Row < Rows.Rows; ++Row)
+    if ((*Filled)[Row] != 0)
+      Column.FilledRows.push_back(Row);
+}
+
+Lazy<Array<Split>> bindSplit(const Dataset &Data, StoredRows &Input,
+                             const StoredTable &Entry, const Table &Stored,
                              const plan::TableOrigin &Origin, bool IsNeeded) {
   const auto Named = Origin.Columns.find("split");
   const bool IsNamed = Named != Origin.Columns.end();
@@ -190,12 +234,11 @@ Lazy<Array<Split>> bindSplit(StoredRows &Input, const StoredTable &Entry,
     return Stored.Splits;
   if (IsNamed && Named->second.empty())
     return {};
-  if (hasSameSplit(Origin, Entry) &&
-      (Entry.ReadFrom || !Stored.Splits->empty()))
+  if (hasSameSplit(Origin, Entry) && (Entry.ReadFrom || hasSplit(Data, Stored)))
     return Stored.Splits;
   const auto Column =
       findColumn(Input, StoredNames(Entry).find(Origin, "split"));
-  if (!Column && (IsNeeded || !Stored.Splits->empty()))
+  if (!Column && (IsNeeded || hasSplit(Data, Stored)))
     throw Error(fmt::format(
         "{}: it has neither the split that the model declares nor the column "
         "{} to make it from; import again with --model",
@@ -212,24 +255,31 @@ Lazy<Array<Split>> bindSplit(StoredRows &Input, const StoredTable &Entry,
       throw Error(describeHere(Input, {0, *Column, NotASplit}));
     Splits.append(*Part);
   }
-  return Splits;
+  Lazy<Array<Split>> Made = std::move(Splits);
+  fillHalo(Data, Stored, Made);
+  return Made;
 }
 
-void bindFields(StoredRows &Input, const StoredTable &Entry,
-                const Table &Stored, const plan::Table &Set,
-                const LoadOptions &Options, Table &Bound) {
+void bindFields(const Dataset &Data, StoredRows &Input,
+                const StoredTable &Entry, const Table &Stored,
+                const plan::Table &Set, const LoadOptions &Options,
+                Table &Bound) {
   const StoredNames Lookup(Entry);
   for (const plan::Field &Declared : Set.Fields) {
     const std::string Name = Lookup.find(Set.Origin, Declared.Name),
                       Heading = headingOf(Set.Origin, Declared.Name);
-    if (Stored.Rows > 0 && isRead(Declared, Options, Input, Name, Heading)) {
+    if (wholeRows(Stored) > 0 &&
+        isRead(Declared, Options, Input, Name, Heading)) {
       Bound.Fields.push_back(bindField(
-          Input, Entry, Stored, Declared,
+          Data, Input, Entry, Stored, Declared,
           findFieldColumns(Input, Declared, Name, Heading), Set.Origin,
           knownSpelling(Options, Set.Name, Declared.Name)));
       Bound.Fields.back().Name = Declared.Name;
+      completeField(Data, Bound, Declared, Bound.Fields.back());
     } else if (Declared.Used) {
-      Bound.Fields.push_back(absentLabel(Declared, Bound.Rows));
+      Bound.Fields.push_back(absentLabel(
+          Declared, Declared.Kind == plan::FieldKind::Float ? floatRows(Bound)
+                                                            : Bound.Rows));
     }
   }
 }
@@ -273,7 +323,8 @@ std::vector<int> matchTables(const plan::Model &Model, const Dataset &Wanted,
       const int Declared = Wanted.Tables[I].*Link;
       const int Stored =
           Matches[I] < 0 ? -1 : Source.contents().Tables[Matches[I]].*Link;
-      if (Declared >= 0 && Stored >= 0 && Tables[Matches[I]].Rows > 0 &&
+      if (Declared >= 0 && Stored >= 0 &&
+          wholeRows(Source.contents().Tables[Matches[I]]) > 0 &&
           Tables[Stored].Implied)
         Claim(Declared, Stored);
     }
@@ -287,7 +338,7 @@ bool hasSameShape(const Table &Declared, const Table &Stored,
   if (IsEdges != (Declared.Kind == plan::TableKind::Edges))
     return false;
   // An import cannot infer the ends of a table with no edges.
-  return (IsEdges && Stored.Rows == 0) ||
+  return (IsEdges && wholeRows(Stored) == 0) ||
          std::ranges::all_of(Links, [&](auto Link) {
            return Declared.*Link < 0 || Matches[Declared.*Link] == Stored.*Link;
          });
@@ -334,14 +385,14 @@ Dataset Store::bind(const plan::Model &Whole,
     StoredRows Input(Origin, Stored);
     checkStoredRoles(Input.Origin, Model.Tables[I], Tables[Position], Stored);
     if (readsSplit(Model.Tables[I], Options))
-      Bound.Splits = bindSplit(Input, Tables[Position], Stored,
+      Bound.Splits = bindSplit(Data, Input, Tables[Position], Stored,
                                Model.Tables[I].Origin, Options.Labels);
     if (Options.FindDates && lacksTime(Model.Tables[I]))
       Bound.UndeclaredDates =
           Tables[Position].UndeclaredDates.empty()
-              ? findDateColumn(Input, Model.Tables[I], Model)
+              ? findDateColumn(Input, Model.Tables[I], Model, Data, Stored)
               : Tables[Position].UndeclaredDates;
-    bindFields(Input, Tables[Position], Stored, Model.Tables[I], Options,
+    bindFields(Data, Input, Tables[Position], Stored, Model.Tables[I], Options,
                Bound);
   }
   for (Table &Edges : Data.Tables) {

@@ -26,6 +26,10 @@ struct RoleConflict {
 std::optional<RoleConflict> findRoleConflict(const plan::Table &Set,
                                              const StoredTable &Stored,
                                              const Table &Contents) {
+  const auto IdsAreNumbers = [&] {
+    return Contents.InPart ? Contents.InPart->IdsAreNumbers
+                           : Contents.Ids->areRowNumbers();
+  };
   for (const std::string Role : {"id", "src", "dst", "graph"}) {
     const bool IsForeignKey = Role == "dst" && !Set.Origin.ForeignKey.empty();
     if (!Stored.ReadFrom ||
@@ -36,7 +40,7 @@ std::optional<RoleConflict> findRoleConflict(const plan::Table &Set,
                                    : Set.Origin.Columns.at(Role),
                       storedHeadings(Stored, Role)};
     if (!std::ranges::equal(Both.Declared, Both.Stored, namesMatch) &&
-        !(Both.Declared.empty() && Contents.Ids->areRowNumbers()))
+        !(Both.Declared.empty() && IdsAreNumbers()))
       return Both;
   }
   return std::nullopt;

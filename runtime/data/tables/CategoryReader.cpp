@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "runtime/data/Totals.h"
 #include <cmath>
+#include <numeric>
 
 namespace gnnc::data {
 namespace {
@@ -30,6 +32,37 @@ public:
     if (Text->empty())
       allowEmpty(Row, Column);
     Codes.append(Text->empty() ? NoCategory : intern(*Text, Row));
+  }
+
+  /// Every rank gets the spellings of all, in the order of their first rows.
+  void share(Channel &Peers, const Table &Rows) override {
+    if (holdsText(In.Declared) && !In.Declared.Label) {
+      for (const std::string &Text : gatherTexts(Peers, samplesOfKinds()))
+        intern(Text, -1);
+      return;
+    }
+    std::vector<std::string> Own;
+    std::vector<int32_t> OwnFirsts;
+    for (size_t I = 0; I < Spellings.size(); ++I) {
+      Own.push_back(Spellings[I]);
+      OwnFirsts.push_back(globalRow(Rows, static_cast<int32_t>(FirstRows[I])));
+    }
+    const std::vector<std::string> All = gatherTexts(Peers, Own);
+    const std::vector<int32_t> Firsts = Peers.gather<int32_t>(OwnFirsts);
+    std::vector<size_t> Order(All.size());
+    std::iota(Order.begin(), Order.end(), 0);
+    std::ranges::sort(Order, {}, [&](size_t I) { return Firsts[I]; });
+
+    Spellings.clear();
+    FirstRows.clear();
+    Index = NameIndex(Spellings);
+    for (const size_t I : Order) {
+      const int32_t Row = localRow(Rows, Firsts[I]);
+      intern(All[I], Row < floatRows(Rows) ? Row : -1);
+    }
+    const std::vector<int32_t> Shared = findEach(Names(Own), Spellings);
+    for (int32_t &Code : Codes)
+      Code = Code == NoCategory ? Code : Shared[Code];
   }
 
   Field finish() override {
@@ -80,6 +113,20 @@ private:
     Spellings.append(Text);
     FirstRows.push_back(Row);
     return Index.insert(static_cast<int32_t>(FirstRows.size() - 1));
+  }
+
+  /// A word and a number, if there are any. Texts are too many to share, and
+  /// `findMissing` needs no more of them.
+  std::vector<std::string> samplesOfKinds() const {
+    std::map<bool, std::string> ByKind;
+    for (size_t I = 0; I < Spellings.size() && ByKind.size() < 2; ++I)
+      if (const auto Value = parseNumber(Spellings.packed(I));
+          !Value || !std::isnan(Value->Value))
+        ByKind.try_emplace(Value.has_value(), Spellings.packed(I));
+    std::vector<std::string> Samples;
+    for (const auto &Entry : ByKind)
+      Samples.push_back(Entry.second);
+    return Samples;
   }
 
   bool holdsNames() const {

@@ -2,6 +2,7 @@
 
 #include "runtime/data/formats/Values.h"
 
+#include "runtime/data/Totals.h"
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -48,11 +49,36 @@ std::set<std::string> fieldKeys(std::span<const plan::Table> Tables,
   return Keys;
 }
 
+constexpr int64_t EnoughRows = 1000;
+
+/// A cell that is not empty, by its row in the whole table.
+struct SeenCell {
+  int32_t Row, IsDate;
+
+  auto operator<=>(const SeenCell &) const = default;
+};
+
 struct Candidate {
   size_t Column;
   bool IsFeature;
-  int64_t Values = 0, Dates = 0;
+  std::vector<SeenCell> Cells;
 };
+
+/// Keeps the cells that one reader of the whole table would have seen. Each
+/// rank has read at least its share of those.
+void keepFirstCells(Channel &Peers, std::vector<Candidate> &Candidates) {
+  int64_t End = EnoughRows;
+  for (Candidate &Each : Candidates) {
+    const std::vector<SeenCell> All = Peers.gather<SeenCell>(Each.Cells);
+    const std::set<SeenCell> Sorted(All.begin(), All.end());
+    Each.Cells.assign(Sorted.begin(), Sorted.end());
+    Each.Cells.resize(std::min<size_t>(Sorted.size(), EnoughRows));
+    End =
+        std::max(End, All.empty() ? INT64_MAX : Each.Cells[0].Row + int64_t{1});
+  }
+  for (Candidate &Each : Candidates)
+    std::erase_if(Each.Cells, [&](SeenCell Seen) { return Seen.Row >= End; });
+}
 
 } // namespace
 
@@ -106,9 +132,9 @@ bool lacksTime(const plan::Table &Declared) {
 }
 
 std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
-                           const plan::Model &Model) {
+                           const plan::Model &Model, const Dataset &Data,
+                           const Table &Rows) {
   constexpr std::array Keys{"id", "src", "dst", "graph", "split"};
-  constexpr int64_t EnoughRows = 1000;
   const std::set<std::string> Features =
       fieldKeys({&Declared, 1}, /*OnlyTimes=*/false);
   const std::set<std::string> Times =
@@ -131,22 +157,25 @@ std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
   }
   Input.select(Wanted);
   const auto AnyUnseen = [&] {
-    return std::ranges::count(Candidates, 0, &Candidate::Values) > 0;
+    return std::ranges::any_of(
+        Candidates, [](const Candidate &Each) { return Each.Cells.empty(); });
   };
-  for (int64_t Row = 0;
+  for (int32_t Row = 0;
        !Candidates.empty() && (Row < EnoughRows || AnyUnseen()) && Input.next();
        ++Row) {
     for (Candidate &Each : Candidates) {
       const Cell &Value = Input.Cells[Each.Column];
-      if (Each.Values == EnoughRows || Value.empty() ||
+      if (Each.Cells.size() == EnoughRows || Value.empty() ||
           (Value.isText() && isMissing(Value.text())))
         continue;
-      ++Each.Values;
-      Each.Dates += isDate(Value, Each.IsFeature) ? 1 : 0;
+      Each.Cells.push_back(
+          {globalRow(Rows, Row), isDate(Value, Each.IsFeature) ? 1 : 0});
     }
   }
+  keepFirstCells(peersOf(Data, Rows), Candidates);
   for (const Candidate &Each : Candidates)
-    if (10 * Each.Dates > 9 * Each.Values)
+    if (10 * std::ranges::count(Each.Cells, 1, &SeenCell::IsDate) >
+        9 * std::ssize(Each.Cells))
       return Input.Headings[Each.Column];
   return {};
 }

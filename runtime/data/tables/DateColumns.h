@@ -3,7 +3,7 @@
 #ifndef GNNC_RUNTIME_DATA_TABLES_DATECOLUMNS_H
 #define GNNC_RUNTIME_DATA_TABLES_DATECOLUMNS_H
 
-#include "runtime/abi/Model.h"
+#include "runtime/data/Dataset.h"
 #include "runtime/data/formats/Rows.h"
 
 namespace gnnc::data {
@@ -26,9 +26,11 @@ bool isDate(const Cell &Value, bool IsFeature);
 bool lacksTime(const plan::Table &Declared);
 
 /// The heading of a column that seems to hold dates, by its name or by its
-/// first values, or nothing. `Input` is at its start.
+/// first values, or nothing. `Input` is at its start, and gives the first of
+/// `Rows`. On parts, all ranks call it at once.
 std::string findDateColumn(RowSource &Input, const plan::Table &Declared,
-                           const plan::Model &Model);
+                           const plan::Model &Model, const Dataset &Data,
+                           const Table &Rows);
 
 } // namespace gnnc::data
 

@@ -7,6 +7,7 @@
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {
@@ -68,21 +69,22 @@ std::array<std::string, 3> describeParts(const plan::TableOrigin &Origin) {
   return Parts;
 }
 
-void reportSplit(const Table &Rows, const plan::TableOrigin &Origin) {
+void reportSplit(const Dataset &Data, const Table &Rows,
+                 const plan::TableOrigin &Origin) {
   const bool ByDate = !Origin.SplitTime.empty();
   const std::string Column =
       quote(ByDate ? Origin.SplitTime : headingOf(Origin, "split"));
   const auto Count = [&](Split Part) {
-    return std::ranges::count(*Rows.Splits, Part);
+    return countValue(Data, Rows, Rows.Splits->span(), Part);
   };
-  if (Rows.Splits->empty())
+  if (!hasSplit(Data, Rows))
     throw Error(fmt::format("no row of '{}' has a value in the column {} that "
                             "the model lists for `train`, `val` or `test`",
                             Rows.Name, Column));
   if (const auto Left = Count(Split::None))
     note(fmt::format("{} of the {} rows of '{}' are in no split, because their "
                      "{} is empty{}",
-                     Left, Rows.Rows, Rows.Name, Column,
+                     Left, wholeRows(Rows), Rows.Name, Column,
                      Origin.SplitValues[0].empty() ? "" : " or not listed"));
   const std::array<std::string, 3> Parts = describeParts(Origin);
   for (size_t I = 0; I < Parts.size(); ++I)
@@ -104,12 +106,12 @@ void applyDeclaredSplits(Dataset &Data, const plan::Model &Model,
     const plan::Table &Set = Model.Tables[I];
     Table &Rows = Data.Tables[I];
     const bool ByDate = !Set.Origin.SplitTime.empty();
-    if (ByDate && readsSplit(Set, Options) && Rows.Splits->empty())
+    if (ByDate && readsSplit(Set, Options) && !hasSplit(Data, Rows))
       splitByDate(Rows, Set);
     // An export that is only predicted on need not fill the parts.
-    if ((ByDate || listsSplitValues(Set.Origin)) && Rows.Rows > 0 &&
+    if ((ByDate || listsSplitValues(Set.Origin)) && wholeRows(Rows) > 0 &&
         !Options.NeedSplit.empty())
-      reportSplit(Rows, Set.Origin);
+      reportSplit(Data, Rows, Set.Origin);
   }
 }
 

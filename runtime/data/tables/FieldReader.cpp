@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/Totals.h"
 #include <cmath>
 #include <cstring>
 
@@ -20,6 +21,13 @@ void DecimalMarks::record(std::string_view Text, const Number &Value,
   SureComma |= Value.Decimal == Number::Mark::Comma;
   if (!FirstComma)
     FirstComma = CellFault{Row, Column};
+}
+
+void DecimalMarks::share(Channel &Peers) {
+  SureComma = onAnyRank(Peers, SureComma);
+  for (const std::string &Theirs : Peers.gatherBytes(Point))
+    if (Point.empty())
+      Point = Theirs;
 }
 
 void DecimalMarks::check(const RowSource &Table) const {
@@ -215,7 +223,19 @@ public:
     }
   }
 
+  void share(Channel &Peers, const Table &Rows) override {
+    const bool AnyDates = onAnyRank(Peers, Dated == true);
+    if (AnyDates && Dated == false)
+      Clash = std::ranges::find_if(
+                  Values, [](int64_t Time) { return Time != NoTime; }) -
+              Values.begin();
+    Dated = AnyDates;
+  }
+
   Field finish() override {
+    if (Clash)
+      refuse(*Clash, In.Columns.front(),
+             "is an integer, but other rows hold dates");
     return {.Name = In.Declared.Name,
             .Kind = plan::FieldKind::Time,
             .Times = std::move(Values),
@@ -234,6 +254,8 @@ private:
 
   Array<int64_t> Values;
   std::optional<bool> Dated;
+  /// A row with an integer, if another part has dates.
+  std::optional<int64_t> Clash;
   std::string Scratch;
 };
 

@@ -17,6 +17,9 @@ public:
       record(Text, Value, Row, Column);
   }
 
+  /// Adds what the other ranks have seen. All call it at once.
+  void share(Channel &Peers);
+
   /// Throws a CellFault if the table's commas cannot be taken as decimal marks.
   void check(const RowSource &Table) const;
 
@@ -51,6 +54,10 @@ public:
 
   /// Takes the table's current row, whose number is `Row`.
   virtual void read(int64_t Row) = 0;
+  /// If `Rows` is a part: learns, before `finish`, what it needs of the other
+  /// parts' cells. All ranks call it at once. A fault in a row that is not here
+  /// then has the row -1.
+  virtual void share(Channel &Peers, const Table &Rows) {}
   virtual Field finish() = 0;
 
 protected:

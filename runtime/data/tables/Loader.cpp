@@ -163,8 +163,8 @@ private:
           followOrigin(*findOrigin(Given, Model, Declared), Whole);
       Request Wanted = requestFor(Declared, Options);
       Wanted.Everything = true;
-      Rows.UndeclaredDates =
-          findDateColumn(*File.Open(Wanted), Declared, Model);
+      Rows.UndeclaredDates = findDateColumn(*File.Open(Wanted), Declared, Model,
+                                            Context.Data, Rows);
     }
   }
 

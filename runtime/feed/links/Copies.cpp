@@ -2,9 +2,11 @@
 
 #include "runtime/abi/SetInfo.h"
 #include "runtime/data/Times.h"
-#include "runtime/feed/RowBatches.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
+#include "runtime/device/math/SampleMath.h"
+#include "runtime/support/Random.h"
 #include <fmt/format.h>
 
 namespace gnnc {
@@ -16,30 +18,40 @@ std::vector<uint64_t> distinctOf(std::vector<uint64_t> Keys) {
   return Keys;
 }
 
-/// The share of `Keys` that are among the sorted `Others`.
-double shareAmong(const std::vector<uint64_t> &Keys,
-                  const std::vector<uint64_t> &Others) {
-  return static_cast<double>(std::ranges::count_if(
-             Keys,
-             [&](uint64_t Key) {
-               return std::ranges::binary_search(Others, Key);
-             })) /
-         std::max(static_cast<double>(Keys.size()), 1.0);
+double shareOf(int64_t Some, double All) {
+  return static_cast<double>(Some) / std::max(All, 1.0);
+}
+
+/// How many of all ranks' distinct `Pairs` there are, among the sorted `Others`
+/// if those are given.
+int64_t countPairs(const data::Dataset &Data, const data::Table &Edges,
+                   const std::vector<uint64_t> &Pairs,
+                   const std::vector<uint64_t> *Others = nullptr) {
+  return data::peersOf(Data, Edges)
+      .total<int64_t>(std::ranges::count_if(Pairs, [&](uint64_t Pair) {
+        return ownsPair(Data, Edges, Pair) &&
+               (!Others || std::ranges::binary_search(*Others, Pair));
+      }));
 }
 
 /// The chance that two nodes of these pairs, drawn apart, are such a pair.
-double densityOf(const std::vector<uint64_t> &Pairs, Direction Way) {
-  std::vector<uint64_t> First, Second;
+double densityOf(const data::Dataset &Data, const data::Table &Edges,
+                 const std::vector<uint64_t> &Pairs, Direction Way) {
+  const data::Table &From = Data.Tables[Edges.SourceTable],
+                    &To = Data.Tables[Edges.DestinationTable];
+  std::vector<bool> First(From.Rows), Second(To.Rows);
   for (uint64_t Pair : Pairs) {
-    First.push_back(Pair >> 32);
-    (Way == Direction::Either ? First : Second).push_back(Pair & UINT32_MAX);
+    First[Pair >> 32] = true;
+    (Way == Direction::Either ? First : Second)[Pair & UINT32_MAX] = true;
   }
-  auto Firsts = static_cast<double>(distinctOf(std::move(First)).size());
-  auto Seconds = static_cast<double>(distinctOf(std::move(Second)).size());
-  return static_cast<double>(Pairs.size()) /
-         std::max(Firsts *
-                      (Way == Direction::Either ? (Firsts + 1) / 2 : Seconds),
-                  1.0);
+  auto Count = [&](const data::Table &Nodes, const std::vector<bool> &Marks) {
+    return static_cast<double>(data::countRows(
+        Data, Nodes, [&](int32_t Node) { return Marks[Node]; }));
+  };
+  double Firsts = Count(From, First);
+  double Seconds =
+      Way == Direction::Either ? (Firsts + 1) / 2 : Count(To, Second);
+  return shareOf(countPairs(Data, Edges, Pairs), Firsts * Seconds);
 }
 
 /// The rows that join one pair of nodes are matched in table order. If the
@@ -92,6 +104,20 @@ std::vector<uint64_t> pairKeys(const data::Table &Edges, Direction Way) {
   return Keys;
 }
 
+bool ownsPair(const data::Dataset &Data, const data::Table &Edges,
+              uint64_t Key) {
+  if (!Edges.InPart)
+    return true;
+  const data::Table &Nodes = Data.Tables[Edges.DestinationTable];
+  auto First = static_cast<int32_t>(Key >> 32),
+       Second = static_cast<int32_t>(Key & UINT32_MAX);
+  // Parts number the two ends in different orders.
+  if (Edges.SourceTable == Edges.DestinationTable &&
+      data::globalRow(Nodes, First) > data::globalRow(Nodes, Second))
+    Second = First;
+  return data::owns(Data, Nodes, Second);
+}
+
 RowList orderOf(const std::vector<uint64_t> &Keys) {
   RowList Order;
   fillIdentity(Order, Keys.size());
@@ -120,17 +146,24 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
         Other.SourceTable == Edges.SourceTable ? Way : Direction::Backward);
     std::vector<uint64_t> Pairs = distinctOf(Keys),
                           OtherPairs = distinctOf(OtherKeys);
-    if (Pairs == OtherPairs ||
-        2 * shareAmong(OtherPairs, Pairs) > 1 + densityOf(Pairs, Way))
+    int64_t Own = countPairs(Data, Edges, Pairs);
+    int64_t Others = countPairs(Data, Edges, OtherPairs);
+    int64_t Shared = countPairs(Data, Edges, OtherPairs, &Pairs);
+    if ((Shared == Own && Shared == Others) ||
+        2 * shareOf(Shared, static_cast<double>(Others)) >
+            1 + densityOf(Data, Edges, Pairs, Way))
       Found.push_back({Table, matchRows(Edges, data::timesOf(Edges, Time), Keys,
                                         OtherKeys)});
   }
   return Found;
 }
 
-void dateMirror(data::Table &Copies, RowSpan Originals,
-                std::span<const int64_t> OriginalTimes,
+void dateMirror(const data::Dataset &Data, data::Table &Copies,
+                RowSpan Originals, const data::Table &Edges,
                 const std::string &Time) {
+  if (!data::timeField(Edges, Time))
+    return;
+  std::span<const int64_t> OriginalTimes = data::timesOf(Edges, Time);
   std::span<const int64_t> Own = data::timesOf(Copies, Time);
   Array<int64_t> Times(Originals.size());
   for (size_t Row = 0; Row < Times.size(); ++Row) {
@@ -143,11 +176,12 @@ void dateMirror(data::Table &Copies, RowSpan Originals,
   Copies.Fields.insert(
       Copies.Fields.begin(),
       {.Name = Time, .Kind = plan::FieldKind::Time, .Times = std::move(Times)});
+  data::agreeOnField(Data, Copies, Copies.Fields.front());
 }
 
-LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
-                           std::string Time)
-    : Time(std::move(Time)) {
+LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Dataset &Data,
+                           const data::Table &Edges, std::string Time)
+    : Data(Data), Time(std::move(Time)) {
   int Table = findTable(Plan.Declared, Edges.Name);
   for (const plan::Field &Field : Plan.Declared.Tables[Table].Fields)
     if (!Field.Label &&
@@ -156,7 +190,11 @@ LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
                  isMadeOf(Plan, Map.From, plan::SetKind::Links);
         }))
       Categories.push_back(Field.Name);
-  RowList Rows = rowsCovering(Edges, Coverage::HeldOut);
+  RowList Rows;
+  for (int32_t Row = 0; Row < std::ssize(*Edges.Splits); ++Row)
+    if (data::isHeldOut((*Edges.Splits)[Row]))
+      Rows.push_back(Row);
+  AnyHeldOut = data::onAnyRank(data::peersOf(Data, Edges), !Rows.empty());
   Symmetric =
       Edges.SourceTable == Edges.DestinationTable &&
       (std::ranges::any_of(Plan.Sets,
@@ -164,7 +202,7 @@ LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
                              return Set.Kind == plan::SetKind::Undirected &&
                                     rootTable(Plan, Set.Base) == Table;
                            }) ||
-       (!Rows.empty() && listsBothWays(Edges)));
+       (AnyHeldOut && listsBothWays(Edges)));
   if (Rows.empty())
     return;
   std::vector<uint64_t> All =
@@ -190,25 +228,30 @@ std::vector<uint64_t> LinkIdentity::keys(const data::Table &Rows,
 // In a table of most pairs of nodes, reverses say nothing about the relation.
 bool LinkIdentity::listsBothWays(const data::Table &Edges) const {
   constexpr double NearlyAll = 0.95;
-  return shareAmong(keys(Edges, Direction::Backward),
-                    distinctOf(keys(Edges, Direction::Forward))) >= NearlyAll &&
-         2 * densityOf(distinctOf(pairKeys(Edges, Direction::Forward)),
+  std::vector<uint64_t> Listed = distinctOf(keys(Edges, Direction::Forward)),
+                        Reverses = keys(Edges, Direction::Backward);
+  int64_t Reversed = data::countRows(Data, Edges, [&](int32_t Row) {
+    return std::ranges::binary_search(Listed, Reverses[Row]);
+  });
+  return shareOf(Reversed, static_cast<double>(data::wholeRows(Edges))) >=
+             NearlyAll &&
+         2 * densityOf(Data, Edges,
+                       distinctOf(pairKeys(Edges, Direction::Forward)),
                        Direction::Forward) <
              1;
 }
 
 // They join no split, so the metrics still count the rows that the data named.
 void LinkIdentity::holdOutReverses(data::Table &Edges) const {
-  if (HeldOut.empty())
+  if (!AnyHeldOut)
     return;
   Array<data::Split> Splits(Edges.Splits->span());
-  int64_t Count = 0;
-  for (int32_t Row : heldOutAmong(Edges)) {
-    if (Splits[Row] != data::Split::Train)
-      continue;
-    Splits[Row] = data::Split::None;
-    ++Count;
-  }
+  for (int32_t Row : heldOutAmong(Edges))
+    if (Splits[Row] == data::Split::Train)
+      Splits[Row] = data::Split::None;
+  int64_t Count = data::countRows(Data, Edges, [&](int32_t Row) {
+    return Splits[Row] != (*Edges.Splits)[Row];
+  });
   Edges.Splits = std::move(Splits);
   if (Count > 0)
     note(fmt::format(

@@ -1,5 +1,9 @@
 // Finds the rows that repeat a scored edge, and so could give it away: in other
 // tables, and the other way round in its own.
+//
+// A part has all the edges between two nodes or none, so rows are matched where
+// they are. All ranks call at once what decides from the whole table, which is
+// all but `pairKeys`, `orderOf`, `ownsPair` and `heldOutAmong`.
 
 #ifndef GNNC_RUNTIME_FEED_LINKS_COPIES_H
 #define GNNC_RUNTIME_FEED_LINKS_COPIES_H
@@ -14,6 +18,11 @@ enum class Direction : uint8_t { Forward, Backward, Either };
 
 /// The `pairKey` of each edge's ends.
 std::vector<uint64_t> pairKeys(const data::Table &Edges, Direction Way);
+
+/// Whether this is the one rank that counts a pair of nodes, given its key in
+/// the direction of `Edges`, or in either.
+bool ownsPair(const data::Dataset &Data, const data::Table &Edges,
+              uint64_t Key);
 
 /// The rows in the order of their keys, and then of the table.
 RowList orderOf(const std::vector<uint64_t> &Keys);
@@ -33,9 +42,10 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
                                 const std::string &Time,
                                 const std::function<bool(int)> &Accepts = {});
 
-/// Makes no row of a mirror earlier than its original.
-void dateMirror(data::Table &Copies, RowSpan Originals,
-                std::span<const int64_t> OriginalTimes,
+/// Makes no row of a mirror earlier than its original in `Edges`, if those have
+/// times.
+void dateMirror(const data::Dataset &Data, data::Table &Copies,
+                RowSpan Originals, const data::Table &Edges,
                 const std::string &Time);
 
 /// Tells scored links apart: by their ends, by the categories that the model
@@ -44,11 +54,12 @@ class LinkIdentity {
 public:
   /// The direction does not count if the model reads `undirected` of `Edges`,
   /// or if nearly all of them have their reverse.
-  LinkIdentity(const plan::Plan &Plan, const data::Table &Edges,
-               std::string Time);
+  LinkIdentity(const plan::Plan &Plan, const data::Dataset &Data,
+               const data::Table &Edges, std::string Time);
 
   bool isSymmetric() const { return Symmetric; }
-  /// The rows of `Asked` that are validation or test edges of the table.
+  /// The rows of `Asked` that are validation or test edges of the table. Their
+  /// ends are rows of this part, which knows only of those with an owned end.
   RowList heldOutAmong(const data::Table &Asked) const;
   /// Takes those rows of the table out of training.
   void holdOutReverses(data::Table &Edges) const;
@@ -57,9 +68,10 @@ private:
   std::vector<uint64_t> keys(const data::Table &Rows, Direction Way) const;
   bool listsBothWays(const data::Table &Edges) const;
 
+  const data::Dataset &Data;
   std::vector<std::string> Categories;
   std::string Time;
-  bool Symmetric = false;
+  bool Symmetric = false, AnyHeldOut = false;
   /// Sorted.
   std::vector<uint64_t> HeldOut;
 };

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "runtime/data/Encoding.h"
+#include "runtime/data/Totals.h"
 #include <cmath>
 
 namespace gnnc {
@@ -25,19 +27,57 @@ bool mayCopyLabel(const plan::Table &Labelled, const plan::Field &Copy) {
          });
 }
 
-/// Makes the `Hidden` rows 0, or the category of the first row that is not.
 template <typename T>
 void blankRows(Lazy<Array<T>> &Column, size_t Width,
-               const std::vector<bool> &Hidden) {
+               const std::vector<bool> &Hidden, T Blank = T()) {
   if (Column->empty())
     return;
   Array<T> Values(Column->span());
-  size_t Shown = std::ranges::find(Hidden, false) - Hidden.begin();
   for (size_t Row = 0; Row < Hidden.size(); ++Row)
-    for (size_t I = 0; Hidden[Row] && I < Width; ++I)
-      Values[(Row * Width) + I] =
-          std::is_integral_v<T> && Shown < Hidden.size() ? Values[Shown] : T();
+    if (Hidden[Row])
+      std::fill_n(&Values[Row * Width], Width, Blank);
   Column = std::move(Values);
+}
+
+/// Gives the `Hidden` rows the cell of the whole table's first row that is not,
+/// or else `Otherwise`.
+void blankCategories(const data::Dataset &Data, const data::Table &Rows,
+                     data::Field &Copy, const std::vector<bool> &Hidden,
+                     int32_t Otherwise) {
+  auto FromShown = [&](auto Describe) {
+    return data::describeFirst(
+        Data, Rows, [&](int32_t Row) { return !Hidden[Row]; }, Describe);
+  };
+  auto CodeOf = [&](int32_t Row) { return (*Copy.Categories)[Row]; };
+  std::vector<std::string> &Names = Copy.CategoryNames;
+  std::vector<int32_t> &Filled = Copy.FilledRows;
+  auto IsFilled = [&](int32_t Row) {
+    return std::ranges::binary_search(Filled, Row);
+  };
+  int32_t Blank = std::stoi(FromShown([&](int32_t Row) {
+                              return std::to_string(CodeOf(Row));
+                            }).value_or(std::to_string(Otherwise)));
+  bool BlankIsFilled = FromShown([&](int32_t Row) {
+                         return IsFilled(Row) ? "filled" : "";
+                       }) == "filled";
+  // Each part numbers its own texts.
+  std::string Name = FromShown([&](int32_t Row) {
+                       return Names.empty() || CodeOf(Row) < 0 || IsFilled(Row)
+                                  ? ""
+                                  : Names[CodeOf(Row)];
+                     }).value_or("");
+  if (!Name.empty()) {
+    Blank =
+        static_cast<int32_t>(std::ranges::find(Names, Name) - Names.begin());
+    if (Blank == std::ssize(Names))
+      Names.push_back(Name);
+  }
+  RowList NowFilled;
+  for (int32_t Row = 0; Row < Rows.Rows; ++Row)
+    if (Hidden[Row] ? BlankIsFilled : IsFilled(Row))
+      NowFilled.push_back(Row);
+  Filled = std::move(NowFilled);
+  blankRows(Copy.Categories, 1, Hidden, Blank);
 }
 
 void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
@@ -49,14 +89,16 @@ void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
   for (int32_t Edge : Copies.Originals)
     Hidden.push_back(Edge >= 0 && Splits[Edge] != data::Split::Train);
   for (data::Field &Copy : Rows.Fields) {
-    if (!mayCopyLabel(Labelled, *plan::findNamed(
-                                    Plan.Declared.Tables[Copies.Table].Fields,
-                                    Copy.Name)))
+    const plan::Field &Declared =
+        *plan::findNamed(Plan.Declared.Tables[Copies.Table].Fields, Copy.Name);
+    if (!mayCopyLabel(Labelled, Declared))
       continue;
     blankRows(Copy.Floats, Copy.Width, Hidden);
     blankRows(Copy.Rest, Copy.Width, Hidden);
     blankRows(Copy.Empty, Copy.Width, Hidden);
-    blankRows(Copy.Categories, 1, Hidden);
+    if (Copy.Kind == plan::FieldKind::Category)
+      blankCategories(Data, Rows, Copy, Hidden,
+                      data::holdsText(Declared) ? data::NoCategory : 0);
     Rows.MayHideCells = true;
     note(quote(Rows.Name) + " mirrors " + quote(Labelled.Name) +
          ", so its field " + quote(Copy.Name) +
@@ -76,8 +118,8 @@ std::vector<const data::Field *> labelsOf(const plan::Table &Declared,
 
 /// Whether the training edges that have a copy all have one of a few labels,
 /// beyond chance.
-bool copiesTell(const data::Field &Label, const data::Table &Edges,
-                RowSpan Originals) {
+bool copiesTell(const data::Dataset &Data, const data::Field &Label,
+                const data::Table &Edges, const Mirror &Copies) {
   constexpr size_t FewLabels = 4;
   constexpr double Unlikely = 0.01;
   // NaN for an edge that is not for training, or has no label.
@@ -90,38 +132,45 @@ bool copiesTell(const data::Field &Label, const data::Table &Edges,
     return Class == data::NoCategory ? NAN : static_cast<double>(Class);
   };
   std::set<double> Values;
-  double Copied = 0, Known = 0, Alike = 0;
-  for (int32_t Edge : Originals) {
-    if (std::isnan(ValueOf(Edge)))
-      continue;
-    ++Copied;
-    Values.insert(ValueOf(Edge));
-    if (Values.size() > FewLabels)
-      return false;
-  }
-  for (int32_t Edge = 0; Edge < Edges.Rows; ++Edge) {
-    if (std::isnan(ValueOf(Edge)))
-      continue;
-    ++Known;
-    Alike += Values.contains(ValueOf(Edge));
-  }
+  for (int32_t Edge : Copies.Originals)
+    if (Values.size() <= FewLabels && !std::isnan(ValueOf(Edge)))
+      Values.insert(ValueOf(Edge));
+  for (double Value :
+       Data.Peers->gather<double>(std::vector(Values.begin(), Values.end())))
+    Values.insert(Value);
+  if (Values.size() > FewLabels)
+    return false;
+  auto Count = [&](const data::Table &Rows, auto Picks) {
+    return static_cast<double>(data::countRows(Data, Rows, Picks));
+  };
+  auto IsKnown = [&](int32_t Edge) { return !std::isnan(ValueOf(Edge)); };
+  double Copied = Count(Data.Tables[Copies.Table], [&](int32_t Row) {
+    return IsKnown(Copies.Originals[Row]);
+  });
+  double Known = Count(Edges, IsKnown);
+  double Alike = Count(Edges, [&](int32_t Edge) {
+    return IsKnown(Edge) && Values.contains(ValueOf(Edge));
+  });
   return Copied > 0 && std::pow(Alike / Known, Copied) < Unlikely;
 }
 
 void dropHeldOutCopies(data::Dataset &Data, int Table, const Mirror &Copies) {
   data::Table &Rows = Data.Tables[Copies.Table];
   std::span<const data::Split> Splits = Data.Tables[Table].Splits->span();
+  auto IsHeldOut = [&](int32_t Row) {
+    int32_t Edge = Copies.Originals[Row];
+    return Edge >= 0 && data::isHeldOut(Splits[Edge]);
+  };
+  int64_t Dropped = data::countRows(Data, Rows, IsHeldOut);
+  if (Dropped == 0)
+    return;
   RowList Kept;
   for (int32_t Row = 0; Row < Rows.Rows; ++Row)
-    if (int32_t Edge = Copies.Originals[Row];
-        Edge < 0 || !data::isHeldOut(Splits[Edge]))
+    if (!IsHeldOut(Row))
       Kept.push_back(Row);
-  if (std::ssize(Kept) == Rows.Rows)
-    return;
   note(fmt::format("{} repeats the edges of {} that have certain labels, "
                    "so {} of its rows are held out too",
-                   quote(Rows.Name), quote(Data.Tables[Table].Name),
-                   Rows.Rows - std::ssize(Kept)));
+                   quote(Rows.Name), quote(Data.Tables[Table].Name), Dropped));
   Rows = data::selectEdges(Data, Rows, Kept);
   Rows.MayHideCells = true;
 }
@@ -137,7 +186,8 @@ bool rowsAreEqual(const Lazy<Array<T>> &Column, size_t Width, size_t First,
 
 /// Whether nearly all the training edges that have a reverse in training share
 /// its labels.
-bool labelsHaveNoDirection(const plan::Table &Declared,
+bool labelsHaveNoDirection(const data::Dataset &Data,
+                           const plan::Table &Declared,
                            const data::Table &Edges) {
   constexpr double NearlyAll = 0.95;
   std::vector<const data::Field *> Labels = labelsOf(Declared, Edges);
@@ -152,7 +202,8 @@ bool labelsHaveNoDirection(const plan::Table &Declared,
   double Reverses = 0, Agreeing = 0;
   for (size_t I = 1; I < Order.size(); ++I) {
     int32_t First = Order[I - 1], Second = Order[I];
-    if (Keys[First] != Keys[Second] || Sources[First] == Sources[Second])
+    if (Keys[First] != Keys[Second] || Sources[First] == Sources[Second] ||
+        !ownsPair(Data, Edges, Keys[First]))
       continue;
     ++Reverses;
     Agreeing += std::ranges::all_of(Labels, [&](const data::Field *Label) {
@@ -160,6 +211,8 @@ bool labelsHaveNoDirection(const plan::Table &Declared,
              rowsAreEqual(Label->Categories, 1, First, Second);
     });
   }
+  Reverses = Data.Peers->total(Reverses);
+  Agreeing = Data.Peers->total(Agreeing);
   return Reverses > 0 && Agreeing >= NearlyAll * Reverses;
 }
 
@@ -171,10 +224,12 @@ void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
     const plan::Table &Labelled = Plan.Declared.Tables[Table];
     data::Table &Edges = Data.Tables[Table];
     if (!Labelled.Judged || Labelled.Kind != plan::TableKind::Edges ||
-        Labelled.Name == Plan.Declared.Scored.Table || Edges.Splits->empty())
+        Labelled.Name == Plan.Declared.Scored.Table ||
+        !data::hasSplit(Data, Edges))
       continue;
-    if (labelsHaveNoDirection(Labelled, Edges)) {
-      if (LinkIdentity Identity(Plan, Edges, Time); Identity.isSymmetric()) {
+    if (labelsHaveNoDirection(Data, Labelled, Edges)) {
+      if (LinkIdentity Identity(Plan, Data, Edges, Time);
+          Identity.isSymmetric()) {
         Identity.holdOutReverses(Edges);
         Edges.MayHideCells = true;
       }
@@ -182,7 +237,7 @@ void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
     for (const Mirror &Copies : findMirrors(Plan, Data, Table, Time)) {
       blankFields(Plan, Data, Table, Copies);
       auto Tells = [&](const data::Field *Label) {
-        return copiesTell(*Label, Edges, Copies.Originals);
+        return copiesTell(Data, *Label, Edges, Copies);
       };
       if (!Plan.Declared.Tables[Copies.Table].Judged &&
           std::ranges::any_of(labelsOf(Labelled, Edges), Tells))

@@ -26,7 +26,7 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
                    std::string Bound)
     : Plan(Plan), Data(Data), Time(std::move(Bound)),
       Table(findTable(Plan.Declared, options().Table)), All(Data.Tables[Table]),
-      Identity(Plan, All, Time) {
+      Identity(Plan, Data, All, Time) {
   for (bool Source : {false, true})
     groupStandIns(Source);
   Thinned[Table] = {All, All, Lazy<RowList>::deferred([this] {
@@ -58,8 +58,7 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
 void LinkData::thinMirror(const Mirror &Copy, RowSpan TrainingRows) {
   data::Table &Rows = Data.Tables[Copy.Table];
   ThinnedTable &Entry = Thinned[Copy.Table] = {Rows, Rows};
-  if (std::span<const int64_t> Times = timesOf(All); !Times.empty())
-    dateMirror(Entry.Whole, Copy.Originals, Times, Time);
+  dateMirror(Data, Entry.Whole, Copy.Originals, All, Time);
   RowList PositionOfEdge, Positions, Kept;
   invertRows(TrainingRows, All.Rows, PositionOfEdge);
   gatherRows(PositionOfEdge, Copy.Originals, Positions);

@@ -36,9 +36,14 @@ bool readsAges(const plan::Plan &Plan) {
 int64_t presentTime(const plan::Plan &Plan, const data::Dataset &Data,
                     std::string_view Time) {
   int64_t Latest = data::Always;
-  for (int Table : reachedTables(Plan))
-    for (int64_t Each : data::timesOf(Data.Tables[Table], Time))
+  for (int Table : reachedTables(Plan)) {
+    const data::Field *Times = data::timeField(Data.Tables[Table], Time);
+    if (!Times)
+      continue;
+    Latest = std::max(Latest, Times->LatestOfAll);
+    for (int64_t Each : *Times->Times)
       Latest = std::max(Latest, Each);
+  }
   return Latest < data::Now ? Latest + 1 : data::Now;
 }
 

@@ -134,9 +134,11 @@ private:
         Model.links() ? Edges
                       : Model.dataset().Tables[rootTable(Plan, Plan.Seeds)];
     RowList Early = edgesBeforeTheirEnds(Model.dataset(), Seeded, Wanted.Time);
-    if (Early.empty())
+    std::string Remark =
+        describeEarlyEdges(Model.dataset(), Seeded, Early, "get no prediction");
+    if (Remark.empty())
       return;
-    warn(describeEarlyEdges(Seeded, Early, "get no prediction"));
+    warn(Remark);
     for (OutputValues &Output : Outputs)
       if (Model.links() ? isMadeOf(Plan, Output.Set, plan::SetKind::Links)
                         : Output.Set != plan::None)

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Encoding.h"
 
+#include "runtime/data/Totals.h"
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -48,6 +49,16 @@ struct Moments {
     Mean += Step / ++Count;
     Squares += Step * (Value - Mean);
   }
+
+  void merge(const Moments &Other) {
+    if (Other.Count == 0)
+      return;
+    double Step = Other.Mean - Mean,
+           Share = Other.Count / (Count + Other.Count);
+    Mean += Step * Share;
+    Squares += Other.Squares + (Step * Step * Count * Share);
+    Count += Other.Count;
+  }
 };
 
 } // namespace
@@ -69,35 +80,40 @@ void initialize(const ParameterSlot &Slot, uint64_t Seed,
         Scale * (Normal ? Random.normal() : (2 * Random.uniform()) - 1));
 }
 
-data::RowFilter measuredRows(const data::Table &Table, data::RowFilter InTime) {
+data::RowFilter measuredRows(const data::Dataset &Data,
+                             const data::Table &Table, data::RowFilter InTime) {
   const data::Field *Counted = Table.findField(plan::CountedField);
-  return [Splits = Table.Splits,
-          UseAll = std::ranges::count(*Table.Splits, data::Split::Train) == 0,
+  return [&Data, &Table, Splits = Table.Splits,
+          UseAll = data::countValue(Data, Table, Table.Splits->span(),
+                                    data::Split::Train) == 0,
           Ones = Counted ? Counted->Floats : Lazy<Array<float>>(),
           InTime = std::move(InTime)](int64_t Row) {
-    return (UseAll || (*Splits)[Row] == data::Split::Train) && InTime(Row) &&
+    return data::owns(Data, Table, static_cast<int32_t>(Row)) &&
+           (UseAll || (*Splits)[Row] == data::Split::Train) && InTime(Row) &&
            (Ones->empty() || (*Ones)[Row] != 0);
   };
 }
 
-void measureField(const data::Table &Table, const data::Field &Field,
-                  const data::RowFilter &InTime, std::span<float> Mean,
-                  std::span<float> Deviation) {
+void measureField(const data::Dataset &Data, const data::Table &Table,
+                  const data::Field &Field, const data::RowFilter &InTime,
+                  std::span<float> Mean, std::span<float> Deviation) {
   std::span<const float> Values = Field.Floats->span();
   std::span<const float> TookMean;
   if (Field.Encoded && !Field.Encoded->Fill.empty())
     TookMean = Field.Empty->span();
-  const data::RowFilter IsMeasured = measuredRows(Table, InTime);
-  std::vector<Moments> Columns(Field.Width);
-  for (int64_t Row = 0; Row < Table.Rows; ++Row) {
+  const data::RowFilter IsMeasured = measuredRows(Data, Table, InTime);
+  std::vector<Moments> Own(Field.Width), Columns(Field.Width);
+  for (int64_t Row = 0; Row < data::floatRows(Table); ++Row) {
     if (!IsMeasured(Row))
       continue;
     for (int64_t I = 0; I < Field.Width; ++I)
       if (const int64_t Place = (Row * Field.Width) + I;
           !std::isnan(Values[Place]) &&
           (TookMean.empty() || TookMean[Place] == 0))
-        Columns[I].add(Values[Place]);
+        Own[I].add(Values[Place]);
   }
+  for (size_t I = 0; const Moments &Each : Data.Peers->gather<Moments>(Own))
+    Columns[I++ % Columns.size()].merge(Each);
   for (int64_t I = 0; I < Field.Width; ++I) {
     auto Spread = static_cast<float>(
         std::sqrt(Columns[I].Squares / std::max(Columns[I].Count, 1.0)));
