@@ -6,6 +6,7 @@
 #include "codegen/kernel/Kernels.h"
 
 #include "codegen/plan/PlanKinds.h"
+#include "codegen/plan/Reach.h"
 #include "dialect/OpKinds.h"
 #include "passes/support/Cost.h"
 #include "passes/support/Rewriting.h"
@@ -188,8 +189,12 @@ private:
     if (std::optional<RankSum> Kind =
             Total ? Total.getAcrossRanks() : std::nullopt) {
       New.AcrossRanks = toPlan(*Kind);
-      New.SummedSet = Tables.set(setOf(Total.getInput()));
+      New.SummedSet =
+          Tables.set(Total.getDividedAs().value_or(setOf(Total.getInput())));
     }
+    if (auto Picks = Yielded.getDefiningOp<ExtremumOp>();
+        Picks && Yielded == Picks.getWinner())
+      New.NumbersRowsOf = Tables.set(Picks.getMap().getFrom());
   }
 
   plan::Buffer describe(Value V) {
@@ -235,12 +240,23 @@ private:
     for (const Argument &A : Compiled.Arguments)
       Launch.Buffers.push_back(bufferOf(A, Kernel));
     Launch.FlushesSubnormals = mayFlushSubnormals(Kernel);
+    if (Function.getMode() == Mode::Whole)
+      noteReach(Kernel, Launch);
     Out.Steps.push_back(Launch);
     size_t Number = Out.Steps.size() - 1;
     addSums(Kernel, Compiled, Launch);
     if (Function.getRole() == Role::Train)
       Out.Steps[Number].Formula =
           formulaOf(Kernel, Tables, [&](Value V) { return bufferOf(V); });
+  }
+
+  /// `placeExchanges` later keeps the fetches that are needed.
+  void noteReach(KernelOp Kernel, plan::Step &Launch) {
+    for (Value Operand : readInHalo(Kernel))
+      Launch.Fetches.push_back(bufferOf(Operand));
+    for (mlir::OpResult Result : Kernel.getResults())
+      if (MapAttr Holder = holderOf(Result))
+        Out.Buffers[bufferOf(Result)].HeldBy = Tables.map(Holder);
   }
 
   /// One step adds up all of a kernel's partial sums.

@@ -204,13 +204,16 @@ def Gnn_TotalOp
   let summary = "The sum of all rows";
   let description = [{
     The ranks add up a total that is `across_ranks`, as part of a loss or of a
-    statistic, before anything reads it.
+    statistic, before anything reads it. They do so for a statistic only if they
+    hold different rows of its set. Its gradient may be a total on another set,
+    and then `divided_as` names the statistic's.
 
     ```mlir
     %t = gnn.total %h : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<8xf32>
     ```
   }];
-  let arguments = (ins Gnn_RowsType:$input, OptionalAttr<Gnn_RankSum>:$across_ranks);
+  let arguments = (ins Gnn_RowsType:$input, OptionalAttr<Gnn_RankSum>:$across_ranks,
+                       OptionalAttr<Gnn_SetAttr>:$divided_as);
   let extraClassDeclaration = "Reducer getKind() { return Reducer::Sum; }";
 }
 

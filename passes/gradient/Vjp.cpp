@@ -21,19 +21,25 @@ mlir::Location gnn::gradientLocation(Value Of, Operation *Op) {
 static void sumAcrossRanks(Value Operand, Value Share) {
   llvm::SmallVector<Value> Pending{Operand};
   ValueSet Seen;
-  RankSumAttr Kind;
-  while (!Pending.empty() && !Kind) {
+  TotalOp Summed;
+  while (!Pending.empty() && !Summed) {
     Value V = Pending.pop_back_val();
     if (setOf(V) || !Seen.insert(V).second)
       continue;
-    if (auto Total = V.getDefiningOp<TotalOp>())
-      Kind = Total.getAcrossRanksAttr();
+    if (auto Total = V.getDefiningOp<TotalOp>(); Total && Total.getAcrossRanks())
+      Summed = Total;
     llvm::append_range(Pending, V.getDefiningOp()->getOperands());
   }
   while (llvm::isa<ReshapeOp, FoldOp>(Share.getDefiningOp()))
     Share = Share.getDefiningOp()->getOperand(0);
-  if (auto Total = Share.getDefiningOp<TotalOp>(); Total && Kind)
-    Total.setAcrossRanksAttr(Kind);
+  auto Total = Share.getDefiningOp<TotalOp>();
+  if (!Total || !Summed)
+    return;
+  Total.setAcrossRanksAttr(Summed.getAcrossRanksAttr());
+  // Work that was hoisted takes the statistic to other rows than it measures.
+  if (SetAttr Set = Summed.getDividedAs().value_or(setOf(Summed.getInput()));
+      Set != setOf(Total.getInput()))
+    Total.setDividedAsAttr(Set);
 }
 
 namespace {

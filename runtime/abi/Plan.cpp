@@ -58,17 +58,17 @@ GNNC_JSON(WorkList, Map, ShortestItem, LongestItem, LongestFirst)
 GNNC_JSON(Extent, Sets, List, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, List, Width, Map, Order,
           FirstStep, LastStep, AcrossRanks, SummedSet, Content, BuiltBy,
-          WholeRows, IsSliced)
+          WholeRows, IsSliced, HasHalo, HeldBy, NumbersRowsOf)
 GNNC_JSON(IndexStep, Kind, Reads, Writes)
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
 GNNC_JSON(Step, Kind, Id, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
           MergeTasks, Lanes, Variants, Set, RowFactor, K, N, Arithmetic,
-          FlushesSubnormals, Formula)
+          FlushesSubnormals, Formula, Fetches, Overlaps, CoversHalo)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape, Labels)
 GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set, Labels)
 GNNC_JSON(Program, Role, Mode, Buffers, Inputs, Sets, Lists, IndexSteps, Steps,
-          Results, Requirements)
+          Results, Requirements, FetchedOnce, FetchedLast)
 GNNC_JSON(Loss, Set, IsOff)
 GNNC_JSON(Metric, Name, Function, Categories, Ranks, Top, By, Candidates)
 GNNC_JSON(Output, Name, Reversed, Categories)

@@ -201,6 +201,17 @@ struct Buffer {
   BufferId WholeRows;
   /// Whether, in a batch of graphs, it is just those graphs' pieces end to end.
   bool IsSliced = false;
+
+  // What follows is for parts, as docs/parts.md describes them.
+
+  /// Whether it has room for the rows that other ranks own, as every input but
+  /// a node's field has anyway. Partial sums have room for two launches.
+  bool HasHalo = false;
+  /// For an edge value: the owner of the row that this leads to computes it. If
+  /// this is None, the edge's own owner does.
+  MapId HeldBy;
+  /// The set whose row numbers it holds, if it is computed.
+  SetId NumbersRowsOf;
 };
 
 /// Row numbers are i32, in which -1 is none, and offsets are i64.
@@ -291,6 +302,15 @@ struct Step {
   bool FlushesSubnormals = false;
   /// In a program that trains: what it computes, as Formula.h encodes it.
   std::string Formula;
+
+  /// On parts: the buffers whose halos are fetched first.
+  std::vector<BufferId> Fetches;
+  /// Whether it takes the items that need none of those while they travel, and
+  /// the others in a second launch.
+  bool Overlaps = false;
+  /// Whether it computes the halo's rows too, because it reads fewer bytes of
+  /// them than it writes.
+  bool CoversHalo = false;
 };
 
 enum class ResultKind : uint8_t {
@@ -390,6 +410,9 @@ struct Program {
   std::vector<Step> Steps;
   std::vector<Result> Results;
   std::vector<Requirement> Requirements;
+  /// On parts: the buffers whose halos are fetched after the steps that run
+  /// once, and after all.
+  std::vector<BufferId> FetchedOnce, FetchedLast;
 };
 
 /// The programs of one device: at most one for each role and mode.

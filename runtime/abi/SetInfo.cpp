@@ -44,6 +44,12 @@ bool isEdgeSet(const plan::Plan &Plan, SetId Set) {
   return Plan.Declared.Tables[Described.Table].Kind == plan::TableKind::Edges;
 }
 
+bool isSharded(const plan::Plan &Plan, SetId Set) {
+  if (Set && Plan.Sets[Set].First)
+    return isSharded(Plan, Plan.Maps[Plan.Sets[Set].First].To);
+  return Set && Plan.Sets[Set].Kind != plan::SetKind::Range;
+}
+
 int endTable(const plan::Plan &Plan, SetId Set, bool AtSource) {
   int Root = rootTable(Plan, Set);
   const plan::Table &Table = Plan.Declared.Tables[Root];

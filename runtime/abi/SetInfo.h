@@ -26,6 +26,9 @@ bool isMadeOf(const plan::Plan &Plan, SetId Set, plan::SetKind Kind);
 
 bool isEdgeSet(const plan::Plan &Plan, SetId Set);
 
+/// Whether, on parts, each row of a set has one owner. All ranks have the others.
+bool isSharded(const plan::Plan &Plan, SetId Set);
+
 /// The table at one end of an edge set.
 int endTable(const plan::Plan &Plan, SetId Set, bool AtSource);
 

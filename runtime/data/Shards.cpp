@@ -26,6 +26,17 @@ int32_t localRow(const Table &Rows, int32_t Global) {
   return -1;
 }
 
+std::vector<int32_t> gatherGlobalRows(const Dataset &Data, const Table &Rows,
+                                      std::span<const int32_t> Own) {
+  std::vector<int32_t> Global;
+  Global.reserve(Own.size());
+  for (const int32_t Row : Own)
+    Global.push_back(globalRow(Rows, Row));
+  Global = Data.Peers->gather<int32_t>(Global);
+  std::ranges::sort(Global);
+  return Global;
+}
+
 static std::vector<Owner> ownersOfHalo(const Dataset &Data,
                                        const Table &Nodes) {
   std::vector<Owner> Owners;

@@ -28,6 +28,11 @@ inline bool owns(const Dataset &Data, const Table &Rows, int32_t Row) {
 /// halo.
 int32_t localRow(const Table &Rows, int32_t Global);
 
+/// In rising order: the global numbers of the `Own` rows that all ranks give at
+/// once.
+std::vector<int32_t> gatherGlobalRows(const Dataset &Data, const Table &Rows,
+                                      std::span<const int32_t> Own);
+
 /// Leads from the halo of a node or graph table to its owners.
 class HaloRoute : public Route {
 public:

@@ -114,7 +114,7 @@ Engine::layOut(const Sizes &Capacity,
   return layOutArena(Requests);
 }
 
-void Engine::bind(PerBuffer<Address> All) {
+void Engine::bind(PerBuffer<Address> All, const Sizes *OnParts) {
   Addresses = std::move(All);
   Steps.resize(Program.Steps.size());
   for (size_t I = 0; I < Steps.size(); ++I) {
@@ -127,8 +127,17 @@ void Engine::bind(PerBuffer<Address> All) {
           Kernels.empty() ? Step.Kernel
                           : Step.Variants[Kernels.size()].Kernel));
     Arguments.clear();
-    for (BufferId Buffer : Step.Buffers)
-      Arguments.push_back(Addresses[Buffer]);
+    for (BufferId Id : Step.Buffers) {
+      const plan::Buffer &Buffer = Program.Buffers[Id];
+      bool Widens =
+          OnParts && Step.CoversHalo && Buffer.Kind == BufferKind::RowCount;
+      if (Widens)
+        Table = DeviceBuffer::holding(
+            Target,
+            std::array{OnParts->Rows[Buffer.Set] + OnParts->HaloRows[Buffer.Set]},
+            "a count of rows");
+      Arguments.push_back(Widens ? Table.address() : Addresses[Id]);
+    }
     if (!Target.isHost() && Arguments.size() > GNNC_MOST_DIRECT_BUFFERS) {
       Table = DeviceBuffer::holding(Target, Arguments, "a kernel's buffers");
       Arguments = {Table.address()};
@@ -141,6 +150,9 @@ bool Engine::communicates(size_t Step) const {
   if (!Sums.Peers || Program.Steps[Step].Kind != StepKind::AllReduce)
     return false;
   const plan::Buffer &Summed = Program.Buffers[Program.Steps[Step].Buffers[0]];
+  // On parts, a node's owner has all of its gradient.
+  if (Summed.Kind == BufferKind::Gradient && Summed.Set)
+    return !Sums.Divided[Summed.Set];
   return Summed.AcrossRanks != plan::RankSum::IfDivided ||
          Sums.Divided[Summed.SummedSet];
 }
@@ -187,6 +199,23 @@ void Engine::queueStep(const Sizes &Now, size_t Step, int Variant) {
   }
 }
 
+void Engine::queueShare(const Sizes &Now, size_t Step, int Variant, int Launch,
+                        const ItemShare &Items) {
+  const plan::Step &Described = Program.Steps[Step];
+  for (size_t I = 0; I < Described.Buffers.size(); ++I) {
+    const plan::Buffer &Buffer = Program.Buffers[Described.Buffers[I]];
+    uint64_t &Argument = Steps[Step].Arguments[I];
+    if (Buffer.Kind == BufferKind::WorkList)
+      Argument = Items.List;
+    else if (Buffer.Extent != plan::None && Buffer.HasHalo)
+      Argument = Addresses[Described.Buffers[I]] +
+                 (Launch * bufferBytes(Plan, Buffer, Now) / 2);
+  }
+  queueLaunch(Now, Described, Steps[Step], Variant, &Items.Size);
+  std::ranges::transform(Described.Buffers, Steps[Step].Arguments.begin(),
+                         [&](BufferId Id) { return Addresses[Id]; });
+}
+
 void Engine::queueAllReduce(const Sizes &Now, const plan::Step &Step) {
   const plan::Buffer &Last = Program.Buffers[Step.Buffers.back()];
   Address Start = Addresses[Step.Buffers.front()];
@@ -209,7 +238,7 @@ void Engine::joinCollectives() {
 }
 
 void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
-                         BoundStep &Bound, int Variant) {
+                         BoundStep &Bound, int Variant, const ListSize *Items) {
   int64_t Most =
       Step.Tasks == plan::None ? 1 : countOf(Plan.Extents[Step.Tasks], Now);
   auto Run = [&](int Round, int64_t Tasks) {
@@ -221,12 +250,13 @@ void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
   };
   Run(0, Most);
   for (int Round = 1; Step.List != plan::None && Round < GNNC_ROUNDS; ++Round)
-    if (int64_t Items = Now.Lists[Step.List].Items[Round]; Items > 0)
-      Run(Round, std::min(Items * Step.MergeTasks, Most));
+    if (int64_t Merges = (Items ? *Items : Now.Lists[Step.List]).Items[Round];
+        Merges > 0)
+      Run(Round, std::min(Merges * Step.MergeTasks, Most));
 }
 
 void Engine::queueSums(const Sizes &Now, const plan::Step &Step) {
-  PartialSums Parts{.Rows = countOf(Plan.Extents[Step.Tasks], Now)};
+  PartialSums Parts{.Rows = bufferRows(Plan, Program.Buffers[Step.Buffers[0]], Now)};
   for (int I = 0; I < Step.Inputs; ++I) {
     Parts.Each[Parts.Count++] = {addressOf(Step.Buffers[I]),
                                  addressOf(Step.Buffers[Step.Inputs + I]),
@@ -241,12 +271,14 @@ void Engine::queueSums(const Sizes &Now, const plan::Step &Step) {
 DenseProduct Engine::operandsOf(const Sizes &Now,
                                 const plan::Step &Step) const {
   bool Shared = Step.Set == plan::None;
+  int64_t Halo =
+      Step.CoversHalo && !Now.HaloRows.empty() ? Now.HaloRows[Step.Set] : 0;
   return {.Left = addressOf(Step.Buffers[0]),
           .Right = addressOf(Step.Buffers[1]),
           .Result = addressOf(Step.Buffers[2]),
           .OperandType = Program.Buffers[Step.Buffers[0]].Type,
           .ResultType = Program.Buffers[Step.Buffers[2]].Type,
-          .Rows = Shared ? 1 : Now.Rows[Step.Set],
+          .Rows = Shared ? 1 : Now.Rows[Step.Set] + Halo,
           .RowFactor = Step.RowFactor,
           .K = Step.K,
           .N = Step.N,

@@ -17,6 +17,12 @@ struct Collectives {
   PerSet<char> Divided;
 };
 
+/// Some rows' items of a work list, as a list of their own.
+struct ItemShare {
+  Address List = 0;
+  ListSize Size;
+};
+
 class Engine {
 public:
   /// The first three must outlive this.
@@ -43,7 +49,8 @@ public:
   /// Packs the buffers that `IsWanted` accepts into one arena.
   ArenaLayout layOut(const Sizes &Capacity,
                      const std::function<bool(BufferId)> &IsWanted) const;
-  void bind(PerBuffer<Address> All);
+  /// `OnParts` is null unless the sets have halos.
+  void bind(PerBuffer<Address> All, const Sizes *OnParts = nullptr);
 
   /// Whether a step is a sum over ranks that has to be made. That cannot be
   /// recorded. The gradients of a bucket, and what lies between them, are one
@@ -56,6 +63,9 @@ public:
   int chooseVariant(const Sizes &Now, size_t Step);
   /// Allocates nothing.
   void queueStep(const Sizes &Now, size_t Step, int Variant);
+  /// On parts: the first or the second launch of a step that overlaps.
+  void queueShare(const Sizes &Now, size_t Step, int Variant, int Launch,
+                  const ItemShare &Items);
   /// Makes later work wait for the sums of gradients.
   void joinCollectives();
 
@@ -65,13 +75,15 @@ private:
     std::vector<KernelHandle> Kernels;
     /// The step's buffers, then room for the number of tasks and the round.
     std::vector<uint64_t> Arguments;
-    /// The buffers' addresses, if they are too many to be parameters.
+    /// The buffers' addresses, if they are too many to be parameters, or the
+    /// count of rows of a step that covers the halo.
     DeviceBuffer Table;
   };
 
   void provide(const Sizes &Now, PerBuffer<Address> &All);
+  /// `Items` is null to take those of `Now`.
   void queueLaunch(const Sizes &Now, const plan::Step &Step, BoundStep &Bound,
-                   int Variant);
+                   int Variant, const ListSize *Items = nullptr);
   void queueSums(const Sizes &Now, const plan::Step &Step);
   void queueAllReduce(const Sizes &Now, const plan::Step &Step);
   std::optional<StepUse> useOf(const Sizes &Now, size_t Step) const;

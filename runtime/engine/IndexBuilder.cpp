@@ -23,6 +23,13 @@ Count IndexBuilder::rows(const plan::Program &Program, SetId Set) {
   return Combined[Set].value();
 }
 
+Count IndexBuilder::ownedRows(const plan::Program &Program, SetId Set) {
+  Count All = rows(Program, Set);
+  std::optional<int64_t> Owned =
+      Plan.Sets[Set].First ? OwnedCombinations[Set] : Given.ownedRows(Set);
+  return Owned ? Count{*Owned} : All;
+}
+
 const void *IndexBuilder::build(const plan::Program &Program, BufferId Input,
                                 void *To) {
   const plan::Buffer &Wanted = Program.Buffers[Input];
@@ -30,7 +37,7 @@ const void *IndexBuilder::build(const plan::Program &Program, BufferId Input,
   if (!Known)
     Known = Given.find(Wanted, To);
   if (!Known && Wanted.Kind == plan::BufferKind::RowCount) {
-    Count Rows = rows(Program, Wanted.Set);
+    Count Rows = ownedRows(Program, Wanted.Set);
     Known = Rows.InUse ? Rows.InUse : Ops.store(Rows).InUse;
   }
   if (!Known && Wanted.BuiltBy == plan::None)
@@ -54,7 +61,7 @@ ListSize IndexBuilder::listSize(const plan::Program &Program, BufferId List) {
   if (!Ops.isHost())
     return boundOf(Program, Described);
   return sizeOfList(*static_cast<const GnncWorkHeader *>(build(Program, List)),
-                    rows(Program, Plan.Maps[Described.Map].To).Most);
+                    ownedRows(Program, Plan.Maps[Described.Map].To).Most);
 }
 
 void IndexBuilder::buildAll(const plan::Program &Program,
@@ -77,6 +84,29 @@ void IndexBuilder::buildAll(const plan::Program &Program,
   Ops.sideBySide(Lists.size(), std::ref(Cut));
 }
 
+/// A row counts towards a group that all ranks have on its owner alone.
+RowColumn IndexBuilder::keysToGroup(const plan::Program &Program,
+                                    const plan::Map &Map, RowColumn Keys) {
+  int64_t Owned = ownedRows(Program, Map.From).Most;
+  if (Owned == Keys.Size.Most || isSharded(Plan, Map.To))
+    return Keys;
+  Column<int32_t> Kept = Ops.filled(Keys.Size, -1);
+  std::copy_n(Keys.Data, Owned, Kept.Data);
+  return Kept;
+}
+
+/// Orders `ByFirst` by the rows' second parts. With `Owned`, those whose first
+/// part is in a halo come last.
+static RowColumn sortBySecond(Indexer &Ops, RowColumn ByFirst, RowColumn Firsts,
+                              RowColumn Seconds, Count Groups,
+                              std::optional<int64_t> Owned) {
+  Column<int32_t> Keys = Ops.take(Seconds.Data, ByFirst);
+  for (int64_t I = 0; Owned && I < Keys.size(); ++I)
+    if (Keys[I] >= 0 && Firsts[ByFirst[I]] >= *Owned)
+      Keys[I] += static_cast<int32_t>(Groups.Most);
+  return Ops.sort(Keys, {nullptr, Owned ? Count{2 * Groups.Most} : Groups});
+}
+
 void IndexBuilder::run(const plan::Program &Program,
                        const plan::IndexStep &Step, void *To) {
   const plan::Buffer &Result = Program.Buffers[Step.Writes[0]];
@@ -93,6 +123,8 @@ void IndexBuilder::run(const plan::Program &Program,
   Count Groups;
   if (Step.Kind == IndexKind::Unique)
     Groups = rows(Program, Plan.Maps[Plan.Sets[Map.To].Second].To);
+  else if (Step.Kind == IndexKind::Cut)
+    Groups = ownedRows(Program, Map.To);
   else if (Step.Kind != IndexKind::Compose && Step.Kind != IndexKind::Enumerate)
     Groups = rows(Program, Map.To);
   int64_t Firsts =
@@ -114,12 +146,12 @@ void IndexBuilder::run(const plan::Program &Program,
   }
   case IndexKind::Scan: {
     Column<int64_t> Offsets = Ops.make<int64_t>(Groups);
-    Ops.group(RowsAt(0), isSorted(Map), Offsets);
+    Ops.group(keysToGroup(Program, Map, RowsAt(0)), isSorted(Map), Offsets);
     Written[0] = Offsets.Data;
     break;
   }
   case IndexKind::Sort:
-    Written[0] = Ops.sort(RowsAt(0), {OffsetsAt(1), Groups}).Data;
+    Written[0] = Ops.sort(keysToGroup(Program, Map, RowsAt(0)), {OffsetsAt(1), Groups}).Data;
     break;
   case IndexKind::Sizes: {
     float *Out = Ops.make<float>(Groups).Data;
@@ -132,8 +164,10 @@ void IndexBuilder::run(const plan::Program &Program,
                          boundOf(Program, Result));
     break;
   case IndexKind::Unique: {
+    std::optional<int64_t> Owned =
+        Given.ownedRows(Plan.Maps[Plan.Sets[Map.To].First].To);
     RowColumn BySecond =
-        Ops.sort(Ops.take(RowsAt(1).Data, RowsAt(2)), {nullptr, Groups});
+        sortBySecond(Ops, RowsAt(2), RowsAt(0), RowsAt(1), Groups, Owned);
     FlagRuns Runs{Ops.take(RowsAt(2).Data, BySecond).Data, RowsAt(0).Data,
                   RowsAt(1).Data, Ops.make<int64_t>(Rows).Data};
     Ops.forEach(Rows, Runs);
@@ -144,6 +178,10 @@ void IndexBuilder::run(const plan::Program &Program,
                        Ops.make<int32_t>(Distinct).Data};
     Ops.forEach(Rows, Numbers);
     Combined[Map.To] = Distinct;
+    if (Owned)
+      OwnedCombinations[Map.To] = firstNot(0, Distinct.Most, [&](int64_t I) {
+        return Numbers.Firsts[I] < *Owned;
+      });
     Written = {Numbers.RunOf, Numbers.Firsts, Numbers.Seconds};
     break;
   }

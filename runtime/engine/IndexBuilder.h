@@ -14,6 +14,9 @@ public:
 
   /// Never asked of a set of combinations.
   virtual Count rows(SetId Set) = 0;
+  /// On a part, for a set that has a halo: the rows that come before it. Only
+  /// the host's Indexer has any.
+  virtual std::optional<int64_t> ownedRows(SetId Set) { return std::nullopt; }
   /// It must have an input that no step builds, and may have others. One that
   /// it has to work out goes to `To`, unless that is null.
   virtual std::optional<const void *> find(const plan::Buffer &Input,
@@ -29,12 +32,14 @@ public:
   /// All must outlive this.
   IndexBuilder(const plan::Plan &Plan, Indexer &Ops, DataArguments &Given)
       : Plan(Plan), Ops(Ops), Given(Given), Built(Plan.Contents),
-        Combined(Plan.Sets.size()) {}
+        Combined(Plan.Sets.size()), OwnedCombinations(Plan.Sets.size()) {}
 
   /// For new arguments.
   void clear();
 
   Count rows(const plan::Program &Program, SetId Set);
+  /// The same, without a halo.
+  Count ownedRows(const plan::Program &Program, SetId Set);
   /// Gives an input, which may be at `To` if that is not null.
   const void *build(const plan::Program &Program, BufferId Input,
                     void *To = nullptr);
@@ -47,6 +52,8 @@ public:
 
 private:
   void run(const plan::Program &Program, const plan::IndexStep &Step, void *To);
+  RowColumn keysToGroup(const plan::Program &Program, const plan::Map &Map,
+                        RowColumn Keys);
   ListSize boundOf(const plan::Program &Program, const plan::Buffer &List);
 
   const plan::Plan &Plan;
@@ -55,6 +62,7 @@ private:
   /// By content.
   std::vector<std::optional<const void *>> Built;
   PerSet<std::optional<Count>> Combined;
+  PerSet<std::optional<int64_t>> OwnedCombinations;
   std::vector<BufferId> Lists;
 };
 

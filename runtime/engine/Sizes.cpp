@@ -26,6 +26,14 @@ size_t elementBytes(const plan::Buffer &Buffer) {
   }
 }
 
+static int64_t haloRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
+                        SetId Set, const Sizes &Of) {
+  bool HasRoom = Buffer.HasHalo ||
+                 (isInput(Buffer) && (Buffer.Kind != plan::BufferKind::Field ||
+                                      isEdgeSet(Plan, Set)));
+  return HasRoom && !Of.HaloRows.empty() ? Of.HaloRows[Set] : 0;
+}
+
 int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
                    const Sizes &Of) {
   if (Buffer.List != plan::None)
@@ -33,9 +41,11 @@ int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
                ? Of.Lists[Buffer.List].entries()
                : Of.Lists[Buffer.List].Pieces;
   if (SetId Set = rowSetOf(Plan, Buffer); Set)
-    return Of.Rows[Set] + (Buffer.Kind == plan::BufferKind::Offsets ? 1 : 0);
-  return Buffer.Extent == plan::None ? 1
-                                     : countOf(Plan.Extents[Buffer.Extent], Of);
+    return Of.Rows[Set] + haloRows(Plan, Buffer, Set, Of) + (Buffer.Kind == plan::BufferKind::Offsets ? 1 : 0);
+  if (Buffer.Extent == plan::None)
+    return 1;
+  int64_t Launches = Buffer.HasHalo && !Of.HaloRows.empty() ? 2 : 1;
+  return Launches * countOf(Plan.Extents[Buffer.Extent], Of);
 }
 
 size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,

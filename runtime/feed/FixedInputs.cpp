@@ -6,13 +6,29 @@ namespace gnnc {
 
 FixedInputs::FixedInputs(std::unique_ptr<Structure> Given, Device &Target)
     : Target(Target), Graph(std::move(Given)),
-      Indexes(Graph->plan(), Graph->indexer(), *Graph) {}
+      Indexes(Graph->plan(), Graph->indexer(), *Graph) {
+  if (Graph->dataset().Peers->Size > 1)
+    Exchanges.emplace(*Graph, Indexes, Target);
+}
+
+void FixedInputs::countRows(const plan::Program &Program, SetId Set,
+                            Sizes &Into) {
+  Into.Rows[Set] = Indexes.ownedRows(Program, Set).Most;
+  if (!Exchanges)
+    return;
+  Into.HaloRows.resize(Into.Rows.size());
+  Into.HaloRows[Set] = rows(Program, Set) - Into.Rows[Set];
+}
 
 Sizes FixedInputs::sizesOf(const plan::Program &Program,
                            const std::function<bool(SetId)> &Varies) {
   Sizes Found(Graph->plan());
   for (SetId Set : Program.Sets)
-    Found.Rows[Set] = Varies(Set) ? 0 : rows(Program, Set);
+    if (!Varies(Set))
+      countRows(Program, Set, Found);
+  // No halo travels for a batch.
+  if (std::ranges::any_of(Program.Sets, Varies))
+    Found.HaloRows.clear();
   for (BufferId Id : Program.Inputs)
     if (const plan::Buffer &Input = Program.Buffers[Id];
         Input.List != plan::None && !Varies(domainOf(Graph->plan(), Input)))
@@ -26,7 +42,7 @@ size_t FixedInputs::bytesOf(const plan::Program &Program, BufferId Id) {
   if (Input.List != plan::None)
     Found.Lists[Input.List] = Indexes.listSize(Program, Id);
   else if (SetId Set = rowSetOf(Graph->plan(), Input))
-    Found.Rows[Set] = rows(Program, Set);
+    countRows(Program, Set, Found);
   return bufferBytes(Graph->plan(), Input, Found);
 }
 

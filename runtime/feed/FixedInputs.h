@@ -3,7 +3,7 @@
 
 #include "runtime/device/DeviceBuffer.h"
 #include "runtime/feed/MemoryReport.h"
-#include "runtime/feed/structure/Structure.h"
+#include "runtime/feed/halo/Halos.h"
 
 namespace gnnc {
 
@@ -30,6 +30,9 @@ public:
   void report(const plan::Program &Program, BufferId Input, bool Offloaded,
               MemoryReport &Report);
 
+  /// Null unless the dataset is one of several parts.
+  Halos *halos() { return Exchanges ? &*Exchanges : nullptr; }
+
   /// Both allocate on first use, and an input is then loaded.
   Address addressOf(const plan::Program &Program, BufferId Input,
                     bool Offloaded = false);
@@ -49,11 +52,13 @@ private:
     Lazy<Array<float>> Borrowed;
   };
 
+  void countRows(const plan::Program &Program, SetId Set, Sizes &Into);
   Loaded load(const plan::Program &Program, BufferId Input, bool Offloaded);
 
   Device &Target;
   std::unique_ptr<Structure> Graph;
   IndexBuilder Indexes;
+  std::optional<Halos> Exchanges;
   /// By content.
   std::set<int> Kept;
   std::map<int, DeviceBuffer> Invariants;

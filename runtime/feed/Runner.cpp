@@ -22,10 +22,21 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program,
       Batches(Source ? std::make_unique<Feeder>(Shared, Program,
                                                 std::move(Source), Fixed)
                      : nullptr),
+      Exchanges(Batches ? nullptr : Fixed.halos()),
       FixedSizes(
           Fixed.sizesOf(Program, [this](SetId Set) { return varies(Set); })),
       Steps(plan(), Program, device(), collectivesOf(*this)),
-      OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {}
+      OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {
+  if (Exchanges)
+    Exchanges->add(Program);
+  // The ranks number derived edges together, so that cannot wait for a use.
+  for (const plan::Buffer &Each : Program.Buffers)
+    if (Data.Part && Program.Mode == plan::Mode::Whole &&
+        (Each.Kind == BufferKind::RowIds ||
+         (Each.Map && plan().Maps[Each.Map].Kind == plan::MapKind::GlobalId)) &&
+        isEdgeSet(plan(), Each.Set))
+      Fixed.structure().listedIds(Each.Set);
+}
 
 // Every batch has its own invariants.
 bool Runner::isInArena(BufferId Id) const {
@@ -89,6 +100,8 @@ void Runner::reportMemory(MemoryReport &Report) {
       Fixed.report(Program, Id, isOffloaded(), Report);
   if (Batches)
     return Batches->report(Report);
+  if (Exchanges && Report.Counted.emplace(Exchanges, plan::None).second)
+    Report.Inputs += Exchanges->bytes();
   for (const plan::Buffer &Buffer : Program.Buffers)
     if (Buffer.Kind == BufferKind::Invariant &&
         Report.Counted.emplace(&Fixed, Buffer.Content).second)
@@ -121,7 +134,7 @@ void Runner::bind() {
     Addresses[Id] = isFixed(Program.Buffers[Id])
                         ? Fixed.addressOf(Program, Id, isOffloaded())
                         : Batches->addressOf(Id);
-  Steps.bind(std::move(Addresses));
+  Steps.bind(std::move(Addresses), Exchanges ? &FixedSizes : nullptr);
   BoundAt = {Shared.ArenaVersion, Moves};
   OnceIsDue = Batches != nullptr;
 }
@@ -129,6 +142,8 @@ void Runner::bind() {
 void Runner::load() {
   if (Batches)
     Batches->load();
+  if (Exchanges)
+    Exchanges->load();
   bind();
   if (!Batches)
     queueOnce(FixedSizes);
@@ -178,6 +193,36 @@ void Runner::watch(int64_t Batch, const StepWatcher &Watcher) {
 void Runner::queueOnce(const Sizes &Now) {
   OnceIsChecked = false;
   queueSteps({0, 0, OnceSteps}, Now);
+  fetch(Program.FetchedOnce);
+}
+
+void Runner::fetch(std::span<const BufferId> Buffers) {
+  if (Exchanges && !Buffers.empty())
+    Exchanges->fetch(Program, Buffers, Steps, peers());
+}
+
+// A step that is timed, for a trace or among its variants, starts afterwards.
+void Runner::queueAfterHalos(size_t Step, const Sizes &Now) {
+  const plan::Step &Described = Program.Steps[Step];
+  int Launch = 0;
+  auto QueueShare = [&] {
+    Steps.queueShare(Now, Step, Steps.chooseVariant(Now, Step), Launch,
+                     Exchanges->itemsOf(Program, Described)[Launch]);
+    ++Launch;
+  };
+  bool StartsEarly =
+      Described.Overlaps && !Timing && !Steps.needsTiming(Now, Step, Step + 1);
+  timed(exchangeId(Step), [&] {
+    Exchanges->fetch(Program, Described.Fetches, Steps, peers(),
+                     StartsEarly ? std::function(QueueShare) : nullptr);
+  });
+  int Variant = Steps.chooseVariant(Now, Step);
+  timed(Described.Id, [&] {
+    if (!Described.Overlaps)
+      Steps.queueStep(Now, Step, Variant);
+    while (Described.Overlaps && Launch < 2)
+      QueueShare();
+  });
 }
 
 void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
@@ -186,7 +231,7 @@ void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
             nullptr};
   bool Communicates = false;
   for (Next.End = Next.Begin; Next.End < Program.Steps.size(); ++Next.End) {
-    if (!Steps.communicates(Next.End))
+    if (!Steps.communicates(Next.End) && !exchanges(Next.End))
       continue;
     queuePart(Next, Now);
     queueSteps({Bucket, Next.End, Next.End + 1}, Now);
@@ -198,6 +243,7 @@ void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
   }
   Next.After = Communicates || !Completions.empty() ? nullptr : After;
   queuePart(Next, Now);
+  fetch(Program.FetchedLast);
   Steps.joinCollectives();
   for (const Completion &Each : Completions)
     timed(Each.Id, Each.Run);
@@ -268,8 +314,13 @@ void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
     if (Program.Steps[Step].Kind == plan::StepKind::AllReduce &&
         !Steps.communicates(Step))
       continue;
-    int Variant = Steps.chooseVariant(Now, Step);
-    timed(Program.Steps[Step].Id, [&] { Steps.queueStep(Now, Step, Variant); });
+    if (exchanges(Step)) {
+      queueAfterHalos(Step, Now);
+    } else {
+      int Variant = Steps.chooseVariant(Now, Step);
+      timed(Program.Steps[Step].Id,
+            [&] { Steps.queueStep(Now, Step, Variant); });
+    }
     if (Watching)
       (*Watching)(Step);
   }

@@ -46,8 +46,21 @@ public:
 
   /// Whether a batch holds only part of a set's rows, and so do the ranks.
   bool divides(SetId Set) const {
-    return Set && (Batches ? Batches->source().divides(Set)
-                           : isMadeOf(plan(), Set, plan::SetKind::Sampled));
+    if (Batches)
+      return Set && Batches->source().divides(Set);
+    return Exchanges ? isSharded(plan(), Set)
+                     : isMadeOf(plan(), Set, plan::SetKind::Sampled);
+  }
+  /// On parts: whether halos travel before a step, the id of that exchange, and
+  /// the bytes that this rank sends in it.
+  bool exchanges(size_t Step) const {
+    return Exchanges && !Program.Steps[Step].Fetches.empty();
+  }
+  std::string exchangeId(size_t Step) const {
+    return "halo_" + Program.Steps[Step].Id;
+  }
+  size_t sentBytes(size_t Step) const {
+    return Exchanges->sentBytes(Program, Program.Steps[Step].Fetches);
   }
   /// Whether every batch runs the steps that are marked `Once`.
   bool repeatsOnceSteps() const {
@@ -133,6 +146,8 @@ private:
   void queueBatch(int Bucket, const Sizes &Now, const Epilogue *After);
   void queuePart(const Part &Some, const Sizes &Now);
   void queueSteps(const Part &Some, const Sizes &Now);
+  void queueAfterHalos(size_t Step, const Sizes &Now);
+  void fetch(std::span<const BufferId> Buffers);
   void feed();
   template <typename Function>
   void timed(const std::string &Id, const Function &Queue) {
@@ -144,6 +159,8 @@ private:
   FixedInputs &Fixed;
   const data::Dataset &Data;
   std::unique_ptr<Feeder> Batches;
+  /// Null unless it runs on the whole of a part.
+  Halos *const Exchanges;
   Sizes FixedSizes;
   Engine Steps;
   /// The number of steps that are marked `Once`.

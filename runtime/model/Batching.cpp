@@ -1,5 +1,7 @@
 #include "runtime/model/Batching.h"
 
+#include "runtime/data/Shards.h"
+#include "runtime/feed/collate/OwnedGraphs.h"
 #include "runtime/feed/sample/Sample.h"
 #include "runtime/support/Error.h"
 
@@ -108,33 +110,64 @@ bool takesSamples(const Session &Model, const Batching &Wanted,
           2 * std::ssize(*What.Only) <= batchedTable(Model)->Rows);
 }
 
+/// Whether a program has rows on parts that lie outside the batched graphs.
+bool needsHalos(Session &Model, Role Wanted) {
+  const plan::Plan &Plan = Model.plan();
+  return Model.dataset().Part &&
+         std::ranges::any_of(Model.program(Wanted).Sets, [&](SetId Set) {
+           return isSharded(Plan, Set) &&
+                  !isByGraph(Plan, Model.packed(), combinedSetOf(Plan, Set));
+         });
+}
+
 /// Otherwise, whether it goes by batches of graphs.
 bool takesGraphs(Session &Model, const Batching &Wanted, const Pass &What) {
   bool Trains = What.Role == Role::Train;
   if (Model.links())
     return Trains && Wanted.Budget.any();
-  return Model.batchingObstacle().empty() &&
-         (graphLimits(Model, Wanted).any() ||
-          (Trains && Model.peers().Self.Size > 1));
+  if (!Model.batchingObstacle().empty() ||
+      !(graphLimits(Model, Wanted).any() ||
+        (Trains && Model.peers().Self.Size > 1)))
+    return false;
+  if (Trains && needsHalos(Model, What.Role))
+    throw Error("on parts, a model that trains on a graph set can require "
+                "nothing of the rows outside it; train on the store");
+  return !needsHalos(Model, What.Role);
 }
 
-/// The ranks share training and evaluation, and each predicts all.
+/// The ranks share training and evaluation, and on parts prediction too.
 RankInJob shareOf(Session &Model, const Pass &What) {
-  return What.Role == Role::Train || What.Role == Role::Evaluate
+  return What.Role == Role::Train || What.Role == Role::Evaluate || Model.dataset().Part
              ? Model.peers().Self
              : RankInJob();
 }
 
-std::shared_ptr<RowBatches> graphsOf(Session &Model, const Batching &Wanted,
-                                     const Pass &What) {
+std::unique_ptr<BatchSource> graphsOf(Session &Model, const Batching &Wanted,
+                                      const Pass &What) {
+  const data::Dataset &Data = Model.dataset();
+  const PackedGraphs &Packed = Model.packed();
   Coverage Rows = Model.links() ? Coverage::Training : What.Rows;
   BatchLimits Limits =
       Model.links() ? Wanted.Budget : graphLimits(Model, Wanted);
-  return std::make_shared<RowBatches>(
-      graphsCovering(Model.plan(), Model.dataset(), Model.packed(), Rows),
-      Limits.Graphs, Model.options().Seed,
-      /*Shuffles=*/Rows == Coverage::Training, shareOf(Model, What),
-      budgetOf(Model.dataset(), Model.packed(), Limits));
+  RowList Graphs = graphsCovering(Model.plan(), Data, Packed, Rows);
+  auto Arrange = [&](RowList All, RankInJob Self) {
+    return std::make_shared<RowBatches>(
+        std::move(All), Limits.Graphs, Model.options().Seed,
+        /*Shuffles=*/Rows == Coverage::Training, Self,
+        budgetOf(Data, Packed, Limits));
+  };
+  const plan::Program &Program = Model.program(What.Role);
+  if (!Data.Part) {
+    auto Order = Arrange(std::move(Graphs), shareOf(Model, What));
+    return Model.collate(Program, Order, Order->rows());
+  }
+  const data::Table &Table = Data.Tables[Packed.graphTable()];
+  std::erase_if(Graphs, [&](int32_t Row) { return !owns(Data, Table, Row); });
+  return Model.collate(
+      Program,
+      std::make_shared<OwnedGraphs>(
+          Table, std::ssize(Graphs), Arrange(gatherGlobalRows(Data, Table, Graphs), {})),
+      Graphs);
 }
 
 /// `Usual` is the size outside training, if the pass does not sample.
@@ -188,7 +221,7 @@ Runner &addWholeGraph(Session &Model, Role Wanted) {
   const plan::Plan &Plan = Model.plan();
   const plan::Program &Sparse = Model.program(Wanted, Mode::Sparse);
   bool Suits =
-      !Sparse.Steps.empty() &&
+      !Sparse.Steps.empty() && !Model.dataset().Part &&
       std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
         return Set.Kind != plan::SetKind::Nonzeros ||
                isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
@@ -204,7 +237,7 @@ Runner &addUnbatchedTrainer(Session &Model) {
   constexpr double MostSeeds = 0.35, MostCost = 0.85;
   Runner &Whole = addWholeGraph(Model, Role::Train);
   const plan::Program &Program = Model.program(Role::Train, Mode::Sampled);
-  if (!Model.plan().Seeds ||
+  if (!Model.plan().Seeds || Model.dataset().Part ||
       std::ranges::any_of(Program.Buffers, [](const plan::Buffer &Buffer) {
         return Buffer.Kind == plan::BufferKind::NextStatistic ||
                Buffer.WholeRows;
@@ -269,8 +302,7 @@ Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What) {
                                    : seedsOf(Model, Wanted, What)));
   }
   if (takesGraphs(Model, Wanted, What))
-    return Model.addBatched(
-        Program, Model.collate(Program, graphsOf(Model, Wanted, What)));
+    return Model.addBatched(Program, graphsOf(Model, Wanted, What));
   if (!Model.links())
     return addUnbatched(Model, What);
   if (What.Edges)

@@ -61,7 +61,8 @@ std::string batchingObstacle(const plan::Plan &Plan,
                      findTable(Plan.Declared, Parameter.Table)) == Graphs)
       return "the parameter " + quote(Parameter.Name) +
              " has a row for each row of " + quote(Parameter.Table);
-  return PackedGraphs::obstacle(Data, Graphs);
+  return std::ranges::max(
+      Data.Peers->gatherBytes(PackedGraphs::obstacle(Data, Graphs)));
 }
 
 RowList inTrainingGraphs(const data::Table &Table, RowList Rows) {

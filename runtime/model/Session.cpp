@@ -79,8 +79,8 @@ std::shared_ptr<Neighbourhoods> Session::neighbourhoods() {
 
 std::unique_ptr<BatchSource>
 Session::collate(const plan::Program &Program,
-                 const std::shared_ptr<RowBatches> &Batches) {
-  return batchesOfGraphs(Plan, Program, Data, packed(), Batches, links(),
+                 const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs) {
+  return batchesOfGraphs(Plan, Program, Data, packed(), Batches, Graphs, links(),
                          Resident);
 }
 

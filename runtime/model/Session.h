@@ -90,7 +90,7 @@ public:
   /// Batches of graphs, for `addBatched`.
   std::unique_ptr<BatchSource>
   collate(const plan::Program &Program,
-          const std::shared_ptr<RowBatches> &Batches);
+          const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs);
 
   /// For the whole dataset, or for the rows that `Rows` has selected.
   Runner &addFixed(const plan::Program &Program,

@@ -76,7 +76,7 @@ protected:
     Resident.emplace(Given.Plan, Given.Data, *Target, Packed);
     Run.emplace(*Shared, Given.Inputs, *Whole,
                 batchesOfGraphs(Given.Plan, Given.Inputs, Given.Data, Packed,
-                                order(), nullptr, Resident));
+                                order(), order()->rows(), nullptr, Resident));
     MemoryReport Report;
     Run->reportMemory(Report);
     Resident->load();

@@ -22,7 +22,10 @@ void numberContents(plan::Plan &Plan);
 /// Says what of a batch of graphs can be cut from the same input of all graphs.
 void markSlices(plan::Plan &Plan);
 
-/// All four, on every program.
+/// Decides which halos travel when, on parts. It comes after `numberContents`.
+void placeExchanges(plan::Plan &Plan);
+
+/// All five, on every program.
 inline void completePlan(plan::Plan &Plan) {
   for (plan::Programs *Each : {&Plan.OnCpu, &Plan.OnCuda})
     for (plan::Program &Program : *Each) {
@@ -31,6 +34,7 @@ inline void completePlan(plan::Plan &Plan) {
     }
   numberContents(Plan);
   markSlices(Plan);
+  placeExchanges(Plan);
 }
 
 } // namespace gnnc::codegen

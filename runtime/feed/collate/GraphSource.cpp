@@ -1,5 +1,7 @@
 #include "runtime/feed/collate/GraphSource.h"
 
+#include "runtime/data/Shards.h"
+
 namespace gnnc {
 namespace {
 
@@ -41,11 +43,10 @@ class GraphSource final : public BatchSource {
 public:
   GraphSource(const plan::Plan &Plan, const plan::Program &Program,
               const data::Dataset &Data, const PackedGraphs &Packed,
-              const std::shared_ptr<RowBatches> &Given, const LinkData *Links,
+              const std::shared_ptr<BatchOrder> &Given, RowSpan Graphs, const LinkData *Links,
               std::optional<ResidentGraphs> &Resident)
       : BatchSource(Given), Plan(Plan), Program(Program), Data(Data),
         Packed(Packed), Links(Links), Resident(Resident) {
-    RowSpan Graphs = Given->rows();
     for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
       int64_t &Most = MostInGraph.emplace_back();
       for (int32_t Graph : Packed.holds(Table) ? Graphs : RowSpan())
@@ -123,14 +124,29 @@ RowBatches::Budget budgetOf(const data::Dataset &Data,
                             const PackedGraphs &Packed, BatchLimits Limits) {
   if (Limits.Nodes == 0 && Limits.Edges == 0)
     return {};
-  return [&Data, &Packed, Limits, Used = BatchLimits()](int32_t Graph,
-                                                        bool Starts) mutable {
-    BatchLimits Own;
+  struct GraphSize {
+    int32_t Global, Nodes, Edges;
+  };
+  const data::Table &Graphs = Data.Tables[Packed.graphTable()];
+  auto SizeOf = [&Data, &Packed, &Graphs](int32_t Graph) {
+    GraphSize Own{data::globalRow(Graphs, Graph), 0, 0};
     for (int Table = 0; Table < std::ssize(Data.Tables); ++Table)
       if (Packed.holds(Table) && Table != Packed.graphTable())
         (Data.Tables[Table].Kind == plan::TableKind::Nodes ? Own.Nodes
                                                            : Own.Edges) +=
             Packed.size(Table, Graph);
+    return Own;
+  };
+  // A lone dataset has every graph at hand, and needs no list.
+  std::vector<GraphSize> All;
+  for (int32_t Row = 0; Data.Part && Row < data::ownedRows(Graphs); ++Row)
+    All.push_back(SizeOf(Row));
+  All = Data.Peers->gather<GraphSize>(All);
+  std::ranges::sort(All, {}, &GraphSize::Global);
+  return [SizeOf, All = std::move(All), Limits,
+          Used = BatchLimits()](int32_t Graph, bool Starts) mutable {
+    GraphSize Size = All.empty() ? SizeOf(Graph) : All[Graph];
+    BatchLimits Own{0, Size.Nodes, Size.Edges};
     Used = {0, Used.Nodes + Own.Nodes, Used.Edges + Own.Edges};
     Starts |= (Limits.Nodes > 0 && Used.Nodes > Limits.Nodes) ||
               (Limits.Edges > 0 && Used.Edges > Limits.Edges);
@@ -142,10 +158,10 @@ RowBatches::Budget budgetOf(const data::Dataset &Data,
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                const std::shared_ptr<RowBatches> &Batches,
+                const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs,
                 const LinkData *Links,
                 std::optional<ResidentGraphs> &Resident) {
-  return std::make_unique<GraphSource>(Plan, Program, Data, Packed, Batches,
+  return std::make_unique<GraphSource>(Plan, Program, Data, Packed, Batches, Graphs,
                                        Links, Resident);
 }
 

@@ -15,17 +15,18 @@ struct BatchLimits {
   bool any() const { return Graphs > 0 || Nodes > 0 || Edges > 0; }
 };
 
-/// For the limits on nodes and edges.
+/// For the limits on nodes and edges. It takes a graph's global number, so on
+/// parts all ranks call this at once.
 RowBatches::Budget budgetOf(const data::Dataset &Data,
                             const PackedGraphs &Packed, BatchLimits Limits);
 
-/// Batches of whole graphs. With `Links`, each also scores all their training
+/// Batches of some of `Graphs`, each whole. With `Links`, each also scores all their training
 /// edges. A device cuts them from `Resident`, which is there whenever it asks.
 /// All must outlive the source.
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,
-                const std::shared_ptr<RowBatches> &Batches,
+                const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs,
                 const LinkData *Links, std::optional<ResidentGraphs> &Resident);
 
 } // namespace gnnc

@@ -164,11 +164,12 @@ RowSpan EdgeSets::globalIdsOfPart(SetId Set) {
       Rows.dataset().Tables[rootTable(Plan, Set)].InPart.value();
   if (Described.Kind == SetKind::Table || Described.Kind == SetKind::Members)
     return Own.Global->span();
-  if (!Own.DerivedIds->contains(Described.Name))
+  const std::string Key = Described.Name + " " + Time;
+  if (!Own.DerivedIds->contains(Key))
     Own.DerivedIds->emplace(
-        Described.Name,
+        Key,
         EdgeSets(Plan, Rows.dataset(), Time).numberAcrossParts(Set));
-  return Own.DerivedIds->at(Described.Name);
+  return Own.DerivedIds->at(Key);
 }
 
 // The edges that are kept, and those that are added, are each in the order of

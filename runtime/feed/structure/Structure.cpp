@@ -50,6 +50,19 @@ Count Structure::rows(SetId Set) {
   return positions(Set).Size;
 }
 
+std::optional<int64_t> Structure::ownedRows(SetId Set) {
+  SetKind Kind = Plan.Sets[Set].Kind;
+  if (!dataset().Part || Kind == SetKind::Range || Kind == SetKind::Sampled ||
+      Kind == SetKind::Links || !isSharded(Plan, Set))
+    return std::nullopt;
+  bool AreEdges = isEdgeSet(Plan, Set);
+  int Nodes = AreEdges ? endTable(Plan, Set, false) : Plan.Sets[Set].Table;
+  if (!selection().isWhole(Nodes))
+    return std::nullopt;
+  int64_t Owned = dataset().Tables[Nodes].InPart.value().Owned;
+  return AreEdges ? Edges->stored(Set).Offsets[Owned] : Owned;
+}
+
 RowColumn Structure::positions(SetId Set) {
   std::optional<RowColumn> &Held = Sets[Set].Positions;
   return Held ? *Held : Held.emplace(findPositions(Set));
@@ -235,6 +248,17 @@ RowColumn Structure::values(const plan::Map &Map) {
   throw std::logic_error("a step builds the map " + Map.Name);
 }
 
+RowList Structure::imagesOf(const plan::Map &Map) {
+  // These last, so they come before the mark.
+  positions(Map.From);
+  positions(Map.To);
+  size_t Mark = Ops.mark();
+  RowSpan Rows = spanOf(values(Map));
+  RowList Copy(Rows.begin(), Rows.end());
+  Ops.keepOnly(Mark, {});
+  return Copy;
+}
+
 /// See plan::TimeOperand::Depth.
 static int derivationDepth(const plan::Plan &Plan, SetId Edges) {
   SetId Base = Plan.Sets[Edges].Base;
@@ -277,7 +301,7 @@ std::vector<int64_t> Structure::graphStarts(SetId Set) {
 const Lazy<Array<float>> *Structure::findInPlace(const plan::Buffer &Input) {
   if (Input.Kind != BufferKind::Field || Input.Type != plan::ElementType::F32 ||
       asTimeInput(Input) || Plan.Sets[Input.Set].Kind != SetKind::Table ||
-      rows(Input.Set).Most == 0 ||
+      rows(Input.Set).Most == 0 || (Input.HasHalo && dataset().Part) ||
       !selection().isWhole(Plan.Sets[Input.Set].Table) ||
       (isEdgeSet(Plan, Input.Set) &&
        !std::ranges::is_sorted(Edges->listed(Input.Set).Destinations)))
@@ -288,6 +312,10 @@ const Lazy<Array<float>> *Structure::findInPlace(const plan::Buffer &Input) {
 void Structure::writeField(const plan::Buffer &Input, void *To) {
   auto *Floats = static_cast<float *>(To);
   Count Rows = rows(Input.Set);
+  // A part has no numbers for its halo's nodes.
+  if (std::optional<int64_t> Owned = ownedRows(Input.Set);
+      Owned && !isEdgeSet(Plan, Input.Set))
+    Rows = {*Owned};
   if (Input.Name == plan::LinkLabel)
     return Ops.forEach(
         Rows,
@@ -303,7 +331,7 @@ void Structure::writeField(const plan::Buffer &Input, void *To) {
                                           First.Data, Last.Data, Floats});
   }
   Ops.takeNumbers(Ops.table(*tableOf(Input.Set).field(Input.Name).Floats).Data,
-                  Input.Width, tableRows(Input.Set), Input.Type, To);
+                  Input.Width, {tableRows(Input.Set).Data, Rows}, Input.Type, To);
 }
 
 std::optional<const void *> Structure::find(const plan::Buffer &Input,

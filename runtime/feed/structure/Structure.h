@@ -74,6 +74,7 @@ public:
   size_t leastHeldBytes() const { return OwnOps.heldBytes(); }
 
   Count rows(SetId Set) override;
+  std::optional<int64_t> ownedRows(SetId Set) override;
   std::optional<const void *> find(const plan::Buffer &Input,
                                    void *To) override;
 
@@ -87,6 +88,10 @@ public:
   RowSpan listedEnds(SetId Set, bool AtSource);
   /// Those ids. See EdgeSets::globalIds.
   RowSpan listedIds(SetId Set);
+  /// On the host: each stored edge's position in that order.
+  RowSpan storedOrder(SetId Set) { return spanOf(positions(Set)); }
+  /// On the host: a copy of a map that no index step builds.
+  RowList imagesOf(const plan::Map &Map);
   /// On the host: where each selected graph's rows start, and then the end.
   std::vector<int64_t> graphStarts(SetId Set);
   /// The dataset's own memory if it is exactly this input, else nothing.

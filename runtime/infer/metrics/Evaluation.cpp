@@ -74,10 +74,18 @@ public:
   void addAllRanks(Ranks &Peers) {
     size_t LeftWidth = productOf(First->Shape),
            Width = 1 + LeftWidth + productOf(Second->Shape);
-    const std::vector<float> Rows = Peers.gather<float>(Own);
-    for (size_t At = 0; At < Rows.size(); At += Width)
-      add(static_cast<size_t>(Rows[At]), &Rows[At + 1],
-          &Rows[At + 1 + LeftWidth]);
+    // No rank holds the rows of all at once.
+    constexpr size_t FloatsAtOnce = 1 << 18;
+    size_t Piece = ((FloatsAtOnce / Width) + 1) * Width;
+    size_t Longest = std::ranges::max(Peers.gatherOne(Own.size()));
+    for (size_t Done = 0; Done < Longest; Done += Piece) {
+      auto Rest = std::span(Own).subspan(std::min(Done, Own.size()));
+      const std::vector<float> Rows =
+          Peers.gather<float>(Rest.first(std::min(Piece, Rest.size())));
+      for (size_t At = 0; At < Rows.size(); At += Width)
+        add(static_cast<size_t>(Rows[At]), &Rows[At + 1],
+            &Rows[At + 1 + LeftWidth]);
+    }
   }
 
   const plan::Result *First, *Second;
