@@ -1,7 +1,9 @@
 """Compiles and runs trainers for the benchmarks."""
 
 import contextlib
+import itertools
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -56,6 +58,15 @@ def train(trainer: Path, data: Path, *flags: object, launcher: Sequence[object] 
     with tempfile.TemporaryDirectory() as run:
         call(*launcher, trainer, "train", "--data", data, "--out", run, "--eval-every", 0, *flags)
         return commands.read_log(run)
+
+
+def pinned_ranks(count: int) -> list[str]:
+    """A launcher of that many ranks, which take this process's cores in turn."""
+    cores = itertools.islice(itertools.cycle(sorted(os.sched_getaffinity(0))), count)
+    pin = 'exec taskset -c "$(echo "$0" | cut -d, -f$((OMPI_COMM_WORLD_RANK + 1)))" "$@"'
+    mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+    mpirun += ["--mca", "btl", "self,vader", "-n", str(count)]
+    return [*mpirun, "sh", "-c", pin, ",".join(map(str, cores))]
 
 
 def epoch_seconds(log: Log) -> float:

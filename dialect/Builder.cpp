@@ -86,7 +86,8 @@ Value Builder::softmax(Value Input, MapAttr Map) {
 }
 
 Value Builder::total(Value Input) {
-  return TotalOp::create(*this, rows({}, shapeOf(Input)), Input, RankSumAttr(), SetAttr());
+  return TotalOp::create(*this, rows({}, shapeOf(Input)), Input, RankSumAttr(),
+                         SetAttr());
 }
 
 Value Builder::regroup(Value Input, SetAttr Set, ShapeRef Dims) {

@@ -1,5 +1,6 @@
-// Says whose rows a kernel reads and writes when the graph is in parts. There it
-// runs on the rows that its rank owns, and its walk on all that lead to those.
+// Says whose rows a kernel reads and writes when the graph is in parts. There
+// it runs on the rows that its rank owns, and its walk on all that lead to
+// those.
 
 #ifndef GNNC_CODEGEN_PLAN_REACH_H
 #define GNNC_CODEGEN_PLAN_REACH_H

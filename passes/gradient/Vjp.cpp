@@ -26,7 +26,8 @@ static void sumAcrossRanks(Value Operand, Value Share) {
     Value V = Pending.pop_back_val();
     if (setOf(V) || !Seen.insert(V).second)
       continue;
-    if (auto Total = V.getDefiningOp<TotalOp>(); Total && Total.getAcrossRanks())
+    if (auto Total = V.getDefiningOp<TotalOp>();
+        Total && Total.getAcrossRanks())
       Summed = Total;
     llvm::append_range(Pending, V.getDefiningOp()->getOperands());
   }

@@ -26,7 +26,8 @@ bool isMadeOf(const plan::Plan &Plan, SetId Set, plan::SetKind Kind);
 
 bool isEdgeSet(const plan::Plan &Plan, SetId Set);
 
-/// Whether, on parts, each row of a set has one owner. All ranks have the others.
+/// Whether, on parts, each row of a set has one owner. All ranks have the
+/// others.
 bool isSharded(const plan::Plan &Plan, SetId Set);
 
 /// The table at one end of an edge set.

@@ -132,10 +132,10 @@ void Engine::bind(PerBuffer<Address> All, const Sizes *OnParts) {
       bool Widens =
           OnParts && Step.CoversHalo && Buffer.Kind == BufferKind::RowCount;
       if (Widens)
-        Table = DeviceBuffer::holding(
-            Target,
-            std::array{OnParts->Rows[Buffer.Set] + OnParts->HaloRows[Buffer.Set]},
-            "a count of rows");
+        Table = DeviceBuffer::holding(Target,
+                                      std::array{OnParts->Rows[Buffer.Set] +
+                                                 OnParts->HaloRows[Buffer.Set]},
+                                      "a count of rows");
       Arguments.push_back(Widens ? Table.address() : Addresses[Id]);
     }
     if (!Target.isHost() && Arguments.size() > GNNC_MOST_DIRECT_BUFFERS) {
@@ -256,7 +256,8 @@ void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
 }
 
 void Engine::queueSums(const Sizes &Now, const plan::Step &Step) {
-  PartialSums Parts{.Rows = bufferRows(Plan, Program.Buffers[Step.Buffers[0]], Now)};
+  PartialSums Parts{
+      .Rows = bufferRows(Plan, Program.Buffers[Step.Buffers[0]], Now)};
   for (int I = 0; I < Step.Inputs; ++I) {
     Parts.Each[Parts.Count++] = {addressOf(Step.Buffers[I]),
                                  addressOf(Step.Buffers[Step.Inputs + I]),

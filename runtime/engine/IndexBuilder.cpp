@@ -151,7 +151,9 @@ void IndexBuilder::run(const plan::Program &Program,
     break;
   }
   case IndexKind::Sort:
-    Written[0] = Ops.sort(keysToGroup(Program, Map, RowsAt(0)), {OffsetsAt(1), Groups}).Data;
+    Written[0] =
+        Ops.sort(keysToGroup(Program, Map, RowsAt(0)), {OffsetsAt(1), Groups})
+            .Data;
     break;
   case IndexKind::Sizes: {
     float *Out = Ops.make<float>(Groups).Data;

@@ -41,7 +41,8 @@ int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
                ? Of.Lists[Buffer.List].entries()
                : Of.Lists[Buffer.List].Pieces;
   if (SetId Set = rowSetOf(Plan, Buffer); Set)
-    return Of.Rows[Set] + haloRows(Plan, Buffer, Set, Of) + (Buffer.Kind == plan::BufferKind::Offsets ? 1 : 0);
+    return Of.Rows[Set] + haloRows(Plan, Buffer, Set, Of) +
+           (Buffer.Kind == plan::BufferKind::Offsets ? 1 : 0);
   if (Buffer.Extent == plan::None)
     return 1;
   int64_t Launches = Buffer.HasHalo && !Of.HaloRows.empty() ? 2 : 1;

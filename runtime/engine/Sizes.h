@@ -21,8 +21,8 @@ struct Sizes {
   std::vector<ListSize> Lists;
   /// For a set whose `Rows` is only a bound: where the device finds the count.
   PerSet<Address> RowsInUse;
-  /// On parts, `Rows` are the owned ones, which kernels run on, and these follow
-  /// them. Elsewhere this is empty.
+  /// On parts, `Rows` are the owned ones, which kernels run on, and these
+  /// follow them. Elsewhere this is empty.
   PerSet<int64_t> HaloRows;
 };
 

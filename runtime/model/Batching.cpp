@@ -137,7 +137,8 @@ bool takesGraphs(Session &Model, const Batching &Wanted, const Pass &What) {
 
 /// The ranks share training and evaluation, and on parts prediction too.
 RankInJob shareOf(Session &Model, const Pass &What) {
-  return What.Role == Role::Train || What.Role == Role::Evaluate || Model.dataset().Part
+  return What.Role == Role::Train || What.Role == Role::Evaluate ||
+                 Model.dataset().Part
              ? Model.peers().Self
              : RankInJob();
 }
@@ -151,10 +152,10 @@ std::unique_ptr<BatchSource> graphsOf(Session &Model, const Batching &Wanted,
       Model.links() ? Wanted.Budget : graphLimits(Model, Wanted);
   RowList Graphs = graphsCovering(Model.plan(), Data, Packed, Rows);
   auto Arrange = [&](RowList All, RankInJob Self) {
-    return std::make_shared<RowBatches>(
-        std::move(All), Limits.Graphs, Model.options().Seed,
-        /*Shuffles=*/Rows == Coverage::Training, Self,
-        budgetOf(Data, Packed, Limits));
+    return std::make_shared<RowBatches>(std::move(All), Limits.Graphs,
+                                        Model.options().Seed,
+                                        /*Shuffles=*/Rows == Coverage::Training,
+                                        Self, budgetOf(Data, Packed, Limits));
   };
   const plan::Program &Program = Model.program(What.Role);
   if (!Data.Part) {
@@ -163,11 +164,11 @@ std::unique_ptr<BatchSource> graphsOf(Session &Model, const Batching &Wanted,
   }
   const data::Table &Table = Data.Tables[Packed.graphTable()];
   std::erase_if(Graphs, [&](int32_t Row) { return !owns(Data, Table, Row); });
-  return Model.collate(
-      Program,
-      std::make_shared<OwnedGraphs>(
-          Table, std::ssize(Graphs), Arrange(gatherGlobalRows(Data, Table, Graphs), {})),
-      Graphs);
+  return Model.collate(Program,
+                       std::make_shared<OwnedGraphs>(
+                           Table, std::ssize(Graphs),
+                           Arrange(gatherGlobalRows(Data, Table, Graphs), {})),
+                       Graphs);
 }
 
 /// `Usual` is the size outside training, if the pass does not sample.

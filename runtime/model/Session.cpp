@@ -80,8 +80,8 @@ std::shared_ptr<Neighbourhoods> Session::neighbourhoods() {
 std::unique_ptr<BatchSource>
 Session::collate(const plan::Program &Program,
                  const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs) {
-  return batchesOfGraphs(Plan, Program, Data, packed(), Batches, Graphs, links(),
-                         Resident);
+  return batchesOfGraphs(Plan, Program, Data, packed(), Batches, Graphs,
+                         links(), Resident);
 }
 
 Runner &Session::addFixed(const plan::Program &Program,

@@ -70,5 +70,11 @@ class Cases(support.TestCase):
     def test_three_ranks(self):
         self.check("f32", slice(1, None, 3), "--ranks", 3)
 
+    def test_two_parts(self):
+        self.check("f32", slice(2, None, 3), "--ranks", 2, "--parts")
+
+    def test_three_parts_batched(self):
+        self.check("f32", slice(0, None, 4), "--ranks", 3, "--parts", "--batched")
+
     def test_three_ranks_batched(self):
         self.check("f32", slice(2, None, 3), "--ranks", 3, "--batched")

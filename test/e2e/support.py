@@ -113,6 +113,16 @@ def write_tables(folder, **tables):
     return folder
 
 
+def cut_into_parts(model, data, parts, folder, *flags):
+    """Imports tables for a model's file into FOLDER/store, and gives the folder of its parts."""
+    store, cut = folder / "store", folder / f"parts-{parts}"
+    if not store.exists():
+        gnnc("import", data, "--model", model, "-o", store)
+    if not cut.exists():
+        gnnc("partition", store, "--parts", parts, "-o", cut, *flags)
+    return cut
+
+
 def read_tensors(path):
     """A safetensors file as {name: Tensor}, with flat values."""
     raw = Path(path).read_bytes()

@@ -32,7 +32,7 @@ PRECISIONS = {
 
 SPLITS = ("train", "val", "test")
 # Flags that make `grad` reach the same gradients by another path.
-OTHER_WAYS = {"sampled": ("--batch-size", 10**6), "ranks": ("--ranks", 3)}
+OTHER_WAYS = {"sampled": ("--batch-size", 10**6), "ranks": ("--ranks", 3), "parts": ("--ranks", 3)}
 
 
 def without_outputs(tensors):
@@ -59,6 +59,8 @@ def stages_of(sample):
     if not any(table.graphs for table in sample.tables):
         commands.append("train")
     commands += ["sampled", "ranks"]
+    if sample.seed % 4 < 2:
+        commands.append("parts")
     others = [Stage(c, devices[(sample.seed + i) % len(devices)]) for i, c in enumerate(commands)]
     return [*(Stage("grad", device) for device in devices), Stage("threads", "cpu"), *others]
 
@@ -105,8 +107,8 @@ class Trial:
             errors = (self._error(self._reference(command, r), command)[0] for r in roundings)
             return any(error > self.precision.tolerance / 3 for error in errors)
 
-    def _run(self, command, device, *arguments, weights="weights"):
-        common = ("--data", "data", "--weights", f"{weights}.safetensors", "--seed", SEED)
+    def _run(self, command, device, *arguments, weights="weights", data="data"):
+        common = ("--data", data, "--weights", f"{weights}.safetensors", "--seed", SEED)
         options = {"device": device, "cwd": self.folder, "timeout": 120}
         return support.run(self.folder / "model", command, *common, *arguments, **options)
 
@@ -121,7 +123,10 @@ class Trial:
         if command == "grad":
             return read_arrays(self._grad(device))
         if command in OTHER_WAYS:
-            self._run("grad", device, "--out", out, *OTHER_WAYS[command])
+            data = self.folder / "data"
+            if command == "parts":
+                data = support.cut_into_parts(self.folder / "model.gnn", data, 3, self.folder)
+            self._run("grad", device, "--out", out, *OTHER_WAYS[command], data=data)
             return read_arrays(out)
         if command == "eval":
             report = json.loads(self._run("eval", device).stdout)

@@ -1,6 +1,6 @@
-// Each step comes with every buffer that it reads in the halo. A halo is fetched
-// before its first reader alone, and once if it never changes. Where a step
-// widens rows, its inputs travel and it computes the halo's rows itself.
+// Each step comes with every buffer that it reads in the halo. A halo is
+// fetched before its first reader alone, and once if it never changes. Where a
+// step widens rows, its inputs travel and it computes the halo's rows itself.
 
 #include "codegen/plan/steps/Steps.h"
 #include "runtime/abi/SetInfo.h"

@@ -43,8 +43,8 @@ class GraphSource final : public BatchSource {
 public:
   GraphSource(const plan::Plan &Plan, const plan::Program &Program,
               const data::Dataset &Data, const PackedGraphs &Packed,
-              const std::shared_ptr<BatchOrder> &Given, RowSpan Graphs, const LinkData *Links,
-              std::optional<ResidentGraphs> &Resident)
+              const std::shared_ptr<BatchOrder> &Given, RowSpan Graphs,
+              const LinkData *Links, std::optional<ResidentGraphs> &Resident)
       : BatchSource(Given), Plan(Plan), Program(Program), Data(Data),
         Packed(Packed), Links(Links), Resident(Resident) {
     for (int Table = 0; Table < std::ssize(Data.Tables); ++Table) {
@@ -161,8 +161,8 @@ batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs,
                 const LinkData *Links,
                 std::optional<ResidentGraphs> &Resident) {
-  return std::make_unique<GraphSource>(Plan, Program, Data, Packed, Batches, Graphs,
-                                       Links, Resident);
+  return std::make_unique<GraphSource>(Plan, Program, Data, Packed, Batches,
+                                       Graphs, Links, Resident);
 }
 
 } // namespace gnnc

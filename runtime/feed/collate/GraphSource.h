@@ -20,9 +20,9 @@ struct BatchLimits {
 RowBatches::Budget budgetOf(const data::Dataset &Data,
                             const PackedGraphs &Packed, BatchLimits Limits);
 
-/// Batches of some of `Graphs`, each whole. With `Links`, each also scores all their training
-/// edges. A device cuts them from `Resident`, which is there whenever it asks.
-/// All must outlive the source.
+/// Batches of some of `Graphs`, each whole. With `Links`, each also scores all
+/// their training edges. A device cuts them from `Resident`, which is there
+/// whenever it asks. All must outlive the source.
 std::unique_ptr<BatchSource>
 batchesOfGraphs(const plan::Plan &Plan, const plan::Program &Program,
                 const data::Dataset &Data, const PackedGraphs &Packed,

@@ -52,8 +52,8 @@ void Halos::addExchange(const plan::Program &Program,
     }
     if (SetId Set = Buffer.NumbersRowsOf; Set && !Numbers.contains(Set)) {
       const Twins &Others = Finder.value().of(Program, Set);
-      Renumbering &Added = Numbers[Set] = {Uploaded(Others.Ranks),
-                                           Uploaded(Others.Rows)};
+      Renumbering &Added =
+          Numbers[Set] = {Uploaded(Others.Ranks), Uploaded(Others.Rows)};
       AllUploads.insert(AllUploads.end(), {&Added.Ranks, &Added.Rows});
     }
   }

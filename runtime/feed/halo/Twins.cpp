@@ -20,9 +20,9 @@ RowSpan TwinFinder::combinationMap(const plan::Program &Program, SetId Set,
            Program.Buffers[Each.Writes[1]].Set == Set;
   });
   BufferId Id = Step->Writes[Which];
-  return {static_cast<const int32_t *>(Indexes.build(Program, Id)),
-          static_cast<size_t>(
-              Indexes.rows(Program, Program.Buffers[Id].Set).Most)};
+  return {
+      static_cast<const int32_t *>(Indexes.build(Program, Id)),
+      static_cast<size_t>(Indexes.rows(Program, Program.Buffers[Id].Set).Most)};
 }
 
 RowList TwinFinder::images(const plan::Program &Program, MapId Map) {

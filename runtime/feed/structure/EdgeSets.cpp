@@ -167,8 +167,7 @@ RowSpan EdgeSets::globalIdsOfPart(SetId Set) {
   const std::string Key = Described.Name + " " + Time;
   if (!Own.DerivedIds->contains(Key))
     Own.DerivedIds->emplace(
-        Key,
-        EdgeSets(Plan, Rows.dataset(), Time).numberAcrossParts(Set));
+        Key, EdgeSets(Plan, Rows.dataset(), Time).numberAcrossParts(Set));
   return Own.DerivedIds->at(Key);
 }
 

@@ -331,7 +331,8 @@ void Structure::writeField(const plan::Buffer &Input, void *To) {
                                           First.Data, Last.Data, Floats});
   }
   Ops.takeNumbers(Ops.table(*tableOf(Input.Set).field(Input.Name).Floats).Data,
-                  Input.Width, {tableRows(Input.Set).Data, Rows}, Input.Type, To);
+                  Input.Width, {tableRows(Input.Set).Data, Rows}, Input.Type,
+                  To);
 }
 
 std::optional<const void *> Structure::find(const plan::Buffer &Input,
