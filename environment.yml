@@ -17,6 +17,7 @@ dependencies:
   - fmt
   - libutf8proc
   - libzip
+  - metis
   - nlohmann_json
   - utfcpp
   - xxhash

@@ -14,6 +14,10 @@ find_path(GNNC_ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(GNNC_ZIP_LIBRARY zip REQUIRED)
 target_include_directories(gnnc-import SYSTEM PRIVATE ${GNNC_ZIP_INCLUDE_DIR})
 target_link_libraries(gnnc-import PRIVATE EXPAT::EXPAT ${GNNC_ZIP_LIBRARY})
+find_path(GNNC_METIS_INCLUDE_DIR metis.h REQUIRED)
+find_library(GNNC_METIS_LIBRARY metis REQUIRED)
+target_include_directories(gnnc-import SYSTEM PRIVATE ${GNNC_METIS_INCLUDE_DIR})
+target_link_libraries(gnnc-import PRIVATE ${GNNC_METIS_LIBRARY})
 # The hot loops are the runtime's, so this code is built for a short build.
 target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -8,6 +8,10 @@
 #include "importer/infer/Infer.h"
 #include "importer/init/Goal.h"
 #include "importer/init/Printer.h"
+#include "importer/partition/Assignment.h"
+#include "importer/partition/CutFolder.h"
+#include "importer/partition/CutReport.h"
+#include "importer/partition/PartMaker.h"
 #include "importer/store/StoreWriter.h"
 #include "runtime/data/formats/TextInput.h"
 #include "runtime/data/load/Load.h"
@@ -202,6 +206,24 @@ std::string patternOf(const fs::path &File, const data::DataSource &Tables) {
   return Alike == 1 ? Undated(File) : File.filename().string();
 }
 
+/// Cutting keeps a few numbers for each node in memory, whatever the budget.
+void checkCuttable(const data::Dataset &Whole, const SourceOptions &Source) {
+  constexpr uint64_t BytesForANode = 40, Mebibyte = 1U << 20U;
+  uint64_t Nodes = 0;
+  for (const data::Table &Rows : Whole.Tables) {
+    Nodes += Rows.Kind == plan::TableKind::Edges ? 0 : Rows.Rows;
+    if (Rows.GraphTable >= 0 && Whole.Tables[Rows.GraphTable].GraphTable >= 0)
+      throw Error(Source.Path.string() +
+                  ": the store is damaged: a graph set lies in another");
+  }
+  if (Nodes * BytesForANode > budgetOf(Source))
+    throw Error(fmt::format(
+        "{} has {} nodes, which cannot be cut in {}; give --memory-limit {}MiB "
+        "or more",
+        Source.Path.string(), Nodes, formatBytes(budgetOf(Source)),
+        (Nodes * BytesForANode / Mebibyte) + 1));
+}
+
 } // namespace
 
 std::string runImport(const SourceOptions &Source,
@@ -292,6 +314,57 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
       Origin.File.clear();
   }
   return formatModel(printModel(Input.Data, Block, Options, Arguments));
+}
+
+std::string runPartition(const SourceOptions &Source,
+                         const PartitionOptions &Options) {
+  const auto Path = data::findStore(Source.Path);
+  if (!Path && isFolder(Source.Path))
+    throw Error(Source.Path.string() +
+                " is not a store; make one with `gnnc import`");
+  CommandFiles Files;
+  Files.reads(Path.value_or(Source.Path), "the store");
+  Files.prints();
+  Files.writes(Options.Output, "-o");
+  const MemoryBudget Budget =
+      startBudget(Source, realPath(Options.Output).parent_path());
+  const data::Store Stored(Path.value_or(Source.Path));
+  const data::Dataset &Whole = Stored.contents();
+  if (Whole.Part)
+    throw Error(Source.Path.string() +
+                " is a part; cut the store that it came from");
+  checkCuttable(Whole, Source);
+  CutFolder Folder(Options.Output);
+  Progress Meter(Source.Quiet);
+
+  const Assignment Chosen =
+      Options.Columns.empty()
+          ? assignByCutting(Whole, Options.Parts, Options.Seed,
+                            budgetOf(Source), Meter)
+          : assignByColumns(Whole, Options.Parts, Options.Columns);
+  Meter.show("dealing out", "the edges");
+  PartMaker Maker(Whole, Chosen);
+  CutReport Report(Whole);
+  uint64_t Bytes = 0;
+  for (int Number = 0; Number < Options.Parts; ++Number) {
+    Meter.show("writing", fmt::format("part {}", Number));
+    const data::Dataset Part = Maker.make(Number);
+    const fs::path File = data::partPath(Folder.draft(), Number);
+    data::writeStore(File, Part, {.Like = &Stored.directory()});
+    Report.add(Part);
+    Bytes += fs::file_size(File);
+  }
+  Folder.commit();
+  Meter.clear();
+  if (Report.emptyParts() > 0)
+    warn(fmt::format("{} of the {} parts {} nothing", Report.emptyParts(),
+                     Options.Parts, Report.emptyParts() == 1 ? "owns" : "own"));
+  if (!Source.Quiet)
+    note(fmt::format(
+        "cut {} into {}: {}, with at most {} of memory out of a budget of {}",
+        Source.Path.string(), Options.Output.string(), formatBytes(Bytes),
+        formatBytes(peakMemory()), formatBytes(budgetOf(Source))));
+  return Report.text(Chosen.Method);
 }
 
 } // namespace gnnc::importer

@@ -28,6 +28,17 @@ struct ImportOptions {
   bool Verify = false;
 };
 
+struct PartitionOptions {
+  fs::path Output;
+  int Parts = 0;
+  /// The user's columns of parts, or none.
+  std::vector<std::string> Columns;
+  uint64_t Seed = 0;
+};
+
+/// Each part lists every node's owner, so many more would not pay.
+inline constexpr int MostParts = 4096;
+
 inline constexpr uint64_t LeastMemory = uint64_t{128} << 20U;
 
 // Each returns what goes to standard output.
@@ -37,6 +48,8 @@ std::string runImport(const SourceOptions &Source,
 /// Lists a store, and with `Verify` checks and measures it.
 std::string runInspect(const SourceOptions &Source, bool Verify);
 std::string runInit(const SourceOptions &Source, const InitOptions &Options);
+std::string runPartition(const SourceOptions &Source,
+                         const PartitionOptions &Options);
 
 } // namespace gnnc::importer
 

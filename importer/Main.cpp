@@ -1,5 +1,5 @@
-// gnnc-import: the commands `gnnc import` and `gnnc init`. It is a program of
-// its own so that the compiler does not load Arrow.
+// gnnc-import: the commands `gnnc import`, `gnnc init` and `gnnc partition`. It
+// is a program of its own so that the compiler does not load Arrow.
 
 #include "importer/Commands.h"
 #include "importer/Detection.h"
@@ -14,6 +14,24 @@
 
 using namespace gnnc;
 using namespace gnnc::importer;
+
+static void addBudgetOptions(CLI::App &Command, SourceOptions &Source) {
+  Command
+      .add_option(
+          "--memory-limit,--memory", Source.Memory,
+          "The memory budget, such as 4GiB; at least 128MiB (default: half "
+          "of the machine's)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("SIZE");
+  Command
+      .add_option(
+          "--scratch", Source.Scratch,
+          "Where data beyond the budget waits (default: beside the output, "
+          "or in TMPDIR or /var/tmp)")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->type_name("DIR");
+  Command.add_flag("-q,--quiet", Source.Quiet, "Show no progress");
+}
 
 static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
   const auto AddList = [&](const char *Name, std::vector<std::string> &Values,
@@ -59,21 +77,7 @@ static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
   Command.add_flag("--drop-dangling", Source.DropDangling,
                    "Leave out edges that name an unknown id, and count them");
   addLayoutFlags(Command, Source.Reading);
-  Command
-      .add_option(
-          "--memory-limit,--memory", Source.Memory,
-          "The memory budget, such as 4GiB; at least 128MiB (default: half "
-          "of the machine's)")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
-      ->type_name("SIZE");
-  Command
-      .add_option(
-          "--scratch", Source.Scratch,
-          "Where data beyond the budget waits (default: beside the store, "
-          "or in TMPDIR or /var/tmp)")
-      ->check(CLI::ExistingDirectory.description(""))
-      ->type_name("DIR");
-  Command.add_flag("-q,--quiet", Source.Quiet, "Show no progress");
+  addBudgetOptions(Command, Source);
 }
 
 static CLI::App &addImport(CLI::App &App, SourceOptions &Source,
@@ -143,6 +147,46 @@ static void addInit(CLI::App &App, SourceOptions &Source,
                         "gnnc init shop --label customer.churned > shop.gnn"});
 }
 
+static CLI::App &addPartition(CLI::App &App, SourceOptions &Source,
+                              PartitionOptions &Options) {
+  CLI::App &Command = *App.add_subcommand(
+      "partition", "Cut a store into parts, one for each rank");
+  Command.add_option("STORE", Source.Path, "A store, from `gnnc import`")
+      ->required()
+      ->type_name("");
+  Command.add_option("--parts", Options.Parts, "How many parts to make")
+      ->required()
+      ->check(CLI::Range(1, MostParts).description(""))
+      ->type_name("N");
+  Command
+      .add_option("-o,--output", Options.Output,
+                  "The folder to write; an older cut there is replaced")
+      ->required()
+      ->check([](const std::string &Name) {
+        return Name.empty() ? "name a folder" : "";
+      })
+      ->type_name("DIR");
+  Command
+      .add_option("--by", Options.Columns,
+                  "A field that gives each node's or graph's part (default: "
+                  "cut with METIS)")
+      ->type_name("[TABLE.]FIELD")
+      ->allow_extra_args(false);
+  Command
+      .add_option("--seed", Options.Seed,
+                  "Of the cut's random choices (default: 0)")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->type_name("N")
+      ->excludes("--by");
+  addBudgetOptions(Command, Source);
+  addExamples(Command,
+              {"gnnc partition tables.store --parts 4 -o parts",
+               "gnnc partition big.store --parts 64 -o parts --memory-limit "
+               "4GiB",
+               "gnnc partition shop.store --parts 3 -o parts --by region"});
+  return Command;
+}
+
 static int run(int Argc, char **Argv) {
   CLI::App App("Reads users' data", "gnnc");
   addProgramFlags(App);
@@ -152,6 +196,8 @@ static int run(int Argc, char **Argv) {
   InitOptions First;
   const CLI::App &Import = addImport(App, Source, Options);
   addInit(App, Source, First);
+  PartitionOptions Cutting;
+  const CLI::App &Partition = addPartition(App, Source, Cutting);
   try {
     App.parse(Argc, Argv);
   } catch (const CLI::Success &Help) {
@@ -165,7 +211,9 @@ static int run(int Argc, char **Argv) {
   announceEdits(Source.Changes, /*HasModel=*/!Options.Model.empty(),
                 Source.Reading);
   std::string Result;
-  if (!Import.parsed())
+  if (Partition.parsed())
+    Result = runPartition(Source, Cutting);
+  else if (!Import.parsed())
     Result = runInit(Source, First);
   else if (!Options.Output.empty())
     Result = runImport(Source, Options);

@@ -30,7 +30,7 @@ class Help(support.TestCase):
     def test_every_command_has_examples_of_itself_that_it_accepts(self):
         # Most fail for want of files, but none as wrong usage.
         self.tables("tables", link={"src": [0], "dst": [1]})
-        for program, count in (support.GNNC, 9), (trainer(), 6):
+        for program, count in (support.GNNC, 10), (trainer(), 6):
             self.assertEqual(len(commands_of(program)), count)
             self.assertTrue(examples_of(program))
             for command in commands_of(program):

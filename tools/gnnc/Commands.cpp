@@ -302,7 +302,8 @@ int gnnc::printCompletion(const std::string &Shell,
 }
 
 bool gnnc::isForeign(const std::string &Command) {
-  return Command == "import" || Command == "init" || Command == "report";
+  return Command == "import" || Command == "init" || Command == "partition" ||
+         Command == "report";
 }
 
 int gnnc::runForeign(const std::vector<std::string> &Words) {

@@ -113,6 +113,7 @@ static void addCommands(CLI::App &App, Request &Asked) {
 
   App.add_subcommand("import", "Convert a dataset to a memory-mapped store");
   App.add_subcommand("init", "Print a working model for a dataset");
+  App.add_subcommand("partition", "Cut a store into parts, one for each rank");
   App.add_subcommand("report", "Make a web page of training runs");
 
   CLI::App &Completion =
