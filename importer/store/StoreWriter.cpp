@@ -106,7 +106,7 @@ private:
     const auto Zeros =
         static_cast<size_t>(std::ranges::count_if(Values, isStoredZero));
     constexpr size_t NarrowestSparse = 32;
-    if (Width >= NarrowestSparse &&
+    if (!Options.Like && Width >= NarrowestSparse &&
         isMostlyZeros(Values.size() - Zeros, Values.size()))
       writeSparse(Stored, withoutZeros(Values, Width), Name);
     else
@@ -143,7 +143,10 @@ private:
           Type != Options.Types.end() &&
           (Column.Width > 1 || Column.Rest->empty()))
         Stored.Type = Type->second;
-      if (Stored.Type == FloatType::F32 && !Column.Rest->empty())
+      if (Original
+              ? Original->Fields[&Column - Rows.Fields.data()].Parts.contains(
+                    "rest")
+              : Stored.Type == FloatType::F32 && !Column.Rest->empty())
         Stored.Parts["rest"] = writeBlock(Column.Rest->span());
       writeFloats(Stored, Column, Name);
     } else if (Column.Kind == plan::FieldKind::Time) {
@@ -166,12 +169,20 @@ private:
                        Options.Implied.contains(Rows.Name),
                        Rows.UndeclaredDates};
     Stored.ReadFrom = Rows.ReadFrom;
-    if (const StoredTable *Original = originalOf(Rows))
+    const StoredTable *Original = originalOf(Rows);
+    if (Original) {
       Stored.Implied = Original->Implied;
+      Stored.UndeclaredDates = Original->UndeclaredDates;
+      Stored.ReadFrom = Original->ReadFrom;
+    }
     if (Rows.InPart)
       writeShard(Stored, *Rows.InPart);
     Blocks &Parts = Stored.Parts;
     writeNames(Parts, "ids", *Rows.Ids);
+    // A part has the blocks that its store has, even for no rows.
+    for (const char *Role : {"ids.bytes", "ids.ends", "split"})
+      if (Original && Rows.Rows == 0 && Original->Parts.contains(Role))
+        Parts[Role] = writeBlock(std::span<const char>());
     if (Rows.GraphTable >= 0)
       Parts["graph"] = writeBlock(Rows.Graphs->span());
     if (!Rows.Splits->empty())
