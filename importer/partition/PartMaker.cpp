@@ -179,9 +179,7 @@ data::Dataset PartMaker::make(int Number) {
                            .Kind = All.Kind,
                            .GraphTable = All.GraphTable,
                            .SourceTable = All.SourceTable,
-                           .DestinationTable = All.DestinationTable,
-                           .UndeclaredDates = All.UndeclaredDates,
-                           .ReadFrom = All.ReadFrom});
+                           .DestinationTable = All.DestinationTable});
 
   // Edges bring nodes into the halo, and then nodes bring their graphs.
   const size_t Count = Whole.Tables.size();

@@ -6,15 +6,9 @@
 #include "importer/partition/Refine.h"
 
 #include <cmath>
-#include <cstdlib>
 
 namespace gnnc::importer {
 namespace {
-
-double knob(const char *N, double D) {
-  const char *V = getenv(N);
-  return V ? atof(V) : D;
-} // TUNE
 
 class Refiner {
 public:
@@ -29,7 +23,7 @@ public:
     double Weight = 1;
     for (int64_t Arc = 0; Arc < Graph.arcs(); ++Arc)
       Weight += Graph.weight(Arc);
-    Price = knob("PRICE", 2) * Weight / Parts;
+    Price = 2 * Weight / Parts;
   }
 
   void run() {
@@ -95,8 +89,8 @@ private:
 
   /// Cools as the work is spent, so a short border gets many passes.
   void anneal() {
-    const double FullPasses = knob("FULL", 10), MostPasses = knob("MOST", 100),
-                 Hottest = knob("HOT", 0.3), Frozen = 0.75;
+    constexpr double FullPasses = 10, MostPasses = 100, Hottest = 0.3,
+                     Frozen = 0.75;
     const double Allowed =
         FullPasses * static_cast<double>(Graph.arcs() + Graph.vertices());
     for (int Pass = 0; Graph.arcs() > 0; ++Pass) {

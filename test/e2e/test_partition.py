@@ -177,7 +177,9 @@ class PartitionCase(support.TestCase):
                 same(blocks["split"], source["split"][held])
                 line += f"{np.count_nonzero(source['split'][own] == TRAIN)} train, "
             line += f"{len(held) - own.sum()} {'cut' if edges else 'in the halo'}"
-            self.assertRegex(self.report, rf"(?m)^\w+ {name}\b.*\n(  .*\n)*  part {number} +{line}$")
+            self.assertRegex(
+                self.report, rf"(?m)^\w+ {name}\b.*\n(  .*\n)*  part {number} +{line}$"
+            )
             for field, original in zip(part["fields"], whole["fields"], strict=True):
                 self.check_field(field, original, held if edges else np.flatnonzero(own))
 
