@@ -113,10 +113,10 @@ void grad(Session &Model, const Settings &Chosen, const Arguments &Given) {
         {"output." + Output.Result->Name, Output.Shape, Output.Values.span()});
   for (const ParameterSlot &Slot : Model.layout().Slots)
     if (Slot.Declared->Learned)
-      Tensors.push_back({"grad." + Slot.Declared->Name, Slot.Shape,
-                         Slot.in(std::span(Result.Flat))});
-  if (Model.peers().leads())
-    writeSafetensors(Given.Out, Tensors, versionMetadata());
+      Tensors.push_back(wholeTensor("grad." + Slot.Declared->Name, Slot,
+                                    Model.dataset(), Result.Flat));
+  writeSafetensors(Model.peers().leads() ? Given.Out : "", Tensors,
+                   versionMetadata());
 }
 
 Settings chooseSettings(const plan::Plan &Plan, const Arguments &Given) {
@@ -167,7 +167,7 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
                        const Checkpoint *Resumed) {
   checkTimeUnit(Model);
   if (Given.Chosen != Command::Plan)
-    requireSameJob(Model, Chosen.Spelled);
+    requireSameData(Model);
   if (Chosen.PicksBatchSize) {
     std::string Size = std::to_string(chooseBatchSize(Model, Chosen));
     note("the batch size is " + Size);
@@ -259,14 +259,18 @@ std::string runCommand(Arguments Given) {
   std::unique_ptr<Job> Started = startJob(File, Given);
   // These outlive a failure, so that a failed rank waits for no device.
   std::unique_ptr<Device> Target;
+  std::unique_ptr<Ranks> Peers;
   std::optional<Session> Model;
   std::string Result;
   try {
     Target = openDevice(File, Given, Started.get());
     RankInJob Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
-    Model.emplace(File.plan(), *Target,
-                  Started ? Target->joinRanks(*Started)
-                          : std::make_unique<Ranks>(Planned),
+    Peers = Started ? Target->joinRanks(*Started)
+                    : std::make_unique<Ranks>(Planned);
+    if (Started)
+      requireSameJob(*Peers, File.plan(), *Target, Given.Seed.value_or(0),
+                     Chosen.Spelled);
+    Model.emplace(File.plan(), *Target, std::move(Peers),
                   SessionOptions{.Data = Given.Data,
                                  .Seed = Given.Seed.value_or(0),
                                  .Labels = Given.Chosen != Command::Predict,

@@ -146,7 +146,9 @@ public:
   /// If `End.Sum` is not 0, accumulateElement for each element. Then noteBatch.
   virtual void endBatch(const BatchEnd &End) = 0;
   /// Sums the squares of each chunk's gradients into `ChunkSquares`, in
-  /// double; adds those in a fixed order for decideUpdate; then, if
+  /// double, and adds those in a fixed order for noteNorm.
+  virtual void measure(const ChunkNorm &Norm) = 0;
+  /// The same without the `OwnChunks`, for decideUpdate; then, if
   /// TrainingState::Take is set, updateElement for each element of each chunk.
   virtual void update(const Update &Step) = 0;
   /// Copies `Count` f32 if TrainingState::Take is set.

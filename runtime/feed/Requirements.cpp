@@ -1,16 +1,48 @@
 #include "runtime/feed/Requirements.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Shards.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
 
 namespace gnnc {
 
-/// Such as " for the node `b` of `paper`".
-static std::string nameRow(const Runner &Program,
-                           const plan::Requirement &Wanted, int64_t Row) {
-  SetId Set = Wanted.Set;
+namespace {
+
+/// The first row of a batch that fails a requirement, if any does.
+struct FailedRow {
+  int32_t Found = 0;
+  /// Its number in the whole table, if it is a table's.
+  int32_t Global = 0;
+  float Shown = 0;
+};
+
+} // namespace
+
+static FailedRow findFailedRow(const Runner &Program,
+                               const plan::Requirement &Wanted) {
+  std::vector<float> Scratch;
+  if (viewOnHost(Program.device(), Program.addressOf(Wanted.Failures), 1,
+                 Scratch)[0] == 0)
+    return {};
+  int64_t Width = Program.program().Buffers[Wanted.Witness].Width;
+  int64_t Rows =
+      Wanted.Set == plan::None ? 1 : Program.sizes().Rows[Wanted.Set];
+  std::span<const float> Witness =
+      viewOnHost(Program.device(), Program.addressOf(Wanted.Witness),
+                 Rows * Width, Scratch);
+  RowList Labels;
+  for (int64_t Row = 0; Row < Rows; ++Row)
+    if (Witness[Row * Width] != 0)
+      return {1, Wanted.Labels ? Program.labels(Wanted, Labels)[Row] : 0,
+              Width > 1 ? Witness[(Row * Width) + 1] : 0};
+  return {};
+}
+
+/// Such as " for the node `b` of `paper`". It is empty if this part lacks the
+/// row.
+static std::string nameRow(const Runner &Program, SetId Set, int32_t Global) {
   if (Set == plan::None)
     return "";
   const plan::Set &Whole = Program.plan().Sets[wholeSetOf(Program.plan(), Set)];
@@ -19,8 +51,9 @@ static std::string nameRow(const Runner &Program,
     return " for a row of " + Whole.Name;
   const data::Dataset &Data = Program.dataset();
   const data::Table &Table = Data.Tables[Whole.Table];
-  RowList Scratch;
-  int32_t Id = Program.labels(Wanted, Scratch)[Row];
+  const int32_t Id = data::localRow(Table, Global);
+  if (Id < 0)
+    return "";
   std::string Of = " of " + quote(Table.Name);
   if (Table.Kind != plan::TableKind::Edges)
     return (Table.Kind == plan::TableKind::Nodes ? " for the node "
@@ -34,24 +67,21 @@ static std::string nameRow(const Runner &Program,
 }
 
 void checkRequirement(const Runner &Program, const plan::Requirement &Wanted) {
-  std::vector<float> Scratch;
-  if (viewOnHost(Program.device(), Program.addressOf(Wanted.Failures), 1,
-                 Scratch)[0] == 0)
+  FailedRow Failed = findFailedRow(Program, Wanted);
+  // A sample reaches rows whose ids only other parts have.
+  const data::Dataset &Data = Program.dataset();
+  const bool Asks = Data.Part && Program.program().Mode == plan::Mode::Sampled;
+  if (Asks)
+    Failed =
+        std::ranges::max(Data.Peers->gatherOne(Failed), {}, &FailedRow::Found);
+  if (Failed.Found == 0)
     return;
-  int64_t Width = Program.program().Buffers[Wanted.Witness].Width;
-  int64_t Rows =
-      Wanted.Set == plan::None ? 1 : Program.sizes().Rows[Wanted.Set];
-  std::span<const float> Witness =
-      viewOnHost(Program.device(), Program.addressOf(Wanted.Witness),
-                 Rows * Width, Scratch);
-  for (int64_t Row = 0; Row < Rows; ++Row) {
-    if (Witness[Row * Width] == 0)
-      continue;
-    std::string Shown =
-        Width > 1 ? fmt::format(" ({:g})", Witness[(Row * Width) + 1]) : "";
-    throw Error(Wanted.Place + ": " + Wanted.Message + Shown +
-                nameRow(Program, Wanted, Row));
-  }
+  std::string Row = nameRow(Program, Wanted.Set, Failed.Global);
+  if (Asks)
+    Row = std::ranges::max(Data.Peers->gatherBytes(Row));
+  const bool Shows = Program.program().Buffers[Wanted.Witness].Width > 1;
+  throw Error(Wanted.Place + ": " + Wanted.Message +
+              (Shows ? fmt::format(" ({:g})", Failed.Shown) : "") + Row);
 }
 
 } // namespace gnnc

@@ -8,7 +8,7 @@
 namespace gnnc {
 
 /// Waits for the batch that ran last. Throws an Error that names a row which
-/// fails, if there is one.
+/// fails, if there is one. For a sample of parts, all ranks call it at once.
 void checkRequirement(const Runner &Program, const plan::Requirement &Wanted);
 
 } // namespace gnnc

@@ -241,13 +241,14 @@ void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
     Next = {Bucket, Next.End + 1, Next.End};
     Communicates = true;
   }
-  Next.After = Communicates || !Completions.empty() ? nullptr : After;
+  bool Records = Completions.empty() && !EpilogueSums;
+  Next.After = Records && !Communicates ? After : nullptr;
   queuePart(Next, Now);
   fetch(Program.FetchedLast);
   Steps.joinCollectives();
   for (const Completion &Each : Completions)
     timed(Each.Id, Each.Run);
-  if (After && !Completions.empty())
+  if (After && !Records)
     timed("update", *After);
   else if (!Next.After)
     queuePart({Bucket, 0, 0, false, After}, Now);

@@ -87,6 +87,8 @@ public:
   /// Whether an epilogue looks at the requirements, so that `run` need not
   /// wait.
   bool EpilogueChecks = false;
+  /// Whether it sums over ranks, and so cannot be recorded.
+  bool EpilogueSums = false;
   /// While this is set, `run` records nothing and times each node.
   Trace *Timing = nullptr;
   /// With any of these, an epilogue is not recorded either.

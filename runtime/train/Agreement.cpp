@@ -10,6 +10,8 @@ namespace gnnc {
 
 std::map<std::string, uint64_t> fingerprintTables(const Session &Model) {
   std::map<std::string, uint64_t> Hashes;
+  if (Model.dataset().Part)
+    return Hashes;
   const std::vector<data::Table> &Tables = Model.dataset().Tables;
   for (int Table = 0; Table < std::ssize(Tables); ++Table)
     Hashes[Tables[Table].Name] = data::fingerprint(
@@ -17,7 +19,14 @@ std::map<std::string, uint64_t> fingerprintTables(const Session &Model) {
   return Hashes;
 }
 
-void requireAgreement(Ranks &Peers, const Facts &Own) {
+/// Each is a description and a value.
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+static std::string asHash(uint64_t Hash) {
+  return fmt::format("hash {:016x}", Hash);
+}
+
+static void requireAgreement(Ranks &Peers, const Facts &Own) {
   for (const auto &[What, Value] : Own) {
     std::vector<std::string> All = Peers.gatherBytes(Value);
     auto Other =
@@ -28,26 +37,53 @@ void requireAgreement(Ranks &Peers, const Facts &Own) {
   }
 }
 
-void requireSameJob(Session &Model, std::span<const plan::Setting> Settings) {
-  if (Model.peers().isAlone())
+void requireSameJob(Ranks &Peers, const plan::Plan &Plan, const Device &Target,
+                    uint64_t Seed, std::span<const plan::Setting> Settings) {
+  if (Peers.isAlone())
     return;
-  auto Hashed = [](uint64_t Hash) { return fmt::format("hash {:016x}", Hash); };
   // Ranks on different machines may be built for different processors.
-  uint64_t Code = hashBytes(Model.plan().Precision);
-  for (const plan::Operation &Op : Model.plan().Outline)
+  uint64_t Code = hashBytes(Plan.Precision);
+  for (const plan::Operation &Op : Plan.Outline)
     Code = hashBytes("", Code ^ Op.Hash);
-  for (const plan::Step &Step : Model.program(plan::Role::Train).Steps)
+  for (const plan::Step &Step :
+       findProgram(Target.isHost() ? Plan.OnCpu : Plan.OnCuda,
+                   plan::Role::Train)
+           .Steps)
     Code = hashBytes(Step.Kernel, Code);
-  Facts Own = {{"their models", Hashed(Code)},
-               {"their seeds", std::to_string(Model.options().Seed)}};
-  for (const auto &[Table, Hash] : fingerprintTables(Model))
-    Own.emplace_back("the data's table " + quote(Table), Hashed(Hash));
   std::string Flags;
   for (const auto &[Key, Pattern, Value] : Settings)
     Flags += fmt::format("{}{} {}{}{}", Flags.empty() ? "" : " ", flagFor(Key),
                          Pattern, Pattern.empty() ? "" : "=", Value);
-  Own.emplace_back("their settings", "`" + Flags + "`");
+  requireAgreement(Peers, {{"their models", asHash(Code)},
+                           {"their seeds", std::to_string(Seed)},
+                           {"their settings", "`" + Flags + "`"}});
+}
+
+// Parts were checked to be of one cut when they were opened.
+void requireSameData(Session &Model) {
+  if (Model.peers().isAlone())
+    return;
+  Facts Own;
+  for (const auto &[Table, Hash] : fingerprintTables(Model))
+    Own.emplace_back("the data's table " + quote(Table), asHash(Hash));
   requireAgreement(Model.peers(), Own);
+}
+
+void requireSameStart(Session &Model, int64_t Steps) {
+  if (Model.peers().isAlone())
+    return;
+  uint64_t Hash = 0;
+  std::vector<float> Scratch;
+  for (const ParameterSlot &Slot : Model.layout().Slots)
+    if (!Slot.isDivided())
+      Hash = hashBytes(bytesOf(viewOnHost(Model.device(),
+                                          Model.state().weights() +
+                                              (Slot.Offset * sizeof(float)),
+                                          Slot.Count, Scratch)),
+                       Hash);
+  requireAgreement(Model.peers(),
+                   {{"the steps that they resume after", std::to_string(Steps)},
+                    {"their first weights", asHash(Hash)}});
 }
 
 RequestPoll::Answer RequestPoll::next() {

@@ -11,17 +11,19 @@
 namespace gnnc {
 
 /// A hash of each table, with the scored edges of every split. Comes before
-/// `Model` loads.
+/// `Model` loads. Parts have none: they are known by their store.
 std::map<std::string, uint64_t> fingerprintTables(const Session &Model);
 
-/// Throws an Error that names the first of `Facts`, each a description and a
-/// value, on which two ranks differ.
-using Facts = std::vector<std::pair<std::string, std::string>>;
-void requireAgreement(Ranks &Peers, const Facts &Own);
+// Each of these throws an Error that names the first thing on which two ranks
+// differ. Other collectives would hang, or add up unlike things, if they did.
 
-/// For the model, the data and the settings. Comes before any other collective,
-/// which would hang or add up unlike things if they differed.
-void requireSameJob(Session &Model, std::span<const plan::Setting> Settings);
+/// The model, the seed and the settings. Comes before the data is read, which
+/// parts do together.
+void requireSameJob(Ranks &Peers, const plan::Plan &Plan, const Device &Target,
+                    uint64_t Seed, std::span<const plan::Setting> Settings);
+void requireSameData(Session &Model);
+/// The steps that have been taken, and the weights that all ranks have.
+void requireSameStart(Session &Model, int64_t Steps);
 
 /// What signals have asked of this process.
 struct Requests {

@@ -1,6 +1,7 @@
 #include "runtime/train/Checkpoint.h"
 
 #include "runtime/abi/SharedJson.h"
+#include "runtime/data/Shards.h"
 #include "runtime/data/Times.h"
 #include "runtime/support/Error.h"
 
@@ -36,6 +37,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunState, Epoch, Batch, Seconds,
 static constexpr const char *CheckpointVersionKey = "gnnc.checkpoint_version";
 static constexpr const char *CheckpointVersion = "2";
 static constexpr const char *StateKey = "gnnc.checkpoint";
+/// Dataset::StoreHash, unless it is 0.
+static constexpr const char *StoreKey = "gnnc.store";
 
 void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
                      const RunState &State,
@@ -53,12 +56,14 @@ void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
         HasStatistics ? Layout.TotalFloats : Layout.LearnedFloats, Scratch[I]);
     for (const ParameterSlot &Slot : Layout.Slots)
       if (HasStatistics || Slot.Declared->Learned)
-        Tensors.push_back(
-            {Prefix + Slot.Declared->Name, Slot.Shape, Slot.in(Flat)});
+        Tensors.push_back(wholeTensor(Prefix + Slot.Declared->Name, Slot,
+                                      Model.dataset(), Flat));
   }
-  Writer.write(Path, std::move(Tensors),
-               {{CheckpointVersionKey, CheckpointVersion},
-                {StateKey, plan::jsonText(nlohmann::json(State))}});
+  TensorMetadata Further = {{CheckpointVersionKey, CheckpointVersion},
+                            {StateKey, plan::jsonText(nlohmann::json(State))}};
+  if (const uint64_t Store = Model.dataset().StoreHash; Store != 0)
+    Further[StoreKey] = std::to_string(Store);
+  Writer.write(Path, std::move(Tensors), std::move(Further));
 }
 
 Checkpoint::Checkpoint(const std::filesystem::path &Path)
@@ -137,7 +142,7 @@ void Checkpoint::checkModel(const plan::Plan &Plan) const {
            Describe(New, Plan.Outline));
 }
 
-void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
+void Checkpoint::checkTables(const Session &Model, const RunState &Now) const {
   for (const plan::Table &Declared : Model.plan().Declared.Tables) {
     const std::string &Table = Declared.Name;
     if (IsVersionOne && mayHideCells(Declared, Model.dataset().table(Table)))
@@ -147,12 +152,35 @@ void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
       refuse("the data's table " + quote(Table) +
              " has changed; start a new run with --weights");
   }
+}
+
+void Checkpoint::checkStore(const data::Dataset &Data) const {
+  auto Found = Parsed.Metadata.find(StoreKey);
+  if (Found == Parsed.Metadata.end())
+    refuse("it does not say that its data was a store, so these parts cannot "
+           "be told to hold the same; resume it once on their store, or start "
+           "a new run with --weights");
+  if (Found->second != std::to_string(Data.StoreHash))
+    refuse("the data is neither the run's store nor a cut of it; start a new "
+           "run with --weights");
+}
+
+void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
+  // These say what the saved position and moments mean.
+  std::vector<std::string> Kept = {"optimizer",   "batch_size",  "batch_graphs",
+                                   "batch_nodes", "batch_edges", "accumulate",
+                                   "monitor"};
+  if (Model.dataset().Part ||
+      (State.Tables.empty() && Parsed.Metadata.contains(StoreKey))) {
+    checkStore(Model.dataset());
+    // It changes the splits, which the store's hash does not show.
+    Kept.emplace_back("time");
+  } else {
+    checkTables(Model, Now);
+  }
   if (State.Seed != Now.Seed)
     refuse("the run has --seed " + std::to_string(State.Seed));
-  // These say what the saved position and moments mean.
-  for (std::string Key :
-       {"optimizer", "batch_size", "batch_graphs", "batch_nodes", "batch_edges",
-        "accumulate", "monitor"}) {
+  for (const std::string &Key : Kept) {
     auto ValueIn = [&](const std::vector<plan::Setting> &All) {
       auto Found = std::ranges::find(All, Key, &plan::Setting::Key);
       return Found == All.end() ? std::string("its default") : Found->Value;
@@ -168,8 +196,8 @@ RunState Checkpoint::stateFor(const Session &Model, const RunState &Now) const {
   Next.Outline = Now.Outline;
   Next.Tables = Now.Tables;
   Next.Settings = Now.Settings;
-  if (State.Tables != Now.Tables ||
-      (IsVersionOne && showsTargets(Model.plan().Declared))) {
+  if (IsVersionOne &&
+      (State.Tables != Now.Tables || showsTargets(Model.plan().Declared))) {
     note("the run began with an earlier release, which hid less from the "
          "model, so its scores so far do not count towards the best epoch");
     Next.Best.forgetScores();
@@ -180,9 +208,9 @@ RunState Checkpoint::stateFor(const Session &Model, const RunState &Now) const {
 /// The rows of ids that the data lacks follow a table's own.
 static bool startsWithSlot(std::vector<int64_t> Shape,
                            const ParameterSlot &Slot) {
-  if (!Slot.Declared->Table.empty() && !Shape.empty())
-    Shape[0] = std::min(Shape[0], Slot.Shape[0]);
-  return Shape == Slot.Shape;
+  if (Slot.Table && !Shape.empty())
+    Shape[0] = std::min(Shape[0], data::wholeRows(*Slot.Table));
+  return Shape == Slot.wholeShape();
 }
 
 void Checkpoint::restore(Session &Model, const SavedBuffer &Into) const {
@@ -196,9 +224,16 @@ void Checkpoint::restore(Session &Model, const SavedBuffer &Into) const {
       refuse("it is damaged: it lacks " +
              quote(Into.Prefix + Slot.Declared->Name));
     Values.resize(Slot.Count);
-    Found->second.read(0, Values);
+    if (!Slot.isDivided())
+      Found->second.read(0, Values);
+    for (int32_t Row = 0; Slot.isDivided() && Row < Slot.Shape[0]; ++Row) {
+      const size_t Width = Slot.Count / Slot.Shape[0];
+      Found->second.read(data::globalRow(*Slot.Table, Row) * Width,
+                         std::span(Values).subspan(Row * Width, Width));
+    }
     Model.device().upload(Into.Values + (Slot.Offset * sizeof(float)),
                           Values.data(), Slot.Count * sizeof(float));
+    Mapped.evict(Found->second.Bytes);
   }
 }
 

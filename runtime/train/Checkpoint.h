@@ -27,6 +27,7 @@ struct RunState {
   /// What a resumed run must match.
   std::vector<plan::Operation> Outline;
   std::string Precision;
+  /// Empty on parts.
   std::map<std::string, uint64_t> Tables;
   std::vector<plan::Setting> Settings;
   uint64_t Seed = 0;
@@ -40,6 +41,7 @@ struct SavedBuffer {
   bool HasStatistics;
 };
 
+/// `Path` is as `Writer` takes it.
 void writeCheckpoint(const std::filesystem::path &Path, Session &Model,
                      const RunState &State,
                      std::span<const SavedBuffer> Buffers,
@@ -59,6 +61,8 @@ public:
 
 private:
   [[noreturn]] void refuse(const std::string &Why) const;
+  void checkTables(const Session &Model, const RunState &Now) const;
+  void checkStore(const data::Dataset &Data) const;
 
   std::string Name;
   MappedFile Mapped;

@@ -12,8 +12,13 @@ constexpr float FirstLossScale = 0x1p16F, LossScaleStep = 4;
 
 } // namespace
 
-bool allFinite(std::span<const float> Values) {
-  return std::ranges::all_of(Values, [](float V) { return std::isfinite(V); });
+bool allFinite(const Session &Model, std::span<const float> Flat) {
+  int64_t Others = 0;
+  for (const ParameterSlot &Slot : Model.layout().Slots)
+    if (Slot.Declared->Learned)
+      Others += std::ranges::count_if(
+          Slot.in(Flat), [](float Value) { return !std::isfinite(Value); });
+  return Model.dataset().Peers->total(Others) == 0;
 }
 
 bool searchLossScale(Session &Model, const std::function<bool()> &Works) {

@@ -7,7 +7,9 @@
 
 namespace gnnc {
 
-bool allFinite(std::span<const float> Values);
+/// Whether the gradients are, in the rows of all ranks. `Flat` follows the
+/// layout.
+bool allFinite(const Session &Model, std::span<const float> Flat);
 
 /// Sets ever lower loss scales until `Works` says yes, and says whether it did.
 /// Without loss scaling it tries only 1.

@@ -75,7 +75,7 @@ Gradient computeGradient(Session &Model, Runner &Trainer) {
   Gradient Result;
   bool Finite = searchLossScale(Model, [&] {
     Result = Pass.run();
-    return allFinite(Result.Flat);
+    return allFinite(Model, Result.Flat);
   });
   if (!Finite && usesLossScaling(Model.plan())) {
     // The last scale tried is so low that it loses the finite gradients too.

@@ -3,7 +3,6 @@
 #include "runtime/abi/SharedJson.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
-#include "runtime/train/CarriedTime.h"
 
 #include <sys/stat.h>
 
@@ -134,10 +133,7 @@ std::optional<RunFlags> RunFolder::flagsOf(const fs::path &Path) {
 
 RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
                      const Settings &Given, const RunState *Resumed)
-    : Path(Origin.Folder), Home(Path), Lock(lockFolder(Path)), Model(Model),
-      Writer(Model.layout(), Model.dataset(), Model.categories(),
-             Model.givenWeights()) {
-  recordTime(Given, Model, Writer.Metadata);
+    : Path(Origin.Folder), Home(Path), Lock(lockFolder(Path)) {
   // Another run may have come and gone while the data loaded.
   finishMoving(Path);
   checkFree(Path, Origin.Older);
@@ -182,12 +178,6 @@ void RunFolder::log(const std::string &Line) {
   // One write for each line, so that a reader never sees half of one.
   if (!(Log << Line << std::flush))
     throwSystemError("cannot write " + (Home / run_files::Log).string());
-}
-
-void RunFolder::save(const char *Name, Address Weights) {
-  std::vector<float> Scratch;
-  Writer.save(Home / Name, viewOnHost(Model.device(), Weights,
-                                      Model.layout().TotalFloats, Scratch));
 }
 
 } // namespace gnnc

@@ -62,23 +62,14 @@ public:
   /// `Json` is the step's graph.
   void saveStep(const std::string &Json);
   void log(const std::string &Line);
-  /// `Weights` is a copy of all parameters and statistics.
-  void saveBest(Address Weights) { save(run_files::Best, Weights); }
-  void saveLast(Address Weights) { save(run_files::Last, Weights); }
-  void saveCheckpoint(const RunState &State,
-                      std::span<const SavedBuffer> Buffers) {
-    writeCheckpoint(checkpointOf(Home), Model, State, Buffers, Writer);
-  }
+  /// Where one of the run's files goes for now.
+  std::filesystem::path pathOf(const char *Name) const { return Home / Name; }
 
 private:
-  void save(const char *Name, Address Weights);
-
   std::filesystem::path Path;
   /// Where this run's files are for now.
   std::filesystem::path Home;
   OpenFile Lock;
-  Session &Model;
-  WeightsWriter Writer;
   std::ofstream Log;
 };
 

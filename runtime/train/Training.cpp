@@ -2,7 +2,6 @@
 
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/Hash.h"
 #include "runtime/support/Integers.h"
 #include "runtime/train/Faults.h"
 
@@ -91,7 +90,8 @@ void Training::chooseLossScale() {
   std::vector<float> Scratch;
   bool Found = searchLossScale(Model, [&] {
     Trainer.run(0, nullptr);
-    return allFinite(viewOnHost(Model.device(), Model.state().gradients(),
+    return allFinite(Model,
+                     viewOnHost(Model.device(), Model.state().gradients(),
                                 Model.layout().LearnedFloats, Scratch));
   });
   if (!Found)
@@ -147,17 +147,7 @@ void Training::load() {
     checkTrainingRows();
   if (Options.Resumed)
     resume(*Options.Resumed);
-  if (!Model.peers().isAlone()) {
-    std::vector<char> Scratch;
-    auto Bytes = viewOnHost(Model.device(), Model.state().weights(),
-                            Model.state().weightBytes(), Scratch);
-    requireAgreement(
-        Model.peers(),
-        {{"the steps that they resume after",
-          std::to_string(State.OnDevice.Batches)},
-         {"their first weights",
-          "hash " + std::to_string(hashBytes({Bytes.data(), Bytes.size()}))}});
-  }
+  requireSameStart(Model, State.OnDevice.Batches);
   if (!Options.Resumed)
     chooseLossScale();
 }
@@ -189,6 +179,7 @@ Scores Training::run(const RunOptions &Chosen) {
   Trainer.Timing = Options.TraceFile.empty() ? nullptr : &Timed;
   if (Model.peers().leads())
     openFolder();
+  Saves.emplace(Model, Given, Folder ? &*Folder : nullptr);
   Poll.emplace(Model.peers(), *Options.Signals);
   Display.startAfter(State.Epoch - 1);
 
@@ -209,9 +200,11 @@ Scores Training::run(const RunOptions &Chosen) {
     // Until a second step, nothing shows that the first did not diverge.
     bool MaySave =
         !Folder || !Folder->holdsOlderRun() || State.OnDevice.Updates > 1;
-    if (MaySave && Finished.empty() && State.Epoch <= Given.Epochs &&
-        SinceSaved.seconds() >=
-            std::max(CheckpointSeconds, SaveSeconds / CheckpointShare))
+    if (Finished.empty() && State.Epoch <= Given.Epochs &&
+        Saves->leaderSays(
+            MaySave &&
+            SinceSaved.seconds() >=
+                std::max(CheckpointSeconds, SaveSeconds / CheckpointShare)))
       saveCheckpoint();
   }
   Display.finish();
@@ -400,18 +393,15 @@ void Training::review(const Scores &Line) {
 }
 
 void Training::saveWeights(Address Last) {
-  if (!Folder)
-    return;
   if (State.Best.Epoch == 0 || State.Best.Epoch != SavedBestEpoch)
-    Folder->saveBest(State.Best.Epoch == 0 ? Last : BestWeights.address());
+    Saves->saveBest(State.Best.Epoch == 0 ? Last : BestWeights.address());
   SavedBestEpoch = State.Best.Epoch;
-  Folder->saveLast(Last);
+  Saves->saveLast(Last);
 }
 
 void Training::saveCheckpoint() {
   Stopwatch Watch;
-  if (Folder)
-    Folder->saveCheckpoint(State, savedBuffers());
+  Saves->saveCheckpoint(State, savedBuffers());
   saveWeights(Model.state().weights());
   if (Folder)
     Folder->replaceOlderRun();
@@ -434,7 +424,7 @@ void Training::stopAtFault(const TrainingState &After) {
       std::string(After.Stopped == Fault::Loss ? "the loss" : "a gradient") +
       " is NaN or infinite in epoch " + std::to_string(State.Epoch) +
       ", step " + std::to_string(Batch + 1) + ", so training stopped.";
-  if (Folder && Folder->holdsOlderRun()) {
+  if (Saves->leaderSays(Folder && Folder->holdsOlderRun())) {
     Message += " " + Options.Origin.Folder.string() +
                " still holds the run that it had.";
   } else if (After.Batches > 0) {

@@ -4,7 +4,7 @@
 #include "runtime/infer/evaluate/Evaluator.h"
 #include "runtime/train/Agreement.h"
 #include "runtime/train/Progress.h"
-#include "runtime/train/RunFolder.h"
+#include "runtime/train/Saver.h"
 #include "runtime/train/StepGraph.h"
 #include "runtime/train/Updater.h"
 
@@ -72,6 +72,7 @@ private:
   RunOptions Options;
   /// Only rank 0 has one.
   std::optional<RunFolder> Folder;
+  std::optional<Saver> Saves;
   Progress Display;
   std::optional<RequestPoll> Poll;
   RunState State;

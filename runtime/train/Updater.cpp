@@ -50,6 +50,8 @@ Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
     Epilogues[Roles] = [this, Roles] { queue(Roles); };
   // Ranks must stop at the same step, and the CPU has nothing to wait for.
   Trainer.EpilogueChecks = Model.peers().isAlone() && !Model.device().isHost();
+  Trainer.EpilogueSums =
+      std::ranges::any_of(Model.layout().Slots, &ParameterSlot::isDivided);
 }
 
 UpdateChunk Updater::ratesOf(const ParameterSlot &Slot) const {
@@ -107,7 +109,14 @@ void Updater::load() {
       Next.Size = static_cast<int32_t>(
           std::min<size_t>(UpdateChunk::MaxSize, Slot->Count - Done));
       WholeChunks.push_back(Next);
+      SharedChunks += Slot->isDivided() ? 0 : 1;
     }
+  }
+  if (Trainer.EpilogueSums) {
+    Step.Ranks = Model.peers().Self.Size;
+    RankNorms =
+        DeviceBuffer(Model.device(), Step.Ranks * sizeof(float), Purpose);
+    Step.RankNorms = RankNorms.address();
   }
   reserveChunks(Step.ChunkCount = std::ssize(WholeChunks));
 }
@@ -152,6 +161,18 @@ void Updater::cutTouchedRows() {
   Ops->queue();
 }
 
+// Each rank adds its norm to the others' zeros, so nothing is rounded.
+void Updater::shareNorms() {
+  Step.OwnChunks = Step.ChunkCount - SharedChunks;
+  ChunkNorm Own{Step,
+                Step.RankNorms + (Model.peers().Self.Rank * sizeof(float))};
+  Own.Of.Chunks += SharedChunks * sizeof(UpdateChunk);
+  Own.Of.ChunkCount = Step.OwnChunks;
+  Model.device().zero(Step.RankNorms, Step.Ranks * sizeof(float));
+  Model.device().measure(Own);
+  Model.peers().sum(Step.RankNorms, Step.Ranks);
+}
+
 const Epilogue &Updater::after(int64_t Batch, int64_t Batches) const {
   int64_t Accumulate = Given.Accumulate;
   bool Ends = (Batch + 1) % Accumulate == 0 || Batch + 1 == Batches;
@@ -174,6 +195,8 @@ void Updater::queue(unsigned Roles) {
                   static_cast<int64_t>(Model.layout().TotalFloats));
   if (IsSparse)
     cutTouchedRows();
+  if ((Roles & EndsSum) != 0 && Trainer.EpilogueSums)
+    shareNorms();
   if ((Roles & EndsSum) != 0)
     Target.update(Step);
   Model.state().commitStatistics();

@@ -38,6 +38,7 @@ private:
   size_t mostChunks() const;
   void reserveChunks(size_t Count);
   void cutTouchedRows();
+  void shareNorms();
   void queue(unsigned Roles);
 
   Session &Model;
@@ -49,9 +50,11 @@ private:
   std::vector<const ParameterSlot *> Updated;
   /// The chunks of those come first, and never change.
   std::vector<UpdateChunk> WholeChunks;
+  /// The first of those, whose gradients all ranks have.
+  int64_t SharedChunks = 0;
   std::unique_ptr<Indexer> Ops;
   DeviceBuffer Good, Sum, FirstMoments, SecondMoments, Chunks, ChunkSquares,
-      Failures;
+      Failures, RankNorms;
   Update Step;
   /// One for each set of roles.
   std::array<Epilogue, 8> Epilogues;

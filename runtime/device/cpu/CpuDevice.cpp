@@ -114,6 +114,9 @@ public:
   }
 
   void endBatch(const BatchEnd &End) override;
+  void measure(const ChunkNorm &Norm) override {
+    noteNorm(Norm, sumChunks(Norm.Of, Norm.Of.ChunkCount));
+  }
   void update(const Update &Step) override;
   void commit(Address State, Address To, Address From, int64_t Count) override {
     if (pointerTo<TrainingState>(State)->Take)
@@ -142,6 +145,21 @@ private:
       Body(Task * Grain, std::min(Grain, Total - (Task * Grain)));
     });
   }
+
+  /// The rows of an embedding are many short chunks.
+  template <typename Function>
+  void forChunks(int64_t Total, const Function &Body) {
+    constexpr int64_t MostTasks = 512;
+    forPieces(Total, (Total / MostTasks) + 1,
+              [&](int64_t First, int64_t Count) {
+                // The moments of an unused weight decay without end.
+                FlushSubnormals Mode;
+                for (int64_t I = First; I < First + Count; ++I)
+                  Body(I);
+              });
+  }
+  /// The squares of the gradients in the first `Count` chunks.
+  double sumChunks(const Update &Step, int64_t Count);
 
   KernelLibrary Kernels;
   ThreadPool Pool;
@@ -195,27 +213,22 @@ void CpuDevice::endBatch(const BatchEnd &End) {
   noteBatch(End);
 }
 
-void CpuDevice::update(const Update &Step) {
+double CpuDevice::sumChunks(const Update &Step, int64_t Count) {
   const auto *Chunks = pointerTo<const UpdateChunk>(Step.Chunks);
   auto *Squares = pointerTo<double>(Step.ChunkSquares);
-  // The rows of an embedding are many short chunks.
-  auto ForChunks = [&](const auto &Body) {
-    constexpr int64_t MostTasks = 512;
-    forPieces(Step.ChunkCount, (Step.ChunkCount / MostTasks) + 1,
-              [&](int64_t First, int64_t Count) {
-                // The moments of an unused weight decay without end.
-                FlushSubnormals Mode;
-                for (int64_t I = First; I < First + Count; ++I)
-                  Body(I);
-              });
-  };
-  ForChunks([&](int64_t I) {
+  forChunks(Count, [&](int64_t I) {
     Squares[I] = sumSquares(pointerTo<float>(Step.Gradients) + Chunks[I].Begin,
                             Chunks[I].Size);
   });
-  decideUpdate(Step, std::accumulate(Squares, Squares + Step.ChunkCount, 0.0));
+  return std::accumulate(Squares, Squares + Count, 0.0);
+}
+
+void CpuDevice::update(const Update &Step) {
+  decideUpdate(Step, sumChunks(Step, Step.ChunkCount - Step.OwnChunks));
   if (pointerTo<TrainingState>(Step.State)->Take)
-    ForChunks([&](int64_t I) { updateChunk(Step, Chunks[I]); });
+    forChunks(Step.ChunkCount, [&](int64_t I) {
+      updateChunk(Step, pointerTo<const UpdateChunk>(Step.Chunks)[I]);
+    });
 }
 
 } // namespace

@@ -242,8 +242,13 @@ public:
     EndBatch(striding(End.Sum ? End.Count + 1 : 1), End);
   }
 
+  void measure(const ChunkNorm &Norm) override {
+    SumSquares({Norm.Of.ChunkCount, BlockSize}, Norm.Of);
+    NoteNorm({1, BlockSize}, Norm);
+  }
+
   void update(const Update &Step) override {
-    SumSquares({Step.ChunkCount, BlockSize}, Step);
+    SumSquares({Step.ChunkCount - Step.OwnChunks, BlockSize}, Step);
     DecideUpdate({1, BlockSize}, Step);
     ApplyUpdate({Step.ChunkCount, BlockSize, UpdateChunk::MaxSize / BlockSize},
                 Step);
@@ -294,6 +299,7 @@ private:
   OwnKernel<OuterSum> RepairOuterSum{Gpu, Own.get(), "gnncRepairOuterSum"};
   OwnKernel<BatchEnd> EndBatch{Gpu, Own.get(), "gnncEndBatch"};
   OwnKernel<Update> SumSquares{Gpu, Own.get(), "gnncSumSquares"};
+  OwnKernel<ChunkNorm> NoteNorm{Gpu, Own.get(), "gnncNoteNorm"};
   OwnKernel<Update> DecideUpdate{Gpu, Own.get(), "gnncDecideUpdate"};
   OwnKernel<Update> ApplyUpdate{Gpu, Own.get(), "gnncUpdate"};
   OwnKernel<Commit> CommitValues{Gpu, Own.get(), "gnncCommit"};

@@ -163,12 +163,23 @@ GNNC_KERNEL(BlockSize) gnncSumSquares(Update Step) {
     pointerTo<double>(Step.ChunkSquares)[block()] = Sum;
 }
 
+GNNC_DEVICE double sumChunks(Address Squares, int64_t Count) {
+  double Sum = 0;
+  for (int64_t I = thread(); I < Count; I += BlockSize)
+    Sum += pointerTo<const double>(Squares)[I];
+  return sumBlock(Sum);
+}
+
+/// One block.
+GNNC_KERNEL(BlockSize) gnncNoteNorm(ChunkNorm Norm) {
+  double Sum = sumChunks(Norm.Of.ChunkSquares, Norm.Of.ChunkCount);
+  if (thread() == 0)
+    noteNorm(Norm, Sum);
+}
+
 /// One block.
 GNNC_KERNEL(BlockSize) gnncDecideUpdate(Update Step) {
-  double Sum = 0;
-  for (int64_t I = thread(); I < Step.ChunkCount; I += BlockSize)
-    Sum += pointerTo<const double>(Step.ChunkSquares)[I];
-  Sum = sumBlock(Sum);
+  double Sum = sumChunks(Step.ChunkSquares, Step.ChunkCount - Step.OwnChunks);
   if (thread() == 0)
     decideUpdate(Step, Sum);
 }

@@ -135,18 +135,41 @@ struct Update {
   float ClipNorm = 0;
   /// Whether an overflow skips the step and lowers the loss scale.
   int32_t DynamicScale = 0;
+  /// The last `OwnChunks` are of rows that only this rank has. All ranks must
+  /// decide alike, so those count only through `RankNorms`: an f32 for each of
+  /// `Ranks`, from a ChunkNorm.
+  int64_t OwnChunks = 0, Ranks = 0;
+  Address RankNorms = 0;
 };
+
+/// The f32 at `To` becomes the norm of the gradients in all chunks of `Of`.
+struct ChunkNorm {
+  Update Of;
+  Address To = 0;
+};
+
+/// Run by one thread. The norm is finite if the gradients are.
+GNNC_ANY_DEVICE void noteNorm(const ChunkNorm &Norm, double Squares) {
+  double Root = __builtin_sqrt(Squares);
+  *pointerTo<float>(Norm.To) = static_cast<float>(
+      __builtin_isfinite(Root) ? lesser<double>(Root, __FLT_MAX__) : Root);
+}
 
 inline constexpr double AdamBeta1 = 0.9, AdamBeta2 = 0.999;
 inline constexpr float AdamEpsilon = 1e-8F;
 inline constexpr float MinLossScale = 0x1p-14F, MaxLossScale = 0x1p24F;
 inline constexpr int64_t LossScaleGrowthInterval = 2000;
 
-/// Run by one thread, given the sum of the squares of the raw gradients.
+/// Run by one thread, given the sum of the squares of the raw gradients that
+/// all ranks have.
 GNNC_ANY_DEVICE void decideUpdate(const Update &Step, double Squares) {
   TrainingState &State = *pointerTo<TrainingState>(Step.State);
   if (!State.Take)
     return;
+  for (int64_t Rank = 0; Rank < Step.Ranks; ++Rank) {
+    double Norm = pointerTo<const float>(Step.RankNorms)[Rank];
+    Squares += Norm * Norm;
+  }
   if (!__builtin_isfinite(Squares)) {
     State.Take = 0;
     if (!Step.DynamicScale || State.LossScale <= MinLossScale) {

@@ -1,6 +1,8 @@
 #include "runtime/infer/predict/OutputFiles.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Gathering.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Writers.h"
 #include "runtime/data/formats/Formulas.h"
 #include "runtime/data/formats/TextInput.h"
@@ -27,24 +29,34 @@ OutputFiles::OutputFiles(Structure &Whole, data::Vocabularies Categories)
       Categories(std::move(Categories)), Whole(Whole) {}
 
 void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
-  std::map<int, data::NameIndex> Indexes;
-  for (const plan::Result &Result :
-       findProgram(Plan.OnCpu, plan::Role::Predict).Results)
-    for (const IdColumn &Column : idColumns(Result.Set, Result))
-      Indexes.try_emplace(Column.Table, *Data.Tables[Column.Table].Ids);
-
+  // Only rank 0 need be able to read the file, which may be a pipe.
+  const std::vector<std::string> Lines = data::gatherTexts(
+      *Data.Peers, Data.Peers->Rank == 0 ? data::readLines(IdFile)
+                                         : std::vector<std::string>());
+  data::Names Spellings;
+  for (const std::string &Id : Lines) {
+    Spellings.append(data::withoutEscape(Id));
+    Spellings.append(Id);
+  }
+  std::map<int, RowList> Matches;
   std::set<std::string> Headers;
-  for (const auto &Entry : Indexes)
-    Headers.insert({"id", data::headingOf(
-                              Plan.Declared.Tables[Entry.first].Origin, "id")});
+  for (const plan::Result &Result :
+       findProgram(Plan.OnCpu, plan::Role::Predict).Results) {
+    for (const IdColumn &Column : idColumns(Result.Set, Result)) {
+      const int Table = Column.Table;
+      if (!Matches.contains(Table))
+        Matches[Table] = data::findInWhole(Data, Data.Tables[Table], Spellings);
+      Headers.insert(
+          {"id", data::headingOf(Plan.Declared.Tables[Table].Origin, "id")});
+    }
+  }
 
   Listed.emplace();
-  std::vector<std::string> Lines = data::readLines(IdFile);
-  auto Keep = [&](std::string_view Id) {
+  auto Keep = [&](size_t Spelling) {
     bool Found = false;
-    for (const auto &[Table, Index] : Indexes) {
-      if (int32_t Row = Index.find(Id); Row >= 0) {
-        (*Listed)[Table].push_back(Row);
+    for (const auto &[Table, Rows] : Matches) {
+      if (Rows[Spelling] >= 0) {
+        (*Listed)[Table].push_back(Rows[Spelling]);
         Found = true;
       }
     }
@@ -52,7 +64,7 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
   };
   for (size_t Line = 0; Line < Lines.size(); ++Line) {
     const std::string &Id = Lines[Line];
-    bool Known = Keep(data::withoutEscape(Id)) || Keep(Id) || Id.empty();
+    bool Known = Keep(2 * Line) || Keep((2 * Line) + 1) || Id.empty();
     if (!Known && (Line > 0 || !Headers.contains(Id)))
       throw Error(IdFile.string() + ":" + std::to_string(Line + 1) +
                   ": no output has a row with the id " + quote(Id));
@@ -67,32 +79,95 @@ std::vector<OutputFiles::IdColumn>
 OutputFiles::idColumns(SetId Set, const plan::Result &Result) {
   if (Set == plan::None || rootTable(Plan, Set) == plan::None)
     return {};
+  auto ColumnOf = [&](const char *Heading, int Table, RowSpan Ends) {
+    return IdColumn{Heading, Table, Data.Tables[Table].Ids, Ends};
+  };
   if (!isEdgeSet(Plan, Set))
-    return {{"id", rootTable(Plan, Set), spanOf(Whole.globalIds(Set))}};
-  IdColumn From{"src", endTable(Plan, Set, true), Whole.listedEnds(Set, true)};
-  IdColumn To{"dst", endTable(Plan, Set, false), Whole.listedEnds(Set, false)};
+    return {ColumnOf("id", rootTable(Plan, Set), {})};
+  IdColumn From =
+      ColumnOf("src", endTable(Plan, Set, true), Whole.listedEnds(Set, true));
+  IdColumn To =
+      ColumnOf("dst", endTable(Plan, Set, false), Whole.listedEnds(Set, false));
   if (!described(Result).Reversed)
     return {From, To};
   std::swap(From.Heading, To.Heading);
   return {To, From};
 }
 
-RowList OutputFiles::chooseRows(SetId Set, std::span<const IdColumn> Columns) {
-  if (Listed && Columns.size() == 1)
-    return (*Listed)[Columns[0].Table];
+RowList OutputFiles::keptRows(SetId Set, std::span<const IdColumn> Columns) {
   RowList Rows;
-  fillIdentity(Rows, Set == plan::None ? 1 : Whole.rows(Set).Most);
+  if (Columns.empty())
+    fillIdentity(Rows, Set == plan::None ? 1 : Whole.rows(Set).Most);
+  else
+    fillIdentity(Rows, isEdgeSet(Plan, Set)
+                           ? Columns[0].Ends.size()
+                           : Data.Tables[Columns[0].Table].Rows);
   if (!Listed || Columns.empty())
     return Rows;
-  std::array<RowList, 2> Places;
-  for (size_t End = 0; End < Places.size(); ++End)
-    invertRows((*Listed)[Columns[End].Table],
-               Data.Tables[Columns[End].Table].Rows, Places[End]);
-  std::erase_if(Rows, [&](int32_t Edge) {
-    return Places[0][Columns[0].Rows[Edge]] < 0 &&
-           Places[1][Columns[1].Rows[Edge]] < 0;
-  });
+  std::vector<bool> Touches(Rows.size());
+  for (const IdColumn &Column : Columns) {
+    const data::Table &Nodes = Data.Tables[Column.Table];
+    std::vector<bool> IsListed(Nodes.Rows);
+    for (int32_t Global : listed(Column.Table))
+      if (int32_t Node = data::localRow(Nodes, Global); Node >= 0)
+        IsListed[Node] = true;
+    for (int32_t Row : Rows)
+      Touches[Row] = Touches[Row] || IsListed[Column.rowFor(Row)];
+  }
+  std::erase_if(Rows, [&](int32_t Row) { return !Touches[Row]; });
   return Rows;
+}
+
+// A row's owner sends its ids, and whichever rank computed it sends its values.
+void OutputFiles::gather(OutputValues &Output, Sheet &Keys) {
+  Channel &Peers = *Data.Peers;
+  const bool OnEdges = isEdgeSet(Plan, Output.Set);
+  const data::Table &Nodes =
+      Data.Tables[OnEdges ? endTable(Plan, Output.Set, false)
+                          : Keys.Columns[0].Table];
+  RowList Own = keptRows(Output.Set, Keys.Columns), Places;
+  const RowSpan Ends =
+      OnEdges ? Whole.listedEnds(Output.Set, false) : RowSpan();
+  std::erase_if(Own, [&](int32_t Row) {
+    return !data::owns(Data, Nodes, OnEdges ? Ends[Row] : Row);
+  });
+  gatherRows(OnEdges ? Whole.listedIds(Output.Set)
+                     : Nodes.InPart->Global->span(),
+             Own, Places);
+
+  const int64_t Count = Peers.total(std::ssize(Own));
+  RowList Kept = Listed ? Peers.gather<int32_t>(Places) : RowList();
+  std::ranges::sort(Kept);
+  auto PlaceOf = [&](int32_t Number) {
+    if (!Listed)
+      return Number;
+    auto Found = std::ranges::lower_bound(Kept, Number);
+    return Found != Kept.end() && *Found == Number
+               ? static_cast<int32_t>(Found - Kept.begin())
+               : -1;
+  };
+  std::ranges::transform(Places, Places.begin(), PlaceOf);
+
+  gatherOutput(Output, Peers, Count, PlaceOf);
+  for (IdColumn &Column : Keys.Columns) {
+    Column.Ids = data::gatherNames(Peers, Places, Count, [&](size_t Item) {
+      return (*Column.Ids)[Column.rowFor(Own[Item])];
+    });
+    Column.Ends = {};
+  }
+  for (data::Field &Kind : Keys.Kinds) {
+    RowList Values;
+    gatherRows(Kind.Categories->span(), Own, Values);
+    Array<int32_t> All(Output.Shape[0]);
+    data::gatherAtPlaces(Peers, Places, Values.data(), sizeof(int32_t),
+                         All.data());
+    Kind.Categories = std::move(All);
+  }
+  if (Listed && !OnEdges)
+    std::ranges::transform(listed(Keys.Columns[0].Table),
+                           std::back_inserter(Keys.Rows), PlaceOf);
+  else
+    fillIdentity(Keys.Rows, Output.Shape[0]);
 }
 
 // A category such as `argmax(logits)` has no field of its own. It borrows the
@@ -122,36 +197,35 @@ OutputFiles::namesFor(const plan::Result &Result) const {
 }
 
 // A relation is part of what identifies a link.
-std::vector<const data::Field *> OutputFiles::linkCategories(SetId Set) const {
-  std::vector<const data::Field *> Found;
+std::vector<data::Field> OutputFiles::linkCategories(SetId Set) const {
+  std::vector<data::Field> Found;
   if (!isMadeOf(Plan, Set, plan::SetKind::Links))
     return Found;
   for (const plan::Field &Declared :
        Plan.Declared.Tables[rootTable(Plan, Set)].Fields)
     if (Declared.Kind == plan::FieldKind::Category && Declared.Used &&
         !Declared.Label && Whole.tableOf(Set).field(Declared.Name).Present)
-      Found.push_back(&Whole.tableOf(Set).field(Declared.Name));
+      Found.push_back(Whole.tableOf(Set).field(Declared.Name));
   return Found;
 }
 
 void OutputFiles::writeTable(const std::filesystem::path &Path,
-                             const OutputValues &Output,
-                             std::span<const IdColumn> Columns, RowSpan Rows,
+                             const OutputValues &Output, const Sheet &Keys,
                              OutputFormat Format) const {
   using enum data::ColumnType;
+  const auto &[Columns, Kinds, Rows] = Keys;
   const std::string &Name = Output.Result->Name;
   int64_t Width = Format == OutputFormat::Npy ? 0 : Output.Width;
   bool IsCategory = described(*Output.Result).Categories > 0;
   std::span<const std::string> Names = namesFor(*Output.Result);
   data::ColumnType CategoryType = Names.empty() ? Integer : Text;
-  std::vector<const data::Field *> Kinds = linkCategories(Output.Set);
 
   std::vector<data::OutputColumn> Headings;
   for (const IdColumn &Column : Columns)
     Headings.push_back({Column.Heading, Text});
-  for (const data::Field *Kind : Kinds)
+  for (const data::Field &Kind : Kinds)
     Headings.push_back(
-        {Kind->Name, Kind->CategoryNames.empty() ? Integer : Text});
+        {Kind.Name, Kind.CategoryNames.empty() ? Integer : Text});
   for (int64_t I = 0; I < Width; ++I)
     Headings.push_back({Width == 1 ? Name : Name + "_" + std::to_string(I),
                         IsCategory ? CategoryType : Float});
@@ -162,11 +236,11 @@ void OutputFiles::writeTable(const std::filesystem::path &Path,
 
   for (int32_t Row : Rows) {
     for (const IdColumn &Column : Columns)
-      File.text((*Data.Tables[Column.Table].Ids)[Column.Rows[Row]]);
-    for (const data::Field *Kind : Kinds) {
-      int32_t Value = (*Kind->Categories)[Row];
-      if (static_cast<size_t>(Value) < Kind->CategoryNames.size())
-        File.text(Kind->CategoryNames[Value]);
+      File.text((*Column.Ids)[Column.rowFor(Row)]);
+    for (const data::Field &Kind : Kinds) {
+      int32_t Value = (*Kind.Categories)[Row];
+      if (static_cast<size_t>(Value) < Kind.CategoryNames.size())
+        File.text(Kind.CategoryNames[Value]);
       else
         File.integer(Value);
     }
@@ -187,14 +261,22 @@ void OutputFiles::writeTable(const std::filesystem::path &Path,
   File.commit();
 }
 
-void OutputFiles::write(const OutputValues &Output,
+void OutputFiles::write(OutputValues Output,
                         const std::filesystem::path &Folder,
                         OutputFormat Format) {
+  Sheet Keys{idColumns(Output.Set, *Output.Result), linkCategories(Output.Set)};
+  const auto &[Columns, Kinds, Rows] = Keys;
+  if (Output.Numbers)
+    gather(Output, Keys);
+  else if (Listed && Columns.size() == 1)
+    Keys.Rows = (*Listed)[Columns[0].Table];
+  else
+    Keys.Rows = keptRows(Output.Set, Columns);
+  if (Data.Peers->Rank != 0)
+    return;
   std::vector<std::string> Names = namesOf(Output.Result->Name, Format);
-  std::vector<IdColumn> Columns = idColumns(Output.Set, *Output.Result);
-  RowList Rows = chooseRows(Output.Set, Columns);
   if (Format != OutputFormat::Npy)
-    return writeTable(Folder / Names[0], Output, Columns, Rows, Format);
+    return writeTable(Folder / Names[0], Output, Keys, Format);
 
   std::span<const float> Values = Output.Values.span();
   std::vector<int64_t> Shape = Output.Shape;
@@ -207,7 +289,7 @@ void OutputFiles::write(const OutputValues &Output,
   }
   data::writeNpy(Folder / Names[0], Values, Shape);
   if (!Columns.empty())
-    writeTable(Folder / Names[1], Output, Columns, Rows, Format);
+    writeTable(Folder / Names[1], Output, Keys, Format);
 }
 
 } // namespace gnnc

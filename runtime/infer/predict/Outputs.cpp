@@ -1,6 +1,7 @@
 #include "runtime/infer/predict/Outputs.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Gathering.h"
 #include "runtime/support/Integers.h"
 
 namespace gnnc {
@@ -16,7 +17,10 @@ std::vector<OutputValues> emptyOutputs(const Runner &Predictor,
                         Result.Shape, productOf(Result.Shape)};
     int64_t Rows = 1;
     if (Result.Set != plan::None) {
-      Rows = Whole.rows(Output.Set).Most;
+      if (Whole.dataset().Part &&
+          rootTable(Whole.plan(), Output.Set) != plan::None)
+        Output.Numbers.emplace();
+      Rows = Output.Numbers ? 0 : Whole.rows(Output.Set).Most;
       Output.Shape.insert(Output.Shape.begin(), Rows);
     }
     Output.Values.resize(Rows * Output.Width);
@@ -40,15 +44,32 @@ std::vector<OutputValues> collectOutputs(Runner &Predictor, Structure &Whole) {
       if (Batch > 0 && (Set == plan::None || !Predictor.divides(Set)))
         continue;
       const float *From = Predictor.read(*Output.Result, Scratch).data();
-      for (int32_t Row : Set == plan::None
-                             ? RowSpan(&OnlyRow, 1)
-                             : Predictor.labels(*Output.Result, Ids)) {
+      const RowSpan Rows = Set == plan::None
+                               ? RowSpan(&OnlyRow, 1)
+                               : Predictor.labels(*Output.Result, Ids);
+      if (Output.Numbers) {
+        Output.Numbers->insert(Output.Numbers->end(), Rows.begin(), Rows.end());
+        Output.Values.append(std::span(From, Rows.size() * Output.Width));
+        continue;
+      }
+      for (int32_t Row : Rows) {
         std::copy_n(From, Output.Width, &Output.Values[Row * Output.Width]);
         From += Output.Width;
       }
     }
   }
   return Outputs;
+}
+
+void gatherOutput(OutputValues &Output, Channel &Peers, int64_t Count,
+                  const std::function<int32_t(int32_t)> &PlaceOf) {
+  RowList Places = std::exchange(Output.Numbers, std::nullopt).value();
+  std::ranges::transform(Places, Places.begin(), PlaceOf);
+  Output.Shape[0] = Peers.Rank == 0 ? Count : 0;
+  Array<float> All(Output.Shape[0] * Output.Width);
+  data::gatherAtPlaces(Peers, Places, Output.Values.data(),
+                       Output.Width * sizeof(float), All.data());
+  Output.Values = std::move(All);
 }
 
 } // namespace gnnc

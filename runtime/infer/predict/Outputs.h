@@ -15,11 +15,19 @@ struct OutputValues {
   /// The floats in a row.
   int64_t Width = 1;
   Array<float> Values;
+  /// On parts, unless every rank has all rows: the global number of each row of
+  /// `Values`, which are only those that this rank computed, in any order.
+  std::optional<RowList> Numbers;
 };
 
 /// Runs a pass, and gathers the outputs for the rows of `Whole`. Rows that the
 /// pass does not cover are 0.
 std::vector<OutputValues> collectOutputs(Runner &Predictor, Structure &Whole);
+
+/// Gives rank 0 an output of `Count` rows, from one with `Numbers`. `PlaceOf`
+/// gives a number's place among them, or -1. All ranks call it at once.
+void gatherOutput(OutputValues &Output, Channel &Peers, int64_t Count,
+                  const std::function<int32_t(int32_t)> &PlaceOf);
 
 } // namespace gnnc
 

@@ -2,6 +2,7 @@
 
 #include "runtime/abi/EncodedViews.h"
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Shards.h"
 #include "runtime/data/Times.h"
 #include "runtime/data/Views.h"
 #include "runtime/data/tables/Loader.h"
@@ -76,6 +77,14 @@ RowList distinct(RowSpan Rows) {
   return Kept;
 }
 
+/// `Rows` are global numbers, in order.
+void blankRows(OutputValues &Output, RowSpan Rows) {
+  for (int32_t Row = 0; Row * Output.Width < std::ssize(Output.Values); ++Row)
+    if (std::ranges::binary_search(Rows, Output.Numbers ? (*Output.Numbers)[Row]
+                                                        : Row))
+      std::fill_n(&Output.Values[Row * Output.Width], Output.Width, NAN);
+}
+
 class Prediction {
 public:
   Prediction(Session &Model, const Batching &Wanted,
@@ -93,6 +102,9 @@ public:
   std::vector<OutputValues> compute(const data::Table *Pairs) {
     if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
       throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
+    if (Model.dataset().Part && (!Options.Pairs.empty() || Options.TopK > 0))
+      throw Error("--pairs and --top-k do not work on parts; give the store "
+                  "that they were cut from, on which the same weights serve");
     if (outputsLinks(Model))
       selectLinks(Model,
                   Edges = Pairs ? encoded(*Pairs, /*AreNumbered=*/false)
@@ -112,9 +124,10 @@ public:
 
   void run() {
     std::vector<OutputValues> Outputs = compute(nullptr);
-    createFolder(Options.Folder);
-    for (const OutputValues &Output : Outputs)
-      Files.write(Output, Options.Folder, Options.Format);
+    if (Model.dataset().Peers->Rank == 0)
+      createFolder(Options.Folder);
+    for (OutputValues &Output : Outputs)
+      Files.write(std::move(Output), Options.Folder, Options.Format);
   }
 
 private:
@@ -139,11 +152,14 @@ private:
     if (Remark.empty())
       return;
     warn(Remark);
+    for (int32_t &Row : Early)
+      Row = data::globalRow(Seeded, Row);
+    Early = Model.dataset().Peers->gather<int32_t>(Early);
+    std::ranges::sort(Early);
     for (OutputValues &Output : Outputs)
       if (Model.links() ? isMadeOf(Plan, Output.Set, plan::SetKind::Links)
                         : Output.Set != plan::None)
-        for (int32_t Row : Early)
-          std::fill_n(&Output.Values[Row * Output.Width], Output.Width, NAN);
+        blankRows(Output, Early);
   }
 
   data::Table readEdges() const {
@@ -291,7 +307,13 @@ std::vector<OutputValues> WholeOutputs::collect() {
   Structure Whole(Model.plan(), Model.dataset());
   if (outputsLinks(Model))
     selectLinks(Model, Model.links()->all(), Whole);
-  return collectOutputs(Steps, Whole);
+  std::vector<OutputValues> Outputs = collectOutputs(Steps, Whole);
+  Channel &Peers = *Model.dataset().Peers;
+  for (OutputValues &Output : Outputs)
+    if (Output.Numbers)
+      gatherOutput(Output, Peers, Peers.total(std::ssize(*Output.Numbers)),
+                   std::identity());
+  return Outputs;
 }
 
 } // namespace gnnc

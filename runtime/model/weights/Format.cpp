@@ -22,19 +22,13 @@ public:
         add(Key + '\0' + Value + '\0');
   }
 
-  /// Takes tensors in the order of their names.
-  void addTensor(std::string_view Name, std::string_view Type,
-                 std::span<const int64_t> Shape,
-                 std::span<const std::string_view> Parts) {
+  /// Takes tensors in the order of their names. Each one's bytes come next.
+  void startTensor(std::string_view Name, std::string_view Type,
+                   std::span<const int64_t> Shape) {
     add(fmt::format("{1}{0}{2}{0}{3}{0}", '\0', Name, Type,
                     fmt::join(Shape, ",")));
-    for (std::string_view Part : Parts)
-      add(Part);
   }
 
-  std::string text() const { return fmt::format("{:08x}", Sum); }
-
-private:
   void add(std::string_view Bytes) {
     // zlib takes a null pointer as a request to start again.
     if (!Bytes.empty())
@@ -42,6 +36,9 @@ private:
                     Bytes.size());
   }
 
+  std::string text() const { return fmt::format("{:08x}", Sum); }
+
+private:
   uLong Sum = 0;
 };
 
@@ -62,8 +59,10 @@ TensorFile parseWeights(std::string_view Bytes, const std::string &Name) {
   if (Expected == File.Metadata.end())
     return File;
   Checksum Sum(File.Metadata);
-  for (const auto &[Key, Tensor] : File.Tensors)
-    Sum.addTensor(Key, Tensor.Type, Tensor.Shape, {&Tensor.Bytes, 1});
+  for (const auto &[Key, Tensor] : File.Tensors) {
+    Sum.startTensor(Key, Tensor.Type, Tensor.Shape);
+    Sum.add(Tensor.Bytes);
+  }
   if (Sum.text() != Expected->second)
     throw Error(fmt::format(
         "{}: the file is damaged: its content does not match its checksum. "
@@ -81,8 +80,12 @@ void writeWeights(const std::filesystem::path &Path,
   for (const NamedTensor &Tensor : Tensors)
     ByName[Tensor.Name] = &Tensor;
   Checksum Sum(Metadata);
-  for (const auto &[Name, Tensor] : ByName)
-    Sum.addTensor(Name, Tensor->Type, Tensor->Shape, Tensor->Parts);
+  // The checksum comes first in the file, and no rank may have room for a whole
+  // parameter, so the rows of other ranks come twice.
+  for (const auto &[Name, Tensor] : ByName) {
+    Sum.startTensor(Name, Tensor->Type, Tensor->Shape);
+    Tensor->forEachPart([&](std::string_view Part) { Sum.add(Part); });
+  }
   Metadata[ChecksumKey] = Sum.text();
   writeSafetensors(Path, Tensors, Metadata);
 }

@@ -34,7 +34,7 @@ TensorMetadata versionMetadata();
 /// are in a newer format, or differ from a checksum that they hold.
 TensorFile parseWeights(std::string_view Bytes, const std::string &Name);
 
-/// Writes a file atomically, with the version and a checksum.
+/// As `writeSafetensors`, with the version and a checksum.
 void writeWeights(const std::filesystem::path &Path,
                   std::span<const NamedTensor> Tensors,
                   TensorMetadata Metadata);

@@ -31,6 +31,8 @@ public:
     return Radius * std::cos(2 * std::numbers::pi * uniform());
   }
 
+  void skip(uint64_t Uniforms) { Bits.discard(Uniforms); }
+
 private:
   std::mt19937_64 Bits;
 };
@@ -72,12 +74,24 @@ void initialize(const ParameterSlot &Slot, uint64_t Seed,
   }
   Draws Random(Seed, Declared.Name);
   double Scale = Declared.Init == plan::InitKind::Glorot
-                     ? glorotBound(Slot.Shape)
+                     ? glorotBound(Slot.wholeShape())
                      : Declared.InitValue;
   bool Normal = Declared.Init == plan::InitKind::Normal;
-  for (float &Value : Values)
-    Value = static_cast<float>(
+  auto Draw = [&] {
+    return static_cast<float>(
         Scale * (Normal ? Random.normal() : (2 * Random.uniform()) - 1));
+  };
+  if (!Slot.isDivided()) {
+    std::ranges::generate(Values, Draw);
+    return;
+  }
+  for (int64_t Row = 0, Passed = 0; Row < Slot.Shape[0]; ++Row) {
+    const int64_t Width = std::ssize(Values) / Slot.Shape[0];
+    const int64_t Global = (*Slot.Table->InPart->Global)[Row];
+    Random.skip((Global - Passed) * Width * (Normal ? 2 : 1));
+    std::ranges::generate(Values.subspan(Row * Width, Width), Draw);
+    Passed = Global + 1;
+  }
 }
 
 data::RowFilter measuredRows(const data::Dataset &Data,

@@ -9,7 +9,8 @@
 namespace gnnc {
 
 /// The values depend on the seed and the parameter's name and shape alone, so
-/// adding a layer leaves the others' as they were.
+/// adding a layer leaves the others' as they were. A part's rows are those of
+/// the whole parameter.
 void initialize(const ParameterSlot &Slot, uint64_t Seed,
                 std::span<float> Values);
 

@@ -1,10 +1,18 @@
 #include "runtime/model/weights/ParameterLayout.h"
 
+#include "runtime/data/Shards.h"
 #include "runtime/device/DeviceBuffer.h"
 #include "runtime/engine/Sizes.h"
 #include "runtime/support/Error.h"
 
 namespace gnnc {
+
+std::vector<int64_t> ParameterSlot::wholeShape() const {
+  std::vector<int64_t> Whole = Shape;
+  if (Table)
+    Whole[0] = data::wholeRows(*Table);
+  return Whole;
+}
 
 ParameterLayout::ParameterLayout(const plan::Model &Model,
                                  const data::Dataset &Data) {
@@ -14,11 +22,12 @@ ParameterLayout::ParameterLayout(const plan::Model &Model,
       Slot.Count = saturatingProduct(Slot.Count, Size);
     size_t Room = Slot.Count;
     if (!Declared.Table.empty()) {
-      Slot.Shape.insert(Slot.Shape.begin(), Data.table(Declared.Table).Rows);
+      Slot.Table = &Data.table(Declared.Table);
+      Room = saturatingProduct(Room, std::max<int64_t>(Slot.Table->Rows, 1));
+      Slot.Shape.insert(Slot.Shape.begin(), data::ownedRows(*Slot.Table));
       Slot.Count = saturatingProduct(Slot.Count, Slot.Shape[0]);
     }
-    TotalFloats +=
-        paddedSize(std::max(Room, Slot.Count) * sizeof(float)) / sizeof(float);
+    TotalFloats += paddedSize(Room * sizeof(float)) / sizeof(float);
     Slots.push_back(std::move(Slot));
   };
   for (const plan::Parameter &Declared : Model.Parameters)

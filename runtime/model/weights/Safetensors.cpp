@@ -134,13 +134,25 @@ TensorFile parseSafetensors(std::string_view Bytes, const std::string &Name) {
   return File;
 }
 
+void NamedTensor::forEachPart(const PartVisitor &Visit) const {
+  if (Gather)
+    Gather(Visit);
+  for (std::string_view Part : Parts)
+    Visit(Part);
+}
+
 void writeSafetensors(const std::filesystem::path &Path,
                       std::span<const NamedTensor> Tensors,
                       const TensorMetadata &Metadata) {
+  if (Path.empty()) {
+    for (const NamedTensor &Tensor : Tensors)
+      Tensor.forEachPart([](std::string_view) {});
+    return;
+  }
   Json Header = {{MetadataKey, Metadata}};
   size_t Offset = 0;
   for (const NamedTensor &Tensor : Tensors) {
-    size_t End = Offset;
+    size_t End = Offset + Tensor.GatheredBytes;
     for (std::string_view Part : Tensor.Parts)
       End += Part.size();
     Header[Tensor.Name] = {{"dtype", Tensor.Type},
@@ -156,8 +168,7 @@ void writeSafetensors(const std::filesystem::path &Path,
   File.write(std::span(&Length, 1));
   File.write(Text);
   for (const NamedTensor &Tensor : Tensors)
-    for (std::string_view Part : Tensor.Parts)
-      File.write(Part);
+    Tensor.forEachPart([&](std::string_view Part) { File.write(Part); });
   File.commit();
 }
 

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -36,6 +37,8 @@ struct TensorFile {
 /// Throws an Error that starts with `Name` if the bytes are not a valid file.
 TensorFile parseSafetensors(std::string_view Bytes, const std::string &Name);
 
+using PartVisitor = std::function<void(std::string_view)>;
+
 /// A tensor to write. It views its values.
 struct NamedTensor {
   NamedTensor(std::string Name, std::vector<int64_t> Shape,
@@ -49,13 +52,19 @@ struct NamedTensor {
       : Name(std::move(Name)), Type(Type), Shape{static_cast<int64_t>(Count)},
         Parts{Bytes} {}
 
+  void forEachPart(const PartVisitor &Visit) const;
+
   std::string Name, Type;
   std::vector<int64_t> Shape;
-  /// Its bytes are these, end to end.
+  /// If given, it fetches the first `GatheredBytes` from all ranks.
+  std::function<void(const PartVisitor &)> Gather;
+  size_t GatheredBytes = 0;
+  /// Its other bytes are these, end to end.
   std::vector<std::string_view> Parts;
 };
 
-/// Writes the tensors atomically, in the order given.
+/// Writes the tensors atomically, in the order given. With an empty path it
+/// only joins in their gathering, for a rank that writes them.
 void writeSafetensors(const std::filesystem::path &Path,
                       std::span<const NamedTensor> Tensors,
                       const TensorMetadata &Metadata);

@@ -1,5 +1,6 @@
 #include "runtime/model/weights/Transfer.h"
 
+#include "runtime/data/Totals.h"
 #include "runtime/feed/MemoryReport.h"
 #include "runtime/model/weights/Growth.h"
 #include "runtime/support/Error.h"
@@ -13,8 +14,8 @@ namespace {
 
 struct SavedRows {
   int64_t Count = 0;
-  /// For each row of the table, its row in the file or -1. Empty if the file
-  /// has no ids.
+  /// For each owned row of the table, its row in the file or -1. Empty if the
+  /// file has no ids.
   std::vector<int32_t> Rows;
 };
 
@@ -33,7 +34,7 @@ public:
       : File(File), Model(Model), Data(Data), Use(Use) {}
 
   Fit fit(const plan::Parameter &Declared);
-  void load(const plan::Parameter &Declared, std::span<float> To);
+  void load(const ParameterSlot &Slot, std::span<float> To);
   void remarkOnIds() const;
 
 private:
@@ -53,9 +54,11 @@ const SavedRows &Transfer::rowsOf(const std::string &Table) {
     return Found->second;
   const data::Table &Now = Data.table(Table);
   const std::optional<data::Names> Ids = File.idsOf(Table);
-  return Found->second = Ids ? SavedRows{static_cast<int64_t>(Ids->size()),
-                                         data::findEach(*Now.Ids, *Ids)}
-                             : SavedRows{Now.Rows};
+  if (!Ids)
+    return Found->second = {data::wholeRows(Now)};
+  std::vector<int32_t> Rows = data::findEach(*Now.Ids, *Ids);
+  Rows.resize(data::ownedRows(Now));
+  return Found->second = {static_cast<int64_t>(Ids->size()), std::move(Rows)};
 }
 
 /// Any command can measure a field, but only training finds the running
@@ -96,7 +99,8 @@ Fit Transfer::fit(const plan::Parameter &Declared) {
           " needs " + formatShape(Shape)};
 }
 
-void Transfer::load(const plan::Parameter &Declared, std::span<float> To) {
+void Transfer::load(const ParameterSlot &Slot, std::span<float> To) {
+  const plan::Parameter &Declared = *Slot.Declared;
   const auto [Problem, Tensor, Grown] = fit(Declared);
   if (!Problem.empty())
     throw Error(fmt::format("{}: {} {}. For a changed model, {}", File.name(),
@@ -106,15 +110,17 @@ void Transfer::load(const plan::Parameter &Declared, std::span<float> To) {
   const bool PerNode = !Declared.Table.empty();
   if (Use == WeightsUse::Infer && Declared.Learned && (PerNode || Grown))
     std::ranges::fill(To, 0.0F);
-  const int64_t Count = PerNode ? Data.table(Declared.Table).Rows : 1;
+  const int64_t Count = PerNode ? Slot.Shape[0] : 1;
   std::span<const int32_t> Rows;
   if (PerNode)
     Rows = rowsOf(Declared.Table).Rows;
   const size_t SavedWidth =
       productOf(std::span(Tensor->Shape).subspan(PerNode ? 1 : 0));
   std::vector<float> Saved(Grown ? SavedWidth : 0);
-  for (int64_t Row = 0; Row < Count; ++Row) {
-    const int64_t From = Rows.empty() ? Row : Rows[Row];
+  for (int32_t Row = 0; Row < Count; ++Row) {
+    int64_t From = 0;
+    if (PerNode)
+      From = Rows.empty() ? data::globalRow(*Slot.Table, Row) : Rows[Row];
     if (From < 0)
       continue;
     const size_t Width = To.size() / Count;
@@ -129,15 +135,17 @@ void Transfer::load(const plan::Parameter &Declared, std::span<float> To) {
 
 void Transfer::remarkOnIds() const {
   for (const auto &[Table, Saved] : Matched) {
-    const auto Unseen = std::ranges::count(Saved.Rows, -1);
+    const auto Unseen = Data.Peers->total(std::ranges::count(Saved.Rows, -1));
     if (Unseen == 0)
       continue;
-    const size_t First = std::ranges::find(Saved.Rows, -1) - Saved.Rows.begin();
+    const data::Table &Nodes = Data.table(Table);
+    const std::optional<std::string> Example = data::describeFirst(
+        Data, Nodes, [&](int32_t Row) { return Saved.Rows[Row] < 0; },
+        [&](int32_t Row) { return (*Nodes.Ids)[Row]; });
     const std::string Start = fmt::format(
         "{} of the {} ids of {}, such as {}, are not in the weights; their "
         "parameters ",
-        Unseen, Saved.Rows.size(), Table,
-        quote((*Data.table(Table).Ids)[First]));
+        Unseen, data::wholeRows(Nodes), Table, quote(Example.value()));
     if (Use == WeightsUse::Infer)
       warn(Start + "are zeros");
     else
@@ -189,7 +197,7 @@ void transferWeights(const WeightsFile &File, const plan::Model &Model,
     if (Fresh.contains(Slot.Declared->Name))
       Listed.push_back("'" + Slot.Declared->Name + "'");
     else
-      Job.load(*Slot.Declared, Slot.in(Flat));
+      Job.load(Slot, Slot.in(Flat));
   }
   if (Use == WeightsUse::TrainInPart)
     note(fmt::format("{} of the {} parameters start afresh{}{}", Listed.size(),

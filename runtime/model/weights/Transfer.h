@@ -33,6 +33,7 @@ FreshParameters findMisfits(const WeightsFile &File, const plan::Model &Model,
 /// Copies the file's values over the first values in `Flat`, matching per-node
 /// rows by id. A statistic that the file lacks is left alone if the run can
 /// measure it. Throws an Error if a parameter that is not `Fresh` does not fit.
+/// On parts, all ranks call it at once.
 void transferWeights(const WeightsFile &File, const plan::Model &Model,
                      const ParameterLayout &Layout, const data::Dataset &Data,
                      WeightsUse Use, const FreshParameters &Fresh,

@@ -1,6 +1,7 @@
 #include "runtime/model/weights/WeightsWriter.h"
 
 #include "runtime/data/Encoding.h"
+#include "runtime/data/Gathering.h"
 #include "runtime/support/Integers.h"
 
 namespace gnnc {
@@ -40,11 +41,26 @@ const StoredTensor *findPerNode(const WeightsFile &File,
 
 } // namespace
 
+NamedTensor wholeTensor(std::string Name, const ParameterSlot &Slot,
+                        const data::Dataset &Data,
+                        std::span<const float> Flat) {
+  if (!Slot.isDivided())
+    return {std::move(Name), Slot.Shape, Slot.in(Flat)};
+  NamedTensor Whole(std::move(Name), Slot.wholeShape(), {});
+  const size_t RowBytes = productOf(Slot.Declared->Shape) * sizeof(float);
+  Whole.GatheredBytes = Whole.Shape[0] * RowBytes;
+  Whole.Gather = [&Slot, &Data, Flat, RowBytes](const PartVisitor &Visit) {
+    data::gatherInOrder(Data, *Slot.Table, bytesOf(Slot.in(Flat)), RowBytes,
+                        Visit);
+  };
+  return Whole;
+}
+
 WeightsWriter::WeightsWriter(const ParameterLayout &Layout,
                              const data::Dataset &Data,
                              const data::Vocabularies &Categories,
                              const WeightsFile *Earlier)
-    : Layout(Layout) {
+    : Layout(Layout), Data(Data) {
   for (const auto &[Field, Each] : Categories) {
     const std::string Key = weight_keys::Categories + Field;
     Flags[Key + weight_keys::Trained].assign(Each.Trained.begin(),
@@ -79,7 +95,7 @@ void WeightsWriter::addEncodings(const data::Table &Table) {
 
 void WeightsWriter::addIds(const data::Table &Table,
                            const WeightsFile *Earlier) {
-  Lazy<data::Names> Ids = Table.Ids;
+  Lazy<data::Names> Ids = data::gatherIds(Data, Table);
   std::optional<data::Names> Saved;
   if (Earlier)
     Saved = Earlier->idsOf(Table.Name);
@@ -114,7 +130,7 @@ void WeightsWriter::save(const std::filesystem::path &Path,
                          std::span<const float> Flat) const {
   std::vector<NamedTensor> Tensors;
   for (const ParameterSlot &Slot : Layout.Slots)
-    Tensors.emplace_back(Slot.Declared->Name, Slot.Shape, Slot.in(Flat));
+    Tensors.push_back(wholeTensor(Slot.Declared->Name, Slot, Data, Flat));
   write(Path, std::move(Tensors), {});
 }
 

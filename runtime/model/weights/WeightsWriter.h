@@ -6,11 +6,19 @@
 
 namespace gnnc {
 
-/// Writes a run's weights files. It holds all that is the same in each.
+/// A slot of `Flat` with the rows of all ranks, which send theirs when it is
+/// written.
+NamedTensor wholeTensor(std::string Name, const ParameterSlot &Slot,
+                        const data::Dataset &Data, std::span<const float> Flat);
+
+/// Writes a run's weights files. It holds all that is the same in each. On
+/// parts all ranks make one and then the same calls, and all but the first give
+/// empty paths and no `Earlier`.
 class WeightsWriter {
 public:
   /// `Earlier`, which may be null, is what the run started from. Its ids that
-  /// `Data` lacks are kept, with their rows. `Layout` must outlive this.
+  /// `Data` lacks are kept, with their rows. `Layout` and `Data` must outlive
+  /// this.
   WeightsWriter(const ParameterLayout &Layout, const data::Dataset &Data,
                 const data::Vocabularies &Categories,
                 const WeightsFile *Earlier);
@@ -30,6 +38,7 @@ private:
   void addEncodings(const data::Table &Table);
 
   const ParameterLayout &Layout;
+  const data::Dataset &Data;
   /// By key.
   std::map<std::string, Lazy<data::Names>> Texts;
   std::map<std::string, std::string> Flags;
