@@ -2,9 +2,13 @@
 
 #include "runtime/support/MemoryBudget.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
+#include <utility>
 
 namespace gnnc::importer {
 namespace {

@@ -6,7 +6,10 @@
 
 #include <metis.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdio>
 #include <fcntl.h>
 #include <malloc.h>

@@ -3,8 +3,11 @@
 #include "runtime/data/SparseRows.h"
 #include "runtime/support/Hash.h"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 namespace gnnc::importer {
 namespace {

@@ -5,7 +5,9 @@
 
 #include "importer/partition/Refine.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace gnnc::importer {
 namespace {

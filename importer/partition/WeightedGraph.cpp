@@ -5,7 +5,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <numeric>
+#include <utility>
 
 namespace gnnc::importer {
 namespace {
