@@ -35,6 +35,7 @@ if(NOT SKBUILD)
   file(CREATE_LINK ../${home}/bin/gnnc ${PROJECT_BINARY_DIR}/link/gnnc SYMBOLIC)
   install(FILES ${PROJECT_BINARY_DIR}/link/gnnc DESTINATION bin)
   install(FILES LICENSE DESTINATION share/doc/gnnc RENAME copyright)
+  install(FILES runtime/abi/gnnc_policy.h DESTINATION include)
   install(FILES CHANGELOG.md DESTINATION share/doc/gnnc)
   # The standard layers are inside the compiler. These copies are for reading.
   install(DIRECTORY docs examples DESTINATION share/doc/gnnc USE_SOURCE_PERMISSIONS

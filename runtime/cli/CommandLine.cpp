@@ -43,7 +43,22 @@ constexpr SettingFlag TrainFlags[] = {
     {"monitor", "NAME", "The metric that picks the best epoch"},
     {"patience", "N", "Stop after this many epochs with no new best"},
     {"eval_fanout", "[SET=]N,...", "Neighbours in evaluation; by default all"},
-    {"checkpoint_every", "N", "Also save a checkpoint every N steps"}};
+    {"checkpoint_every", "N", "Also save a checkpoint every N steps"},
+    {"placement", "FILE", "Where the step's tasks run, as JSON; or none"},
+    {"balance", "POLICY",
+     "Move the ranks' shares of each batch: speed, a shared library, or off"},
+    {"balance_every", "N", "Steps between its decisions"},
+    {"replay_shares", "FILE", "Follow the shares.jsonl of a run; or none"}};
+
+/// A resumed run keeps these flags, and may start in another folder.
+std::string withWholePath(const SettingFlag &Flag, const std::string &Text) {
+  const std::string_view Type = Flag.Type;
+  bool IsPath = Type == "POLICY" ? Text != "off" && Text != Balancing::BySpeed
+                                 : Type == "FILE" && Text != "none";
+  if (IsPath && Text.empty())
+    throw UsageError(flagFor(Flag.Key) + ": the path is empty");
+  return IsPath ? std::filesystem::absolute(Text).string() : Text;
+}
 
 class Parser {
 public:
@@ -56,6 +71,7 @@ private:
   void addReport();
   void addAllExamples(const std::string &Name);
   void addSettings(CLI::App &To, std::span<const SettingFlag> Flags);
+  void addTrainSettings(CLI::App &To);
   static CLI::Option *addPath(CLI::App &To, const char *Flag,
                               std::filesystem::path &Path, const char *Type,
                               const char *Help);
@@ -92,7 +108,7 @@ Parser::Parser(const std::string &Name) {
       ->allow_extra_args(false)
       ->take_all()
       ->group("");
-  addSettings(Train, TrainFlags);
+  addTrainSettings(Train);
 
   addCommand(Command::Eval, "eval", "Print the metrics of each split");
 
@@ -123,9 +139,18 @@ Parser::Parser(const std::string &Name) {
   Plan.add_option("--format", Parsed.Format,
                   "dot and json give the step's dependency graph")
       ->check(CLI::IsMember({"text", "dot", "json"}));
-  addPath(Plan, "--trace", Parsed.Trace, "FILE",
-          "Add the times in a trace, and mark the critical path");
-  addSettings(Plan, TrainFlags);
+  CLI::Option *Trace =
+      addPath(Plan, "--trace", Parsed.Trace, "FILE",
+              "Add the times in a trace, and mark the critical path");
+  CLI::Option *Machines =
+      addPath(Plan, "--machines", Parsed.Machines, "FILE",
+              "Predict the step's time on these machines, given as JSON")
+          ->needs(Trace);
+  Plan.add_flag("--search", Parsed.Search,
+                "Print the fastest placement that it finds for them")
+      ->needs(Machines)
+      ->excludes("--format");
+  addTrainSettings(Plan);
   addReport();
   addAllExamples(Name);
 }
@@ -234,7 +259,7 @@ void Parser::addSettings(CLI::App &To, std::span<const SettingFlag> Flags) {
         size_t Equals = Flag.Type[0] == '[' ? Text.rfind('=') : Text.npos;
         Parsed.Settings.push_back(
             {Flag.Key, Equals == Text.npos ? "" : Text.substr(0, Equals),
-             Text.substr(Equals + 1)});
+             withWholePath(Flag, Text.substr(Equals + 1))});
       }
       return true;
     };
@@ -242,6 +267,11 @@ void Parser::addSettings(CLI::App &To, std::span<const SettingFlag> Flags) {
         ->type_name(Flag.Type)
         ->take_all();
   }
+}
+
+void Parser::addTrainSettings(CLI::App &To) {
+  addSettings(To, TrainFlags);
+  To.get_option("--balance")->excludes("--replay-shares");
 }
 
 std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
@@ -258,6 +288,7 @@ std::optional<Arguments> Parser::parse(int Count, const char *const *Words) {
   }
   Parsed.Words = std::span(Words, Count).subspan(1);
   Parsed.Ranks = Ranks.value_or(1);
+  Parsed.RanksAreGiven = Ranks.has_value();
   if (Ranks != 1)
     Parsed.Launched = launchedRank();
   if (std::isnan(Parsed.RankTimeout) ||

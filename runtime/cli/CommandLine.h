@@ -13,7 +13,7 @@ enum class Command : uint8_t { Train, Eval, Predict, Grad, Plan, Report };
 
 struct Arguments {
   Command Chosen = Command::Train;
-  std::filesystem::path Data, Weights, Out, Ids, Pairs, Trace;
+  std::filesystem::path Data, Weights, Out, Ids, Pairs, Trace, Machines;
   std::vector<std::string> Runs;
   /// The files that `gnnc run` compiled.
   std::vector<std::string> Sources;
@@ -23,6 +23,7 @@ struct Arguments {
   /// 0 for the machine's default.
   int Threads = 0;
   int Ranks = 1;
+  bool RanksAreGiven = false;
   /// Its place in an MPI job, unless `--ranks 1` keeps it out.
   std::optional<RankInJob> Launched;
   double RankTimeout = 300;
@@ -31,7 +32,7 @@ struct Arguments {
   std::optional<double> FeatureCache;
   int64_t TopK = 0;
   bool Overwrite = false, Resume = false, DebugNan = false;
-  bool PartialWeights = false;
+  bool PartialWeights = false, Search = false;
   std::optional<std::string> Encoding;
   /// The flags that override keys of the `train` block.
   std::vector<plan::Setting> Settings;

@@ -2,6 +2,7 @@
 
 #include "runtime/cli/Devices.h"
 #include "runtime/cli/Files.h"
+#include "runtime/cli/Placing.h"
 #include "runtime/cli/PlanReport.h"
 #include "runtime/cli/report/Page.h"
 #include "runtime/data/formats/TextInput.h"
@@ -194,7 +195,7 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
     grad(Model, Chosen, Given);
     break;
   case Command::Plan:
-    return describePlan(Model, Chosen, Given.Format, Given.Trace);
+    return describePlan(Model, Chosen, Given);
   case Command::Report:
     break;
   }
@@ -256,6 +257,7 @@ std::string runCommand(Arguments Given) {
       Weights && !TrainsAnew ? carriedSplitTime(*Weights, Time) : Time;
   if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
     requireWeights(File.plan().Declared, Given);
+  placeJob(Chosen.Places, Given);
   std::unique_ptr<Job> Started = startJob(File, Given);
   // These outlive a failure, so that a failed rank waits for no device.
   std::unique_ptr<Device> Target;
@@ -263,6 +265,7 @@ std::string runCommand(Arguments Given) {
   std::optional<Session> Model;
   std::string Result;
   try {
+    placeRank(Chosen.Places, Started.get(), Given);
     Target = openDevice(File, Given, Started.get());
     RankInJob Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
     Peers = Started ? Target->joinRanks(*Started)

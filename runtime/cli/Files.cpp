@@ -4,6 +4,8 @@
 #include "runtime/infer/predict/OutputFiles.h"
 #include "runtime/train/RunFolder.h"
 
+#include <map>
+
 namespace gnnc {
 
 static void readsRun(const std::filesystem::path &Folder, CommandFiles &Files) {
@@ -24,6 +26,15 @@ void checkFiles(const Arguments &Given, const plan::Plan &Plan) {
   data::listDataFiles(Given.Data, Plan.Declared, Files);
   Files.reads(Given.Ids, "the ids");
   Files.reads(Given.Pairs, "the pairs");
+  // A resumed run has its earlier flags first.
+  std::map<std::string, std::string> Named;
+  for (const auto &[Key, Pattern, Value] : Given.Settings)
+    Named[Key == "replay_shares" ? "balance" : Key] = Value;
+  for (auto [Key, What] : {std::pair{"placement", "the placement"},
+                           {"balance", "the source of the shares"}})
+    if (std::filesystem::path Path = Named[Key]; Path.is_absolute())
+      Files.reads(Path, What);
+  Files.reads(Given.Machines, "the machines");
   if (Given.Chosen == Command::Plan)
     Files.reads(Given.Trace, "the trace");
 

@@ -3,6 +3,8 @@
 #include "runtime/support/Error.h"
 #include "runtime/train/Fitting.h"
 #include "runtime/train/Training.h"
+#include "runtime/train/forecast/Search.h"
+#include "runtime/train/placement/Checks.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -77,11 +79,65 @@ std::string describeSteps(const Runner &Main, const StepGraph &Graph) {
   return Text;
 }
 
+struct Prediction {
+  std::vector<RankChoice> Choices;
+  double Seconds = 0;
+  /// For each rank, if it waited for no other.
+  std::vector<double> SecondsAlone;
+};
+
+Prediction predictStep(Session &Model, const Runner &Main,
+                       const StepGraph &Graph, const TraceFile &Traced,
+                       const PlacementFile &Places, const Arguments &Given) {
+  const Machines Where = Machines::read(Given.Machines, Main.peers().Self.Size);
+  const Forecast Step(Main, Graph, Traced, Where);
+  if (const auto &Then = Traced.Ranks[0].Setting->Placed;
+      Then != Model.describePlacement())
+    warn(
+        fmt::format("the prediction is for what is kept where in the trace: {}",
+                    fmt::join(Then, "; ")));
+  // The file and the flag cannot both give threads.
+  bool FileGivesThreads =
+      Places.of(Main.peers().Self.Rank).KernelThreads.has_value();
+  std::vector<RankChoice> Choices =
+      Step.choicesOf(Places, FileGivesThreads ? 0 : Given.Threads);
+  if (Given.Search) {
+    double Before = Step.stepSeconds(Choices);
+    Choices = searchPlacements(Step, Choices);
+    note(fmt::format(
+        "a step should take {:.3g} ms with this placement, against {:.3g} ms",
+        Step.stepSeconds(Choices) * 1e3, Before * 1e3));
+  }
+  return {Choices, Step.stepSeconds(Choices), Step.secondsAlone(Choices)};
+}
+
+std::string describePrediction(const Runner &Main,
+                               const Prediction &Predicted) {
+  std::string Text =
+      fmt::format("predicted step: {:.4g} ms\n", Predicted.Seconds * 1e3);
+  for (size_t Rank = 0; Rank < Predicted.Choices.size(); ++Rank) {
+    const RankChoice &Own = Predicted.Choices[Rank];
+    Text += fmt::format(
+        "  rank {}: {:.4g} ms without waiting for others; threads {}", Rank,
+        Predicted.SecondsAlone[Rank] * 1e3, Own.Threads);
+    if (Main.feeder())
+      Text += fmt::format(", share {:.3g}", Own.Share);
+    if (Main.feeder() && !Main.feeder()->buildsOnDevice())
+      Text += fmt::format(", builders {}, ahead {}", Own.Build.Count,
+                          Own.Build.Ahead);
+    Text += "\n";
+  }
+  return Text;
+}
+
 } // namespace
 
 std::string describePlan(Session &Model, const Settings &Chosen,
-                         const std::string &Format,
-                         const std::filesystem::path &TraceFile) {
+                         const Arguments &Given) {
+  if (Model.plan().Losses.empty() &&
+      !(Chosen.Places.Path.empty() && Given.Machines.empty()))
+    throw Error("--placement and --machines are for training, and the model "
+                "has no loss");
   std::optional<Training> Loop;
   if (!Model.plan().Losses.empty())
     Loop.emplace(Model, Chosen);
@@ -93,15 +149,29 @@ std::string describePlan(Session &Model, const Settings &Chosen,
   MemoryPlan Planned = Model.place(Loop ? Loop->copies() : StateCopies());
   StepGraph Graph =
       Loop ? Loop->graph() : StepGraph(Main, Planned.Report.Inputs, 0);
-  if (!TraceFile.empty())
-    Graph.addTimes(TraceFile);
-  if (Format == "dot" || Format == "json")
-    return Format == "dot" ? formatAsDot(Graph) : formatAsJson(Graph);
+  if (Planned.Shortage.empty())
+    checkObeyed(Chosen.Places, Main, Model.workspace().Placed);
+  std::optional<Prediction> Predicted;
+  if (!Given.Trace.empty()) {
+    const TraceFile Traced(Given.Trace);
+    Graph.addTimes(Traced, /*AnyRanks=*/!Given.Machines.empty());
+    if (!Given.Machines.empty())
+      Predicted = predictStep(Model, Main, Graph, Traced, Chosen.Places, Given);
+  }
+  if (Predicted && Given.Search)
+    return spellChoices(Main, Chosen.Places, Predicted->Choices).toJson();
+  if (Given.Format == "dot")
+    return formatAsDot(Graph);
+  if (Given.Format == "json")
+    return formatAsJson(Graph, Predicted ? std::optional(Predicted->Seconds)
+                                         : std::nullopt);
   std::string Text =
       fmt::format("device: {}\nprecision: {}\n", Model.device().describe(),
                   Model.plan().Precision) +
       describeRows(Main) + describeMemory(Model, Planned) +
       describeSteps(Main, Graph);
+  if (Predicted)
+    Text += describePrediction(Main, *Predicted);
   if (!Planned.Shortage.empty() && Loop) {
     Loop.reset();
     Planned.Shortage += "\n" + suggestSettings(Model, Chosen);

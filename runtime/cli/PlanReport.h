@@ -1,6 +1,7 @@
 #ifndef GNNC_RUNTIME_CLI_PLANREPORT_H
 #define GNNC_RUNTIME_CLI_PLANREPORT_H
 
+#include "runtime/cli/CommandLine.h"
 #include "runtime/model/Session.h"
 #include "runtime/train/Settings.h"
 
@@ -8,11 +9,9 @@ namespace gnnc {
 
 /// The rows, the memory and the steps of a run, found without allocating it.
 /// A model with no loss is described as it predicts.
-/// `Format` is "dot", "json", or anything else for text. `TraceFile` may be
-/// empty.
+/// With `--search`, a placement file instead.
 std::string describePlan(Session &Model, const Settings &Chosen,
-                         const std::string &Format,
-                         const std::filesystem::path &TraceFile);
+                         const Arguments &Given);
 
 } // namespace gnnc
 

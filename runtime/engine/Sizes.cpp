@@ -80,13 +80,10 @@ StepCost costOf(const plan::Plan &Plan, const plan::Program &Program,
 
 double costOf(const plan::Plan &Plan, const plan::Program &Program,
               const Sizes &Of) {
-  constexpr double PerByte = 4;
   double Total = 0;
   for (const plan::Step &Step : Program.Steps)
-    if (!Step.Once && Step.Kind != plan::StepKind::AllReduce) {
-      auto [Operations, Bytes] = costOf(Plan, Program, Step, Of);
-      Total += Operations + (PerByte * static_cast<double>(Bytes));
-    }
+    if (!Step.Once && Step.Kind != plan::StepKind::AllReduce)
+      Total += costOf(Plan, Program, Step, Of).inOperations();
   return Total;
 }
 

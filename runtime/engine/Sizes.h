@@ -42,6 +42,12 @@ size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,
 struct StepCost {
   double Operations = 0;
   size_t Bytes = 0;
+
+  /// Roughly its time.
+  double inOperations() const {
+    constexpr double PerByte = 4;
+    return Operations + (PerByte * static_cast<double>(Bytes));
+  }
 };
 StepCost costOf(const plan::Plan &Plan, const plan::Program &Program,
                 const plan::Step &Step, const Sizes &Of);

@@ -65,6 +65,9 @@ public:
   bool fetchesRemotely() const { return channel() != nullptr; }
   /// All that has come from other ranks so far.
   virtual int64_t remoteBytes() const { return 0; }
+  /// The exchanges that brought it, and their time.
+  virtual int64_t remoteRounds() const { return 0; }
+  virtual double remoteSeconds() const { return 0; }
 
   /// Whether a set's rows differ from batch to batch.
   virtual bool varies(SetId Set) const = 0;

@@ -31,8 +31,9 @@ Feeder::Feeder(Workspace &Shared, const plan::Program &Program,
     Sizing.useBounds();
 }
 
+// A rank that fetches nothing can take only the rows of its own part.
 bool Feeder::sharesCanMove() const {
-  return Source->Order->divider() != nullptr;
+  return Source->Order->divider() && (!Data.Part || Source->fetchesRemotely());
 }
 
 const OwnShares *Feeder::divideBatches() {
@@ -250,7 +251,11 @@ void Feeder::send(int64_t Batch, Trace *Timing, StageSeconds &Seconds) {
   Seconds.Wait += secondsNow() - Start;
   if (!collates())
     Note("sample", Built.Started, Built.Sampled, Seconds.Sample);
-  Note("gather", collates() ? Built.Started : Built.Sampled, Built.Gathered,
+  if (Source->fetchesRemotely())
+    Note("fetch", Built.Sampled, Built.Fetched, Seconds.Gather);
+  Seconds.FetchedBytes += Built.FetchedBytes;
+  Seconds.FetchRounds += Built.FetchRounds;
+  Note("gather", collates() ? Built.Started : Built.Fetched, Built.Gathered,
        Seconds.Gather);
   OwnRows = std::ssize(Built.Request.Own);
   adoptSizes(Built.Builder.Found, Actual);

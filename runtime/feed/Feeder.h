@@ -27,6 +27,10 @@ public:
   BuildThreads buildThreads() const;
   /// Whether a rank could take any rows of a batch.
   bool sharesCanMove() const;
+  /// Whether it has features that could stay on the host.
+  bool canStageFeatures() const {
+    return Features.batchBytes(capacity().Rows) > 0;
+  }
   /// Whether the host can size a batch without building it, as it can graphs.
   bool collates() const { return Sizing.areKnownAhead(); }
   const Sizes &capacity() const {

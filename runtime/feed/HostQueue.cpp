@@ -84,15 +84,20 @@ int64_t HostQueue::startPass(uint64_t Epoch) {
 
 void HostQueue::build(Batch &Into) const {
   Into.Started = secondsNow();
+  const int64_t Bytes = Source.remoteBytes(), Rounds = Source.remoteRounds();
+  const double Seconds = Source.remoteSeconds();
   auto Build = [&] {
     Into.Builder.select(Into.Request.columns());
-    Into.Sampled = secondsNow();
+    Into.Sampled = secondsNow() - (Source.remoteSeconds() - Seconds);
     if (Staged)
       Staged->gather(Into.Builder.structure(), Into.Features);
     Into.Builder.buildInputs();
   };
   Into.Ops.prepare(std::ref(Build));
+  Into.Fetched = Into.Sampled + (Source.remoteSeconds() - Seconds);
   Into.Gathered = secondsNow();
+  Into.FetchedBytes = Source.remoteBytes() - Bytes;
+  Into.FetchRounds = Source.remoteRounds() - Rounds;
 }
 
 // A thread sees only its copy of the request, so the order can move on.

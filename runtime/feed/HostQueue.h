@@ -30,7 +30,9 @@ public:
     StagedFeatures::Batch Features;
     bool IsDone = false;
     std::exception_ptr Failure;
-    double Started = 0, Sampled = 0, Gathered = 0;
+    /// Fetches come in between the other work, but are timed as one stretch.
+    double Started = 0, Sampled = 0, Fetched = 0, Gathered = 0;
+    int64_t FetchedBytes = 0, FetchRounds = 0;
   };
 
   /// With no threads, `overlap` builds the next batch. `Staged` and `Shares`

@@ -43,9 +43,11 @@ void RowBatches::divide(BatchShare Own, double Most) {
   MostShare = Most;
 }
 
-// Each end of a share is rounded by itself.
+// Shares add up to 1 only to rounding, and each end is rounded by itself.
 int64_t RowBatches::mostOwn() const {
-  auto Rows = static_cast<int64_t>(MostShare * static_cast<double>(Size));
+  constexpr double Margin = 1 + 1e-5;
+  auto Rows =
+      static_cast<int64_t>(Margin * MostShare * static_cast<double>(Size));
   return Usual ? std::min(Rows + 2, Size) : Self.largestShareOf(Size);
 }
 

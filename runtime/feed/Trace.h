@@ -32,6 +32,8 @@ struct Trace {
 /// others are the main thread's.
 struct StageSeconds {
   double Sample = 0, Gather = 0, Copy = 0, Wait = 0;
+  /// What its batches fetched from other ranks, and in how many exchanges.
+  int64_t FetchedBytes = 0, FetchRounds = 0;
 };
 
 } // namespace gnnc

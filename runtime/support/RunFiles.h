@@ -13,9 +13,12 @@ inline constexpr const char *Checkpoint = "checkpoint.safetensors";
 inline constexpr const char *Log = "metrics.jsonl";
 inline constexpr const char *Settings = "settings.json";
 inline constexpr const char *Step = "step.json";
+/// Only if the ranks have had unequal shares of a batch.
+inline constexpr const char *Shares = "shares.jsonl";
 
 /// The checkpoint is last, since it vouches for the others.
-inline constexpr std::array All = {Best, Last, Log, Settings, Step, Checkpoint};
+inline constexpr std::array All = {Best, Last,   Log,       Settings,
+                                   Step, Shares, Checkpoint};
 
 } // namespace gnnc::run_files
 

@@ -33,6 +33,9 @@ void finishMoving(const fs::path &Path) {
   syncFolder(Path);
   if (fs::exists(From / run_files::Checkpoint))
     fs::remove(Path / run_files::Checkpoint);
+  // The first file has yet to move, so this is the older run's.
+  if (fs::exists(From / run_files::All.front()))
+    fs::remove(Path / run_files::Shares);
   for (const char *Name : run_files::All)
     if (fs::exists(From / Name))
       fs::rename(From / Name, Path / Name);

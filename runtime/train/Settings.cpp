@@ -128,6 +128,15 @@ void setSampling(std::string_view Text, Batching &To) {
   To.Neighbours.Latest = To.EvalNeighbours.Latest = Text == "latest";
 }
 
+/// A resumed run may switch from a policy to a log, or back.
+void setBalancing(const plan::Setting &Given, Balancing &To) {
+  bool Replays = Given.Key == "replay_shares";
+  std::string Value =
+      Given.Value == (Replays ? "none" : "off") ? "" : Given.Value;
+  To.Policy = Replays ? "" : Value;
+  To.Replayed = Replays ? Value : "";
+}
+
 void interpret(const plan::Plan &Plan, const plan::Setting &Given,
                Settings &To) {
   const std::map<std::string_view, int64_t *> Counts = {
@@ -138,10 +147,12 @@ void interpret(const plan::Plan &Plan, const plan::Setting &Given,
       {"batch_nodes", &To.Batch.Budget.Nodes},
       {"batch_edges", &To.Batch.Budget.Edges},
       {"checkpoint_every", &To.CheckpointEvery},
+      {"balance_every", &To.Balance.Every},
       {"accumulate", &To.Accumulate}};
   const auto &[Key, Pattern, Value] = Given;
   if (Counts.contains(Key))
-    *Counts.at(Key) = whole(Value, Key == "accumulate" ? 1 : 0);
+    *Counts.at(Key) =
+        whole(Value, Key == "accumulate" || Key == "balance_every" ? 1 : 0);
   else if (Key == "lr" || Key == "weight_decay")
     setPerParameter(Plan, Given, Key == "lr" ? To.Rate : To.Decay);
   else if (Key == "momentum" || Key == "clip_norm")
@@ -161,6 +172,10 @@ void interpret(const plan::Plan &Plan, const plan::Setting &Given,
     setSampling(Value, To.Batch);
   else if (Key == "time")
     To.Batch.Time = timeField(Plan, Value);
+  else if (Key == "balance" || Key == "replay_shares")
+    setBalancing(Given, To.Balance);
+  else if (Key == "placement")
+    To.Places.Path = Value == "none" ? "" : Value;
   else
     throw Error("this trainer does not know it");
 }
@@ -208,6 +223,9 @@ Settings::Settings(const plan::Plan &Plan, std::span<const plan::Setting> Flags)
       throw UsageError(flagFor(Given.Key) + ": " + Problem.what());
     }
   }
+  // A file that a later flag has replaced may be gone.
+  if (!Places.Path.empty())
+    Places = PlacementFile::read(Places.Path);
   if (Batch.Neighbours.Latest && Batch.Time.empty())
     throw Error("sampling the latest edges needs a time bound; write `time = "
                 "SET.FIELD` in `train`, or give --time or --sample uniform");

@@ -5,6 +5,8 @@
 #include "runtime/device/math/StepMath.h"
 #include "runtime/model/Batching.h"
 #include "runtime/train/Schedule.h"
+#include "runtime/train/balance/Balancer.h"
+#include "runtime/train/placement/PlacementFile.h"
 
 namespace gnnc {
 
@@ -33,6 +35,8 @@ struct Settings {
   /// The steps between checkpoints within an epoch, or 0 for none.
   int64_t CheckpointEvery = 0;
   Batching Batch;
+  PlacementFile Places;
+  Balancing Balance;
   /// For `--batch-size auto`.
   bool PicksBatchSize = false;
   /// The key in the log that picks the best epoch, or empty for the default.

@@ -95,6 +95,8 @@ void StepGraph::addFeeding(const Runner &Main) {
   bool OnDevice = Batches.buildsOnDevice();
   if (!Batches.collates())
     AddStage("sample", OnDevice ? " a batch's seeds" : " a batch", "host");
+  if (Batches.source().fetchesRemotely())
+    AddStage("fetch", " its remote neighbours and features", "network");
   if (OnDevice)
     AddStage("copy", " the batch's request", "bus");
   AddStage("gather", " its inputs", OnDevice ? "device" : "host");
@@ -103,9 +105,13 @@ void StepGraph::addFeeding(const Runner &Main) {
   const plan::Program &Program = Main.program();
   for (BufferId Id : Program.Inputs)
     Writers[Id] = Nodes.size() - 1;
+  for (const Completion &Each : Main.Fetches)
+    add({Each.Id, Each.Name, "fetch", "network", Each.Bytes},
+        {&Program.Buffers[Each.Reads].WholeRows, 1}, {&Each.Reads, 1});
   for (BufferId Id : Program.Buffers.ids())
     if (const plan::Buffer &Rows = Program.Buffers[Id];
-        Rows.Kind == plan::BufferKind::Parameter && Rows.WholeRows)
+        Rows.Kind == plan::BufferKind::Parameter && Rows.WholeRows &&
+        Main.Fetches.empty())
       add({.Id = "rows_of_" + Rows.Name,
            .Name = "gather rows of " + Rows.Name,
            .Kind = "kernel",
@@ -114,12 +120,34 @@ void StepGraph::addFeeding(const Runner &Main) {
           {&Rows.WholeRows, 1}, {&Id, 1});
 }
 
+void StepGraph::addExchange(const Runner &Main, size_t Number) {
+  const plan::Step &Step = Main.program().Steps[Number];
+  std::vector<std::string> Names;
+  for (BufferId Id : Step.Fetches) {
+    const plan::Buffer &Buffer = Main.program().Buffers[Id];
+    Names.push_back(Buffer.Name.empty() ? "a value" : Buffer.Name);
+  }
+  add({.Id = Main.exchangeId(Number),
+       .Name = fmt::format("exchange the halo of {}", fmt::join(Names, ", ")),
+       .Kind = "exchange",
+       .Resource = "network",
+       .Bytes = Main.sentBytes(Number),
+       .Places = Step.Places,
+       .Once = Step.Once},
+      Step.Fetches, Step.Fetches);
+}
+
 void StepGraph::addStep(const Runner &Main, size_t Number) {
   const plan::Program &Program = Main.program();
   const plan::Step &Step = Program.Steps[Number];
   bool Sums = Step.Kind == plan::StepKind::AllReduce;
   if (Sums && !Main.engine().communicates(Number))
     return;
+  std::vector<size_t> After;
+  if (Main.exchanges(Number)) {
+    After.push_back(Nodes.size());
+    addExchange(Main, Number);
+  }
   auto [Operations, Bytes] =
       costOf(Main.plan(), Program, Step, Main.capacity());
   std::span<const BufferId> Buffers = Step.Buffers;
@@ -133,6 +161,7 @@ void StepGraph::addStep(const Runner &Main, size_t Number) {
        .Operations = Operations,
        .Places = Step.Places,
        .Once = Step.Once && !Main.repeatsOnceSteps(),
+       .After = After,
        .Step = &Step},
       Buffers.first(Step.Inputs),
       SumsTotal ? Buffers : Buffers.subspan(Step.Inputs));

@@ -7,12 +7,14 @@
 #include "runtime/feed/Runner.h"
 
 #include <filesystem>
+#include <map>
 
 namespace gnnc {
 
 struct StepNode {
   std::string Id, Name;
-  /// "load", "sample", "gather", "copy", "kernel", "all-reduce" or "update".
+  /// "load", "sample", "fetch", "gather", "copy", "kernel", "exchange",
+  /// "all-reduce" or "update".
   std::string Kind;
   /// "host", "bus", "device" or "network".
   std::string Resource;
@@ -31,6 +33,36 @@ struct StepNode {
   const plan::Step *Step = nullptr;
 };
 
+/// How a rank ran while it was traced.
+struct TraceSetting {
+  /// Those of the CPU's kernels, or 0 for a GPU.
+  int Threads = 0;
+  /// The means for a step. The rows are its share of the batch.
+  double Rows = 0, FetchedBytes = 0, FetchRounds = 0;
+  /// From Session::describePlacement.
+  std::vector<std::string> Placed;
+};
+
+struct TracedRank {
+  /// One for each time that the node ran.
+  std::span<const double> secondsOf(const StepNode &Node) const;
+
+  /// An earlier release wrote none.
+  std::optional<TraceSetting> Setting;
+  /// By a node's id and name.
+  std::map<std::pair<std::string, std::string>, std::vector<double>> Seconds;
+};
+
+/// What `train --trace` wrote.
+struct TraceFile {
+  /// Throws an Error if it is anything else.
+  explicit TraceFile(const std::filesystem::path &Path);
+  [[noreturn]] void refuseWithout(const StepNode &Node) const;
+
+  std::filesystem::path Path;
+  std::vector<TracedRank> Ranks;
+};
+
 class StepGraph {
 public:
   /// `UpdateBytes` is 0 for a runner that does not train.
@@ -39,8 +71,9 @@ public:
   /// In the order in which they are queued.
   const std::vector<StepNode> &nodes() const { return Nodes; }
 
-  /// Adds the times in a trace file, and marks the longest path.
-  void addTimes(const std::filesystem::path &TraceFile);
+  /// Adds the times in a trace file, and marks the longest path. If `AnyRanks`,
+  /// the trace may lack the nodes on the network.
+  void addTimes(const TraceFile &Traced, bool AnyRanks);
   /// The same for one rank's spans. Nodes that did not run get no time.
   void addTimes(const Trace &Own);
 
@@ -48,6 +81,7 @@ private:
   size_t add(StepNode Node, std::span<const BufferId> Reads,
              std::span<const BufferId> Writes);
   void addFeeding(const Runner &Main);
+  void addExchange(const Runner &Main, size_t Number);
   void addStep(const Runner &Main, size_t Number);
   void dropImpliedEdges();
   void markCriticalPath();
@@ -57,13 +91,16 @@ private:
   PerBuffer<size_t> Writers;
 };
 
-std::string formatAsJson(const StepGraph &Graph);
+/// `Predicted` is a step's time.
+std::string formatAsJson(const StepGraph &Graph,
+                         std::optional<double> Predicted = {});
 std::string formatAsDot(const StepGraph &Graph);
 
 /// Gathers every rank's spans, which count from `Start`, and has the first
 /// write them in the Chrome trace format.
 void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
-                const Trace &Own, double Start, Ranks &Peers);
+                const Trace &Own, const TraceSetting &Setting, double Start,
+                Ranks &Peers);
 
 } // namespace gnnc
 

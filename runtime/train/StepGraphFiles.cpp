@@ -47,7 +47,8 @@ std::string labelOf(const StepNode &Node) {
 
 } // namespace
 
-std::string formatAsJson(const StepGraph &Graph) {
+std::string formatAsJson(const StepGraph &Graph,
+                         std::optional<double> Predicted) {
   OrderedJson Nodes = OrderedJson::array();
   for (const StepNode &Node : Graph.nodes()) {
     OrderedJson Entry = {{"id", Node.Id},
@@ -67,9 +68,10 @@ std::string formatAsJson(const StepGraph &Graph) {
     }
     Nodes.push_back(std::move(Entry));
   }
-  return plan::jsonText(OrderedJson{{"format_version", 1}, {"nodes", Nodes}},
-                        2) +
-         "\n";
+  OrderedJson All = {{"format_version", 1}, {"nodes", Nodes}};
+  if (Predicted)
+    All["predicted_seconds"] = *Predicted;
+  return plan::jsonText(All, 2) + "\n";
 }
 
 std::string formatAsDot(const StepGraph &Graph) {
@@ -98,27 +100,59 @@ std::string formatAsDot(const StepGraph &Graph) {
   return Text + "}\n";
 }
 
-void StepGraph::addTimes(const std::filesystem::path &TraceFile) {
-  MappedFile File(TraceFile);
-  std::map<std::pair<std::string, std::string>, std::vector<double>> Times;
+static TraceSetting settingIn(const nlohmann::json &Given) {
+  auto Mean = [&](const char *Key) {
+    return std::max(Given.at(Key).get<double>(), 0.0);
+  };
+  return {Given.at("threads"), Mean("rows"), Mean("fetched_bytes"),
+          Mean("fetch_rounds"), Given.at("placement")};
+}
+
+TraceFile::TraceFile(const std::filesystem::path &Path) : Path(Path) {
+  const std::string Failure =
+      Path.string() + " is not a trace from `train --trace`: ";
+  MappedFile File(Path);
+  std::map<int, TracedRank> ByRank;
   try {
     const auto Parsed = nlohmann::json::parse(File.bytes());
-    for (const auto &Event : Parsed.at("traceEvents"))
+    for (const auto &Event : Parsed.at("traceEvents")) {
+      TracedRank &Own = ByRank[Event.at("pid")];
+      const auto &Details = Event.at("args");
       if (Event.at("ph") == "X")
-        Times[{Event.at("args").at("id"), Event.at("name")}].push_back(
-            Event.at("dur").get<double>() / Microseconds);
+        Own.Seconds[{Details.at("id"), Event.at("name")}].push_back(
+            std::max(Event.at("dur").get<double>(), 0.0) / Microseconds);
+      else if (Details.contains("threads"))
+        Own.Setting = settingIn(Details);
+    }
   } catch (const nlohmann::json::exception &Problem) {
-    throw Error(TraceFile.string() +
-                " is not a trace from `train --trace`: " + Problem.what());
+    throw Error(Failure + Problem.what());
   }
+  for (auto &[Rank, Own] : ByRank)
+    Ranks.push_back(std::move(Own));
+  if (Ranks.empty())
+    throw Error(Failure + "it has no events");
+}
+
+void TraceFile::refuseWithout(const StepNode &Node) const {
+  throw Error(Path.string() + " has no time for " + quote(Node.Name) +
+              "; give `plan` the device, ranks and batch settings of the "
+              "traced run");
+}
+
+std::span<const double> TracedRank::secondsOf(const StepNode &Node) const {
+  auto Found = Seconds.find({Node.Id, Node.Name});
+  return Found == Seconds.end() ? std::span<const double>() : Found->second;
+}
+
+void StepGraph::addTimes(const TraceFile &Traced, bool AnyRanks) {
   for (StepNode &Node : Nodes) {
-    auto Found = Times.extract({Node.Id, Node.Name});
-    if (Found)
-      Node.Seconds = medianOf(Found.mapped());
-    if (!Node.Seconds && !Node.Once)
-      throw Error(TraceFile.string() + " has no time for " + quote(Node.Name) +
-                  "; give `plan` the device, ranks and batch settings of the "
-                  "traced run");
+    std::vector<double> Times;
+    for (const TracedRank &Rank : Traced.Ranks)
+      std::ranges::copy(Rank.secondsOf(Node), std::back_inserter(Times));
+    if (!Times.empty())
+      Node.Seconds = medianOf(Times);
+    else if (!Node.Once && !(AnyRanks && Node.Resource == "network"))
+      Traced.refuseWithout(Node);
   }
   markCriticalPath();
 }
@@ -134,13 +168,20 @@ void StepGraph::addTimes(const Trace &Own) {
 }
 
 void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
-                const Trace &Own, double Start, Ranks &Peers) {
+                const Trace &Own, const TraceSetting &Setting, double Start,
+                Ranks &Peers) {
   const std::vector<std::string> Lanes = {"host", "bus", "device", "network"};
   int Rank = Peers.Self.Rank;
   OrderedJson Events = {{{"name", "process_name"},
                          {"ph", "M"},
                          {"pid", Rank},
-                         {"args", {{"name", "rank " + std::to_string(Rank)}}}}};
+                         {"args",
+                          {{"name", "rank " + std::to_string(Rank)},
+                           {"threads", Setting.Threads},
+                           {"rows", Setting.Rows},
+                           {"fetched_bytes", Setting.FetchedBytes},
+                           {"fetch_rounds", Setting.FetchRounds},
+                           {"placement", Setting.Placed}}}}};
   for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
     Events.push_back({{"name", "thread_name"},
                       {"ph", "M"},

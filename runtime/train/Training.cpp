@@ -4,6 +4,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Integers.h"
 #include "runtime/train/Faults.h"
+#include "runtime/train/placement/Checks.h"
 
 namespace gnnc {
 
@@ -15,12 +16,18 @@ static constexpr int64_t StepsToTrace = 20;
 /// GPU, so that the log and signals are not kept waiting.
 static constexpr double QueuedOperations = 1e12, MostQueuedEpochs = 63;
 
+static Runner &addTrainer(Session &Model, const Settings &Given) {
+  Model.workspace().Asked = Given.Places.of(Model.peers().Self.Rank).Tasks;
+  return addRunner(Model, Given.Batch, {plan::Role::Train, Coverage::Training});
+}
+
 Training::Training(Session &Model, Settings Chosen)
     : Model(Model), Given(std::move(Chosen)),
-      Trainer(addRunner(Model, Given.Batch,
-                        {plan::Role::Train, Coverage::Training})),
-      Updates(Model, Trainer, Given),
+      Shares(Model.workspace(), Given.Balance, Given.Places.Shares),
+      Trainer(addTrainer(Model, Given)), Updates(Model, Trainer, Given),
       Display(Given.Epochs, /*Shows=*/Model.peers().leads()) {
+  checkPlaces(Given.Places, Trainer);
+  Shares.check(Trainer);
   if (Given.EvalEvery > 0)
     Evaluation.emplace(Model, Given.Batch, Coverage::HeldOut);
 }
@@ -128,6 +135,7 @@ void Training::load() {
     Options.Resumed->checkRun(Model, State);
   Trainer.KeepsInputs = Options.DebugNan;
   Model.load(copies());
+  checkObeyed(Given.Places, Trainer, Model.workspace().Placed);
   Updates.load();
   if (Evaluation)
     Evaluation->load();
@@ -148,8 +156,20 @@ void Training::load() {
   if (Options.Resumed)
     resume(*Options.Resumed);
   requireSameStart(Model, State.OnDevice.Batches);
+  startBalancing();
   if (!Options.Resumed)
     chooseLossScale();
+}
+
+void Training::startBalancing() {
+  const StepGraph Graph = graph();
+  std::set<std::string> Collectives;
+  for (const StepNode &Node : Graph.nodes())
+    if (Node.Resource == "network" && Node.Id != "fetch")
+      Collectives.insert(Node.Id);
+  Shares.start(Trainer, State.OnDevice.Batches,
+               Options.Resumed ? Options.Origin.Folder / run_files::Shares : "",
+               std::move(Collectives));
 }
 
 void Training::openFolder() {
@@ -168,6 +188,7 @@ void Training::openFolder() {
   Folder.emplace(Options.Origin, Model, Given,
                  Options.Resumed ? &State : nullptr);
   Folder->saveStep(formatAsJson(graph()));
+  Shares.openLog(Folder->pathOf(run_files::Shares));
 }
 
 Scores Training::run(const RunOptions &Chosen) {
@@ -219,8 +240,9 @@ Scores Training::run(const RunOptions &Chosen) {
 // The host has nothing to decide after an epoch that is not evaluated, unless
 // it monitors the training loss.
 int64_t Training::epochsToQueue(int64_t Batches) const {
-  if (Batches > 1 || Trainer.Timing || Given.CheckpointEvery > 0 ||
-      State.Best.Monitor == "loss" || Given.Monitor == "loss")
+  if (Batches > 1 || Trainer.Timing || Shares.moves() ||
+      Given.CheckpointEvery > 0 || State.Best.Monitor == "loss" ||
+      Given.Monitor == "loss")
     return 0;
   int64_t Last = std::min(Given.Epochs, State.Epoch + MostQueued);
   if (Evaluation)
@@ -281,15 +303,19 @@ int64_t Training::runEpochs() {
     State.OnDevice.LatelyWeightless = 0;
   }
   Model.state().writeTraining(State.OnDevice);
+  Shares.startPass(EarlierSteps);
   int64_t Batches = Trainer.startPass(State.Epoch - 1);
   for (; State.Batch < Batches; ++State.Batch) {
     if (State.Batch % Given.Accumulate == 0)
       actOnRequests(EarlierSteps + State.Batch);
     Model.state().setRandomKey(Model.options().Seed,
                                EarlierSteps + State.Batch);
-    Trainer.run(State.Batch, &Updates.after(State.Batch, Batches));
-    if (Trainer.Timing && ++TracedSteps == StepsToTrace)
-      finishTrace();
+    const StageSeconds Before = Trainer.Seconds;
+    Shares.step(EarlierSteps + State.Batch, [this, Batches] {
+      Trainer.run(State.Batch, &Updates.after(State.Batch, Batches));
+    });
+    if (Trainer.Timing)
+      noteTracedStep(Before);
     Display.batchDone(State.Batch + 1, Batches);
   }
   int64_t More = epochsToQueue(Batches);
@@ -304,6 +330,16 @@ int64_t Training::runEpochs() {
                         &Trainer.Seconds.Copy, &Trainer.Seconds.Wait})
     *Stage /= Epochs;
   return Batches;
+}
+
+/// Over all ranks. A pass that exchanges halos has one step.
+static int64_t remoteBytesOfPass(const Runner &Trainer) {
+  const std::vector<plan::Step> &Steps = Trainer.program().Steps;
+  int64_t Bytes = Trainer.Seconds.FetchedBytes;
+  for (size_t Step = 0; Step < Steps.size(); ++Step)
+    if (!Steps[Step].Once && Trainer.exchanges(Step))
+      Bytes += static_cast<int64_t>(Trainer.sentBytes(Step));
+  return Trainer.dataset().Peers->total(Bytes);
 }
 
 Scores Training::describeEpoch(int64_t Batches, double Seconds) {
@@ -321,6 +357,8 @@ Scores Training::describeEpoch(int64_t Batches, double Seconds) {
   Line.add("copy_seconds", Stages.Copy);
   Line.add("compute_seconds", Seconds - Stages.Copy - Stages.Wait);
   Line.add("wait_seconds", Stages.Wait);
+  if (Model.dataset().Part)
+    Line.add("remote_bytes", static_cast<double>(remoteBytesOfPass(Trainer)));
   Line.add("device_bytes", static_cast<double>(Model.device().HeldBytes));
   Line.add("peak_host_bytes", static_cast<double>(Model.notePeakHostBytes()));
   Line.add("lr", Given.Rate.Default *
@@ -363,11 +401,29 @@ void Training::checkInputsOfAllRanks() {
   Model.peers().waitForAll();
 }
 
+void Training::noteTracedStep(const StageSeconds &Before) {
+  const StageSeconds &After = Trainer.Seconds;
+  if (Trainer.feeder())
+    Traced.Rows += static_cast<double>(Trainer.feeder()->ownRows());
+  Traced.FetchedBytes +=
+      static_cast<double>(After.FetchedBytes - Before.FetchedBytes);
+  Traced.FetchRounds +=
+      static_cast<double>(After.FetchRounds - Before.FetchRounds);
+  if (++TracedSteps == StepsToTrace)
+    finishTrace();
+}
+
 void Training::finishTrace() {
   if (!std::exchange(Trainer.Timing, nullptr))
     return;
   StepGraph Graph = graph();
-  writeTrace(Options.TraceFile, Graph, Timed, TraceStart, Model.peers());
+  for (double *Total :
+       {&Traced.Rows, &Traced.FetchedBytes, &Traced.FetchRounds})
+    *Total /= static_cast<double>(std::max<int64_t>(TracedSteps, 1));
+  Traced.Threads = Model.device().isHost() ? Model.options().Threads : 0;
+  Traced.Placed = Model.describePlacement();
+  writeTrace(Options.TraceFile, Graph, Timed, Traced, TraceStart,
+             Model.peers());
   Graph.addTimes(Timed);
   if (Folder)
     Folder->saveStep(formatAsJson(Graph));
@@ -401,6 +457,7 @@ void Training::saveWeights(Address Last) {
 
 void Training::saveCheckpoint() {
   Stopwatch Watch;
+  Shares.syncLog();
   Saves->saveCheckpoint(State, savedBuffers());
   saveWeights(Model.state().weights());
   if (Folder)

@@ -7,6 +7,7 @@
 #include "runtime/train/Saver.h"
 #include "runtime/train/StepGraph.h"
 #include "runtime/train/Updater.h"
+#include "runtime/train/balance/Balancer.h"
 
 namespace gnnc {
 
@@ -41,6 +42,7 @@ private:
   bool keepsBest() const { return Evaluation || Given.Monitor == "loss"; }
   std::vector<SavedBuffer> savedBuffers();
   void load();
+  void startBalancing();
   void openFolder();
   void resume(const Checkpoint &From);
   void checkTrainingRows() const;
@@ -56,6 +58,8 @@ private:
   void queueEpochs(int64_t Count);
   void actOnRequests(int64_t Step);
   void checkInputsOfAllRanks();
+  /// After a traced step. `Before` is from its start.
+  void noteTracedStep(const StageSeconds &Before);
   void finishTrace();
   Scores describeEpoch(int64_t Batches, double Seconds);
   void review(const Scores &Line);
@@ -65,6 +69,7 @@ private:
 
   Session &Model;
   Settings Given;
+  Balancer Shares;
   Runner &Trainer;
   Updater Updates;
   std::optional<Evaluator> Evaluation;
@@ -90,6 +95,8 @@ private:
   Trace Timed;
   double TraceStart = 0;
   int64_t TracedSteps = 0;
+  /// Its numbers are totals over those steps.
+  TraceSetting Traced;
 };
 
 } // namespace gnnc
