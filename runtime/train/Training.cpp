@@ -1,5 +1,6 @@
 #include "runtime/train/Training.h"
 
+#include "runtime/data/Totals.h"
 #include "runtime/support/AtomicFile.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Integers.h"
@@ -62,8 +63,9 @@ std::vector<SavedBuffer> Training::savedBuffers() {
 void Training::checkTrainingRows() const {
   std::vector<int> Tables = lossTables(Model.plan());
   auto HasTrainingRow = [&](int Table) {
-    const Array<data::Split> &Splits = *Model.dataset().Tables[Table].Splits;
-    return std::ranges::find(Splits, data::Split::Train) != Splits.end();
+    const data::Table &Rows = Model.dataset().Tables[Table];
+    return data::countValue(Model.dataset(), Rows, Rows.Splits->span(),
+                            data::Split::Train) > 0;
   };
   if (!Tables.empty() && (std::ranges::none_of(Tables, HasTrainingRow) ||
                           Trainer.startPass(0) == 0))
