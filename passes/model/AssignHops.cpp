@@ -82,12 +82,11 @@ namespace {
 
 class HopAssigner {
 public:
-  HopAssigner(ModelOp Model, SetAttr Batched)
+  HopAssigner(ModelOp Model, SetAttr Batched, bool CopiesLinks)
       : Model(Model), Batched(Batched), B(Model),
         Seeds(Batched.isEdges() ? SetAttr::seedEdges(Batched)
                                 : SetAttr::sampled(Batched, 0)),
-        BoundsLinks(Batched.getScored() &&
-                    Model->getParentOp()->hasAttr(TimedAttr)) {}
+        CopiesLinks(CopiesLinks) {}
 
   /// Returns why the model cannot be sampled, or nothing.
   std::string run() {
@@ -215,8 +214,8 @@ private:
       auto Metric = dyn_cast<MetricOp>(Op);
       bool Dropped =
           isa<OutputOp>(Op)
-              ? !(BoundsLinks ? isOnSeeds(Op) : Predicts)
-              : Metric && !(Metric.getRanks() ? BoundsLinks : Evaluates);
+              ? !(CopiesLinks ? isOnSeeds(Op) : Predicts)
+              : Metric && !(Metric.getRanks() ? CopiesLinks : Evaluates);
       return llvm::SmallVector<Need>(Dropped ? 0 : 1);
     }
     Value V = Op->getResult(0);
@@ -305,7 +304,7 @@ private:
   Builder B;
   SetAttr Seeds;
   /// Whether all that is on the scored links is copied, their ranking too.
-  bool BoundsLinks;
+  bool CopiesLinks;
   bool Predicts = true, Evaluates = true;
   std::string Problem;
   ValueSet ForEachHop;
@@ -326,6 +325,16 @@ static const char *whyNoSeeds(SetAttr Set) {
              : "its first loss is on a derived edge set";
 }
 
+/// Returns why the model cannot be sampled, or nothing. A time bound needs all
+/// that is on the links sampled, and so do parts. Only the first is known here.
+static std::string addSampled(ModelOp Model, SetAttr Batched) {
+  bool OnLinks = Batched.getScored() != nullptr;
+  std::string Problem = HopAssigner(Model, Batched, OnLinks).run();
+  if (Problem.empty() || !OnLinks || Model->getParentOp()->hasAttr(TimedAttr))
+    return Problem;
+  return HopAssigner(Model, Batched, /*CopiesLinks=*/false).run();
+}
+
 void gnn::assignHops(ModelOp Model) {
   auto Losses = Model.getOps<LossOp>();
   auto Outputs = Model.getOps<OutputOp>();
@@ -340,8 +349,8 @@ void gnn::assignHops(ModelOp Model) {
   // Whole graphs are batched as they are, by the other programs.
   if (Batched && Batched.getKind() == SetKind::Graphs)
     return;
-  std::string Problem = whyNoSeeds(Batched) ? whyNoSeeds(Batched)
-                                            : HopAssigner(Model, Batched).run();
+  std::string Problem =
+      whyNoSeeds(Batched) ? whyNoSeeds(Batched) : addSampled(Model, Batched);
   if (!Problem.empty())
     Model->getParentOp()->setAttr(
         NotSampledAttr, mlir::StringAttr::get(Model.getContext(), Problem));

@@ -295,7 +295,9 @@ void gnn::formPrograms(ModelOp Model) {
   ProgramFormer(Model, Role::Predict).run();
   if (Whole)
     ProgramFormer(Model, Role::PredictInTraining).run();
-  if (Whole || Model->getParentOp()->hasAttr(TimedAttr))
+  if (Whole || Model->getParentOp()->hasAttr(TimedAttr) ||
+      llvm::any_of(Model.getOps<MetricOp>(),
+                   [](MetricOp Metric) { return Metric.getRanks(); }))
     ProgramFormer(Model, Role::Score).run();
   if (Whole && Model->getParentOp()->hasAttr(ForwardBackwardAttr))
     ProgramFormer(Model, Role::Joint).run();

@@ -63,8 +63,16 @@ static RowSpan rowsInShare(RowSpan All, BatchShare Share) {
 
 void RowBatches::request(int64_t Batch, BatchRequest &Out) const {
   std::optional<BatchShare> Asked = Out.Share ? Out.Share : Usual;
-  RowSpan Share =
-      Asked ? rowsInShare(whole(Batch), *Asked) : Self.shareOf(whole(Batch));
+  RowSpan All = whole(Batch);
+  Grouping ByPart;
+  if (PartOf) {
+    RowList Parts(All.size());
+    std::ranges::transform(All, Parts.begin(), std::cref(PartOf));
+    ByPart.sort(Parts, Self.Size);
+    gatherRows(All, ByPart.Order, ByPart.Order);
+    All = ByPart.Order;
+  }
+  RowSpan Share = Asked ? rowsInShare(All, *Asked) : Self.shareOf(All);
   Out.Own.assign(Share.begin(), Share.end());
   Out.Draws = {random().of(Batch), random().of(~0ULL)};
 }

@@ -28,6 +28,10 @@ public:
   /// Replaces equal shares. No request may ask a device for more than `Most`.
   void divide(BatchShare Own, double Most);
 
+  /// If given, a batch is put in the order of these before it is divided, so
+  /// that a rank takes mostly the rows of its own part.
+  std::function<int(int32_t Row)> PartOf;
+
   /// Over all ranks.
   RowSpan whole(int64_t Batch) const;
   int64_t size() const { return Size; }

@@ -1,5 +1,8 @@
 #include "runtime/feed/StagedFeatures.h"
 
+#include "runtime/data/OwnerRoute.h"
+#include "runtime/data/Totals.h"
+
 namespace gnnc {
 
 /// The set whose slots a map ends in, or None.
@@ -51,8 +54,15 @@ Address StagedFeatures::addressOf(const plan::Buffer &Input) const {
 }
 
 int64_t StagedFeatures::cachedRows(const StagedTable &Of, double Share) const {
-  return static_cast<int64_t>(static_cast<double>(Data.Tables[Of.Table].Rows) *
-                              Share);
+  const data::Table &Nodes = Data.Tables[Of.Table];
+  int64_t Rows = data::wholeRows(Nodes);
+  return std::min(static_cast<int64_t>(static_cast<double>(Rows) * Share),
+                  Rows - (Data.Part ? data::ownedRows(Nodes) : 0));
+}
+
+bool StagedFeatures::isRemote(const StagedTable &Of, int32_t Node) const {
+  return Data.Part &&
+         (*Data.Tables[Of.Table].InPart->Owners)[Node] != Data.Part->Number;
 }
 
 void StagedFeatures::convert(const StagedField &Field, RowSpan Rows,
@@ -62,6 +72,28 @@ void StagedFeatures::convert(const StagedField &Field, RowSpan Rows,
   HostIndexer().takeNumbers(
       Data.Tables[Tables[Field.Owner].Table].field(Input.Name).Floats->data(),
       Input.Width, columnOf(Rows), Input.Type, Out.data());
+}
+
+void StagedFeatures::collect(size_t Table, RowSpan Own, RowSpan Remote,
+                             Batch &Out) const {
+  std::optional<data::OwnerRoute> There;
+  if (Peers)
+    There.emplace(*Peers, Data.Tables[Tables[Table].Table], Remote);
+  Out.Values.resize(Fields.size());
+  for (size_t I = 0; I < Fields.size(); ++I) {
+    const StagedField &Field = Fields[I];
+    if (Field.Owner != Table)
+      continue;
+    Array<char> &Values = Out.Values[I];
+    Values.resize(
+        std::max(Values.size(), (Own.size() + Remote.size()) * Field.RowBytes));
+    convert(Field, Own, Values);
+    if (!There)
+      continue;
+    convert(Field, There->Asked, Out.Answers);
+    There->answerBytes(Out.Answers.data(), Field.RowBytes,
+                       Values.data() + (Own.size() * Field.RowBytes));
+  }
 }
 
 size_t StagedFeatures::batchBytes(const PerSet<int64_t> &Capacity) const {
@@ -90,98 +122,146 @@ void StagedFeatures::report(const PerSet<int64_t> &Capacity,
   }
   for (const StagedTable &Each : Tables)
     if (int64_t Cached = cachedRows(Each, Placed.CachedShare); Cached > 0)
-      Report.Host +=
-          (2 * Data.Tables[Each.Table].Rows + Cached) * sizeof(int32_t);
+      Report.Host += (2 * data::wholeRows(Data.Tables[Each.Table]) + Cached) *
+                     sizeof(int32_t);
+  // The answers for other ranks, and the messages that go and come.
+  Report.Host += Data.Part ? 3 * batchBytes(Capacity) : 0;
+}
+
+void StagedFeatures::countUses(const BatchSource &Source, int64_t Wanted) {
+  // A rank sees only its share of an epoch, and a fetch costs more than a copy.
+  const uint64_t Epochs = Peers && Source.Order->shuffles() ? 8 : 1;
+  HostIndexer Ops;
+  std::unique_ptr<Structure> Drawn = Source.newStructure(Ops);
+  for (uint64_t Epoch = 0; Epoch < Epochs; ++Epoch) {
+    BatchRequest Request;
+    for (int64_t Batches = Source.Order->arrange(Epoch);
+         Request.Number < Batches; ++Request.Number) {
+      if (!data::onAnyRank(*Data.Peers, Wanted > 0))
+        return;
+      Source.Order->request(Request.Number, Request);
+      Ops.prepare([&] { Drawn->start(Request.columns()); });
+      for (StagedTable &Each : Tables) {
+        if (Each.SlotOf.empty())
+          continue;
+        for (int32_t Node : spanOf(Drawn->globalIds(Each.Set)))
+          ++Each.SlotOf[Node];
+        Wanted -= Drawn->rows(Each.Set).Most;
+      }
+    }
+  }
 }
 
 void StagedFeatures::chooseCachedRows(const BatchSource &Source, double Share) {
   // With this many uses for each cached row, the counts are not mostly noise.
   constexpr int64_t UsesForARow = 32;
+  Peers = Source.channel();
   int64_t Wanted = 0;
   for (StagedTable &Each : Tables) {
     Wanted += UsesForARow * cachedRows(Each, Share);
     if (cachedRows(Each, Share) > 0)
-      Each.SlotOf.resize(Data.Tables[Each.Table].Rows);
+      Each.SlotOf.resize(data::wholeRows(Data.Tables[Each.Table]));
   }
-  HostIndexer Ops;
-  std::unique_ptr<Structure> Drawn = Source.newStructure(Ops);
-  BatchRequest Request;
-  for (int64_t Batches = Source.Order->arrange(0);
-       Request.Number < Batches && Wanted > 0; ++Request.Number) {
-    Source.Order->request(Request.Number, Request);
-    Ops.prepare([&] { Drawn->start(Request.columns()); });
-    for (StagedTable &Each : Tables) {
-      if (Each.SlotOf.empty())
-        continue;
-      for (int32_t Node : spanOf(Drawn->globalIds(Each.Set)))
-        ++Each.SlotOf[Node];
-      Wanted -= Drawn->rows(Each.Set).Most;
-    }
-  }
+  countUses(Source, Wanted);
   for (StagedTable &Each : Tables) {
     RowList Nodes;
     fillIdentity(Nodes, Each.SlotOf.size());
+    if (Peers)
+      std::erase_if(Nodes, [&](int32_t Node) { return !isRemote(Each, Node); });
     auto Last = Nodes.begin() + cachedRows(Each, Share);
     std::ranges::nth_element(Nodes, Last, {}, [&](int32_t Node) {
       return std::pair(-Each.SlotOf[Node], Node);
     });
     Each.Cached.assign(Nodes.begin(), Last);
     std::ranges::sort(Each.Cached);
-    invertRows(Each.Cached, Nodes.size(), Each.SlotOf);
+    invertRows(Each.Cached, Each.SlotOf.size(), Each.SlotOf);
+  }
+}
+
+void StagedFeatures::fillCache(size_t Table) {
+  const StagedTable &Of = Tables[Table];
+  Batch Piece;
+  for (RowSpan Rest = Of.Cached; data::onAnyRank(*Data.Peers, !Rest.empty());) {
+    size_t Done = Of.Cached.size() - Rest.size();
+    RowSpan Rows = Rest.first(std::min<size_t>(Rest.size(), Of.Capacity));
+    Rest = Rest.subspan(Rows.size());
+    collect(Table, Peers ? RowSpan() : Rows, Peers ? Rows : RowSpan(), Piece);
+    for (size_t I = 0; I < Fields.size(); ++I)
+      if (const StagedField &Field = Fields[I]; Field.Owner == Table)
+        Target.upload(Field.Memory.address() + (Done * Field.RowBytes),
+                      Piece.Values[I].data(), Rows.size() * Field.RowBytes);
   }
 }
 
 void StagedFeatures::allocate(const PerSet<int64_t> &Capacity,
                               bool CopiesAhead) {
   const char *Purpose = "a batch's features";
+  // One rank's batch may outgrow its room, and then no other answers.
+  bool KeepsCache = Peers && !Tables.empty() && Tables.front().Capacity > 0;
   for (StagedTable &Each : Tables)
     Each.Capacity = std::max<int64_t>(Capacity[Each.Set], 1);
   for (StagedField &Field : Fields) {
     const StagedTable &Owner = Tables[Field.Owner];
-    size_t BatchBytes = Owner.Capacity * Field.RowBytes;
+    size_t CachedBytes = Owner.Cached.size() * Field.RowBytes,
+           BatchBytes = Owner.Capacity * Field.RowBytes;
+    Array<char> Kept(KeepsCache ? CachedBytes : 0);
+    if (!Kept.empty())
+      Target.download(Kept.data(), Field.Memory.address(), CachedBytes);
     Field.Memory = {};
     Field.Landing = {};
-    Field.Memory = DeviceBuffer::zeroed(
-        Target, (Owner.Cached.size() * Field.RowBytes) + BatchBytes, Purpose);
+    Field.Memory =
+        DeviceBuffer::zeroed(Target, CachedBytes + BatchBytes, Purpose);
     if (CopiesAhead)
       Field.Landing = DeviceBuffer(Target, BatchBytes, Purpose);
-    Array<char> Piece;
-    for (size_t Done = 0; Done < Owner.Cached.size(); Done += Owner.Capacity) {
-      RowSpan Rows = RowSpan(Owner.Cached).subspan(Done);
-      Rows = Rows.first(std::min<size_t>(Rows.size(), Owner.Capacity));
-      convert(Field, Rows, Piece);
-      Target.upload(Field.Memory.address() + (Done * Field.RowBytes),
-                    Piece.data(), Rows.size() * Field.RowBytes);
-    }
+    if (!Kept.empty())
+      Target.upload(Field.Memory.address(), Kept.data(), CachedBytes);
   }
+  for (size_t Table = 0; !KeepsCache && Table < Tables.size(); ++Table)
+    fillCache(Table);
 }
 
+// A table's slots are the cached rows, then the dataset's, then other ranks'.
 void StagedFeatures::gather(Structure &Graph, Batch &Out) const {
   Out.Slots.resize(Tables.size());
   Out.Missing.resize(Tables.size());
-  Out.Values.resize(Fields.size());
+  Indexer &Ops = Graph.indexer();
   for (size_t I = 0; I < Tables.size(); ++I) {
     const StagedTable &Each = Tables[I];
-    Out.Slots[I].clear();
-    Out.Missing[I].clear();
-    for (int32_t Node : spanOf(Graph.globalIds(Each.Set))) {
+    RowColumn Nodes = Graph.globalIds(Each.Set);
+    RowList &Slots = Out.Slots[I];
+    Slots.clear();
+    Column<int32_t> Own = Ops.make<int32_t>(Nodes.Size),
+                    Remote = Ops.make<int32_t>(Peers ? Nodes.Size : Count());
+    Own.Size = Remote.Size = {};
+    auto Next = static_cast<int32_t>(Each.Cached.size());
+    for (int32_t Node : spanOf(Nodes)) {
       int32_t Slot = Each.SlotOf.empty() ? -1 : Each.SlotOf[Node];
-      if (Slot < 0) {
-        Slot = static_cast<int32_t>(Each.Cached.size() + Out.Missing[I].size());
-        Out.Missing[I].push_back(Node);
+      if (Slot < 0 && isRemote(Each, Node)) {
+        Remote[Remote.Size.Most++] = Node;
+      } else if (Slot < 0) {
+        Slot = Next++;
+        Own[Own.Size.Most++] = data::localRow(Data.Tables[Each.Table], Node);
       }
-      Out.Slots[I].push_back(Slot);
+      Slots.push_back(Slot);
     }
-    Graph.setSlots(Each.Table, Out.Slots[I].data());
+    // Under a time bound, several rows of a sample can be one node.
+    NodeRows Distinct;
+    if (Peers) {
+      const int32_t *Row =
+          Ops.number(Distinct, Remote, nullptr, INT32_MAX).Data;
+      for (int32_t &Slot : Slots)
+        Slot = Slot < 0 ? Next + *Row++ : Slot;
+    }
+    Graph.setSlots(Each.Table, Slots.data());
+    Out.Missing[I] = Own.size() + Distinct.Nodes.size();
+    collect(I, spanOf(Own), spanOf(Distinct.Nodes), Out);
   }
-  for (size_t I = 0; I < Fields.size(); ++I)
-    convert(Fields[I], Out.Missing[Fields[I].Owner], Out.Values[I]);
 }
 
 void StagedFeatures::send(const Batch &Gathered) {
   for (size_t I = 0; I < Fields.size(); ++I) {
     const StagedField &Field = Fields[I];
-    size_t Bytes = Gathered.Missing[Field.Owner].size() * Field.RowBytes;
+    size_t Bytes = Gathered.Missing[Field.Owner] * Field.RowBytes;
     Address To = Field.Memory.address() +
                  (Tables[Field.Owner].Cached.size() * Field.RowBytes);
     Address Landing = Field.Landing.address();

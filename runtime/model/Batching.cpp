@@ -2,6 +2,8 @@
 
 #include "runtime/data/Shards.h"
 #include "runtime/feed/collate/OwnedGraphs.h"
+#include "runtime/feed/remote/RemoteParameters.h"
+#include "runtime/feed/remote/RemoteSample.h"
 #include "runtime/feed/sample/Sample.h"
 #include "runtime/support/Error.h"
 
@@ -46,6 +48,9 @@ BatchLimits graphLimits(const Session &Model, const Batching &Wanted) {
 void checkTrainable(const Session &Model, const Batching &Wanted) {
   if (Model.plan().Losses.empty())
     throw Error("the model has no loss, so it can only predict");
+  if (Model.links() && Model.dataset().Part && Wanted.Budget.any())
+    throw Error("on parts a link model takes batches of edges, not of graphs; "
+                "give --batch-size and no limit on graphs, nodes or edges");
   bool Samples = Wanted.Neighbours.anyLimit() || !Wanted.Time.empty();
   if (Wanted.Budget.any() && !batchesGraphs(Model) &&
       (Wanted.Size > 0 || Samples))
@@ -77,6 +82,14 @@ void checkSamplable(const Session &Model, const plan::Program &Program,
         Plan.Seeds != plan::None
             ? "a metric or an output is not on the first loss's set"
             : Plan.NotSampledBecause;
+    if (Model.links() && Model.dataset().Part)
+      throw Error("on parts a link model goes by samples, and this one cannot, "
+                  "because " +
+                  (Why.empty() ? "its batches are whole graphs" : Why) + "; " +
+                  (Plan.Seeds != plan::None && Program.Role != Role::Predict
+                       ? "train with --eval-every 0, and evaluate on"
+                       : "give") +
+                  " the store that the parts were cut from");
     throw Error(
         "this model cannot be sampled, because " +
         (Why.empty() ? "its batches are whole graphs" : Why) +
@@ -91,23 +104,32 @@ void checkSamplable(const Session &Model, const plan::Program &Program,
         "a link model can be sampled only if its first loss is on its pairs");
 }
 
+/// Outside training, and with no time bound. Ranking is exact, and so is a
+/// prediction that has outputs beside those on the pairs.
+bool linksTakeFanout(const Session &Model, const Batching &Wanted,
+                     const Pass &What) {
+  return Wanted.EvalNeighbours.anyLimit() &&
+         (What.Role == Role::Evaluate ||
+          (What.Edges && batchesLinks(Model) &&
+           Model.program(What.Role, Mode::Sampled).Results.size() ==
+               Model.program(What.Role).Results.size()));
+}
+
 /// Whether a pass goes by seeds, each with a sample of its neighbours.
 bool takesSamples(const Session &Model, const Batching &Wanted,
                   const Pass &What) {
-  if (!Wanted.Time.empty())
+  if (!Wanted.Time.empty() || (Model.links() && Model.dataset().Part))
     return true;
   if (What.Role == Role::Train)
     return Wanted.Neighbours.anyLimit() || (Wanted.Size > 0 && !Model.links() &&
                                             !graphLimits(Model, Wanted).any());
-  bool Can = !Model.program(What.Role, Mode::Sampled).Results.empty();
   if (Model.links())
-    return Wanted.EvalNeighbours.anyLimit() &&
-           (What.Role == Role::Evaluate ||
-            (What.Edges && batchesLinks(Model) && Can));
+    return linksTakeFanout(Model, Wanted, What);
+  bool Can = !Model.program(What.Role, Mode::Sampled).Results.empty();
   return Wanted.EvalNeighbours.anyLimit() ||
          (Can && Wanted.InferInBatches && Wanted.Size > 0) ||
          (Can && What.Only &&
-          2 * std::ssize(*What.Only) <= batchedTable(Model)->Rows);
+          2 * std::ssize(*What.Only) <= data::wholeRows(*batchedTable(Model)));
 }
 
 /// Whether a program has rows on parts that lie outside the batched graphs.
@@ -171,20 +193,38 @@ std::unique_ptr<BatchSource> graphsOf(Session &Model, const Batching &Wanted,
                        Graphs);
 }
 
+/// The part that owns each row of a table of the skeleton.
+std::function<int(int32_t)> partsOf(const Session &Model,
+                                    const data::Table &Whole) {
+  bool AreEdges = Whole.Kind == plan::TableKind::Edges;
+  const data::Table &Nodes =
+      AreEdges ? Model.dataset().Tables[Whole.DestinationTable]
+               : Model.dataset().table(Whole.Name);
+  return [AreEdges, Ends = asRows(Whole.Destinations),
+          Owners = Nodes.InPart->Owners->span()](int32_t Row) {
+    return Owners[AreEdges ? Ends[Row] : Row];
+  };
+}
+
 /// `Usual` is the size outside training, if the pass does not sample.
 RowBatches batchesOf(Session &Model, const Batching &Wanted, const Pass &What,
-                     RowList Rows, int64_t Usual = 0) {
+                     const data::Table &From, RowList Rows, int64_t Usual = 0) {
   bool Trains = What.Role == Role::Train;
   int64_t Size = Trains || Wanted.Size > 0 ? Wanted.Size : SeedsAtOnce;
-  return {std::move(Rows), !Trains && Usual > 0 ? Usual : Size,
-          Model.options().Seed, /*Shuffles=*/Trains, shareOf(Model, What)};
+  RowBatches Batches(std::move(Rows), !Trains && Usual > 0 ? Usual : Size,
+                     Model.options().Seed, /*Shuffles=*/Trains,
+                     shareOf(Model, What));
+  if (Model.dataset().Part)
+    Batches.PartOf = partsOf(Model, From);
+  return Batches;
 }
 
 // Seeds share their neighbours' values only within a batch and at one time, so
 // exact inference takes them by time.
 std::shared_ptr<BatchOrder> seedsOf(Session &Model, const Batching &Wanted,
                                     const Pass &What) {
-  const data::Table &Table = *batchedTable(Model);
+  const data::Table &Table =
+      Model.skeleton().dataset().table(batchedTable(Model)->Name);
   RowList Rows = What.Only ? *What.Only : rowsCovering(Table, What.Rows);
   std::span<const int64_t> Times = data::timesOf(Table, Wanted.Time);
   if (What.Role != Role::Train && !Times.empty() &&
@@ -192,18 +232,19 @@ std::shared_ptr<BatchOrder> seedsOf(Session &Model, const Batching &Wanted,
     std::ranges::sort(Rows, {},
                       [&](int32_t Row) { return std::pair(Times[Row], Row); });
   return std::make_shared<RowBatches>(
-      batchesOf(Model, Wanted, What, std::move(Rows)));
+      batchesOf(Model, Wanted, What, Table, std::move(Rows)));
 }
 
 std::shared_ptr<LinkBatches> linksOf(Session &Model, const Batching &Wanted,
                                      const Pass &What, bool Samples) {
   if (What.Links)
     return What.Links;
-  const LinkData &Links = *Model.links();
+  const LinkData &Links = *Model.skeleton().links();
   bool Trains = What.Role == Role::Train;
-  const data::Table &From = Trains       ? Links.training()
-                            : What.Edges ? *What.Edges
-                                         : Links.all();
+  // On parts, the only edges that can be given are the table's own.
+  const data::Table &From = Trains ? Links.training()
+                            : What.Edges && !What.Edges->InPart ? *What.Edges
+                                                                : Links.all();
   RowList Rows =
       Trains ? inTrainingGraphs(From, rowsCovering(From, Coverage::Everything))
              : rowsCovering(From, What.Rows);
@@ -211,9 +252,46 @@ std::shared_ptr<LinkBatches> linksOf(Session &Model, const Batching &Wanted,
       Trains || What.Role == Role::Evaluate ? Links.options().Negatives : 0;
   return std::make_shared<TableLinks>(
       Links, From,
-      batchesOf(Model, Wanted, What, std::move(Rows),
+      batchesOf(Model, Wanted, What, From, std::move(Rows),
                 Samples ? 0 : LinksAtOnce / (Negatives + 1)),
       Negatives, Trains && Links.options().Hide);
+}
+
+/// For a link model that samples only because it is on parts.
+void noteDepartures(const plan::Program &Program, const Batching &Wanted,
+                    const Pass &What) {
+  if (std::ranges::count(Program.Buffers, plan::BufferKind::NextStatistic,
+                         &plan::Buffer::Kind) > 0)
+    warn("on parts a link model trains on samples, so `batch_norm` takes its "
+         "statistics over those, and not over the whole graph");
+  if (What.Edges)
+    noteIfExact(Wanted, "this prediction");
+}
+
+Runner &addSampled(Session &Model, const plan::Program &Program,
+                   const Batching &Wanted, const Pass &What) {
+  checkSamplable(Model, Program, Wanted);
+  bool Trains = What.Role == Role::Train;
+  Fanouts Taken = Trains ? Wanted.Neighbours : Wanted.EvalNeighbours;
+  // Such samples stand in for the whole graph.
+  if (Model.links() && Wanted.Time.empty() &&
+      !(Trains ? Taken.anyLimit() : linksTakeFanout(Model, Wanted, What))) {
+    Taken = {};
+    noteDepartures(Program, Wanted, What);
+  }
+  std::shared_ptr<BatchOrder> Seeds = Model.links()
+                                          ? linksOf(Model, Wanted, What, true)
+                                          : seedsOf(Model, Wanted, What);
+  std::shared_ptr<Neighbourhoods> Graph = Model.neighbourhoods();
+  if (!Model.dataset().Part)
+    return Model.addBatched(
+        Program, std::make_unique<SampleSource>(Graph, Program, Taken, Seeds));
+  Runner &Added = Model.addBatched(
+      Program, samplesOfParts(Graph, Model.skeleton(), Program, Taken, Seeds));
+  fetchParameters(Added, [&Model](const plan::Buffer &Parameter) {
+    return Model.state().addressOf(Parameter);
+  });
+  return Added;
 }
 
 /// Takes the sparse program, if there is one and all the fields that it walks
@@ -293,15 +371,8 @@ Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What) {
   bool Samples = takesSamples(Model, Wanted, What);
   const plan::Program &Program =
       Model.program(What.Role, Samples ? Mode::Sampled : Mode::Whole);
-  if (Samples) {
-    checkSamplable(Model, Program, Wanted);
-    return Model.addBatched(
-        Program, std::make_unique<SampleSource>(
-                     Model.neighbourhoods(), Program,
-                     Trains ? Wanted.Neighbours : Wanted.EvalNeighbours,
-                     Model.links() ? linksOf(Model, Wanted, What, true)
-                                   : seedsOf(Model, Wanted, What)));
-  }
+  if (Samples)
+    return addSampled(Model, Program, Wanted, What);
   if (takesGraphs(Model, Wanted, What))
     return Model.addBatched(Program, graphsOf(Model, Wanted, What));
   if (!Model.links())

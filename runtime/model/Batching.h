@@ -36,11 +36,12 @@ struct Pass {
   plan::Role Role = plan::Role::Predict;
   /// Training on everything takes one batch, if the model allows.
   Coverage Rows = Coverage::Everything;
-  /// The seeds whose outputs are wanted, or null for all.
+  /// The seeds whose outputs are wanted, as rows of the whole table, or null
+  /// for all.
   const RowList *Only = nullptr;
   /// For a link model outside training and evaluation: the edges to score,
   /// which must outlive the runner, or else the batches themselves. Under a
-  /// time bound it gives only the outputs on the pairs.
+  /// time bound or on parts it gives only the outputs on the pairs.
   const data::Table *Edges = nullptr;
   std::shared_ptr<LinkBatches> Links;
 };

@@ -77,6 +77,10 @@ std::shared_ptr<Neighbourhoods> Session::neighbourhoods() {
   return Held;
 }
 
+const Skeleton &Session::skeleton() {
+  return Known ? *Known : Known.emplace(Plan, Data, links(), Options.Time);
+}
+
 std::unique_ptr<BatchSource>
 Session::collate(const plan::Program &Program,
                  const std::shared_ptr<BatchOrder> &Batches, RowSpan Graphs) {

@@ -3,6 +3,7 @@
 
 #include "runtime/feed/Runner.h"
 #include "runtime/feed/collate/GraphSource.h"
+#include "runtime/feed/remote/Skeleton.h"
 #include "runtime/feed/sample/Neighbourhoods.h"
 #include "runtime/model/GraphChoice.h"
 #include "runtime/model/ModelState.h"
@@ -86,6 +87,8 @@ public:
   /// Only with no obstacle.
   const PackedGraphs &packed();
   std::shared_ptr<Neighbourhoods> neighbourhoods();
+  /// On parts, all ranks first ask for it at once.
+  const Skeleton &skeleton();
 
   /// Batches of graphs, for `addBatched`.
   std::unique_ptr<BatchSource>
@@ -138,6 +141,7 @@ private:
 
   std::optional<PackedGraphs> Packed;
   std::weak_ptr<Neighbourhoods> Neighbours;
+  std::optional<Skeleton> Known;
   std::optional<ModelState> State;
   Workspace Shared;
   FixedInputs Whole;

@@ -72,12 +72,24 @@ MemoryPlan Session::measure(StateCopies Copies) {
   return Planned;
 }
 
+/// Parts add their runners together, so all must give up, or try other
+/// settings, if one does not fit.
+static MemoryPlan agreed(const data::Dataset &Data, MemoryPlan Own) {
+  if (!Data.Part)
+    return Own;
+  const Channel::Messages All = Data.Peers->gatherBytes(Own.Shortage);
+  auto First = std::ranges::find_if_not(All, std::ranges::empty);
+  if (First != All.end())
+    Own.Shortage = fmt::format("on part {}, {}", First - All.begin(), *First);
+  return Own;
+}
+
 MemoryPlan Session::place(StateCopies Copies) {
   Resident.reset();
   bool Samples = feeds([](const Feeder &Each) { return !Each.collates(); });
   const TaskPlaces &Asked = Shared.Asked;
-  bool MustStage =
-      Samples && (Options.FeatureCache || Asked.StagedFeatures == true);
+  bool MustStage = Samples && (Data.Part || Options.FeatureCache ||
+                               Asked.StagedFeatures == true);
   MemoryPlan Planned;
   // From the least slowing to the most.
   for (auto [Inference, Features, Embeddings] :
@@ -104,11 +116,12 @@ MemoryPlan Session::place(StateCopies Copies) {
     if (!Planned.Shortage.empty())
       continue;
     if (Target.isHost())
-      return Planned;
+      break;
     fillSpareMemory(Copies);
-    return measure(Copies);
+    Planned = measure(Copies);
+    break;
   }
-  return Planned;
+  return agreed(Data, std::move(Planned));
 }
 
 void Session::fillSpareMemory(StateCopies Copies) {
@@ -137,7 +150,12 @@ void Session::fillSpareMemory(StateCopies Copies) {
 std::vector<std::string> Session::describePlacement() const {
   const Placement &Placed = Shared.Placed;
   std::vector<std::string> Lines;
-  if (Placed.StagedFeatures)
+  if (Placed.StagedFeatures && Data.Part)
+    Lines.push_back(fmt::format(
+        "each batch fetches other parts' features, and a rank caches up to "
+        "{:.3g}% of the rows (--feature-cache)",
+        100 * Placed.CachedShare));
+  else if (Placed.StagedFeatures)
     Lines.push_back(fmt::format(
         "wide node features stay on the host, and each batch's are copied{}; "
         "{:.3g}% of the rows are cached",

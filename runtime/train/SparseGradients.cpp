@@ -1,5 +1,7 @@
 #include "runtime/train/SparseGradients.h"
 
+#include "runtime/feed/remote/RemoteParameters.h"
+
 namespace gnnc {
 
 SparseGradients::SparseGradients(Session &Model, Runner &Trainer, bool Clears)
@@ -14,7 +16,9 @@ SparseGradients::SparseGradients(Session &Model, Runner &Trainer, bool Clears)
                             indexerOn(Model.device(), Model.deviceTables()));
     Trainer.Completions.push_back(
         {.Id = "gradient_of_" + Buffer.Name,
-         .Name = (Alone ? "scatter" : "all-reduce") +
+         .Name = (Alone                  ? "scatter"
+                  : Model.dataset().Part ? "send their owners"
+                                         : "all-reduce") +
                  (" the touched rows of " + Buffer.Name),
          .Communicates = !Alone,
          .Bytes = mostTouched(Each) * Buffer.Width * sizeof(float),
@@ -45,31 +49,55 @@ size_t SparseGradients::bytes() const {
   return Bytes;
 }
 
+RowColumn SparseGradients::uploadRows(Parameter &Of, RowSpan Rows) {
+  size_t Bytes = Rows.size_bytes();
+  if (Bytes >= Of.Gathered.size())
+    Of.Gathered = DeviceBuffer(Model.device(), Bytes + (Bytes / 4) + 1,
+                               "sparse gradients");
+  Model.device().upload(Of.Gathered.address(), Rows.data(), Bytes);
+  return {pointerTo<const int32_t>(Of.Gathered.address()), {std::ssize(Rows)}};
+}
+
 /// Those of all ranks. This waits for the device.
 RowColumn SparseGradients::gatherRows(Parameter &Of, RowColumn Own) {
   RowList Scratch;
   int64_t Size = Trainer.sizes().Rows[Trainer.program().Buffers[Of.Buffer].Set];
-  RowList All = Model.peers().gather(
-      viewOnHost(Model.device(), toAddress(Own.Data), Size, Scratch));
-  size_t Bytes = All.size() * sizeof(int32_t);
-  if (Bytes >= Of.Gathered.size())
-    Of.Gathered = DeviceBuffer(Model.device(), Bytes + (Bytes / 4) + 1,
-                               "sparse gradients");
-  Model.device().upload(Of.Gathered.address(), All.data(), Bytes);
-  return {pointerTo<const int32_t>(Of.Gathered.address()), {std::ssize(All)}};
+  return uploadRows(
+      Of, Model.peers().gather(
+              viewOnHost(Model.device(), toAddress(Own.Data), Size, Scratch)));
+}
+
+/// Gives the part's rows for which gradients have come. This waits for the
+/// device.
+RowColumn SparseGradients::sendToOwners(Parameter &Of) {
+  const plan::Buffer &Buffer = Trainer.program().Buffers[Of.Buffer];
+  data::OwnerRoute There = routeToOwners(Trainer, Buffer);
+  std::vector<float> Scratch;
+  const std::vector<float> Came =
+      There.send(viewOnHost(Model.device(), Trainer.addressOf(Of.Buffer),
+                            There.Order.size() * Buffer.Width, Scratch),
+                 Buffer.Width);
+  size_t Bytes = Came.size() * sizeof(float);
+  if (Bytes >= Of.Sums.size())
+    Of.Sums = DeviceBuffer(Model.device(), Bytes + (Bytes / 4) + 1,
+                           "sparse gradients");
+  Model.device().upload(Of.Sums.address(), Came.data(), Bytes);
+  return uploadRows(Of, There.Asked);
 }
 
 void SparseGradients::complete(Parameter &Of) {
   const plan::Buffer &Buffer = Trainer.program().Buffers[Of.Buffer];
   Device &Target = Model.device();
   Indexer &Ops = *Of.Ops;
-  bool Alone = Model.peers().isAlone();
-  RowColumn Own = Trainer.wholeRowsOf(Buffer),
+  // An owner goes on as a lone rank would whose sample had the rows that came.
+  bool Owns = Model.dataset().Part.has_value(),
+       Alone = Owns || Model.peers().isAlone();
+  RowColumn Own = Owns ? sendToOwners(Of) : Trainer.wholeRowsOf(Buffer),
             All = Alone ? Own : gatherRows(Of, Own);
-  RowSums Scatter{.To = Model.state().gradients() +
-                        (Of.Slot->Offset * sizeof(float)),
-                  .From = Trainer.addressOf(Of.Buffer),
-                  .Width = Buffer.Width};
+  RowSums Scatter{
+      .To = Model.state().gradients() + (Of.Slot->Offset * sizeof(float)),
+      .From = Owns ? Of.Sums.address() : Trainer.addressOf(Of.Buffer),
+      .Width = Buffer.Width};
   // Under a time bound, several rows of a sample can be one node.
   auto FindTouched = [&] {
     OffsetColumn Nodes{nullptr, {Of.Slot->Shape[0]}};

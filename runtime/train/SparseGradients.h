@@ -9,6 +9,7 @@ namespace gnnc {
 
 /// Completes the gradients of a sampled program's per-node parameters after
 /// each batch. Each gets, and exchanges, only the rows that some rank touched.
+/// On parts those go to their owners, who add them in the order of the ranks.
 class SparseGradients {
 public:
   struct Parameter {
@@ -16,9 +17,11 @@ public:
     /// The program's buffer for its gradient.
     BufferId Buffer;
     std::unique_ptr<Indexer> Ops;
-    /// The distinct rows that the latest batch touched on all ranks.
+    /// The distinct rows that the latest batch touched on all ranks, of those
+    /// that this one has.
     RowColumn Touched;
     /// With several ranks: the rows of all their samples, and the packed sums.
+    /// On parts: the rows that have come, and their gradients.
     DeviceBuffer Gathered, Sums;
   };
 
@@ -36,7 +39,9 @@ public:
   int64_t mostTouched(const Parameter &Of) const;
 
 private:
+  RowColumn uploadRows(Parameter &Of, RowSpan Rows);
   RowColumn gatherRows(Parameter &Of, RowColumn Own);
+  RowColumn sendToOwners(Parameter &Of);
   void complete(Parameter &Of);
 
   Session &Model;

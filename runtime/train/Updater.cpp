@@ -32,10 +32,19 @@ BatchEnd describeBatchEnd(Session &Model, const Runner &Trainer, Address Sum,
           .AnyWeight = AnyWeight ? AnyWeight : Weight};
 }
 
+/// Whether a step changes only the rows of per-node parameters that it touched.
+/// With no fanout, a link model on parts samples only to stand in for the whole
+/// graph.
+static bool leavesOtherRows(const Session &Model, const Settings &Given) {
+  return Given.Accumulate == 1 &&
+         (!Model.links() || Given.Batch.Neighbours.anyLimit() ||
+          !Given.Batch.Time.empty());
+}
+
 Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
     : Model(Model), Trainer(Trainer), Given(Given),
-      Sparse(Model, Trainer, /*Clears=*/Given.Accumulate > 1),
-      IsSparse(Given.Accumulate == 1 && !Sparse.all().empty()),
+      Sparse(Model, Trainer, /*Clears=*/!leavesOtherRows(Model, Given)),
+      IsSparse(leavesOtherRows(Model, Given) && !Sparse.all().empty()),
       Ops(indexerOn(Model.device(), Model.deviceTables())) {
   // Parameters that the loss does not reach are left out.
   std::set<std::string_view> Whole;

@@ -1,7 +1,9 @@
 #include "runtime/feed/links/LinkData.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Shards.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Views.h"
 #include "runtime/feed/RowBatches.h"
 #include "runtime/support/Error.h"
@@ -27,8 +29,7 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
     : Plan(Plan), Data(Data), Time(std::move(Bound)),
       Table(findTable(Plan.Declared, options().Table)), All(Data.Tables[Table]),
       Identity(Plan, Data, All, Time) {
-  for (bool Source : {false, true})
-    groupStandIns(Source);
+  prepareListing();
   Thinned[Table] = {All, All, Lazy<RowList>::deferred([this] {
                       return numberEndGroups(training());
                     })};
@@ -36,12 +37,25 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
     Identity.holdOutReverses(All);
   Data.Tables[Table] = All;
   std::vector<Mirror> Mirrors = findMirrors(Plan, Data, Table, Time);
-  RowList Kept = rowsCovering(All, All.Splits->empty() ? Coverage::Everything
-                                                       : Coverage::Training);
-  if (!All.Splits->empty())
+  bool IsSplit = data::hasSplit(Data, All);
+  RowList Kept =
+      rowsCovering(All, IsSplit ? Coverage::Training : Coverage::Everything);
+  if (IsSplit)
     Data.Tables[Table] = data::selectEdges(Data, All, Kept);
   for (const Mirror &Each : Mirrors)
     thinMirror(Each, Kept);
+}
+
+LinkData::LinkData(const LinkData &Part, data::Dataset &Whole,
+                   data::Table Edges)
+    : Plan(Part.Plan), Data(Whole), Time(Part.Time), Table(Part.Table),
+      All(std::move(Edges)), Identity(Part.Identity) {
+  prepareListing();
+}
+
+void LinkData::prepareListing() {
+  for (bool Source : {false, true})
+    groupStandIns(Source);
   SortedPairs = decltype(SortedPairs)::deferred([this] {
     std::span<const int64_t> Times = timesOf(training());
     std::vector<DatedEnds> Pairs;
@@ -65,11 +79,10 @@ void LinkData::thinMirror(const Mirror &Copy, RowSpan TrainingRows) {
   for (int32_t Row = 0; Row < Rows.Rows; ++Row)
     if (Copy.Originals[Row] < 0 || Positions[Row] >= 0)
       Kept.push_back(Row);
-  if (std::ssize(Kept) < Rows.Rows)
-    note(fmt::format("{} mirrors {}, so {} of its rows are held out too",
-                     quote(Rows.Name), quote(All.Name),
-                     Rows.Rows - std::ssize(Kept)));
   Rows = data::selectEdges(Data, Entry.Whole, Kept);
+  if (int64_t Lost = data::wholeRows(Entry.Whole) - data::wholeRows(Rows))
+    note(fmt::format("{} mirrors {}, so {} of its rows are held out too",
+                     quote(Rows.Name), quote(All.Name), Lost));
   gatherRows(Positions, Kept, Kept);
   Entry.EndGroups =
       Lazy<RowList>::deferred([this, Originals = std::move(Kept)] {

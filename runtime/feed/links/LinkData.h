@@ -13,6 +13,9 @@ public:
   /// other can reach a message, a degree or a random key. With no split, all
   /// are training edges. `Time` names the time bound, or is empty.
   LinkData(const plan::Plan &Plan, data::Dataset &Data, std::string Time);
+  /// For listing links, from what has been gathered of all ranks' `Part`:
+  /// `Whole` has the training edges, and `Edges` all of them.
+  LinkData(const LinkData &Part, data::Dataset &Whole, data::Table Edges);
 
   const plan::Links &options() const { return Plan.Declared.Scored; }
   int table() const { return Table; }
@@ -59,6 +62,7 @@ private:
   };
 
   void thinMirror(const Mirror &Copy, RowSpan TrainingRows);
+  void prepareListing();
   void groupStandIns(bool Source);
 
   const plan::Plan &Plan;

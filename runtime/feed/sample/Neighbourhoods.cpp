@@ -1,6 +1,7 @@
 #include "runtime/feed/sample/Neighbourhoods.h"
 
 #include "runtime/abi/SetInfo.h"
+#include "runtime/data/Totals.h"
 #include "runtime/feed/structure/Inputs.h"
 
 namespace gnnc {
@@ -18,8 +19,15 @@ Neighbourhoods::Neighbourhoods(const plan::Plan &Plan,
   for (int Table : reachedTables(Plan))
     for (int64_t Time : timesOf(Data.Tables[Table]))
       Moments.push_back(data::seenAfter(Time));
-  std::ranges::sort(Moments);
-  Moments.erase(std::ranges::unique(Moments).begin(), Moments.end());
+  auto KeepDistinct = [&] {
+    std::ranges::sort(Moments);
+    Moments.erase(std::ranges::unique(Moments).begin(), Moments.end());
+  };
+  KeepDistinct();
+  if (Data.Part) {
+    Moments = Data.Peers->gather<int64_t>(Moments);
+    KeepDistinct();
+  }
   Moments.shrink_to_fit();
 }
 
@@ -37,11 +45,18 @@ const int64_t *Neighbourhoods::boundsFor(Indexer &Ops, const data::Table &Table,
   return Times.Data;
 }
 
-bool Neighbourhoods::isDated(SetId Set) const {
+bool Neighbourhoods::isDated(const data::Table &Table) const {
+  return data::timeField(Table, TimeField) && data::wholeRows(Table) > 0;
+}
+
+bool Neighbourhoods::isKeyedByEnds(SetId Set) const {
+  if (Plan.Sets[Set].Kind != SetKind::Sampled || !isEdgeSet(Plan, Set) ||
+      Plan.Sets[Plan.Sets[Set].Base].Kind == SetKind::Links)
+    return false;
   return std::ranges::any_of(
       std::array{rootTable(Plan, Set), endTable(Plan, Set, true),
                  endTable(Plan, Set, false)},
-      [&](int Table) { return !timesOf(dataset().Tables[Table]).empty(); });
+      [&](int Table) { return isDated(dataset().Tables[Table]); });
 }
 
 const Neighbours &Neighbourhoods::of(SetId Set, bool Reversed, bool MayHide) {
@@ -84,7 +99,9 @@ void Neighbourhoods::index(SetId Set, bool Reversed, Neighbours &Out) {
     Out.Offsets = Out.Owned.Offsets;
     Out.Edges = Out.Owned.Order;
   }
-  Out.MostOfOneNode = longestOf(Out.Offsets);
+  Channel &Peers = *dataset().Peers;
+  Out.MostOfOneNode = data::greatestOfAll(Peers, longestOf(Out.Offsets));
+  Out.MostInWhole = Peers.total<int64_t>(std::ssize(Out.Edges));
   sortEntries(Set, Reversed, Out);
 }
 

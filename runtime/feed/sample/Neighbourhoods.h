@@ -11,7 +11,7 @@
 namespace gnnc {
 
 /// The edges of one set at each node of one end. Edges are known by their
-/// global ids, and a node's entries are `Edges[Offsets[n]]` up to
+/// positions in its list, and a node's entries are `Edges[Offsets[n]]` up to
 /// `Edges[Offsets[n + 1]]`.
 struct Neighbours {
   std::span<const int64_t> Offsets;
@@ -28,13 +28,16 @@ struct Neighbours {
   std::vector<int64_t> ReplacedAt;
   /// The entries of each of LinkData::endGroups. Empty if none can be hidden.
   Grouping ByEndGroup;
-  int64_t MostOfOneNode = 0, MostOfOneGroup = 0;
+  int64_t MostOfOneGroup = 0;
+  /// Over all parts: the most entries of a node, and a bound on the edges.
+  int64_t MostOfOneNode = 0, MostInWhole = 0;
   /// Holds `Offsets` and `Edges`, unless the dataset does.
   Grouping Owned;
 };
 
 /// Entries are made on first use, by the main thread alone. A table's own edges
-/// use the dataset's index as it is, so a store's need no work.
+/// use the dataset's index as it is, so a store's need no work. On parts, all
+/// ranks make one at once, and ask for the same entries.
 class Neighbourhoods {
 public:
   /// `TimeField` is the name of the field that bounds samples, or empty.
@@ -62,8 +65,11 @@ public:
   /// are none without a time bound.
   const int64_t *boundsFor(Indexer &Ops, const data::Table &Table,
                            RowColumn Rows) const;
-  /// Whether the edges of a set are seen only from some time on.
-  bool isDated(SetId Set) const;
+  /// Whether the rows of a whole table are seen only from some time on.
+  bool isDated(const data::Table &Table) const;
+  /// Whether random draws know the edges of a sampled set by their ends and
+  /// time. No later row can change those, as it can an edge's id.
+  bool isKeyedByEnds(SetId Set) const;
 
 private:
   void index(SetId Set, bool Reversed, Neighbours &Out);

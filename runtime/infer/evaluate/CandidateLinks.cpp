@@ -1,13 +1,16 @@
 #include "runtime/infer/evaluate/CandidateLinks.h"
 
+#include "runtime/data/Totals.h"
+
 namespace gnnc {
 
 CandidateLinks::CandidateLinks(Session &Model, int64_t Sampled,
-                               int64_t MostLinks, bool WithRivals)
-    : Links(*Model.links()),
+                               int64_t MostLinks, bool WithRivals,
+                               bool BySamples)
+    : Links(*Model.skeleton().links()), Peers(*Model.dataset().Peers),
       Graph(Model.options().Time.empty() ? nullptr : Model.neighbourhoods()),
       Sampled(Sampled), MostLinks(MostLinks), WithRivals(WithRivals),
-      Draws(Model.options().Seed), From(&Links.all()) {
+      BySamples(BySamples), Draws(Model.options().Seed), From(&Links.all()) {
   HostIndexer Ops;
   AtEnd = {Links.standIns(Ops, false), Links.standIns(Ops, true)};
 }
@@ -40,7 +43,7 @@ void CandidateLinks::ask(const data::Table &Table,
     }
     Used += Count;
   }
-  Starts.push_back(Order.size());
+  Starts.resize(data::greatestOfAll(Peers, Starts.size()) + 1, Order.size());
 }
 
 int32_t CandidateLinks::ownNode(LinkQuery Query) const {
@@ -87,7 +90,7 @@ LinkColumns CandidateLinks::list(Indexer &Ops,
               Next);
     }
   }
-  if (isTimed() && !WithRivals) {
+  if (BySamples && !WithRivals && !Asked.empty()) {
     RowColumn Some = standInsFor(Asked.back());
     Out.Candidates = Some.Data ? Some : Ops.enumerate(Some.Size);
     Out.CandidateTable = Links.endTable(Asked.back().AtSource);

@@ -12,14 +12,18 @@ namespace gnnc {
 /// batches.
 class CandidateLinks final : public LinkBatches {
 public:
-  /// `Sampled` is the number of random rivals, or 0 for all.
+  /// `Sampled` is the number of random rivals, or 0 for all. With `BySamples`,
+  /// each batch is encoded on a sample of its own.
   CandidateLinks(Session &Model, int64_t Sampled, int64_t MostLinks,
-                 bool WithRivals);
+                 bool WithRivals, bool BySamples);
 
-  /// Both must outlive the pass.
+  /// Both must outlive the pass. On parts all ranks call it at once, and those
+  /// with fewer batches end with empty ones.
   void ask(const data::Table &Table, std::span<const LinkQuery> Asked);
 
-  bool isTimed() const { return Graph != nullptr; }
+  bool isEmpty(int64_t Batch) const {
+    return Starts[Batch] == Starts[Batch + 1];
+  }
   size_t firstOf(int64_t Batch) const { return Starts[Batch]; }
   size_t positionAsAsked(size_t Position) const { return Order[Position]; }
   LinkQuery query(size_t Position) const { return Queries[Order[Position]]; }
@@ -41,12 +45,13 @@ private:
   int64_t rivalsOf(LinkQuery Query) const;
 
   const LinkData &Links;
+  Channel &Peers;
   /// Null with no time bound.
   std::shared_ptr<const Neighbourhoods> Graph;
   /// At the destination and at the source.
   std::array<StandIns, 2> AtEnd;
   int64_t Sampled, MostLinks;
-  bool WithRivals;
+  bool WithRivals, BySamples;
   Random Draws;
   const data::Table *From;
   std::span<const int64_t> Times;

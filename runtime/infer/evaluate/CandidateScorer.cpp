@@ -6,32 +6,36 @@
 
 namespace gnnc {
 
-static plan::Mode modeOf(const Batching &Wanted) {
-  return Wanted.Time.empty() ? plan::Mode::Whole : plan::Mode::Sampled;
+static plan::Mode modeOf(const Session &Model, const Batching &Wanted) {
+  return Wanted.Time.empty() && !Model.dataset().Part ? plan::Mode::Whole
+                                                      : plan::Mode::Sampled;
 }
 
 CandidateScorer::CandidateScorer(Session &Model, const Batching &Wanted,
                                  int64_t Sampled, bool AtSource,
                                  bool AtDestination)
-    : Model(Model), Factors(Model.program(plan::Role::Factors, modeOf(Wanted))),
-      Products(Model.program(plan::Role::Products, modeOf(Wanted))),
+    : Model(Model),
+      Factors(Model.program(plan::Role::Factors, modeOf(Model, Wanted))),
+      Products(Model.program(plan::Role::Products, modeOf(Model, Wanted))),
       Factored(Sampled == 0),
       Multiplier(Model.plan(), Products, Model.device()) {
   constexpr int64_t MostQueries = 1024;
+  bool BySamples = modeOf(Model, Wanted) == plan::Mode::Sampled;
   for (bool Source : {false, true}) {
     if (!(Source ? AtSource : AtDestination))
       continue;
     const data::Table &Table =
-        Model.dataset().Tables[Model.links()->endTable(Source)];
+        Model.skeleton().dataset().Tables[Model.links()->endTable(Source)];
     Factored = Factored && factor(Source, "query") && Table.GraphTable < 0;
     MostNodes = std::max(MostNodes, Table.Rows);
   }
   int64_t Most = std::max(LinksAtOnce, 1 + (Sampled > 0 ? Sampled : MostNodes));
   if (Factored) {
     Chunk = Products.Results[0].Shape[0];
-    Most = Wanted.Time.empty() ? MostQueries : LinksAtOnce;
+    Most = BySamples ? LinksAtOnce : MostQueries;
   }
-  Links = std::make_shared<CandidateLinks>(Model, Sampled, Most, !Factored);
+  Links = std::make_shared<CandidateLinks>(Model, Sampled, Most, !Factored,
+                                           BySamples);
   Steps =
       &addRunner(Model, Wanted,
                  {.Role = Factored ? plan::Role::Factors : plan::Role::Score,
@@ -91,7 +95,10 @@ void CandidateScorer::visitProducts(int64_t Batch, const Visitor &Visit) {
           Nodes = Steps->labels(Candidates, NodeScratch);
   std::span<const float> Rows = Steps->read(Queries, QueryScratch);
   int64_t Width = Queries.Shape[0],
-          All = Model.dataset().Tables[Model.links()->endTable(AtSource)].Rows;
+          All = Model.skeleton()
+                    .dataset()
+                    .Tables[Model.links()->endTable(AtSource)]
+                    .Rows;
   std::vector<float> ByQuery(Together * All);
   std::span<const float> ByNode;
   for (int64_t Row = 0; Row < std::ssize(Positions); ++Row) {
@@ -155,6 +162,8 @@ void CandidateScorer::score(const data::Table &From,
   try {
     for (int64_t Batch = 0; Batch < Batches; ++Batch) {
       Steps->run(Batch, nullptr);
+      if (Links->isEmpty(Batch))
+        continue;
       Factored ? visitProducts(Batch, Visit) : visitLinks(Batch, Visit);
     }
   } catch (...) {

@@ -16,9 +16,9 @@ struct ScoredCandidates {
   std::optional<RowSpan> Nodes;
 };
 
-/// Runs the encoder once a pass, or under a time bound on a sample for each
-/// batch. A score that the compiler has factored takes a matrix product for
-/// each chunk of queries, and any other is computed link by link.
+/// Runs the encoder once a pass, or under a time bound or on parts on a sample
+/// for each batch. A score that the compiler has factored takes a matrix
+/// product for each chunk of queries, and any other is computed link by link.
 class CandidateScorer {
 public:
   /// `Sampled` is the number of random candidates, or 0 for all. `AtSource` and

@@ -54,7 +54,7 @@ double rankAmongUnknown(Tally All, const ScoredCandidates &Scored,
 
 LinkMetrics::LinkMetrics(Session &Model, const Batching &Wanted,
                          int64_t Candidates)
-    : Model(Model), Edges(Model.links()->all()),
+    : Model(Model), Edges(Model.skeleton().links()->all()),
       Metrics(rankingMetrics(Model.plan(), Candidates)),
       Scorer(Model, Wanted, Candidates, asks(true), asks(false)) {}
 
@@ -71,7 +71,7 @@ std::vector<LinkMetrics::Standing>
 LinkMetrics::rank(std::span<const LinkQuery> Queries) {
   std::vector<KnownLinks> Known;
   for (const plan::Metric *Metric : Metrics)
-    Known.emplace_back(*Model.links(),
+    Known.emplace_back(*Model.skeleton().links(),
                        std::vector(Metric->By.empty() ? 0 : 1, Metric->By),
                        isOverSources(*Metric));
   std::vector<Standing> Found(Queries.size() * Metrics.size());

@@ -65,8 +65,11 @@ void selectLinks(const Session &Model, const data::Table &Edges,
                  Structure &Whole) {
   Indexer &Ops = Whole.indexer();
   const Random Unused;
-  Whole.selectLinks(
-      Model.links()->list(Ops, Edges, Ops.enumerate({Edges.Rows}), 0, &Unused));
+  const LinkColumns Links =
+      Model.links()->list(Ops, Edges, Ops.enumerate({Edges.Rows}), 0, &Unused);
+  if (Edges.InPart)
+    std::ranges::copy(*Edges.InPart->Global, Links.Ids);
+  Whole.selectLinks(Links);
 }
 
 RowList distinct(RowSpan Rows) {
