@@ -224,13 +224,18 @@ private:
   }
 
   void await(const std::function<bool()> &IsOver, double Spin) {
-    for (Stopwatch Waited; !IsOver();) {
+    // On a shared core each yield costs a time slice, and one sum takes many
+    // polls even when all ranks have come.
+    constexpr double SecondsBetweenYields = 2e-4;
+    for (Stopwatch Waited, Polled; !IsOver();) {
       if (Waited.seconds() > Timeout)
         fail(describeStall());
-      if (Waited.seconds() > Spin)
+      if (Waited.seconds() > Spin) {
         std::this_thread::sleep_for(std::chrono::microseconds(50));
-      else
+      } else if (Polled.seconds() > SecondsBetweenYields) {
         std::this_thread::yield();
+        Polled = {};
+      }
     }
   }
 
