@@ -316,3 +316,27 @@ class OnParts(Placed):
         self.cut(test_parts.GRAPHS, test_parts.molecules())
         message = self.plan(*TWO, "--batch-size", 4, "--balance", "speed", status=1).stderr
         self.assertIn("cannot move, because on parts a rank takes the graphs that it owns", message)
+
+    def test_samples_fetch_ahead_and_their_shares_move(self):
+        self.cut(test_sampling.EMBEDDINGS, test_sampling.shop_tables())
+        log, report = self.traced_plan(*SAMPLED, *self.placed(build(ahead=5)))
+        fetches = {node["id"]: node for node in report["nodes"] if node["kind"] == "fetch"}
+        self.assertEqual(set(fetches), {"fetch", "rows_of_E"})
+        self.assertEqual(fetches["fetch"]["after"], ["sample"])
+        self.assertGreater(log[0]["remote_bytes"], 0)
+
+        lines = [{"format_version": 1}, {"step": 0, "shares": [0, 1]}]
+        lines.append({"step": 3, "shares": [0.875, 0.125]})
+        shares = self.write("shares.jsonl", "\n".join(map(json.dumps, lines)))
+        for flags in (
+            ("--replay-shares", shares, *self.placed(build(ahead=0))),
+            ("--balance", "speed", "--balance-every", 2),
+        ):
+            moved = support.read_log(self.fit(*TWO, *flags))
+            self.assert_close(*([line["loss"] for line in each[:2]] for each in (moved, log)), 2e-4)
+
+        for content, text in (
+            (build(threads=2), "tasks.build.threads: on parts the ranks build each batch together"),
+            ({"ranks": [{}, build(ahead=3)]}, "ranks[1].tasks.build.ahead: on parts"),
+        ):
+            self.assertIn(text, self.plan(*SAMPLED, *TWO, *self.placed(content), status=1).stderr)
