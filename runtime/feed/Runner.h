@@ -37,6 +37,8 @@ public:
   Device &device() const { return Shared.Target; }
   Ranks &peers() const { return *Shared.Peers; }
   const Engine &engine() const { return Steps; }
+  /// Null unless it runs on the whole of a part.
+  const Halos *halos() const { return Exchanges; }
   /// Null if the rows are fixed.
   const Feeder *feeder() const { return Batches.get(); }
   /// What the buffers are sized for.
@@ -161,7 +163,6 @@ private:
   FixedInputs &Fixed;
   const data::Dataset &Data;
   std::unique_ptr<Feeder> Batches;
-  /// Null unless it runs on the whole of a part.
   Halos *const Exchanges;
   Sizes FixedSizes;
   Engine Steps;

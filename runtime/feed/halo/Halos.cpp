@@ -142,6 +142,30 @@ size_t Halos::sentBytes(const plan::Program &Program,
   return Bytes;
 }
 
+Halos::HeldRow Halos::holderOf(const plan::Buffer &Buffer, int Reader,
+                               int64_t Row) const {
+  auto Found = Patterns.find({rowSetOf(Plan, Buffer), Buffer.HeldBy});
+  if (Found == Patterns.end())
+    return {Reader, Row};
+  RowList Scratch;
+  auto RowsOf = [&](const Direction &Way, int Rank) {
+    return viewOnHost(Target, Way.Rows.OnDevice.address(), Way.Starts.back(),
+                      Scratch)
+        .subspan(Way.Starts[Rank], Way.Starts[Rank + 1] - Way.Starts[Rank]);
+  };
+  // At first its `Row` is a place among those that its rank sends.
+  HeldRow Holder{Reader, Row};
+  for (int Rank = 0; Hosts.Rank == Reader && Rank < Hosts.Size; ++Rank) {
+    RowSpan Came = RowsOf(Found->second.Coming, Rank);
+    if (auto At = std::ranges::find(Came, Row); At != Came.end())
+      Holder = {Rank, At - Came.begin()};
+  }
+  Holder = Hosts.gatherOne(Holder)[Reader];
+  if (Holder.Rank == Hosts.Rank && Holder.Rank != Reader)
+    Holder.Row = RowsOf(Found->second.Going, Reader)[Holder.Row];
+  return Hosts.gatherOne(Holder)[Holder.Rank];
+}
+
 void Halos::pack(const plan::Buffer &Buffer, Address From, Address To) {
   const auto &[Rows, Starts] = patternOf(Buffer).Going;
   size_t RowBytes = rowBytesOf(Buffer);

@@ -31,6 +31,13 @@ public:
              const Engine &Bound, Ranks &Peers,
              const std::function<void()> &Meanwhile = {});
 
+  /// A row of a buffer, as the rank that computes it numbers it.
+  struct HeldRow {
+    int64_t Rank, Row;
+  };
+  /// All ranks call it at once, with the same `Row` of the rank `Reader`.
+  HeldRow holderOf(const plan::Buffer &Buffer, int Reader, int64_t Row) const;
+
   /// For a step that overlaps: the items of the interior rows, which have no
   /// cut edge, and then the others.
   std::array<ItemShare, 2> itemsOf(const plan::Program &Program,

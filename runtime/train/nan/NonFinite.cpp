@@ -1,5 +1,6 @@
 #include "runtime/train/nan/NonFinite.h"
 
+#include "runtime/abi/SetInfo.h"
 #include "runtime/train/nan/StepValues.h"
 
 #include <fmt/format.h>
@@ -54,8 +55,7 @@ public:
     Program.watch(Batch, [](size_t) {});
     Next = firstBadResult();
     // Collectives need every rank to run, for as long as any is searching.
-    while (std::ranges::count(Program.peers().gatherOne(int{Next.has_value()}),
-                              1) > 0) {
+    while (Program.halos() ? passTrailOn() : anyIsSearching()) {
       std::optional<size_t> Writer =
           Next ? writerOf(Next->Buffer) : std::nullopt;
       if (Next && !Writer)
@@ -73,11 +73,44 @@ private:
     return Program.program().Buffers[Number];
   }
 
+  bool anyIsSearching() const {
+    return std::ranges::max(Program.peers().gatherOne(int{Next.has_value()})) >
+           0;
+  }
+
+  /// Ranks that exchange halos follow one trail between them. It goes to the
+  /// rank that computed the next number, or to all if they all have it. Says
+  /// whether it goes on.
+  bool passTrailOn() {
+    enum Stage : int { Lost, UnderWay, Ended };
+    Ranks &Peers = Program.peers();
+    Stage Own = Certainty == 2 ? Ended : Lost;
+    std::vector<Stage> All = Peers.gatherOne(Next ? UnderWay : Own);
+    auto First = static_cast<int>(std::ranges::max_element(All) - All.begin());
+    if (All[First] != UnderWay) {
+      Certainty = Next ? 0 : Certainty;
+      return false;
+    }
+    Next = Peers.gatherOne(Next.value_or(Suspect()))[First];
+    Reader = Peers.gatherBytes(Reader)[First];
+    Found = {"", Peers.gatherBytes(Found.Then)[First]};
+    Certainty = 0;
+    const plan::Buffer &Held = buffer(Next->Buffer);
+    if (!isSharded(Program.plan(), rowSetOf(Program.plan(), Held)))
+      return true;
+    auto [Rank, Row] =
+        Program.halos()->holderOf(Held, First, Next->Position / Held.Width);
+    Next->Position = (Row * Held.Width) + (Next->Position % Held.Width);
+    if (Rank != Peers.Self.Rank)
+      Next.reset();
+    return true;
+  }
+
   std::optional<Suspect> firstBadIn(BufferId Buffer) const {
     constexpr int64_t Piece = 1 << 20;
+    SetId Set = buffer(Buffer).Set;
     int64_t Count =
-        bufferRows(Program.plan(), buffer(Buffer), Program.sizes()) *
-        buffer(Buffer).Width;
+        (Set ? Program.sizes().Rows[Set] : 1) * buffer(Buffer).Width;
     for (int64_t At = 0; At < Count;)
       for (double Value :
            readNumbers(Program, Buffer, At, std::min(Piece, Count - At)))

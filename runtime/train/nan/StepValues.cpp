@@ -53,6 +53,16 @@ BufferId StepValues::findBuffer(
   return plan::None;
 }
 
+MapId StepValues::walkOver(SetId Set) const {
+  BufferId List = findBuffer([&](const plan::Buffer &Each) {
+    return (Each.Kind == BufferKind::WorkList ||
+            Each.Kind == BufferKind::Offsets) &&
+           Program.plan().Maps[Each.Map].From == Set;
+  });
+  return List && Program.halos() ? Program.program().Buffers[List].Map
+                                 : MapId();
+}
+
 template <typename T> std::vector<T> StepValues::read(BufferId Buffer) const {
   std::vector<T> All(bufferBytes(Program.plan(),
                                  Program.program().Buffers[Buffer],
@@ -71,7 +81,10 @@ const StepValues::Groups &StepValues::groupsOf(MapId Map) {
   if (!IsNew)
     return Found;
   const plan::Plan &Plan = Program.plan();
-  Found.Rows.resize(Program.sizes().Rows[Plan.Maps[Map].From]);
+  const Sizes &Now = Program.sizes();
+  const SetId From = Plan.Maps[Map].From;
+  Found.Rows.resize(Now.Rows[From] +
+                    (Now.HaloRows.empty() ? 0 : Now.HaloRows[From]));
   std::iota(Found.Rows.begin(), Found.Rows.end(), 0);
   if (BufferId Order = findBuffer([&](const plan::Buffer &Each) {
         return Each.Kind == BufferKind::Index && Each.Order == Map &&
@@ -80,7 +93,7 @@ const StepValues::Groups &StepValues::groupsOf(MapId Map) {
       Order != plan::None)
     Found.Rows = read<int32_t>(Order);
 
-  Found.Ranges.resize(Program.sizes().Rows[Plan.Maps[Map].To]);
+  Found.Ranges.resize(Now.Rows[Plan.Maps[Map].To]);
   BufferId Cuts = findBuffer([&](const plan::Buffer &Each) {
     return Each.Map == Map && (Each.Kind == BufferKind::Offsets ||
                                Each.Kind == BufferKind::WorkList);
@@ -178,15 +191,21 @@ void StepValues::forContributions(
     }
     return true;
   };
-  if (Node.Kind == NodeKind::Reduce) {
-    const Groups &Walk = groupsOf(MapId(Node.Source));
-    auto [At, End] = Walk.Ranges[Where.Row];
+  auto VisitGroup = [&](const Groups &Walk, int64_t Group) {
+    auto [At, End] = Walk.Ranges[Group];
     while (At < End && VisitRow(Walk.Rows[At]))
       ++At;
+    return At == End;
+  };
+  if (Node.Kind == NodeKind::Reduce) {
+    VisitGroup(groupsOf(MapId(Node.Source)), Where.Row);
   } else if (Node.Kind == NodeKind::Total) {
     SetId Set = Formula.Nodes[Node.Operands[0].Node].Set;
+    MapId Walk = walkOver(Set);
+    Set = Walk ? Program.plan().Maps[Walk].To : Set;
     int64_t Row = 0, Rows = Set == plan::None ? 1 : Program.sizes().Rows[Set];
-    while (Row < Rows && VisitRow(Row))
+    while (Row < Rows &&
+           (Walk ? VisitGroup(groupsOf(Walk), Row) : VisitRow(Row)))
       ++Row;
   } else {
     VisitRow(Where.Row);

@@ -59,6 +59,8 @@ private:
   Site origin(Site Where);
   int64_t follow(MapId Map, int64_t Row);
   const Groups &groupsOf(MapId Map);
+  /// On parts: the map whose groups give this rank its rows of `Set`, if any.
+  MapId walkOver(SetId Set) const;
   BufferId
   findBuffer(const std::function<bool(const plan::Buffer &)> &Wanted) const;
   template <typename T> std::vector<T> read(BufferId Buffer) const;
