@@ -97,6 +97,15 @@ Lazy<Names> gatherIds(const Dataset &Data, const Table &Nodes) {
       wholeRows(Nodes), [&](size_t Row) { return (*Nodes.Ids)[Row]; });
 }
 
+Lazy<Names> shareIds(const Dataset &Data, const Table &Nodes) {
+  Lazy<Names> Ids = gatherIds(Data, Nodes);
+  if (!Nodes.InPart || Nodes.InPart->IdsAreNumbers)
+    return Ids;
+  Array<char> Bytes(Data.Peers->gather(Ids->bytes().span()));
+  Array<uint64_t> Ends(Data.Peers->gather(Ids->ends().span()));
+  return Names(std::move(Bytes), std::move(Ends));
+}
+
 std::vector<int32_t> findInWhole(const Dataset &Data, const Table &Nodes,
                                  const Names &Ids) {
   struct Match {

@@ -28,6 +28,9 @@ Names gatherNames(Channel &Peers, std::span<const int32_t> Places, size_t Count,
 /// On rank 0: the ids of a whole node or graph table.
 Lazy<Names> gatherIds(const Dataset &Data, const Table &Nodes);
 
+/// The same on all ranks.
+Lazy<Names> shareIds(const Dataset &Data, const Table &Nodes);
+
 /// For all ranks, which give the same `Ids`: the row of each in a whole node or
 /// graph table, or -1.
 std::vector<int32_t> findInWhole(const Dataset &Data, const Table &Nodes,

@@ -74,16 +74,17 @@ RowList knownValues(const data::Field &Field) {
 }
 
 /// A row for each source and each combination of the categories `Varied`.
-data::Table listQueries(const Session &Model, RowSpan Sources,
+data::Table listQueries(Session &Model, RowSpan Sources,
                         const std::set<std::string> &Varied) {
-  const LinkData &Links = *Model.links();
+  const LinkData &Links = *Model.skeleton().links();
+  const data::Dataset &Data = Model.skeleton().dataset();
   const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
-  const data::Table &Starts = Model.dataset().Tables[Links.endTable(true)],
-                    &Ends = Model.dataset().Tables[Links.endTable(false)];
+  const data::Table &Starts = Data.Tables[Links.endTable(true)],
+                    &Ends = Data.Tables[Links.endTable(false)];
   RowList FirstOfGraph;
   if (Ends.GraphTable >= 0 && Ends.GraphTable == Starts.GraphTable)
-    invertRows(asRows(Ends.Graphs),
-               Model.dataset().Tables[Ends.GraphTable].Rows, FirstOfGraph);
+    invertRows(asRows(Ends.Graphs), Data.Tables[Ends.GraphTable].Rows,
+               FirstOfGraph);
   std::map<std::string, RowList> Tried;
   int64_t Combinations = 1;
   for (const plan::Field &Field : Declared.Fields) {
@@ -107,7 +108,7 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
       To.append(data::NodeId{Partner});
     }
   }
-  data::Table Asked = data::selectEdges(Model.dataset(), Links.all(), {});
+  data::Table Asked = data::selectEdges(Data, Links.all(), {});
   Asked.Rows = std::ssize(From);
   Asked.Sources = std::move(From);
   Asked.Destinations = std::move(To);
@@ -131,7 +132,7 @@ data::Table listQueries(const Session &Model, RowSpan Sources,
       Values[Row] = Known[Row / Combinations % std::ssize(Known)];
     Field.Categories = std::move(Values);
   }
-  data::encodeLike(Asked, Links.all(), Declared);
+  data::encodeLike(Asked, Model.links()->all(), Declared);
   return Asked;
 }
 
@@ -149,17 +150,19 @@ data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
                          RowSpan Sources, int64_t Count) {
   std::set<std::string> Varied = fieldsRead(Model);
   data::Table Asked = listQueries(Model, Sources, Varied);
-  std::vector<LinkQuery> Queries(Asked.Rows);
+  Channel &Peers = *Model.dataset().Peers;
+  std::vector<LinkQuery> Queries;
   for (int32_t Row = 0; Row < Asked.Rows; ++Row)
-    Queries[Row] = {Row, /*AtSource=*/false};
-  KnownLinks Known(*Model.links(), {Varied.begin(), Varied.end()});
+    if (asRows(Asked.Sources)[Row] % Peers.Size == Peers.Rank)
+      Queries.push_back({Row, /*AtSource=*/false});
+  KnownLinks Known(*Model.skeleton().links(), {Varied.begin(), Varied.end()});
   bool OneSet = Asked.SourceTable == Asked.DestinationTable;
 
   // A heap for each source, with its worst choice on top.
   std::map<int32_t, std::vector<Choice>> Best;
   Scorer.score(
       Asked, Queries, [&](size_t Position, const ScoredCandidates &Scored) {
-        int32_t Source = asRows(Asked.Sources)[Position];
+        int32_t Source = asRows(Asked.Sources)[Queries[Position].Row];
         std::vector<Choice> &Heap = Best[Source];
         RowSpan Linked = Known.of(Asked, Queries[Position]);
         for (int32_t I = 0; I < std::ssize(Scored.Scores); ++I) {
@@ -181,6 +184,12 @@ data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
         }
       });
 
+  std::vector<Choice> Own;
+  for (const auto &[Source, Heap] : std::exchange(Best, {}))
+    Own.insert(Own.end(), Heap.begin(), Heap.end());
+  for (const Choice &Each : Peers.gather<Choice>(Own))
+    Best[asRows(Asked.Sources)[Each.Query]].push_back(Each);
+
   RowList Rows;
   Array<data::NodeId> Nodes;
   for (int32_t Source : Sources) {
@@ -190,7 +199,8 @@ data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
       Nodes.append(data::NodeId{Each.Node});
     }
   }
-  data::Table Found = data::selectEdges(Model.dataset(), Asked, Rows);
+  data::Table Found =
+      data::selectEdges(Model.skeleton().dataset(), Asked, Rows);
   Found.Destinations = std::move(Nodes);
   return Found;
 }

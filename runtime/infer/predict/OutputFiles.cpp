@@ -75,12 +75,16 @@ const plan::Output &OutputFiles::described(const plan::Result &Result) const {
   return *plan::findNamed(Plan.Outputs, Result.Name);
 }
 
+const data::Dataset &OutputFiles::datasetOf(SetId Set) const {
+  return isMadeOf(Plan, Set, plan::SetKind::Links) ? *OfLinks : Data;
+}
+
 std::vector<OutputFiles::IdColumn>
 OutputFiles::idColumns(SetId Set, const plan::Result &Result) {
   if (Set == plan::None || rootTable(Plan, Set) == plan::None)
     return {};
   auto ColumnOf = [&](const char *Heading, int Table, RowSpan Ends) {
-    return IdColumn{Heading, Table, Data.Tables[Table].Ids, Ends};
+    return IdColumn{Heading, Table, datasetOf(Set).Tables[Table].Ids, Ends};
   };
   if (!isEdgeSet(Plan, Set))
     return {ColumnOf("id", rootTable(Plan, Set), {})};
@@ -106,7 +110,7 @@ RowList OutputFiles::keptRows(SetId Set, std::span<const IdColumn> Columns) {
     return Rows;
   std::vector<bool> Touches(Rows.size());
   for (const IdColumn &Column : Columns) {
-    const data::Table &Nodes = Data.Tables[Column.Table];
+    const data::Table &Nodes = datasetOf(Set).Tables[Column.Table];
     std::vector<bool> IsListed(Nodes.Rows);
     for (int32_t Global : listed(Column.Table))
       if (int32_t Node = data::localRow(Nodes, Global); Node >= 0)
@@ -266,6 +270,9 @@ void OutputFiles::write(OutputValues Output,
                         OutputFormat Format) {
   Sheet Keys{idColumns(Output.Set, *Output.Result), linkCategories(Output.Set)};
   const auto &[Columns, Kinds, Rows] = Keys;
+  if (Output.Numbers && !datasetOf(Output.Set).Part)
+    gatherOutput(Output, *Data.Peers, Whole.rows(Output.Set).Most,
+                 std::identity());
   if (Output.Numbers)
     gather(Output, Keys);
   else if (Listed && Columns.size() == 1)

@@ -18,6 +18,9 @@ public:
   /// `Whole` must outlive this.
   OutputFiles(Structure &Whole, data::Vocabularies Categories);
 
+  /// For links whose ends are rows of `Other`, which must outlive this.
+  void nameLinksFrom(const data::Dataset &Other) { OfLinks = &Other; }
+
   /// Keeps the nodes and graphs that a file lists, in its order, and the edges
   /// that touch them. Throws an Error for an id that no output has.
   void keepOnly(const std::filesystem::path &IdFile);
@@ -52,6 +55,7 @@ private:
     RowList Rows;
   };
 
+  const data::Dataset &datasetOf(SetId Set) const;
   std::vector<IdColumn> idColumns(SetId Set, const plan::Result &Result);
   /// The dataset's rows of a set that are written, in their order.
   RowList keptRows(SetId Set, std::span<const IdColumn> Columns);
@@ -66,6 +70,7 @@ private:
 
   const plan::Plan &Plan;
   const data::Dataset &Data;
+  const data::Dataset *OfLinks = &Data;
   data::Vocabularies Categories;
   Structure &Whole;
   /// The listed rows of each table, if there is a list.

@@ -2,8 +2,9 @@
 
 #include "runtime/abi/EncodedViews.h"
 #include "runtime/abi/SetInfo.h"
-#include "runtime/data/Shards.h"
+#include "runtime/data/Gathering.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Views.h"
 #include "runtime/data/tables/Loader.h"
 #include "runtime/feed/structure/Inputs.h"
@@ -106,8 +107,7 @@ public:
     if (!outputsLinks(Model) && (!Options.Pairs.empty() || Options.TopK > 0))
       throw Error("--pairs and --top-k need an `output` on `pairs(...)`");
     if (Model.dataset().Part && (!Options.Pairs.empty() || Options.TopK > 0))
-      throw Error("--pairs and --top-k do not work on parts; give the store "
-                  "that they were cut from, on which the same weights serve");
+      gatherEnds();
     if (outputsLinks(Model))
       selectLinks(Model,
                   Edges = Pairs ? encoded(*Pairs, /*AreNumbered=*/false)
@@ -134,6 +134,49 @@ public:
   }
 
 private:
+  /// Where the ends of `Edges` are.
+  const data::Dataset &ends() const {
+    return WholeEnds ? *WholeEnds : Model.dataset();
+  }
+
+  /// A new link may join any two nodes. The session's own skeleton must wait
+  /// until it is settled which edges are known.
+  void gatherEnds() {
+    const data::Dataset &Data = Model.dataset();
+    const LinkData &Links = *Model.links();
+    const Skeleton Known(Model.plan(), Data, &Links, Wanted.Time);
+    data::Dataset &All = WholeEnds.emplace(Known.dataset());
+    data::Table &Scored = All.Tables[Links.table()];
+    Scored = data::selectEdges(All, Scored, {});
+    for (int Nodes : std::set{Links.endTable(true), Links.endTable(false)})
+      All.Tables[Nodes].Ids = data::shareIds(Data, Data.Tables[Nodes]);
+    Files.nameLinksFrom(All);
+  }
+
+  /// Whether any of `Edges` is a validation or test edge.
+  bool holdsOutAny() const {
+    const data::Dataset &Data = Model.dataset();
+    if (!WholeEnds)
+      return Model.links()->holdsOutAny(Edges);
+    RowList Rows;
+    Array<data::NodeId> Sources, Destinations;
+    for (int32_t Row = 0; Row < Edges.Rows; ++Row) {
+      int32_t From = data::localRow(Data.Tables[Edges.SourceTable],
+                                    asRows(Edges.Sources)[Row]),
+              To = data::localRow(Data.Tables[Edges.DestinationTable],
+                                  asRows(Edges.Destinations)[Row]);
+      if (From < 0 || To < 0)
+        continue;
+      Rows.push_back(Row);
+      Sources.append(data::NodeId{From});
+      Destinations.append(data::NodeId{To});
+    }
+    data::Table Local = data::selectEdges(ends(), Edges, Rows);
+    Local.Sources = std::move(Sources);
+    Local.Destinations = std::move(Destinations);
+    return data::onAnyRank(*Data.Peers, Model.links()->holdsOutAny(Local));
+  }
+
   data::Table encoded(data::Table Pairs, bool AreNumbered) const {
     const LinkData &Links = *Model.links();
     const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
@@ -149,9 +192,9 @@ private:
     const data::Table &Seeded =
         Model.links() ? Edges
                       : Model.dataset().Tables[rootTable(Plan, Plan.Seeds)];
-    RowList Early = edgesBeforeTheirEnds(Model.dataset(), Seeded, Wanted.Time);
+    RowList Early = edgesBeforeTheirEnds(ends(), Seeded, Wanted.Time);
     std::string Remark =
-        describeEarlyEdges(Model.dataset(), Seeded, Early, "get no prediction");
+        describeEarlyEdges(ends(), Seeded, Early, "get no prediction");
     if (Remark.empty())
       return;
     warn(Remark);
@@ -167,10 +210,11 @@ private:
 
   data::Table readEdges() const {
     if (Options.Pairs.empty())
-      return Model.links()->all();
-    data::Table Pairs = data::loadEdges(
-        Options.Pairs, schemaOfPairs(Model, Wanted), Model.dataset(),
-        Model.links()->table(), {.Labels = false});
+      return WholeEnds ? WholeEnds->Tables[Model.links()->table()]
+                       : Model.links()->all();
+    data::Table Pairs =
+        data::loadEdges(Options.Pairs, schemaOfPairs(Model, Wanted), ends(),
+                        Model.links()->table(), {.Labels = false});
     for (const data::Field &Field : Pairs.Fields)
       if (Field.Dated != data::holdsDates(Model.dataset()) &&
           data::hasTimes(Field))
@@ -178,6 +222,14 @@ private:
             "{}: {} holds {}, unlike the data's times; write both the same way",
             Options.Pairs.string(), quote(Field.Name),
             Field.Dated ? "dates" : "integers"));
+    if (WholeEnds) {
+      const uint64_t Own = data::fingerprint(Pairs);
+      if (std::ranges::count(Model.dataset().Peers->gatherOne(Own), Own) <
+          Model.dataset().Peers->Size)
+        throw Error(
+            Options.Pairs.string() +
+            " differs between the ranks, and each needs the same pairs");
+    }
     return encoded(std::move(Pairs), /*AreNumbered=*/true);
   }
 
@@ -196,12 +248,11 @@ private:
   /// New links are predicted from every edge, and held-out ones as they are in
   /// evaluation.
   void chooseKnownEdges(bool GivenPairs) {
-    LinkData &Links = *Model.links();
-    if (GivenPairs && Links.holdsOutAny(Edges))
+    if (GivenPairs && holdsOutAny())
       note("some of the pairs are validation or test edges, so all are scored "
            "from the training edges alone");
     else if (GivenPairs || Options.TopK > 0)
-      Links.useEveryEdge();
+      Model.links()->useEveryEdge();
   }
 
   /// Computes the outputs that are not on the pairs, and so have no time of
@@ -240,13 +291,13 @@ private:
                            /*AtDestination=*/true);
     // A sampler would size its buffers by drawing for all these edges.
     if (!Wanted.Time.empty())
-      Edges = data::selectEdges(Model.dataset(), Edges, {});
-    auto Found = std::make_shared<TableLinks>(*Model.links(), Edges,
+      Edges = data::selectEdges(ends(), Edges, {});
+    auto Found = std::make_shared<TableLinks>(*Model.skeleton().links(), Edges,
                                               allRowsOf(Edges), 0, false);
     addRunners(&addRunner(Model, Wanted, {.Links = Found}));
     Model.load({.OtherBytes = Scorer.bytes()});
     Scorer.load();
-    const data::Table &Nodes = Model.dataset().Tables[Edges.SourceTable];
+    const data::Table &Nodes = ends().Tables[Edges.SourceTable];
     Edges = findTopLinks(Model, Scorer,
                          Options.Ids.empty()
                              ? rowsCovering(Nodes, Coverage::Everything)
@@ -278,6 +329,9 @@ private:
   Session &Model;
   const Batching &Wanted;
   const PredictOptions &Options;
+  /// On parts, for links that are not the table's: the whole tables of their
+  /// ends, without floats.
+  std::optional<data::Dataset> WholeEnds;
   /// The links that are scored.
   data::Table Edges;
   Structure Whole;
