@@ -169,6 +169,18 @@ class Parts(support.TestCase):
     def test_more_parts_than_nodes(self):
         self.assert_same_gradient(RELATIONS, graph(nodes=3), parts=4)
 
+    def test_a_part_with_no_training_rows(self):
+        tables = graph()
+        tables["n"]["split"] = ["train"] + ["val"] * 39
+        self.assert_follows_one_rank(WIDENS, tables, parts=2)
+
+    def test_too_little_memory_is_refused_with_advice(self):
+        trainer, cut = support.compile_program(WIDENS), self.cut(WIDENS, graph(), 2)
+        flags = ("--data", cut, "--ranks", 2, "--memory-limit", "64KiB", "--rank-timeout", 20)
+        done = support.run(trainer, "train", *flags, "--out", self.folder / "run", status=1)
+        self.assertIn("part 0: ", done.stderr)
+        self.assertIn("No batch size would fit", done.stderr)
+
     def test_one_part_needs_no_ranks(self):
         trainer, cut = support.compile_program(EDGES), self.cut(EDGES, graph(), 1)
         self.assert_same_gradients(
