@@ -178,7 +178,7 @@ class Parts(support.TestCase):
         trainer, cut = support.compile_program(WIDENS), self.cut(WIDENS, graph(), 2)
         flags = ("--data", cut, "--ranks", 2, "--memory-limit", "64KiB", "--rank-timeout", 20)
         done = support.run(trainer, "train", *flags, "--out", self.folder / "run", status=1)
-        self.assertIn("part 0: ", done.stderr)
+        self.assertIn("on part 0, ", done.stderr)
         self.assertIn("No batch size would fit", done.stderr)
 
     def test_one_part_needs_no_ranks(self):
