@@ -104,6 +104,23 @@ train {
 }
 """
 
+# A negative is a node of the same graph, and the table has no split.
+IN_GRAPHS = """
+data {
+  graphs g
+  nodes n in g { x: float[10] }
+  edges e: n -> n
+}
+model {
+  h = SAGE(e, n.x, 4)
+  p = pairs(e, negatives = 2, hide = false)
+  over p { output score = dot(h[src], h[dst]) }
+  loss binary_cross_entropy(score, p.label)
+  metric mrr(score)
+  metric ndcg(score, 3)
+}
+"""
+
 
 def splits(draw, count):
     return [draw.choice(["train", "train", "train", "val", "test"]) for _ in range(count)]
@@ -202,6 +219,11 @@ def shop_tables(users=12, items=10, count=70):
     }
 
 
+def train_into(trainer, data, *flags, **options):
+    """For a folder that the flags name."""
+    support.run(trainer, "train", "--data", data, *flags, **options)
+
+
 class OnParts(support.TestCase):
     def prepare(self, program, tables):
         self.trainer, self.store = support.compile_program(program), self.folder / "data.store"
@@ -263,6 +285,13 @@ class Nodes(OnParts):
     def test_training_and_prediction(self):
         run = self.compare(*self.FLAGS, "--clip-norm", 0.5)
         self.compare_predictions(run, "--batch-size", 16, "--fanout", 2)
+
+    def test_resuming_on_other_parts_with_shares_that_move(self):
+        flags = ("--batch-size", 8, "--fanout", 2)
+        out = self.on_parts(self.train, 2, *flags, "--epochs", 1)
+        resume = ("--out", out, "--resume", "--epochs", 3, "--balance", "speed")
+        self.on_parts(train_into, 3, *flags, *resume)
+        self.assert_same_run(out, self.train(self.trainer, self.store, *flags, "--epochs", 3))
 
     def test_on_simulated_gpus(self):
         self.compare(*self.FLAGS, "--feature-cache", 0.2, count=2, device="cuda")
@@ -333,7 +362,14 @@ class Links(OnParts):
             self.setUp()
             program = test_time.SHOP.replace("SCORE", f"w * ({score})")
             self.prepare(program.replace("model {", "model {\n param w: [1] = 1"), shop_tables())
-            self.compare("--batch-size", 16, "--fanout", 3, count=2)
+            run = self.compare("--batch-size", 16, "--fanout", 3, count=2)
+            self.compare_predictions(run, count=2)
+
+    def test_links_in_graphs(self):
+        draw, posts = random.Random(6), post_tables()
+        nodes = {"graph": posts["post"]["graph"], "x": numbers(draw, 60, 10)}
+        self.prepare(IN_GRAPHS, {"g": {"id": range(5)}, "n": nodes, "e": posts["replies"]})
+        self.compare_predictions(self.compare())
 
     def test_batches_of_graphs_are_refused(self):
         self.prepare(test_links.FACTS, test_links.fact_tables())
