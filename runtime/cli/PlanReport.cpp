@@ -2,6 +2,7 @@
 
 #include "runtime/support/Error.h"
 #include "runtime/train/Fitting.h"
+#include "runtime/train/TracedWork.h"
 #include "runtime/train/Training.h"
 #include "runtime/train/forecast/Search.h"
 #include "runtime/train/placement/Checks.h"
@@ -154,6 +155,8 @@ std::string describePlan(Session &Model, const Settings &Chosen,
   std::optional<Prediction> Predicted;
   if (!Given.Trace.empty()) {
     const TraceFile Traced(Given.Trace);
+    if (!Given.Machines.empty())
+      requireSameWork(Traced, Model, Chosen);
     Graph.addTimes(Traced, /*AnyRanks=*/!Given.Machines.empty());
     if (!Given.Machines.empty())
       Predicted = predictStep(Model, Main, Graph, Traced, Chosen.Places, Given);

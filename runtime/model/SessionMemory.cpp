@@ -150,7 +150,10 @@ void Session::fillSpareMemory(StateCopies Copies) {
 std::vector<std::string> Session::describePlacement() const {
   const Placement &Placed = Shared.Placed;
   std::vector<std::string> Lines;
-  if (Placed.StagedFeatures && Data.Part)
+  if (Placed.StagedFeatures && Data.Part && Placed.CachedShare == 0)
+    Lines.emplace_back("each batch fetches other parts' features, with no "
+                       "cache (--feature-cache)");
+  else if (Placed.StagedFeatures && Data.Part)
     Lines.push_back(fmt::format(
         "each batch fetches other parts' features, and a rank caches up to "
         "{:.3g}% of the rows (--feature-cache)",

@@ -41,6 +41,8 @@ struct TraceSetting {
   double Rows = 0, FetchedBytes = 0, FetchRounds = 0;
   /// From Session::describePlacement.
   std::vector<std::string> Placed;
+  /// From `describeWork`.
+  std::map<std::string, std::string> Work;
 };
 
 struct TracedRank {

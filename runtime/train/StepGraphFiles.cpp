@@ -104,8 +104,12 @@ static TraceSetting settingIn(const nlohmann::json &Given) {
   auto Mean = [&](const char *Key) {
     return std::max(Given.at(Key).get<double>(), 0.0);
   };
-  return {Given.at("threads"), Mean("rows"), Mean("fetched_bytes"),
-          Mean("fetch_rounds"), Given.at("placement")};
+  return {Given.at("threads"),
+          Mean("rows"),
+          Mean("fetched_bytes"),
+          Mean("fetch_rounds"),
+          Given.at("placement"),
+          Given.value("work", decltype(TraceSetting::Work)())};
 }
 
 TraceFile::TraceFile(const std::filesystem::path &Path) : Path(Path) {
@@ -136,7 +140,7 @@ TraceFile::TraceFile(const std::filesystem::path &Path) : Path(Path) {
 void TraceFile::refuseWithout(const StepNode &Node) const {
   throw Error(Path.string() + " has no time for " + quote(Node.Name) +
               "; give `plan` the device, ranks and batch settings of the "
-              "traced run");
+              "traced run, and trace again if the model has changed");
 }
 
 std::span<const double> TracedRank::secondsOf(const StepNode &Node) const {
@@ -181,7 +185,8 @@ void writeTrace(const std::filesystem::path &Path, const StepGraph &Graph,
                            {"rows", Setting.Rows},
                            {"fetched_bytes", Setting.FetchedBytes},
                            {"fetch_rounds", Setting.FetchRounds},
-                           {"placement", Setting.Placed}}}}};
+                           {"placement", Setting.Placed},
+                           {"work", Setting.Work}}}}};
   for (size_t Lane = 0; Lane < Lanes.size(); ++Lane)
     Events.push_back({{"name", "thread_name"},
                       {"ph", "M"},

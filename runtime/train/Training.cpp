@@ -5,6 +5,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Integers.h"
 #include "runtime/train/Faults.h"
+#include "runtime/train/TracedWork.h"
 #include "runtime/train/placement/Checks.h"
 
 namespace gnnc {
@@ -424,6 +425,7 @@ void Training::finishTrace() {
     *Total /= static_cast<double>(std::max<int64_t>(TracedSteps, 1));
   Traced.Threads = Model.device().isHost() ? Model.options().Threads : 0;
   Traced.Placed = Model.describePlacement();
+  Traced.Work = describeWork(Model, Given);
   writeTrace(Options.TraceFile, Graph, Timed, Traced, TraceStart,
              Model.peers());
   Graph.addTimes(Timed);

@@ -312,6 +312,21 @@ class OnParts(Placed):
         rounds = len(exchanges) + 2 * len(sums)
         self.assertEqual(round(report["predicted_seconds"] / 10), rounds)
 
+    def test_a_trace_of_other_work_predicts_nothing(self):
+        self.cut(test_parts.WIDENS, test_parts.graph())
+        store, trace = self.folder / "store", self.folder / "trace.json"
+        self.train(self.trainer, store, "--batch-size", 8, "--fanout", 2, "--trace", trace)
+        link = {"latency": 0, "bandwidth": 1e9}
+        machines = self.write("machines.json", {"machines": [{"cores": 2}], "link": link})
+        for data, size, fanout, cause in (
+            (store, 16, 2, "its batch size is '8', and this run's is '16'"),
+            (store, 8, 3, "its fanout on 'e' is '[2]', and this run's is '[3]'"),
+            (self.data, 8, 2, "its cut is 'none'"),
+        ):
+            flags = ("--data", data, "--batch-size", size, "--fanout", fanout, *TWO)
+            flags += ("--trace", trace, "--machines", machines)
+            self.assertIn(cause, support.run(self.trainer, "plan", *flags, status=1).stderr)
+
     def test_a_rank_keeps_the_graphs_that_it_owns(self):
         self.cut(test_parts.GRAPHS, test_parts.molecules())
         message = self.plan(*TWO, "--batch-size", 4, "--balance", "speed", status=1).stderr

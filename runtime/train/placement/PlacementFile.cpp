@@ -163,6 +163,10 @@ void RankPlaces::refuse(const std::string &Task, const std::string &Name,
 }
 
 PlacementFile PlacementFile::read(const std::filesystem::path &Path) {
+  if (std::error_code Ignored; !std::filesystem::exists(Path, Ignored))
+    throw Error("the placement " + Path.string() +
+                " is missing; a resumed run reads its own again, unless it is "
+                "given another or --placement none");
   const JsonInput All(readSmallFile(Path), Path.string());
   All.checkVersion();
   All.allowOnly({"format_version", "tasks", "ranks"});
