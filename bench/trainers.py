@@ -65,7 +65,7 @@ def pinned_ranks(count: int) -> list[str]:
     cores = itertools.islice(itertools.cycle(sorted(os.sched_getaffinity(0))), count)
     pin = 'exec taskset -c "$(echo "$0" | cut -d, -f$((OMPI_COMM_WORLD_RANK + 1)))" "$@"'
     mpirun = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-    mpirun += ["--mca", "btl", "self,vader", "-n", str(count)]
+    mpirun += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-n", str(count)]
     return [*mpirun, "sh", "-c", pin, ",".join(map(str, cores))]
 
 
