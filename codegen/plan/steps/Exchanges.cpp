@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <set>
 #include <span>
+#include <utility>
 
 namespace gnnc::codegen {
 namespace {
