@@ -112,7 +112,7 @@ class Obeying(Placed):
         support.run(*resume, "--epochs", 4)
         self.assertIn("cpu (3 threads)", (run / "settings.json").read_text())
         (self.folder / "place.json").unlink()
-        self.assertIn("place.json: No such file", support.run(*resume, status=1).stderr)
+        self.assertIn("place.json is missing; a resumed run", support.run(*resume, status=1).stderr)
         support.run(*resume, "--epochs", 5, "--placement", "none")
         self.assertEqual(len(support.read_log(run)), 5)
 
