@@ -1,6 +1,7 @@
 #include "importer/partition/CutReport.h"
 
 #include "runtime/data/Schema.h"
+#include "runtime/data/Shards.h"
 
 #include <fmt/format.h>
 
@@ -45,15 +46,10 @@ void CutReport::add(const data::Dataset &Part) {
   for (size_t I = 0; I < Sizes.size(); ++I) {
     const data::Table &Rows = Part.Tables[I];
     const auto Splits = Rows.Splits->span();
-    const auto IsOwned = [&](int64_t Row) {
-      return Rows.Kind == plan::TableKind::Edges
-                 ? data::rowOf((*Rows.Destinations)[Row]) <
-                       Part.Tables[Rows.DestinationTable].InPart->Owned
-                 : Row < Rows.InPart->Owned;
-    };
     int64_t Training = 0;
-    for (int64_t Row = 0; Row < std::ssize(Splits); ++Row)
-      Training += Splits[Row] == data::Split::Train && IsOwned(Row) ? 1 : 0;
+    for (int32_t Row = 0; Row < std::ssize(Splits); ++Row)
+      if (Splits[Row] == data::Split::Train && data::owns(Part, Rows, Row))
+        ++Training;
     Sizes[I].Owned.push_back(Rows.InPart->Owned);
     Sizes[I].Training.push_back(Training);
     Sizes[I].Others.push_back(Rows.Rows - Rows.InPart->Owned);

@@ -1,6 +1,7 @@
 #include "importer/partition/PartMaker.h"
 
 #include "runtime/data/SparseRows.h"
+#include "runtime/data/Totals.h"
 #include "runtime/support/Hash.h"
 
 #include <algorithm>
@@ -70,10 +71,8 @@ void takeTable(const data::Table &All, data::Table &Part) {
   Part.Rows = std::ssize(Rows);
   Part.Ids = takeIds(*All.Ids, Rows);
   Part.Splits = takeRows(*All.Splits, Rows);
-  const int64_t WithFields =
-      All.Kind == plan::TableKind::Edges ? Part.Rows : Part.InPart->Owned;
   for (const data::Field &Column : All.Fields)
-    Part.Fields.push_back(takeField(Column, Rows.first(WithFields)));
+    Part.Fields.push_back(takeField(Column, Rows.first(data::floatRows(Part))));
 }
 
 } // namespace

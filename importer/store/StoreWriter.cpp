@@ -135,7 +135,7 @@ private:
         Original
             ? Original->Fields[&Column - Rows.Fields.data()]
             : StoredField{.Observed = observe(Column), .Dated = Column.Dated};
-    Stored.Parts.clear();
+    const Blocks OfOriginal = std::exchange(Stored.Parts, {});
     if (Column.Kind == plan::FieldKind::Float) {
       const std::string Name = Rows.Name + "." + Column.Name;
       // A single large number keeps its digits, whatever the features' type.
@@ -143,10 +143,8 @@ private:
           Type != Options.Types.end() &&
           (Column.Width > 1 || Column.Rest->empty()))
         Stored.Type = Type->second;
-      if (Original
-              ? Original->Fields[&Column - Rows.Fields.data()].Parts.contains(
-                    "rest")
-              : Stored.Type == FloatType::F32 && !Column.Rest->empty())
+      if (Original ? OfOriginal.contains("rest")
+                   : Stored.Type == FloatType::F32 && !Column.Rest->empty())
         Stored.Parts["rest"] = writeBlock(Column.Rest->span());
       writeFloats(Stored, Column, Name);
     } else if (Column.Kind == plan::FieldKind::Time) {

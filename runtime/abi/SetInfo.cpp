@@ -130,6 +130,18 @@ bool isInput(const plan::Buffer &Buffer) {
   }
 }
 
+size_t elementBytes(const plan::Buffer &Buffer) {
+  switch (Buffer.Type) {
+  case plan::ElementType::F16:
+  case plan::ElementType::BF16:
+    return 2;
+  case plan::ElementType::I64:
+    return 8;
+  default:
+    return 4;
+  }
+}
+
 SetId domainOf(const plan::Plan &Plan, const plan::Buffer &Input) {
   return Input.Map ? Plan.Maps[Input.Map].From : Input.Set;
 }

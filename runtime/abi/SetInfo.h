@@ -49,6 +49,8 @@ bool isSorted(const plan::Map &Map);
 /// Whether the data alone decides a buffer's content.
 bool isInput(const plan::Buffer &Buffer);
 
+size_t elementBytes(const plan::Buffer &Buffer);
+
 /// The set whose rows decide an input's content.
 SetId domainOf(const plan::Plan &Plan, const plan::Buffer &Input);
 

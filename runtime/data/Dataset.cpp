@@ -2,10 +2,10 @@
 
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Shards.h"
+#include "runtime/data/Totals.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {

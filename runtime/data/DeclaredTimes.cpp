@@ -1,9 +1,9 @@
 #include "runtime/data/DeclaredTimes.h"
 
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {

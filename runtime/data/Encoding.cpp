@@ -6,9 +6,9 @@
 #include "runtime/data/Words.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
-#include "runtime/data/Totals.h"
 #include <cmath>
 
 namespace gnnc::data {

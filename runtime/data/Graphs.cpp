@@ -2,10 +2,10 @@
 
 #include "runtime/data/HeldOutGraphs.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Hash.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {

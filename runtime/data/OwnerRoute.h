@@ -26,6 +26,11 @@ public:
       Row = localRow(Nodes, Row);
   }
 
+  /// From the halo.
+  OwnerRoute(const Dataset &Data, const Table &Nodes)
+      : OwnerRoute(*Data.Peers, Nodes,
+                   Nodes.InPart->Global->span().subspan(ownedRows(Nodes))) {}
+
   /// The part's rows that the ranks have named, as `Coming` divides them.
   std::vector<int32_t> Asked;
 };

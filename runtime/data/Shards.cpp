@@ -37,23 +37,6 @@ std::vector<int32_t> gatherGlobalRows(const Dataset &Data, const Table &Rows,
   return Global;
 }
 
-static std::vector<Owner> ownersOfHalo(const Dataset &Data,
-                                       const Table &Nodes) {
-  std::vector<Owner> Owners;
-  for (auto Row = static_cast<int32_t>(ownedRows(Nodes)); Row < Nodes.Rows;
-       ++Row)
-    Owners.push_back(ownerOf(Data, Nodes, Row));
-  return Owners;
-}
-
-HaloRoute::HaloRoute(const Dataset &Data, const Table &Nodes)
-    : Route(*Data.Peers, ownersOfHalo(Data, Nodes)) {
-  if (Nodes.InPart)
-    Asked = send(Nodes.InPart->Global->span().subspan(ownedRows(Nodes)));
-  for (int32_t &Row : Asked)
-    Row = localRow(Nodes, Row);
-}
-
 // Each rank orders the numbers of one range.
 Positions positionsAmongAll(Channel &Peers, std::span<const int32_t> Numbers,
                             int64_t Limit) {

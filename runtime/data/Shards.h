@@ -33,27 +33,6 @@ int32_t localRow(const Table &Rows, int32_t Global);
 std::vector<int32_t> gatherGlobalRows(const Dataset &Data, const Table &Rows,
                                       std::span<const int32_t> Own);
 
-/// Leads from the halo of a node or graph table to its owners.
-class HaloRoute : public Route {
-public:
-  /// All ranks call it at once.
-  HaloRoute(const Dataset &Data, const Table &Nodes);
-
-  /// `Owned`, which has a value for each owned row, with the halo's after it.
-  template <typename T> Array<T> extend(std::span<const T> Owned) {
-    std::vector<T> Answers;
-    Answers.reserve(Asked.size());
-    for (const int32_t Row : Asked)
-      Answers.push_back(Owned[Row]);
-    Array<T> All(Owned);
-    answerBytes(Answers.data(), sizeof(T), All.extend(Order.size()));
-    return All;
-  }
-
-  /// The owned rows that are in other halos, as `Coming` divides them.
-  std::vector<int32_t> Asked;
-};
-
 /// Where some numbers stand among the distinct ones that all ranks give.
 struct Positions {
   std::vector<int32_t> OfEach;

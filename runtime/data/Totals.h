@@ -6,7 +6,7 @@
 #ifndef GNNC_RUNTIME_DATA_TOTALS_H
 #define GNNC_RUNTIME_DATA_TOTALS_H
 
-#include "runtime/data/Shards.h"
+#include "runtime/data/OwnerRoute.h"
 
 #include <optional>
 
@@ -80,8 +80,13 @@ template <typename T>
 void fillHalo(const Dataset &Data, const Table &Rows, Lazy<Array<T>> &Values) {
   if (!Rows.InPart || Rows.Kind == plan::TableKind::Edges)
     return;
-  Array<T> All =
-      HaloRoute(Data, Rows).extend(Values->span().first(ownedRows(Rows)));
+  OwnerRoute There(Data, Rows);
+  std::vector<T> Answers;
+  Answers.reserve(There.Asked.size());
+  for (const int32_t Row : There.Asked)
+    Answers.push_back((*Values)[Row]);
+  Array<T> All(Values->span().first(ownedRows(Rows)));
+  There.answerBytes(Answers.data(), sizeof(T), All.extend(There.Order.size()));
   All.reserve(1);
   Values = std::move(All);
 }

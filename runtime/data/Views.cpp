@@ -1,8 +1,8 @@
 #include "runtime/data/Views.h"
 
 #include "runtime/data/Encoding.h"
-
 #include "runtime/data/Totals.h"
+
 #include <cmath>
 
 namespace gnnc::data {

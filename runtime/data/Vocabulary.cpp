@@ -1,6 +1,7 @@
 #include "runtime/data/Vocabulary.h"
 
 #include "runtime/data/Totals.h"
+
 #include <ranges>
 
 namespace gnnc::data {

@@ -14,18 +14,6 @@ int64_t countOf(const plan::Extent &Extent, const Sizes &Of) {
   return std::max<int64_t>(std::min(Units, Extent.Limit), 1);
 }
 
-size_t elementBytes(const plan::Buffer &Buffer) {
-  switch (Buffer.Type) {
-  case plan::ElementType::F16:
-  case plan::ElementType::BF16:
-    return 2;
-  case plan::ElementType::I64:
-    return 8;
-  default:
-    return 4;
-  }
-}
-
 static int64_t haloRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
                         SetId Set, const Sizes &Of) {
   bool HasRoom = Buffer.HasHalo ||

@@ -28,8 +28,6 @@ struct Sizes {
 
 int64_t countOf(const plan::Extent &Extent, const Sizes &Of);
 
-size_t elementBytes(const plan::Buffer &Buffer);
-
 /// The rows that a buffer holds, which may be 0.
 int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
                    const Sizes &Of);

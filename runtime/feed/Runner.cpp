@@ -29,10 +29,11 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program,
       OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {
   if (Exchanges)
     Exchanges->add(Program);
+  if (!Data.Part || Program.Mode != plan::Mode::Whole)
+    return;
   // The ranks number derived edges together, so that cannot wait for a use.
   for (const plan::Buffer &Each : Program.Buffers)
-    if (Data.Part && Program.Mode == plan::Mode::Whole &&
-        (Each.Kind == BufferKind::RowIds ||
+    if ((Each.Kind == BufferKind::RowIds ||
          (Each.Map && plan().Maps[Each.Map].Kind == plan::MapKind::GlobalId)) &&
         isEdgeSet(plan(), Each.Set))
       Fixed.structure().listedIds(Each.Set);
@@ -219,8 +220,8 @@ void Runner::queueAfterHalos(size_t Step, const Sizes &Now) {
   int Variant = Steps.chooseVariant(Now, Step);
   timed(Described.Id, [&] {
     if (!Described.Overlaps)
-      Steps.queueStep(Now, Step, Variant);
-    while (Described.Overlaps && Launch < 2)
+      return Steps.queueStep(Now, Step, Variant);
+    while (Launch < 2)
       QueueShare();
   });
 }

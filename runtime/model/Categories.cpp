@@ -3,12 +3,12 @@
 #include "runtime/abi/SetInfo.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Views.h"
 #include "runtime/feed/structure/PackedGraphs.h"
 #include "runtime/model/TimeBound.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc {

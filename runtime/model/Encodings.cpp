@@ -3,12 +3,12 @@
 #include "runtime/abi/EncodedViews.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Views.h"
 #include "runtime/model/TimeBound.h"
 #include "runtime/model/weights/Initialize.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc {

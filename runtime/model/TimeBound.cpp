@@ -3,12 +3,12 @@
 #include "runtime/abi/SetInfo.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/formats/Rows.h"
 #include "runtime/feed/links/Copies.h"
 #include "runtime/feed/structure/Inputs.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc {

@@ -99,14 +99,10 @@ private:
     });
   }
 
-  int64_t rowBytes(std::span<const BufferId> Buffers) const {
-    int64_t Bytes = 0;
-    for (BufferId Id : Buffers) {
-      const plan::Buffer &Each = Program.Buffers[Id];
-      bool IsShort = Each.Type == plan::ElementType::F16 ||
-                     Each.Type == plan::ElementType::BF16;
-      Bytes += Each.Width * (IsShort ? 2 : 4);
-    }
+  size_t rowBytes(std::span<const BufferId> Buffers) const {
+    size_t Bytes = 0;
+    for (BufferId Id : Buffers)
+      Bytes += Program.Buffers[Id].Width * elementBytes(Program.Buffers[Id]);
     return Bytes;
   }
 

@@ -1,5 +1,6 @@
 #include "runtime/data/load/Cut.h"
 
+#include "runtime/data/Totals.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -49,7 +50,7 @@ std::optional<Store> openOwnPart(const fs::path &Path, Channel &Peers) {
   if (Path.extension() == PartExtension)
     throw Error(Path.string() + " is one part of a cut; give its folder, and a "
                                 "rank for each part");
-  if (Peers.total(holdsParts(Path) ? 1 : 0) == 0)
+  if (!onAnyRank(Peers, holdsParts(Path)))
     return std::nullopt;
   std::optional<Store> Opened;
   if (const fs::path Own = partPath(Path, Peers.Rank); fs::exists(Own))

@@ -6,6 +6,7 @@
 #include "runtime/data/Grouping.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/SparseRows.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/store/Store.h"
 #include "runtime/data/store/StoreFile.h"
 #include "runtime/data/store/StoredOrigins.h"
@@ -19,7 +20,6 @@
 
 #include <fmt/format.h>
 
-#include "runtime/data/Totals.h"
 #include <cmath>
 
 namespace gnnc::data {

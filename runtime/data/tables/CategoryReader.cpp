@@ -3,10 +3,10 @@
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "runtime/data/Totals.h"
 #include <cmath>
 #include <numeric>
 

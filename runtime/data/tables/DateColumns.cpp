@@ -1,8 +1,8 @@
 #include "runtime/data/tables/DateColumns.h"
 
+#include "runtime/data/Totals.h"
 #include "runtime/data/formats/Values.h"
 
-#include "runtime/data/Totals.h"
 #include <algorithm>
 #include <array>
 #include <cmath>

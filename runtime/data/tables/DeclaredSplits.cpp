@@ -1,13 +1,13 @@
 #include "runtime/data/tables/DeclaredSplits.h"
 
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/data/tables/Origins.h"
 #include "runtime/data/tables/Styles.h"
 #include "runtime/data/tables/TableReader.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 namespace gnnc::data {

@@ -4,9 +4,9 @@
 #include "runtime/data/Schema.h"
 #include "runtime/support/Error.h"
 
+#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
-#include "runtime/data/Totals.h"
 #include <cmath>
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "runtime/feed/halo/Twins.h"
 
-#include "runtime/data/Shards.h"
+#include "runtime/data/OwnerRoute.h"
 #include "runtime/support/Error.h"
 
 namespace gnnc {
@@ -71,7 +71,7 @@ std::vector<Owner> TwinFinder::owners(const plan::Program &Program, SetId Set,
 
 Twins TwinFinder::ofNodes(SetId Set) {
   const data::Table &Nodes = Graph.tableOf(Set);
-  data::HaloRoute ToOwners(Data, Nodes);
+  data::OwnerRoute ToOwners(Data, Nodes);
   Twins Found{owners({}, Set), RowList(data::ownedRows(Nodes), -1)};
   std::ranges::copy(ToOwners.answer<int32_t>(ToOwners.Asked),
                     std::back_inserter(Found.Rows));

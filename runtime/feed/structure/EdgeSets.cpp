@@ -3,6 +3,7 @@
 #include "runtime/abi/SetInfo.h"
 #include "runtime/data/Shards.h"
 #include "runtime/data/Times.h"
+#include "runtime/data/Totals.h"
 #include "runtime/support/Error.h"
 
 namespace gnnc {
@@ -187,8 +188,7 @@ RowList EdgeSets::numberAcrossParts(SetId Set) {
        {std::span(Ids).first(Edges.Kept), std::span(Ids).subspan(Edges.Kept)}) {
     int32_t Last = Run.empty() ? 0 : std::ranges::max(Run);
     data::Positions Found = data::positionsAmongAll(
-        *Data.Peers, Run,
-        int64_t{1} + std::ranges::max(Data.Peers->gatherOne(Last)));
+        *Data.Peers, Run, int64_t{1} + data::greatestOfAll(*Data.Peers, Last));
     if (Before + Found.Distinct > INT32_MAX)
       throw Error("the edge set " + quote(Plan.Sets[Set].Name) +
                   " has over 2147483647 edges in all its parts, which is the "

@@ -1,8 +1,8 @@
 #include "runtime/model/weights/Initialize.h"
 
 #include "runtime/data/Encoding.h"
-
 #include "runtime/data/Totals.h"
+
 #include <cmath>
 #include <numbers>
 #include <random>
