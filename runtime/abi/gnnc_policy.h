@@ -17,7 +17,7 @@ extern "C" {
 struct GnncRankLoad {
   /* Its seeds, links or graphs. There may be none. */
   int64_t Rows;
-  /* Its time, without the time that it spent on collectives. */
+  /* Its time, without the time that it waited for other ranks. */
   double BusySeconds;
 };
 

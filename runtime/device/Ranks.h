@@ -50,6 +50,10 @@ public:
   bool isAlone() const { return Self.Size == 1 && !collectivesAreForced(); }
   bool leads() const { return Self.Rank == 0; }
 
+  /// A rank yields its core while it waits in a sum, and may be slow to get it
+  /// back. This adds up how long the last yield of each sum took.
+  double SecondsLate = 0;
+
   /// Queues a sum of `Count` f32 over all ranks, in place.
   virtual void sum(Address Values, int64_t Count) {}
 

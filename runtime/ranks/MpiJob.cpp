@@ -171,8 +171,9 @@ private:
     void sum(Address Values, int64_t Count) override {
       constexpr int64_t MostAtOnce = 1 << 28;
       for (int64_t Done = 0; Done < Count; Done += MostAtOnce)
-        Owner.collective(Owner.Mpi.BeginSum, pointerTo<float>(Values) + Done,
-                         static_cast<int>(std::min(Count - Done, MostAtOnce)));
+        SecondsLate += Owner.collective(
+            Owner.Mpi.BeginSum, pointerTo<float>(Values) + Done,
+            static_cast<int>(std::min(Count - Done, MostAtOnce)));
     }
 
     // MPI moves a long message only while it is called, so a thread calls it.
@@ -218,25 +219,30 @@ private:
     return Entry(Arguments...);
   }
 
-  void collective(auto Begin, auto... Arguments) {
+  double collective(auto Begin, auto... Arguments) {
     call(Begin, Arguments...);
-    await([this] { return call(Mpi.IsDone) != 0; }, SpinSeconds);
+    return await([this] { return call(Mpi.IsDone) != 0; }, SpinSeconds);
   }
 
-  void await(const std::function<bool()> &IsOver, double Spin) {
+  /// Gives the seconds for which its last yield kept it off its core.
+  double await(const std::function<bool()> &IsOver, double Spin) {
     // On a shared core each yield costs a time slice, and one sum takes many
     // polls even when all ranks have come.
     constexpr double SecondsBetweenYields = 2e-4;
+    double Away = 0;
     for (Stopwatch Waited, Polled; !IsOver();) {
       if (Waited.seconds() > Timeout)
         fail(describeStall());
       if (Waited.seconds() > Spin) {
         std::this_thread::sleep_for(std::chrono::microseconds(50));
       } else if (Polled.seconds() > SecondsBetweenYields) {
+        const Stopwatch Yielded;
         std::this_thread::yield();
+        Away = Yielded.seconds();
         Polled = {};
       }
     }
+    return Away;
   }
 
   std::vector<int> findSilent(double Seconds) override {

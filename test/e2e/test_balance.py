@@ -24,6 +24,11 @@ static int decide(const struct GnncMeasures *Measures, double *Shares) {
 }
 const struct GnncPolicy GnncSharePolicy = {VERSION, decide};
 """
+# Stands in for a process that takes the core for 50 ms whenever a rank offers it.
+RIVAL = """
+#include <unistd.h>
+int sched_yield(void) { return usleep(50000); }
+"""
 SWINGS = {"ANSWERS": "0 0.75 0.25  0 0 1  0 1 0"}
 
 
@@ -58,8 +63,9 @@ class Shares(support.TestCase):
     def library(self, source, *flags):
         compiler = shutil.which("cc") or shutil.which("clang-22")
         strict = ("-shared", "-fPIC", "-Wall", "-Werror", "-I", support.ROOT / "runtime/abi")
-        support.call(compiler, *strict, *flags, source, "-o", self.folder / "policy.so")
-        return self.folder / "policy.so"
+        library = self.folder / f"{source.stem}.so"
+        support.call(compiler, *strict, *flags, source, "-o", library)
+        return library
 
     def scripted(self, *flags, version="GNNC_POLICY_VERSION"):
         (self.folder / "scripted.c").write_text(SCRIPTED)
@@ -127,6 +133,17 @@ class Moving(Shares):
         self.assert_same_losses(run, self.fit(*flags))
         self.assertEqual(decisions(run), list(lines))
 
+    def test_a_rank_that_waits_for_its_core_counts_as_busy(self):
+        # Its gradients take long enough to sum that some rank yields in every step.
+        wide = test_sampling.EMBEDDINGS.replace("relu(h)", "Linear(relu(Linear(h, 1500)), 1500)")
+        self.use(wide, test_sampling.shop_tables())
+        (self.folder / "rival.c").write_text(RIVAL)
+        rival = self.library(self.folder / "rival.c")
+        env = {**SWINGS, "LD_PRELOAD": str(rival), "OMPI_MCA_mpi_yield_when_idle": "0"}
+        policy = ("--balance", self.scripted(), "--balance-every", 2)
+        log = decisions(self.fit(*SAMPLED, *TWO, "--epochs", 2, *policy, env=env))
+        self.assertGreaterEqual(min(max(line["busy_seconds"]) for line in log[1:]), 0.05)
+
     def test_the_policy_of_speed_and_the_example(self):
         flags = (*SAMPLED, *TWO, "--epochs", 3)
         equal = self.fit(*flags)
@@ -189,7 +206,7 @@ class Refusals(Shares):
         }.items():
             ranks = ("--ranks", answer.count(" "))
             message = self.refusal(*flags, *ranks, env={"ANSWERS": answer}, device="cuda")
-            self.assertIn(f"policy.so failed after 2 steps: {text}", message)
+            self.assertIn(f"scripted.so failed after 2 steps: {text}", message)
 
     def test_a_library_that_is_no_policy(self):
         flags = (*SAMPLED, *TWO, "--balance")

@@ -175,6 +175,8 @@ void Balancer::step(int64_t Step, const std::function<void()> &Run) {
 }
 
 // A wait for the next batch counts as work, since it too grows with the share.
+// So does coming back late from a sum: a rank that shares its core lets the
+// other process run there, and would seem faster than it is.
 void Balancer::measure(const std::function<void()> &Run) {
   Spans.Spans.clear();
   Trace *Outer = Trainer->Timing;
@@ -182,9 +184,10 @@ void Balancer::measure(const std::function<void()> &Run) {
   size_t Earlier = Into.Spans.size();
   Trainer->Timing = &Into;
   Shared.Target.finish();
+  double LateBefore = Peers.SecondsLate;
   Stopwatch Watch;
   Run();
-  Load.BusySeconds += Watch.seconds();
+  Load.BusySeconds += Watch.seconds() + Peers.SecondsLate - LateBefore;
   Trainer->Timing = Outer;
   for (const Trace::Span &Span : std::span(Into.Spans).subspan(Earlier))
     if (Collectives.contains(Span.Id))
