@@ -74,9 +74,11 @@ private:
       }
     }
     if (!Found)
-      throw Error(fmt::format("--by: no node or graph set has the field {}; "
-                              "`gnnc import STORE` lists them",
-                              quote(Name)));
+      throw Error(
+          fmt::format("--by: no node or graph set has the field {}; "
+                      "`gnnc import STORE` lists the fields, and an import "
+                      "with --model keeps only those that it declares",
+                      quote(Name)));
   }
 
   /// Names that are all whole numbers mean those parts. Others are numbered in

@@ -120,6 +120,16 @@ std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankInJob Launched) {
 
 } // namespace
 
+std::string whyNoGpu() {
+  try {
+    if (countGpusAside() == 0)
+      countCudaDevices();
+    return "";
+  } catch (const Error &Problem) {
+    return Problem.what();
+  }
+}
+
 std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given) {
   std::unique_ptr<Job> Started;
   if (Given.Launched)

@@ -9,6 +9,9 @@
 
 namespace gnnc {
 
+/// Empty if there is one. Ranks can still be forked after it.
+std::string whyNoGpu();
+
 /// Null for a lone process. It may settle `Given.Device`, and it returns only
 /// in a process that has work to do.
 std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given);

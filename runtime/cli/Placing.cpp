@@ -1,5 +1,6 @@
 #include "runtime/cli/Placing.h"
 
+#include "runtime/cli/Devices.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -24,6 +25,8 @@ void placeJob(const PlacementFile &File, Arguments &Given) {
     const char *Named = *OnDevice ? "cuda" : "cpu";
     if (Given.Device != "auto" && Given.Device != Named)
       File.of(0).refuse("kernels", "on", "--device is " + Given.Device);
+    if (std::string Why = *OnDevice ? whyNoGpu() : ""; !Why.empty())
+      File.of(0).refuse("kernels", "on", Why);
     Given.Device = Named;
   }
   if (Given.RanksAreGiven)

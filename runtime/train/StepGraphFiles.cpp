@@ -139,8 +139,8 @@ TraceFile::TraceFile(const std::filesystem::path &Path) : Path(Path) {
 
 void TraceFile::refuseWithout(const StepNode &Node) const {
   throw Error(Path.string() + " has no time for " + quote(Node.Name) +
-              "; give `plan` the device, ranks and batch settings of the "
-              "traced run, and trace again if the model has changed");
+              "; trace this model again, with the --device, --ranks and batch "
+              "settings that `plan` is given, since they decide the step");
 }
 
 std::span<const double> TracedRank::secondsOf(const StepNode &Node) const {

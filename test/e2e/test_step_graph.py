@@ -48,7 +48,7 @@ class StepGraph(support.TestCase):
                 self.assertIn(earlier["id"], later["after"])
 
         message = self.plan("--trace", trace, status=1).stderr
-        self.assertIn("give `plan` the device, ranks and batch settings", message)
+        self.assertIn("with the --device, --ranks and batch settings", message)
 
     def test_tracing_changes_no_result(self):
         flags = ("--batch-size", 8, "--fanout", 2, "--epochs", 6)

@@ -30,7 +30,8 @@ void requireOneCut(const fs::path &Folder, const std::vector<PartOfCut> &All) {
   if (First != All.end() && First->Parts != std::ssize(All))
     throw Error(fmt::format(
         "{0} is a cut into {1} parts, and each needs a rank of its own, but "
-        "this job has {2}; give --ranks {1}, or `mpirun -n {1}`",
+        "this job has {2}; give --ranks {1}, or `mpirun -n {1}`. A placement "
+        "that lists ranks must list {1}",
         Folder.string(), First->Parts, All.size()));
   for (int Rank = 0; Rank < std::ssize(All); ++Rank) {
     if (All[Rank].Parts == 0)

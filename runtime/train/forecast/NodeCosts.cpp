@@ -41,10 +41,10 @@ NodeCosts::NodeCosts(const Runner &Main, const StepGraph &Graph,
 void NodeCosts::checkTrace() const {
   const std::string Name = Traced.Path.string(), Why = whySharesAreFixed(Main);
   if (!Why.empty() && std::ssize(Traced.Ranks) != Main.peers().Self.Size)
-    throw Error(fmt::format("{} is of {} ranks, and says nothing of {}, "
-                            "because {}",
-                            Name, Traced.Ranks.size(), Main.peers().Self.Size,
-                            Why));
+    throw Error(fmt::format(
+        "{0} is of {1} ranks, and says nothing of {2} unless you trace "
+        "with --ranks {2}, because {3}",
+        Name, Traced.Ranks.size(), Main.peers().Self.Size, Why));
   for (const TracedRank &Rank : Traced.Ranks) {
     if (!Rank.Setting)
       throw Error(Name + " does not say how its ranks ran; trace again");
