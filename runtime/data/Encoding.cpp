@@ -3,10 +3,10 @@
 #include "runtime/abi/EncodedViews.h"
 #include "runtime/data/NameSets.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Words.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 #include <cmath>

@@ -1,9 +1,9 @@
 #include "runtime/data/Encoding.h"
+#include "runtime/data/Totals.h"
 #include "runtime/data/Words.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -2,9 +2,9 @@
 
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Schema.h"
+#include "runtime/data/Totals.h"
 #include "runtime/support/Error.h"
 
-#include "runtime/data/Totals.h"
 #include <fmt/format.h>
 
 #include <cmath>
