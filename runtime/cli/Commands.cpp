@@ -258,7 +258,7 @@ std::string runCommand(Arguments Given) {
   if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
     requireWeights(File.plan().Declared, Given);
   placeJob(Chosen.Places, Given);
-  std::unique_ptr<Job> Started = startJob(File, Given);
+  std::unique_ptr<Job> Started = startJob(File, Chosen.Places, Given);
   // These outlive a failure, so that a failed rank waits for no device.
   std::unique_ptr<Device> Target;
   std::unique_ptr<Ranks> Peers;
@@ -266,7 +266,7 @@ std::string runCommand(Arguments Given) {
   std::string Result;
   try {
     placeRank(Chosen.Places, Started.get(), Given);
-    Target = openDevice(File, Given, Started.get());
+    Target = openDevice(File, Chosen.Places, Given, Started.get());
     RankInJob Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
     Peers = Started ? Target->joinRanks(*Started)
                     : std::make_unique<Ranks>(Planned);

@@ -32,7 +32,15 @@ int countGpusAside() {
              : 0;
 }
 
-std::unique_ptr<Job> startLocally(const CompiledModel &File, Arguments &Given) {
+/// Names the placement's key, if that is what asked for the GPU.
+[[noreturn]] void refuseGpu(const PlacementFile &Places, const Error &Problem) {
+  Places.of(0).refuse("kernels", "on", Problem.what());
+  throw Error(Problem);
+}
+
+std::unique_ptr<Job> startLocally(const CompiledModel &File,
+                                  const PlacementFile &Places,
+                                  Arguments &Given) {
   int Gpus = Given.Device == "cpu" || File.ptx().empty() ? 0 : countGpusAside();
   // Ranks on parts also send messages between their hosts.
   if (Gpus >= Given.Ranks && Given.Ranks > 1 && data::holdsParts(Given.Data))
@@ -42,8 +50,13 @@ std::unique_ptr<Job> startLocally(const CompiledModel &File, Arguments &Given) {
     return forkRanks(Given.Ranks, Given.RankTimeout);
   }
   // This gives the reason for having none.
-  if (Gpus == 0 && Given.Device == "cuda")
-    countCudaDevices();
+  if (Gpus == 0 && Given.Device == "cuda") {
+    try {
+      countCudaDevices();
+    } catch (const Error &Problem) {
+      refuseGpu(Places, Problem);
+    }
+  }
   if (Gpus > 0 || Given.Device == "cuda")
     throw Error(
         fmt::format("--ranks {} needs a GPU for each rank, and {} can be "
@@ -120,22 +133,13 @@ std::unique_ptr<Job> joinLaunched(const Arguments &Given, RankInJob Launched) {
 
 } // namespace
 
-std::string whyNoGpu() {
-  try {
-    if (countGpusAside() == 0)
-      countCudaDevices();
-    return "";
-  } catch (const Error &Problem) {
-    return Problem.what();
-  }
-}
-
-std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given) {
+std::unique_ptr<Job> startJob(const CompiledModel &File,
+                              const PlacementFile &Places, Arguments &Given) {
   std::unique_ptr<Job> Started;
   if (Given.Launched)
     Started = joinLaunched(Given, *Given.Launched);
   else if (sharesWork(Given) && (Given.Ranks > 1 || collectivesAreForced()))
-    Started = startLocally(File, Given);
+    Started = startLocally(File, Places, Given);
   // Of several ranks, one speaks.
   if (Started && Started->Self.Rank > 0)
     handleRemarks([](const std::string &) {});
@@ -154,6 +158,7 @@ int threadsFor(const Arguments &Given, const Job *Started) {
 }
 
 std::unique_ptr<Device> openDevice(const CompiledModel &File,
+                                   const PlacementFile &Places,
                                    const Arguments &Given, Job *Started) {
   std::unique_ptr<Device> Opened;
   std::string WhyNotCuda = "it was given --device cpu";
@@ -164,7 +169,7 @@ std::unique_ptr<Device> openDevice(const CompiledModel &File,
       throw;
     } catch (const Error &Problem) {
       if (Given.Device == "cuda")
-        throw;
+        refuseGpu(Places, Problem);
       WhyNotCuda = Problem.what();
     }
   }

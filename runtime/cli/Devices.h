@@ -6,20 +6,20 @@
 #include "runtime/cli/CommandLine.h"
 #include "runtime/device/Device.h"
 #include "runtime/support/CompiledModel.h"
+#include "runtime/train/placement/PlacementFile.h"
 
 namespace gnnc {
 
-/// Empty if there is one. Ranks can still be forked after it.
-std::string whyNoGpu();
-
 /// Null for a lone process. It may settle `Given.Device`, and it returns only
 /// in a process that has work to do.
-std::unique_ptr<Job> startJob(const CompiledModel &File, Arguments &Given);
+std::unique_ptr<Job> startJob(const CompiledModel &File,
+                              const PlacementFile &Places, Arguments &Given);
 
 /// The ranks of a machine share its cores.
 int threadsFor(const Arguments &Given, const Job *Started);
 
 std::unique_ptr<Device> openDevice(const CompiledModel &File,
+                                   const PlacementFile &Places,
                                    const Arguments &Given, Job *Started);
 
 } // namespace gnnc

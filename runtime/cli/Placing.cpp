@@ -1,6 +1,5 @@
 #include "runtime/cli/Placing.h"
 
-#include "runtime/cli/Devices.h"
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
@@ -25,8 +24,6 @@ void placeJob(const PlacementFile &File, Arguments &Given) {
     const char *Named = *OnDevice ? "cuda" : "cpu";
     if (Given.Device != "auto" && Given.Device != Named)
       File.of(0).refuse("kernels", "on", "--device is " + Given.Device);
-    if (std::string Why = *OnDevice ? whyNoGpu() : ""; !Why.empty())
-      File.of(0).refuse("kernels", "on", Why);
     Given.Device = Named;
   }
   if (Given.RanksAreGiven)

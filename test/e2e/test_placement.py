@@ -107,9 +107,11 @@ class Obeying(Placed):
 
     def test_a_missing_gpu_is_blamed_on_the_key_that_asks_for_one(self):
         placed = self.placed({"tasks": {"kernels": {"on": "device"}}})
-        words = (*support.launcher("cuda"), self.trainer, "plan", "--data", self.data, *placed)
-        done = support.call(*words, status=1, env={"CUDA_VISIBLE_DEVICES": ""})
-        self.assertRegex(done.stderr, "place.json: tasks.kernels.on: .*(GPU|device)")
+        given = ("--data", self.data, *placed)
+        for command in (("plan",), ("train", "--out", self.folder / "run", *TWO)):
+            words = (*support.launcher("cuda"), self.trainer, *command, *given)
+            done = support.call(*words, status=1, env={"CUDA_VISIBLE_DEVICES": ""})
+            self.assertRegex(done.stderr, "place.json: tasks.kernels.on: .*(GPU|device)")
 
     def test_a_resumed_run_keeps_the_file_until_it_is_replaced(self):
         self.placed({"tasks": {"kernels": {"threads": 3}}})
