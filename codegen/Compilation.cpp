@@ -4,12 +4,11 @@
 #include "codegen/EmitPrograms.h"
 #include "codegen/Outline.h"
 #include "codegen/backend/Backend.h"
+#include "codegen/backend/Jobs.h"
 #include "codegen/kernel/Configure.h"
 #include "codegen/plan/steps/Steps.h"
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
-
-#include "llvm/Support/thread.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -42,20 +41,29 @@ static mlir::Type storageType(ModuleOp Model, StringRef Precision) {
 }
 
 static Error runPasses(ModuleOp Model, const Options &Settings,
-                       StringRef StopAfter = "") {
+                       llvm::ArrayRef<const gnn::PassInfo *> Passes) {
   if (Settings.ForwardBackward)
     Model->setAttr(gnn::ForwardBackwardAttr,
                    mlir::UnitAttr::get(Model.getContext()));
-  if (mlir::failed(gnn::runPipeline(Model, Settings.Disabled, StopAfter)))
+  if (mlir::failed(gnn::runPasses(Model, Passes, Settings.Disabled)))
     return llvm::createStringError("internal error: a pass left invalid IR");
   return Error::success();
 }
 
-Error codegen::fuseForCpu(ModuleOp Model, const Options &Settings) {
-  if (Error Problem = runPasses(Model, Settings))
+/// Follows the passes that the targets share.
+static Error schedule(bool Cuda, ModuleOp Model, const Options &Settings) {
+  if (Cuda)
+    Model->setAttr(gnn::ForCudaAttr, mlir::UnitAttr::get(Model.getContext()));
+  if (Error Problem = runPasses(Model, Settings, gnn::targetPasses()))
     return Problem;
-  gnn::prepareForTarget(Model, storageType(Model, Settings.Precision), false);
+  gnn::finishFunctions(Model, storageType(Model, Settings.Precision));
   return Error::success();
+}
+
+Error codegen::fuseFor(bool Cuda, ModuleOp Model, const Options &Settings) {
+  if (Error Problem = runPasses(Model, Settings, gnn::sharedPasses()))
+    return Problem;
+  return schedule(Cuda, Model, Settings);
 }
 
 namespace {
@@ -73,7 +81,7 @@ public:
   }
 
   /// Does all that the two targets share.
-  Error fuse() {
+  Error prepare() {
     if (Error Problem = findCpu(Settings.Cpu).moveInto(Cpu))
       return Problem;
     if (Settings.Precision == "f16" && !Cpu.has("f16c"))
@@ -91,8 +99,11 @@ public:
               llvm::map_range(Table.Fields, std::mem_fn(&plan::Field::Kind)),
               plan::FieldKind::Time))
         Model->setAttr(gnn::TimedAttr, mlir::UnitAttr::get(Model.getContext()));
+    for (const plan::Setting &Each : Plan.Declared.Settings)
+      if (Each.Key.ends_with("fanout") || Each.Key == "batch_size")
+        Model->setAttr(gnn::WantsSamplesAttr, mlir::UnitAttr::get(Model.getContext()));
     prepareBackend(*Model.getContext());
-    if (Error Problem = runPasses(Model, Settings))
+    if (Error Problem = runPasses(Model, Settings, gnn::sharedPasses()))
       return Problem;
     describeSampling();
     return Error::success();
@@ -101,7 +112,8 @@ public:
   /// A copy of the model, with the kernels as one target will run them.
   Expected<OwnedModule> configure(bool Cuda) {
     OwnedModule Copy = Model.clone();
-    gnn::prepareForTarget(*Copy, storageType(Model, Settings.Precision), Cuda);
+    if (Error Problem = schedule(Cuda, *Copy, Settings))
+      return Problem;
     if (mlir::failed(configureKernels(*Copy, machine(Cuda))))
       return llvm::createStringError(
           "internal error: a kernel's configuration is invalid");
@@ -116,15 +128,10 @@ public:
                         Cuda ? Plan.OnCuda : Plan.OnCpu);
   }
 
-  Expected<std::string> generate(const EmittedKernels &Kernels, bool Cuda,
-                                 CodeFormat Format) const {
-    if (Error Problem = lowerToLlvmDialect(*Kernels.Module))
+  Expected<std::string> generate(ModuleOp Kernels, bool Cuda, CodeFormat Format) const {
+    if (Error Problem = lowerToLlvmDialect(Kernels))
       return Problem;
-    Expected<std::string> Text =
-        generateCode(*Kernels.Module, Cuda ? Gpu : Cpu, Format);
-    if (Text && Cuda && Format == CodeFormat::Assembly)
-      return addVariants(*Text, Kernels.Variants);
-    return Text;
+    return generateCode(Kernels, Cuda ? Gpu : Cpu, Format);
   }
 
   /// Call it once, after `emit`.
@@ -135,12 +142,13 @@ public:
 
 private:
   Machine machine(bool Cuda) const {
-    return {Cuda, Cpu.has("avx512vl") ? 16 : 8, Cpu.has("avx512bf16")};
+    return {Cuda, Cpu.has("avx512vl") ? 16 : 8, Cpu.has("avx512bf16"),
+ Settings.Precision == "f32" ? 3 : 1};
   }
 
   void describeSampling() {
-    for (gnn::FunctionOp Function : Model.getOps<gnn::FunctionOp>())
-      if (gnn::SetAttr Seeds = Function.getSeedsAttr())
+    for (gnn::ProgramOp Program : Model.getOps<gnn::ProgramOp>())
+      if (gnn::SetAttr Seeds = Program.getSeedsAttr())
         Plan.Seeds = Tables.set(Seeds);
     if (auto Why = Model->getAttrOfType<mlir::StringAttr>(gnn::NotSampledAttr))
       Plan.NotSampledBecause = Why.str();
@@ -171,31 +179,56 @@ private:
   Processor Cpu, Gpu;
 };
 
+/// A GPU's kernels take LLVM longest, so they are compiled in pieces.
+class PtxPieces {
+public:
+  /// The results are there once `Backend` has finished.
+  PtxPieces(const Compilation &Job, EmittedKernels &Kernels, Jobs &Backend)
+      : Variants(Kernels.Variants), Modules(cutIntoPieces(*Kernels.Module)),
+        Texts(Modules.size()) {
+    for (size_t I = 0; I < Modules.size(); ++I)
+      Backend.start([&Job, this, I] {
+        OwnedModule Own = std::move(Modules[I]);
+        return Job.generate(*Own, true, CodeFormat::Assembly).moveInto(Texts[I]);
+      });
+  }
+
+  std::string join() const { return addVariants(joinPtx(Texts), Variants); }
+
+private:
+  const KernelVariants &Variants;
+  std::vector<OwnedModule> Modules;
+  std::vector<std::string> Texts;
+};
+
 } // namespace
 
 Expected<TrainerParts> codegen::compile(ModuleOp Model,
                                         const plan::Model &Declared,
-                                        const Options &Settings) {
+                                        const Options &Settings,
+                                        llvm::function_ref<void(const char *)> Starts) {
   Compilation Job(Model, Declared, Settings);
-  if (Error Problem = Job.fuse())
+  Starts("optimising");
+  if (Error Problem = Job.prepare())
     return Problem;
   EmittedKernels ForCpu, ForCuda;
+  TrainerParts Parts;
+  Jobs Backend;
+  Starts("writing the CPU's kernels for");
   if (Error Problem = Job.emit(false).moveInto(ForCpu))
     return Problem;
-  if (Error Problem = Job.emit(true).moveInto(ForCuda))
-    return Problem;
-
-  TrainerParts Parts{Job.plan()};
-  std::optional<Error> OnCuda;
-  llvm::thread Second(std::optional(CompilerStackBytes), [&] {
-    OnCuda =
-        Job.generate(ForCuda, true, CodeFormat::Assembly).moveInto(Parts.Ptx);
+  Backend.start([&] {
+    return Job.generate(*ForCpu.Module, false, CodeFormat::Object).moveInto(Parts.HostObject);
   });
-  Error OnCpu = Job.generate(ForCpu, false, CodeFormat::Object)
-                    .moveInto(Parts.HostObject);
-  Second.join();
-  if (Error Problem = llvm::joinErrors(std::move(OnCpu), std::move(*OnCuda)))
+  Starts("writing the GPU's kernels for");
+  if (Error Problem = Job.emit(true).moveInto(ForCuda))
+    return llvm::joinErrors(std::move(Problem), Backend.finish());
+  Starts("generating machine code for");
+  PtxPieces Ptx(Job, ForCuda, Backend);
+  Parts.Plan = Job.plan();
+  if (Error Problem = Backend.finish())
     return Problem;
+  Parts.Ptx = Ptx.join();
   return Parts;
 }
 
@@ -217,13 +250,16 @@ Expected<std::string> codegen::emitStage(ModuleOp Model,
   if (Stage == "gnn")
     return print(Model);
   if (StringRef Pass = passOf(Stage); !Pass.empty()) {
-    if (Error Problem = runPasses(Model, Settings, Pass))
+    llvm::ArrayRef<const gnn::PassInfo *> Passes = gnn::pipeline();
+    while (Passes.back()->Name != Pass)
+      Passes = Passes.drop_back();
+    if (Error Problem = runPasses(Model, Settings, Passes))
       return Problem;
     return print(Model);
   }
 
   Compilation Job(Model, Declared, Settings);
-  if (Error Problem = Job.fuse())
+  if (Error Problem = Job.prepare())
     return Problem;
   bool Cuda = Stage.ends_with("cuda") || Stage == "ptx";
   if (Stage.starts_with("kernels")) {
@@ -242,7 +278,14 @@ Expected<std::string> codegen::emitStage(ModuleOp Model,
   }
   if (Stage.starts_with("mlir"))
     return print(*Kernels.Module);
-  return Job.generate(Kernels, Cuda,
+  if (Stage == "ptx") {
+    Jobs Backend;
+    PtxPieces Ptx(Job, Kernels, Backend);
+    if (Error Problem = Backend.finish())
+      return Problem;
+    return Ptx.join();
+  }
+  return Job.generate(*Kernels.Module, Cuda,
                       Stage.starts_with("llvm") ? CodeFormat::LlvmIr
                                                 : CodeFormat::Assembly);
 }

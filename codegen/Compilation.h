@@ -24,22 +24,19 @@ struct Options {
   bool ForwardBackward = false;
 };
 
-/// The stack that compiling needs: the emitters recurse along a chain of ops.
-inline constexpr unsigned CompilerStackBytes = 1U << 30;
-
 /// The stages that `emitStage` knows, in order, but for the passes' own names.
 llvm::ArrayRef<llvm::StringLiteral> stageNames();
 
-/// Each of these rewrites `Model`.
-llvm::Expected<TrainerParts> compile(mlir::ModuleOp Model,
-                                     const plan::Model &Declared,
-                                     const Options &Settings);
+/// Each of these rewrites `Model`. `Starts` is told of each stage, in words.
+llvm::Expected<TrainerParts>
+compile(mlir::ModuleOp Model, const plan::Model &Declared,
+        const Options &Settings, llvm::function_ref<void(const char *)> Starts);
 llvm::Expected<std::string> emitStage(mlir::ModuleOp Model,
                                       const plan::Model &Declared,
                                       const Options &Settings,
                                       llvm::StringRef Stage);
-/// Leaves the kernels as the CPU will run them.
-llvm::Error fuseForCpu(mlir::ModuleOp Model, const Options &Settings);
+/// Leaves the kernels as one target will run them.
+llvm::Error fuseFor(bool Cuda, mlir::ModuleOp Model, const Options &Settings);
 
 } // namespace gnnc::codegen
 

@@ -1,15 +1,15 @@
 #include "codegen/EmitPrograms.h"
 
 #include "codegen/Formulas.h"
+#include "codegen/KernelLibrary.h"
 #include "codegen/Places.h"
 #include "codegen/kernel/Arithmetic.h"
-#include "codegen/kernel/Kernels.h"
-
 #include "codegen/plan/PlanKinds.h"
 #include "codegen/plan/Reach.h"
 #include "dialect/OpKinds.h"
 #include "passes/support/Cost.h"
 #include "passes/support/Rewriting.h"
+#include "runtime/abi/gnnc_abi.h"
 
 #include "llvm/ADT/MapVector.h"
 
@@ -17,35 +17,6 @@ using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
 using plan::BufferKind;
-
-/// Equal for two kernels exactly if one function serves both.
-static std::vector<uintptr_t> signatureOf(KernelOp Kernel, const Machine &On) {
-  std::vector<uintptr_t> Key{static_cast<uintptr_t>(Kernel.getSchedule())};
-  auto Add = [&](auto Uniqued) {
-    Key.push_back(reinterpret_cast<uintptr_t>(Uniqued.getAsOpaquePointer()));
-  };
-  Add(Kernel.getDomainAttr());
-  Add(Kernel.getWalkAttr());
-  Add(Kernel.getConfigAttr());
-  llvm::for_each(Kernel.getOperandTypes(), Add);
-  llvm::for_each(Kernel.getResultTypes(), Add);
-  for (Value Operand : Kernel.getOperands())
-    Key.push_back(!On.Cuda && isWorkingMemory(Operand));
-  llvm::DenseMap<Value, size_t> Numbers;
-  for (Value Argument : Kernel.getBody()->getArguments())
-    Numbers.try_emplace(Argument, Numbers.size());
-  for (Operation &Op : *Kernel.getBody()) {
-    Add(Op.getName());
-    Add(Op.getAttrDictionary());
-    for (Value Operand : Op.getOperands())
-      Key.push_back(Numbers.lookup(Operand));
-    for (Value Result : Op.getResults()) {
-      Add(Result.getType());
-      Numbers.try_emplace(Result, Numbers.size());
-    }
-  }
-  return Key;
-}
 
 static std::vector<plan::Work> arithmeticOf(KernelOp Kernel,
                                             PlanTables &Tables) {
@@ -63,77 +34,11 @@ static std::vector<plan::Work> arithmeticOf(KernelOp Kernel,
 
 namespace {
 
-/// Compiles each distinct kernel once: layers repeat, and so do programs.
-class KernelLibrary {
-public:
-  KernelLibrary(mlir::ModuleOp Module, const Machine &On, PlanTables &Tables)
-      : Module(Module), On(On), Tables(Tables) {}
-
-  const CompiledKernel &get(KernelOp Kernel) {
-    auto [Entry, New] = Known.try_emplace(signatureOf(Kernel, On));
-    if (!New)
-      return Entry->second;
-    llvm::StringRef Prefix =
-        Kernel.getWalkAttr() ? "walk" : stringifySchedule(Kernel.getSchedule());
-    return Entry->second =
-               emit({Kernel, (Prefix + "_" + llvm::Twine(Known.size())).str(),
-                     Module, On, Tables});
-  }
-
-  KernelVariants variants() const {
-    KernelVariants All;
-    for (const CompiledKernel &Each : llvm::make_second_range(Known))
-      All[Each.Launch.Kernel] = Each.Launch.Variants;
-    return All;
-  }
-
-private:
-  CompiledKernel emit(const KernelRequest &Request) {
-    switch (KernelOp(Request.Kernel).getSchedule()) {
-    case Schedule::Dense:
-      return On.Cuda ? callCublas(Request) : emitDenseKernel(Request);
-    case Schedule::Rows:
-      return emitRowsKernel(Request);
-    case Schedule::Elements:
-      return emitElementsKernel(Request);
-    }
-    fail("an unknown schedule");
-  }
-
-  CompiledKernel callCublas(const KernelRequest &Request) {
-    KernelOp Kernel = Request.Kernel;
-    Operation *Op =
-        Kernel.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-    CompiledKernel Call;
-    plan::Step &Step = Call.Launch;
-    Step.Kind = llvm::isa<ProductOp>(Op) ? plan::StepKind::Product
-                                         : plan::StepKind::OuterSum;
-    Step.Kernel = Request.Name;
-    Step.Inputs = 2;
-    Step.Set = Tables.set(Kernel.getDomainAttr());
-    Step.RowFactor = shapeOf(Op->getOperand(0))[0];
-    Step.K = shapeOf(Op->getOperand(0))[2];
-    Step.N = shapeOf(Op->getResult(0))[2];
-    for (Value Operand : Op->getOperands()) {
-      auto Argument = llvm::cast<mlir::BlockArgument>(withoutReshapes(Operand));
-      Call.Arguments.push_back(
-          {.Operand = static_cast<int>(Argument.getArgNumber())});
-    }
-    Call.Arguments.push_back({.Result = 0});
-    return Call;
-  }
-
-  mlir::ModuleOp Module;
-  const Machine &On;
-  PlanTables &Tables;
-  std::map<std::vector<uintptr_t>, CompiledKernel> Known;
-};
-
 class ProgramPlanner {
 public:
   ProgramPlanner(FunctionOp Function, KernelLibrary &Library,
-                 PlanTables &Tables, plan::Program &Out)
-      : Function(Function), Library(Library), Tables(Tables), Out(Out) {}
+                 PlanTables &Tables, bool DefersSums, plan::Program &Out)
+      : Function(Function), Library(Library), Tables(Tables), DefersSums(DefersSums), Out(Out) {}
 
   void run() {
     Out.Role = toPlan(Function.getRole());
@@ -146,6 +51,7 @@ public:
       addSteps(Kernel);
       LastSteps.push_back(Out.Steps.size() - 1);
     }
+    flushSums();
     LastSteps.push_back(Out.Steps.size());
     for (KernelOp Kernel : Kernels) {
       for (auto [Result, End] : llvm::zip(
@@ -233,6 +139,12 @@ private:
 
   void addSteps(KernelOp Kernel) {
     const CompiledKernel &Compiled = Library.get(Kernel);
+    if (Sums.Once != Kernel.getOnce() ||
+        llvm::any_of(Kernel.getInputs(), [&](Value V) {
+          auto Known = Buffers.find(storageOf(V));
+          return Known != Buffers.end() && llvm::is_contained(Sums.Buffers, Known->second);
+        }))
+      flushSums();
     plan::Step Launch = Compiled.Launch;
     Launch.Places = placesOf(Kernel);
     Launch.Once = Kernel.getOnce();
@@ -240,7 +152,7 @@ private:
     for (const Argument &A : Compiled.Arguments)
       Launch.Buffers.push_back(bufferOf(A, Kernel));
     Launch.FlushesSubnormals = mayFlushSubnormals(Kernel);
-    if (Function.getMode() == Mode::Whole)
+    if (takesWholeSets(Out.Mode))
       noteReach(Kernel, Launch);
     Out.Steps.push_back(Launch);
     size_t Number = Out.Steps.size() - 1;
@@ -259,23 +171,35 @@ private:
         Out.Buffers[bufferOf(Result)].HeldBy = Tables.map(Holder);
   }
 
-  /// One step adds up all of a kernel's partial sums.
   void addSums(KernelOp Kernel, const CompiledKernel &Compiled,
                const plan::Step &Launch) {
-    plan::Step Sums{.Kind = plan::StepKind::SumPartials,
-                    .Kernel = Launch.Kernel + "_sum",
-                    .Places = Launch.Places,
-                    .Once = Launch.Once};
+    // Each number that waits takes one for each block of its kernel.
+    constexpr int64_t MostWaiting = 1 << 17;
     for (auto [A, Partial] : llvm::zip(Compiled.Arguments, Launch.Buffers)) {
       if (A.SumsInto == plan::None)
         continue;
-      Out.Buffers[Partial].LastStep = Out.Steps.size();
-      Sums.Tasks = A.Own.Extent;
+      if (Sums.Inputs == GNNC_MOST_PARTIAL_SUMS)
+        flushSums();
+      Sums.Kernel = Launch.Kernel + "_sum";
+      Sums.Once = Launch.Once;
+      for (const std::string &Place : Launch.Places)
+        if (!llvm::is_contained(Sums.Places, Place))
+          Sums.Places.push_back(Place);
       Sums.Buffers.insert(Sums.Buffers.begin() + Sums.Inputs++, Partial);
       Sums.Buffers.push_back(bufferOf(Kernel.getResult(A.SumsInto)));
     }
+    int64_t Waiting = 0;
+    for (BufferId Partial : llvm::ArrayRef(Sums.Buffers).take_front(Sums.Inputs))
+      Waiting += Out.Buffers[Partial].Width;
+    if (!DefersSums || Waiting >= MostWaiting)
+      flushSums();
+  }
+
+  void flushSums() {
+    for (BufferId Partial : llvm::ArrayRef(Sums.Buffers).take_front(Sums.Inputs))
+      Out.Buffers[Partial].LastStep = Out.Steps.size();
     if (Sums.Inputs)
-      Out.Steps.push_back(std::move(Sums));
+      Out.Steps.push_back(std::exchange(Sums, {.Kind = Sums.Kind}));
   }
 
   void addResult(ResultAttr Result, Value V) {
@@ -296,7 +220,12 @@ private:
   FunctionOp Function;
   KernelLibrary &Library;
   PlanTables &Tables;
+  /// A GPU adds up the sums of many kernels in one launch. On the CPU they are
+  /// best read while they are in a cache.
+  bool DefersSums;
   plan::Program &Out;
+  /// The partial sums that have yet to be added up.
+  plan::Step Sums{.Kind = plan::StepKind::SumPartials};
   llvm::DenseMap<Value, BufferId> Buffers;
   std::map<std::tuple<BufferKind, SetId, MapId, MapId, int>, BufferId>
       Structures;
@@ -315,7 +244,7 @@ EmittedKernels codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
   for (FunctionOp Function : Fused.getOps<FunctionOp>()) {
     ensure(Seen.insert({Function.getRole(), Function.getMode()}).second,
            "a module has one function for each role and mode");
-    ProgramPlanner(Function, Library, Tables, Programs.emplace_back()).run();
+    ProgramPlanner(Function, Library, Tables, On.Cuda, Programs.emplace_back()).run();
   }
   return {std::move(Module), Library.variants()};
 }

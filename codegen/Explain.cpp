@@ -3,6 +3,7 @@
 #include "codegen/Places.h"
 
 #include "dialect/OpKinds.h"
+#include "passes/support/Cost.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -34,7 +35,7 @@ static void printHeading(KernelOp Kernel, raw_ostream &Out) {
         << Rows;
   } else {
     Out << (Kernel.getSchedule() == Schedule::Elements
-                ? "element by element, for "
+                ? "looping over wide rows, for "
                 : "for ")
         << Rows;
   }
@@ -132,7 +133,26 @@ private:
 
 } // namespace
 
-void codegen::explain(mlir::ModuleOp Fused, raw_ostream &Out) {
+Choices::Choices(mlir::MLIRContext &Context)
+    : Listener(&Context, [this](mlir::Diagnostic &Said) {
+        bool IsChoice = Said.getSeverity() == mlir::DiagnosticSeverity::Remark;
+        if (IsChoice)
+          Remarks.emplace_back(Said.str(), placeOf(Said.getLocation()));
+        return mlir::success(IsChoice);
+      }) {}
+
+std::vector<std::string> Choices::of(Role Goal, Mode Rows) const {
+  std::vector<std::string> Lines;
+  for (const auto &[Remark, Place] : Remarks)
+    if (llvm::StringRef Text = Remark;
+        Text.consume_front(choicePrefix(Goal, Rows)))
+      if (std::string Line = (Place + ": " + Text).str();
+          !llvm::is_contained(Lines, Line))
+        Lines.push_back(Line);
+  return Lines;
+}
+
+void codegen::explain(mlir::ModuleOp Fused, const Choices &Made, raw_ostream &Out) {
   auto Functions = Fused.getOps<FunctionOp>();
   if (Functions.empty()) {
     Out << "The model has no loss, metric or output, so it has no kernels.\n";
@@ -156,4 +176,13 @@ void codegen::explain(mlir::ModuleOp Fused, raw_ostream &Out) {
   Out << "The kernels of '" << stringifyRole(First.getRole())
       << "', in order.\n\n";
   Explainer(First, Out).run();
+  if (llvm::any_of(Functions, [](FunctionOp Function) {
+        return Function.getMode() == Mode::Lean;
+      }))
+    Out << "Where those do not fit, training computes most of them again.\n";
+  std::vector<std::string> Lines = Made.of(First.getRole(), First.getMode());
+  if (!Lines.empty())
+    Out << "\nChoices, with costs in multiply-adds:\n";
+  for (const std::string &Line : Lines)
+    Out << "  " << Line << "\n";
 }

@@ -180,20 +180,22 @@ private:
     int Weight = Nodes.at(Op.getWeight());
     if (MapAttr Map = Op.getMapAttr())
       Weight = gather(Weight, Map);
+    auto [Across, Down] =
+        Op.getTransposed() ? std::pair(K, int64_t{1}) : std::pair(int64_t{1}, N);
     return add(
         Op, {.Function = "mul",
              .Reducer = "add",
              .Terms = K,
              .Operands = {
                  {Nodes.at(Op.getInput()), {Dims, {B * K, K, 0}}, {{K}, {1}}},
-                 {Weight, {Dims, {0, K * N, 1}}, {{K}, {N}}}}});
+                 {Weight, {Dims, {0, K * N, Across}}, {{K}, {Down}}}}});
   }
 
   /// [M, B, K] x [M, B, N] -> [B, K, N].
   int writeOp(OuterSumOp Op) {
     std::vector<int64_t> Dims = shapeOf(Op).vec();
     int64_t B = Dims[0], K = Dims[1], N = Dims[2], M = shapeOf(Op.getLhs())[0];
-    int Lhs = add(Op.getLhs(),
+    int Lhs = Op.getStrict() ? Nodes.at(Op.getLhs()) : add(Op.getLhs(),
                   {.Function = "finite", .Operands = {same(Op.getLhs())}});
     return add(
         Op, {.Kind = Op.getMapAttr() ? NodeKind::Reduce : NodeKind::Total,

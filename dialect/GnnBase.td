@@ -59,7 +59,8 @@ def Gnn_Role : Gnn_Enum<"Role", [
   ["Backward", "backward"]]>;
 
 def Gnn_Mode : Gnn_Enum<"Mode", [
-  ["Whole", "whole"], ["Sampled", "sampled"], ["Sparse", "sparse"]]>;
+  ["Whole", "whole"], ["Sampled", "sampled"], ["Sparse", "sparse"],
+  ["Lean", "lean"]]>;
 
 def Gnn_ArgumentKind : Gnn_Enum<"ArgumentKind", [
   ["Field", "field"], ["Label", "label"], ["FromTimes", "from_times"],

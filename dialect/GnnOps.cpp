@@ -306,24 +306,31 @@ LogicalResult MetricOp::verify() {
 
 /// Checks the three sides of `[M, B, K] x [B, K, N] -> [M, B, N]`.
 static LogicalResult expectProduct(Operation *Op, Value Input, Value Weight,
-                                   Value Output, MapAttr Map) {
+                                   Value Output, MapAttr Map, bool Transposed) {
   ShapeRef In = shapeOf(Input), Out = shapeOf(Output);
   if (In.size() != 3 || Out.size() != 3)
     return Op->emitOpError("needs values with three axes");
+  if (cast<TiledOpInterface>(Op).getDense() && (Map || In[1] > 1))
+    return Op->emitOpError("can be dense only with one shared matrix");
   SetAttr Set = Map ? Map.getFrom() : setOf(Input);
+  Shape Matrices{In[1], In[2], Out[2]};
+  if (Transposed)
+    std::swap(Matrices[1], Matrices[2]);
   return failure(failed(expectRows(Op, Input)) ||
                  failed(expect(Op, Input, Set, In)) ||
                  failed(expect(Op, Output, Set, {In[0], In[1], Out[2]})) ||
                  failed(expect(Op, Weight, Map ? Map.getTo() : SetAttr(),
-                               {In[1], In[2], Out[2]})));
+                               Matrices)));
 }
 
 LogicalResult ProductOp::verify() {
-  return expectProduct(*this, getInput(), getWeight(), *this, getMapAttr());
+  return expectProduct(*this, getInput(), getWeight(), *this, getMapAttr(), getTransposed());
 }
 
 LogicalResult OuterSumOp::verify() {
-  return expectProduct(*this, getLhs(), *this, getRhs(), getMapAttr());
+  if (getDense() && getStrict())
+    return emitOpError("cannot be both dense and strict");
+  return expectProduct(*this, getLhs(), *this, getRhs(), getMapAttr(), false);
 }
 
 ArgumentAttr FieldOp::getArgument() {

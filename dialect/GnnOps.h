@@ -47,9 +47,15 @@ inline constexpr llvm::StringLiteral NotSampledAttr = "gnn.not_sampled_because";
 /// On the module: the data has a time field, so links may be ranked under a
 /// time bound.
 inline constexpr llvm::StringLiteral TimedAttr = "gnn.timed";
+/// On the module: the model's own settings ask for batches.
+inline constexpr llvm::StringLiteral WantsSamplesAttr = "gnn.wants_samples";
 /// On the module: the roles `forward` and `backward` are wanted.
 inline constexpr llvm::StringLiteral ForwardBackwardAttr =
     "gnn.forward_backward";
+/// On the module: its kernels are for CUDA, not for the CPU.
+inline constexpr llvm::StringLiteral ForCudaAttr = "gnn.for_cuda";
+/// On an op on edges: a kernel whose rows are those edges does it, not a walk.
+inline constexpr llvm::StringLiteral FlatAttr = "gnn.flat";
 /// On an op whose value changes only with the data.
 inline constexpr llvm::StringLiteral OnceAttr = "gnn.invariant";
 /// On an edge value that a kernel stores: why it must.

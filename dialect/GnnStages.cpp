@@ -33,8 +33,8 @@ LogicalResult GnnDialect::verifyOperationAttribute(Operation *Op,
                                                    NamedAttribute Attr) {
   StringRef Name = Attr.getName();
   bool OfModule = Name == NotSampledAttr || Name == TimedAttr ||
-                  Name == ForwardBackwardAttr;
-  if (!OfModule && Name != OnceAttr && Name != StoredBecauseAttr)
+                  Name == ForwardBackwardAttr || Name == ForCudaAttr || Name == WantsSamplesAttr;
+  if (!OfModule && Name != OnceAttr && Name != FlatAttr && Name != StoredBecauseAttr)
     return Op->emitOpError("has the undeclared attribute ") << Attr.getName();
   bool IsReason = Name == NotSampledAttr || Name == StoredBecauseAttr;
   if (IsReason ? !isa<StringAttr>(Attr.getValue())
@@ -205,11 +205,13 @@ static const char *faultOfElements(KernelOp Kernel) {
   for (Operation &Op : *Kernel.getBody())
     if (is<trait::NeedsRegisters>(&Op))
       return "takes single elements, but holds an op that needs whole rows";
-  for (Value V : Kernel.getResults())
-    if (setOf(V) != Kernel.getDomainAttr() ||
+  for (OpResult V : Kernel->getResults()) {
+    auto Total = yielded(V).getDefiningOp<TotalOp>();
+    if (setOf(Total ? Value(Total.getInput()) : V) != Kernel.getDomainAttr() ||
         widthOf(V) != widthOf(Kernel.getResult(0)))
       return "takes single elements, so its results need one width and its "
              "domain";
+  }
   return nullptr;
 }
 
@@ -271,7 +273,7 @@ LogicalResult KernelOp::verifyRegions() {
 }
 
 bool KernelOp::usesBlocks() {
-  return getSchedule() == Schedule::Rows &&
+  return getSchedule() != Schedule::Dense &&
          llvm::any_of(*getBody(), [](Operation &Op) {
            return is<trait::SumsRows>(&Op) || isTiled(&Op);
          });

@@ -186,8 +186,9 @@ def Gnn_ProductOp
   let summary = "A matrix product that is done for a tile of rows at a time";
   let description = [{
     `[M, B, K] x [B, K, N] -> [M, B, N]`, for each of B blocks. The weight is
-    shared, or else each row uses the one that the map picks. Tensor cores
-    multiply in the type `multiply_in`, if it has one.
+    shared, or else each row uses the one that the map picks. If it is
+    `transposed`, it is `[B, N, K]`. A product that is `dense` is a kernel of its
+    own. Tensor cores multiply in the type `multiply_in`, if it has one.
 
     ```mlir
     %y = gnn.product %x, %w : (!gnn.rows<#item, 1x1x8xf32>,
@@ -196,18 +197,19 @@ def Gnn_ProductOp
   }];
   let arguments = (ins Gnn_RowsType:$input, Gnn_RowsType:$weight,
                        OptionalAttr<Gnn_MapAttr>:$map,
-                       OptionalAttr<TypeAttr>:$multiply_in);
+                       OptionalAttr<TypeAttr>:$multiply_in, UnitAttr:$dense,
+                       UnitAttr:$transposed);
 }
 
 def Gnn_OuterSumOp
     : Gnn_ValueOp<"outer_sum", "$lhs `,` $rhs (`by` custom<Named>($map)^)?",
                   SumsRows, MixesColumns, Computed, Scheduled,
                   [Mapped, IsContraction, Tiled, NeedsRegisters]> {
-  let summary = "The gradient of a product's weight";
+  let summary = "A sum of outer products, such as the gradient of a weight";
   let description = [{
     `[M, B, K] x [M, B, N] -> [B, K, N]`, summed over M and over all rows, or
-    over each group of the map. An infinity or NaN in `lhs` counts as 0, so a
-    row that the loss ignores cannot spoil the sum.
+    over each group of the map. Unless it is `strict`, an infinity or NaN in
+    `lhs` counts as 0, so a row that the loss ignores cannot spoil the sum.
 
     ```mlir
     %g = gnn.outer_sum %x, %dy : (!gnn.rows<#item, 1x1x8xf32>,
@@ -216,7 +218,8 @@ def Gnn_OuterSumOp
   }];
   let arguments = (ins Gnn_RowsType:$lhs, Gnn_RowsType:$rhs,
                        OptionalAttr<Gnn_MapAttr>:$map,
-                       OptionalAttr<TypeAttr>:$multiply_in);
+                       OptionalAttr<TypeAttr>:$multiply_in, UnitAttr:$dense,
+                       UnitAttr:$strict);
 }
 
 def Gnn_StoreOp
@@ -241,8 +244,8 @@ def Gnn_KernelOp : Gnn_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock, InFun
     - `rows`: a task takes rows of `domain` and keeps their values in
       registers. With `walk`, it also loops over each row's group of that map.
     - `dense`: one product or outer sum of operands that are in memory.
-    - `elements`: a task takes single elements of one result. This serves
-      values that are too wide for registers.
+    - `elements`: a task loops over runs of the elements of one result. This
+      serves values that are too wide for registers.
 
     An operand or result may be stored in 16 bits; the body always sees f32.
     A kernel marked `once` runs only when the data changes. It gets its `config`

@@ -116,6 +116,8 @@ def Contraction : Gnn_Interface<"ContractionOpInterface"> {
 def Tiled : Gnn_Interface<"TiledOpInterface"> {
   let description = "A contraction that is done for a tile of rows at a time.";
   let methods = [
+    InterfaceMethod<"", "bool", "getDense">,
+    InterfaceMethod<"", "void", "setDense", (ins "bool":$dense)>,
     InterfaceMethod<"", "::mlir::TypeAttr", "getMultiplyInAttr">,
     InterfaceMethod<"", "void", "setMultiplyInAttr", (ins "::mlir::TypeAttr":$type)>,
   ];

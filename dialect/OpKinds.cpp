@@ -24,8 +24,7 @@ std::optional<Fn> gnn::functionOf(Operation *Op) {
 }
 
 bool gnn::isDense(Operation *Op) {
-  return isTiled(Op) && !mapOf(Op) && !isOnEdges(Op->getOperand(0)) &&
-         shapeOf(Op->getOperand(0))[1] == 1;
+  return isTiled(Op) && llvm::cast<TiledOpInterface>(Op).getDense();
 }
 
 bool gnn::onlyMoves(Operation *Op) {
@@ -35,6 +34,24 @@ bool gnn::onlyMoves(Operation *Op) {
 bool gnn::sumsWithinRow(Operation *Op) {
   return is<trait::RowWise>(Op) && is<trait::MixesColumns>(Op) &&
          !is<trait::CopiesElements>(Op);
+}
+
+bool gnn::sumsTerms(Operation *Op) {
+  auto Contract = dyn_cast<ContractOp>(Op);
+  return Contract ? Contract.getMultiplications() > widthOf(Contract)
+                  : llvm::isa<FoldOp>(Op);
+}
+
+bool gnn::keepsColumnsApart(Operation *Op, int64_t Wide) {
+  auto Values = llvm::concat<Value>(Op->getOperands(), Op->getResults());
+  if (isTiled(Op))
+    return false;
+  // Each strip repeats the narrow work, and a total may be taken only once.
+  if (llvm::none_of(Values, [&](Value V) { return widthOf(V) == Wide; }))
+    return !llvm::isa<TotalOp>(Op);
+  return is<trait::KeepsColumns>(Op) && llvm::all_of(Values, [&](Value V) {
+           return widthOf(V) == Wide || widthOf(V) == 1;
+         });
 }
 
 bool gnn::isRepeated(Operation *Op) {

@@ -26,7 +26,7 @@ MapAttr walkOf(Operation *Op);
 /// The function that the op applies or combines by, if any.
 std::optional<Fn> functionOf(Operation *Op);
 
-/// Whether the op is a product or outer sum for a library routine.
+/// Whether the op is a product or outer sum that is a kernel of its own.
 bool isDense(Operation *Op);
 
 /// Whether each element of the result is one of its only operand's.
@@ -34,6 +34,13 @@ bool onlyMoves(Operation *Op);
 
 /// Whether an element of the result combines several of the same row.
 bool sumsWithinRow(Operation *Op);
+
+/// Whether it is a fold, or a contraction that is no outer product.
+bool sumsTerms(Operation *Op);
+
+/// Whether rows of `Wide` numbers can be cut into strips, in each of which the
+/// op does the same.
+bool keepsColumnsApart(Operation *Op, int64_t Wide);
 
 /// Whether every kernel that needs the op computes it for itself: it is on the
 /// edges, or shared, or cheaper than a load.

@@ -70,7 +70,7 @@ struct Loaded {
 };
 
 Loaded load(const SourceOptions &Source,
-            const std::optional<plan::Model> &Model, Progress &Meter) {
+            const std::optional<plan::Model> &Model, ProgressLine &Meter) {
   data::setTextEncoding(Source.Encoding, Model ? Model->Encoding : "");
   LayoutOptions Reading = Source.Reading;
   // A model that names its files and their columns needs no layout's help.
@@ -237,11 +237,11 @@ std::string runImport(const SourceOptions &Source,
       chooseOutput(Options.Output, checkedInputs(Source.Path, Options.Model));
   const MemoryBudget Budget =
       startBudget(Source, fs::absolute(Output).parent_path());
-  Progress Meter(Source.Quiet);
+  ProgressLine Meter(Source.Quiet);
 
   Loaded Input = load(Source, Model, Meter);
   data::StoreOptions Storing = storeOptions(Input, Model, Options.Features);
-  Storing.Progress = [&](const std::string &Table) {
+  Storing.ProgressLine = [&](const std::string &Table) {
     Meter.show("writing", Table);
   };
   data::writeStore(Output, Input.Data, Storing);
@@ -267,7 +267,7 @@ std::string runInspect(const SourceOptions &Source, bool Verify) {
     throw UsageError("name the store to write with -o STORE");
   checkedInputs(Source.Path);
   const MemoryBudget Budget = startBudget(Source, ScratchFolder::usual().Path);
-  Progress Meter(Source.Quiet);
+  ProgressLine Meter(Source.Quiet);
   const data::Store Stored(Path.value_or(Source.Path));
   if (!Verify)
     return listStore(Stored);
@@ -289,7 +289,7 @@ std::string runInit(const SourceOptions &Source, const InitOptions &Options) {
     return formatModel(
         printModel(Opened.contents(), Shapes, Options, {Source.Path}));
   }
-  Progress Meter(Source.Quiet);
+  ProgressLine Meter(Source.Quiet);
   Loaded Input = load(Source, std::nullopt, Meter);
   const data::DataSource &Tables = Input.Files.Source;
   DataArguments Arguments{
@@ -335,7 +335,7 @@ std::string runPartition(const SourceOptions &Source,
                 " is a part; cut the store that it came from");
   checkCuttable(Whole, Source);
   CutFolder Folder(Options.Output);
-  Progress Meter(Source.Quiet);
+  ProgressLine Meter(Source.Quiet);
 
   const Assignment Chosen =
       Options.Columns.empty()

@@ -95,7 +95,7 @@ std::string listStore(const data::Store &Stored) {
 }
 
 std::string describeStore(const data::Store &Stored,
-                          const DanglingCounts *Dangling, Progress &Meter) {
+                          const DanglingCounts *Dangling, ProgressLine &Meter) {
   std::string Text;
   for (size_t I = 0; I < Stored.directory().size(); ++I) {
     const data::Table &Rows = Stored.contents().Tables[I];

@@ -1,7 +1,7 @@
 #ifndef GNNC_IMPORTER_REPORT_H
 #define GNNC_IMPORTER_REPORT_H
 
-#include "importer/support/Progress.h"
+#include "runtime/support/ProgressLine.h"
 #include "runtime/data/store/Store.h"
 
 namespace gnnc::importer {
@@ -15,7 +15,7 @@ std::string listStore(const data::Store &Stored);
 /// Describes each table: counts, fields, splits, and for edges their
 /// duplicates, loops and degrees. `Dangling` is null if it is not known.
 std::string describeStore(const data::Store &Stored,
-                          const DanglingCounts *Dangling, Progress &Meter);
+                          const DanglingCounts *Dangling, ProgressLine &Meter);
 
 } // namespace gnnc::importer
 

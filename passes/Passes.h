@@ -20,6 +20,7 @@ void sinkLinearMaps(ProgramOp Program);
 void groupRelations(ProgramOp Program);
 void factorScores(ProgramOp Program);
 void orderByCost(ProgramOp Program);
+void orderContractions(ProgramOp Program);
 void addSparsePrograms(ProgramOp Program);
 
 void carryEdgeValues(ProgramOp Program);
@@ -28,8 +29,11 @@ void dropGradientMarks(ProgramOp Program);
 
 void tileEdgeProducts(ProgramOp Program);
 void selectProducts(ProgramOp Program);
+void fuseProducts(ProgramOp Program);
 void fuseSoftmax(ProgramOp Program);
 void readFeaturesInPlace(ProgramOp Program);
+void storeEdgeValues(ProgramOp Program);
+void readWeightsInPlace(ProgramOp Program);
 void saveEdgeScalars(ProgramOp Program);
 void markInvariants(ProgramOp Program);
 /// Replaces the program by a function.

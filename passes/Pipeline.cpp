@@ -51,10 +51,14 @@ static constexpr PassInfo GroupRelations = optional<groupRelations>(
     "group-relations", "Multiply once for each node and relation");
 static constexpr PassInfo OrderByCost = optional<orderByCost>(
     "order-by-cost", "Multiply on the cheaper side of an aggregation");
+static constexpr PassInfo OrderContractions = optional<orderContractions>(
+    "order-contractions", "Take a chain of products in its cheapest order");
 static constexpr PassInfo Sparse = optional<addSparsePrograms>(
     "sparse-features", "Add programs that skip the zeros of wide features");
 static constexpr PassInfo Carry = optional<carryEdgeValues>(
     "carry-edge-values", "Store costly edge values that later layers read");
+static constexpr PassInfo StoreEdges = optional<storeEdgeValues>(
+    "store-edge-values", "Store edge values that cost more to compute again");
 static constexpr PassInfo Differentiate =
     required<differentiate>("differentiate", "Add the backward pass");
 static constexpr PassInfo DropMarks = required<dropGradientMarks>(
@@ -63,8 +67,12 @@ static constexpr PassInfo TileProducts = optional<tileEdgeProducts>(
     "tile-edge-products", "Multiply a tile of edges at a time");
 static constexpr PassInfo SelectProducts = required<selectProducts>(
     "select-products", "Choose between dense and in-register products");
+static constexpr PassInfo FuseProducts = optional<fuseProducts>(
+    "fuse-products", "Do products in the kernels of their neighbours");
 static constexpr PassInfo FuseSoftmax = optional<fuseSoftmax>(
     "fuse-softmax", "Take a softmax and its weighted sums in one walk");
+static constexpr PassInfo WeightsInPlace = optional<readWeightsInPlace>(
+    "read-weights-in-place", "Let a GPU's products transpose their weights");
 static constexpr PassInfo SaveScalars = optional<saveEdgeScalars>(
     "save-edge-scalars", "Store a few numbers an edge to spare a wide gather");
 static constexpr PassInfo MarkInvariants = optional<markInvariants>(
@@ -96,6 +104,9 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       &GroupRelations,
       &OrderByCost,
       &Simplify,
+      // It weighs each chain against the best that the rules above have found.
+      &OrderContractions,
+      &Simplify,
       // The products that read features are final.
       &Sparse,
       // The gradient of a carried value is carried too, and the derivative of
@@ -104,26 +115,35 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       &Differentiate,
       &DropMarks,
       &Simplify,
-      // These choose for both directions together.
+      // The rest choose for one target, and for both directions together.
       &TileProducts,
       &SelectProducts,
+      &FuseProducts,
       &FuseSoftmax,
       &InPlace,
       // What follows decides what is in memory, so the ops must be final.
+      &StoreEdges,
       &SaveScalars,
+      // It must know which products are in walks.
+      &WeightsInPlace,
       &MarkInvariants,
       &FuseKernels,
   };
   return Order;
 }
 
-mlir::LogicalResult gnn::runPipeline(mlir::ModuleOp Module,
-                                     llvm::ArrayRef<std::string> Disabled,
-                                     llvm::StringRef StopAfter) {
-  llvm::ArrayRef<const PassInfo *> Passes = pipeline();
-  while (!StopAfter.empty() && !Passes.empty() &&
-         Passes.back()->Name != StopAfter)
-    Passes = Passes.drop_back();
+llvm::ArrayRef<const PassInfo *> gnn::sharedPasses() {
+  return pipeline().take_until(
+      [](const PassInfo *Pass) { return Pass == &TileProducts; });
+}
+
+llvm::ArrayRef<const PassInfo *> gnn::targetPasses() {
+  return pipeline().drop_front(sharedPasses().size());
+}
+
+mlir::LogicalResult gnn::runPasses(mlir::ModuleOp Module,
+                                   llvm::ArrayRef<const PassInfo *> Passes,
+                                   llvm::ArrayRef<std::string> Disabled) {
   for (const PassInfo *Pass : Passes) {
     if (llvm::is_contained(Disabled, Pass->Name))
       continue;
@@ -134,11 +154,10 @@ mlir::LogicalResult gnn::runPipeline(mlir::ModuleOp Module,
   return mlir::success();
 }
 
-void gnn::prepareForTarget(mlir::ModuleOp Module, mlir::Type Storage,
-                           bool TensorCores) {
+void gnn::finishFunctions(mlir::ModuleOp Module, mlir::Type Storage) {
   for (FunctionOp Function : Module.getOps<FunctionOp>())
     if (!Storage.isF32() && Function.getRole() != Role::Products)
-      assignPrecision(Function, Storage, TensorCores);
+      assignPrecision(Function, Storage, Module->hasAttr(ForCudaAttr));
   // Both halves then agree on the type of each value.
   onEach<FunctionOp, splitBackward>(Module);
   onEach<FunctionOp, planBuffers>(Module);

@@ -18,19 +18,21 @@ struct PassInfo {
   void (*Run)(mlir::ModuleOp Module);
 };
 
-/// The passes that both targets share, in order. Some come more than once.
+/// All passes, in order. Some come more than once.
 llvm::ArrayRef<const PassInfo *> pipeline();
+/// The first of them, which serve both targets.
+llvm::ArrayRef<const PassInfo *> sharedPasses();
+/// The rest, which make kernels for the CPU, or for CUDA if the module has
+/// `ForCudaAttr`.
+llvm::ArrayRef<const PassInfo *> targetPasses();
 
-/// Turns a model into kernels, or stops after the last run of `StopAfter`.
 /// Fails only if a pass leaves invalid IR.
-mlir::LogicalResult runPipeline(mlir::ModuleOp Module,
-                                llvm::ArrayRef<std::string> Disabled,
-                                llvm::StringRef StopAfter = "");
+mlir::LogicalResult runPasses(mlir::ModuleOp Module,
+                              llvm::ArrayRef<const PassInfo *> Passes,
+                              llvm::ArrayRef<std::string> Disabled);
 
-/// The passes that follow those, for one target. `Storage` is the type in which
-/// activations are kept.
-void prepareForTarget(mlir::ModuleOp Module, mlir::Type Storage,
-                      bool TensorCores);
+/// Follows all passes. `Storage` is the type in which activations are kept.
+void finishFunctions(mlir::ModuleOp Module, mlir::Type Storage);
 
 } // namespace gnnc::gnn
 

@@ -15,6 +15,9 @@ class ModuleOp;
 
 namespace gnnc::codegen {
 
+/// The stack that compiling needs: the emitters recurse along a chain of ops.
+inline constexpr unsigned CompilerStackBytes = 1U << 30;
+
 /// What LLVM generates code for.
 struct Processor {
   std::string Triple, Name;

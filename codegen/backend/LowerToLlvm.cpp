@@ -39,8 +39,10 @@ static LogicalResult convert(ModuleOp Module) {
   cf::populateControlFlowToLLVMConversionPatterns(Types, Patterns);
   arith::populateArithToLLVMConversionPatterns(Types, Patterns);
   populateMathToLLVMConversionPatterns(Types, Patterns);
+  ConversionConfig Config;
+  Config.allowPatternRollback = false;
   return applyPartialConversion(Module, LLVMConversionTarget(*Context),
-                                std::move(Patterns));
+                                std::move(Patterns), Config);
 }
 
 llvm::Error codegen::lowerToLlvmDialect(ModuleOp Module) {

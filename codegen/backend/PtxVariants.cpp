@@ -1,5 +1,7 @@
 #include "codegen/backend/PtxVariants.h"
 
+#include "runtime/abi/Ptx.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -50,5 +52,8 @@ std::string codegen::addVariants(StringRef Ptx,
                     .str();
     Ptx = After;
   }
+  if (size_t At = Result.find(ptx::OldestTarget);
+      At != std::string::npos && StringRef(Result).contains(ptx::WithTf32))
+    Result.replace(At, ptx::OldestTarget.size(), ptx::Tf32Target);
   return Result;
 }

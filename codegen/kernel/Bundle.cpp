@@ -79,12 +79,13 @@ void Bundle::addMembers(Scope &Owner, const Pass &Of, int32_t From,
 }
 
 void Bundle::forEach(Frame &F, Scope &Owner, Val Begin, Val Count,
-                     llvm::function_ref<void(Bundle &)> Body) {
+                     llvm::function_ref<void(Bundle &)> Body, bool OneByOne) {
   Code &C = F.code();
   Target &T = F.target();
-  if (!T.warp()) {
-    C.loop(C.i64(0), Count, [&](Val InTile) {
+  if (!T.warp() || OneByOne) {
+    C.rolledLoop(C.i64(0), Count, [&](Val InTile) {
       Bundle One(F);
+      One.PackSize = 1;
       One.Edges.push_back({scopeAt(F, Owner, Begin + InTile), InTile, {}});
       Body(One);
     });

@@ -1,8 +1,10 @@
 #include "codegen/kernel/Configure.h"
 
 #include "codegen/kernel/Reduction.h"
+#include "codegen/kernel/RunValues.h"
 #include "codegen/kernel/Tiles.h"
-#include "dialect/OpKinds.h"
+#include "passes/support/Limits.h"
+#include "passes/support/Rewriting.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -25,8 +27,9 @@ static int64_t stateOf(KernelOp Kernel) {
 }
 
 static ConfigAttr configureForCpu(KernelOp Kernel, const Machine &On) {
-  // A tile stays within half of a small L2 cache.
-  constexpr int64_t TileBytes = 128 << 10, MostRows = 48;
+  // A tile stays within a small L2 cache, which a walk shares with its gathers.
+  constexpr int64_t MostRows = 48;
+  int64_t TileBytes = Kernel.getWalkAttr() ? 128 << 10 : 384 << 10;
   // The rounding error of a sum grows with the terms in an item.
   constexpr int64_t UsualItem = 512;
   int64_t Bytes = Kernel.getSchedule() == Schedule::Rows
@@ -34,9 +37,11 @@ static ConfigAttr configureForCpu(KernelOp Kernel, const Machine &On) {
                       : 0;
   int64_t Tile =
       Bytes ? std::clamp<int64_t>(TileBytes / Bytes, 1, MostRows) : 1;
-  // This keeps the pieces within a few bytes an edge.
+  // This keeps the pieces within a few bytes an edge, or for an outer sum within
+  // one row.
+  int64_t ForAnEdge = Kernel.getOps<OuterSumOp>().empty() ? 4 : 64;
   int64_t Item = Kernel.getWalkAttr()
-                     ? std::max(UsualItem, ceilPowerOf2(stateOf(Kernel)) / 4)
+                     ? std::max(UsualItem, ceilPowerOf2(stateOf(Kernel)) / ForAnEdge)
                      : 0;
   return ConfigAttr::get(Kernel.getContext(), On.VectorLanes, 1, Tile, Item,
                          Item, 1, 1, {});
@@ -54,10 +59,15 @@ public:
     if (Kernel.getSchedule() == Schedule::Rows) {
       Tiles Tiled(Kernel, On);
       IsTiled = Tiled.edgeBytes() > 0;
+      Stages = Tiled.stages();
       chooseLanes();
       if (IsTiled)
         chooseTile(Tiled);
       chooseBundle();
+    } else if (int64_t Terms = termsAcrossLanes(
+                   withoutReshapes(yielded(Kernel->getResult(0))).getDefiningOp());
+               Terms && Kernel.getSchedule() == Schedule::Elements) {
+      Lanes = std::min<int64_t>(llvm::bit_floor<uint64_t>(Terms), WarpSize);
     }
     if (Walk)
       chooseItems();
@@ -105,7 +115,12 @@ private:
   void chooseTile(Tiles &Tiled) {
     using Choices = llvm::SmallVector<std::pair<int64_t, int64_t>>;
     Choices RowsAndWarps = {{16, 4}, {8, 4}, {8, 2}, {4, 2}};
-    if (Tiled.usesTensorCores())
+    // Eight warps can hold a sum that is too large for four.
+    if (Tiled.multipliesInBlocks())
+      RowsAndWarps = Tiled.summedWidth() > MostHeldByFourWarps
+                         ? Choices{{4, 8}, {2, 8}}
+                         : Choices{{8, 4}, {4, 4}};
+    else if (Tiled.usesTensorCores())
       RowsAndWarps = {{16, 4}, {16, 2}, {16, 1}};
     else if (Tiled.sharesTiles())
       RowsAndWarps[2] = {4, 4};
@@ -144,6 +159,10 @@ private:
     if (Walk && Widest * 8 <= Lanes && Kernel.getOps<ExtremumOp>().empty())
       Bundle = Lanes;
     Bundle = std::min({Bundle, Lanes, IsTiled ? Tile : Lanes});
+    // Each stage has a copy of its code for each edge, and beside its product a
+    // wait for memory counts for less.
+    if (IsTiled && (!Walk || Stages > 3))
+      Bundle = std::min<int64_t>(Bundle, Stages > 3 ? 2 : 4);
     if (!Walk) {
       Tile = std::max(Tile, Bundle);
       return;
@@ -221,6 +240,7 @@ private:
   /// What the inner loop goes over.
   SetAttr Edges;
   bool IsTiled = false;
+  int Stages = 1;
   int64_t Lanes = 1, Run = 4, Tile = 1, ShortestItem = 0, LongestItem = 0,
           Bundle = 1, Pack = 1, Threads = 128;
   /// Registers: those loaded for each edge, and those that hold outer sums.

@@ -89,24 +89,9 @@ private:
   /// a little with each block. `Elements` is the size of a full tile's result.
   void multiplyAndFetch(Multiplication M, int64_t Elements, Val First,
                         const Pointer &Other) {
-    constexpr int64_t LineBits = 512, MostLines = 16;
-    Variable Done = C.variable(C.i64(0));
-    auto Fetch = [&](int64_t InBlock) {
-      Val Blocks = Done.get();
-      Done.set(Blocks + 1);
-      for (auto [Rows, Width] :
-           {std::pair(operand(0), K), std::pair(Other, N)}) {
-        int64_t Line = LineBits / Rows.Element.getIntOrFloatBitWidth();
-        int64_t Lines =
-            llvm::divideCeil(TileRows * Width * InBlock, Elements * Line);
-        Pointer Next =
-            Rows.at(First + TileRows, Width).at(Blocks, Lines * Line);
-        for (int64_t I = 0; I < Lines && Lines <= MostLines; ++I)
-          C.prefetch(Next + I * Line);
-      }
-    };
-    if (K * N > MostUnpacked)
-      M.BeforeBlock = Fetch;
+    for (auto [Rows, Width] : {std::pair(operand(0), K), std::pair(Other, N)})
+      if (K * N > MostUnpacked)
+        M.Fetches.push_back(fetchOf(Rows.at(First + TileRows, Width), TileRows * Width, Elements));
     emitMultiplication(T, M);
   }
 

@@ -1,212 +1,177 @@
-// A task takes single elements of the result, and computes each from scratch,
-// with a loop for every sum. The code does not grow with the width, so this
-// serves weights, and rows that are too wide for registers.
+// A task loops over runs of the result's elements, and computes each from what
+// is in memory. This serves weights, and rows that are too wide for registers.
 
-#include "codegen/kernel/Arithmetic.h"
-#include "codegen/kernel/Indexing.h"
 #include "codegen/kernel/Kernels.h"
-#include "dialect/Visit.h"
-
-#include "llvm/ADT/ScopedHashTable.h"
+#include "codegen/kernel/Matrices.h"
+#include "codegen/kernel/RunValues.h"
+#include "passes/support/Cost.h"
+#include "passes/support/Rewriting.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
-using llvm::function_ref;
 
 namespace {
 
 class ElementsKernel {
 public:
   explicit ElementsKernel(const KernelRequest &Request)
-      : F(Request.frame()), C(F.code()), T(F.target()), B(C.builder()) {}
+      : F(Request.frame()), C(F.code()), T(F.target()), Values(F),
+        Result(F.results().front()), Width(widthOf(Result)),
+        Rows(F.rowCount(F.kernel().getDomainAttr())) {}
 
   CompiledKernel run() {
-    constexpr int64_t WorkForAnOp = 8;
-    SetAttr Set = F.kernel().getDomainAttr();
-    int64_t Width = widthOf(F.results().front());
-    F.planTasks(Width,
-                WorkForAnOp * F.kernel().getBody()->getOperations().size(), 0);
-    F.forShareOf(F.rowCount(Set) * Width, [&](Val Index) {
-      Memo::ScopeTy InLoop(Known);
-      Index = inSquares(Index);
-      Val Row = Index / Width, Element = Index % Width;
-      for (Value V : F.results()) {
-        Pointer To = F.output(V).at(Index);
-        C.store(T.narrow(get(V, Row, Element), To.Element), To);
-      }
-    });
+    if (auto Total = Result.getDefiningOp<TotalOp>())
+      T.warp() ? totalOnGpu(Total) : totalOnCpu(Total);
+    else if (T.warp())
+      takeElements();
+    else if (int64_t Line = transposedLine(); Line > 4 * T.lanes())
+      takeBands(Line);
+    else
+      takeSegments();
     return F.finish();
   }
 
 private:
-  using Key = std::tuple<Value, Value, Value>;
-  using Memo = llvm::ScopedHashTable<Key, Val>;
+  /// The element operations for each element of the result.
+  int64_t work() {
+    double Work = 1;
+    for (Operation &Op : F.kernel().getBody()->without_terminator())
+      Work += priceOf(&Op) * (isOnEdges(Result) || !costOf(&Op).Rows ||
+                                      !costOf(&Op).Rows.isEdges()
+                                  ? 1
+                                  : AssumedDegree);
+    return static_cast<int64_t>(Work / price::Step) / Width + 1;
+  }
 
-  /// Orders a transposed result by squares, so that neighbouring tasks read
+  /// As many as the shortest axis along which some operand is evenly spaced.
+  int64_t lanes() {
+    if (termsAcrossLanes(withoutReshapes(Result).getDefiningOp()))
+      return 1;
+    int64_t Shortest = Width;
+    auto Meet = [&](const Indexing &Into) {
+      if (int64_t Span = Into.along(1).Span)
+        Shortest = std::min(Shortest, Span);
+    };
+    for (Operation &Op : F.kernel().getBody()->without_terminator()) {
+      if (llvm::isa<TransposeOp, BroadcastOp, SliceOp>(Op))
+        Meet(Indexing::ofView(&Op));
+      else if (auto Contract = llvm::dyn_cast<ContractOp>(Op))
+        llvm::for_each(ContractIndexing(Contract).ForResult, Meet);
+      else if (auto Apply = llvm::dyn_cast<ApplyOp>(Op))
+        for (Value Input : Apply.getInputs())
+          Meet(Indexing::broadcast(shapeOf(Apply), shapeOf(Input)));
+    }
+    return Run::lanesFor(T, Shortest);
+  }
+
+  /// The length of the last axis, if the result is transposed. Otherwise 0.
+  int64_t transposedLine() {
+    for (TransposeOp Op : F.kernel().getOps<TransposeOp>())
+      if (widthOf(Op) == Width)
+        return shapeOf(Op).back();
+    return 0;
+  }
+
+  void store(Val Row, const Run &At, Val Writes = {}) {
+    RunValues::Nested InLoop(Values);
+    auto Made = llvm::map_to_vector(
+        F.results(), [&](Value V) { return Values.get(V, Row, At); });
+    C.when(Writes, [&] {
+      for (auto [V, X] : llvm::zip(F.results(), Made))
+        At.store(T, X, F.output(V).at(Row, Width));
+    });
+  }
+
+  /// Cuts each row into parts of `Size` elements, and shares those out.
+  void forParts(int64_t Size, llvm::function_ref<void(Val, Val, Val)> Body) {
+    int64_t Parts = llvm::divideCeil(Width, Size);
+    F.planTasks(Parts, Size * work(), 0);
+    F.forShareOf(Rows * Parts, [&](Val Index) {
+      Val Begin = Index % Parts * Size;
+      Body(Index / Parts, Begin, C.min(Begin + Size, C.i64(Width)));
+    });
+  }
+
+  void storeRuns(Val Row, Val Begin, Val End) {
+    Run::forEach(C, Begin, End, lanes(), [&](const Run &At) { store(Row, At); });
+  }
+
+  void takeSegments() {
+    int64_t Size = llvm::alignTo(T.tuning().TaskWork / work() + 1, lanes());
+    forParts(std::min(Size, Width),
+             [&](Val Row, Val Begin, Val End) { storeRuns(Row, Begin, End); });
+  }
+
+  /// A band of a transposed result reads whole cache lines, a few at a time.
+  void takeBands(int64_t Line) {
+    constexpr int64_t Height = 16;
+    int64_t Across = lanes();
+    forParts(Height * Line, [&](Val Row, Val Begin, Val End) {
+      C.loop(C.i64(0), C.i64(Line), C.i64(Across), [&](Val Column) {
+        Val Count = C.min(Line - Column, C.i64(Across));
+        C.loop(Begin + Column, End, C.i64(Line),
+               [&](Val First) { storeRuns(Row, First, First + Count); });
+      });
+    });
+  }
+
+  /// Orders a transposed result by squares, so that neighbouring threads read
   /// whole sectors as well as write them.
   Val inSquares(Val Index) {
     constexpr int64_t Side = 8;
-    ShapeRef Dims = shapeOf(F.results().front());
-    if (F.kernel().getOps<TransposeOp>().empty() || Dims.size() < 2 ||
-        Dims.back() % Side || Dims.drop_back().back() % Side)
+    int64_t Columns = transposedLine(), Band = Side * Columns;
+    if (!Columns || Columns % Side || Width % Band)
       return Index;
-    int64_t Columns = Dims.back(), Band = Side * Columns;
     Val Within = Index % Band;
     return Index - Within + Within / Side % Side * Columns +
            Within / (Side * Side) * Side + Within % Side;
   }
 
-  Val get(Value V, Val Row, Val Element) {
-    if (widthOf(V) == 1)
-      Element = C.i64(0);
-    Key At{V, setOf(V) ? Row.Ir : Value(), Element.Ir};
-    if (!Known.count(At))
-      Known.insert(At, compute(V, Row, Element));
-    return Known.lookup(At);
-  }
-
-  Val indexOf(MapAttr Map, Val Row) { return C.load(F.indices(Map).at(Row)); }
-
-  Val follow(MapAttr Map, Val Row) { return F.toRow(indexOf(Map, Row), Map); }
-
-  /// Combines `Term(i)` for i from `Begin` to `End`.
-  Val accumulate(Reducer Kind, Val Begin, Val End,
-                 function_ref<Val(Val)> Term) {
-    Variable Sum = C.variable(C.f32(recordOf(Kind).Identity));
-    C.loop(Begin, End, [&](Val I) {
-      Memo::ScopeTy InLoop(Known);
-      Sum.set(combine(T, Kind, Sum.get(), Term(I)));
+  void takeElements() {
+    F.planTasks(Width, 1, 0);
+    F.forShareOf(Rows * Width, [&](Val Index) {
+      Index = inSquares(Index);
+      store(Index / Width, {Index % Width},
+            T.lanes() > 1 ? equal(T.warp()->lane(), 0) : Val());
     });
-    return Sum.get();
   }
 
-  /// For `reduce`, and for either result of `extremum`.
-  template <typename OpType>
-  Val reduce(OpType Op, Value Wanted, Val Row, Val Element) {
-    MapAttr Map = Op.getMap();
-    Val Begin = C.load(F.offsets(Map).at(Row));
-    Val End = C.load(F.offsets(Map).at(Row) + 1);
-    Variable Best = C.variable(C.f32(recordOf(Op.getKind()).Identity));
-    Variable Winner = C.variable(C.i64(-1));
-    C.loop(Begin, End, [&](Val Edge) {
-      Memo::ScopeTy InLoop(Known);
-      MapAttr Self = MapAttr::of(MapKind::Identity, Map.getFrom());
-      if (!Map.isSorted())
-        Edge = F.toRow(C.load(F.indices(Self, Map).at(Edge)), Self);
-      Val Old = Best.get(), New = get(Op.getInput(), Edge, Element);
-      Best.set(combine(T, Op.getKind(), Old, New));
-      if (picksATerm(Op.getKind()))
-        Winner.set(C.select(beats(Op.getKind(), New, Old), Edge, Winner.get()));
-    });
-    if (Wanted != Op->getResult(0))
-      return C.convert(Winner.get(), B.getI32Type());
-    return C.select(equal(Begin, End), C.f32(0), Best.get());
-  }
-
-  Val concat(ConcatOp Op, Val Row, Val Element) {
-    AroundAxis Axis(shapeOf(Op), Op.getAxis());
-    Variable Result = C.variable(C.f32(0));
-    Val At = Axis.along(Element);
-    for (Value Input : Op.getInputs()) {
-      int64_t Size = shapeOf(Input)[Op.getAxis()];
-      C.when((At >= 0) & (At < Size), [&] {
-        Memo::ScopeTy InBranch(Known);
-        Result.set(get(Input, Row, Axis.moved(Element, At, Size)));
+  void totalOnCpu(TotalOp Op) {
+    F.planTasks(1, Width * work(), Width * sizeof(float));
+    Pointer Sum = F.partialSum(Result);
+    clear(T, Sum, Width);
+    F.forShareOf(Rows, [&](Val Row) {
+      Run::forEach(C, C.i64(0), C.i64(Width), lanes(), [&](const Run &At) {
+        RunValues::Nested InLoop(Values);
+        Val Term = Values.get(Op.getInput(), Row, At);
+        At.store(T, At.load(T, Sum) + Term, Sum);
       });
-      At = At - Size;
-    }
-    return Result.get();
-  }
-
-  Val fold(FoldOp Op, Val Row, Val Element) {
-    AroundAxis Axis(shapeOf(Op), Op.getAxis());
-    int64_t Size = shapeOf(Op.getInput())[Op.getAxis()];
-    return accumulate(Op.getKind(), C.i64(0), C.i64(Size), [&](Val K) {
-      return get(Op.getInput(), Row, Axis.moved(Element, K, Size));
     });
   }
 
-  Val contract(ContractOp Op, Val Row, Val Element) {
-    ContractIndexing Index(Op);
-    std::array Starts{Index.ForResult[0](Element), Index.ForResult[1](Element)};
-    return accumulate(Reducer::Sum, C.i64(0), C.i64(Index.Terms), [&](Val K) {
-      Val Lhs = get(Op.getLhs(), Row, Starts[0] + Index.ForTerm[0](K));
-      return Lhs * get(Op.getRhs(), Row, Starts[1] + Index.ForTerm[1](K));
+  /// A block has some rows, and its threads share the columns.
+  void totalOnGpu(TotalOp Op) {
+    constexpr int64_t LeastRows = 8;
+    int64_t Threads = T.tasksInBlock();
+    F.planTasks(Threads / LeastRows, 1, Width * sizeof(float));
+    auto StartOf = [&](Val Block) { return Rows * Block / (F.tasks() / Threads); };
+    Val Begin = StartOf(T.block()), End = StartOf(T.block() + 1);
+    C.rolledLoop(T.taskInBlock(), C.i64(Width), C.i64(Threads), [&](Val Column) {
+      Val Sum = Values.accumulate(Reducer::Sum, {Column}, Begin, End, [&](Val Row) {
+        return Values.get(Op.getInput(), Row, {Column});
+      });
+      C.store(Sum, F.partialSum(Result).at(Column));
     });
-  }
-
-  Val mask(MaskOp Op, Val Row, Val Element) {
-    SetAttr Set = setOf(Op);
-    if (Set && Set.getKind() == SetKind::Nonzeros) {
-      Element = follow(MapAttr::of(MapKind::Source, Set), Row);
-      Row = follow(MapAttr::of(MapKind::Destination, Set), Row);
-      Set = Set.getDestinationSet();
-    }
-    Val Id = Set ? indexOf(MapAttr::of(MapKind::GlobalId, Set), Row)
-                 : C.constant(B.getI32Type(), 0);
-    return emitMask(Op, emitRowKey(F, Op, Id),
-                    C.convert(Element, B.getI32Type()));
-  }
-
-  Val compute(Value V, Val Row, Val Element) {
-    if (llvm::isa<mlir::BlockArgument>(V)) {
-      Pointer Start = setOf(V) ? F.input(V).at(Row, widthOf(V)) : F.input(V);
-      return T.widen(C.load(Start.at(Element)));
-    }
-    return visitOp<trait::InKernel, Val>(
-        V.getDefiningOp(),
-        [&](OneOf<ReshapeOp, StoreOp> auto Op) {
-          return get(Op.getInput(), Row, Element);
-        },
-        [&](OneOf<TransposeOp, BroadcastOp, SliceOp> auto Op) {
-          return get(Op.getInput(), Row, Indexing::ofView(Op)(Element));
-        },
-        [&](OneOf<ReduceOp, ExtremumOp> auto Op) {
-          return reduce(Op, V, Row, Element);
-        },
-        [&](ConcatOp Op) { return concat(Op, Row, Element); },
-        [&](FoldOp Op) { return fold(Op, Row, Element); },
-        [&](ContractOp Op) { return contract(Op, Row, Element); },
-        [&](MaskOp Op) { return mask(Op, Row, Element); },
-        [&](ConstantOp Op) {
-          return Op.getValue().size() == 1 ? C.f32(Op.getValue().front())
-                                           : C.load(tableOf(T, Op).at(Element));
-        },
-        [&](GatherOp Op) {
-          return get(Op.getInput(), follow(Op.getMap(), Row), Element);
-        },
-        [&](IndexOp Op) {
-          return C.convert(indexOf(Op.getMap(), Row), B.getF32Type());
-        },
-        [&](WonOp Op) {
-          Val Winner = get(Op.getWinner(), follow(Op.getMap(), Row), Element);
-          return C.select(equal(Winner, C.convert(Row, B.getI32Type())),
-                          C.f32(1), C.f32(0));
-        },
-        [&](TotalOp Op) {
-          return accumulate(
-              Reducer::Sum, C.i64(0), F.rowCount(setOf(Op.getInput())),
-              [&](Val I) { return get(Op.getInput(), I, Element); });
-        },
-        [&](ApplyOp Op) {
-          auto In = llvm::map_to_vector(Op.getInputs(), [&](Value Input) {
-            return get(
-                Input, Row,
-                Indexing::broadcast(shapeOf(V), shapeOf(Input))(Element));
-          });
-          return emitFunction(T, Op.getFn(), In);
-        },
-        [](Having<trait::NeedsRegisters> auto) -> Val {
-          fail("an op that needs registers is in a kernel for single elements");
-        });
   }
 
   Frame F;
   Code &C;
   Target &T;
-  mlir::Builder &B;
-  Memo Known;
+  RunValues Values;
+  Value Result;
+  int64_t Width;
+  Val Rows;
 };
 
 } // namespace

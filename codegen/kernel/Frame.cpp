@@ -3,6 +3,8 @@
 #include "dialect/OpKinds.h"
 #include "runtime/abi/gnnc_abi.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
@@ -17,6 +19,18 @@ bool codegen::isWorkingMemory(Value V) {
              storageOf(V));
 }
 
+bool codegen::isSummedAtOnce(mlir::OpResult Total) {
+  auto Kernel = llvm::cast<KernelOp>(Total.getOwner());
+  if (Kernel.getConfigAttr().getVariants().empty() || Kernel.getWalkAttr() ||
+      Kernel.getSchedule() != Schedule::Rows || !yielded(Total).getDefiningOp<TotalOp>())
+    return false;
+  llvm::SmallVector<Operation *> Users(Total.getUsers());
+  for (size_t I = 0; I < Users.size(); ++I)
+    if (is<trait::SharesMemory>(Users[I]))
+      llvm::append_range(Users, Users[I]->getUsers());
+  return Kernel.getOnce() || llvm::any_of(Users, llvm::IsaPred<KernelOp>);
+}
+
 static TaskThreads threadsOfTasks(KernelOp Kernel) {
   ConfigAttr Config = Kernel.getConfigAttr();
   TaskThreads Task{static_cast<int32_t>(Config.getLanes()),
@@ -27,12 +41,12 @@ static TaskThreads threadsOfTasks(KernelOp Kernel) {
   return Task;
 }
 
-Frame::Frame(mlir::ModuleOp Module, llvm::StringRef Name, KernelOp Kernel,
+Frame::Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines, llvm::StringRef Name, KernelOp Kernel,
              const Machine &M, PlanTables &Tables)
     : Kernel(Kernel), Tables(Tables), C(Module, Name),
       Tasks(C.addParameter(0, C.builder().getI64Type())),
       Round(C.addParameter(1, C.builder().getI64Type())),
-      T(Target::create(M, C, threadsOfTasks(Kernel))) {
+      T(Target::create(M, C, Routines, threadsOfTasks(Kernel))) {
   Compiled.Launch.Kernel = Name;
   Compiled.Launch.Lanes = M.Cuda ? T->lanes() : 1;
   for (auto [I, Each] : llvm::enumerate(config().getVariants()))
@@ -91,12 +105,19 @@ Pointer Frame::forEachBlock(llvm::StringRef Name, int64_t Width, int SumsInto) {
              C.builder().getF32Type(), true);
 }
 
-Pointer Frame::partialSum(Value Yielded) {
+Pointer Frame::partialSums(Value Yielded) {
   Pointer &Known = Partials[Yielded];
-  if (!Known.Address)
-    Known =
-        forEachBlock("partial sums", widthOf(Yielded), resultNumber(Yielded));
-  return Known.at(T->block(), widthOf(Yielded));
+  if (!Known.Address) {
+    int Number = resultNumber(Yielded);
+    Known = forEachBlock("partial sums", widthOf(Yielded),
+                         isSummedAtOnce(Kernel->getResult(Number)) ? plan::None : Number);
+    Compiled.Arguments.back().Own.IsPartialSum = true;
+  }
+  return Known;
+}
+
+Pointer Frame::partialSum(Value Yielded) {
+  return partialSums(Yielded).at(T->block(), widthOf(Yielded));
 }
 
 Pointer Frame::pieces(int64_t Width) {
@@ -191,7 +212,7 @@ void Frame::limitCpuTasks(plan::Extent &Count, int64_t Work,
 void Frame::limitCudaTasks(plan::Extent &Count, int64_t PrivateBytes) {
   // Enough blocks to fill a large card, and for a walk, whose items differ, to
   // fill it several times. Each adds a row to the partial sums.
-  constexpr int64_t ToFill = 1056, ToBalance = 4224, UsualBytes = 4 << 20;
+  constexpr int64_t ToFill = MostSummingBlocks, ToBalance = 4224, UsualBytes = 4 << 20;
   if (Kernel.getWalkAttr()) {
     Count.Sets.clear();
     Count.List = List;
@@ -200,7 +221,7 @@ void Frame::limitCudaTasks(plan::Extent &Count, int64_t PrivateBytes) {
   }
   if (!PrivateBytes)
     return;
-  int64_t Most = std::clamp(UsualBytes / PrivateBytes, ToFill / 2,
+  int64_t Most = std::clamp(UsualBytes / PrivateBytes, ToFill / (Kernel.getWalkAttr() ? 2 : 4),
                             Kernel.getWalkAttr() ? ToBalance : ToFill);
   Count.Limit =
       T->tasksInBlock() *
@@ -227,7 +248,8 @@ void Frame::planTasks(int64_t Scale, int64_t Work, int64_t PrivateBytes) {
   }
 }
 
-void Frame::planMerges(int64_t TasksForEach) {
+void Frame::planMerges(int64_t TasksForEach, bool AtOnce) {
+  Compiled.Launch.MergesAtOnce = AtOnce;
   Compiled.Launch.List = List;
   Compiled.Launch.MergeTasks = TasksForEach;
 }
@@ -237,6 +259,7 @@ void Frame::forStrips(int64_t Width, llvm::function_ref<void()> Body) {
     Body();
     return;
   }
+  llvm::scope_exit Restore([&] { Current = {}; });
   Val Whole = C.i64(Width / Strip::FullSize);
   C.loop(C.i64(0), Whole, [&](Val Index) {
     Current = {Width, Strip::FullSize, Index};

@@ -28,10 +28,18 @@ struct CompiledKernel {
 /// engine then owns its memory, and pads it.
 bool isWorkingMemory(mlir::Value Operand);
 
+/// Enough blocks to fill a large card. A kernel with no walk has no more if each
+/// adds a row to partial sums.
+inline constexpr int64_t MostSummingBlocks = 1056;
+
+/// Whether the kernel itself adds up its blocks' shares of this total. A GPU's
+/// does, to save a launch, if the total cannot wait for the step's end.
+bool isSummedAtOnce(mlir::OpResult Total);
+
 /// Parameters are added as the kernel's code asks for them.
 class Frame {
 public:
-  Frame(mlir::ModuleOp Module, llvm::StringRef Name, gnn::KernelOp Kernel,
+  Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines, llvm::StringRef Name, gnn::KernelOp Kernel,
         const Machine &M, PlanTables &Tables);
 
   Code &code() { return C; }
@@ -47,6 +55,8 @@ public:
   Pointer output(mlir::Value Yielded);
   /// This block's share of a yielded sum over all rows.
   Pointer partialSum(mlir::Value Yielded);
+  /// The first block's.
+  Pointer partialSums(mlir::Value Yielded);
   /// `Width` f32 for each piece of the walk's work list.
   Pointer pieces(int64_t Width);
   /// This block's own memory.
@@ -64,7 +74,9 @@ public:
   Val toRow(Val Index, gnn::MapAttr Map);
 
   /// The round of the work list that this launch does.
-  Val round() const { return Round; }
+  Val round() { return C.max(Round, C.i64(0)); }
+  /// Whether it was launched with GNNC_ALL_ROUNDS.
+  Val takesAllRounds() const { return Round < 0; }
   Val tasks() { return T->tasks(Tasks); }
 
   /// Sizes the launch: `Scale` units of `Work` elements for each row of the
@@ -72,7 +84,8 @@ public:
   /// needs in buffers for itself.
   void planTasks(int64_t Scale, int64_t Work, int64_t PrivateBytes);
   /// Launches the later rounds too, with this many tasks for each item.
-  void planMerges(int64_t TasksForEach);
+  /// `AtOnce` says that the kernel can do without.
+  void planMerges(int64_t TasksForEach, bool AtOnce);
 
   /// Runs `Body` for each strip of the values that are `Width` wide, or once if
   /// that is 0.

@@ -31,6 +31,14 @@ public:
     return Result;
   }
 
+  /// What it does to elements that are `Stride` apart: they come out `Stride`
+  /// apart as long as they stay within one block of `Span` elements. A `Span` of
+  /// 0 is all of them.
+  struct Progress {
+    int64_t Stride, Span;
+  };
+  Progress along(int64_t Stride) const;
+
   /// The same function, for the runtime.
   plan::Access access() const {
     return {gnn::ShapeRef(Dims).vec(), gnn::ShapeRef(Strides).vec(), Offset};

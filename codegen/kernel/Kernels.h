@@ -9,13 +9,14 @@ namespace gnnc::codegen {
 
 struct KernelRequest {
   gnn::KernelOp Kernel;
-  /// The function's name, and the module that it is added to.
+  /// The function's name, and the module that it is added to. Routines that
+  /// kernels share go to the second.
   std::string Name;
-  mlir::ModuleOp Module;
+  mlir::ModuleOp Module, Routines;
   const Machine &On;
   PlanTables &Tables;
 
-  Frame frame() const { return {Module, Name, Kernel, On, Tables}; }
+  Frame frame() const { return {Module, Routines, Name, Kernel, On, Tables}; }
 };
 
 CompiledKernel emitRowsKernel(const KernelRequest &Request);

@@ -1,5 +1,7 @@
 #include "codegen/kernel/Matrices.h"
 
+#include <cmath>
+
 using namespace gnnc;
 using namespace gnnc::codegen;
 using llvm::function_ref;
@@ -18,12 +20,26 @@ int64_t codegen::panelWidth(const Target &T) {
   return int64_t{T.tuning().AccumulatorsAcross} * T.lanes();
 }
 
+/// For each of a multiplication's fetches, the next address.
+using Cursors = llvm::ArrayRef<Variable>;
+
+static void fetchSome(Code &C, const Multiplication &M, Cursors Next, int64_t Elements) {
+  constexpr int64_t LineBytes = 64, MostLines = 32;
+  for (auto [Fetch, Cursor] : llvm::zip(M.Fetches, Next)) {
+    auto Lines = static_cast<int64_t>(std::ceil(Fetch.Bytes * Elements / LineBytes));
+    Pointer Start{Cursor.get(), C.builder().getI8Type()};
+    for (int64_t I = 0; I < std::min(Lines, MostLines); ++I)
+      C.prefetch(Start + I * LineBytes);
+    Cursor.set((Start + std::min(Lines, MostLines) * LineBytes).Address);
+  }
+}
+
 /// One block of `Height` rows, for the columns that `L` lays out.
 static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
-                          int64_t Height, const Layout &L, bool Full) {
-  if (Full && M.BeforeBlock)
-    M.BeforeBlock(Height * L.Size);
+                          int64_t Height, const Layout &L, bool Full, Cursors Next = {}) {
   Code &C = T.code();
+  if (Full)
+    fetchSome(C, M, Next, Height * L.Size);
   int32_t Across = L.registers();
   Pointer Out = M.Out.Start.at(Row, M.Out.RowStride);
   Pointer Lhs = M.Lhs.Start.at(Row, M.Lhs.RowStride);
@@ -83,7 +99,7 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
                [&](int32_t R) { return Sums[I * Across + R].get(); });
 }
 
-static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size) {
+static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size, Cursors Next) {
   // Past this, the loads of the left side are the limit.
   constexpr int64_t MostRows = 12;
   Code &C = T.code();
@@ -94,7 +110,7 @@ static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size) {
                     : std::min(Height, MostRows);
   if (M.KnownRows) {
     forBlocks(C, M.KnownRows, Height, [&](Val I, int64_t Unit, int64_t Rows) {
-      multiplyBlock(T, M, I * Unit, Rows, L, Rows == Height);
+      multiplyBlock(T, M, I * Unit, Rows, L, Rows == Height, Next);
     });
     return;
   }
@@ -106,17 +122,15 @@ static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size) {
   for (int64_t Rows : Heights) {
     Val End = Done + (M.Rows - Done) / Rows * Rows;
     C.loop(Done, End, C.i64(Rows),
-           [&](Val Row) { multiplyBlock(T, M, Row, Rows, L, Rows == Height); });
+           [&](Val Row) { multiplyBlock(T, M, Row, Rows, L, Rows == Height, Next); });
     Done = End;
   }
 }
 
-void codegen::emitMultiplication(Target &T, const Multiplication &M) {
-  if (!M.Held.empty()) {
-    multiplyBlock(T, M, T.code().i64(0), M.KnownRows, T.layoutFor(M.Columns),
-                  true);
-    return;
-  }
+static void multiplyPanels(Target &T, const Multiplication &M) {
+  auto Next = llvm::map_to_vector(M.Fetches, [&](const Multiplication::Fetch &Each) {
+    return T.code().variable(Each.Start);
+  });
   forBlocks(T.code(), M.Columns, panelWidth(T),
             [&](Val Block, int64_t Unit, int64_t Size) {
               Multiplication Part = M;
@@ -129,8 +143,48 @@ void codegen::emitMultiplication(Target &T, const Multiplication &M) {
                 });
                 Part.Rhs = {M.Panel, Unit};
               }
-              multiplyColumns(T, Part, Size);
+              multiplyColumns(T, Part, Size, Next);
             });
+}
+
+/// All that the code of a multiplication depends on.
+static std::string nameOf(const Multiplication &M) {
+  std::string Name = "multiply";
+  llvm::raw_string_ostream Out(Name);
+  for (const Matrix &Each : {M.Out, M.Lhs, M.Rhs})
+    Out << '_' << Each.Start.Element << 'x' << Each.RowStride << 'x' << Each.ColumnStride
+        << 'a' << std::min<int64_t>(Each.Start.Alignment, 16) << 'p' << Each.Start.Padded;
+  for (int64_t Number : {M.KnownRows, M.KnownDepth, M.Columns, M.Unit, int64_t{M.Accumulate},
+                         int64_t{static_cast<bool>(M.Panel.Address)}})
+    Out << '_' << Number;
+  for (const Multiplication::Fetch &Each : M.Fetches)
+    Out << 'f' << llvm::bit_cast<uint64_t>(Each.Bytes);
+  return Name;
+}
+
+/// The values that it has only at run time.
+static SmallVector<Val *> argumentsOf(Multiplication &M) {
+  SmallVector<Val *> All{&M.Out.Start.Address, &M.Lhs.Start.Address, &M.Rhs.Start.Address,
+                         &M.Rows, &M.Depth};
+  if (M.Panel.Address)
+    All.push_back(&M.Panel.Address);
+  for (Multiplication::Fetch &Each : M.Fetches)
+    All.push_back(&Each.Start);
+  return All;
+}
+
+void codegen::emitMultiplication(Target &T, const Multiplication &M) {
+  if (!M.Held.empty())
+    return multiplyBlock(T, M, T.code().i64(0), M.KnownRows, T.layoutFor(M.Columns), true);
+  Multiplication Own = M;
+  T.callRoutine(nameOf(M), llvm::map_to_vector(argumentsOf(Own), [](Val *X) { return *X; }),
+                [&](Target &Inner, llvm::ArrayRef<Val> Given) {
+                  for (auto [Argument, X] : llvm::zip(argumentsOf(Own), Given))
+                    *Argument = X;
+                  if (M.KnownDepth)
+                    Own.Depth = Inner.code().i64(M.KnownDepth);
+                  multiplyPanels(Inner, Own);
+                });
 }
 
 void codegen::forRowsInFlight(

@@ -1,5 +1,6 @@
 #include "codegen/kernel/OuterSums.h"
 
+#include "codegen/kernel/BlockProducts.h"
 #include "codegen/kernel/Matrices.h"
 #include "codegen/kernel/SparseMatrices.h"
 #include "passes/Passes.h"
@@ -19,11 +20,18 @@ bool OuterSum::usesTensorCores() const {
 }
 
 bool OuterSum::joinsTiles() const {
-  return T->warp() && !Sparse && !HeldRegisters;
+  return T->warp() && !Sparse && (!HeldRegisters || BlockPasses);
 }
 
 void OuterSum::takeRegisters(int64_t Tasks, int64_t &Free) {
   ShapeRef Dims = shapeOf(Op);
+  if (int64_t Needed = Dims[0] * Patches::ofSum(Dims[1], Dims[2], Tasks).registers();
+      BlockPasses) {
+    HeldRegisters = Needed <= Free ? Needed : 0;
+    Free -= HeldRegisters;
+    Slices = HeldRegisters ? 1 : std::gcd(Dims[1], Tasks);
+    return;
+  }
   int64_t Units = Sparse              ? Dims[2]
                   : usesTensorCores() ? Dims[1] / FragmentSide
                                       : Dims[1];
@@ -41,7 +49,7 @@ void OuterSum::takeRegisters(int64_t Tasks, int64_t &Free) {
 
 void OuterSum::inOwnSlice(llvm::function_ref<void(Val)> Body) {
   Code &C = T->code();
-  if (!T->warp())
+  if (!T->warp() || isInPatches())
     Body(C.i64(0));
   else if (Slices == T->tasksInBlock())
     Body(T->taskInBlock());
@@ -101,34 +109,38 @@ Val OuterSum::rowsRead(Val Count) const {
   return Sparse ? Count : (Count + (Unit - 1)) / Unit * Unit;
 }
 
-void OuterSum::addTile(Val Slice, const Pointer &Lhs, const Pointer &Rhs,
+void OuterSum::addTile(Val Slice, const Matrix &Lhs, const Matrix &Rhs,
                        Val Rows) {
   ShapeRef In = shapeOf(Op.getLhs()), Out = shapeOf(Op.getRhs());
   if (Sparse) {
     int64_t Columns = Out[2] / Slices;
-    Matrix Own{Rhs.at(Slice, Columns), Out[2]}, Dense{Lhs, In[2]};
+    Matrix Own{Rhs.Start.at(Slice, Columns), Rhs.RowStride};
     if (HeldRegisters)
-      addSparseOuterProducts(*T, Held, Own, Columns, Dense, Rows);
+      addSparseOuterProducts(*T, Held, Own, Columns, Lhs, Rows);
     else
       addSparseOuterProducts(
           *T, Matrix{Turned.Start.at(Slice, Columns * In[2]), In[2]}, Own,
-          Columns, Dense, Rows);
+          Columns, Lhs, Rows);
     return;
   }
   forParts(Slice, [&](Multiplication M, Val Part) {
-    M.Lhs = Matrix{Lhs.at(Part, In[2]).at(Slice, M.KnownRows), In[1] * In[2]}
+    M.Lhs = Matrix{Lhs.Start.at(Part, In[2]).at(Slice, M.KnownRows),
+                   Lhs.RowStride / In[0]}
                 .transposed();
-    M.Rhs = {Rhs.at(Part, Out[2]), Out[1] * Out[2]};
+    M.Rhs = {Rhs.Start.at(Part, Out[2]), Rhs.RowStride / In[0]};
     M.Depth = Rows * In[0];
     M.Unit = T->warp() ? T->tuning().ProductUnroll : 1;
-    if (usesTensorCores())
+    M.KnownDepth = isInPatches() ? TileRows * T->tasksInBlock() * In[0] : 0;
+    if (isInPatches())
+      addInBlock(*T, M, *BlockPasses);
+    else if (usesTensorCores())
       T->warp()->multiplyOnTensorCores(M);
     else
       emitMultiplication(*T, M);
   });
 }
 
-void OuterSum::add(const Pointer &Lhs, const Pointer &Rhs, Val Rows) {
+void OuterSum::add(const Matrix &Lhs, const Matrix &Rhs, Val Rows) {
   Code &C = T->code();
   int64_t Tiles = T->tasksInBlock();
   inOwnSlice([&](Val Slice) {
@@ -137,8 +149,10 @@ void OuterSum::add(const Pointer &Lhs, const Pointer &Rhs, Val Rows) {
       return;
     }
     C.rolledLoop(C.i64(0), C.i64(Tiles), [&](Val Task) {
-      addTile(Slice, Lhs.at(Task, TileRows * widthOf(Op.getLhs())),
-              Rhs.at(Task, TileRows * widthOf(Op.getRhs())), Rows);
+      auto TileOf = [&](const Matrix &All) {
+        return Matrix{All.Start.at(Task, TileRows * All.RowStride), All.RowStride};
+      };
+      addTile(Slice, TileOf(Lhs), TileOf(Rhs), Rows);
     });
   });
 }
@@ -195,10 +209,10 @@ void OuterSum::finish() {
   }
   inOwnSlice([&](Val Slice) {
     forParts(Slice, [&](const Multiplication &M, Val) {
-      if (usesTensorCores()) {
-        T->warp()->storeFragments(M);
-        return;
-      }
+      if (isInPatches())
+        return storeFromBlock(*T, M);
+      if (usesTensorCores())
+        return T->warp()->storeFragments(M);
       int64_t Across = M.Held.size() / M.KnownRows;
       for (int64_t Row = 0; Row < M.KnownRows; ++Row)
         T->storeRow(M.Out.Start + Row * M.Columns, M.Columns,

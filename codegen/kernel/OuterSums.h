@@ -13,8 +13,10 @@ namespace gnnc::codegen {
 
 class OuterSum {
 public:
-  /// `Sparse` says to skip the zeros of the right side.
-  OuterSum(gnn::OuterSumOp Op, bool Sparse) : Op(Op), Sparse(Sparse) {}
+  /// `Sparse` says to skip the zeros of the right side. `BlockPasses` is given if
+  /// a block multiplies as BlockProducts.h has it.
+  OuterSum(gnn::OuterSumOp Op, bool Sparse, std::optional<int> BlockPasses)
+      : Op(Op), Sparse(Sparse), BlockPasses(BlockPasses) {}
 
   gnn::OuterSumOp op() const { return Op; }
   bool isOverAllEdges() const { return !op().getMapAttr(); }
@@ -28,24 +30,26 @@ public:
   /// The rows of a tile that a GPU's `add` reads, if the longest has `Count`
   /// edges. Those past a tile's own edges must be zero.
   Val rowsRead(Val Count) const;
-  /// `Lhs` and `Rhs` are the first of the block's tiles.
-  void add(const Pointer &Lhs, const Pointer &Rhs, Val Rows);
+  /// `Lhs` and `Rhs` are the first of the block's tiles, with a row for each edge.
+  void add(const Matrix &Lhs, const Matrix &Rhs, Val Rows);
   void finish();
 
 private:
   bool usesTensorCores() const;
+  bool isInPatches() const { return BlockPasses && HeldRegisters; }
   /// Whether one product takes all of the block's tiles.
   bool joinsTiles() const;
   void inOwnSlice(llvm::function_ref<void(Val Slice)> Body);
   /// Calls `Body` for each block of the weight, with the sum's side filled in.
   void forParts(Val Slice,
                 llvm::function_ref<void(Multiplication, Val Part)> Body);
-  void addTile(Val Slice, const Pointer &Lhs, const Pointer &Rhs, Val Rows);
+  void addTile(Val Slice, const Matrix &Lhs, const Matrix &Rhs, Val Rows);
   void turnBack();
   void storeColumns(Val Slice);
 
   gnn::OuterSumOp Op;
   bool Sparse;
+  std::optional<int> BlockPasses;
   /// The tasks that share the sum's rows, or its columns if it is sparse.
   int64_t Slices = 1;
   int64_t HeldRegisters = 0;

@@ -4,14 +4,17 @@
 //
 // A long row is several items, each of which saves its state as a piece. The
 // same kernel merges the pieces in a later round, in order, so no task is long
-// and no result depends on timing.
+// and no result depends on timing. On a GPU, the task that saves an item's last
+// piece can go on to that item, which saves the later launches.
 
+#include "codegen/kernel/BlockTotals.h"
 #include "codegen/kernel/Kernels.h"
 #include "codegen/kernel/Matrices.h"
 #include "codegen/kernel/Reduction.h"
 #include "codegen/kernel/Tiles.h"
 #include "dialect/OpKinds.h"
 #include "passes/support/Cost.h"
+#include "passes/support/Limits.h"
 #include "runtime/abi/gnnc_abi.h"
 
 using namespace gnnc;
@@ -29,7 +32,8 @@ static int64_t workOn(KernelOp Kernel, SetAttr Set) {
     if ((setOf(Result) != Set && commonSet(Op.getOperands()) != Set) ||
         is<trait::NoCode>(&Op))
       continue;
-    int64_t Products = costOf(&Op).MultiplyAdds;
+    // A multiply-add in a tile is several times cheaper than an element's work.
+    int64_t Products = costOf(&Op).MultiplyAdds / (isTiled(&Op) && !Kernel.getWalkAttr() ? 8 : 1);
     Work += Products ? Products : std::max(widthOf(Result), LeastForAnOp);
   }
   return Work;
@@ -59,6 +63,7 @@ public:
     plan();
     Tile.begin(F);
     F.forStrips(widthToCut(Kernel), [&] { emitTask(); });
+    sumTotalsOfBlocks(F);
     return F.finish();
   }
 
@@ -66,7 +71,10 @@ private:
   /// The fields of a GnncWorkItem.
   struct Item {
     Val Row, Begin, End, Piece;
+    /// Whether it is of round 0. Null if all items are.
+    Val HasEdges;
   };
+  static constexpr int64_t ItemFields = sizeof(GnncWorkItem) / sizeof(int32_t);
 
   void plan() {
     int64_t PrivateBytes = 0, WidestOuterSum = 0;
@@ -94,17 +102,23 @@ private:
     if (SharesItems)
       MergeTasks = llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
           WidestOuterSum / panelWidth(T), T.tasksInBlock(), WarpSize));
-    F.planMerges(MergeTasks);
+    // Which task finishes a row would change the order of a total.
+    MergesAtOnce = T.warp() && !Tile.sharesTiles() && !widthToCut(Kernel) && !totalsRows();
+    F.planMerges(MergeTasks, MergesAtOnce);
     Merges = true;
     if (SavedWidth)
       Pieces = F.pieces(SavedWidth);
   }
 
+  bool totalsRows() {
+    return llvm::any_of(Kernel.getOps<TotalOp>(), [&](TotalOp Op) {
+      return setOf(Op.getInput()) == Domain;
+    });
+  }
+
   bool hasWorkOnRows() {
     auto IsOnRows = [&](Value V) { return setOf(V) == Domain; };
-    return llvm::any_of(F.results(), IsOnRows) || SavedWidth ||
-           llvm::any_of(Kernel.getOps<TotalOp>(),
-                        [&](TotalOp Op) { return IsOnRows(Op.getInput()); });
+    return llvm::any_of(F.results(), IsOnRows) || SavedWidth || totalsRows();
   }
 
   Val isFirstRound() { return Merges ? equal(F.round(), 0) : Val(); }
@@ -138,6 +152,10 @@ private:
     int32_t Most = 0;
     for (Value V : Values) {
       Layout L = T.layoutFor(F.strip().heldOf(V));
+      if (L.Size > WidestInRegisters && V.getDefiningOp<ProductOp>()) {
+        copy(T, F.output(V).at(Row.row(), L.Size), Row.addressOf(V), L.Size);
+        continue;
+      }
       Stores.emplace_back(
           V, setOf(V) ? F.output(V).at(Row.row(), widthOf(V)) : F.output(V), L);
       Most = std::max(Most, L.registers());
@@ -217,9 +235,8 @@ private:
 
   /// Entry 0 is the header.
   Item entryAt(Val Index) {
-    constexpr int64_t Fields = sizeof(GnncWorkItem) / sizeof(int32_t);
-    Pointer Start = F.workList().at(Index, Fields);
-    Val Whole = T.warp() ? C.load(Start, Fields) : Val();
+    Pointer Start = F.workList().at(Index, ItemFields);
+    Val Whole = T.warp() ? C.load(Start, ItemFields) : Val();
     auto Field = [&](size_t Offset) {
       int64_t At = Offset / sizeof(int32_t);
       return C.convert(Whole ? C.extract(Whole, At) : C.load(Start + At),
@@ -228,7 +245,7 @@ private:
     return {Field(offsetof(GnncWorkItem, Row)),
             Field(offsetof(GnncWorkItem, Begin)),
             Field(offsetof(GnncWorkItem, End)),
-            Field(offsetof(GnncWorkItem, Piece))};
+            Field(offsetof(GnncWorkItem, Piece)), isFirstRound()};
   }
 
   void loopOverItems(Scope &Shared) {
@@ -285,9 +302,32 @@ private:
       });
     } else {
       F.forShareOf(Count, [&](Val Index) {
-        doItem(Shared, entryAt(First + Index), C.i64(0));
+        MergesAtOnce ? doItemAndMerges(Shared, First + Index)
+                     : doItem(Shared, entryAt(First + Index), C.i64(0));
       });
     }
+  }
+
+  void doItemAndMerges(Scope &Shared, Val Start) {
+    auto ItemsOf = [&](int Round) {
+      return C.convert(C.load(F.workList() + Round), C.builder().getI64Type());
+    };
+    Pointer Counters = C.counters(GNNC_MOST_MERGES, T.memorySpace());
+    Val FirstMerge = 1 + ItemsOf(0);
+    Variable Entry = C.variable(Start);
+    C.repeat([&] {
+      Item Own = entryAt(Entry.get());
+      Own.HasEdges = Entry.get() < FirstMerge;
+      doItem(Shared, Own, C.i64(0));
+      Variable GoesOn = C.variable(C.constant(C.builder().getI1Type(), 0));
+      C.when(F.takesAllRounds() & (Own.Piece >= 0), [&] {
+        Pointer Mergers = F.workList().at(FirstMerge + ItemsOf(1) + ItemsOf(2), ItemFields);
+        Entry.set(C.convert(C.load(Mergers.at(Own.Piece)), C.builder().getI64Type()));
+        Item Next = entryAt(Entry.get());
+        GoesOn.set(T.warp()->arrivesLast(Counters.at(Entry.get() - FirstMerge), Next.End - Next.Begin));
+      });
+      return GoesOn.get();
+    });
   }
 
   Pointer savedState(Val Piece, Operation *Op) const {
@@ -354,7 +394,7 @@ private:
           sumRows(T, SumOf(Op), {savedState(Own.Begin, Op), SavedWidth}, Count,
                   widthOf(Op), Slice, MergeTasks);
     };
-    C.when(isFirstRound(), AddEdges, AddPieces);
+    C.when(Own.HasEdges, AddEdges, AddPieces);
     if (!Merges)
       return;
 
@@ -389,7 +429,7 @@ private:
   /// Whether a block takes each item, so as to hold its outer sums.
   bool SharesItems = false;
   /// Whether there are later rounds, and their tasks for each item.
-  bool Merges = false;
+  bool Merges = false, MergesAtOnce = false;
   int64_t MergeTasks = 1;
 };
 

@@ -123,6 +123,8 @@ void Scope::prefetchStore(const Pointer &Rows, int64_t Width) {
 
 Pointer Scope::addressOf(Value V) {
   V = withoutReshapes(V);
+  if (auto Rows = V.getDefiningOp<SliceOp>(); Rows && !setOf(V))
+    return addressOf(Rows.getInput()) + Indexing::ofView(Rows)(int64_t{0});
   if (!setOf(V))
     return F.input(V);
   if (auto Found = Addresses.find(V); Found != Addresses.end())

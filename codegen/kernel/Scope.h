@@ -49,7 +49,8 @@ public:
   void define(mlir::Value V, Registers Row);
   void define(mlir::Value V, Pointer Row);
 
-  /// This row of an argument of the kernel, which may be reshaped.
+  /// This row of a tile or of an argument of the kernel, which may be reshaped.
+  /// Of a shared one it may be a slice of the first axis.
   Pointer addressOf(mlir::Value V);
   /// The scope of the row that `Map` leads to.
   Scope &through(gnn::MapAttr Map);

@@ -1,41 +1,10 @@
 #include "codegen/kernel/SparseMatrices.h"
 
 #include "codegen/kernel/Matrices.h"
-#include "passes/support/Rewriting.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
 using namespace gnnc::gnn;
-
-static bool isMostlyZeroWithin(Value V, int Depth) {
-  V = withoutReshapes(V);
-  if (V.getDefiningOp<WonOp>() || splatOf(V) == 0.0)
-    return true;
-  auto Apply = V.getDefiningOp<ApplyOp>();
-  if (!Apply || Depth == 0)
-    return false;
-  auto Is = [&](unsigned Side) {
-    return isMostlyZeroWithin(Apply.getOperand(Side), Depth - 1);
-  };
-  switch (Apply.getFn()) {
-  case Fn::Neg:
-  case Fn::Chain:
-    return Is(0);
-  case Fn::Mul:
-    return Is(0) || Is(1);
-  case Fn::Add:
-    return Is(0) && Is(1);
-  case Fn::Where:
-    return Is(2) && (Is(0) || Is(1));
-  default:
-    return false;
-  }
-}
-
-bool codegen::isMostlyZero(Value V) {
-  constexpr int DeepestSearch = 5;
-  return isMostlyZeroWithin(V, DeepestSearch);
-}
 
 using Visitor = llvm::function_ref<void(Val Row, Val Column, Val Number)>;
 

@@ -7,10 +7,6 @@
 
 namespace gnnc::codegen {
 
-/// Whether `V` is the gradient of a `max` or `min`, which reaches only one edge
-/// of each group in each column.
-bool isMostlyZero(mlir::Value V);
-
 /// The same as emitMultiplication, with work only for the nonzeros of `Lhs`.
 /// It does not accumulate, and its depth is known.
 void multiplySparseLhs(Target &T, const Multiplication &M);

@@ -8,16 +8,10 @@ using namespace gnnc;
 using namespace gnnc::gnn;
 using llvm::isa;
 
-static bool sumsTerms(Operation &Op) {
-  auto Contract = llvm::dyn_cast<ContractOp>(Op);
-  return Contract ? Contract.getMultiplications() > widthOf(Contract)
-                  : isa<FoldOp>(Op);
-}
-
 static bool takesLong(Operation &Op) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
   if (!Apply)
-    return isa<MaskOp>(Op) || sumsTerms(Op);
+    return isa<MaskOp>(Op) || sumsTerms(&Op);
   return recordOf(Apply.getFn()).is(FunctionRecord::Elementary) ||
          Apply.getFn() == Fn::ExpDiff;
 }
@@ -62,7 +56,7 @@ ValueSet codegen::valuesBetweenStages(KernelOp Kernel) {
         Kept.insert(withoutReshapes(Operand));
     } else if (takesLong(Op) || llvm::any_of(Op.getOperands(), IsSlow)) {
       Slow.insert(Result);
-      if (sumsTerms(Op) && !llvm::all_of(Op.getOperands(), IsNarrow))
+      if (sumsTerms(&Op) && !llvm::all_of(Op.getOperands(), IsNarrow))
         Kept.insert(Result);
     }
   }

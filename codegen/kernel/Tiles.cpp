@@ -1,10 +1,12 @@
 #include "codegen/kernel/Tiles.h"
 
 #include "codegen/kernel/Arithmetic.h"
+#include "codegen/kernel/BlockProducts.h"
 #include "codegen/kernel/Matrices.h"
 #include "codegen/kernel/SparseMatrices.h"
 #include "codegen/kernel/Stages.h"
-#include "passes/Passes.h"
+#include "passes/support/Limits.h"
+#include "passes/support/Products.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -14,20 +16,17 @@ using namespace gnnc::gnn;
 /// Slots start on a cache line, which also suits tensor cores.
 static constexpr int64_t SlotAlignment = 64;
 
-/// The largest outer sum that is gathered in scratch memory.
-static constexpr int64_t MostTurned = 256 * 256;
-
 static int64_t bytesOf(mlir::Type Element) {
   return Element.getIntOrFloatBitWidth() / 8;
 }
 
-/// Whether a product's or outer sum's operand is mostly zeros, and one vector.
-static bool maySkipZeros(Value V) {
-  return shapeOf(V)[0] * shapeOf(V)[1] == 1 && isMostlyZero(V);
-}
-
 Tiles::Tiles(KernelOp Kernel, const Machine &On)
-    : Cuda(On.Cuda), Walk(Kernel.getWalkAttr()) {
+    : Cuda(On.Cuda), TensorPasses(On.TensorPasses), Walk(Kernel.getWalkAttr()) {
+  auto Tiled = Kernel.getOps<TiledOpInterface>();
+  InBlocks = Cuda && !Walk && !Tiled.empty();
+  Padded = InBlocks && llvm::all_of(Tiled, [](Operation *Op) {
+             return MatrixSizes::of(Op).M == 1;
+           });
   ValueSet Between = On.Cuda ? ValueSet() : valuesBetweenStages(Kernel);
   Staged = !Between.empty();
   // The first stage whose loop can compute each value.
@@ -38,12 +37,14 @@ Tiles::Tiles(KernelOp Kernel, const Machine &On)
       Stage = std::max(Stage, Ready.lookup(Operand));
     Value Result = Op.getResult(0);
     if (auto Multiply = llvm::dyn_cast<ProductOp>(Op)) {
-      bool Sparse = maySkipZeros(Multiply.getInput());
+      bool Sparse = !InBlocks && skipsZeros(&Op);
       size_t Input =
           slotFor(Multiply.getInput(), Sparse ? Kernel : &Op, false, Stage);
       Products.push_back(
           {Multiply, Stage, Input, slotFor(Result, Kernel, false, -1), Sparse});
       Slots[Products.back().Result].ReadFrom = ++Stage;
+      if (Slots[Input].Element.isF32() && !Walk && Slots[Input].What.getDefiningOp())
+        Slots[Input].ReadFrom = std::min(Slots[Input].ReadFrom, Stage);
     } else if (Staged && isAppliedAcrossEdges(Op, Walk.getFrom())) {
       auto Used = llvm::map_to_vector(Op.getOperands(), [&](Value Operand) {
         return slotFor(Operand, Kernel, false, Stage);
@@ -70,11 +71,10 @@ Tiles::Tiles(KernelOp Kernel, const Machine &On)
     LastStage = std::max(LastStage, Stage);
   }
   for (OuterSumOp Op : Kernel.getOps<OuterSumOp>()) {
-    bool Sparse = !Op.getMapAttr() && widthOf(Op) <= MostTurned &&
-                  maySkipZeros(Op.getRhs());
+    bool Sparse = !InBlocks && skipsZeros(Op);
     Operation *User = Sparse ? Kernel : Op;
-    size_t Lhs = slotFor(Op.getLhs(), User, true, LastStage);
-    Gradients.push_back({OuterSum(Op, Sparse), Lhs,
+    size_t Lhs = slotFor(Op.getLhs(), User, !Op.getStrict(), LastStage);
+    Gradients.push_back({OuterSum(Op, Sparse, InBlocks ? std::optional(TensorPasses) : std::nullopt), Lhs,
                          slotFor(Op.getRhs(), User, false, LastStage)});
   }
 }
@@ -87,13 +87,22 @@ size_t Tiles::slotFor(Value V, Operation *User, bool Finite, int Stage) {
   for (auto [Index, S] : llvm::enumerate(Slots))
     if (S.What == V && S.Element == Element && S.Finite == Finite)
       return Index;
-  Slots.push_back({V, Element, Finite, Stage, EdgeBytes});
-  EdgeBytes += llvm::alignTo(widthOf(V) * bytesOf(Element), SlotAlignment);
+  int64_t Stride = Padded ? paddedInTile(widthOf(V)) : widthOf(V);
+  Slots.push_back({V, Element, Finite, Stage, EdgeBytes, Stride});
+  // A block has at least 16 rows, so each of its slots is aligned anyway.
+  EdgeBytes += llvm::alignTo(Stride * bytesOf(Element), InBlocks ? 4 : SlotAlignment);
   return Slots.size() - 1;
 }
 
 bool Tiles::usesTensorCores() const {
   return llvm::any_of(Slots, [](const Slot &S) { return !S.Element.isF32(); });
+}
+
+int64_t Tiles::summedWidth() const {
+  int64_t Width = 0;
+  for (const Gradient &G : Gradients)
+    Width += widthOf(G.Sum.op());
+  return Width;
 }
 
 int64_t Tiles::blockBytes(int64_t Edges) const {
@@ -105,8 +114,8 @@ int64_t Tiles::blockBytes(int64_t Edges) const {
 }
 
 int64_t Tiles::holdSums(int64_t Tasks) {
-  // Half of what a thread can have.
-  constexpr int64_t MostHeld = 128;
+  // A little over half of what a thread can have.
+  constexpr int64_t MostHeld = 144;
   int64_t Free = MostHeld;
   for (Gradient &G : Gradients)
     G.Sum.takeRegisters(Tasks, Free);
@@ -134,24 +143,57 @@ void Tiles::sumOverEdges(Val HasEdges, llvm::function_ref<void()> Body) {
       T->code().when(HasEdges, [&] { G.Sum.finish(); });
 }
 
-Pointer Tiles::blockTiles(size_t Index) const {
+Matrix Tiles::blockTiles(size_t Index) const {
   const Slot &S = Slots[Index];
   int64_t Size = bytesOf(S.Element);
-  return Pointer{Scratch, S.Element, SlotAlignment / Size, 0,
-                 /*Padded=*/!Cuda} +
-         S.ByteOffset * TileRows * T->tasksInBlock() / Size;
+  return {Pointer{Scratch, S.Element, SlotAlignment / Size, 0,
+                  /*Padded=*/!Cuda} +
+              S.ByteOffset * TileRows * T->tasksInBlock() / Size,
+          S.Stride};
 }
 
 Pointer Tiles::addressOf(size_t Index) const {
-  if (T->tasksInBlock() == 1)
-    return blockTiles(Index);
-  return blockTiles(Index).at(T->taskInBlock(),
-                              TileRows * widthOf(Slots[Index].What));
+  Matrix All = blockTiles(Index);
+  return T->tasksInBlock() == 1
+             ? All.Start
+             : All.Start.at(T->taskInBlock(), TileRows * All.RowStride);
 }
 
-/// One block of a slot whose edges are `[M, B, K]`, with M rows for each edge.
-Matrix Tiles::matrixOf(size_t Index, ShapeRef Dims, Val Block) const {
-  return {addressOf(Index).at(Block, Dims[2]), Dims[1] * Dims[2]};
+/// One block of a slot whose edges are `[M, B, K]`, with M rows for each edge
+/// from `First` on.
+Matrix Tiles::matrixOf(size_t Index, ShapeRef Dims, Val First, Val Block) const {
+  int64_t Stride = Slots[Index].Stride;
+  Pointer Start = InBlocks ? blockTiles(Index).Start : addressOf(Index).at(First, Stride);
+  return {Dims[1] > 1 ? Start.at(Block, Dims[2]) : Start, Stride / Dims[0]};
+}
+
+void Tiles::synchronize() {
+  InBlocks ? T->synchronizeBlock() : T->synchronize();
+}
+
+bool Tiles::readsOnlyTiles(int Stage) const {
+  llvm::SetVector<Value> Needed;
+  for (const Slot &S : Slots)
+    if (S.Stage == Stage)
+      Needed.insert(S.What);
+  for (Operation &Op : *F->kernel().getBody())
+    if (Stage == LastStage && !isTiled(&Op) &&
+        (is<trait::CombinesGroups>(&Op) || llvm::isa<TotalOp, YieldOp>(Op)))
+      Needed.insert_range(Op.getOperands());
+  SetAttr Edges = Walk ? Walk.getFrom() : F->kernel().getDomainAttr();
+  for (size_t I = 0; I < Needed.size(); ++I) {
+    Value V = Needed[I];
+    Operation *Op = V.getDefiningOp();
+    if (setOf(V) != Edges || llvm::any_of(Slots, [&](const Slot &S) {
+          return S.What == V && S.ReadFrom <= Stage;
+        }))
+      continue;
+    if (!Op || (mapOf(Op) && mapOf(Op) != Walk))
+      return false;
+    Needed.insert_range(Op->getOperands());
+  }
+  // Packs leave sums in lanes that a single edge would count twice.
+  return Stage < LastStage || F->config().getPack() == 1;
 }
 
 void Tiles::fill(Bundle &Edges, int Stage) {
@@ -160,17 +202,22 @@ void Tiles::fill(Bundle &Edges, int Stage) {
     for (auto [Index, S] : llvm::enumerate(Slots))
       if (S.ReadFrom <= Stage)
         Each.Values->define(S.What,
-                            addressOf(Index).at(Each.InTile, widthOf(S.What)));
+                            addressOf(Index).at(Each.InTile, S.Stride));
   for (const Bundle::Member &Edge : Edges.edges()) {
     for (auto [Index, S] : llvm::enumerate(Slots)) {
       if (S.Stage != Stage)
         continue;
       Layout L = T->layoutFor(widthOf(S.What));
-      T->storeRow(addressOf(Index).at(Edge.InTile, L.Size), L.Size,
-                  [&](int32_t R) {
-                    Val X = Edge.Values->get(S.What, L.elementsOf(R));
-                    return S.Finite ? emitFunction(*T, Fn::Finite, X) : X;
-                  });
+      Pointer To = addressOf(Index).at(Edge.InTile, S.Stride);
+      auto Change = [&](Val X) {
+        return S.Finite ? emitFunction(*T, Fn::Finite, X) : X;
+      };
+      if (L.Size > WidestInRegisters)
+        copy(*T, To, Edge.Values->addressOf(S.What), L.Size, Change);
+      else
+        T->storeRow(To, L.Size, [&](int32_t R) {
+          return Change(Edge.Values->get(S.What, L.elementsOf(R)));
+        });
     }
   }
 }
@@ -184,10 +231,9 @@ void Tiles::multiplyTile(const Product &P, Val First, Val Count,
   int64_t Unit = Cuda && !P.Sparse ? T->tuning().ProductUnroll : 1;
   Val Rows = Count ? (Count * In[0] + (Unit - 1)) / Unit * Unit : C.i64(In[0]);
   C.loop(C.i64(0), C.i64(In[1]), [&](Val Block) {
-    Val FirstBlock = First * (In[0] * In[1]) + Block;
     Multiplication M{
-        .Out = matrixOf(P.Result, Out, FirstBlock),
-        .Lhs = matrixOf(P.Input, In, FirstBlock),
+        .Out = matrixOf(P.Result, Out, First, Block),
+        .Lhs = matrixOf(P.Input, In, First, Block),
         .Rhs = {Weight.at(Block, In[2] * Out[2]), Out[2]},
         .Rows = Rows,
         .Depth = C.i64(In[2]),
@@ -197,12 +243,20 @@ void Tiles::multiplyTile(const Product &P, Val First, Val Count,
         .Unit = Unit,
         .MostRows = std::min<int64_t>(
             llvm::bit_floor<uint64_t>(TileRows * In[0]), FragmentSide)};
-    if (P.Sparse)
+    if (ProductOp(P.Op).getTransposed()) {
+      ensure(InBlocks, "only a block's product transposes its weight");
+      M.Rhs = Matrix{M.Rhs.Start, In[2]}.transposed();
+    }
+    if (InBlocks) {
+      M.KnownRows = TileRows * T->tasksInBlock() * In[0];
+      multiplyInBlock(*T, M, TensorPasses);
+    } else if (P.Sparse) {
       multiplySparseLhs(*T, M);
-    else if (ProductOp(P.Op).getMultiplyInAttr())
+    } else if (ProductOp(P.Op).getMultiplyInAttr()) {
       T->warp()->multiplyOnTensorCores(M);
-    else
+    } else {
       emitMultiplication(*T, M);
+    }
   });
 }
 
@@ -221,8 +275,8 @@ void Tiles::multiplyStage(Scope &Owner, const Span &Tile, int Stage) {
                          ->through(Map)
                          .addressOf(P.Op.getWeight()));
       });
-    T->synchronize();
   }
+  synchronize();
 }
 
 void Tiles::applyStage(Val Count, int Stage) {
@@ -259,21 +313,21 @@ void Tiles::finishTile(Scope &Owner, const Span &Tile, const Callbacks &Do) {
     Bundle::forEach(*F, Owner, Tile.Begin, Tile.Count, [&](Bundle &Edges) {
       fill(Edges, LastStage);
       Do.Finish(Edges, {I * Step, I + 1 < Loops ? (I + 1) * Step : INT32_MAX});
-    });
+    }, readsOnlyTiles(LastStage));
   T->synchronize();
 }
 
 void Tiles::addOuterProducts(Gradient &G, const Span &Tile) {
   Code &C = T->code();
   if (!Cuda) {
-    G.Sum.add(addressOf(G.Lhs), addressOf(G.Rhs), Tile.Count);
+    G.Sum.add(blockTiles(G.Lhs), blockTiles(G.Rhs), Tile.Count);
     return;
   }
   Val Rows = G.Sum.rowsRead(Tile.Longest);
   C.rolledLoop(Tile.Count, Rows, [&](Val Row) {
     for (size_t Index : {G.Lhs, G.Rhs}) {
-      int64_t Width = widthOf(Slots[Index].What);
-      clear(*T, addressOf(Index).at(Row, Width), Width);
+      const Slot &S = Slots[Index];
+      clear(*T, addressOf(Index).at(Row, S.Stride), widthOf(S.What));
     }
   });
   T->synchronizeBlock();
@@ -284,8 +338,8 @@ void Tiles::addOuterProducts(Gradient &G, const Span &Tile) {
 void Tiles::runTile(Scope &Owner, const Span &Tile, const Callbacks &Do) {
   for (int Stage = 0; Stage < LastStage; ++Stage) {
     Bundle::forEach(*F, Owner, Tile.Begin, Tile.Count,
-                    [&](Bundle &Edges) { fill(Edges, Stage); });
-    T->synchronize();
+                    [&](Bundle &Edges) { fill(Edges, Stage); }, readsOnlyTiles(Stage));
+    synchronize();
     multiplyStage(Owner, Tile, Stage);
     applyStage(Tile.Count, Stage);
   }

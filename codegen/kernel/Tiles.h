@@ -1,5 +1,6 @@
 // Runs the loop over edges a tile at a time, when the edges have products, or
-// on the CPU when Stages.h says so.
+// on the CPU when Stages.h says so. With no walk, the kernel's own rows stand
+// for the edges, and on a GPU a block's tiles are multiplied as one.
 //
 // Each stage loops over the tile to put some values into scratch memory, and
 // then does the products that read them, for the whole tile. A last loop does
@@ -22,7 +23,11 @@ public:
   bool usesTensorCores() const;
 
   /// Whether the tasks of a GPU's block must go through their tiles in step.
-  bool sharesTiles() const { return Cuda && !Gradients.empty(); }
+  bool sharesTiles() const { return InBlocks || (Cuda && !Gradients.empty()); }
+  int stages() const { return LastStage + 1; }
+  bool multipliesInBlocks() const { return InBlocks; }
+  /// The numbers of all its outer sums.
+  int64_t summedWidth() const;
   /// The fast memory of a block with that many edges in its tiles.
   int64_t blockBytes(int64_t Edges) const;
   /// Gives outer sums what registers they can have in a GPU's block of `Tasks`,
@@ -63,6 +68,8 @@ private:
     /// The loop that writes it, or -1 for a result of the whole tile.
     int Stage;
     int64_t ByteOffset;
+    /// The elements from one edge to the next.
+    int64_t Stride;
     /// The first loop that reads it rather than computes it again, if any does.
     int ReadFrom = INT32_MAX;
   };
@@ -82,9 +89,11 @@ private:
 
   size_t slotFor(mlir::Value V, mlir::Operation *User, bool Finite, int Stage);
   /// The first of the block's tiles of a slot, and this task's.
-  Pointer blockTiles(size_t Index) const;
+  Matrix blockTiles(size_t Index) const;
   Pointer addressOf(size_t Index) const;
-  Matrix matrixOf(size_t Index, gnn::ShapeRef Dims, Val Block) const;
+  Matrix matrixOf(size_t Index, gnn::ShapeRef Dims, Val First, Val Block) const;
+  void synchronize();
+  bool readsOnlyTiles(int Stage) const;
   void fill(Bundle &Edges, int Stage);
   void multiplyTile(const Product &P, Val First, Val Count, Pointer Weight);
   void multiplyStage(Scope &Owner, const Span &Tile, int Stage);
@@ -103,7 +112,8 @@ private:
   std::vector<std::pair<gnn::SoftmaxSumOp, size_t>> Softmaxes;
   /// If values are kept between stages: the width of each wide sum over edges.
   llvm::SmallVector<int64_t> WideSums;
-  bool Cuda, Staged = false;
+  bool Cuda, Staged = false, InBlocks = false, Padded = false;
+  int TensorPasses;
   int LastStage = 0;
   int64_t EdgeBytes = 0;
   int64_t TileRows = 0;

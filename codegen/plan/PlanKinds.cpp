@@ -101,6 +101,8 @@ plan::Mode codegen::toPlan(Mode Kind) {
     return plan::Mode::Sampled;
   case Mode::Sparse:
     return plan::Mode::Sparse;
+  case Mode::Lean:
+    return plan::Mode::Lean;
   }
   fail("an unknown mode");
 }

@@ -143,6 +143,26 @@ Val Code::reserve(int64_t Bytes, unsigned AddressSpace) {
                                  Attribute(), CacheLine, AddressSpace)));
 }
 
+Pointer Code::counters(int64_t Count, unsigned AddressSpace) {
+  ImplicitLocOpBuilder At(B.getLoc(), Function);
+  auto Global = LLVM::GlobalOp::create(
+      At, LLVM::LLVMArrayType::get(B.getI32Type(), Count), /*isConstant=*/false,
+      LLVM::Linkage::Internal, globalName(),
+      DenseElementsAttr::get(RankedTensorType::get({Count}, B.getI32Type()), 0),
+      sizeof(int32_t), AddressSpace);
+  At.setInsertionPointToStart(entry());
+  return {wrap(LLVM::AddressOfOp::create(At, Global)), B.getI32Type()};
+}
+
+Val Code::countUp(const Pointer &Counter) {
+  return wrap(LLVM::AtomicRMWOp::create(B, LLVM::AtomicBinOp::add, Counter.Address.Ir, i32(1).Ir,
+                                        LLVM::AtomicOrdering::monotonic, "device"));
+}
+
+void Code::fence() {
+  LLVM::FenceOp::create(B, LLVM::AtomicOrdering::acq_rel, "device");
+}
+
 static Value floatBinary(ImplicitLocOpBuilder &B, Operator Op, Value L,
                          Value R) {
   using Predicate = arith::CmpFPredicate;
@@ -334,13 +354,16 @@ Val Code::load(const Pointer &From, int64_t Count) {
                                    alignmentOf(From, Loaded)));
 }
 
-Val Code::loadMasked(const Pointer &From, int64_t Count, int64_t Size) {
-  auto Loaded = VectorType::get(Size, From.Element);
-  SmallVector<bool> Mask(Size, false);
-  std::fill_n(Mask.begin(), Count, true);
-  return wrap(LLVM::MaskedLoadOp::create(
-      B, Loaded, From.Address.Ir, constant(B.getBoolVectorAttr(Mask)).Ir,
-      constant(Loaded, 0).Ir, alignmentOf(From, From.Element)));
+Val Code::loadMasked(const Pointer &From, Val Mask) {
+  Type Loaded = like(Mask.type(), From.Element);
+  return wrap(LLVM::MaskedLoadOp::create(B, Loaded, From.Address.Ir, Mask.Ir,
+                                         constant(Loaded, 0).Ir,
+                                         alignmentOf(From, From.Element)));
+}
+
+void Code::storeMasked(Val X, const Pointer &To, Val Mask) {
+  LLVM::MaskedStoreOp::create(B, X.Ir, To.Address.Ir, Mask.Ir,
+                              alignmentOf(To, To.Element));
 }
 
 void Code::store(Val X, const Pointer &To) {
@@ -388,6 +411,16 @@ void Code::rolledLoop(Val Begin, Val End, Val Step,
                                       {}, {}, {}, {}, {}, {}, {}, {}));
     Body(I);
   });
+}
+
+void Code::repeat(function_ref<Val()> Body) {
+  auto While = scf::WhileOp::create(B, TypeRange(), ValueRange());
+  OpBuilder::InsertionGuard Guard(B);
+  B.createBlock(&While.getAfter());
+  scf::YieldOp::create(B);
+  B.createBlock(&While.getBefore());
+  Val Again = Body();
+  scf::ConditionOp::create(B, Again.Ir, ValueRange());
 }
 
 void Code::when(Val Condition, function_ref<void()> Then,

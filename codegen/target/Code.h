@@ -113,6 +113,13 @@ public:
   /// Memory that is the module's in `AddressSpace`, or else the stack's.
   Val reserve(int64_t Bytes, unsigned AddressSpace = 0);
 
+  /// `Count` i32 of the module's, which are 0 when it is loaded.
+  Pointer counters(int64_t Count, unsigned AddressSpace);
+  /// Adds 1 to such a counter, and returns what it was.
+  Val countUp(const Pointer &Counter);
+  /// Orders this thread's loads and stores, as the whole device sees them.
+  void fence();
+
   /// Integers are signed, except that they shift right with zeros.
   Val binary(Operator Op, Val Lhs, Val Rhs);
   Val select(Val Condition, Val Then, Val Else);
@@ -134,9 +141,10 @@ public:
   Val offset(Val Address, mlir::Type Element, Val Index);
   /// One element, or a vector of `Count`.
   Val load(const Pointer &From, int64_t Count = 0);
-  /// A vector of `Size` that has `Count` elements and then zeros.
-  Val loadMasked(const Pointer &From, int64_t Count, int64_t Size);
+  /// A vector with zeros where `Mask` is false. Nothing is read for those.
+  Val loadMasked(const Pointer &From, Val Mask);
   void store(Val X, const Pointer &To);
+  void storeMasked(Val X, const Pointer &To, Val Mask);
   void prefetch(const Pointer &At);
 
   Variable variable(Val Initial);
@@ -146,6 +154,8 @@ public:
   void rolledLoop(Val Begin, Val End, llvm::function_ref<void(Val)> Body);
   void rolledLoop(Val Begin, Val End, Val Step,
                   llvm::function_ref<void(Val)> Body);
+  /// Runs `Body`, and again for as long as it returns true.
+  void repeat(llvm::function_ref<Val()> Body);
   /// A null condition holds.
   void when(Val Condition, llvm::function_ref<void()> Then,
             llvm::function_ref<void()> Else = nullptr);

@@ -26,10 +26,8 @@ namespace {
 
 class CpuTarget : public Target {
 public:
-  CpuTarget(const Machine &M, Code &C)
-      : Target(C, M.VectorLanes, tuneForCpu(M)), HasBf16(M.HasBf16),
-        Task(C.addParameter(C.entry()->getNumArguments(),
-                            C.builder().getI64Type())) {}
+  CpuTarget(const Machine &M, Code &C, mlir::ModuleOp Routines, Val Task)
+      : Target(C, M.VectorLanes, tuneForCpu(M)), On(M), Routines(Routines), Task(Task) {}
 
   Layout layoutFor(int64_t Size) const override {
     // A single number is nearly always about to scale a row.
@@ -97,7 +95,7 @@ public:
   }
 
   Val narrow(Val X, mlir::Type Element) override {
-    if (!Element.isBF16() || (HasBf16 && llvm::isa<mlir::VectorType>(X.type())))
+    if (!Element.isBF16() || (On.HasBf16 && llvm::isa<mlir::VectorType>(X.type())))
       return Target::narrow(X, Element);
     // Round to nearest even, without the library call that LLVM would make.
     mlir::Builder &B = C.builder();
@@ -112,6 +110,24 @@ public:
   }
 
   Val task() override { return Task; }
+
+  void callRoutine(llvm::StringRef Name, ArrayRef<Val> Arguments,
+                   llvm::function_ref<void(Target &, ArrayRef<Val>)> Body) override {
+    auto Routine = Routines.lookupSymbol<mlir::LLVM::LLVMFuncOp>(Name);
+    if (!Routine) {
+      Code Own(Routines, Name);
+      SmallVector<Val> Parameters;
+      for (Val Given : Arguments)
+        Parameters.push_back(Own.addParameter(Parameters.size(), Given.type()));
+      CpuTarget Inner(On, Own, Routines, {});
+      Body(Inner, Parameters);
+      Own.finish();
+      Routine = llvm::cast<mlir::LLVM::LLVMFuncOp>(Own.function());
+      Routine.setLinkage(mlir::LLVM::Linkage::Internal);
+    }
+    mlir::LLVM::CallOp::create(C.builder(), Routine,
+                               llvm::map_to_vector(Arguments, [](Val X) { return X.Ir; }));
+  }
 
   /// Adds the GnncKernel that unpacks the arguments.
   void exportKernel() override {
@@ -158,8 +174,12 @@ private:
     if (llvm::isPowerOf2_32(Count))
       return extend(C.load(Row + Start, Count), Size);
     // Only AVX-512 has masks for 16-bit elements.
-    if (Row.Element.getIntOrFloatBitWidth() == 32 || Lanes == 16)
-      return C.loadMasked(Row + Start, Count, Size);
+    if (Row.Element.getIntOrFloatBitWidth() == 32 || Lanes == 16) {
+      SmallVector<bool> Mask(Size, false);
+      std::fill_n(Mask.begin(), Count, true);
+      return C.loadMasked(Row + Start,
+                          C.constant(C.builder().getBoolVectorAttr(Mask)));
+    }
     Elements From(Size);
     if (Start + Count >= Size) {
       // The load ends where the tail does, and is shifted down.
@@ -197,12 +217,14 @@ private:
     return Known = extend(widen(Loaded), Lanes);
   }
 
-  bool HasBf16;
+  const Machine &On;
+  mlir::ModuleOp Routines;
   Val Task;
 };
 
 } // namespace
 
-std::unique_ptr<Target> codegen::createCpuTarget(const Machine &M, Code &C) {
-  return std::make_unique<CpuTarget>(M, C);
+std::unique_ptr<Target> codegen::createCpuTarget(const Machine &M, Code &C, mlir::ModuleOp Routines) {
+  return std::make_unique<CpuTarget>(
+      M, C, Routines, C.addParameter(C.entry()->getNumArguments(), C.builder().getI64Type()));
 }

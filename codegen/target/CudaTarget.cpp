@@ -174,9 +174,7 @@ public:
 
   void sumOverBlock(ArrayRef<Variable> Registers) override {
     int64_t Together = BlockSumBytes / sizeof(float) / FixedThreads;
-    if (!Shares.Address)
-      Shares = {C.reserve(BlockSumBytes, SharedSpace), B.getF32Type()};
-    Pointer Own = Shares.at(Thread);
+    Pointer Own = shares().at(Thread);
     for (size_t First = 0; First < Registers.size(); First += Together) {
       auto Some = Registers.drop_front(First).take_front(Together);
       for (auto [Index, Register] : llvm::enumerate(Some)) {
@@ -200,12 +198,54 @@ public:
     }
   }
 
+  Val arrivesLast(const Pointer &Counter, Val Count) override {
+    Variable IsLast = C.variable(C.i32(0));
+    synchronize();
+    C.when(equal(Lane, 0), [&] { IsLast.set(arrive(Counter, Count)); });
+    synchronize();
+    return differs(fromLane(IsLast.get(), C.i32(0)), 0);
+  }
+
+  Val blockArrivesLast(const Pointer &Counter, Val Count) override {
+    Pointer IsLast{shares().Address, B.getI32Type()};
+    synchronizeBlock();
+    C.when(equal(Thread, 0), [&] { C.store(arrive(Counter, Count), IsLast); });
+    synchronizeBlock();
+    return differs(C.load(IsLast), 0);
+  }
+
+  SmallVector<Val> multiplyTf32(ArrayRef<Val> Sums, ArrayRef<Val> Lhs,
+                                ArrayRef<Val> Rhs) override {
+    return emitTf32Product(C, Sums, Lhs, Rhs);
+  }
+  Val roundToTf32(Val X) override { return emitTf32Rounding(C, X); }
+
+  Val hasTf32() override { return emitTf32Switch(C); }
+
   void multiplyOnTensorCores(const Multiplication &M) override {
     emitWmma(C, M);
   }
   void storeFragments(const Multiplication &M) override { storeWmma(C, M); }
 
 private:
+  Pointer shares() {
+    if (!Shares.Address)
+      Shares = {C.reserve(BlockSumBytes, SharedSpace), B.getF32Type()};
+    return Shares;
+  }
+
+  /// For one thread, between two barriers, which extend its fences to the others.
+  /// Returns an i32.
+  Val arrive(const Pointer &Counter, Val Count) {
+    C.fence();
+    Val IsLast = equal(C.countUp(Counter) + 1, C.convert(Count, B.getI32Type()));
+    C.when(IsLast, [&] {
+      C.store(C.i32(0), Counter);
+      C.fence();
+    });
+    return C.select(IsLast, C.i32(1), C.i32(0));
+  }
+
   /// Each address is loaded where it is used, so that none holds a register.
   void passBuffersInTable(mlir::LLVM::LLVMFuncOp Kernel) {
     unsigned Buffers = Kernel.getNumArguments() - 2;

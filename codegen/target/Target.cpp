@@ -4,9 +4,9 @@
 
 using namespace gnnc::codegen;
 
-std::unique_ptr<Target> Target::create(const Machine &M, Code &C,
+std::unique_ptr<Target> Target::create(const Machine &M, Code &C, mlir::ModuleOp Routines,
                                        const TaskThreads &Each) {
-  return M.Cuda ? createCudaTarget(C, Each) : createCpuTarget(M, C);
+  return M.Cuda ? createCudaTarget(C, Each) : createCpuTarget(M, C, Routines);
 }
 
 void Target::storeRow(const Pointer &Row, int64_t Size,

@@ -16,6 +16,9 @@ struct Machine {
   /// For the CPU: f32 lanes in a vector, and whether it rounds to bf16 itself.
   int32_t VectorLanes = 8;
   bool HasBf16 = false;
+  /// For CUDA: the TF32 products that stand for one of a block's products. Three
+  /// are as accurate as f32, and one as 16 bits.
+  int TensorPasses = 3;
 };
 
 /// The largest scratch memory that a CPU task takes from its stack.
@@ -81,8 +84,13 @@ struct Multiplication {
   /// If given, each block of columns of `Rhs` is first copied here. Rows whose
   /// distance is a power of two would evict each other from the cache.
   Pointer Panel;
-  /// If given, runs before each full block of `Out`, and is told its size.
-  llvm::function_ref<void(int64_t Elements)> BeforeBlock;
+  /// Memory that a CPU asks for meanwhile, a little with each block of `Out`.
+  struct Fetch {
+    Val Start;
+    /// For each element of `Out`.
+    double Bytes;
+  };
+  llvm::SmallVector<Fetch, 4> Fetches;
 };
 
 /// What only the threads of a GPU can do.
@@ -103,6 +111,23 @@ public:
   /// must come here, and the first task gets the sums.
   virtual void sumOverBlock(llvm::ArrayRef<Variable> Registers) = 0;
 
+  /// Whether this task is the last of `Count` to arrive at a counter, and so sees
+  /// all that they have stored. The counter is then 0 again.
+  virtual Val arrivesLast(const Pointer &Counter, Val Count) = 0;
+  /// The same for blocks, all of whose threads must come here.
+  virtual Val blockArrivesLast(const Pointer &Counter, Val Count) = 0;
+
+  /// `Sums + Lhs x Rhs`, for 16 x 8 and 8 x 8 numbers that are cut to TF32. Lane
+  /// `4g + t` has the rows `g` and `g + 8` of the first two, and column `g` of
+  /// `Rhs`. It has the terms `t` and `t + 4`, and the sums `2t` and `2t + 1`. In
+  /// `Lhs` the row changes first, and in `Sums` the column.
+  virtual llvm::SmallVector<Val> multiplyTf32(llvm::ArrayRef<Val> Sums,
+                                              llvm::ArrayRef<Val> Lhs,
+                                              llvm::ArrayRef<Val> Rhs) = 0;
+  virtual Val roundToTf32(Val X) = 0;
+  /// Whether those two may run. It is a constant by the time that `ptxas` sees it.
+  virtual Val hasTf32() = 0;
+
   /// For 16-bit operands whose sizes are multiples of 16, or padded to that.
   virtual void multiplyOnTensorCores(const Multiplication &M) = 0;
   /// Writes what such products have left in `M.Held` to `M.Out`.
@@ -111,7 +136,7 @@ public:
 
 class Target {
 public:
-  static std::unique_ptr<Target> create(const Machine &M, Code &C,
+  static std::unique_ptr<Target> create(const Machine &M, Code &C, mlir::ModuleOp Routines,
                                         const TaskThreads &Each);
   virtual ~Target() = default;
 
@@ -163,6 +188,13 @@ public:
   virtual int64_t tasksInBlock() const { return 1; }
   Val taskInBlock() { return task() % tasksInBlock(); }
 
+  /// Runs the code that `Body` writes for these arguments, which `Name` must
+  /// decide alone. A CPU has it once for all kernels, and calls it.
+  virtual void callRoutine(llvm::StringRef Name, llvm::ArrayRef<Val> Arguments,
+                           llvm::function_ref<void(Target &, llvm::ArrayRef<Val>)> Body) {
+    Body(*this, Arguments);
+  }
+
   /// Makes the finished function something that the runtime can launch.
   virtual void exportKernel() = 0;
 
@@ -175,7 +207,7 @@ protected:
   Tuning Tune;
 };
 
-std::unique_ptr<Target> createCpuTarget(const Machine &M, Code &C);
+std::unique_ptr<Target> createCpuTarget(const Machine &M, Code &C, mlir::ModuleOp Routines);
 std::unique_ptr<Target> createCudaTarget(Code &C, const TaskThreads &Each);
 
 } // namespace gnnc::codegen

@@ -1,5 +1,7 @@
 #include "codegen/target/TensorCores.h"
 
+#include "runtime/abi/Ptx.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace gnnc;
@@ -163,4 +165,47 @@ void codegen::storeWmma(Code &C, const Multiplication &M) {
   forHeldFragments(C, M, [&](Val Row, Val Column, auto Sums) {
     Wmma(C).store(currentOf(Sums), M.Out, Row, Column);
   });
+}
+
+/// LLVM builds the module for the oldest card, so these are written as text.
+static mlir::Value assemble(Code &C, mlir::Type Result, llvm::StringRef Text,
+                            llvm::StringRef Constraints, mlir::ValueRange Operands) {
+  return mlir::LLVM::InlineAsmOp::create(
+             C.builder(), Result, Operands, Text, Constraints,
+             /*has_side_effects=*/false, /*is_align_stack=*/false,
+             mlir::LLVM::tailcallkind::TailCallKind::None, {}, {})
+      .getRes();
+}
+
+SmallVector<Val> codegen::emitTf32Product(Code &C, llvm::ArrayRef<Val> Sums,
+                                          llvm::ArrayRef<Val> Lhs,
+                                          llvm::ArrayRef<Val> Rhs) {
+  mlir::ImplicitLocOpBuilder &B = C.builder();
+  SmallVector<mlir::Value> Operands;
+  for (Val X : llvm::concat<const Val>(Lhs, Rhs))
+    Operands.push_back(C.bitcast(X, B.getI32Type()).Ir);
+  for (Val X : Sums)
+    Operands.push_back(X.Ir);
+  mlir::Value Result = assemble(
+      C,
+      mlir::LLVM::LLVMStructType::getLiteral(
+          B.getContext(), SmallVector<mlir::Type>(Sums.size(), B.getF32Type())),
+      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {$0, $1, $2, $3}, "
+      "{$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13};",
+      "=f,=f,=f,=f,r,r,r,r,r,r,f,f,f,f", Operands);
+  return llvm::map_to_vector(llvm::seq(std::ssize(Sums)), [&](int64_t I) {
+    return C.wrap(mlir::LLVM::ExtractValueOp::create(B, Result, I));
+  });
+}
+
+Val codegen::emitTf32Rounding(Code &C, Val X) {
+  mlir::Builder &B = C.builder();
+  return C.bitcast(C.wrap(assemble(C, B.getI32Type(), "cvt.rna.tf32.f32 $0, $1;",
+                                   "=r,f", X.Ir)),
+                   B.getF32Type());
+}
+
+Val codegen::emitTf32Switch(Code &C) {
+  std::string Text = "mov.u32 $0, " + std::string(ptx::WithTf32);
+  return differs(C.wrap(assemble(C, C.builder().getI32Type(), Text, "=r", {})), 0);
 }

@@ -1,5 +1,6 @@
-// Products on tensor cores, through `wmma`. Its fragments are opaque, so no
-// register layout is assumed, and every card from V100 on has it.
+// Products on tensor cores. Those of 16-bit operands go through `wmma`, which
+// every card from V100 on has. Those in TF32 need sm_80, and go through `mma`,
+// whose registers have a known layout.
 
 #ifndef GNNC_CODEGEN_TARGET_TENSORCORES_H
 #define GNNC_CODEGEN_TARGET_TENSORCORES_H
@@ -13,6 +14,13 @@ namespace gnnc::codegen {
 void emitWmma(Code &C, const Multiplication &M);
 /// See Warp::storeFragments.
 void storeWmma(Code &C, const Multiplication &M);
+
+/// See Warp::multiplyTf32.
+llvm::SmallVector<Val> emitTf32Product(Code &C, llvm::ArrayRef<Val> Sums,
+                                       llvm::ArrayRef<Val> Lhs,
+                                       llvm::ArrayRef<Val> Rhs);
+Val emitTf32Rounding(Code &C, Val X);
+Val emitTf32Switch(Code &C);
 
 } // namespace gnnc::codegen
 

@@ -18,7 +18,7 @@ using plan::TableKind;
 
 class Inference {
 public:
-  Inference(const Layout &Data, Draft &Given, Progress &Meter)
+  Inference(const Layout &Data, Draft &Given, ProgressLine &Meter)
       : Data(Data), Given(Given), Sets(Given.Model.Tables), Meter(Meter) {}
 
   void run() {
@@ -165,7 +165,7 @@ private:
       return;
     Input->select(Wanted);
     for (int64_t Row = 0; Input->next(); ++Row) {
-      if (Row % Progress::Stride == 0)
+      if (Row % ProgressLine::Stride == 0)
         Meter.show("examining", Set.Name, Row);
       Finder.addRow(*Input);
       Table.addRow(*Input);
@@ -296,7 +296,7 @@ private:
   const Layout &Data;
   Draft &Given;
   std::vector<plan::Table> &Sets;
-  Progress &Meter;
+  ProgressLine &Meter;
   /// One of each for every set that has a table.
   std::deque<TableIds> Tables;
   std::deque<FieldFinder> Fields;
@@ -304,7 +304,7 @@ private:
 
 } // namespace
 
-void inferSchema(const Layout &Data, Draft &Given, Progress &Meter) {
+void inferSchema(const Layout &Data, Draft &Given, ProgressLine &Meter) {
   Inference(Data, Given, Meter).run();
 }
 

@@ -3,7 +3,7 @@
 #ifndef GNNC_IMPORTER_PARTITION_ASSIGNMENT_H
 #define GNNC_IMPORTER_PARTITION_ASSIGNMENT_H
 
-#include "importer/support/Progress.h"
+#include "runtime/support/ProgressLine.h"
 #include "runtime/data/Dataset.h"
 
 #include <string>
@@ -22,7 +22,7 @@ struct Assignment {
 /// Balances the parts and cuts few edges. If METIS would need too much of
 /// `Memory`, it is given a coarser graph.
 Assignment assignByCutting(const data::Dataset &Data, int Parts, uint64_t Seed,
-                           uint64_t Memory, Progress &Meter);
+                           uint64_t Memory, ProgressLine &Meter);
 
 /// Follows the user's columns, each given as FIELD or TABLE.FIELD. Throws an
 /// Error unless they give every row one part, and keep each graph whole.

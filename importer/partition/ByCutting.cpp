@@ -17,7 +17,7 @@ namespace {
 
 class LevelCutter {
 public:
-  LevelCutter(int Parts, uint64_t Seed, uint64_t Memory, Progress &Meter)
+  LevelCutter(int Parts, uint64_t Seed, uint64_t Memory, ProgressLine &Meter)
       : Parts(Parts), Draws(Seed), MetisBytes(Memory / 2), Meter(Meter),
         LargestShare(1. / (ClustersInAPart * Parts)) {}
 
@@ -78,14 +78,14 @@ private:
   int Parts;
   Random Draws;
   uint64_t MetisBytes;
-  Progress &Meter;
+  ProgressLine &Meter;
   double LargestShare;
 };
 
 } // namespace
 
 Assignment assignByCutting(const data::Dataset &Data, int Parts, uint64_t Seed,
-                           uint64_t Memory, Progress &Meter) {
+                           uint64_t Memory, ProgressLine &Meter) {
   const VertexNumbers Vertices(Data);
   LevelCutter Cutter(Parts, Seed, Memory, Meter);
   Meter.show("reading", "the edges");

@@ -161,8 +161,8 @@ private:
   }
 
   StoredTable writeTable(const Table &Rows) {
-    if (Options.Progress)
-      Options.Progress(Rows.Name);
+    if (Options.ProgressLine)
+      Options.ProgressLine(Rows.Name);
     StoredTable Stored{shapeOf(Data, Rows), Rows.Rows,
                        Options.Implied.contains(Rows.Name),
                        Rows.UndeclaredDates};

@@ -15,7 +15,7 @@ struct StoreOptions {
   /// the two above, and what is observed of each field.
   const Directory *Like = nullptr;
   /// Told of each table as it starts.
-  std::function<void(const std::string &Table)> Progress;
+  std::function<void(const std::string &Table)> ProgressLine;
 };
 
 /// Writes a store or a part atomically, with both directions of each edge

@@ -2,6 +2,8 @@
 
 #include "passes/Passes.h"
 #include "passes/support/Chains.h"
+#include "passes/support/Cost.h"
+#include "passes/support/OneHots.h"
 #include "passes/support/Rewriting.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -98,6 +100,15 @@ static Value simplifyFold(Builder &B, FoldOp Op) {
                    shapeOf(Op));
 }
 
+static Value simplifyContract(Builder &B, ContractOp Op) {
+  auto Product = LinearMap::withSharedWeight(Op);
+  Value Rows = Product ? lookUpOneHot(B, *Product) : Value();
+  if (Rows)
+    noteChoice(Op, "the product with a one-hot row of " +
+                       llvm::Twine(widthOf(Product->Input)) + " is a look-up");
+  return Rows;
+}
+
 /// A gradient may have asked which row wins the same reduction.
 static Value simplifyReduce(ReduceOp Op) {
   if (!picksATerm(Op.getKind()))
@@ -189,6 +200,7 @@ void gnn::simplify(ProgramOp Program) {
     return llvm::TypeSwitch<Operation *, Value>(Any)
         .Case([&](ApplyOp Op) { return simplifyApply(B, Op); })
         .Case([&](FoldOp Op) { return simplifyFold(B, Op); })
+        .Case([&](ContractOp Op) { return simplifyContract(B, Op); })
         .Case([&](ReduceOp Op) { return simplifyReduce(Op); })
         .Case([&](SliceOp Op) { return simplifySlice(B, Op); })
         .Case([&](ReshapeOp Op) { return simplifyReshape(B, Op); })

@@ -6,7 +6,6 @@
 
 #include "passes/Passes.h"
 #include "passes/support/Chains.h"
-#include "passes/support/Limits.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -95,15 +94,10 @@ private:
   Value multiply(Builder &B, ContractOp Op) {
     auto Linear = LinearMap::withSharedWeight(Op);
     if (!Linear || !Rows.contains(Linear->Input) ||
-        llvm::is_contained(Linear->Axes, Linear->InputAxes[0]) ||
-        widthOf(Op) > WidestInRegisters)
+        llvm::is_contained(Linear->Axes, Linear->InputAxes[0]))
       return {};
-    Shape Order;
-    for (int64_t Label : llvm::concat<int64_t>(Linear->InputAxes, Linear->Axes))
-      Order.push_back(llvm::find(Linear->WeightAxes, Label) -
-                      Linear->WeightAxes.begin());
     SparseRow Row = Rows.at(Linear->Input);
-    Value Weights = B.lookup(B.transpose(Linear->Weight, Order),
+    Value Weights = B.lookup(Linear->weightByInput(B),
                              MapAttr::of(MapKind::Source, setOf(Row.Nonzeros)));
     Multiplies = true;
     return B.reshape(sumOverRow(B, Row, B.mul(Weights, Row.Nonzeros)),

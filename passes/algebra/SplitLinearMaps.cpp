@@ -1,5 +1,5 @@
-// Distributes a product on edges over the parts of its operand, where that
-// leaves products that hoisting can take to the nodes:
+// Distributes a product over the parts of its operand, where that leaves
+// products that hoisting can take to the nodes, or that are look-ups:
 //
 //   concat(a, b) @ W = a @ W1 + b @ W2
 //   (a - b) @ W      = a @ W - b @ W
@@ -7,6 +7,8 @@
 
 #include "passes/Passes.h"
 #include "passes/support/Chains.h"
+#include "passes/support/Cost.h"
+#include "passes/support/OneHots.h"
 #include "passes/support/Rewriting.h"
 #include "passes/support/Sources.h"
 
@@ -24,16 +26,12 @@ public:
         ResultWidth(widthOf(Product)) {}
 
   Value run() {
-    if (Source.of(Whole.Input) || !choose(Whole.Input, 0).Splits)
+    if (!choose(Whole.Input, 0).Splits)
       return {};
     return emit(Whole.Input, Whole);
   }
 
 private:
-  /// Graphs differ, but few have fewer edges than this for each node.
-  static constexpr double AssumedDegree = 8;
-  /// Gathering an element, in multiplications.
-  static constexpr double GatherCost = 2;
   static constexpr unsigned DeepestSplit = 8;
 
   struct Choice {
@@ -71,8 +69,10 @@ private:
     Choice Best{Fan * widthOf(V)};
     if (!setOf(V)) {
       Best.Cost = 0;
-    } else if (Source.of(V)) {
-      Best.Cost = Best.Cost / AssumedDegree + GatherCost * ResultWidth;
+    } else if (isWideOneHot(V)) {
+      Best.Cost = price::Fetch * ResultWidth;
+    } else if (isOnEdges(V) && Source.of(V)) {
+      Best.Cost = Best.Cost / AssumedDegree + price::Step * ResultWidth;
     } else if (auto Parts = partsOf(V);
                !Parts.empty() && Depth < DeepestSplit) {
       double Cost = ResultWidth;
@@ -128,7 +128,7 @@ private:
 void gnn::splitLinearMaps(ProgramOp Program) {
   Sources Source;
   rewriteEach(Program, [&](Builder &B, Operation *Op) -> Value {
-    if (Op->getNumResults() != 1 || !isOnEdges(Op->getResult(0)))
+    if (Op->getNumResults() != 1)
       return {};
     Value Result = Op->getResult(0);
     Source.of(Result);

@@ -60,24 +60,15 @@ static llvm::DenseMap<Operation *, int> findFirstNeeds(ProgramOp Program) {
   return First;
 }
 
-/// Roughly the vector operations that one element of the result takes.
-static double costOfElement(Operation *Op) {
-  constexpr double ForAFetch = 4;
-  Cost Row = costOf(Op);
-  return (Row.MultiplyAdds + Row.Steps + ForAFetch * Row.Fetches) /
-         widthOf(Op->getResult(0));
-}
-
 void gnn::carryEdgeValues(ProgramOp Program) {
-  // About what writing a value and reading it back costs.
-  constexpr double WorthStoring = 24;
+  constexpr double WorthStoring = price::Write + price::Read;
   auto FirstNeed = findFirstNeeds(Program);
   llvm::DenseMap<Value, double> ToRepeat;
   for (Operation &Op : llvm::make_early_inc_range(*Program.getBody())) {
     if (Op.getNumResults() != 1 || !isOnEdges(Op.getResult(0)))
       continue;
     Value V = Op.getResult(0);
-    double Own = costOfElement(&Op);
+    double Own = priceOf(&Op) / widthOf(V);
     for (Value Operand : Op.getOperands())
       Own += ToRepeat.lookup(Operand) * widthOf(Operand) / widthOf(V);
     bool Branches = llvm::any_of(Op.getUsers(), [&](Operation *User) {
@@ -92,5 +83,6 @@ void gnn::carryEdgeValues(ProgramOp Program) {
     auto Store = StoreOp::create(B, V.getType(), V,
                                  "it is carried to a later layer", MapAttr());
     V.replaceAllUsesExcept(Store, Store);
+    ToRepeat[Store] = price::Read;
   }
 }

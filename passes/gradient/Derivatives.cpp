@@ -103,10 +103,16 @@ static Value multiply(Builder &B, Value Rows, Value Weight, bool Transposed,
 }
 
 static Value pullBackProduct(Builder &B, ProductOp Op, unsigned Side, Value G) {
+  bool Turned = Op.getTransposed();
   if (Side == 0)
-    return multiply(B, G, Op.getWeight(), /*Transposed=*/true, Op.getMapAttr());
-  return OuterSumOp::create(B, Op.getWeight().getType(), Op.getInput(), G,
-                            Op.getMapAttr(), mlir::TypeAttr());
+    return multiply(B, G, Op.getWeight(), !Turned, Op.getMapAttr());
+  Shape Dims(shapeOf(Op.getWeight()));
+  if (Turned)
+    std::swap(Dims[1], Dims[2]);
+  Value Sum =
+      OuterSumOp::create(B, B.rows(setOf(Op.getWeight()), Dims), Op.getInput(),
+                         G, Op.getMapAttr(), mlir::TypeAttr());
+  return Turned ? B.transpose(Sum, {0, 2, 1}) : Sum;
 }
 
 static Value pullBackOuterSum(Builder &B, OuterSumOp Op, unsigned Side,
@@ -116,6 +122,8 @@ static Value pullBackOuterSum(Builder &B, OuterSumOp Op, unsigned Side,
     return multiply(B, Counted, G, /*Transposed=*/false, Op.getMapAttr());
   Value Share = multiply(B, finite(B, Op.getRhs()), G, /*Transposed=*/true,
                          Op.getMapAttr());
+  if (Op.getStrict())
+    return Share;
   return B.where(B.apply(Fn::Eq, {Op.getLhs(), Counted}), Share, B.constant(0));
 }
 

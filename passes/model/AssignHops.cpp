@@ -229,6 +229,31 @@ private:
     for (Operation &Op : llvm::reverse(*Model.getBody()))
       if (Problem.empty())
         findNeeds(&Op);
+    if (Problem.empty() && !Batched.getScored() &&
+        !Model->getParentOp()->hasAttr(TimedAttr) &&
+        !Model->getParentOp()->hasAttr(WantsSamplesAttr))
+      limitRepeatedStates();
+  }
+
+  /// Each hop has its own edges, and so computes all the layers of an edge's
+  /// state again. That grows with the square of the depth.
+  void limitRepeatedStates() {
+    constexpr int64_t MostRepeatedProducts = 6;
+    llvm::DenseSet<Operation *> AfterALayer;
+    int64_t Repeated = 0;
+    for (Operation &Op : *Model.getBody()) {
+      if (!isa<ReduceOp>(Op) && llvm::none_of(Op.getOperands(), [&](Value V) {
+            return AfterALayer.contains(V.getDefiningOp());
+          }))
+        continue;
+      AfterALayer.insert(&Op);
+      if (isa<ContractOp>(Op) && isOnEdges(Op.getResult(0)))
+        Repeated += std::max<int64_t>(std::ssize(whereToCompute(&Op)) - 1, 0);
+      if (Repeated > MostRepeatedProducts)
+        return refuse(&Op, "each hop would repeat the earlier layers of an edge's "
+                           "state, which takes long to compile; put `fanout` or "
+                           "`batch_size` in the model's `train` block to have it anyway");
+    }
   }
 
   void findNeeds(Operation *Op) {

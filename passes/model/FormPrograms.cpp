@@ -179,12 +179,18 @@ private:
     }
     if (Set) {
       Value Mask = B.input(ArgumentKind::TrainMask, B.rows(Set, {1}));
-      Terms = total(B.where(Mask, Terms, Zero), RankSum::Loss);
+      Terms = B.where(Mask, Terms, Zero);
       Weights = total(B.where(Mask, Weights, Zero), RankSum::Loss);
       SetWeights.push_back(Weights);
     }
     ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
-    Value Mean = B.div(Terms, B.where(Weights, Weights, B.constant(1)));
+    Value Divisor = B.where(Weights, Weights, B.constant(1));
+    // Where the data alone decides the divisor, each row is divided. The loss is
+    // then a total, which needs no kernel after it.
+    bool Early = Set && !dependentsOf(Program, isVaryingSource).contains(Divisor);
+    if (Set)
+      Terms = total(Early ? B.div(Terms, Divisor) : Terms, RankSum::Loss);
+    Value Mean = Early ? Terms : B.div(Terms, Divisor);
     if (!Set)
       Mean = shareGradient(Mean);
     TotalLoss = TotalLoss ? B.add(TotalLoss, Mean) : Mean;

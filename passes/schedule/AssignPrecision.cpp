@@ -181,8 +181,9 @@ public:
         feedDense(Kernel);
         continue;
       }
+      // A block's products round their operands themselves.
       for (Operation &Op : *Kernel.getBody())
-        if (isTiled(&Op))
+        if (isTiled(&Op) && Kernel.getWalkAttr())
           feedTile(Kernel, &Op);
     }
   }
@@ -205,10 +206,9 @@ private:
     }
   }
 
-  static bool onlyDenseReads(Value V) {
-    return llvm::all_of(V.getUsers(), [](Operation *User) {
-      auto Kernel = dyn_cast<KernelOp>(User);
-      return Kernel && Kernel.getSchedule() == Schedule::Dense;
+  static bool onlyProductsRead(Value V) {
+    return llvm::all_of(computingUses(V), [](mlir::OpOperand *Use) {
+      return isTiled(Use->getOwner());
     });
   }
 
@@ -223,7 +223,7 @@ private:
       return false;
     Value Inside = withoutReshapes(yielded(llvm::cast<mlir::OpResult>(V)));
     return !is<trait::SumsRows>(Inside.getDefiningOp()) &&
-           (!isUnscaledSum(Inside) || onlyDenseReads(V) || isOnlyAdded(V));
+           (!isUnscaledSum(Inside) || onlyProductsRead(V) || isOnlyAdded(V));
   }
 
   static RowsType withElement(Value V, mlir::Type Element) {
@@ -240,7 +240,7 @@ private:
     if (Copy)
       return Copy;
     Builder B(Reader);
-    bool InRegisters = widthOf(V) <= WidestInRegisters / 8 && !isOnEdges(V);
+    bool InRegisters = widthOf(V) <= WidestWeightInRegisters && !isOnEdges(V);
     KernelOp Kernel =
         B.kernel(InRegisters ? Schedule::Rows : Schedule::Elements,
                  withElement(V, Element), V, setOf(V), {}, Reader.getOnce(),

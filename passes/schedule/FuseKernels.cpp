@@ -95,7 +95,9 @@ private:
     for (Value Input : Inputs[Index])
       Inside.map(Input, Body->addArgument(Input.getType(), Input.getLoc()));
     for (Operation *Op : G.Ops)
-      B.clone(*Op, Inside)->removeAttr(OnceAttr);
+      for (Operation *Copy = B.clone(*Op, Inside);
+           llvm::StringRef Decided : {OnceAttr, FlatAttr})
+        Copy->removeAttr(Decided);
     YieldOp::create(B, llvm::map_to_vector(
                            Stored, [&](Value V) { return Inside.lookup(V); }));
   }

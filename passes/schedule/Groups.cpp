@@ -9,6 +9,7 @@
 #include "passes/Passes.h"
 #include "passes/schedule/Roots.h"
 #include "passes/support/Limits.h"
+#include "passes/support/Products.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -34,13 +35,44 @@ struct Candidate {
   llvm::SmallVector<Read> Reads;
 };
 
+/// Whether the tiles and weights of these products stay in fast memory.
+bool fitTogether(llvm::ArrayRef<Operation *> Tiled) {
+  int64_t Weights = 0, Held = 0, Row = 0;
+  // An outer sum has its own copy of its left side, with no infinities.
+  llvm::DenseSet<std::pair<Value, char>> Tiles;
+  for (Operation *Op : Tiled) {
+    bool Sums = isa<OuterSumOp>(Op);
+    Weights += MatrixSizes::of(Op).weightWidth();
+    Held += Sums ? MatrixSizes::of(Op).weightWidth() : 0;
+    Tiles.insert({withoutReshapes(Op->getOperand(0)), Sums});
+    Tiles.insert({Sums ? withoutReshapes(Op->getOperand(1)) : Op->getResult(0), false});
+  }
+  for (Value V : llvm::make_first_range(Tiles))
+    Row += paddedInTile(widthOf(V));
+  return isForCuda(Tiled.front())
+             ? Row <= WidestTileOnCuda && Held <= MostHeldByFourWarps
+             : Row <= WidestTileOnCpu && Weights <= MostWeightsOnCpu;
+}
+
+/// Whether the op only gives the caller a few shared numbers. It can then wait
+/// for the others of its kind.
+bool isReport(Operation *Op) {
+  Value V = Op->getResult(0);
+  return !setOf(V) && is<trait::RowWise>(Op) &&
+         llvm::all_of(V.getUsers(), [](Operation *User) {
+           auto Result = dyn_cast<ResultOp>(User);
+           return Result && Result.getKind() != ResultKind::Gradient;
+         });
+}
+
 class Grouper {
 public:
   explicit Grouper(ProgramOp Program)
       : Root(Program), Seeded(dependentsOf(Program, isSeed)) {
-    for (Operation &Op : *Program.getBody())
-      if (Root.contains(&Op))
-        assign(&Op);
+    for (bool Reports : {false, true})
+      for (Operation &Op : *Program.getBody())
+        if (Root.contains(&Op) && isReport(&Op) == Reports)
+          assign(&Op);
   }
 
   Grouping take() { return std::move(Result); }
@@ -63,23 +95,39 @@ private:
     if (auto Store = dyn_cast<StoreOp>(Op))
       G.Walk = Store.getWalkAttr();
     G.Domain = G.Walk ? G.Walk.getTo() : setOf(Rows);
-    if (isDense(Op) || Root.needsElements(Op)) {
-      G.Kind = isDense(Op) ? Schedule::Dense : Schedule::Elements;
-      G.Walk = {};
-      G.Domain = setOf(isDense(Op) ? Rows : Op->getResult(0));
-      G.Closed = true;
+    G.Closed = isDense(Op) || hasWideTiles(Op);
+    collect(Op, C);
+    if (isDense(Op))
+      G.Kind = Schedule::Dense;
+    else if (Root.isWide(Op))
+      chooseWideLoop(Op, Rows, G);
+    if (G.Kind != Schedule::Rows)
       return C;
-    }
-    if (!G.Walk && isOnEdges(Rows)) {
+    bool Flat = Op->hasAttr(FlatAttr) || G.CutWidth;
+    if (!G.Walk && isOnEdges(Rows) && !Flat)
       C.Edges = setOf(Rows);
-      return C;
-    }
-    if (isTiled(Op))
-      G.Closed = !G.Walk;
-    else if (walkOf(Op))
+    if (walkOf(Op) && !isTiled(Op) && !G.CutWidth)
       for (Value Sum : Op->getResults())
         G.Accumulated += widthOf(Sum);
     return C;
+  }
+
+  /// Strips keep what rows have: work lists, and several roots in a kernel. A
+  /// weight has too few rows to share out.
+  static void chooseWideLoop(Operation *Op, Value Rows, Group &G) {
+    int64_t Width = widthOf(Op->getResult(0));
+    bool HasRows = G.Walk || (G.Domain && !isRange(G.Domain));
+    if (HasRows && Width > WidestInRegisters &&
+        llvm::all_of(G.Ops, [&](Operation *Each) {
+          return widthOf(Each->getResult(0)) <= Width &&
+                 keepsColumnsApart(Each, Width);
+        })) {
+      G.CutWidth = Width;
+      return;
+    }
+    G.Kind = Schedule::Elements;
+    G.Walk = {};
+    G.Domain = setOf(Rows);
   }
 
   /// Whether computing `V` again reads no more wide rows than loading it would,
@@ -174,15 +222,37 @@ private:
     return "it runs over other rows";
   }
 
+  /// For the products of a kernel that would have this walk.
+  static const char *whyNotShareTiles(const Candidate &C, const Group &G,
+                                      MapAttr Walk) {
+    llvm::SmallSetVector<Operation *, 8> Tiled;
+    for (const Group *Each : {&G, &C.Own})
+      Tiled.insert_range(llvm::make_filter_range(Each->Ops, isTiled));
+    if (Walk)
+      return llvm::all_of(Tiled, [&](Operation *Op) {
+        return mapOf(Op) || setOf(Op->getOperand(0)) == Walk.getFrom();
+      })
+                 ? nullptr
+                 : "a product takes tiles of rows, and a walk one at a time";
+    if (llvm::none_of(C.Own.Ops, [&](Operation *Op) {
+          return isTiled(Op) && !G.Ops.contains(Op);
+        }))
+      return nullptr;
+    if (llvm::any_of(Tiled, mapOf))
+      return "a product's weight changes from row to row";
+    return Tiled.size() == 1 || fitTogether(Tiled.getArrayRef())
+               ? nullptr
+               : "together their tiles would not fit in fast memory";
+  }
+
   /// Why the candidate cannot join group `Index`, or null.
   const char *whyNotJoin(const Candidate &C, size_t Index) const {
     const Group &G = Result.Groups[Index], &Own = C.Own;
     if (G.Kind == Schedule::Dense || Own.Kind == Schedule::Dense)
       return "a dense product is a tuned routine of its own";
-    if (G.Kind == Schedule::Elements || Own.Kind == Schedule::Elements)
+    if (G.Kind == Schedule::Elements || Own.Kind == Schedule::Elements ||
+        G.Closed || Own.Closed || G.CutWidth != Own.CutWidth)
       return "a value is too wide for registers";
-    if (G.Closed || Own.Closed)
-      return "a product is done by tiles of rows";
     if (G.Once != Own.Once)
       return "only one of them changes from step to step";
     if (G.Seeded != Own.Seeded)
@@ -192,9 +262,12 @@ private:
       if (ownerOf(R) == Index)
         if (const char *Why = whyNotInRegisters(R, C, G, Walk))
           return Why;
-    if (C.Edges ? !Walk || Walk.getFrom() != C.Edges : G.Domain != Own.Domain)
+    SetAttr Items = Walk ? Walk.getFrom() : G.Domain;
+    if (C.Edges ? Items != C.Edges : G.Domain != Own.Domain)
       return "it runs over other rows";
-    if (C.Edges && Walk.isPartial())
+    if (const char *Why = whyNotShareTiles(C, G, Walk))
+      return Why;
+    if (C.Edges && Walk && Walk.isPartial())
       return "it needs edges that the walk leaves out";
     if (Own.Walk && Own.Walk != Walk)
       return "it groups the edges in another way";
@@ -211,11 +284,17 @@ private:
 
   size_t chooseGroup(Candidate &C) {
     size_t Count = Result.Groups.size(), Earliest = 0;
-    for (const Read &R : C.Reads)
-      Earliest = std::max(Earliest, ownerOf(R));
+    // The kernels that run once come before all others.
+    bool Waits = false;
+    for (const Read &R : C.Reads) {
+      if (C.Own.Once || !Result.Groups[ownerOf(R)].Once) {
+        Earliest = std::max(Earliest, ownerOf(R));
+        Waits = true;
+      }
+    }
     // Best is the kernel that has an operand in its registers. An existing walk
     // saves a second one. Any other late kernel saves a launch.
-    const char *Why = C.Reads.empty() ? "" : whyNotJoin(C, Earliest);
+    const char *Why = Waits ? whyNotJoin(C, Earliest) : "";
     bool Walks = C.Own.Walk || C.Edges;
     if (!Why && (!Walks || Result.Groups[Earliest].Walk))
       return Earliest;
@@ -238,7 +317,6 @@ private:
 
   void assign(Operation *Op) {
     Candidate C = describe(Op);
-    collect(Op, C);
     size_t Index = chooseGroup(C);
     Group &G = Result.Groups[Index];
     G.Walk = G.Walk ? G.Walk : C.Own.Walk;
@@ -258,8 +336,8 @@ private:
       if (Owns && Result.Owners.try_emplace(Member, Index).second && Late)
         AfterWalk.insert(Member);
     }
-    // A reduction is a root whether or not anything needs it in memory.
-    if (!walkOf(Op))
+    // These are roots whether or not anything needs them in memory.
+    if (!walkOf(Op) && !isTiled(Op))
       Stored.insert(Op->getResult(0));
   }
 

@@ -24,6 +24,9 @@ struct Group {
   bool Closed = false;
   /// The elements that its walk accumulates in registers.
   int64_t Accumulated = 0;
+  /// The width of the rows that it cuts into strips, if they are too wide for
+  /// registers.
+  int64_t CutWidth = 0;
   llvm::SetVector<Operation *> Ops;
   /// Why it is not part of the group that it reads from.
   std::string ApartBecause;

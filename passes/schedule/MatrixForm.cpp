@@ -73,20 +73,28 @@ private:
 
 } // namespace
 
+/// The value that `Weight` is gathered from, and the map.
+static std::pair<Value, MapAttr> beforeGather(Builder &B, Value Weight) {
+  Operation *Op = Weight.getDefiningOp();
+  if (auto Gather = llvm::dyn_cast<GatherOp>(Op))
+    return {Gather.getInput(), Gather.getMap()};
+  auto [Source, Map] = beforeGather(B, Op->getOperand(0));
+  return {repeatOn(B, Op, Source), Map};
+}
+
 static Value toProduct(Builder &B, ContractOp Op, Acceptor Accept) {
   std::optional<LinearMap> Linear = LinearMap::withSharedWeight(Op);
-  MapAttr Map;
-  if (!Linear && (Linear = LinearMap::withPickedWeight(Op))) {
-    auto Picked = Linear->Weight.getDefiningOp<GatherOp>();
-    Map = Picked.getMap();
-    Linear->Weight = Picked.getInput();
-  }
-  if (!Linear)
+  bool Picked = !Linear;
+  if (Picked && !(Linear = LinearMap::withPickedWeight(Op)) &&
+      !(Linear = LinearMap::withGatheredWeight(Op)))
     return {};
   Labelling R(Op, Linear->InputAxes, Linear->WeightAxes, Linear->Axes);
-  MatrixSizes Size = R.sizes(static_cast<bool>(Map));
+  MatrixSizes Size = R.sizes(Picked);
   if (!Accept(setOf(Op), Size))
     return {};
+  MapAttr Map;
+  if (Picked)
+    std::tie(Linear->Weight, Map) = beforeGather(B, Linear->Weight);
   Value Product = ProductOp::create(
       B, B.rows(setOf(Op), {Size.M, Size.B, Size.N}),
       R.merge(B, Linear->Input, Linear->InputAxes, {R.M, R.B, R.K}),
@@ -101,7 +109,8 @@ static Value toOuterSum(Builder &B, Operation *Sum, MapAttr Map,
   if (!Op || !setOf(Op.getLhs()) || !setOf(Op.getRhs()))
     return {};
   Value Input = Op.getLhs();
-  if (!isKnownFinite(Input))
+  bool Strict = !isKnownFinite(Input);
+  if (Strict && !Map)
     return {};
   Labelling R(Op, Op.getLhsAxes(), Op.getAxes(), Op.getRhsAxes());
   MatrixSizes Size = R.sizes(static_cast<bool>(Map));
@@ -114,7 +123,7 @@ static Value toOuterSum(Builder &B, Operation *Sum, MapAttr Map,
       B, B.rows(setOf(Result), {Size.B, Size.K, Size.N}),
       R.merge(B, Input, Op.getLhsAxes(), {R.M, R.B, R.K}),
       R.merge(B, Op.getRhs(), Op.getRhsAxes(), {R.M, R.B, R.N}), Map,
-      mlir::TypeAttr());
+      mlir::TypeAttr(), /*dense=*/false, Strict);
   return B.reshape(R.split(B, Outer, {R.B, R.K, R.N}, Op.getAxes()),
                    shapeOf(Result));
 }
@@ -126,7 +135,8 @@ Value gnn::toMatrixForm(Builder &B, Operation *Op, Acceptor Accept) {
       Total && !Total.getAcrossRanks())
     return toOuterSum(B, Op, {}, Accept);
   auto Reduce = llvm::dyn_cast<ReduceOp>(Op);
-  if (Reduce && Reduce.getKind() == Reducer::Sum && isRange(setOf(Reduce)))
+  if (Reduce && Reduce.getKind() == Reducer::Sum &&
+ (isRange(setOf(Reduce)) || isOnEdges(Reduce.getInput())))
     return toOuterSum(B, Op, Reduce.getMap(), Accept);
   return {};
 }
@@ -144,4 +154,15 @@ Value gnn::sharedToMatrixForm(Builder &B, ContractOp Op) {
       mlir::TypeAttr());
   return R.split(B, B.regroup(Product, {}, {Size.M, Size.N}), {R.M, R.B, R.N},
                  Op.getAxes());
+}
+
+void gnn::prepareWeightsFirst(ProgramOp Program) {
+  ValueSet Late = dependentsOf(Program, [](Operation *Op) {
+    return llvm::any_of(Op->getResults(),
+                        [](Value V) { return setOf(V) && !isRange(setOf(V)); });
+  });
+  for (ProductOp Product : llvm::to_vector(Program.getOps<ProductOp>()))
+    if (Value Weight = Product.getWeight(); !Late.contains(Weight))
+      Weight.getDefiningOp()->moveBefore(&Program.getBody()->front());
+  restoreOrder(Program);
 }

@@ -4,20 +4,11 @@
 #define GNNC_PASSES_SCHEDULE_MATRIXFORM_H
 
 #include "dialect/Builder.h"
+#include "passes/support/Products.h"
 
 namespace gnnc::gnn {
 
-/// `[M, B, K] x [B, K, N]`.
-struct MatrixSizes {
-  int64_t M, B, K, N;
-  /// Whether a category picks the weight.
-  bool Picked;
-
-  int64_t multiplications() const { return M * B * K * N; }
-  int64_t widestRow() const { return M * B * std::max(K, N); }
-};
-
-/// If `Op` is a product of rows with a weight, or that weight's gradient, and
+/// If `Op` is a product of rows with a weight, or a sum of outer products, and
 /// `Accept` agrees for its set and sizes, returns its value in matrix form.
 Value toMatrixForm(
     Builder &B, Operation *Op,
@@ -25,6 +16,10 @@ Value toMatrixForm(
 
 /// The same for a contraction of two shared values, whose first gives the rows.
 Value sharedToMatrixForm(Builder &B, ContractOp Op);
+
+/// Moves the weights of products that need no rows to the program's start. A
+/// weight that is ready lets its product join an earlier kernel.
+void prepareWeightsFirst(ProgramOp Program);
 
 } // namespace gnnc::gnn
 

@@ -3,6 +3,7 @@
 #include "passes/Passes.h"
 #include "passes/support/Cost.h"
 #include "passes/support/Limits.h"
+#include "passes/support/Products.h"
 #include "passes/support/Rewriting.h"
 
 using namespace gnnc;
@@ -19,12 +20,17 @@ static int64_t widestFor(Operation *Op) {
   SetAttr Set = setOf(Op->getResult(0));
   bool IsWeight =
       (!Set || isRange(Set)) && (is<trait::RowWise>(Op) || isa<StoreOp>(Op));
-  int64_t Limit = IsWeight ? WidestInRegisters / 8 : WidestInRegisters;
+  int64_t Limit = IsWeight ? WidestWeightInRegisters : WidestInRegisters;
   // A transposition takes a shuffle for nearly every element.
-  return isa<TransposeOp>(Op) ? Limit / 8 : Limit;
+  return isa<TransposeOp>(Op) ? Limit / (IsWeight ? 8 : 2) : Limit;
 }
 
-static bool isTooWide(Operation *Op) {
+bool gnn::hasWideTiles(Operation *Op) {
+  return isTiled(Op) && !isDense(Op) &&
+         MatrixSizes::of(Op).widestRow() > WidestInRegisters;
+}
+
+bool gnn::isTooWide(Operation *Op) {
   if (is<trait::View>(Op) || is<trait::Memory>(Op) || isTiled(Op))
     return false;
   Cost Row = sumsWithinRow(Op) ? costOf(Op) : Cost();
@@ -46,11 +52,11 @@ Roots::Roots(ProgramOp Program) {
   }
   // A view that became a root for another reason may be too wide as well.
   for (Operation *Op : Ops)
-    if (contains(Op) && needsElements(Op) && Wide.insert(Op).second)
+    if (contains(Op) && isWide(Op) && Wide.insert(Op).second)
       addForWidth(Op);
 }
 
-bool Roots::needsElements(Operation *Root) const {
+bool Roots::isWide(Operation *Root) const {
   return Wide.contains(Root) || (is<trait::View>(Root) &&
                                  widthOf(Root->getResult(0)) > widestFor(Root));
 }
@@ -98,13 +104,26 @@ void Roots::addStructural(Operation *Op) {
   if (auto Store = dyn_cast<StoreOp>(Op))
     add(Result, Store.getReason());
   if (walkOf(Op) || is<trait::SumsRows>(Op) ||
-      (isa<ProductOp>(Op) && !isOnEdges(Result)))
-    add(Result, "");
-  if (isDense(Op) || isa<RegroupOp>(Op))
-    for (Value Operand : Op->getOperands())
-      add(Operand, "");
+      (isa<ProductOp>(Op) && (!isOnEdges(Result) || Op->hasAttr(FlatAttr))))
+    add(Result, "the products of its layer do not fit in one kernel");
+  if (isDense(Op) || hasWideTiles(Op) || isa<RegroupOp>(Op))
+    for (Value V : llvm::concat<Value>(Op->getOperands(), Op->getResults()))
+      add(V, "it belongs to a product that is too large for tiles");
   if (auto Product = dyn_cast<ProductOp>(Op))
-    add(Product.getWeight(), "");
+    addWeight(Product);
+  // What follows a walk is done before its rows leave the registers.
+  if (isTiled(Op))
+    for (Value Operand : Op->getOperands())
+      if (FollowsWalk.contains(Operand.getDefiningOp()))
+        add(Operand, "");
+  if (is<trait::CombinesGroups>(Op) ||
+      (is<trait::RowWise>(Op) && !isOnEdges(Result) && setOf(Result) &&
+       llvm::any_of(Op->getOperands(), [&](Value Operand) {
+         Operation *Def = storageOf(Operand).getDefiningOp();
+         return is<trait::CombinesGroups>(Def) ||
+                (FollowsWalk.contains(Def) && !contains(Def));
+       })))
+    FollowsWalk.insert(Op);
 
   auto IsOwned = [](Operation *Below) { return !isRepeated(Below); };
   // These read their operands at other rows than the kernel's own.
@@ -118,9 +137,18 @@ void Roots::addStructural(Operation *Op) {
         addBelow(Operand, IsOwned, SeenFromVarying);
 }
 
+/// Tiles read some whole rows of a matrix where they are.
+void Roots::addWeight(ProductOp Product) {
+  Value Weight = Product.getWeight();
+  auto Rows = withoutReshapes(Weight).getDefiningOp<SliceOp>();
+  add(Rows && Rows.getAxis() == 0 && !isInAWalk(Product) ? Rows.getInput()
+                                                         : Weight,
+      "");
+}
+
 /// Bounds the shared arithmetic that each user repeats.
 void Roots::addForSize(Operation *Op) {
-  constexpr int MostRepeated = 32;
+  constexpr int MostRepeated = 48;
   if (is<trait::Memory>(Op) || contains(Op) || !isRepeated(Op) ||
       isOnEdges(Op->getResult(0)))
     return;
@@ -172,20 +200,20 @@ void Roots::addForWidth(Operation *Op) {
   if (!Wide.contains(Op))
     return;
 
-  // Each element of a kernel's result recomputes all that is fused into it, so
-  // sums are stored first, where that takes no wide edge value.
+  // Each run of a kernel's result computes again all that is fused into it. So
+  // sums are stored first, and so are narrow values, which many runs share.
   auto IsWorthStoring = [&](Operation *Below) {
     Value V = Below->getResult(0);
-    bool Sums = sumsWithinRow(Below);
-    if (isOnEdges(V))
-      return isa<ProductOp>(Below) || (Sums && widthOf(V) <= FewNumbers);
-    if (!Wide.contains(Below))
-      return Sums || !isRepeated(Below);
-    return Sums || (!is<trait::View>(Below) && !V.hasOneUse());
+    if (sumsTerms(Below) || isa<ProductOp>(Below))
+      return true;
+    if (is<trait::View>(Below))
+      return false;
+    if (Wide.contains(Below))
+      return !isOnEdges(V) && !V.hasOneUse() && !sumsWithinRow(Below);
+    return isOnEdges(V) ? priceOf(Below) > price::Step : !isRepeated(Below);
   };
   for (Value Operand : Op->getOperands())
     addBelow(Operand, IsWorthStoring, SeenFromWide);
-  if (IsWorthStoring(Op) ||
-      (!isOnEdges(Result) && widthOf(Result) <= widestFor(Op)))
+  if (IsWorthStoring(Op) || widthOf(Result) <= widestFor(Op))
     add(Result, TooWide);
 }

@@ -8,6 +8,12 @@
 
 namespace gnnc::gnn {
 
+/// Whether the op's result, or its terms, are too many for registers.
+bool isTooWide(Operation *Op);
+
+/// Whether it is a product or an outer sum whose rows are, and not dense.
+bool hasWideTiles(Operation *Op);
+
 class Roots {
 public:
   /// Adds a copy for each result that has no memory of its own.
@@ -16,11 +22,12 @@ public:
   bool contains(Operation *Op) const { return All.contains(Op); }
 
   /// Whether a root is too wide for registers, or fused with an op that is.
-  bool needsElements(Operation *Root) const;
+  bool isWide(Operation *Root) const;
 
 private:
   void addResults(ProgramOp Program);
   void addStructural(Operation *Op);
+  void addWeight(ProductOp Product);
   void addForWidth(Operation *Op);
   void addForSize(Operation *Op);
   void addForCopies(Operation *Op);
@@ -33,6 +40,8 @@ private:
   llvm::DenseSet<Operation *> All;
   /// Ops that are too wide for registers, or are fused with one that is.
   llvm::DenseSet<Operation *> Wide;
+  /// Reductions, and what is made of them row by row, up to the next root.
+  llvm::DenseSet<Operation *> FollowsWalk;
   llvm::DenseSet<Operation *> SeenFromOtherRows, SeenFromWide, SeenFromVarying;
   llvm::DenseMap<Operation *, int> RepeatedSize, Reindexings;
 };

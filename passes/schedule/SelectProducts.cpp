@@ -12,14 +12,13 @@ using namespace gnnc;
 using namespace gnnc::gnn;
 using llvm::is_contained;
 
-static bool isWorthAKernel(SetAttr Set, const MatrixSizes &Size) {
-  // Below this, a pass over memory costs more than the product.
+static bool isWorthTiles(SetAttr Set, const MatrixSizes &Size) {
+  // Up to here, the product is done in the registers of its row.
   constexpr int64_t MostFused = 128;
-  bool Dense = Size.B == 1 && !Size.Picked;
-  if (Set.isEdges() || (!Dense && Size.widestRow() > WidestInRegisters))
+  if (Set.isEdges())
     return false;
   if (Size.K == 1 || Size.N == 1)
-    return Size.multiplications() > WidestInRegisters / 4;
+    return Size.multiplications() > WidestInRegisters;
   return Size.multiplications() > MostFused;
 }
 
@@ -72,13 +71,20 @@ static Value toFold(Builder &B, ContractOp Op) {
 void gnn::selectProducts(ProgramOp Program) {
   rewriteEach(Program, [](Builder &B, Operation *Op) {
     auto Contract = llvm::dyn_cast<ContractOp>(Op);
+    constexpr int64_t MostInALoop = 1 << 14;
     if (Contract && !setOf(Contract) &&
-        Contract.getMultiplications() > 4 * WidestInRegisters)
+        Contract.getMultiplications() > MostInALoop)
       return sharedToMatrixForm(B, Contract);
-    return toMatrixForm(B, Op, isWorthAKernel);
+    return toMatrixForm(B, Op, isWorthTiles);
   });
   rewriteEach(Program, [](Builder &B, Operation *Op) {
     auto Contract = llvm::dyn_cast<ContractOp>(Op);
     return Contract ? toFold(B, Contract) : Value();
   });
+  for (auto Tiled : Program.getOps<TiledOpInterface>())
+    if (MatrixSizes Size = MatrixSizes::of(Tiled); Size.isPlain())
+      if (!isOnEdges(Tiled->getOperand(0)) ||
+          Size.widestRow() > WidestInRegisters)
+        Tiled.setDense(true);
+  prepareWeightsFirst(Program);
 }

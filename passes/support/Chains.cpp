@@ -84,12 +84,35 @@ std::optional<LinearMap> LinearMap::withSharedWeight(Value V) {
   return asLinearMap(V, [](Value Weight) { return !setOf(Weight); });
 }
 
-std::optional<LinearMap> LinearMap::withPickedWeight(Value V) {
-  // Smaller weights are as cheap to read for each row as the row itself.
+/// Smaller weights are as cheap to read for each row as the row itself.
+static bool isMatrix(Value Weight) {
   constexpr int64_t LeastMatrix = 64;
-  return asLinearMap(V, [&](Value Weight) {
+  return shapeOf(Weight).size() > 1 && widthOf(Weight) >= LeastMatrix;
+}
+
+std::optional<LinearMap> LinearMap::withPickedWeight(Value V) {
+  return asLinearMap(V, [](Value Weight) {
     auto Gather = Weight.getDefiningOp<GatherOp>();
-    return Gather && isRange(Gather.getMap().getTo()) &&
-           shapeOf(Weight).size() > 1 && widthOf(Weight) >= LeastMatrix;
+    return Gather && isRange(Gather.getMap().getTo()) && isMatrix(Weight);
   });
+}
+
+std::optional<LinearMap> LinearMap::withGatheredWeight(Value V) {
+  return asLinearMap(V, [&](Value Weight) {
+    Value Gathered = withoutReshapes(Weight);
+    if (ApplyOp Finite = definedBy(Gathered, Fn::Finite))
+      Gathered = withoutReshapes(Finite.getOperand(0));
+    return isOnEdges(Weight) && isMatrix(Weight) &&
+           Gathered.getDefiningOp<GatherOp>() &&
+           llvm::all_of(V.getDefiningOp()->getOperands(), [&](Value Operand) {
+             return widthOf(Operand) <= widthOf(Weight);
+           });
+  });
+}
+
+Value LinearMap::weightByInput(Builder &B) const {
+  Shape Order;
+  for (int64_t Label : llvm::concat<const int64_t>(InputAxes, Axes))
+    Order.push_back(llvm::find(WeightAxes, Label) - WeightAxes.begin());
+  return B.transpose(Weight, Order);
 }

@@ -39,6 +39,12 @@ struct LinearMap {
   static std::optional<LinearMap> withSharedWeight(Value V);
   /// The same, for a matrix that a category picks. `Weight` is the gather.
   static std::optional<LinearMap> withPickedWeight(Value V);
+  /// The same, for a matrix that an edge takes from one of its ends.
+  static std::optional<LinearMap> withGatheredWeight(Value V);
+
+  /// For an input with one axis, which is summed over: the weight, with that
+  /// axis first and then the result's.
+  Value weightByInput(Builder &B) const;
 
   Value operator()(Builder &B, Value Operand) const {
     return B.contract(Operand, InputAxes, Weight, WeightAxes, Axes);

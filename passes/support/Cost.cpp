@@ -1,5 +1,11 @@
 #include "passes/support/Cost.h"
 
+#include "passes/support/Products.h"
+
+#include "llvm/Support/NativeFormatting.h"
+
+#include <cmath>
+
 using namespace gnnc;
 using namespace gnnc::gnn;
 
@@ -15,4 +21,57 @@ Cost gnn::costOf(Operation *Op) {
     return {.Rows = setOf(Result), .Fetches = widthOf(Result)};
   bool Computes = is<trait::Computed>(Op) && !is<trait::CopiesElements>(Op);
   return {.Rows = setOf(Result), .Steps = Computes ? widthOf(Result) : 0};
+}
+
+double gnn::assumedRows(SetAttr Set) {
+  constexpr double Nodes = 1 << 14, NodesInAGraph = 32;
+  if (!Set)
+    return 1;
+  if (SetAttr Whole = Set.getWhole())
+    return assumedRows(Whole);
+  if (isRange(Set))
+    return static_cast<double>(Set.getSize());
+  if (Set.getKind() == SetKind::Graphs)
+    return Nodes / NodesInAGraph;
+  bool OneForEach = Set.getKind() == SetKind::Nodes ||
+                    Set.getKind() == SetKind::Members;
+  return OneForEach ? Nodes : Nodes * AssumedDegree;
+}
+
+// Neighbouring rows share what a sorted map leads to.
+double gnn::fetchPrice(MapAttr Map) {
+  return Map.isSorted() ? price::Step : price::Fetch;
+}
+
+double gnn::priceOf(Operation *Op) {
+  Cost Row = costOf(Op);
+  auto Apply = llvm::dyn_cast<ApplyOp>(Op);
+  bool IsSlow = Apply && (Apply.getFn() == Fn::ExpDiff ||
+                          recordOf(Apply.getFn()).is(FunctionRecord::Elementary));
+  double MultiplyAdd = !isTiled(Op)     ? price::Step
+                       : skipsZeros(Op) ? 1 / AssumedDegree
+                                        : 1;
+  MapAttr Map = mapOf(Op);
+  return Row.MultiplyAdds * MultiplyAdd +
+         Row.Steps * (IsSlow ? price::Elementary : price::Step) +
+         Row.Fetches * (Map ? fetchPrice(Map) : price::Fetch);
+}
+
+std::string gnn::choicePrefix(Role Goal, Mode Rows) {
+  return (stringifyRole(Goal) + " " + stringifyMode(Rows) + ": ").str();
+}
+
+void gnn::noteChoice(Operation *Op, const llvm::Twine &Text) {
+  auto Program = Op->getParentOfType<ProgramOp>();
+  mlir::emitRemark(Op->getLoc(),
+                   choicePrefix(Program.getRole(), Program.getMode()) + Text);
+}
+
+std::string gnn::formatPrice(double Price) {
+  double Unit = std::pow(10, std::floor(std::log10(std::max(Price, 10.0))) - 1);
+  std::string Text;
+  llvm::raw_string_ostream Out(Text);
+  llvm::write_integer(Out, std::llround(std::round(Price / Unit) * Unit), 0,
+                      llvm::IntegerStyle::Number);
+  return Text;
 }

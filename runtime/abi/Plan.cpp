@@ -30,7 +30,8 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role,
                               {Role::Backward, "backward"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::Whole, "whole"},
                                     {Mode::Sampled, "sampled"},
-                                    {Mode::Sparse, "sparse"}})
+                                    {Mode::Sparse, "sparse"},
+{Mode::Lean, "lean"}})
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
@@ -58,12 +59,12 @@ GNNC_JSON(WorkList, Map, ShortestItem, LongestItem, LongestFirst)
 GNNC_JSON(Extent, Sets, List, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, List, Width, Map, Order,
           FirstStep, LastStep, AcrossRanks, SummedSet, Content, BuiltBy,
-          WholeRows, IsSliced, HasHalo, HeldBy, NumbersRowsOf)
+          WholeRows, IsSliced, IsPartialSum, HasHalo, HeldBy, NumbersRowsOf)
 GNNC_JSON(IndexStep, Kind, Reads, Writes)
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
 GNNC_JSON(Step, Kind, Id, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
-          MergeTasks, Lanes, Variants, Set, RowFactor, K, N, Arithmetic,
+          MergeTasks, MergesAtOnce, Lanes, Variants, Set, RowFactor, K, N, Transposed, Arithmetic,
           FlushesSubnormals, Formula, Fetches, Overlaps, CoversHalo)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape, Labels)
 GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set, Labels)

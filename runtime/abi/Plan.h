@@ -201,6 +201,8 @@ struct Buffer {
   BufferId WholeRows;
   /// Whether, in a batch of graphs, it is just those graphs' pieces end to end.
   bool IsSliced = false;
+  /// Whether each of a launch's blocks leaves its share of a sum in a row.
+  bool IsPartialSum = false;
 
   // What follows is for parts, as docs/parts.md describes them.
 
@@ -247,12 +249,12 @@ enum class StepKind : uint8_t {
   /// `MergeTasks` tasks for each of them. On CUDA a task takes `Lanes` threads
   /// of a one-dimensional grid, in the blocks of one of `Variants`.
   Launch,
-  /// Buffers {P..., S...}: each S, in f32, becomes the sum of the `Tasks` f32
-  /// rows of its P, added in an order that depends on their number alone.
+  /// Buffers {P..., S...}: each S, in f32, becomes the sum of the f32
+  /// rows of its P, added in an order that depends on the step's sizes alone.
   SumPartials,
   /// CUDA only. Buffers {A, W, C}, row-major: C[R, N] = A[R, K] W[K, N], where
   /// R is `RowFactor` times the rows of `Set`. A and W have one type, and C has
-  /// that or f32. Sums are in f32.
+  /// that or f32. Sums are in f32. If the step is `Transposed`, W is [N, K].
   Product,
   /// CUDA only. Buffers {A, G, W}: the f32 W[K, N] = A[R, K]^T G[R, N], where
   /// an infinity or NaN in A counts as 0. With no rows it is 0.
@@ -292,11 +294,14 @@ struct Step {
   int Tasks = None;
   int List = None;
   int64_t MergeTasks = 1;
+  /// Whether it can take GNNC_ALL_ROUNDS.
+  bool MergesAtOnce = false;
   int Lanes = 1;
   /// On CUDA, at least one. The first is `Kernel`, and serves until timed.
   std::vector<Variant> Variants;
   SetId Set;
   int64_t RowFactor = 1, K = 0, N = 0;
+  bool Transposed = false;
   std::vector<Work> Arithmetic;
   /// Whether the CPU takes subnormal numbers for 0 in it.
   bool FlushesSubnormals = false;
@@ -394,7 +399,15 @@ enum class Mode : uint8_t {
   Sampled,
   /// The whole graph, with wide features read through Nonzeros sets.
   Sparse,
+  /// As `Whole`, but slower and in less memory: it computes edge values again
+  /// that `Whole` stores. Only a model that has such values has it, for `Train`.
+  Lean,
 };
+
+/// Whether programs of this mode run on parts as they do on a whole graph.
+constexpr bool takesWholeSets(Mode Rows) {
+  return Rows == Mode::Whole || Rows == Mode::Lean;
+}
 
 struct Program {
   plan::Role Role = Role::Train;

@@ -37,7 +37,7 @@ void CommandIndexer::record(const IndexCommand &Added, int64_t Blocks) {
   auto Number = static_cast<int32_t>(Commands.size());
   Commands.push_back(Added);
   if (Blocks == 1 && !Runs.empty() && Runs.back().size() == 1 &&
-      Runs.back()[0].Blocks == 1 && Runs.back()[0].End == Number)
+      Runs.back()[0].End == Number)
     ++Runs.back()[0].End;
   else
     Runs.push_back({{Number, Number + 1, static_cast<int32_t>(Blocks)}});
@@ -108,9 +108,8 @@ void CommandIndexer::prepare(const std::function<void()> &Build) {
 }
 
 void CommandIndexer::queue() {
-  const auto *First = pointerTo<const IndexCommand>(Listing.address());
-  const auto *Next =
-      reinterpret_cast<const CommandRun *>(First + Commands.size());
+  auto *First = pointerTo<IndexCommand>(Listing.address());
+  auto *Next = reinterpret_cast<CommandRun *>(First + Commands.size());
   for (const std::vector<CommandRun> &Launch : Runs) {
     Target.runCommands(
         {First, Next, static_cast<int32_t>(Launch.size()),

@@ -40,6 +40,7 @@ struct DenseProduct {
   int64_t Rows = 0;
   /// R is `RowFactor * Rows`.
   int64_t RowFactor = 1, K = 0, N = 0;
+  bool Transposed = false;
   /// If not 0, one i64 of at most `Rows`: how many are in use when the step
   /// runs. The others hold anything, may be overwritten, and must not reach an
   /// OuterSum's result.
@@ -151,17 +152,25 @@ public:
   /// The same without the `OwnChunks`, for decideUpdate; then, if
   /// TrainingState::Take is set, updateElement for each element of each chunk.
   virtual void update(const Update &Step) = 0;
-  /// Copies `Count` f32 if TrainingState::Take is set.
-  virtual void commit(Address State, Address To, Address From,
-                      int64_t Count) = 0;
+  virtual void commit(const Commit &Copy) = 0;
+  /// Does in one go what the functions above would.
+  virtual void endStep(const StepEnd &End) {
+    sumPartials(End.Sums);
+    endBatch(End.Batch);
+    if (End.Kept != 0)
+      commit({End.Step.State, End.Kept, End.Step.Weights,
+              End.Batch.Count + End.Statistics.Count});
+    update(End.Step);
+    commit(End.Statistics);
+  }
   /// For a CommandIndexer. The CPU has none.
   virtual void runCommands(const CommandLaunch &Launch) {}
   virtual void sumRows(const RowSums &Sums) = 0;
   virtual void copyRows(const RowCopies &Copies) = 0;
 };
 
-/// Defined in runtime/cuda. Opens a visible GPU and loads `Ptx`, which
-/// is followed by a NUL. Throws a gnnc::Error of one line if there is no
+/// Defined in runtime/cuda. Opens a visible GPU and loads `Ptx`.
+/// Throws a gnnc::Error of one line if there is no
 /// driver or no GPU, or if the GPU is older than `Plan.MinimumSm`.
 std::unique_ptr<Device> openCudaDevice(const plan::Plan &Plan,
                                        std::string_view Ptx, int Ordinal = 0);

@@ -188,7 +188,7 @@ void Engine::queueStep(const Sizes &Now, size_t Step, int Variant) {
   case StepKind::Launch:
     return queueLaunch(Now, Described, Steps[Step], Variant);
   case StepKind::SumPartials:
-    return queueSums(Now, Described);
+    return Target.sumPartials(partialSums(Now, Step));
   case StepKind::Product:
     return Target.product(operandsOf(Now, Described));
   case StepKind::OuterSum:
@@ -248,6 +248,9 @@ void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
                    Step.Variants.empty() ? 0 : Step.Variants[Variant].BlockSize,
                    Step.FlushesSubnormals});
   };
+  if (Step.MergesAtOnce && !Items &&
+      Now.Lists[Step.List].Items[1] + Now.Lists[Step.List].Items[2] <= GNNC_MOST_MERGES)
+    return Run(GNNC_ALL_ROUNDS, Most);
   Run(0, Most);
   for (int Round = 1; Step.List != plan::None && Round < GNNC_ROUNDS; ++Round)
     if (int64_t Merges = (Items ? *Items : Now.Lists[Step.List]).Items[Round];
@@ -255,18 +258,17 @@ void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
       Run(Round, std::min(Merges * Step.MergeTasks, Most));
 }
 
-void Engine::queueSums(const Sizes &Now, const plan::Step &Step) {
-  PartialSums Parts{
-      .Rows = bufferRows(Plan, Program.Buffers[Step.Buffers[0]], Now)};
-  for (int I = 0; I < Step.Inputs; ++I) {
-    Parts.Each[Parts.Count++] = {addressOf(Step.Buffers[I]),
-                                 addressOf(Step.Buffers[Step.Inputs + I]),
-                                 Program.Buffers[Step.Buffers[I]].Width};
-    if (Parts.Count == PartialSums::Most || I + 1 == Step.Inputs) {
-      Target.sumPartials(Parts);
-      Parts.Count = 0;
-    }
+PartialSums Engine::partialSums(const Sizes &Now, size_t Step) const {
+  const plan::Step &Described = Program.Steps[Step];
+  PartialSums Parts{.Count = Described.Inputs};
+  for (int I = 0; I < Described.Inputs; ++I) {
+    const plan::Buffer &Partials = Program.Buffers[Described.Buffers[I]];
+    Parts.Each[I] = {addressOf(Described.Buffers[I]),
+                     addressOf(Described.Buffers[Described.Inputs + I]),
+                     static_cast<int32_t>(Partials.Width),
+                     static_cast<int32_t>(bufferRows(Plan, Partials, Now))};
   }
+  return Parts;
 }
 
 DenseProduct Engine::operandsOf(const Sizes &Now,
@@ -283,6 +285,7 @@ DenseProduct Engine::operandsOf(const Sizes &Now,
           .RowFactor = Step.RowFactor,
           .K = Step.K,
           .N = Step.N,
+          .Transposed = Step.Transposed,
           .RowsInUse = Shared ? 0 : Now.RowsInUse[Step.Set]};
 }
 

@@ -63,6 +63,8 @@ public:
   int chooseVariant(const Sizes &Now, size_t Step);
   /// Allocates nothing.
   void queueStep(const Sizes &Now, size_t Step, int Variant);
+  /// What a SumPartials step does.
+  PartialSums partialSums(const Sizes &Now, size_t Step) const;
   /// On parts: the first or the second launch of a step that overlaps.
   void queueShare(const Sizes &Now, size_t Step, int Variant, int Launch,
                   const ItemShare &Items);
@@ -84,7 +86,6 @@ private:
   /// `Items` is null to take those of `Now`.
   void queueLaunch(const Sizes &Now, const plan::Step &Step, BoundStep &Bound,
                    int Variant, const ListSize *Items = nullptr);
-  void queueSums(const Sizes &Now, const plan::Step &Step);
   void queueAllReduce(const Sizes &Now, const plan::Step &Step);
   std::optional<StepUse> useOf(const Sizes &Now, size_t Step) const;
   DenseProduct operandsOf(const Sizes &Now, const plan::Step &Step) const;

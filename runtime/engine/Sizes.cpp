@@ -26,7 +26,7 @@ int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
                    const Sizes &Of) {
   if (Buffer.List != plan::None)
     return Buffer.Kind == plan::BufferKind::WorkList
-               ? Of.Lists[Buffer.List].entries()
+               ? Of.Lists[Buffer.List].room(Plan.Lists[Buffer.List])
                : Of.Lists[Buffer.List].Pieces;
   if (SetId Set = rowSetOf(Plan, Buffer); Set)
     return Of.Rows[Set] + haloRows(Plan, Buffer, Set, Of) +

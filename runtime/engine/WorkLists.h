@@ -17,6 +17,11 @@ struct ListSize {
 
   /// With the header.
   int64_t entries() const { return 1 + Items[0] + Items[1] + Items[2]; }
+  /// The entries' worth of memory that it takes. A GPU's list, which has the
+  /// longest items first, also says which entry merges each piece.
+  int64_t room(const plan::WorkList &List) const {
+    return entries() + (List.LongestFirst ? (Pieces + 3) / 4 : 0);
+  }
   bool operator==(const ListSize &) const = default;
 };
 

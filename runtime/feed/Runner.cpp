@@ -29,7 +29,7 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program,
       OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {
   if (Exchanges)
     Exchanges->add(Program);
-  if (!Data.Part || Program.Mode != plan::Mode::Whole)
+  if (!Data.Part || !takesWholeSets(Program.Mode))
     return;
   // The ranks number derived edges together, so that cannot wait for a use.
   for (const plan::Buffer &Each : Program.Buffers)
@@ -307,6 +307,16 @@ void Runner::feed() {
   }
 }
 
+// A part that has an epilogue makes no sum over ranks.
+bool Runner::leavesToEpilogue(const Part &Some, size_t Step) const {
+  return Some.After && EpilogueTakesSums && !Timing && Program.FetchedLast.empty() &&
+         Program.Steps[Step].Kind == plan::StepKind::SumPartials &&
+         std::ranges::all_of(std::span(Program.Steps).subspan(Step + 1),
+                             [](const plan::Step &Later) {
+                               return Later.Kind == plan::StepKind::AllReduce;
+                             });
+}
+
 void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
   if (Some.Feeds)
     feed();
@@ -320,8 +330,11 @@ void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
       queueAfterHalos(Step, Now);
     } else {
       int Variant = Steps.chooseVariant(Now, Step);
-      timed(Program.Steps[Step].Id,
-            [&] { Steps.queueStep(Now, Step, Variant); });
+      if (leavesToEpilogue(Some, Step))
+        LastSums = Steps.partialSums(Now, Step);
+      else
+        timed(Program.Steps[Step].Id,
+              [&] { Steps.queueStep(Now, Step, Variant); });
     }
     if (Watching)
       (*Watching)(Step);

@@ -91,6 +91,10 @@ public:
   bool EpilogueChecks = false;
   /// Whether it sums over ranks, and so cannot be recorded.
   bool EpilogueSums = false;
+  /// Whether it calls `takeLastSums`.
+  bool EpilogueTakesSums = false;
+  /// For an epilogue: the program's last partial sums, if they were left to it.
+  PartialSums takeLastSums() { return std::exchange(LastSums, {}); }
   /// While this is set, `run` records nothing and times each node.
   Trace *Timing = nullptr;
   /// With any of these, an epilogue is not recorded either.
@@ -147,6 +151,7 @@ private:
   void bind();
 
   void queueOnce(const Sizes &Now);
+  bool leavesToEpilogue(const Part &Some, size_t Step) const;
   void queueBatch(int Bucket, const Sizes &Now, const Epilogue *After);
   void queuePart(const Part &Some, const Sizes &Now);
   void queueSteps(const Part &Some, const Sizes &Now);
@@ -166,6 +171,7 @@ private:
   Halos *const Exchanges;
   Sizes FixedSizes;
   Engine Steps;
+  PartialSums LastSums;
   /// The number of steps that are marked `Once`.
   const size_t OnceSteps;
   const StepWatcher *Watching = nullptr;

@@ -296,27 +296,27 @@ Runner &addSampled(Session &Model, const plan::Program &Program,
 
 /// Takes the sparse program, if there is one and all the fields that it walks
 /// are sparse.
-Runner &addWholeGraph(Session &Model, Role Wanted) {
+Runner &addWholeGraph(Session &Model, const plan::Program &Usual) {
   const plan::Plan &Plan = Model.plan();
-  const plan::Program &Sparse = Model.program(Wanted, Mode::Sparse);
-  bool Suits =
+  const plan::Program &Sparse = Model.program(Usual.Role, Mode::Sparse);
+  bool Suits = Usual.Mode == Mode::Whole &&
       !Sparse.Steps.empty() && !Model.dataset().Part &&
       std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
         return Set.Kind != plan::SetKind::Nonzeros ||
                isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
                    Set.Field));
       });
-  return Model.addFixed(Suits ? Sparse : Model.program(Wanted));
+  return Model.addFixed(Suits ? Sparse : Usual);
 }
 
 /// Takes only what this rank's share of the training rows needs, if that gives
 /// the same gradients and saves enough to be worth a second copy of the
 /// structure.
-Runner &addUnbatchedTrainer(Session &Model) {
+Runner &addUnbatchedTrainer(Session &Model, const plan::Program &Usual) {
   constexpr double MostSeeds = 0.35, MostCost = 0.85;
-  Runner &Whole = addWholeGraph(Model, Role::Train);
+  Runner &Whole = addWholeGraph(Model, Usual);
   const plan::Program &Program = Model.program(Role::Train, Mode::Sampled);
-  if (!Model.plan().Seeds || Model.dataset().Part ||
+  if (!Model.plan().Seeds || Model.dataset().Part || Usual.Mode == Mode::Lean ||
       std::ranges::any_of(Program.Buffers, [](const plan::Buffer &Buffer) {
         return Buffer.Kind == plan::BufferKind::NextStatistic ||
                Buffer.WholeRows;
@@ -346,12 +346,12 @@ Runner &addUnbatchedTrainer(Session &Model) {
 }
 
 /// For a pass that is one batch of the same rows each time.
-Runner &addUnbatched(Session &Model, const Pass &What) {
+Runner &addUnbatched(Session &Model, const plan::Program &Program, const Pass &What) {
   if (What.Role != Role::Train ||
       (What.Rows == Coverage::Everything && Model.peers().Self.Size == 1))
-    return addWholeGraph(Model, What.Role);
+    return addWholeGraph(Model, Program);
   if (!Model.batchingObstacle().empty())
-    return addUnbatchedTrainer(Model);
+    return addUnbatchedTrainer(Model, Program);
   RowList Graphs = graphsCovering(Model.plan(), Model.dataset(), Model.packed(),
                                   Coverage::Training);
   std::unique_ptr<Structure> Some;
@@ -359,29 +359,35 @@ Runner &addUnbatched(Session &Model, const Pass &What) {
     Some = std::make_unique<Structure>(Model.plan(), Model.dataset());
     Some->selection().selectGraphs(Model.packed(), Graphs);
   }
-  return Model.addFixed(Model.program(Role::Train), std::move(Some));
+  return Model.addFixed(Program, std::move(Some));
 }
 
-} // namespace
-
-Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What) {
-  bool Trains = What.Role == Role::Train;
-  if (Trains)
-    checkTrainable(Model, Wanted);
-  bool Samples = takesSamples(Model, Wanted, What);
-  const plan::Program &Program =
-      Model.program(What.Role, Samples ? Mode::Sampled : Mode::Whole);
-  if (Samples)
-    return addSampled(Model, Program, Wanted, What);
+Runner &addOnWholeSets(Session &Model, const plan::Program &Program,
+                       const Batching &Wanted, const Pass &What) {
   if (takesGraphs(Model, Wanted, What))
     return Model.addBatched(Program, graphsOf(Model, Wanted, What));
   if (!Model.links())
-    return addUnbatched(Model, What);
+    return addUnbatched(Model, Program, What);
   if (What.Edges)
     noteIfExact(Wanted, "this prediction");
   return Model.addBatched(
       Program, linksOnWholeGraph(Model.plan(), Model.dataset(), *Model.links(),
                                  linksOf(Model, Wanted, What, false)));
+}
+
+} // namespace
+
+Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What) {
+  if (What.Role == Role::Train)
+    checkTrainable(Model, Wanted);
+  if (takesSamples(Model, Wanted, What))
+    return addSampled(Model, Model.program(What.Role, Mode::Sampled), Wanted, What);
+  Runner &Fast = addOnWholeSets(Model, Model.program(What.Role), Wanted, What);
+  const plan::Program &Lean = Model.program(What.Role, Mode::Lean);
+  if (Lean.Steps.empty() || Model.hasRoomToSpare())
+    return Fast;
+  Model.remove(Fast);
+  return addOnWholeSets(Model, Lean, Wanted, What);
 }
 
 void noteIfExact(const Batching &Wanted, const std::string &What) {

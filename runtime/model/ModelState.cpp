@@ -63,11 +63,10 @@ void ModelState::setRandomKey(uint64_t Seed, uint64_t Step) {
   Target.upload(Key.address(), Words.data(), sizeof(Words));
 }
 
-void ModelState::commitStatistics() {
-  Target.commit(
-      training(), weights() + (Layout.LearnedFloats * sizeof(float)),
-      NextStatistics.address(),
-      static_cast<int64_t>(Layout.TotalFloats - Layout.LearnedFloats));
+Commit ModelState::statisticsCommit() const {
+  return {training(), weights() + (Layout.LearnedFloats * sizeof(float)),
+          NextStatistics.address(),
+          static_cast<int64_t>(Layout.TotalFloats - Layout.LearnedFloats)};
 }
 
 } // namespace gnnc

@@ -31,7 +31,7 @@ public:
   void writeTraining(const TrainingState &State);
   void setRandomKey(uint64_t Seed, uint64_t Step);
   /// Queues the copy of the next statistics over the present ones.
-  void commitStatistics();
+  Commit statisticsCommit() const;
 
 private:
   Device &Target;

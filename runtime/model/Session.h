@@ -103,6 +103,9 @@ public:
   void remove(const Runner &Unwanted);
   void removeRunners();
 
+  /// Whether, on all ranks, training with the runners so far would still fit if
+  /// its activations were twice as large. Evaluation is yet to come.
+  bool hasRoomToSpare();
   /// Moves as little as it must out of the device's memory.
   MemoryPlan place(StateCopies Copies);
   /// Throws an Error if the run does not fit. Float fields leave the dataset

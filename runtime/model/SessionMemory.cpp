@@ -84,6 +84,13 @@ static MemoryPlan agreed(const data::Dataset &Data, MemoryPlan Own) {
   return Own;
 }
 
+bool Session::hasRoomToSpare() {
+  // The most that any optimiser keeps.
+  StateCopies Copies{.Learned = 4, .Whole = 1};
+  Copies.OtherBytes = measure(Copies).Report.Activations;
+  return std::ranges::min(peers().gatherOne<int>(measure(Copies).Shortage.empty() ? 1 : 0)) == 1;
+}
+
 MemoryPlan Session::place(StateCopies Copies) {
   Resident.reset();
   bool Samples = feeds([](const Feeder &Each) { return !Each.collates(); });
@@ -172,6 +179,9 @@ std::vector<std::string> Session::describePlacement() const {
       Main && !Target.isHost())
     Lines.push_back(std::string("batches are built on the ") +
                     (Main->buildsOnDevice() ? "device" : "host"));
+  if (!Runners.empty() && Runners.front().Steps->program().Mode == plan::Mode::Lean)
+    Lines.emplace_back("edge values are computed again, because storing them "
+                       "would leave too little memory");
   if (Placed.OffloadsEmbeddings)
     Lines.emplace_back("per-node parameters stay on the host");
   if (Placed.OffloadsInference)

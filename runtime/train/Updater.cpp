@@ -61,6 +61,14 @@ Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
   Trainer.EpilogueChecks = Model.peers().isAlone() && !Model.device().isHost();
   Trainer.EpilogueSums =
       std::ranges::any_of(Model.layout().Slots, &ParameterSlot::isDivided);
+  auto IsUpdated = [&](const ParameterSlot &Slot) {
+    return Slot.Offset >= Model.layout().LearnedFloats ||
+           (std::ranges::count(Updated, &Slot) > 0 && ratesOf(Slot).Rate != 0);
+  };
+  Trainer.EpilogueTakesSums = EndsAtOnce =
+      Given.Accumulate == 1 && !Trainer.EpilogueSums &&
+      Trainer.program().Requirements.empty() &&
+      std::ranges::all_of(Model.layout().Slots, IsUpdated);
 }
 
 UpdateChunk Updater::ratesOf(const ParameterSlot &Slot) const {
@@ -81,11 +89,20 @@ size_t Updater::mostChunks() const {
   return Count;
 }
 
+size_t Updater::squaresOfSums() const {
+  const plan::Program &Program = Trainer.program();
+  size_t Count = 0;
+  for (const plan::Buffer &Each : Program.Buffers)
+    if (Each.IsPartialSum && !Model.device().isHost())
+      Count += (Each.Width / ColumnsForASquare) + 1;
+  return Count;
+}
+
 StateCopies Updater::copies() const {
   return {.Learned = (Given.Kind == Optimizer::Sgd ? 2 : 3) +
                      (Given.Accumulate > 1 ? 1 : 0),
           .Whole = 1,
-          .OtherBytes = Sparse.bytes() + (mostChunks() * (sizeof(UpdateChunk) +
+          .OtherBytes = Sparse.bytes() + (squaresOfSums() * sizeof(double)) + (mostChunks() * (sizeof(UpdateChunk) +
                                                           sizeof(double)))};
 }
 
@@ -136,8 +153,8 @@ void Updater::reserveChunks(size_t Count) {
   Count = std::max(Count, mostChunks());
   Chunks = DeviceBuffer(Model.device(), Count * sizeof(UpdateChunk),
                         "the optimiser");
-  ChunkSquares =
-      DeviceBuffer(Model.device(), Count * sizeof(double), "the optimiser");
+  ChunkSquares = DeviceBuffer(
+      Model.device(), (Count + 1 + squaresOfSums()) * sizeof(double), "the optimiser");
   Model.device().upload(Chunks.address(), WholeChunks.data(),
                         WholeChunks.size() * sizeof(UpdateChunk));
   Step.Chunks = Chunks.address();
@@ -193,6 +210,10 @@ void Updater::queue(unsigned Roles) {
   Device &Target = Model.device();
   BatchEnd End =
       describeBatchEnd(Model, Trainer, Sum.address(), (Roles & StartsSum) != 0);
+  Commit Statistics = Model.state().statisticsCommit();
+  if (EndsAtOnce)
+    return Target.endStep({Trainer.takeLastSums(), End, Step, Statistics,
+                           (Roles & StartsEpoch) != 0 ? Good.address() : 0});
   End.Failures = Failures.address();
   for (const plan::Requirement &Each : Trainer.program().Requirements)
     if (Trainer.EpilogueChecks)
@@ -200,15 +221,15 @@ void Updater::queue(unsigned Roles) {
                   Trainer.addressOf(Each.Failures), sizeof(float));
   Target.endBatch(End);
   if ((Roles & StartsEpoch) != 0)
-    Target.commit(Step.State, Good.address(), Step.Weights,
-                  static_cast<int64_t>(Model.layout().TotalFloats));
+    Target.commit({Step.State, Good.address(), Step.Weights,
+                   static_cast<int64_t>(Model.layout().TotalFloats)});
   if (IsSparse)
     cutTouchedRows();
   if ((Roles & EndsSum) != 0 && Trainer.EpilogueSums)
     shareNorms();
   if ((Roles & EndsSum) != 0)
     Target.update(Step);
-  Model.state().commitStatistics();
+  Target.commit(Statistics);
 }
 
 } // namespace gnnc

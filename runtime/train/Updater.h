@@ -36,6 +36,7 @@ private:
 
   UpdateChunk ratesOf(const ParameterSlot &Slot) const;
   size_t mostChunks() const;
+  size_t squaresOfSums() const;
   void reserveChunks(size_t Count);
   void cutTouchedRows();
   void shareNorms();
@@ -46,6 +47,8 @@ private:
   const Settings &Given;
   SparseGradients Sparse;
   bool IsSparse;
+  /// Whether every step ends as a StepEnd.
+  bool EndsAtOnce = false;
   /// The parameters that every step updates whole.
   std::vector<const ParameterSlot *> Updated;
   /// The chunks of those come first, and never change.

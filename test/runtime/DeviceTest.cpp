@@ -54,7 +54,7 @@ TEST_P(Memory, RecordsWithoutRunningAndReplaysOnNewValues) {
 
 TEST_P(Memory, SumsPartialsOfSeveralWidthsAtOnce) {
   for (int Rows : {1, 2, 37, 300}) {
-    PartialSums Sums{.Rows = Rows};
+    PartialSums Sums;
     std::vector<DeviceBuffer> Inputs, Results;
     std::vector<Floats> Wanted;
     for (int Width : {1, Rows > 2 ? 1031 : 9001, 40}) {
@@ -64,7 +64,7 @@ TEST_P(Memory, SumsPartialsOfSeveralWidthsAtOnce) {
       Floats Stale(Width + 1, Expected.back() = 99);
       Sums.Each[Sums.Count++] = {Inputs.emplace_back(put(Partials)).address(),
                                  Results.emplace_back(put(Stale)).address(),
-                                 Width};
+                                 Width, Rows};
     }
     Target->sumPartials(Sums);
     for (size_t I = 0; I < Wanted.size(); ++I)
@@ -161,7 +161,7 @@ TEST_P(Steps, SkipAnOverflowAndAdaptTheScale) {
         {.LossScale = 8});
   DeviceBuffer Statistic = put(Floats{0}), Next = put(Floats{7});
   auto Commit = [&] {
-    Target->commit(Step.State, Statistic.address(), Next.address(), 1);
+    Target->commit({Step.State, Statistic.address(), Next.address(), 1});
     return get<float>(Statistic.address(), 1)[0];
   };
   take({INFINITY});

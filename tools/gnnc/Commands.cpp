@@ -9,6 +9,7 @@
 #include "frontend/format/Format.h"
 #include "passes/Pipeline.h"
 #include "runtime/support/CommandFiles.h"
+#include "runtime/support/ProgressLine.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -21,6 +22,10 @@
 #include "llvm/Support/thread.h"
 
 #include <unistd.h>
+
+#include <atomic>
+#include <future>
+#include <thread>
 
 using namespace gnnc;
 using namespace llvm;
@@ -87,18 +92,34 @@ static int withModel(const ModelRequest &Model,
   return Status;
 }
 
+/// Says what the compiler is doing, if it takes long.
+static Expected<codegen::TrainerParts>
+compileWithProgress(const ModelRequest &Model, Translation &Source) {
+  constexpr std::chrono::seconds Interval(2);
+  std::atomic<const char *> Doing = "reading";
+  std::promise<void> Finished;
+  std::jthread Watcher([&, End = Finished.get_future()] {
+    ProgressLine Line(/*Quiet=*/false);
+    while (End.wait_for(Interval) == std::future_status::timeout)
+      Line.show(Doing.load(), Model.Path);
+  });
+  auto Parts =
+      codegen::compile(*Source.Module, Source.Declared, optionsOf(Model),
+                       [&](const char *Stage) { Doing = Stage; });
+  Finished.set_value();
+  return Parts;
+}
+
 static Error writeTrainer(const ModelRequest &Model, Translation &Source,
                           StringRef Output) {
-  auto Parts =
-      codegen::compile(*Source.Module, Source.Declared, optionsOf(Model));
+  auto Parts = compileWithProgress(Model, Source);
   return Parts ? codegen::writeTrainer(runtimePath(), *Parts, Output)
                : Parts.takeError();
 }
 
 static Error writeLibrary(const ModelRequest &Model, Translation &Source,
                           StringRef Output) {
-  auto Parts =
-      codegen::compile(*Source.Module, Source.Declared, optionsOf(Model));
+  auto Parts = compileWithProgress(Model, Source);
   return Parts ? codegen::writeLibrary(sys::path::parent_path(runtimePath()),
                                        *Parts, Output)
                : Parts.takeError();
@@ -156,11 +177,12 @@ int gnnc::emit(const ModelRequest &Model, const std::string &Stage) {
   });
 }
 
-int gnnc::explain(const ModelRequest &Model) {
+int gnnc::explain(const ModelRequest &Model, bool Cuda) {
   return withModel(Model, [&](Translation &Source) {
-    if (Error Problem = codegen::fuseForCpu(*Source.Module, optionsOf(Model)))
+    codegen::Choices Made(*Source.Module->getContext());
+    if (Error Problem = codegen::fuseFor(Cuda, *Source.Module, optionsOf(Model)))
       return Problem;
-    codegen::explain(*Source.Module, outs());
+    codegen::explain(*Source.Module, Made, outs());
     return flushOutput();
   });
 }

@@ -26,7 +26,7 @@ int check(const ModelRequest &Model);
 /// `Shared` asks for a library in place of a trainer.
 int compile(const ModelRequest &Model, const std::string &Output, bool Shared);
 int emit(const ModelRequest &Model, const std::string &Stage);
-int explain(const ModelRequest &Model);
+int explain(const ModelRequest &Model, bool Cuda);
 /// Becomes the trainer's `train` command, unless that fails.
 int run(const ModelRequest &Model, const std::vector<std::string> &TrainFlags);
 /// A path of "-" goes from standard input to standard output.

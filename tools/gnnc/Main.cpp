@@ -41,6 +41,7 @@ namespace {
 /// What the commands' own options say.
 struct Request {
   ModelRequest Model;
+  std::string Device = "cpu";
   std::string Output, Stage, Shell;
   std::vector<std::string> Files;
   bool Shared = false, OnlyCheck = false;
@@ -94,11 +95,14 @@ static void addCommands(CLI::App &App, Request &Asked) {
        "gnnc run model.gnn -D hidden=64 --data tables --epochs 20 --out wide"});
   addExamples(*addCommand(App, Asked.Model, "check", "Report errors only"),
               {"gnnc check model.gnn"});
-  addExamples(
+  CLI::App &Explain =
       *addCommand(App, Asked.Model, "explain",
-                  "List the kernels, their source lines and what they store"),
-      {"gnnc explain model.gnn",
-       "gnnc explain model.gnn --disable hoist-node-work"});
+                  "List the kernels, what they store, and the compiler's choices");
+  Explain.add_option("--device", Asked.Device, "The target whose kernels to list")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->capture_default_str();
+  addExamples(Explain, {"gnnc explain model.gnn --device cuda",
+                        "gnnc explain model.gnn --disable hoist-node-work"});
 
   CLI::App &Format =
       *App.add_subcommand("fmt", "Lay source files out in the standard way");
@@ -167,7 +171,7 @@ static int dispatch(int Argc, char **Argv) {
     return formatFiles(Asked.Files, Asked.OnlyCheck);
   if (Name == "completion")
     return complete(App, Asked.Shell);
-  return Name == "check" ? check(Asked.Model) : explain(Asked.Model);
+  return Name == "check" ? check(Asked.Model) : explain(Asked.Model, Asked.Device == "cuda");
 }
 
 int main(int Argc, char **Argv) {

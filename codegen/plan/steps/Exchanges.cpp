@@ -76,12 +76,13 @@ private:
   }
 
   /// The buffers in which a launch leaves partial sums.
-  std::span<const BufferId> partialSumsOf(size_t Number) const {
-    for (const plan::Step &Next : std::span(Program.Steps).subspan(Number + 1))
-      if (Next.Kind != plan::StepKind::AllReduce)
-        return std::span(Next.Buffers)
-            .first(Next.Kind == plan::StepKind::SumPartials ? Next.Inputs : 0);
-    return {};
+  std::vector<BufferId> partialSumsOf(size_t Number) const {
+    const plan::Step &Step = Program.Steps[Number];
+    std::vector<BufferId> Found;
+    for (BufferId Id : std::span(Step.Buffers).subspan(Step.Inputs))
+      if (Program.Buffers[Id].IsPartialSum)
+        Found.push_back(Id);
+    return Found;
   }
 
   /// Whether all that it writes is rows of nodes, each from the same row.
@@ -156,7 +157,7 @@ private:
 void placeExchanges(plan::Plan &Plan) {
   for (plan::Programs *All : {&Plan.OnCpu, &Plan.OnCuda}) {
     auto Whole = *All | std::views::filter([](const plan::Program &Program) {
-      return Program.Mode == plan::Mode::Whole;
+      return takesWholeSets(Program.Mode);
     });
     for (plan::Program &Program : Whole)
       ExchangePlacer(Plan, Program).run();

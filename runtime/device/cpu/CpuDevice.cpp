@@ -118,9 +118,9 @@ public:
     noteNorm(Norm, sumChunks(Norm.Of, Norm.Of.ChunkCount));
   }
   void update(const Update &Step) override;
-  void commit(Address State, Address To, Address From, int64_t Count) override {
-    if (pointerTo<TrainingState>(State)->Take)
-      copy(To, From, Count * sizeof(float));
+  void commit(const Commit &Copy) override {
+    if (pointerTo<TrainingState>(Copy.State)->Take)
+      copy(Copy.To, Copy.From, Copy.Count * sizeof(float));
   }
   void sumRows(const RowSums &Sums) override {
     forPieces(Sums.Rows.Most, (TaskElements / Sums.Width) + 1,
@@ -196,11 +196,11 @@ void CpuDevice::copy(Address To, Address From, size_t Bytes) {
 
 void CpuDevice::sumPartials(const PartialSums &Sums) {
   constexpr int64_t LeastColumns = 256;
-  int64_t Columns = roundUp(
-      (TaskElements / std::max<int64_t>(Sums.Rows, 1)) + 1, LeastColumns);
   for (const PartialSums::Part &Each : std::span(Sums.Each, Sums.Count))
-    forPieces(Each.Width, Columns, [&](int64_t Begin, int64_t Count) {
-      sumColumns(pointerTo<float>(Each.Partials) + Begin, Sums.Rows, Each.Width,
+    forPieces(Each.Width,
+              roundUp((TaskElements / std::max(Each.Rows, 1)) + 1, LeastColumns),
+              [&](int64_t Begin, int64_t Count) {
+      sumColumns(pointerTo<float>(Each.Partials) + Begin, Each.Rows, Each.Width,
                  pointerTo<float>(Each.Sum) + Begin, Count);
     });
 }

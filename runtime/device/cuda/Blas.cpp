@@ -127,12 +127,13 @@ struct Blas::Session {
       Gpu.api().MemFree(Workspace);
   }
 
-  /// C = A op(B) + Kept C, where C has `Columns` columns and op(B) has `Terms`
-  /// rows.
-  void multiply(Matrix A, Matrix B, cublasOperation_t Op, Matrix C, int Columns,
-                int Terms, float Kept) const {
+  /// C = op(A) op(B) + Kept C, where C has `Columns` columns and op(B) has
+  /// `Terms` rows.
+  void multiply(Matrix A, cublasOperation_t OpA, Matrix B,
+                cublasOperation_t OpB, Matrix C, int Columns, int Terms,
+                float Kept) const {
     const float One = 1;
-    Api.check(Api.GemmEx(Handle.get(), CUBLAS_OP_N, Op, C.Width, Columns, Terms,
+    Api.check(Api.GemmEx(Handle.get(), OpA, OpB, C.Width, Columns, Terms,
                          &One, A.data(), A.dataType(), A.Width, B.data(),
                          B.dataType(), std::max<int>(B.Width, 1), &Kept,
                          C.data(), C.dataType(), C.Width, CUBLAS_COMPUTE_32F,
@@ -194,7 +195,8 @@ template <typename F> static void forEachPiece(const DenseProduct &P, F Visit) {
 void Blas::product(const DenseProduct &P) const {
   if (P.N > 0)
     forEachPiece(P, [&](int64_t First, int Rows) {
-      Own->multiply({P.Right, P.OperandType, P.N},
+      Own->multiply({P.Right, P.OperandType, P.Transposed ? P.K : P.N},
+ P.Transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
                     {P.Left, P.OperandType, P.K, First}, CUBLAS_OP_N,
                     {P.Result, P.ResultType, P.N, First}, Rows, P.K, 0);
     });
@@ -205,7 +207,7 @@ void Blas::outerSum(const DenseProduct &P) const {
   if (P.Rows * P.RowFactor == 0 || P.K * P.N == 0)
     return Own->Gpu.zero(P.Result, P.K * P.N * sizeof(float));
   forEachPiece(P, [&](int64_t First, int Rows) {
-    Own->multiply({P.Right, P.OperandType, P.N, First},
+    Own->multiply({P.Right, P.OperandType, P.N, First}, CUBLAS_OP_N,
                   {P.Left, P.OperandType, P.K, First}, CUBLAS_OP_T,
                   {P.Result, plan::ElementType::F32, P.N}, P.K, Rows,
                   First == 0 ? 0 : 1);

@@ -20,6 +20,23 @@ GNNC_DEVICE int warp() { return thread() / WarpSize; }
 GNNC_DEVICE int warps() { return __nvvm_read_ptx_sreg_ntid_x() / WarpSize; }
 GNNC_DEVICE int64_t block() { return __nvvm_read_ptx_sreg_ctaid_x(); }
 
+/// Whether this block is the last of `Blocks` to get here, and so sees all that
+/// they have written. `Count` is 0 before the first and after the last. The
+/// whole block must call this.
+GNNC_DEVICE bool arrivesLast(int32_t *Count, int Blocks) {
+  GNNC_SHARED int32_t IsLast;
+  __syncthreads();
+  if (thread() == 0) {
+    __nvvm_membar_gl();
+    IsLast = __nvvm_atom_add_gen_i(Count, 1) == Blocks - 1;
+    if (IsLast)
+      *Count = 0;
+    __nvvm_membar_gl();
+  }
+  __syncthreads();
+  return IsLast;
+}
+
 } // namespace gnnc::cuda
 
 #endif

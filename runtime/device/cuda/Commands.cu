@@ -11,7 +11,7 @@ constexpr int Warps = CommandThreads / WarpSize;
 
 /// What a command is run with.
 struct Share {
-  int64_t Rows;
+  int64_t Rows, Block;
   int Blocks;
 
   /// The part of the rows that one of `Parts` takes, in whole warps.
@@ -51,20 +51,20 @@ GNNC_DEVICE int64_t scanBlock(int64_t Value, int64_t &Total) {
 
 GNNC_DEVICE void run(SumParts Scan, Share Work) {
   int64_t Begin, End, Sum = 0, Total;
-  Work.part(block(), Work.Blocks, Begin, End);
+  Work.part(Work.Block, Work.Blocks, Begin, End);
   for (int64_t I = Begin + thread(); I < End; I += CommandThreads)
     Sum += Scan.Values[I];
   scanBlock(Sum, Total);
   if (thread() == 0)
-    Scan.Parts[block()] = Total;
+    Scan.Parts[Work.Block] = Total;
 }
 
 GNNC_DEVICE void run(ScanParts Scan, Share Work) {
   constexpr int Run = 4;
   int64_t Begin, End, Before = 0, Total;
-  Work.part(block(), Work.Blocks, Begin, End);
-  if (block() > 0)
-    scanBlock(thread() < block() ? Scan.Parts[thread()] : 0, Before);
+  Work.part(Work.Block, Work.Blocks, Begin, End);
+  if (Work.Block > 0)
+    scanBlock(thread() < Work.Block ? Scan.Parts[thread()] : 0, Before);
   for (; Begin < End; Begin += Run * CommandThreads, Before += Total) {
     int64_t First = Begin + Run * thread(), Own[Run], Sum = 0;
 #pragma unroll
@@ -76,14 +76,14 @@ GNNC_DEVICE void run(ScanParts Scan, Share Work) {
       if (First + I < End)
         Scan.Values[First + I] = Sum;
   }
-  if (block() == Work.Blocks - 1 && thread() == 0)
+  if (Work.Block == Work.Blocks - 1 && thread() == 0)
     *Scan.Total = Scan.Values[Work.Rows] = Before;
 }
 
 GNNC_DEVICE void run(SortDigit Sort, Share Work) {
   GNNC_SHARED int32_t OfWarp[Warps][1 << SortDigit::MostBits];
   int32_t *Cursors = OfWarp[warp()];
-  int64_t Own = block() * Warps + warp(), All = Work.Blocks * Warps, Begin, End;
+  int64_t Own = Work.Block * Warps + warp(), All = Work.Blocks * Warps, Begin, End;
   Work.part(Own, All, Begin, End);
   for (int Digit = lane(); Digit < 1 << Sort.Bits; Digit += WarpSize)
     Cursors[Digit] = Sort.To ? Sort.Counts[Digit * All + Own] : 0;
@@ -183,15 +183,15 @@ GNNC_DEVICE void runRow(const TakeNumber<T> &Field, int64_t I) {
 
 template <typename Function> GNNC_DEVICE void run(Function Row, Share Work) {
 #pragma nounroll
-  for (int64_t I = block() * CommandThreads + thread(); I < Work.Rows;
+  for (int64_t I = Work.Block * CommandThreads + thread(); I < Work.Rows;
        I += Work.Blocks * CommandThreads)
     runRow(Row, I);
 }
 
 template <typename... T>
-GNNC_DEVICE void dispatch(const IndexCommand &Next, int Blocks,
+GNNC_DEVICE void dispatch(const IndexCommand &Next, int64_t Block, int Blocks,
                           TypeList<T...>) {
-  Share Work{Next.Rows.get(), Blocks};
+  Share Work{Next.Rows.get(), Block, Blocks};
   int64_t Kind = Next.Kind;
   (void)((Kind-- == 0 &&
           (run(*reinterpret_cast<const T *>(Next.Arguments), Work), true)) ||
@@ -200,10 +200,16 @@ GNNC_DEVICE void dispatch(const IndexCommand &Next, int Blocks,
 
 /// A row of blocks for each run.
 GNNC_KERNEL(CommandThreads) gnncRunCommands(CommandLaunch Launch) {
-  CommandRun Run = Launch.Runs[__nvvm_read_ptx_sreg_ctaid_y()];
-  for (int I = Run.Begin; I < Run.End && block() < Run.Blocks; ++I) {
-    dispatch(Launch.Commands[I], Run.Blocks, CommandKinds());
+  CommandRun &Shared = Launch.Runs[__nvvm_read_ptx_sreg_ctaid_y()];
+  int End = Shared.End, Blocks = Shared.Blocks;
+  int64_t Block = block();
+  for (int I = Shared.Begin; I < End && Block < Blocks; ++I) {
+    dispatch(Launch.Commands[I], Block, Blocks, CommandKinds());
     __syncthreads();
+    if (Blocks > 1 && (I + 1 == End || !arrivesLast(&Shared.Finished, Blocks)))
+      return;
+    Block = 0;
+    Blocks = 1;
   }
 }
 

@@ -1,5 +1,6 @@
 // The Device interface on an NVIDIA GPU.
 
+#include "runtime/abi/Ptx.h"
 #include "runtime/device/cuda/Allocator.h"
 #include "runtime/device/cuda/Blas.h"
 #include "runtime/device/cuda/CudaTuner.h"
@@ -31,6 +32,23 @@ constexpr const char *CommandsPtx =
 /// For a kernel whose threads stride over `Count` elements.
 Grid striding(int64_t Count) {
   return {std::min<int64_t>(divideUp(Count, 4 * BlockSize), 4096), BlockSize};
+}
+
+/// All blocks of a launch have one size, which suits the mean column.
+Grid gridFor(const PartialSums &Sums) {
+  // Up to here, each thread has all its rows in flight at once.
+  constexpr int64_t RowsForAWarp = 8 * WarpSize / SummedColumns;
+  // So many blocks fit on a large card at once, whatever their size.
+  constexpr int64_t Few = 256;
+  int64_t Blocks = 0, Rows = 0, Most = 0;
+  for (const PartialSums::Part &Each : std::span(Sums.Each, Sums.Count)) {
+    Blocks += divideUp(Each.Width, SummedColumns);
+    Rows += divideUp(Each.Width, SummedColumns) * Each.Rows;
+    Most = std::max<int64_t>(Most, Each.Rows);
+  }
+  Rows = Blocks <= Few ? Most : std::max(Rows / Blocks, Most / 4);
+  return {Blocks, WarpSize * static_cast<int>(std::clamp<int64_t>(
+                                 divideUp(Rows, RowsForAWarp), 1, MostSummingThreads / WarpSize))};
 }
 
 /// A kernel of Kernels.cu, which takes one struct.
@@ -210,14 +228,7 @@ public:
   }
 
   void sumPartials(const PartialSums &Sums) override {
-    // Up to here, each thread has all its rows in flight at once.
-    constexpr int64_t RowsForAWarp = 8 * WarpSize / SummedColumns;
-    int64_t Blocks = 0;
-    for (const PartialSums::Part &Each : std::span(Sums.Each, Sums.Count))
-      Blocks += divideUp(Each.Width, SummedColumns);
-    auto Warps = static_cast<int>(std::clamp<int64_t>(
-        divideUp(Sums.Rows, RowsForAWarp), 1, MostSummingThreads / WarpSize));
-    SumPartials({Blocks, Warps * WarpSize}, Sums);
+    SumPartials(gridFor(Sums), Sums);
   }
 
   void product(const DenseProduct &Operands) override {
@@ -243,19 +254,24 @@ public:
   }
 
   void measure(const ChunkNorm &Norm) override {
-    SumSquares({Norm.Of.ChunkCount, BlockSize}, Norm.Of);
-    NoteNorm({1, BlockSize}, Norm);
+    NoteNorm({std::max<int64_t>(Norm.Of.ChunkCount, 1), BlockSize}, Norm);
   }
 
-  void update(const Update &Step) override {
-    SumSquares({Step.ChunkCount - Step.OwnChunks, BlockSize}, Step);
-    DecideUpdate({1, BlockSize}, Step);
-    ApplyUpdate({Step.ChunkCount, BlockSize, UpdateChunk::MaxSize / BlockSize},
-                Step);
+  void update(const Update &Step) override { endStep({.Step = Step}); }
+
+  void commit(const Commit &Copy) override {
+    CommitValues(striding(Copy.Count), Copy);
   }
 
-  void commit(Address State, Address To, Address From, int64_t Count) override {
-    CommitValues(striding(Count), {State, To, From, Count});
+  void endStep(const StepEnd &End) override {
+    constexpr int LeastThreads = 128;
+    Grid Deciding = gridFor(End.Sums);
+    DecideUpdate({Deciding.Blocks + std::max<int64_t>(End.Step.ChunkCount - End.Step.OwnChunks, 1),
+                  End.Sums.Count > 0 ? std::max(Deciding.Threads, LeastThreads) : BlockSize},
+                 End);
+    ApplyUpdate({End.Step.ChunkCount + divideUp(End.Statistics.Count, UpdateChunk::MaxSize),
+                 BlockSize, UpdateChunk::MaxSize / BlockSize},
+                {End.Step, End.Statistics, End.Kept});
   }
 
   // Only some runs need this module, so the driver compiles it on first use.
@@ -298,10 +314,9 @@ private:
   OwnKernel<OuterSum> ZeroTails{Gpu, Own.get(), "gnncZeroTails"};
   OwnKernel<OuterSum> RepairOuterSum{Gpu, Own.get(), "gnncRepairOuterSum"};
   OwnKernel<BatchEnd> EndBatch{Gpu, Own.get(), "gnncEndBatch"};
-  OwnKernel<Update> SumSquares{Gpu, Own.get(), "gnncSumSquares"};
   OwnKernel<ChunkNorm> NoteNorm{Gpu, Own.get(), "gnncNoteNorm"};
-  OwnKernel<Update> DecideUpdate{Gpu, Own.get(), "gnncDecideUpdate"};
-  OwnKernel<Update> ApplyUpdate{Gpu, Own.get(), "gnncUpdate"};
+  OwnKernel<StepEnd> DecideUpdate{Gpu, Own.get(), "gnncDecideUpdate"};
+  OwnKernel<Applying> ApplyUpdate{Gpu, Own.get(), "gnncUpdate"};
   OwnKernel<Commit> CommitValues{Gpu, Own.get(), "gnncCommit"};
   Owned<CUmodule> Commands{nullptr, Api.ModuleUnload};
   std::optional<OwnKernel<CommandLaunch>> RunCommands;
@@ -332,7 +347,8 @@ std::unique_ptr<gnnc::Device> gnnc::openCudaDevice(const plan::Plan &Plan,
                                                    int Ordinal) {
   auto Gpu = std::make_shared<const cuda::Context>(Ordinal);
   cuda::checkCapability(*Gpu, Plan);
-  return std::make_unique<cuda::CudaDevice>(std::move(Gpu), Ptx);
+  std::string Own = ptx::forCard(Ptx, Gpu->sm(), Plan.Precision);
+  return std::make_unique<cuda::CudaDevice>(std::move(Gpu), Own);
 }
 
 int gnnc::countCudaDevices() {

@@ -56,7 +56,7 @@ GNNC_DEVICE float sumColumn(bool Wanted, int64_t Rows, F Term) {
 
 /// The first thread gets the total. The whole block must call this.
 GNNC_DEVICE double sumBlock(double Sum) {
-  GNNC_SHARED double Shares[BlockSize / WarpSize];
+  GNNC_SHARED double Shares[MostSummingThreads / WarpSize];
   for (int Step = WarpSize / 2; Step > 0; Step /= 2) {
     auto Other = [&](int Word) {
       return __nvvm_shfl_sync_bfly_i32(AllLanes, Word, Step, WarpSize - 1);
@@ -68,31 +68,42 @@ GNNC_DEVICE double sumBlock(double Sum) {
     Shares[warp()] = Sum;
   __syncthreads();
   if (thread() == 0)
-    for (int Group = 1; Group < BlockSize / WarpSize; ++Group)
+    for (int Group = 1; Group < warps(); ++Group)
       Sum += Shares[Group];
   return Sum;
 }
 
-/// A block for each SummedColumns of each sum in turn.
-GNNC_KERNEL(MostSummingThreads) gnncSumPartials(PartialSums Sums) {
+/// Each sum in turn has a block for each SummedColumns. The first threads get
+/// the addresses of their columns, and the others 0. Blocks after those of the
+/// last sum get their number among the rest in `Beyond`, and the others -1.
+GNNC_DEVICE Address sumPartials(const PartialSums &Sums, float &Total, int &Beyond) {
   PartialSums::Part Own;
-  int64_t Column = thread() % SummedColumns, First = block() * SummedColumns;
-  // Choosing among parameters would copy them to local memory.
+  int First = static_cast<int>(block()), Column = 0;
+  // Indexing parameters would copy them to local memory.
 #pragma unroll
-  for (auto [Partials, Sum, Width] : Sums.Each) {
-    int Holds = First >= 0 && First < Width;
-    Own.Partials += Holds * Partials;
-    Own.Sum += Holds * Sum;
-    Own.Width += Holds * Width;
-    Column += Holds * First;
-    First -= (Width + SummedColumns - 1) / SummedColumns * SummedColumns;
+  for (auto [Partials, Sum, Width, Rows] : Sums.Each) {
+    if (First < 0 || Width == 0)
+      break;
+    Own = {Partials, Sum, Width, Rows};
+    Column = First * SummedColumns + thread() % SummedColumns;
+    First -= (Width + SummedColumns - 1) / SummedColumns;
   }
-  float Sum =
-      sumColumn<SummedColumns>(Column < Own.Width, Sums.Rows, [&](int64_t Row) {
-        return pointerTo<const float>(Own.Partials)[Row * Own.Width + Column];
-      });
-  if (thread() < SummedColumns && Column < Own.Width)
-    pointerTo<float>(Own.Sum)[Column] = Sum;
+  Beyond = First < 0 ? -1 : First;
+  if (First >= 0)
+    return 0;
+  Total = sumColumn<SummedColumns>(Column < Own.Width, Own.Rows, [&](int64_t Row) {
+    return pointerTo<const float>(Own.Partials)[Row * Own.Width + Column];
+  });
+  if (thread() >= SummedColumns || Column >= Own.Width)
+    return 0;
+  pointerTo<float>(Own.Sum)[Column] = Total;
+  return Own.Sum + Column * sizeof(float);
+}
+
+GNNC_KERNEL(MostSummingThreads) gnncSumPartials(PartialSums Sums) {
+  float Total = 0;
+  int Beyond = 0;
+  sumPartials(Sums, Total, Beyond);
 }
 
 /// Zeroes the rows of both operands that a batch does not use.
@@ -150,48 +161,98 @@ GNNC_KERNEL(BlockSize) gnncEndBatch(BatchEnd End) {
     noteBatch(End);
 }
 
-/// A block for each chunk.
-GNNC_KERNEL(BlockSize) gnncSumSquares(Update Step) {
-  UpdateChunk Chunk = pointerTo<const UpdateChunk>(Step.Chunks)[block()];
+/// The blocks of a launch that have finished. Launches do not overlap.
+__attribute__((device)) int32_t Finished;
+
+GNNC_DEVICE double squaresOf(const Update &Step, const UpdateChunk &Chunk) {
   double Sum = 0;
-  for (int I = thread(); I < Chunk.Size; I += BlockSize) {
+#pragma unroll 8
+  for (int I = thread(); I < Chunk.Size; I += warps() * WarpSize) {
     double Gradient = pointerTo<const float>(Step.Gradients)[Chunk.Begin + I];
     Sum += Gradient * Gradient;
   }
-  Sum = sumBlock(Sum);
+  return Sum;
+}
+
+/// Adds up `Own` over the launch, in an order that its size fixes. Returns true
+/// in one thread, which has the total.
+GNNC_DEVICE bool sumGrid(const Update &Step, double &Own) {
+  auto *Squares = pointerTo<double>(Step.ChunkSquares);
+  int Blocks = __nvvm_read_ptx_sreg_nctaid_x();
+  Own = sumBlock(Own);
+  if (Blocks == 1)
+    return thread() == 0;
   if (thread() == 0)
-    pointerTo<double>(Step.ChunkSquares)[block()] = Sum;
+    Squares[block()] = Own;
+  if (!arrivesLast(&Finished, Blocks))
+    return false;
+  Own = 0;
+#pragma unroll 8
+  for (int I = thread(); I < Blocks; I += warps() * WarpSize)
+    Own += Squares[I];
+  Own = sumBlock(Own);
+  return thread() == 0;
 }
 
-GNNC_DEVICE double sumChunks(Address Squares, int64_t Count) {
-  double Sum = 0;
-  for (int64_t I = thread(); I < Count; I += BlockSize)
-    Sum += pointerTo<const double>(Squares)[I];
-  return sumBlock(Sum);
+GNNC_DEVICE UpdateChunk chunkAt(const Update &Step, int64_t Number, int64_t Count) {
+  return Number < Count ? pointerTo<const UpdateChunk>(Step.Chunks)[Number] : UpdateChunk();
 }
 
-/// One block.
+/// A block for each chunk, and at least one.
 GNNC_KERNEL(BlockSize) gnncNoteNorm(ChunkNorm Norm) {
-  double Sum = sumChunks(Norm.Of.ChunkSquares, Norm.Of.ChunkCount);
-  if (thread() == 0)
+  double Sum = squaresOf(Norm.Of, chunkAt(Norm.Of, block(), Norm.Of.ChunkCount));
+  if (sumGrid(Norm.Of, Sum))
     noteNorm(Norm, Sum);
 }
 
-/// One block.
-GNNC_KERNEL(BlockSize) gnncDecideUpdate(Update Step) {
-  double Sum = sumChunks(Step.ChunkSquares, Step.ChunkCount - Step.OwnChunks);
-  if (thread() == 0)
-    decideUpdate(Step, Sum);
+/// Whether noteBatch took the latest batch that gnncDecideUpdate noted.
+__attribute__((device)) int32_t BatchWasTaken;
+
+/// The blocks of the sums, and then one for each chunk, and at least one. The
+/// block that makes a gradient squares it. `Batch` may be empty.
+GNNC_KERNEL(MostSummingThreads) gnncDecideUpdate(StepEnd End) {
+  float Total = 0;
+  int Beyond = 0;
+  Address Made = sumPartials(End.Sums, Total, Beyond);
+  double Sum = 0;
+  if (Beyond >= 0) {
+    UpdateChunk Chunk = chunkAt(End.Step, Beyond, End.Step.ChunkCount - End.Step.OwnChunks);
+    Address Start = End.Step.Gradients + Chunk.Begin * sizeof(float);
+#pragma unroll
+    for (auto [Partials, To, Width, Rows] : End.Sums.Each)
+      Chunk.Size = Start - To < Width * sizeof(float) ? 0 : Chunk.Size;
+    Sum = squaresOf(End.Step, Chunk);
+  } else if (Made - End.Step.Gradients < End.Batch.Count * sizeof(float)) {
+    Sum = static_cast<double>(Total) * Total;
+  }
+  if (!sumGrid(End.Step, Sum))
+    return;
+  if (End.Batch.State) {
+    noteBatch(End.Batch);
+    BatchWasTaken = pointerTo<const TrainingState>(End.Step.State)->Take;
+  }
+  decideUpdate(End.Step, Sum);
 }
 
-/// A thread for each element, in a column of blocks for each chunk.
-GNNC_KERNEL(BlockSize) gnncUpdate(Update Step) {
+/// A thread for each element, in a column of blocks for each chunk, and then for
+/// as many of the statistics.
+GNNC_KERNEL(BlockSize) gnncUpdate(Applying Work) {
+  const Update &Step = Work.Step;
   TrainingState State = *pointerTo<const TrainingState>(Step.State);
-  if (!State.Take)
+  int64_t Later = (block() - Step.ChunkCount) * UpdateChunk::MaxSize;
+  UpdateChunk Chunk = chunkAt(Step, block(), Step.ChunkCount);
+  if (Later >= 0)
+    Chunk = {static_cast<int64_t>((Work.Statistics.To - Step.Weights) / sizeof(float)) + Later,
+             static_cast<int32_t>(lesser<int64_t>(Work.Statistics.Count - Later, UpdateChunk::MaxSize))};
+  int I = __nvvm_read_ptx_sreg_ctaid_y() * BlockSize + thread();
+  if (I >= Chunk.Size)
     return;
-  UpdateChunk Chunk = pointerTo<const UpdateChunk>(Step.Chunks)[block()];
-  if (int I = __nvvm_read_ptx_sreg_ctaid_y() * BlockSize + thread();
-      I < Chunk.Size)
+  float &Weight = pointerTo<float>(Step.Weights)[Chunk.Begin + I];
+  if (Work.Kept && BatchWasTaken)
+    pointerTo<float>(Work.Kept)[Chunk.Begin + I] = Weight;
+  if (State.Take && Later >= 0)
+    Weight = pointerTo<const float>(Work.Statistics.From)[Later + I];
+  else if (State.Take)
     updateElement(Step.Kind, Step, State, Chunk, Chunk.Begin + I);
 }
 

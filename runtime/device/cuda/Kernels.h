@@ -8,11 +8,11 @@
 namespace gnnc::cuda {
 
 inline constexpr int WarpSize = 32;
-/// The threads in a block, for all kernels but the partial sums.
+/// The threads in a block, for all kernels but those that add partial sums.
 inline constexpr int BlockSize = 256;
 /// A block that adds partial sums takes one sector of each row, which spreads
 /// a narrow sum over more multiprocessors. Its threads share the rows.
-inline constexpr int SummedColumns = 8, MostSummingThreads = 1024;
+inline constexpr int SummedColumns = ColumnsForASquare, MostSummingThreads = 1024;
 
 enum class OperandFormat : int32_t { F32, F16, BF16 };
 
@@ -25,9 +25,11 @@ struct OuterSum {
   OperandFormat Format = OperandFormat::F32;
 };
 
-struct Commit {
-  Address State = 0, To = 0, From = 0;
-  int64_t Count = 0;
+/// The part of a StepEnd that follows its decision.
+struct Applying {
+  Update Step;
+  Commit Statistics;
+  Address Kept = 0;
 };
 
 } // namespace gnnc::cuda

@@ -93,15 +93,17 @@ struct IndexCommand {
                                             // freestanding.
 };
 
-/// What one row of a launch's blocks does: several commands with one block, or
-/// one command with several.
+/// What one row of a launch's blocks does. They share the first command, and the
+/// last of them to finish it does the others alone.
 struct CommandRun {
   int32_t Begin, End, Blocks;
+  /// The GPU's count of the blocks that have finished.
+  int32_t Finished = 0;
 };
 
 struct CommandLaunch {
   const IndexCommand *Commands;
-  const CommandRun *Runs;
+  CommandRun *Runs;
   int32_t RunCount, Blocks;
 };
 

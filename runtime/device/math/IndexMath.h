@@ -238,11 +238,16 @@ struct ArrangeItems {
   RowColumn Keys;
   const int32_t *Order;
   GnncWorkItem *To;
+  bool ListsMergers;
 
   GNNC_ANY_DEVICE void operator()(int64_t I) const {
     auto ItemAt = [&](int64_t At) { return Order ? Order[At] : At; };
     if (I > 0) {
-      To[I] = Items[ItemAt(I - 1)];
+      GnncWorkItem Own = To[I] = Items[ItemAt(I - 1)];
+      auto *Mergers = reinterpret_cast<int32_t *>(To + 1 + Keys.size());
+      if (ListsMergers && Keys[ItemAt(I - 1)] >= ItemCutter::LengthClasses)
+        for (int32_t Piece = Own.Begin; Piece < Own.End; ++Piece)
+          Mergers[Piece] = static_cast<int32_t>(I);
       return;
     }
     // The items of the rounds before one, among the first `End`.

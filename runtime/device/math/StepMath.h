@@ -3,6 +3,7 @@
 #ifndef GNNC_RUNTIME_DEVICE_MATH_STEPMATH_H
 #define GNNC_RUNTIME_DEVICE_MATH_STEPMATH_H
 
+#include "runtime/abi/gnnc_abi.h"
 #include "runtime/device/math/Column.h"
 
 namespace gnnc {
@@ -234,15 +235,37 @@ GNNC_ANY_DEVICE void updateElement(Optimizer Kind, const Update &Step,
 
 /// Each `Sum` of `Width` f32 becomes the sum of the `Rows` rows of `Partials`.
 struct PartialSums {
-  static constexpr int Most = 4;
   struct Part {
     Address Partials = 0, Sum = 0;
-    int64_t Width = 0;
+    int32_t Width = 0, Rows = 0;
   };
 
-  int64_t Rows = 0, Count = 0;
-  Part Each[Most]; // NOLINT(modernize-avoid-c-arrays): freestanding.
+  int64_t Count = 0;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): freestanding.
+  Part Each[GNNC_MOST_PARTIAL_SUMS];
 };
+
+/// `Count` f32 that are copied if TrainingState::Take is set.
+struct Commit {
+  Address State = 0, To = 0, From = 0;
+  int64_t Count = 0;
+};
+
+/// All that follows a backward pass, which a GPU does in two launches: the last
+/// partial sums, noteBatch, the update, and the commits. Every learned number is
+/// in one of the update's chunks, and nothing is accumulated.
+struct StepEnd {
+  PartialSums Sums;
+  BatchEnd Batch;
+  Update Step;
+  /// The statistics, which follow the learned numbers in `Step.Weights`.
+  Commit Statistics;
+  /// If given, gets all weights as they were, if noteBatch takes the batch.
+  Address Kept = 0;
+};
+
+/// The doubles of `ChunkSquares` that a StepEnd needs for its sums.
+inline constexpr int64_t ColumnsForASquare = 8;
 
 /// Moves f32 rows between a table and a batch: for each I below `Rows`, row
 /// `ToRows[I]` becomes the sum of the rows `FromRows[J]`, for J from

@@ -20,7 +20,7 @@ std::optional<TimeInput> asTimeInput(const plan::Buffer &Buffer) {
 std::vector<TimeInput> timeInputsOf(const plan::Plan &Plan) {
   std::vector<TimeInput> Found;
   for (const plan::Program &Program : Plan.OnCpu)
-    if (Program.Mode == plan::Mode::Whole)
+    if (takesWholeSets(Program.Mode))
       for (const plan::Buffer &Buffer : Program.Buffers)
         if (std::optional<TimeInput> Input = asTimeInput(Buffer))
           Found.push_back(std::move(*Input));

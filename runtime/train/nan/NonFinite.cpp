@@ -134,11 +134,13 @@ private:
   std::optional<size_t> writerOf(BufferId Buffer) const {
     const std::vector<plan::Step> &Steps = Program.program().Steps;
     for (size_t I = 0; I < Steps.size(); ++I) {
-      if (!std::ranges::count(
-              std::span(Steps[I].Buffers).subspan(Steps[I].Inputs), Buffer))
+      auto Written = std::span(Steps[I].Buffers).subspan(Steps[I].Inputs);
+      auto Found = std::ranges::find(Written, Buffer);
+      if (Found == Written.end())
         continue;
-      // Partial sums are added up right after the kernel that made them.
-      I -= Steps[I].Kind == plan::StepKind::SumPartials ? 1 : 0;
+      // The formula is that of the kernel that made the partial sums.
+      if (Steps[I].Kind == plan::StepKind::SumPartials)
+        return writerOf(Steps[I].Buffers[Found - Written.begin()]);
       if (Steps[I].Formula.empty() ||
           (Steps[I].Once && !Program.watchesOnceSteps()))
         break;

@@ -151,7 +151,22 @@ static void convertToFloat(Decoder &D, Type To, Type From) {
     D.emit(copyHandler(To), {Out, First});
 }
 
+/// To nearest, with ties away from zero.
+static void convertToTf32(Decoder &D) {
+  D.expect("rna");
+  D.expect("f32");
+  D.needTarget(80);
+  Register Out = D.destination(B32);
+  D.emit(lanewise([](float X) {
+           uint32_t Half = std::isfinite(X) ? 0x1000 : 0;
+           return (std::bit_cast<uint32_t>(X) + Half) & ~0x1fffU;
+         }),
+         {Out, D.source(F32)});
+}
+
 static void decodeConvert(Decoder &D) {
+  if (D.accept("tf32"))
+    return convertToTf32(D);
   Type To = D.type();
   Type From = D.type();
   if (To.isFloat())

@@ -1,4 +1,4 @@
-// Tensor-core products of 16 x 16 tiles, through wmma.
+// Tensor-core products: of 16 x 16 tiles through wmma, and in TF32 through mma.
 
 #include "test/cuda-sim/core/Fault.h"
 #include "test/cuda-sim/core/Floats.h"
@@ -122,9 +122,9 @@ static void multiply(Warp &W, const Instruction &I, LaneMask) {
 }
 
 /// Copies between a vector of registers and a fragment's row of them.
-static Register copyFragment(Decoder &D, const Operand &Vector, Fragment F,
+static Register copyRegisters(Decoder &D, const Operand &Vector, int Count,
                              std::optional<Register> From = std::nullopt) {
-  if (std::ssize(Vector.Items) != F.registers())
+  if (std::ssize(Vector.Items) != Count)
     D.fail("a fragment has the wrong number of registers");
   Register Start = From ? *From : D.fragment();
   Register Next = Start;
@@ -159,14 +159,14 @@ static void decodeTransfer(Decoder &D, bool Store) {
   const Operand &Second = D.operand();
   const Operand &Address = Store ? First : Second;
   Register Stride = D.hasOperand() ? D.source(B32) : D.literal(Side, B32);
-  Register Held = Store ? copyFragment(D, Second, F) : D.fragment();
+  Register Held = Store ? copyRegisters(D, Second, F.registers()) : D.fragment();
   Instruction &I =
       D.emit(Store ? transferFragment<true> : transferFragment<false>,
              {Held, D.base(Address), D.literal(Address.Value, B64), Stride});
   I.Where = Where;
   describe(I, {F});
   if (!Store)
-    copyFragment(D, First, F, Held);
+    copyRegisters(D, First, F.registers(), Held);
 }
 
 static void decodeMatrixProduct(Decoder &D) {
@@ -180,11 +180,11 @@ static void decodeMatrixProduct(Decoder &D) {
     D.needTarget(80);
   }
   const Operand &Out = D.operand();
-  Register Left = copyFragment(D, D.operand(), A);
-  Register Right = copyFragment(D, D.operand(), B);
-  Register Sum = copyFragment(D, D.operand(), {});
+  Register Left = copyRegisters(D, D.operand(), A.registers());
+  Register Right = copyRegisters(D, D.operand(), B.registers());
+  Register Sum = copyRegisters(D, D.operand(), Fragment().registers());
   describe(D.emit(multiply, {Sum, Left, Right}), {A, B});
-  copyFragment(D, Out, {}, Sum);
+  copyRegisters(D, Out, Fragment().registers(), Sum);
 }
 
 static void decodeMatrix(Decoder &D) {
@@ -198,6 +198,54 @@ static void decodeMatrix(Decoder &D) {
     decodeTransfer(D, Operation == 1);
 }
 
-OpcodeTable matrixOpcodes() { return {{"wmma", decodeMatrix}}; }
+/// The operands are the sums, the left side and the right, each in neighbouring
+/// registers. As on a card, the low bits of a factor are ignored, and a sum is
+/// rounded towards zero.
+static void multiplyTf32(Warp &W, const Instruction &I, LaneMask) {
+  constexpr int Rows = 16, Columns = 8, Depth = 8;
+  auto Factor = [&](int Operand, int Register, int Lane) -> double {
+    uint32_t Bits = 0;
+    std::memcpy(&Bits, content(W, I.Operands[Operand]) + (Register * WarpSize + Lane) * sizeof(Bits), sizeof(Bits));
+    return std::bit_cast<float>(Bits & ~0x1fffU);
+  };
+  std::array<std::array<double, Columns>, Depth> Right;
+  for (int K = 0; K < Depth; ++K)
+    for (int Column = 0; Column < Columns; ++Column)
+      Right[K][Column] = Factor(2, K / 4, 4 * Column + K % 4);
+  std::array<Lanes<float>, 4> Sums;
+  std::memcpy(&Sums, content(W, I.Operands[0]), sizeof(Sums));
+  for (int Row = 0; Row < Rows; ++Row) {
+    std::array<double, Columns> Line{};
+    for (int K = 0; K < Depth; ++K) {
+      double Left = Factor(1, K / 4 * 2 + Row / 8, Row % 8 * 4 + K % 4);
+      for (int Column = 0; Column < Columns; ++Column)
+        Line[Column] += Left * Right[K][Column];
+    }
+    for (int Column = 0; Column < Columns; ++Column) {
+      float &Sum = Sums[Row / 8 * 2 + Column % 2][Row % 8 * 4 + Column / 2];
+      constexpr uint64_t BeyondF32 = (uint64_t{1} << 29) - 1;
+      Sum = static_cast<float>(std::bit_cast<double>(
+          std::bit_cast<uint64_t>(Line[Column] + Sum) & ~BeyondF32));
+    }
+  }
+  std::memcpy(content(W, I.Operands[0]), &Sums, sizeof(Sums));
+  ++W.Launch.Counted.TensorProducts;
+}
+
+static void decodeTf32Product(Decoder &D) {
+  for (const char *Modifier : {"sync", "aligned", "m16n8k8", "row", "col", "f32", "tf32", "tf32", "f32"})
+    D.expect(Modifier);
+  D.needTarget(80);
+  const Operand &Out = D.operand();
+  Register Left = copyRegisters(D, D.operand(), 4);
+  Register Right = copyRegisters(D, D.operand(), 2);
+  Register Sum = copyRegisters(D, D.operand(), 4);
+  D.emit(multiplyTf32, {Sum, Left, Right}).Control = Flow::WholeWarp;
+  copyRegisters(D, Out, 4, Sum);
+}
+
+OpcodeTable matrixOpcodes() {
+  return {{"wmma", decodeMatrix}, {"mma", decodeTf32Product}};
+}
 
 } // namespace gnnc::sim

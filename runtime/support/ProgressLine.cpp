@@ -1,4 +1,4 @@
-#include "importer/support/Progress.h"
+#include "runtime/support/ProgressLine.h"
 
 #include <fmt/format.h>
 
@@ -7,12 +7,12 @@
 
 using namespace std::chrono_literals;
 
-namespace gnnc::importer {
+namespace gnnc {
 
-Progress::Progress(bool Quiet)
+ProgressLine::ProgressLine(bool Quiet)
     : Quiet(Quiet), Terminal(isatty(STDERR_FILENO) != 0) {}
 
-void Progress::show(std::string_view Doing, std::string_view Table,
+void ProgressLine::show(std::string_view Doing, std::string_view What,
                     int64_t Rows) {
   const Clock::time_point Now = Clock::now();
   const bool NewStep = Rows == 0 && Now - Start > 1s;
@@ -21,14 +21,14 @@ void Progress::show(std::string_view Doing, std::string_view Table,
   Last = Now;
   Showing = Terminal;
   // The cursor stays at the left, so that a message overwrites the line.
-  fmt::print(stderr, "[{} s] {} {}{}{}", (Now - Start) / 1s, Doing, Table,
+  fmt::print(stderr, "[{} s] {} {}{}{}", (Now - Start) / 1s, Doing, What,
              Rows > 0 ? fmt::format(": {} rows", Rows) : "",
              Terminal ? "\x1b[K\r" : "\n");
 }
 
-void Progress::clear() {
+void ProgressLine::clear() {
   if (std::exchange(Showing, false))
     (void)std::fputs("\x1b[K", stderr);
 }
 
-} // namespace gnnc::importer
+} // namespace gnnc
