@@ -248,6 +248,10 @@ void Frame::planTasks(int64_t Scale, int64_t Work, int64_t PrivateBytes) {
   }
 }
 
+void Frame::planTasks(int64_t Count) {
+  Blocks = Compiled.Launch.Tasks = Tables.extent({.Constant = Count, .Limit = Count});
+}
+
 void Frame::planMerges(int64_t TasksForEach, bool AtOnce) {
   Compiled.Launch.MergesAtOnce = AtOnce;
   Compiled.Launch.List = List;

@@ -83,6 +83,8 @@ public:
   /// domain, and with a walk for each edge. `PrivateBytes` is what each block
   /// needs in buffers for itself.
   void planTasks(int64_t Scale, int64_t Work, int64_t PrivateBytes);
+  /// That many tasks, whatever the data.
+  void planTasks(int64_t Count);
   /// Launches the later rounds too, with this many tasks for each item.
   /// `AtOnce` says that the kernel can do without.
   void planMerges(int64_t TasksForEach, bool AtOnce);

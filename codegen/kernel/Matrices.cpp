@@ -48,7 +48,7 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
   for (int64_t I = 0; M.Held.empty() && I < Height; ++I) {
     Pointer Line = Out + I * M.Out.RowStride;
     for (int32_t R = 0; R < Across; ++R)
-      Sums.push_back(C.variable(M.Accumulate
+      Sums.push_back(C.variable(M.Accumulate && T.warp()
                                     ? T.load(Line, L.elementsOf(R), Before)
                                     : T.spread(C.f32(0))));
   }
@@ -94,9 +94,14 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
   if (Unroll > 1 && (!Divides || LastRows))
     C.loop(Steps * Unroll, M.Depth, [&](Val Step) { AddTerms(Step, 1, 0); });
 
-  for (int64_t I = 0; M.Held.empty() && I < Height; ++I)
-    T.storeRow(Out + I * M.Out.RowStride, L.Size,
-               [&](int32_t R) { return Sums[I * Across + R].get(); });
+  // A CPU adds the old sum last, which rounds less and waits for no memory.
+  for (int64_t I = 0; M.Held.empty() && I < Height; ++I) {
+    Pointer Line = Out + I * M.Out.RowStride;
+    T.storeRow(Line, L.Size, [&](int32_t R) {
+      Val Sum = Sums[I * Across + R].get();
+      return M.Accumulate && !T.warp() ? Sum + T.load(Line, L.elementsOf(R), Before) : Sum;
+    });
+  }
 }
 
 static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size, Cursors Next) {

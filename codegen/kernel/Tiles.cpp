@@ -222,9 +222,30 @@ void Tiles::fill(Bundle &Edges, int Stage) {
   }
 }
 
+/// The products share out the fetching of the next tile's rows, and of this
+/// tile's results, which the loops between them would otherwise wait for.
+llvm::SmallVector<Multiplication::Fetch, 4> Tiles::fetchesFor(const Product &P, Val First) {
+  constexpr int64_t LeastWidth = 32;
+  llvm::SmallVector<Multiplication::Fetch, 4> Own;
+  size_t Number = 0;
+  auto Offer = [&](Value V, bool IsResult) {
+    if (setOf(V) != F->kernel().getDomainAttr() || widthOf(V) < LeastWidth)
+      return;
+    if (&Products[Number++ % Products.size()] == &P)
+      Own.push_back(fetchOf(IsResult ? F->output(V).at(First, widthOf(V))
+                                     : F->input(V).at(First + TileRows, widthOf(V)),
+                            widthOf(V), widthOf(P.Op->getResult(0))));
+  };
+  for (Value V : F->results())
+    Offer(V, true);
+  for (Value V : F->kernel().getBody()->getArguments())
+    Offer(V, false);
+  return Own;
+}
+
 /// Multiplies `Count` edges from `First` on, or one edge if `Count` is null.
 void Tiles::multiplyTile(const Product &P, Val First, Val Count,
-                         Pointer Weight) {
+                         Pointer Weight, Val TileStart) {
   Code &C = T->code();
   ShapeRef In = shapeOf(P.Op->getOperand(0)), Out = shapeOf(P.Op->getResult(0));
   // A GPU rounds the rows up, and nothing reads the results of the extra ones.
@@ -243,6 +264,8 @@ void Tiles::multiplyTile(const Product &P, Val First, Val Count,
         .Unit = Unit,
         .MostRows = std::min<int64_t>(
             llvm::bit_floor<uint64_t>(TileRows * In[0]), FragmentSide)};
+    if (!Cuda && !Walk && Count && In[1] == 1)
+      M.Fetches = fetchesFor(P, TileStart);
     if (ProductOp(P.Op).getTransposed()) {
       ensure(InBlocks, "only a block's product transposes its weight");
       M.Rhs = Matrix{M.Rhs.Start, In[2]}.transposed();
@@ -267,13 +290,13 @@ void Tiles::multiplyStage(Scope &Owner, const Span &Tile, int Stage) {
       continue;
     MapAttr Map = P.Op.getMapAttr();
     if (!Map || Map == Walk)
-      multiplyTile(P, C.i64(0), Tile.Count, Owner.addressOf(P.Op.getWeight()));
+      multiplyTile(P, C.i64(0), Tile.Count, Owner.addressOf(P.Op.getWeight()), Tile.Begin);
     else
       C.loop(C.i64(0), Tile.Count, [&](Val Row) {
         multiplyTile(P, Row, Val(),
                      Bundle::scopeAt(*F, Owner, Tile.Begin + Row)
                          ->through(Map)
-                         .addressOf(P.Op.getWeight()));
+                         .addressOf(P.Op.getWeight()), Tile.Begin);
       });
   }
   synchronize();

@@ -35,21 +35,32 @@ static bool isMultilinear(Operation *Op) {
   return isJoin(Op) || isa<ReshapeOp, TransposeOp>(Op);
 }
 
-/// A value that others need is opened only if it is so wide that they, too, are
-/// better off without it.
-static bool mayOpen(Value V) {
-  return isMultilinear(V.getDefiningOp()) &&
-         (V.hasOneUse() || widthOf(V) > WidestInRegisters);
-}
-
-/// Whether opening `V` leads to something whose order matters.
-static bool leadsToJoin(Value V, int Steps = 8) {
+/// Whether `V` only moves, sums and scales one-hot rows.
+static bool isOfOneHots(Value V, int Steps = 8) {
   Operation *Op = V.getDefiningOp();
   return isWideOneHot(V) ||
-         (Steps > 0 && mayOpen(V) &&
-          (isJoin(Op) || llvm::any_of(Op->getOperands(), [&](Value Operand) {
-             return leadsToJoin(Operand, Steps - 1);
-           })));
+         (Steps > 0 && isMultilinear(Op) && !isJoin(Op) &&
+          llvm::any_of(Op->getOperands(), [&](Value Operand) {
+            return isOfOneHots(Operand, Steps - 1);
+          }));
+}
+
+/// Whether no user would want `V` to be made, if it had the choice.
+static bool isBetterAvoided(Value V) {
+  return widthOf(V) > WidestInRegisters || isOfOneHots(V);
+}
+
+static bool mayOpen(Value V) {
+  return isMultilinear(V.getDefiningOp()) && (V.hasOneUse() || isBetterAvoided(V));
+}
+
+/// Whether opening `V` leads to a join, whose order matters.
+static bool leadsToJoin(Value V, int Steps = 8) {
+  Operation *Op = V.getDefiningOp();
+  return Steps > 0 && mayOpen(V) &&
+         (isJoin(Op) || llvm::any_of(Op->getOperands(), [&](Value Operand) {
+            return leadsToJoin(Operand, Steps - 1);
+          }));
 }
 
 namespace {
@@ -150,19 +161,9 @@ private:
   }
 
   Sums operand(Value V, const Labels &Axes, Site At, int Depth) {
-    bool Opens = isWideOneHot(V) ? mayOpen(V) : Depth > 0 && leadsToJoin(V);
-    // Sums and scalings of a one-hot row end in a look-up at any depth.
-    Opens |= Depth == 0 && leadsToJoin(V) && !isJoin(V.getDefiningOp()) &&
-             !isWideOneHot(V) && reachesOneHot(V);
+    bool Opens = (Depth > 0 && leadsToJoin(V)) ||
+                 (mayOpen(V) && isBetterAvoided(V) && !isJoin(V.getDefiningOp()));
     return Opens ? open(V, Axes, At, Depth) : leaf(V, Axes, At);
-  }
-
-  static bool reachesOneHot(Value V, int Steps = 8) {
-    return isWideOneHot(V) ||
-           (Steps > 0 && mayOpen(V) && !isJoin(V.getDefiningOp()) &&
-            llvm::any_of(V.getDefiningOp()->getOperands(), [&](Value Operand) {
-              return reachesOneHot(Operand, Steps - 1);
-            }));
   }
 
   Sums open(Value V, const Labels &Flat, Site At, int Depth) {

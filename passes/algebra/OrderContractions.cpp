@@ -340,10 +340,11 @@ private:
     });
     return HasOneHot || llvm::count_if(Chain.Opened, isJoin) > 1 ||
            llvm::any_of(Chain.Opened, [](Operation *Op) {
-             return isJoin(Op) && !sumsTerms(Op);
-           }) ||
-           llvm::any_of(Chain.Opened, [](Operation *Op) {
-             return isa<ContractOp>(Op) && llvm::all_of(Op->getOperands(), setOf);
+             bool Multiplies = isa<ContractOp>(Op) || definedBy(Op->getResult(0), Fn::Mul);
+             return (isJoin(Op) && !sumsTerms(Op)) ||
+                    (Multiplies && llvm::all_of(Op->getOperands(), [](Value V) {
+                       return setOf(V) && widthOf(V) > FewNumbers;
+                     }));
            });
   }
 

@@ -58,6 +58,8 @@ class Carrier {
 public:
   Carrier(ProgramOp Program, bool Lean)
       : Program(Program), Lean(Lean), Passes(Program) {
+    for (StoreOp Carried : Program.getOps<StoreOp>())
+      WidestCarried[setOf(Carried)] = std::max(WidestCarried[setOf(Carried)], widthOf(Carried));
     // Going back, each value is weighed as if nothing above it were stored.
     for (Operation *Op : llvm::reverse(Passes.ops())) {
       Passes.update(Op);
@@ -129,9 +131,14 @@ private:
       if (Pass.Walk || Pass.Level != Passes.levelOf(Op))
         W.Storing += readPrice(V, Pass.Walk);
     }
+    // Beside a state for each layer, one that is read at once counts for little.
+    bool HasRoom = !Lean || (widthOf(V) <= WidestCarried.lookup(setOf(V)) &&
+                             llvm::all_of(Passes.of(Op), [&](const EdgePass &Pass) {
+                               return Pass.Level <= Passes.levelOf(Op) + 1;
+                             }));
     // A few numbers mostly come from rows that each pass reads anyway.
     // `save-edge-scalars` finds where one does not.
-    bool Optional = !Lean && (widthOf(V) > FewNumbers ||
+    bool Optional = HasRoom && (widthOf(V) > FewNumbers ||
                               llvm::any_of(Done.Ops, wantsFullTiles));
     W.Stores = W.Storing < W.Repeating &&
                (Optional || matrixMapOf(Op));
@@ -199,7 +206,7 @@ private:
       // Such a product is a root too, so it is not repeated if the kernel has
       // to be cut in two.
       for (Operation *Op : Passes.workFor(Root).Ops)
-        if (isa<ProductOp>(Op) && !Lean && Passes.of(Op).size() == 1)
+        if (isa<ProductOp>(Op) && Passes.of(Op).size() == 1 && (!Lean || WidestCarried.contains(setOf(Op->getResult(0)))))
           Op->setAttr(FlatAttr, Mark);
     }
   }
@@ -225,6 +232,7 @@ private:
   ProgramOp Program;
   bool Lean;
   EdgePasses Passes;
+  llvm::DenseMap<SetAttr, int64_t> WidestCarried;
 };
 
 } // namespace
