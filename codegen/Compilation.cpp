@@ -9,6 +9,7 @@
 #include "codegen/plan/steps/Steps.h"
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
+#include "runtime/abi/Ptx.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -22,7 +23,7 @@ llvm::ArrayRef<llvm::StringLiteral> codegen::stageNames() {
   static constexpr llvm::StringLiteral Names[] = {
       "schema",       "gnn",  "forward",  "backward",  "kernels",
       "kernels-cuda", "plan", "mlir-cpu", "mlir-cuda", "llvm",
-      "llvm-cuda",    "asm",  "ptx"};
+      "llvm-cuda",    "asm",  "ptx",      "ptx-sm75"};
   return Names;
 }
 
@@ -101,7 +102,8 @@ public:
         Model->setAttr(gnn::TimedAttr, mlir::UnitAttr::get(Model.getContext()));
     for (const plan::Setting &Each : Plan.Declared.Settings)
       if (Each.Key.ends_with("fanout") || Each.Key == "batch_size")
-        Model->setAttr(gnn::WantsSamplesAttr, mlir::UnitAttr::get(Model.getContext()));
+        Model->setAttr(gnn::WantsSamplesAttr,
+                       mlir::UnitAttr::get(Model.getContext()));
     prepareBackend(*Model.getContext());
     if (Error Problem = runPasses(Model, Settings, gnn::sharedPasses()))
       return Problem;
@@ -128,7 +130,8 @@ public:
                         Cuda ? Plan.OnCuda : Plan.OnCpu);
   }
 
-  Expected<std::string> generate(ModuleOp Kernels, bool Cuda, CodeFormat Format) const {
+  Expected<std::string> generate(ModuleOp Kernels, bool Cuda,
+                                 CodeFormat Format) const {
     if (Error Problem = lowerToLlvmDialect(Kernels))
       return Problem;
     return generateCode(Kernels, Cuda ? Gpu : Cpu, Format);
@@ -143,7 +146,7 @@ public:
 private:
   Machine machine(bool Cuda) const {
     return {Cuda, Cpu.has("avx512vl") ? 16 : 8, Cpu.has("avx512bf16"),
- Settings.Precision == "f32" ? 3 : 1};
+            Settings.Precision == "f32" ? 3 : 1};
   }
 
   void describeSampling() {
@@ -189,7 +192,8 @@ public:
     for (size_t I = 0; I < Modules.size(); ++I)
       Backend.start([&Job, this, I] {
         OwnedModule Own = std::move(Modules[I]);
-        return Job.generate(*Own, true, CodeFormat::Assembly).moveInto(Texts[I]);
+        return Job.generate(*Own, true, CodeFormat::Assembly)
+            .moveInto(Texts[I]);
       });
   }
 
@@ -203,10 +207,10 @@ private:
 
 } // namespace
 
-Expected<TrainerParts> codegen::compile(ModuleOp Model,
-                                        const plan::Model &Declared,
-                                        const Options &Settings,
-                                        llvm::function_ref<void(const char *)> Starts) {
+Expected<TrainerParts>
+codegen::compile(ModuleOp Model, const plan::Model &Declared,
+                 const Options &Settings,
+                 llvm::function_ref<void(const char *)> Starts) {
   Compilation Job(Model, Declared, Settings);
   Starts("optimising");
   if (Error Problem = Job.prepare())
@@ -218,7 +222,8 @@ Expected<TrainerParts> codegen::compile(ModuleOp Model,
   if (Error Problem = Job.emit(false).moveInto(ForCpu))
     return Problem;
   Backend.start([&] {
-    return Job.generate(*ForCpu.Module, false, CodeFormat::Object).moveInto(Parts.HostObject);
+    return Job.generate(*ForCpu.Module, false, CodeFormat::Object)
+        .moveInto(Parts.HostObject);
   });
   Starts("writing the GPU's kernels for");
   if (Error Problem = Job.emit(true).moveInto(ForCuda))
@@ -261,7 +266,7 @@ Expected<std::string> codegen::emitStage(ModuleOp Model,
   Compilation Job(Model, Declared, Settings);
   if (Error Problem = Job.prepare())
     return Problem;
-  bool Cuda = Stage.ends_with("cuda") || Stage == "ptx";
+  bool Cuda = Stage.ends_with("cuda") || Stage.starts_with("ptx");
   if (Stage.starts_with("kernels")) {
     Expected<OwnedModule> Configured = Job.configure(Cuda);
     if (!Configured)
@@ -278,12 +283,13 @@ Expected<std::string> codegen::emitStage(ModuleOp Model,
   }
   if (Stage.starts_with("mlir"))
     return print(*Kernels.Module);
-  if (Stage == "ptx") {
+  if (Stage.starts_with("ptx")) {
     Jobs Backend;
     PtxPieces Ptx(Job, Kernels, Backend);
     if (Error Problem = Backend.finish())
       return Problem;
-    return Ptx.join();
+    return Stage == "ptx" ? Ptx.join()
+                          : ptx::forCard(Ptx.join(), 75, Settings.Precision);
   }
   return Job.generate(*Kernels.Module, Cuda,
                       Stage.starts_with("llvm") ? CodeFormat::LlvmIr

@@ -38,7 +38,8 @@ class ProgramPlanner {
 public:
   ProgramPlanner(FunctionOp Function, KernelLibrary &Library,
                  PlanTables &Tables, bool DefersSums, plan::Program &Out)
-      : Function(Function), Library(Library), Tables(Tables), DefersSums(DefersSums), Out(Out) {}
+      : Function(Function), Library(Library), Tables(Tables),
+        DefersSums(DefersSums), Out(Out) {}
 
   void run() {
     Out.Role = toPlan(Function.getRole());
@@ -142,7 +143,8 @@ private:
     if (Sums.Once != Kernel.getOnce() ||
         llvm::any_of(Kernel.getInputs(), [&](Value V) {
           auto Known = Buffers.find(storageOf(V));
-          return Known != Buffers.end() && llvm::is_contained(Sums.Buffers, Known->second);
+          return Known != Buffers.end() &&
+                 llvm::is_contained(Sums.Buffers, Known->second);
         }))
       flushSums();
     plan::Step Launch = Compiled.Launch;
@@ -189,14 +191,16 @@ private:
       Sums.Buffers.push_back(bufferOf(Kernel.getResult(A.SumsInto)));
     }
     int64_t Waiting = 0;
-    for (BufferId Partial : llvm::ArrayRef(Sums.Buffers).take_front(Sums.Inputs))
+    for (BufferId Partial :
+         llvm::ArrayRef(Sums.Buffers).take_front(Sums.Inputs))
       Waiting += Out.Buffers[Partial].Width;
     if (!DefersSums || Waiting >= MostWaiting)
       flushSums();
   }
 
   void flushSums() {
-    for (BufferId Partial : llvm::ArrayRef(Sums.Buffers).take_front(Sums.Inputs))
+    for (BufferId Partial :
+         llvm::ArrayRef(Sums.Buffers).take_front(Sums.Inputs))
       Out.Buffers[Partial].LastStep = Out.Steps.size();
     if (Sums.Inputs)
       Out.Steps.push_back(std::exchange(Sums, {.Kind = Sums.Kind}));
@@ -244,7 +248,8 @@ EmittedKernels codegen::emitPrograms(mlir::ModuleOp Fused, const Machine &On,
   for (FunctionOp Function : Fused.getOps<FunctionOp>()) {
     ensure(Seen.insert({Function.getRole(), Function.getMode()}).second,
            "a module has one function for each role and mode");
-    ProgramPlanner(Function, Library, Tables, On.Cuda, Programs.emplace_back()).run();
+    ProgramPlanner(Function, Library, Tables, On.Cuda, Programs.emplace_back())
+        .run();
   }
   return {std::move(Module), Library.variants()};
 }

@@ -152,7 +152,8 @@ std::vector<std::string> Choices::of(Role Goal, Mode Rows) const {
   return Lines;
 }
 
-void codegen::explain(mlir::ModuleOp Fused, const Choices &Made, raw_ostream &Out) {
+void codegen::explain(mlir::ModuleOp Fused, const Choices &Made,
+                      raw_ostream &Out) {
   auto Functions = Fused.getOps<FunctionOp>();
   if (Functions.empty()) {
     Out << "The model has no loss, metric or output, so it has no kernels.\n";

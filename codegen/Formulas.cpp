@@ -180,8 +180,8 @@ private:
     int Weight = Nodes.at(Op.getWeight());
     if (MapAttr Map = Op.getMapAttr())
       Weight = gather(Weight, Map);
-    auto [Across, Down] =
-        Op.getTransposed() ? std::pair(K, int64_t{1}) : std::pair(int64_t{1}, N);
+    auto [Across, Down] = Op.getTransposed() ? std::pair(K, int64_t{1})
+                                             : std::pair(int64_t{1}, N);
     return add(
         Op, {.Function = "mul",
              .Reducer = "add",
@@ -195,8 +195,10 @@ private:
   int writeOp(OuterSumOp Op) {
     std::vector<int64_t> Dims = shapeOf(Op).vec();
     int64_t B = Dims[0], K = Dims[1], N = Dims[2], M = shapeOf(Op.getLhs())[0];
-    int Lhs = Op.getStrict() ? Nodes.at(Op.getLhs()) : add(Op.getLhs(),
-                  {.Function = "finite", .Operands = {same(Op.getLhs())}});
+    int Lhs = Op.getStrict()
+                  ? Nodes.at(Op.getLhs())
+                  : add(Op.getLhs(), {.Function = "finite",
+                                      .Operands = {same(Op.getLhs())}});
     return add(
         Op, {.Kind = Op.getMapAttr() ? NodeKind::Reduce : NodeKind::Total,
              .Source = Tables.map(Op.getMapAttr()).Number,

@@ -33,8 +33,8 @@ public:
       auto Symbol = llvm::dyn_cast<mlir::FlatSymbolRefAttr>(Each.getValue());
       if (Symbol ? Named.contains(Symbol.getAttr().getAsOpaquePointer())
                  : Each.getName() == mlir::SymbolTable::getSymbolAttrName())
-        Numbers.push_back(numberOf(
-            (Symbol ? Symbol.getAttr() : Each.getValue()).getAsOpaquePointer()));
+        Numbers.push_back(numberOf((Symbol ? Symbol.getAttr() : Each.getValue())
+                                       .getAsOpaquePointer()));
       else
         addUniqued(Each.getValue());
     }
@@ -125,7 +125,8 @@ CompiledKernel KernelLibrary::emit(KernelOp Kernel) {
   std::string Name = (Prefix + "_" + llvm::Twine(Functions.size() + 1)).str();
   mlir::OwningOpRef<mlir::ModuleOp> Own =
       mlir::ModuleOp::create(Module.getLoc());
-  CompiledKernel Compiled = emitKernel({Kernel, Name, *Own, Module, On, Tables});
+  CompiledKernel Compiled =
+      emitKernel({Kernel, Name, *Own, Module, On, Tables});
 
   Fingerprint Print;
   Print.addUniqued(Kernel.getConfigAttr());

@@ -26,8 +26,8 @@ private:
   const Machine &On;
   PlanTables &Tables;
   std::map<Key, CompiledKernel> Kernels;
-  /// How each function is launched, by its code. Kernels on different sets, such
-  /// as those of two relations or two hops, mostly come out the same.
+  /// How each function is launched, by its code. Kernels on different sets,
+  /// such as those of two relations or two hops, mostly come out the same.
   std::map<Key, plan::Step> Functions;
   KernelVariants Variants;
 };

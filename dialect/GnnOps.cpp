@@ -316,15 +316,15 @@ static LogicalResult expectProduct(Operation *Op, Value Input, Value Weight,
   Shape Matrices{In[1], In[2], Out[2]};
   if (Transposed)
     std::swap(Matrices[1], Matrices[2]);
-  return failure(failed(expectRows(Op, Input)) ||
-                 failed(expect(Op, Input, Set, In)) ||
-                 failed(expect(Op, Output, Set, {In[0], In[1], Out[2]})) ||
-                 failed(expect(Op, Weight, Map ? Map.getTo() : SetAttr(),
-                               Matrices)));
+  return failure(
+      failed(expectRows(Op, Input)) || failed(expect(Op, Input, Set, In)) ||
+      failed(expect(Op, Output, Set, {In[0], In[1], Out[2]})) ||
+      failed(expect(Op, Weight, Map ? Map.getTo() : SetAttr(), Matrices)));
 }
 
 LogicalResult ProductOp::verify() {
-  return expectProduct(*this, getInput(), getWeight(), *this, getMapAttr(), getTransposed());
+  return expectProduct(*this, getInput(), getWeight(), *this, getMapAttr(),
+                       getTransposed());
 }
 
 LogicalResult OuterSumOp::verify() {

@@ -33,8 +33,10 @@ LogicalResult GnnDialect::verifyOperationAttribute(Operation *Op,
                                                    NamedAttribute Attr) {
   StringRef Name = Attr.getName();
   bool OfModule = Name == NotSampledAttr || Name == TimedAttr ||
-                  Name == ForwardBackwardAttr || Name == ForCudaAttr || Name == WantsSamplesAttr;
-  if (!OfModule && Name != OnceAttr && Name != FlatAttr && Name != StoredBecauseAttr)
+                  Name == ForwardBackwardAttr || Name == ForCudaAttr ||
+                  Name == WantsSamplesAttr;
+  if (!OfModule && Name != OnceAttr && Name != FlatAttr &&
+      Name != StoredBecauseAttr)
     return Op->emitOpError("has the undeclared attribute ") << Attr.getName();
   bool IsReason = Name == NotSampledAttr || Name == StoredBecauseAttr;
   if (IsReason ? !isa<StringAttr>(Attr.getValue())

@@ -1,8 +1,8 @@
 #ifndef GNNC_IMPORTER_REPORT_H
 #define GNNC_IMPORTER_REPORT_H
 
-#include "runtime/support/ProgressLine.h"
 #include "runtime/data/store/Store.h"
+#include "runtime/support/ProgressLine.h"
 
 namespace gnnc::importer {
 

@@ -49,6 +49,8 @@ PIPES = {
     "special": (8, "MUFU F2I I2F F2F FRND POPC FLO BREV FCHK"),
     "tensor": (3, "HMMA"),
 }
+# Tensor cores do half as many multiply-adds in a cycle on TF32 as on 16 bits.
+TF32_SLOWDOWN = 2
 
 # From one node of a graph to the next.
 LAUNCH_SECONDS = 1.3e-6

@@ -81,8 +81,9 @@ def issue(kernel: Kernel) -> np.ndarray:
     cycles = np.zeros((len(kernel.blocks), 1 + len(card.PIPES)))
     for number, block in enumerate(kernel.blocks):
         cycles[number, 0] = len(block)
-        for pipe, taken in (PIPE_OF[each.name] for each in block if each.name in PIPE_OF):
-            cycles[number, pipe] += taken
+        for each in (each for each in block if each.name in PIPE_OF):
+            pipe, taken = PIPE_OF[each.name]
+            cycles[number, pipe] += taken * (card.TF32_SLOWDOWN if ".TF32" in each.opcode else 1)
     return cycles
 
 

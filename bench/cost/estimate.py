@@ -127,7 +127,7 @@ def of_launch(launch: Launch, kernel: sass.Kernel, signature: Signature | None) 
         generated=bool(signature),
         walks=walks,
         listed=launch.work_list is not None,
-        round=launch.arguments[-1] if walks else None,
+        round=work.round_of(launch) if walks else None,
         work=work.measure(launch, kernel.source, signature),
         longest_task_cycles=float(latency.max()),
         edge_loops=sorted(ran, key=spent_in, reverse=True),

@@ -31,6 +31,11 @@ def _working_threads(launch: Launch, lines: list[int]) -> np.ndarray:
     return lanes[launch.path_of_warp].reshape(launch.blocks, -1)[:, : launch.threads]
 
 
+def round_of(launch: Launch) -> int:
+    """Of a walk. One that does all rounds in a launch starts with the first."""
+    return max(launch.arguments[-1], 0)
+
+
 def measure(launch: Launch, source: Source, signature: Signature | None) -> Work:
     private = source.accesses_of(signature.private, signature.tabled > 0) if signature else ()
     own = source.own_accesses(private)
@@ -41,7 +46,7 @@ def measure(launch: Launch, source: Source, signature: Signature | None) -> Work
     size, longest = 0, None
     if signature and launch.work_list:
         counts, edges = launch.work_list
-        round_number = launch.arguments[-1]
+        round_number = round_of(launch)
         size = counts[round_number]
         # A task with no item may read another's, to keep in step with its warp.
         sharing = signature.merge_tasks if round_number else signature.item_tasks

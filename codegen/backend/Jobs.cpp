@@ -21,10 +21,12 @@ void Jobs::start(std::function<llvm::Error()> Work) {
 
 llvm::Error Jobs::finish() {
   Pool.wait();
-  return Problems.empty() ? llvm::Error::success() : llvm::createStringError(Problems);
+  return Problems.empty() ? llvm::Error::success()
+                          : llvm::createStringError(Problems);
 }
 
-std::vector<mlir::OwningOpRef<mlir::ModuleOp>> codegen::cutIntoPieces(mlir::ModuleOp Whole) {
+std::vector<mlir::OwningOpRef<mlir::ModuleOp>>
+codegen::cutIntoPieces(mlir::ModuleOp Whole) {
   // About a quarter of a second's work.
   constexpr int64_t OpsInAPiece = 20'000;
   std::vector<mlir::OwningOpRef<mlir::ModuleOp>> Pieces;

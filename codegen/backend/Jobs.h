@@ -25,7 +25,8 @@ private:
 
 /// Moves the kernels of `Whole`, each with its data, into modules of about one
 /// size. How it cuts them does not depend on the machine.
-std::vector<mlir::OwningOpRef<mlir::ModuleOp>> cutIntoPieces(mlir::ModuleOp Whole);
+std::vector<mlir::OwningOpRef<mlir::ModuleOp>>
+cutIntoPieces(mlir::ModuleOp Whole);
 
 /// One module from the PTX of such pieces.
 std::string joinPtx(llvm::ArrayRef<std::string> Pieces);

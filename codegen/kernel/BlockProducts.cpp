@@ -30,9 +30,11 @@ Patches Patches::ofSum(int64_t Rows, int64_t Columns, int64_t Warps) {
   SmallVector<Patches> Options;
   for (int64_t Down = 1; Down <= Warps; Down *= 2) {
     int64_t Tiles = divideCeil(Columns, 8 * Warps / Down);
-    int64_t Across = std::min<int64_t>(llvm::bit_ceil<uint64_t>(Tiles), LongestLoad);
-    Options.push_back({Rows, Columns, static_cast<int64_t>(divideCeil(Rows, 16 * Down)),
-                       Across, static_cast<int64_t>(divideCeil(Tiles, Across))});
+    int64_t Across =
+        std::min<int64_t>(llvm::bit_ceil<uint64_t>(Tiles), LongestLoad);
+    Options.push_back(
+        {Rows, Columns, static_cast<int64_t>(divideCeil(Rows, 16 * Down)),
+         Across, static_cast<int64_t>(divideCeil(Tiles, Across))});
   }
   return *llvm::min_element(Options, [](const Patches &A, const Patches &B) {
     return std::pair(A.registers(), A.height() + 2 * A.width()) <
@@ -69,17 +71,19 @@ int64_t accessLength(const Matrix &M, const Positions &Inner) {
                   std::gcd(M.Start.Alignment, M.RowStride));
 }
 
-/// By `Outer` and then by `Terms`. Beyond the last term it has zeros, and beyond
-/// the other axis anything.
+/// By `Outer` and then by `Terms`. Beyond the last term it has zeros, and
+/// beyond the other axis anything.
 Grid loadGrid(Target &T, const Matrix &M, const Positions &Outer,
               const Positions &Terms) {
   Code &C = T.code();
   bool Turned = M.ColumnStride != 1;
-  const Positions &Lines = Turned ? Terms : Outer, &Inner = Turned ? Outer : Terms;
+  const Positions &Lines = Turned ? Terms : Outer,
+                  &Inner = Turned ? Outer : Terms;
   Matrix Stored = Turned ? M.transposed() : M;
   int64_t Length = accessLength(Stored, Inner);
   auto Within = [&](const Positions &Axis, int64_t I, int64_t Count) {
-    return Axis.Overhangs ? C.min(Axis.at(I), C.i32(Axis.Size - Count)) : Axis.First;
+    return Axis.Overhangs ? C.min(Axis.at(I), C.i32(Axis.Size - Count))
+                          : Axis.First;
   };
   auto Offset = [](const Positions &Axis, int64_t I) {
     return Axis.Overhangs ? 0 : Axis.Starts[I / Axis.Run] + I % Axis.Run;
@@ -87,17 +91,19 @@ Grid loadGrid(Target &T, const Matrix &M, const Positions &Outer,
   Grid Numbers(Outer.count(), SmallVector<Val>(Terms.count()));
   for (int64_t Line = 0; Line < Lines.count(); ++Line) {
     for (int64_t I = 0; I < Inner.count(); I += Length) {
-      Pointer From = Stored.Start.at(Within(Lines, Line, 1) * Stored.RowStride +
-                                     Within(Inner, I, Length) * Stored.ColumnStride) +
-                     (Offset(Lines, Line) * Stored.RowStride +
-                      Offset(Inner, I) * Stored.ColumnStride);
+      Pointer From =
+          Stored.Start.at(Within(Lines, Line, 1) * Stored.RowStride +
+                          Within(Inner, I, Length) * Stored.ColumnStride) +
+          (Offset(Lines, Line) * Stored.RowStride +
+           Offset(Inner, I) * Stored.ColumnStride);
       From.Alignment = Length;
       Val Loaded = T.widen(C.load(From, Length));
       for (int64_t J = I; J < I + Length; ++J) {
         Val X = C.extract(Loaded, J - I);
         int64_t Term = Turned ? Line : J;
         Numbers[Turned ? J : Line][Term] =
-            Terms.Overhangs ? C.select(Terms.at(Term) < Terms.Size, X, C.f32(0)) : X;
+            Terms.Overhangs ? C.select(Terms.at(Term) < Terms.Size, X, C.f32(0))
+                            : X;
       }
     }
   }
@@ -118,7 +124,9 @@ public:
 
   /// `Small`, if given, takes the products with remainders.
   void add(const Multiplication &M, int Passes, ArrayRef<Variable> Small = {}) {
-    C.when(T.warp()->hasTf32(), [&] { addTerms(M, Passes, Small); }, [&] { addTerms(M, 0, {}); });
+    C.when(
+        T.warp()->hasTf32(), [&] { addTerms(M, Passes, Small); },
+        [&] { addTerms(M, 0, {}); });
   }
 
   void store(const Matrix &Out) {
@@ -127,11 +135,12 @@ public:
     for (int64_t Row = 0; Row < Rows.count(); ++Row) {
       for (int64_t I = 0; I < Columns.count(); I += Length) {
         auto Write = [&] {
-          Pointer To = Out.Start.at(Rows.at(Row) * Out.RowStride + Columns.at(I));
+          Pointer To =
+              Out.Start.at(Rows.at(Row) * Out.RowStride + Columns.at(I));
           To.Alignment = Length;
-          C.store(C.pack(llvm::map_to_vector(llvm::seq(I, I + Length), [&](int64_t J) {
-                    return Sums[sumAt(Row, J)].get();
-                  })),
+          C.store(C.pack(llvm::map_to_vector(
+                      llvm::seq(I, I + Length),
+                      [&](int64_t J) { return Sums[sumAt(Row, J)].get(); })),
                   To);
         };
         C.when(Rows.Overhangs || Columns.Overhangs
@@ -148,30 +157,37 @@ private:
     // A lane takes neighbouring terms where they are neighbours in memory.
     bool InRuns = M.Lhs.ColumnStride == 1;
     int64_t Depth = M.KnownDepth;
-    int64_t Step = !Passes ? (InRuns ? std::min(LongestLoad, 64 / Cut.registers()) : 1) : InRuns && Depth > 8 ? 16 : 8;
+    int64_t Step =
+        !Passes ? (InRuns ? std::min(LongestLoad, 64 / Cut.registers()) : 1)
+        : InRuns && Depth > 8 ? 16
+                              : 8;
     auto Take = [&](Val First, bool Last) {
       Positions Terms{First, {0}, Step, Depth, Last};
       if (Passes && InRuns)
         Terms = {First + Member * (Step / 4), {0}, Step / 4, Depth, Last};
       else if (Passes)
         Terms = {First + Member, {0, 4}, 1, Depth, Last};
-      Passes ? addOnTensorCores(M, Terms, Passes, Small) : addOneByOne(M, Terms);
+      Passes ? addOnTensorCores(M, Terms, Passes, Small)
+             : addOneByOne(M, Terms);
     };
-    C.rolledLoop(C.i32(0), C.i32(Depth / Step * Step), C.i32(Step), [&](Val First) { Take(First, false); });
+    C.rolledLoop(C.i32(0), C.i32(Depth / Step * Step), C.i32(Step),
+                 [&](Val First) { Take(First, false); });
     if (Depth % Step)
       Take(C.i32(Depth / Step * Step), true);
   }
 
   Positions rows() const {
-    auto Starts = llvm::map_to_vector(llvm::seq(Cut.Down), [](int64_t I) { return 16 * I; });
-    return {FirstRow + Group * 2, Starts, 2, Cut.Rows, Cut.Rows % Cut.height() != 0};
+    auto Starts = llvm::map_to_vector(llvm::seq(Cut.Down),
+                                      [](int64_t I) { return 16 * I; });
+    return {FirstRow + Group * 2, Starts, 2, Cut.Rows,
+            Cut.Rows % Cut.height() != 0};
   }
 
-  /// Column `c` of a group's tile `j` is the group's column `c * Across + j`. The
-  /// lane has `Each` of a tile's.
+  /// Column `c` of a group's tile `j` is the group's column `c * Across + j`.
+  /// The lane has `Each` of a tile's.
   Positions columns(Val Lane, int64_t Each) const {
-    auto Starts = llvm::map_to_vector(llvm::seq(Cut.Groups),
-                                      [&](int64_t I) { return 8 * Cut.Across * I; });
+    auto Starts = llvm::map_to_vector(
+        llvm::seq(Cut.Groups), [&](int64_t I) { return 8 * Cut.Across * I; });
     return {FirstColumn + Lane * (Each * Cut.Across), Starts, Each * Cut.Across,
             Cut.Columns, Cut.Columns % Cut.width() != 0};
   }
@@ -200,7 +216,8 @@ private:
     for (auto [Line, Remainders] : llvm::zip(Numbers, Rest)) {
       for (auto [X, Remainder] : llvm::zip(Line, Remainders)) {
         X = Rounds ? T.warp()->roundToTf32(X)
-                   : C.bitcast(C.bitcast(X, B.getI32Type()) & Kept, B.getF32Type());
+                   : C.bitcast(C.bitcast(X, B.getI32Type()) & Kept,
+                               B.getF32Type());
         Remainder = Remainder - X;
       }
     }
@@ -214,21 +231,26 @@ private:
     Grid LeftRest = split(Left, Passes == 1), RightRest = split(Right, true);
     for (int64_t Row = 0; Row < std::ssize(Left); Row += 2) {
       for (int64_t Tile = 0; Tile < std::ssize(Right); ++Tile) {
-        auto Multiply = [&](SmallVector<Val> Sum, const Grid &A, const Grid &B) {
+        auto Multiply = [&](SmallVector<Val> Sum, const Grid &A,
+                            const Grid &B) {
           for (int64_t K = 0; K < Terms.count(); K += 2)
             Sum = T.warp()->multiplyTf32(
-                Sum, {A[Row][K], A[Row + 1][K], A[Row][K + 1], A[Row + 1][K + 1]},
+                Sum,
+                {A[Row][K], A[Row + 1][K], A[Row][K + 1], A[Row + 1][K + 1]},
                 {B[Tile][K], B[Tile][K + 1]});
           return Sum;
         };
         auto WithRemainders = [&](SmallVector<Val> Sum) {
-          return Multiply(Multiply(std::move(Sum), LeftRest, Right), Left, RightRest);
+          return Multiply(Multiply(std::move(Sum), LeftRest, Right), Left,
+                          RightRest);
         };
         int64_t Column = Tile / Cut.Across * 2 * Cut.Across + Tile % Cut.Across;
         std::array Own{sumAt(Row, Column), sumAt(Row, Column + Cut.Across),
-                       sumAt(Row + 1, Column), sumAt(Row + 1, Column + Cut.Across)};
+                       sumAt(Row + 1, Column),
+                       sumAt(Row + 1, Column + Cut.Across)};
         auto Update = [&](ArrayRef<Variable> All, auto Change) {
-          SmallVector<Val> Old = llvm::map_to_vector(Own, [&](size_t I) { return All[I].get(); });
+          SmallVector<Val> Old =
+              llvm::map_to_vector(Own, [&](size_t I) { return All[I].get(); });
           for (auto [I, New] : llvm::zip(Own, Change(Old)))
             All[I].set(New);
         };
@@ -238,7 +260,8 @@ private:
           if (Passes == 1)
             return Multiply(Old, Left, Right);
           SmallVector<Val> New(Old.size(), C.f32(0));
-          New = Multiply(Small.empty() ? WithRemainders(New) : New, Left, Right);
+          New =
+              Multiply(Small.empty() ? WithRemainders(New) : New, Left, Right);
           for (auto [Sum, Term] : llvm::zip(Old, New))
             Sum = Sum + Term;
           return Old;
@@ -260,27 +283,35 @@ private:
 void codegen::multiplyInBlock(Target &T, const Multiplication &M, int Passes) {
   Code &C = T.code();
   Patches Cut = Patches::ofProduct(M.KnownRows, M.Columns, T.tasksInBlock());
-  C.rolledLoop(T.taskInBlock(), C.i64(Cut.count()), C.i64(T.tasksInBlock()), [&](Val Number) {
-    auto Zeros = [&](int64_t Count) {
-      return llvm::map_to_vector(llvm::seq(Count), [&](int64_t) { return C.variable(C.f32(0)); });
-    };
-    auto Sums = Zeros(Cut.registers()), Small = Zeros(Passes > 1 ? Cut.registers() : 0);
-    Patch Own(T, Cut, Number, Sums);
-    Own.add(M, Passes, Small);
-    // An infinity's remainder is NaN, and the main term has the right result.
-    for (auto [Sum, Rest] : llvm::zip(Sums, Small))
-      Sum.set(Sum.get() + emitFunction(T, gnn::Fn::Finite, Rest.get()));
-    Own.store(M.Out);
-  });
+  C.rolledLoop(T.taskInBlock(), C.i64(Cut.count()), C.i64(T.tasksInBlock()),
+               [&](Val Number) {
+                 auto Zeros = [&](int64_t Count) {
+                   return llvm::map_to_vector(llvm::seq(Count), [&](int64_t) {
+                     return C.variable(C.f32(0));
+                   });
+                 };
+                 auto Sums = Zeros(Cut.registers()),
+                      Small = Zeros(Passes > 1 ? Cut.registers() : 0);
+                 Patch Own(T, Cut, Number, Sums);
+                 Own.add(M, Passes, Small);
+                 // An infinity's remainder is NaN, and the main term has the
+                 // right result.
+                 for (auto [Sum, Rest] : llvm::zip(Sums, Small))
+                   Sum.set(Sum.get() +
+                           emitFunction(T, gnn::Fn::Finite, Rest.get()));
+                 Own.store(M.Out);
+               });
 }
 
 static void withHeldPatch(Target &T, const Multiplication &M,
                           llvm::function_ref<void(Patch &)> Use) {
   Patches Cut = Patches::ofSum(M.KnownRows, M.Columns, T.tasksInBlock());
-  T.code().when(Cut.count() < T.tasksInBlock() ? T.taskInBlock() < Cut.count() : Val(), [&] {
-    Patch Own(T, Cut, T.taskInBlock(), M.Held);
-    Use(Own);
-  });
+  T.code().when(Cut.count() < T.tasksInBlock() ? T.taskInBlock() < Cut.count()
+                                               : Val(),
+                [&] {
+                  Patch Own(T, Cut, T.taskInBlock(), M.Held);
+                  Use(Own);
+                });
 }
 
 void codegen::addInBlock(Target &T, const Multiplication &M, int Passes) {

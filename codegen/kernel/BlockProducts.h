@@ -12,8 +12,8 @@ namespace gnnc::codegen {
 /// How a result of `Rows` x `Columns` is cut among warps.
 struct Patches {
   int64_t Rows, Columns;
-  /// A patch has `Down` tiles of 16 rows, and `Groups` times `Across` tiles of 8
-  /// columns. A lane has neighbouring columns of each group.
+  /// A patch has `Down` tiles of 16 rows, and `Groups` times `Across` tiles of
+  /// 8 columns. A lane has neighbouring columns of each group.
   int64_t Down = 1, Across = 1, Groups = 1;
 
   /// Small ones, which a warp takes in turn.
@@ -28,8 +28,8 @@ struct Patches {
   int64_t registers() const { return height() * width() / WarpSize; }
 };
 
-/// `Out = Lhs x Rhs`. All sizes are known, and `Rhs` may be transposed. `Passes`
-/// is Machine::TensorPasses.
+/// `Out = Lhs x Rhs`. All sizes are known, and `Rhs` may be transposed.
+/// `Passes` is Machine::TensorPasses.
 void multiplyInBlock(Target &T, const Multiplication &M, int Passes);
 
 /// Adds `Lhs x Rhs` to the patches in `M.Held`.

@@ -21,7 +21,8 @@ static Val sumColumn(Code &C, const Pointer &First, Val Stride, Val Count) {
 }
 
 void codegen::sumTotalsOfBlocks(Frame &F) {
-  auto Totals = llvm::filter_to_vector(F.kernel()->getResults(), isSummedAtOnce);
+  auto Totals =
+      llvm::filter_to_vector(F.kernel()->getResults(), isSummedAtOnce);
   if (Totals.empty())
     return;
   Code &C = F.code();
@@ -46,10 +47,12 @@ void codegen::sumTotalsOfBlocks(Frame &F) {
         Value V = yielded(Result);
         Pointer Rows = F.partialSums(V).at(First, widthOf(V)), To = F.output(V);
         To.Address = C.select(IsTop, To.Address, Rows.Address);
-        C.rolledLoop((Thread + (Threads - Taken % Threads)) % Threads, C.i32(widthOf(V)),
-                     C.i32(Threads), [&](Val Column) {
-          C.store(sumColumn(C, Rows.at(Column), Step * widthOf(V), Members), To.at(Column));
-        });
+        C.rolledLoop(
+            (Thread + (Threads - Taken % Threads)) % Threads, C.i32(widthOf(V)),
+            C.i32(Threads), [&](Val Column) {
+              C.store(sumColumn(C, Rows.at(Column), Step * widthOf(V), Members),
+                      To.at(Column));
+            });
         Taken += llvm::alignTo(widthOf(V), WarpSize);
       }
     });

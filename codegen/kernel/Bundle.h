@@ -33,7 +33,8 @@ public:
   /// scope of their row. With no walk, they are rows of the domain. A loop that
   /// reads only tiles waits for no memory, and can take its edges `OneByOne`.
   static void forEach(Frame &F, Scope &Owner, Val Begin, Val Count,
-                      llvm::function_ref<void(Bundle &)> Body, bool OneByOne = false);
+                      llvm::function_ref<void(Bundle &)> Body,
+                      bool OneByOne = false);
   /// The scope of just one of them.
   static std::unique_ptr<Scope> scopeAt(Frame &F, Scope &Owner, Val Position);
 

@@ -37,12 +37,13 @@ static ConfigAttr configureForCpu(KernelOp Kernel, const Machine &On) {
                       : 0;
   int64_t Tile =
       Bytes ? std::clamp<int64_t>(TileBytes / Bytes, 1, MostRows) : 1;
-  // This keeps the pieces within a few bytes an edge, or for an outer sum within
-  // one row.
+  // This keeps the pieces within a few bytes an edge, or for an outer sum
+  // within one row.
   int64_t ForAnEdge = Kernel.getOps<OuterSumOp>().empty() ? 4 : 64;
-  int64_t Item = Kernel.getWalkAttr()
-                     ? std::max(UsualItem, ceilPowerOf2(stateOf(Kernel)) / ForAnEdge)
-                     : 0;
+  int64_t Item =
+      Kernel.getWalkAttr()
+          ? std::max(UsualItem, ceilPowerOf2(stateOf(Kernel)) / ForAnEdge)
+          : 0;
   return ConfigAttr::get(Kernel.getContext(), On.VectorLanes, 1, Tile, Item,
                          Item, 1, 1, {});
 }
@@ -65,7 +66,8 @@ public:
         chooseTile(Tiled);
       chooseBundle();
     } else if (int64_t Terms = termsAcrossLanes(
-                   withoutReshapes(yielded(Kernel->getResult(0))).getDefiningOp());
+                   withoutReshapes(yielded(Kernel->getResult(0)))
+                       .getDefiningOp());
                Terms && Kernel.getSchedule() == Schedule::Elements) {
       Lanes = std::min<int64_t>(llvm::bit_floor<uint64_t>(Terms), WarpSize);
     }

@@ -46,8 +46,8 @@ public:
 private:
   /// Every height of register block divides this.
   static constexpr int64_t RowUnit = 24;
-  /// Tasks share out a sum of this many numbers, where each would otherwise have
-  /// a copy that no cache holds.
+  /// Tasks share out a sum of this many numbers, where each would otherwise
+  /// have a copy that no cache holds.
   static constexpr int64_t LeastSharedOut = 1 << 18;
   static constexpr int64_t MostCopiedBytes = 1 << 20;
   /// A smaller right side stays in the first cache as it is.
@@ -60,7 +60,9 @@ private:
     bool Widens = llvm::any_of(F.kernel().getInputs(), [](Value V) {
       return !typeOf(V).getElementType().isF32();
     });
-    return RowUnit * (Widens ? std::clamp<int64_t>(MostWidened / std::max(K, N) / RowUnit, 1, 4) : 4);
+    return RowUnit * (Widens ? std::clamp<int64_t>(
+                                   MostWidened / std::max(K, N) / RowUnit, 1, 4)
+                             : 4);
   }
 
   Pointer operand(unsigned Index) {
@@ -77,8 +79,8 @@ private:
            [&](Val First) { Body(First, C.min(End - First, C.i64(Rows))); });
   }
 
-  /// `Width` columns of some rows, in f32. The inner loop reads each number many
-  /// times, so 16-bit rows are widened first, once.
+  /// `Width` columns of some rows, in f32. The inner loop reads each number
+  /// many times, so 16-bit rows are widened first, once.
   Matrix tileOf(const Matrix &All, int64_t Width, Val First, Val Count) {
     Pointer Rows = All.Start.at(First, All.RowStride);
     int64_t Bytes = TileRows * Width * sizeof(float);
@@ -108,7 +110,8 @@ private:
                         const Pointer &Other) {
     for (auto [Rows, Width] : {std::pair(operand(0), K), std::pair(Other, N)})
       if (K * N > MostUnpacked && Elements)
-        M.Fetches.push_back(fetchOf(Rows.at(First + TileRows, Width), TileRows * Width, Elements));
+        M.Fetches.push_back(fetchOf(Rows.at(First + TileRows, Width),
+                                    TileRows * Width, Elements));
     emitMultiplication(T, M);
   }
 
@@ -136,7 +139,9 @@ private:
     auto ForSize = [&](Val Start, int64_t Whole, int64_t Usual, auto Body) {
       if (Whole < Usual || Whole % Usual == 0)
         return Body(std::min(Whole, Usual));
-      C.when(Start + Usual <= Whole, [&] { Body(Usual); }, [&] { Body(Whole % Usual); });
+      C.when(
+          Start + Usual <= Whole, [&] { Body(Usual); },
+          [&] { Body(Whole % Usual); });
     };
     F.forShareOf(C.i64(Slabs), [&](Val Slab) {
       Val Row = Slab / Across * Height, Column = Slab % Across * Width;
@@ -149,16 +154,19 @@ private:
   }
 
   /// For some rows and columns of the sum.
-  void sumOuterProducts(Pointer Sum, Val Row, int64_t Rows, Val Column, int64_t Columns) {
+  void sumOuterProducts(Pointer Sum, Val Row, int64_t Rows, Val Column,
+                        int64_t Columns) {
     Sum = Sum.at(Row, N).at(Column);
     Matrix Left{operand(0).at(Row), K}, Right{operand(1).at(Column), N};
     Pointer Panel = panelFor(TileRows);
-    C.loop(C.i64(0), C.i64(Rows), [&](Val I) { clear(T, Sum.at(I, N), Columns); });
+    C.loop(C.i64(0), C.i64(Rows),
+           [&](Val I) { clear(T, Sum.at(I, N), Columns); });
     forTiles(TileRows, [&](Val First, Val Count) {
       multiplyAndFetch({.Out = {Sum, N},
                         .Lhs = tileOf(Left, Rows, First, Count).transposed(),
-                        .Rhs = Panel.Address ? Matrix{Right.Start.at(First, N), N}
-                                             : tileOf(Right, Columns, First, Count),
+                        .Rhs = Panel.Address
+                                   ? Matrix{Right.Start.at(First, N), N}
+                                   : tileOf(Right, Columns, First, Count),
                         .Rows = C.i64(Rows),
                         .Depth = Count,
                         .Columns = Columns,
@@ -177,7 +185,8 @@ private:
     });
   }
 
-  void sumAgainWithCare(const Pointer &Line, const Pointer &Lhs, const Pointer &Rhs, int64_t Columns) {
+  void sumAgainWithCare(const Pointer &Line, const Pointer &Lhs,
+                        const Pointer &Rhs, int64_t Columns) {
     C.loop(C.i64(0), C.i64(Columns), [&](Val Column) {
       Variable Sum = C.variable(C.f32(0));
       C.loop(Begin, End, [&](Val I) {

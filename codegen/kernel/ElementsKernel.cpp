@@ -94,7 +94,8 @@ private:
   }
 
   void storeRuns(Val Row, Val Begin, Val End) {
-    Run::forEach(C, Begin, End, lanes(), [&](const Run &At) { store(Row, At); });
+    Run::forEach(C, Begin, End, lanes(),
+                 [&](const Run &At) { store(Row, At); });
   }
 
   void takeSegments() {
@@ -155,14 +156,18 @@ private:
     constexpr int64_t LeastRows = 8;
     int64_t Threads = T.tasksInBlock();
     F.planTasks(Threads / LeastRows, 1, Width * sizeof(float));
-    auto StartOf = [&](Val Block) { return Rows * Block / (F.tasks() / Threads); };
+    auto StartOf = [&](Val Block) {
+      return Rows * Block / (F.tasks() / Threads);
+    };
     Val Begin = StartOf(T.block()), End = StartOf(T.block() + 1);
-    C.rolledLoop(T.taskInBlock(), C.i64(Width), C.i64(Threads), [&](Val Column) {
-      Val Sum = Values.accumulate(Reducer::Sum, {Column}, Begin, End, [&](Val Row) {
-        return Values.get(Op.getInput(), Row, {Column});
-      });
-      C.store(Sum, F.partialSum(Result).at(Column));
-    });
+    C.rolledLoop(T.taskInBlock(), C.i64(Width), C.i64(Threads),
+                 [&](Val Column) {
+                   Val Sum = Values.accumulate(
+                       Reducer::Sum, {Column}, Begin, End, [&](Val Row) {
+                         return Values.get(Op.getInput(), Row, {Column});
+                       });
+                   C.store(Sum, F.partialSum(Result).at(Column));
+                 });
   }
 
   Frame F;

@@ -22,7 +22,8 @@ bool codegen::isWorkingMemory(Value V) {
 bool codegen::isSummedAtOnce(mlir::OpResult Total) {
   auto Kernel = llvm::cast<KernelOp>(Total.getOwner());
   if (Kernel.getConfigAttr().getVariants().empty() || Kernel.getWalkAttr() ||
-      Kernel.getSchedule() != Schedule::Rows || !yielded(Total).getDefiningOp<TotalOp>())
+      Kernel.getSchedule() != Schedule::Rows ||
+      !yielded(Total).getDefiningOp<TotalOp>())
     return false;
   llvm::SmallVector<Operation *> Users(Total.getUsers());
   for (size_t I = 0; I < Users.size(); ++I)
@@ -41,8 +42,9 @@ static TaskThreads threadsOfTasks(KernelOp Kernel) {
   return Task;
 }
 
-Frame::Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines, llvm::StringRef Name, KernelOp Kernel,
-             const Machine &M, PlanTables &Tables)
+Frame::Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines,
+             llvm::StringRef Name, KernelOp Kernel, const Machine &M,
+             PlanTables &Tables)
     : Kernel(Kernel), Tables(Tables), C(Module, Name),
       Tasks(C.addParameter(0, C.builder().getI64Type())),
       Round(C.addParameter(1, C.builder().getI64Type())),
@@ -110,7 +112,8 @@ Pointer Frame::partialSums(Value Yielded) {
   if (!Known.Address) {
     int Number = resultNumber(Yielded);
     Known = forEachBlock("partial sums", widthOf(Yielded),
-                         isSummedAtOnce(Kernel->getResult(Number)) ? plan::None : Number);
+                         isSummedAtOnce(Kernel->getResult(Number)) ? plan::None
+                                                                   : Number);
     Compiled.Arguments.back().Own.IsPartialSum = true;
   }
   return Known;
@@ -212,7 +215,8 @@ void Frame::limitCpuTasks(plan::Extent &Count, int64_t Work,
 void Frame::limitCudaTasks(plan::Extent &Count, int64_t PrivateBytes) {
   // Enough blocks to fill a large card, and for a walk, whose items differ, to
   // fill it several times. Each adds a row to the partial sums.
-  constexpr int64_t ToFill = MostSummingBlocks, ToBalance = 4224, UsualBytes = 4 << 20;
+  constexpr int64_t ToFill = MostSummingBlocks, ToBalance = 4224,
+                    UsualBytes = 4 << 20;
   if (Kernel.getWalkAttr()) {
     Count.Sets.clear();
     Count.List = List;
@@ -221,7 +225,8 @@ void Frame::limitCudaTasks(plan::Extent &Count, int64_t PrivateBytes) {
   }
   if (!PrivateBytes)
     return;
-  int64_t Most = std::clamp(UsualBytes / PrivateBytes, ToFill / (Kernel.getWalkAttr() ? 2 : 4),
+  int64_t Most = std::clamp(UsualBytes / PrivateBytes,
+                            ToFill / (Kernel.getWalkAttr() ? 2 : 4),
                             Kernel.getWalkAttr() ? ToBalance : ToFill);
   Count.Limit =
       T->tasksInBlock() *
@@ -249,7 +254,8 @@ void Frame::planTasks(int64_t Scale, int64_t Work, int64_t PrivateBytes) {
 }
 
 void Frame::planTasks(int64_t Count) {
-  Blocks = Compiled.Launch.Tasks = Tables.extent({.Constant = Count, .Limit = Count});
+  Blocks = Compiled.Launch.Tasks =
+      Tables.extent({.Constant = Count, .Limit = Count});
 }
 
 void Frame::planMerges(int64_t TasksForEach, bool AtOnce) {

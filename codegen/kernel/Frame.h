@@ -28,8 +28,8 @@ struct CompiledKernel {
 /// engine then owns its memory, and pads it.
 bool isWorkingMemory(mlir::Value Operand);
 
-/// Enough blocks to fill a large card. A kernel with no walk has no more if each
-/// adds a row to partial sums.
+/// Enough blocks to fill a large card. A kernel with no walk has no more if
+/// each adds a row to partial sums.
 inline constexpr int64_t MostSummingBlocks = 1056;
 
 /// Whether the kernel itself adds up its blocks' shares of this total. A GPU's
@@ -39,8 +39,8 @@ bool isSummedAtOnce(mlir::OpResult Total);
 /// Parameters are added as the kernel's code asks for them.
 class Frame {
 public:
-  Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines, llvm::StringRef Name, gnn::KernelOp Kernel,
-        const Machine &M, PlanTables &Tables);
+  Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines, llvm::StringRef Name,
+        gnn::KernelOp Kernel, const Machine &M, PlanTables &Tables);
 
   Code &code() { return C; }
   Target &target() { return *T; }

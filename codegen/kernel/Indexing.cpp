@@ -41,12 +41,14 @@ Indexing Indexing::byLabels(ShapeRef Dims, ShapeRef Labels, ShapeRef Operand,
 Indexing::Progress Indexing::along(int64_t Stride) const {
   // From the last axis on, join those that follow one another in both shapes.
   int64_t Own = 1, Other = 0, Span = 1;
-  for (auto [Size, Next] : llvm::zip(llvm::reverse(Dims), llvm::reverse(Strides))) {
+  for (auto [Size, Next] :
+       llvm::zip(llvm::reverse(Dims), llvm::reverse(Strides))) {
     if (Size == 1)
       continue;
     if (Span == 1 || Next != Span / Own * Other) {
       if (Span > Stride)
-        return Stride % Own ? Progress{0, 1} : Progress{Stride / Own * Other, Span};
+        return Stride % Own ? Progress{0, 1}
+                            : Progress{Stride / Own * Other, Span};
       Own = Span;
       Other = Next;
     }

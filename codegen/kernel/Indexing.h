@@ -32,8 +32,8 @@ public:
   }
 
   /// What it does to elements that are `Stride` apart: they come out `Stride`
-  /// apart as long as they stay within one block of `Span` elements. A `Span` of
-  /// 0 is all of them.
+  /// apart as long as they stay within one block of `Span` elements. A `Span`
+  /// of 0 is all of them.
   struct Progress {
     int64_t Stride, Span;
   };

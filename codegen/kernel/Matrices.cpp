@@ -23,10 +23,12 @@ int64_t codegen::panelWidth(const Target &T) {
 /// For each of a multiplication's fetches, the next address.
 using Cursors = llvm::ArrayRef<Variable>;
 
-static void fetchSome(Code &C, const Multiplication &M, Cursors Next, int64_t Elements) {
+static void fetchSome(Code &C, const Multiplication &M, Cursors Next,
+                      int64_t Elements) {
   constexpr int64_t LineBytes = 64, MostLines = 32;
   for (auto [Fetch, Cursor] : llvm::zip(M.Fetches, Next)) {
-    auto Lines = static_cast<int64_t>(std::ceil(Fetch.Bytes * Elements / LineBytes));
+    auto Lines =
+        static_cast<int64_t>(std::ceil(Fetch.Bytes * Elements / LineBytes));
     Pointer Start{Cursor.get(), C.builder().getI8Type()};
     for (int64_t I = 0; I < std::min(Lines, MostLines); ++I)
       C.prefetch(Start + I * LineBytes);
@@ -36,7 +38,8 @@ static void fetchSome(Code &C, const Multiplication &M, Cursors Next, int64_t El
 
 /// One block of `Height` rows, for the columns that `L` lays out.
 static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
-                          int64_t Height, const Layout &L, bool Full, Cursors Next = {}) {
+                          int64_t Height, const Layout &L, bool Full,
+                          Cursors Next = {}) {
   Code &C = T.code();
   if (Full)
     fetchSome(C, M, Next, Height * L.Size);
@@ -99,12 +102,15 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
     Pointer Line = Out + I * M.Out.RowStride;
     T.storeRow(Line, L.Size, [&](int32_t R) {
       Val Sum = Sums[I * Across + R].get();
-      return M.Accumulate && !T.warp() ? Sum + T.load(Line, L.elementsOf(R), Before) : Sum;
+      return M.Accumulate && !T.warp()
+                 ? Sum + T.load(Line, L.elementsOf(R), Before)
+                 : Sum;
     });
   }
 }
 
-static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size, Cursors Next) {
+static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size,
+                            Cursors Next) {
   // Past this, the loads of the left side are the limit.
   constexpr int64_t MostRows = 12;
   Code &C = T.code();
@@ -126,16 +132,18 @@ static void multiplyColumns(Target &T, const Multiplication &M, int64_t Size, Cu
   Heights.erase(llvm::unique(Heights), Heights.end());
   for (int64_t Rows : Heights) {
     Val End = Done + (M.Rows - Done) / Rows * Rows;
-    C.loop(Done, End, C.i64(Rows),
-           [&](Val Row) { multiplyBlock(T, M, Row, Rows, L, Rows == Height, Next); });
+    C.loop(Done, End, C.i64(Rows), [&](Val Row) {
+      multiplyBlock(T, M, Row, Rows, L, Rows == Height, Next);
+    });
     Done = End;
   }
 }
 
 static void multiplyPanels(Target &T, const Multiplication &M) {
-  auto Next = llvm::map_to_vector(M.Fetches, [&](const Multiplication::Fetch &Each) {
-    return T.code().variable(Each.Start);
-  });
+  auto Next =
+      llvm::map_to_vector(M.Fetches, [&](const Multiplication::Fetch &Each) {
+        return T.code().variable(Each.Start);
+      });
   forBlocks(T.code(), M.Columns, panelWidth(T),
             [&](Val Block, int64_t Unit, int64_t Size) {
               Multiplication Part = M;
@@ -157,10 +165,13 @@ static std::string nameOf(const Multiplication &M) {
   std::string Name = "multiply";
   llvm::raw_string_ostream Out(Name);
   for (const Matrix &Each : {M.Out, M.Lhs, M.Rhs})
-    Out << '_' << Each.Start.Element << 'x' << Each.RowStride << 'x' << Each.ColumnStride
-        << 'a' << std::min<int64_t>(Each.Start.Alignment, 16) << 'p' << Each.Start.Padded;
-  for (int64_t Number : {M.KnownRows, M.KnownDepth, M.Columns, M.Unit, int64_t{M.Accumulate},
-                         int64_t{static_cast<bool>(M.Panel.Address)}})
+    Out << '_' << Each.Start.Element << 'x' << Each.RowStride << 'x'
+        << Each.ColumnStride << 'a'
+        << std::min<int64_t>(Each.Start.Alignment, 16) << 'p'
+        << Each.Start.Padded;
+  for (int64_t Number :
+       {M.KnownRows, M.KnownDepth, M.Columns, M.Unit, int64_t{M.Accumulate},
+        int64_t{static_cast<bool>(M.Panel.Address)}})
     Out << '_' << Number;
   for (const Multiplication::Fetch &Each : M.Fetches)
     Out << 'f' << llvm::bit_cast<uint64_t>(Each.Bytes);
@@ -169,8 +180,8 @@ static std::string nameOf(const Multiplication &M) {
 
 /// The values that it has only at run time.
 static SmallVector<Val *> argumentsOf(Multiplication &M) {
-  SmallVector<Val *> All{&M.Out.Start.Address, &M.Lhs.Start.Address, &M.Rhs.Start.Address,
-                         &M.Rows, &M.Depth};
+  SmallVector<Val *> All{&M.Out.Start.Address, &M.Lhs.Start.Address,
+                         &M.Rhs.Start.Address, &M.Rows, &M.Depth};
   if (M.Panel.Address)
     All.push_back(&M.Panel.Address);
   for (Multiplication::Fetch &Each : M.Fetches)
@@ -180,16 +191,19 @@ static SmallVector<Val *> argumentsOf(Multiplication &M) {
 
 void codegen::emitMultiplication(Target &T, const Multiplication &M) {
   if (!M.Held.empty())
-    return multiplyBlock(T, M, T.code().i64(0), M.KnownRows, T.layoutFor(M.Columns), true);
+    return multiplyBlock(T, M, T.code().i64(0), M.KnownRows,
+                         T.layoutFor(M.Columns), true);
   Multiplication Own = M;
-  T.callRoutine(nameOf(M), llvm::map_to_vector(argumentsOf(Own), [](Val *X) { return *X; }),
-                [&](Target &Inner, llvm::ArrayRef<Val> Given) {
-                  for (auto [Argument, X] : llvm::zip(argumentsOf(Own), Given))
-                    *Argument = X;
-                  if (M.KnownDepth)
-                    Own.Depth = Inner.code().i64(M.KnownDepth);
-                  multiplyPanels(Inner, Own);
-                });
+  T.callRoutine(
+      nameOf(M),
+      llvm::map_to_vector(argumentsOf(Own), [](Val *X) { return *X; }),
+      [&](Target &Inner, llvm::ArrayRef<Val> Given) {
+        for (auto [Argument, X] : llvm::zip(argumentsOf(Own), Given))
+          *Argument = X;
+        if (M.KnownDepth)
+          Own.Depth = Inner.code().i64(M.KnownDepth);
+        multiplyPanels(Inner, Own);
+      });
 }
 
 void codegen::forRowsInFlight(

@@ -16,8 +16,11 @@ void forBlocks(Code &C, int64_t Size, int64_t Block,
 int64_t panelWidth(const Target &T);
 
 /// Asks for `Count` elements in the course of `Results` of a product's.
-inline Multiplication::Fetch fetchOf(const Pointer &Start, int64_t Count, int64_t Results) {
-  return {Start.Address, static_cast<double>(Count * Start.Element.getIntOrFloatBitWidth()) / 8 / Results};
+inline Multiplication::Fetch fetchOf(const Pointer &Start, int64_t Count,
+                                     int64_t Results) {
+  return {Start.Address,
+          static_cast<double>(Count * Start.Element.getIntOrFloatBitWidth()) /
+              8 / Results};
 }
 
 /// Multiplies with a block of the result held in registers, so each loaded

@@ -25,7 +25,8 @@ bool OuterSum::joinsTiles() const {
 
 void OuterSum::takeRegisters(int64_t Tasks, int64_t &Free) {
   ShapeRef Dims = shapeOf(Op);
-  if (int64_t Needed = Dims[0] * Patches::ofSum(Dims[1], Dims[2], Tasks).registers();
+  if (int64_t Needed =
+          Dims[0] * Patches::ofSum(Dims[1], Dims[2], Tasks).registers();
       BlockPasses) {
     HeldRegisters = Needed <= Free ? Needed : 0;
     Free -= HeldRegisters;
@@ -150,7 +151,8 @@ void OuterSum::add(const Matrix &Lhs, const Matrix &Rhs, Val Rows) {
     }
     C.rolledLoop(C.i64(0), C.i64(Tiles), [&](Val Task) {
       auto TileOf = [&](const Matrix &All) {
-        return Matrix{All.Start.at(Task, TileRows * All.RowStride), All.RowStride};
+        return Matrix{All.Start.at(Task, TileRows * All.RowStride),
+                      All.RowStride};
       };
       addTile(Slice, TileOf(Lhs), TileOf(Rhs), Rows);
     });

@@ -13,8 +13,8 @@ namespace gnnc::codegen {
 
 class OuterSum {
 public:
-  /// `Sparse` says to skip the zeros of the right side. `BlockPasses` is given if
-  /// a block multiplies as BlockProducts.h has it.
+  /// `Sparse` says to skip the zeros of the right side. `BlockPasses` is given
+  /// if a block multiplies as BlockProducts.h has it.
   OuterSum(gnn::OuterSumOp Op, bool Sparse, std::optional<int> BlockPasses)
       : Op(Op), Sparse(Sparse), BlockPasses(BlockPasses) {}
 
@@ -30,7 +30,8 @@ public:
   /// The rows of a tile that a GPU's `add` reads, if the longest has `Count`
   /// edges. Those past a tile's own edges must be zero.
   Val rowsRead(Val Count) const;
-  /// `Lhs` and `Rhs` are the first of the block's tiles, with a row for each edge.
+  /// `Lhs` and `Rhs` are the first of the block's tiles, with a row for each
+  /// edge.
   void add(const Matrix &Lhs, const Matrix &Rhs, Val Rows);
   void finish();
 

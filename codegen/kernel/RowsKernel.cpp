@@ -33,7 +33,8 @@ static int64_t workOn(KernelOp Kernel, SetAttr Set) {
         is<trait::NoCode>(&Op))
       continue;
     // A multiply-add in a tile is several times cheaper than an element's work.
-    int64_t Products = costOf(&Op).MultiplyAdds / (isTiled(&Op) && !Kernel.getWalkAttr() ? 8 : 1);
+    int64_t Products = costOf(&Op).MultiplyAdds /
+                       (isTiled(&Op) && !Kernel.getWalkAttr() ? 8 : 1);
     Work += Products ? Products : std::max(widthOf(Result), LeastForAnOp);
   }
   return Work;
@@ -103,7 +104,8 @@ private:
       MergeTasks = llvm::bit_floor<uint64_t>(std::clamp<int64_t>(
           WidestOuterSum / panelWidth(T), T.tasksInBlock(), WarpSize));
     // Which task finishes a row would change the order of a total.
-    MergesAtOnce = T.warp() && !Tile.sharesTiles() && !widthToCut(Kernel) && !totalsRows();
+    MergesAtOnce =
+        T.warp() && !Tile.sharesTiles() && !widthToCut(Kernel) && !totalsRows();
     F.planMerges(MergeTasks, MergesAtOnce);
     Merges = true;
     if (SavedWidth)
@@ -321,10 +323,13 @@ private:
       doItem(Shared, Own, C.i64(0));
       Variable GoesOn = C.variable(C.constant(C.builder().getI1Type(), 0));
       C.when(F.takesAllRounds() & (Own.Piece >= 0), [&] {
-        Pointer Mergers = F.workList().at(FirstMerge + ItemsOf(1) + ItemsOf(2), ItemFields);
-        Entry.set(C.convert(C.load(Mergers.at(Own.Piece)), C.builder().getI64Type()));
+        Pointer Mergers =
+            F.workList().at(FirstMerge + ItemsOf(1) + ItemsOf(2), ItemFields);
+        Entry.set(
+            C.convert(C.load(Mergers.at(Own.Piece)), C.builder().getI64Type()));
         Item Next = entryAt(Entry.get());
-        GoesOn.set(T.warp()->arrivesLast(Counters.at(Entry.get() - FirstMerge), Next.End - Next.Begin));
+        GoesOn.set(T.warp()->arrivesLast(Counters.at(Entry.get() - FirstMerge),
+                                         Next.End - Next.Begin));
       });
       return GoesOn.get();
     });

@@ -88,7 +88,8 @@ Val RunValues::sumTerms(Operation *Op, Reducer Kind, const Run &At,
   Run::forEach(C, C.i64(0), C.i64(Terms), Lanes, [&](const Run &Some) {
     Nested InLoop(*this);
     Val New = Some.spread(Term(Some));
-    Sums.set(combine(T, Kind, Sums.get(), C.select(Some.mask(), New, Identity)));
+    Sums.set(
+        combine(T, Kind, Sums.get(), C.select(Some.mask(), New, Identity)));
   });
   Val Sum = Sums.get();
   for (int32_t Half = Lanes / 2; Half > 0; Half /= 2) {
@@ -125,7 +126,8 @@ Val RunValues::reduce(Operation *Op, Value Wanted, Val Row, const Run &At) {
     Val New = At.spread(get(Op->getOperand(0), Edge, At));
     Best.set(combine(T, Kind, Old, New));
     Winner.set(C.select(beats(Kind, New, Old),
-                        C.convert(Edge, C.builder().getI32Type()), Winner.get()));
+                        C.convert(Edge, C.builder().getI32Type()),
+                        Winner.get()));
   });
   return Winner.get();
 }
@@ -171,7 +173,8 @@ Val RunValues::fold(FoldOp Op, Val Row, const Run &At) {
 
 Val RunValues::contract(ContractOp Op, Val Row, const Run &At) {
   ContractIndexing Index(Op);
-  std::array Starts{At.through(Index.ForResult[0]), At.through(Index.ForResult[1])};
+  std::array Starts{At.through(Index.ForResult[0]),
+                    At.through(Index.ForResult[1])};
   if (Index.Terms == 1) {
     Val Lhs = get(Op.getLhs(), Row, Starts[0]);
     return Lhs * get(Op.getRhs(), Row, Starts[1]);
@@ -213,7 +216,8 @@ Val RunValues::apply(ApplyOp Op, Val Row, const Run &At) {
     return get(Input, Row,
                At.through(Indexing::broadcast(shapeOf(Op), shapeOf(Input))));
   });
-  if (llvm::any_of(In, [](Val X) { return llvm::isa<mlir::VectorType>(X.type()); }))
+  if (llvm::any_of(In,
+                   [](Val X) { return llvm::isa<mlir::VectorType>(X.type()); }))
     for (Val &X : In)
       X = At.spread(X);
   return emitFunction(T, Op.getFn(), In);

@@ -29,7 +29,8 @@ public:
                  llvm::function_ref<Val(Val)> Term);
 
 private:
-  using Key = std::tuple<mlir::Value, mlir::Value, mlir::Value, int64_t, mlir::Value>;
+  using Key =
+      std::tuple<mlir::Value, mlir::Value, mlir::Value, int64_t, mlir::Value>;
   using Memo = llvm::ScopedHashTable<Key, Val>;
 
   Val compute(mlir::Value V, Val Row, const Run &At);

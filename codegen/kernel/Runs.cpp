@@ -25,7 +25,8 @@ int64_t Run::lanesFor(Target &T, int64_t Elements) {
 
 void Run::endWithin(Val Elements) const {
   if (Stride)
-    Length.set(First.Owner->min(Length.get(), (Elements + (Stride - 1)) / Stride));
+    Length.set(
+        First.Owner->min(Length.get(), (Elements + (Stride - 1)) / Stride));
 }
 
 Run Run::through(const Indexing &Into) const {
@@ -56,7 +57,8 @@ Val Run::numbers() const {
 
 Val Run::mask() const {
   Code &C = *First.Owner;
-  return laneNumbers(C, Lanes) < C.convert(Length.get(), C.builder().getI32Type());
+  return laneNumbers(C, Lanes) <
+         C.convert(Length.get(), C.builder().getI32Type());
 }
 
 /// Only AVX-512 has masks for 16-bit elements.
@@ -72,7 +74,8 @@ static Pointer asBits(Pointer Row) {
 }
 
 static Pointer temporaryLike(const Pointer &Row, int64_t Lanes) {
-  return {Row.Address.Owner->reserve(Lanes * sizeof(float)), Row.Element, Lanes};
+  return {Row.Address.Owner->reserve(Lanes * sizeof(float)), Row.Element,
+          Lanes};
 }
 
 Val Run::load(Target &T, const Pointer &Row) const {
@@ -92,10 +95,12 @@ Val Run::load(Target &T, const Pointer &Row) const {
   auto Unrolled = [&] {
     if (Stride == 1)
       return C.store(C.load(Start, Lanes), Gathered);
-    C.loop(C.i64(0), C.i64(Lanes), C.i64(std::min<int64_t>(Lanes, 8)), [&](Val Lane) {
-      for (int64_t I = 0; I < std::min<int64_t>(Lanes, 8); ++I)
-        C.store(C.load(Start.at(Lane, Stride) + I * Stride), Gathered.at(Lane) + I);
-    });
+    C.loop(C.i64(0), C.i64(Lanes), C.i64(std::min<int64_t>(Lanes, 8)),
+           [&](Val Lane) {
+             for (int64_t I = 0; I < std::min<int64_t>(Lanes, 8); ++I)
+               C.store(C.load(Start.at(Lane, Stride) + I * Stride),
+                       Gathered.at(Lane) + I);
+           });
   };
   C.when(equal(Length.get(), Lanes), Unrolled, OneByOne);
   return T.widen(C.bitcast(C.load(Gathered, Lanes), Row.Element));

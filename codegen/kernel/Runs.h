@@ -1,6 +1,6 @@
-// A *run* is some evenly spaced elements of a row, which a CPU holds in one long
-// vector. Where they start is known only when the code runs, so one loop serves
-// a row of any width. A GPU's thread has a run of one element.
+// A *run* is some evenly spaced elements of a row, which a CPU holds in one
+// long vector. Where they start is known only when the code runs, so one loop
+// serves a row of any width. A GPU's thread has a run of one element.
 //
 // A view, such as a broadcast, keeps elements evenly spaced only up to the end
 // of some axis. It then shortens the run, and the loop goes on from there.

@@ -43,7 +43,8 @@ Tiles::Tiles(KernelOp Kernel, const Machine &On)
       Products.push_back(
           {Multiply, Stage, Input, slotFor(Result, Kernel, false, -1), Sparse});
       Slots[Products.back().Result].ReadFrom = ++Stage;
-      if (Slots[Input].Element.isF32() && !Walk && Slots[Input].What.getDefiningOp())
+      if (Slots[Input].Element.isF32() && !Walk &&
+          Slots[Input].What.getDefiningOp())
         Slots[Input].ReadFrom = std::min(Slots[Input].ReadFrom, Stage);
     } else if (Staged && isAppliedAcrossEdges(Op, Walk.getFrom())) {
       auto Used = llvm::map_to_vector(Op.getOperands(), [&](Value Operand) {
@@ -74,8 +75,10 @@ Tiles::Tiles(KernelOp Kernel, const Machine &On)
     bool Sparse = !InBlocks && skipsZeros(Op);
     Operation *User = Sparse ? Kernel : Op;
     size_t Lhs = slotFor(Op.getLhs(), User, !Op.getStrict(), LastStage);
-    Gradients.push_back({OuterSum(Op, Sparse, InBlocks ? std::optional(TensorPasses) : std::nullopt), Lhs,
-                         slotFor(Op.getRhs(), User, false, LastStage)});
+    Gradients.push_back(
+        {OuterSum(Op, Sparse,
+                  InBlocks ? std::optional(TensorPasses) : std::nullopt),
+         Lhs, slotFor(Op.getRhs(), User, false, LastStage)});
   }
 }
 
@@ -90,7 +93,8 @@ size_t Tiles::slotFor(Value V, Operation *User, bool Finite, int Stage) {
   int64_t Stride = Padded ? paddedInTile(widthOf(V)) : widthOf(V);
   Slots.push_back({V, Element, Finite, Stage, EdgeBytes, Stride});
   // A block has at least 16 rows, so each of its slots is aligned anyway.
-  EdgeBytes += llvm::alignTo(Stride * bytesOf(Element), InBlocks ? 4 : SlotAlignment);
+  EdgeBytes +=
+      llvm::alignTo(Stride * bytesOf(Element), InBlocks ? 4 : SlotAlignment);
   return Slots.size() - 1;
 }
 
@@ -161,9 +165,11 @@ Pointer Tiles::addressOf(size_t Index) const {
 
 /// One block of a slot whose edges are `[M, B, K]`, with M rows for each edge
 /// from `First` on.
-Matrix Tiles::matrixOf(size_t Index, ShapeRef Dims, Val First, Val Block) const {
+Matrix Tiles::matrixOf(size_t Index, ShapeRef Dims, Val First,
+                       Val Block) const {
   int64_t Stride = Slots[Index].Stride;
-  Pointer Start = InBlocks ? blockTiles(Index).Start : addressOf(Index).at(First, Stride);
+  Pointer Start =
+      InBlocks ? blockTiles(Index).Start : addressOf(Index).at(First, Stride);
   return {Dims[1] > 1 ? Start.at(Block, Dims[2]) : Start, Stride / Dims[0]};
 }
 
@@ -201,8 +207,7 @@ void Tiles::fill(Bundle &Edges, int Stage) {
        llvm::concat<const Bundle::Member>(Edges.edges(), Edges.packs()))
     for (auto [Index, S] : llvm::enumerate(Slots))
       if (S.ReadFrom <= Stage)
-        Each.Values->define(S.What,
-                            addressOf(Index).at(Each.InTile, S.Stride));
+        Each.Values->define(S.What, addressOf(Index).at(Each.InTile, S.Stride));
   for (const Bundle::Member &Edge : Edges.edges()) {
     for (auto [Index, S] : llvm::enumerate(Slots)) {
       if (S.Stage != Stage)
@@ -224,7 +229,8 @@ void Tiles::fill(Bundle &Edges, int Stage) {
 
 /// The products share out the fetching of the next tile's rows, and of this
 /// tile's results, which the loops between them would otherwise wait for.
-llvm::SmallVector<Multiplication::Fetch, 4> Tiles::fetchesFor(const Product &P, Val First) {
+llvm::SmallVector<Multiplication::Fetch, 4> Tiles::fetchesFor(const Product &P,
+                                                              Val First) {
   constexpr int64_t LeastWidth = 32;
   llvm::SmallVector<Multiplication::Fetch, 4> Own;
   size_t Number = 0;
@@ -232,8 +238,9 @@ llvm::SmallVector<Multiplication::Fetch, 4> Tiles::fetchesFor(const Product &P, 
     if (setOf(V) != F->kernel().getDomainAttr() || widthOf(V) < LeastWidth)
       return;
     if (&Products[Number++ % Products.size()] == &P)
-      Own.push_back(fetchOf(IsResult ? F->output(V).at(First, widthOf(V))
-                                     : F->input(V).at(First + TileRows, widthOf(V)),
+      Own.push_back(fetchOf(IsResult
+                                ? F->output(V).at(First, widthOf(V))
+                                : F->input(V).at(First + TileRows, widthOf(V)),
                             widthOf(V), widthOf(P.Op->getResult(0))));
   };
   for (Value V : F->results())
@@ -244,8 +251,8 @@ llvm::SmallVector<Multiplication::Fetch, 4> Tiles::fetchesFor(const Product &P, 
 }
 
 /// Multiplies `Count` edges from `First` on, or one edge if `Count` is null.
-void Tiles::multiplyTile(const Product &P, Val First, Val Count,
-                         Pointer Weight, Val TileStart) {
+void Tiles::multiplyTile(const Product &P, Val First, Val Count, Pointer Weight,
+                         Val TileStart) {
   Code &C = T->code();
   ShapeRef In = shapeOf(P.Op->getOperand(0)), Out = shapeOf(P.Op->getResult(0));
   // A GPU rounds the rows up, and nothing reads the results of the extra ones.
@@ -290,13 +297,15 @@ void Tiles::multiplyStage(Scope &Owner, const Span &Tile, int Stage) {
       continue;
     MapAttr Map = P.Op.getMapAttr();
     if (!Map || Map == Walk)
-      multiplyTile(P, C.i64(0), Tile.Count, Owner.addressOf(P.Op.getWeight()), Tile.Begin);
+      multiplyTile(P, C.i64(0), Tile.Count, Owner.addressOf(P.Op.getWeight()),
+                   Tile.Begin);
     else
       C.loop(C.i64(0), Tile.Count, [&](Val Row) {
         multiplyTile(P, Row, Val(),
                      Bundle::scopeAt(*F, Owner, Tile.Begin + Row)
                          ->through(Map)
-                         .addressOf(P.Op.getWeight()), Tile.Begin);
+                         .addressOf(P.Op.getWeight()),
+                     Tile.Begin);
       });
   }
   synchronize();
@@ -333,10 +342,14 @@ void Tiles::finishTile(Scope &Owner, const Span &Tile, const Callbacks &Do) {
       {Fitting, LeastRegisters, llvm::PowerOf2Ceil(Registers) / MostLoops});
   int32_t Loops = llvm::divideCeil(Registers, Step);
   for (int32_t I = 0; I < Loops; ++I)
-    Bundle::forEach(*F, Owner, Tile.Begin, Tile.Count, [&](Bundle &Edges) {
-      fill(Edges, LastStage);
-      Do.Finish(Edges, {I * Step, I + 1 < Loops ? (I + 1) * Step : INT32_MAX});
-    }, readsOnlyTiles(LastStage));
+    Bundle::forEach(
+        *F, Owner, Tile.Begin, Tile.Count,
+        [&](Bundle &Edges) {
+          fill(Edges, LastStage);
+          Do.Finish(Edges,
+                    {I * Step, I + 1 < Loops ? (I + 1) * Step : INT32_MAX});
+        },
+        readsOnlyTiles(LastStage));
   T->synchronize();
 }
 
@@ -360,8 +373,9 @@ void Tiles::addOuterProducts(Gradient &G, const Span &Tile) {
 
 void Tiles::runTile(Scope &Owner, const Span &Tile, const Callbacks &Do) {
   for (int Stage = 0; Stage < LastStage; ++Stage) {
-    Bundle::forEach(*F, Owner, Tile.Begin, Tile.Count,
-                    [&](Bundle &Edges) { fill(Edges, Stage); }, readsOnlyTiles(Stage));
+    Bundle::forEach(
+        *F, Owner, Tile.Begin, Tile.Count,
+        [&](Bundle &Edges) { fill(Edges, Stage); }, readsOnlyTiles(Stage));
     synchronize();
     multiplyStage(Owner, Tile, Stage);
     applyStage(Tile.Count, Stage);

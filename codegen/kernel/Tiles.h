@@ -95,8 +95,10 @@ private:
   void synchronize();
   bool readsOnlyTiles(int Stage) const;
   void fill(Bundle &Edges, int Stage);
-  void multiplyTile(const Product &P, Val First, Val Count, Pointer Weight, Val TileStart);
-  llvm::SmallVector<Multiplication::Fetch, 4> fetchesFor(const Product &P, Val First);
+  void multiplyTile(const Product &P, Val First, Val Count, Pointer Weight,
+                    Val TileStart);
+  llvm::SmallVector<Multiplication::Fetch, 4> fetchesFor(const Product &P,
+                                                         Val First);
   void multiplyStage(Scope &Owner, const Span &Tile, int Stage);
   void applyStage(Val Count, int Stage);
   void finishTile(Scope &Owner, const Span &Tile, const Callbacks &Do);

@@ -155,8 +155,9 @@ Pointer Code::counters(int64_t Count, unsigned AddressSpace) {
 }
 
 Val Code::countUp(const Pointer &Counter) {
-  return wrap(LLVM::AtomicRMWOp::create(B, LLVM::AtomicBinOp::add, Counter.Address.Ir, i32(1).Ir,
-                                        LLVM::AtomicOrdering::monotonic, "device"));
+  return wrap(LLVM::AtomicRMWOp::create(
+      B, LLVM::AtomicBinOp::add, Counter.Address.Ir, i32(1).Ir,
+      LLVM::AtomicOrdering::monotonic, "device"));
 }
 
 void Code::fence() {

@@ -27,7 +27,8 @@ namespace {
 class CpuTarget : public Target {
 public:
   CpuTarget(const Machine &M, Code &C, mlir::ModuleOp Routines, Val Task)
-      : Target(C, M.VectorLanes, tuneForCpu(M)), On(M), Routines(Routines), Task(Task) {}
+      : Target(C, M.VectorLanes, tuneForCpu(M)), On(M), Routines(Routines),
+        Task(Task) {}
 
   Layout layoutFor(int64_t Size) const override {
     // A single number is nearly always about to scale a row.
@@ -95,7 +96,8 @@ public:
   }
 
   Val narrow(Val X, mlir::Type Element) override {
-    if (!Element.isBF16() || (On.HasBf16 && llvm::isa<mlir::VectorType>(X.type())))
+    if (!Element.isBF16() ||
+        (On.HasBf16 && llvm::isa<mlir::VectorType>(X.type())))
       return Target::narrow(X, Element);
     // Round to nearest even, without the library call that LLVM would make.
     mlir::Builder &B = C.builder();
@@ -111,8 +113,9 @@ public:
 
   Val task() override { return Task; }
 
-  void callRoutine(llvm::StringRef Name, ArrayRef<Val> Arguments,
-                   llvm::function_ref<void(Target &, ArrayRef<Val>)> Body) override {
+  void
+  callRoutine(llvm::StringRef Name, ArrayRef<Val> Arguments,
+              llvm::function_ref<void(Target &, ArrayRef<Val>)> Body) override {
     auto Routine = Routines.lookupSymbol<mlir::LLVM::LLVMFuncOp>(Name);
     if (!Routine) {
       Code Own(Routines, Name);
@@ -125,8 +128,9 @@ public:
       Routine = llvm::cast<mlir::LLVM::LLVMFuncOp>(Own.function());
       Routine.setLinkage(mlir::LLVM::Linkage::Internal);
     }
-    mlir::LLVM::CallOp::create(C.builder(), Routine,
-                               llvm::map_to_vector(Arguments, [](Val X) { return X.Ir; }));
+    mlir::LLVM::CallOp::create(
+        C.builder(), Routine,
+        llvm::map_to_vector(Arguments, [](Val X) { return X.Ir; }));
   }
 
   /// Adds the GnncKernel that unpacks the arguments.
@@ -224,7 +228,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Target> codegen::createCpuTarget(const Machine &M, Code &C, mlir::ModuleOp Routines) {
+std::unique_ptr<Target> codegen::createCpuTarget(const Machine &M, Code &C,
+                                                 mlir::ModuleOp Routines) {
   return std::make_unique<CpuTarget>(
-      M, C, Routines, C.addParameter(C.entry()->getNumArguments(), C.builder().getI64Type()));
+      M, C, Routines,
+      C.addParameter(C.entry()->getNumArguments(), C.builder().getI64Type()));
 }

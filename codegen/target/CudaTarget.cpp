@@ -234,11 +234,12 @@ private:
     return Shares;
   }
 
-  /// For one thread, between two barriers, which extend its fences to the others.
-  /// Returns an i32.
+  /// For one thread, between two barriers, which extend its fences to the
+  /// others. Returns an i32.
   Val arrive(const Pointer &Counter, Val Count) {
     C.fence();
-    Val IsLast = equal(C.countUp(Counter) + 1, C.convert(Count, B.getI32Type()));
+    Val IsLast =
+        equal(C.countUp(Counter) + 1, C.convert(Count, B.getI32Type()));
     C.when(IsLast, [&] {
       C.store(C.i32(0), Counter);
       C.fence();

@@ -4,7 +4,8 @@
 
 using namespace gnnc::codegen;
 
-std::unique_ptr<Target> Target::create(const Machine &M, Code &C, mlir::ModuleOp Routines,
+std::unique_ptr<Target> Target::create(const Machine &M, Code &C,
+                                       mlir::ModuleOp Routines,
                                        const TaskThreads &Each) {
   return M.Cuda ? createCudaTarget(C, Each) : createCpuTarget(M, C, Routines);
 }

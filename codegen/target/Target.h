@@ -16,8 +16,8 @@ struct Machine {
   /// For the CPU: f32 lanes in a vector, and whether it rounds to bf16 itself.
   int32_t VectorLanes = 8;
   bool HasBf16 = false;
-  /// For CUDA: the TF32 products that stand for one of a block's products. Three
-  /// are as accurate as f32, and one as 16 bits.
+  /// For CUDA: the TF32 products that stand for one of a block's products.
+  /// Three are as accurate as f32, and one as 16 bits.
   int TensorPasses = 3;
 };
 
@@ -111,21 +111,22 @@ public:
   /// must come here, and the first task gets the sums.
   virtual void sumOverBlock(llvm::ArrayRef<Variable> Registers) = 0;
 
-  /// Whether this task is the last of `Count` to arrive at a counter, and so sees
-  /// all that they have stored. The counter is then 0 again.
+  /// Whether this task is the last of `Count` to arrive at a counter, and so
+  /// sees all that they have stored. The counter is then 0 again.
   virtual Val arrivesLast(const Pointer &Counter, Val Count) = 0;
   /// The same for blocks, all of whose threads must come here.
   virtual Val blockArrivesLast(const Pointer &Counter, Val Count) = 0;
 
-  /// `Sums + Lhs x Rhs`, for 16 x 8 and 8 x 8 numbers that are cut to TF32. Lane
-  /// `4g + t` has the rows `g` and `g + 8` of the first two, and column `g` of
-  /// `Rhs`. It has the terms `t` and `t + 4`, and the sums `2t` and `2t + 1`. In
-  /// `Lhs` the row changes first, and in `Sums` the column.
+  /// `Sums + Lhs x Rhs`, for 16 x 8 and 8 x 8 numbers that are cut to TF32.
+  /// Lane `4g + t` has the rows `g` and `g + 8` of the first two, and column
+  /// `g` of `Rhs`. It has the terms `t` and `t + 4`, and the sums `2t` and `2t
+  /// + 1`. In `Lhs` the row changes first, and in `Sums` the column.
   virtual llvm::SmallVector<Val> multiplyTf32(llvm::ArrayRef<Val> Sums,
                                               llvm::ArrayRef<Val> Lhs,
                                               llvm::ArrayRef<Val> Rhs) = 0;
   virtual Val roundToTf32(Val X) = 0;
-  /// Whether those two may run. It is a constant by the time that `ptxas` sees it.
+  /// Whether those two may run. It is a constant by the time that `ptxas` sees
+  /// it.
   virtual Val hasTf32() = 0;
 
   /// For 16-bit operands whose sizes are multiples of 16, or padded to that.
@@ -136,7 +137,8 @@ public:
 
 class Target {
 public:
-  static std::unique_ptr<Target> create(const Machine &M, Code &C, mlir::ModuleOp Routines,
+  static std::unique_ptr<Target> create(const Machine &M, Code &C,
+                                        mlir::ModuleOp Routines,
                                         const TaskThreads &Each);
   virtual ~Target() = default;
 
@@ -190,8 +192,9 @@ public:
 
   /// Runs the code that `Body` writes for these arguments, which `Name` must
   /// decide alone. A CPU has it once for all kernels, and calls it.
-  virtual void callRoutine(llvm::StringRef Name, llvm::ArrayRef<Val> Arguments,
-                           llvm::function_ref<void(Target &, llvm::ArrayRef<Val>)> Body) {
+  virtual void
+  callRoutine(llvm::StringRef Name, llvm::ArrayRef<Val> Arguments,
+              llvm::function_ref<void(Target &, llvm::ArrayRef<Val>)> Body) {
     Body(*this, Arguments);
   }
 
@@ -207,7 +210,8 @@ protected:
   Tuning Tune;
 };
 
-std::unique_ptr<Target> createCpuTarget(const Machine &M, Code &C, mlir::ModuleOp Routines);
+std::unique_ptr<Target> createCpuTarget(const Machine &M, Code &C,
+                                        mlir::ModuleOp Routines);
 std::unique_ptr<Target> createCudaTarget(Code &C, const TaskThreads &Each);
 
 } // namespace gnnc::codegen

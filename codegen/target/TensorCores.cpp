@@ -169,7 +169,8 @@ void codegen::storeWmma(Code &C, const Multiplication &M) {
 
 /// LLVM builds the module for the oldest card, so these are written as text.
 static mlir::Value assemble(Code &C, mlir::Type Result, llvm::StringRef Text,
-                            llvm::StringRef Constraints, mlir::ValueRange Operands) {
+                            llvm::StringRef Constraints,
+                            mlir::ValueRange Operands) {
   return mlir::LLVM::InlineAsmOp::create(
              C.builder(), Result, Operands, Text, Constraints,
              /*has_side_effects=*/false, /*is_align_stack=*/false,
@@ -200,12 +201,13 @@ SmallVector<Val> codegen::emitTf32Product(Code &C, llvm::ArrayRef<Val> Sums,
 
 Val codegen::emitTf32Rounding(Code &C, Val X) {
   mlir::Builder &B = C.builder();
-  return C.bitcast(C.wrap(assemble(C, B.getI32Type(), "cvt.rna.tf32.f32 $0, $1;",
-                                   "=r,f", X.Ir)),
+  return C.bitcast(C.wrap(assemble(C, B.getI32Type(),
+                                   "cvt.rna.tf32.f32 $0, $1;", "=r,f", X.Ir)),
                    B.getF32Type());
 }
 
 Val codegen::emitTf32Switch(Code &C) {
   std::string Text = "mov.u32 $0, " + std::string(ptx::WithTf32);
-  return differs(C.wrap(assemble(C, C.builder().getI32Type(), Text, "=r", {})), 0);
+  return differs(C.wrap(assemble(C, C.builder().getI32Type(), Text, "=r", {})),
+                 0);
 }

@@ -3,8 +3,8 @@
 #ifndef GNNC_IMPORTER_PARTITION_ASSIGNMENT_H
 #define GNNC_IMPORTER_PARTITION_ASSIGNMENT_H
 
-#include "runtime/support/ProgressLine.h"
 #include "runtime/data/Dataset.h"
+#include "runtime/support/ProgressLine.h"
 
 #include <string>
 #include <vector>

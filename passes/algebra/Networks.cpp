@@ -51,7 +51,8 @@ static bool isBetterAvoided(Value V) {
 }
 
 static bool mayOpen(Value V) {
-  return isMultilinear(V.getDefiningOp()) && (V.hasOneUse() || isBetterAvoided(V));
+  return isMultilinear(V.getDefiningOp()) &&
+         (V.hasOneUse() || isBetterAvoided(V));
 }
 
 /// Whether opening `V` leads to a join, whose order matters.
@@ -132,8 +133,8 @@ private:
         NetworkTerm &Both = All.emplace_back(First);
         Both.Factors.append(Second.Factors);
         Both.Scale *= Second.Scale;
-        TooLarge |= (First.Sum && Second.Sum) ||
-                    Both.Factors.size() > MostFactors;
+        TooLarge |=
+            (First.Sum && Second.Sum) || Both.Factors.size() > MostFactors;
         Both.Sum = First.Sum ? First.Sum : Second.Sum;
       }
     }
@@ -161,8 +162,9 @@ private:
   }
 
   Sums operand(Value V, const Labels &Axes, Site At, int Depth) {
-    bool Opens = (Depth > 0 && leadsToJoin(V)) ||
-                 (mayOpen(V) && isBetterAvoided(V) && !isJoin(V.getDefiningOp()));
+    bool Opens =
+        (Depth > 0 && leadsToJoin(V)) ||
+        (mayOpen(V) && isBetterAvoided(V) && !isJoin(V.getDefiningOp()));
     return Opens ? open(V, Axes, At, Depth) : leaf(V, Axes, At);
   }
 

@@ -24,7 +24,8 @@ using llvm::isa;
 /// registers.
 static double keepingPrice(SetAttr Rows, double Width) {
   bool InRegisters = Rows && Rows.isEdges() && Width <= WidestInRegisters;
-  return assumedRows(Rows) * Width * (InRegisters ? 0 : price::Write + price::Read);
+  return assumedRows(Rows) * Width *
+         (InRegisters ? 0 : price::Write + price::Read);
 }
 
 /// `Tiles` says that one operand is a matrix that many rows share, or that the
@@ -36,14 +37,15 @@ static double joinPrice(SetAttr Rows, double MultiplyAdds, bool Tiles) {
 
 static double gatherPrice(MapAttr Map, double Width) {
   // A tile reads a matrix of its walk's own row once.
-  double Rows = assumedRows(Width > WidestInRegisters && Map.isSorted()
-                                ? Map.getTo()
-                                : Map.getFrom());
+  double Rows =
+      assumedRows(Width > WidestInRegisters && Map.isSorted() ? Map.getTo()
+                                                              : Map.getFrom());
   return Rows * Width * fetchPrice(Map);
 }
 
 static double sumPrice(MapAttr Map, double Width, bool OfOuterProducts) {
-  return (OfOuterProducts ? 0 : assumedRows(Map.getFrom()) * Width * price::Step) +
+  return (OfOuterProducts ? 0
+                          : assumedRows(Map.getFrom()) * Width * price::Step) +
          keepingPrice(Map.getTo(), Width);
 }
 
@@ -82,8 +84,8 @@ class Ordering {
 public:
   Ordering(const Network &Whole, const NetworkTerm &Term, SetAttr Rows,
            const ValueSet &Learned)
-      : Whole(Whole), Term(Term), Rows(Rows), All((1 << Term.Factors.size()) - 1),
-        Ways(All + 1) {
+      : Whole(Whole), Term(Term), Rows(Rows),
+        All((1 << Term.Factors.size()) - 1), Ways(All + 1) {
     for (auto [Index, Each] : llvm::enumerate(Term.Factors)) {
       unsigned Own = 1 << Index;
       LearnedOnes |= Learned.contains(Each.Operand) ? Own : 0;
@@ -103,7 +105,10 @@ public:
   double price() const {
     const Way &Last = best();
     bool Folds = stillNeeded(Last.Axes, All) != Last.Axes;
-    return Last.Price + (Folds ? passes(All) * joinPrice(rowsOf(Last), widthOf(Last.Axes), false) : 0);
+    return Last.Price +
+           (Folds ? passes(All) *
+                        joinPrice(rowsOf(Last), widthOf(Last.Axes), false)
+                  : 0);
   }
 
   Value build(Builder &B) const {
@@ -145,7 +150,9 @@ private:
   SetAttr rowsOf(const Way &W) const {
     if (W.Shared)
       return {};
-    return W.At.Via ? W.At.Via.getTo() : W.At.Inside ? Term.Sum.getFrom() : Rows;
+    return W.At.Via      ? W.At.Via.getTo()
+           : W.At.Inside ? Term.Sum.getFrom()
+                         : Rows;
   }
 
   /// A poor order can make rows that no integer counts.
@@ -214,13 +221,14 @@ private:
     llvm::copy_if(C.Axes, std::back_inserter(Both), [&](int64_t Label) {
       return !llvm::is_contained(A.Axes, Label);
     });
-    Way New{Step::Join, A.At, A.Shared, stillNeeded(Both, Left | Right),
-            A.Price + C.Price, Left, I, J};
+    Way New{Step::Join,        A.At, A.Shared, stillNeeded(Both, Left | Right),
+            A.Price + C.Price, Left, I,        J};
     double Terms = widthOf(Both), Width = widthOf(New.Axes);
     auto IsMatrix = [&](const Way &W) {
       return W.Last == Step::Gather && widthOf(W.Axes) == Terms;
     };
-    bool Scales = Terms == Width && Width == std::max(widthOf(A.Axes), widthOf(C.Axes));
+    bool Scales =
+        Terms == Width && Width == std::max(widthOf(A.Axes), widthOf(C.Axes));
     SetAttr On = rowsOf(New);
     double Own = joinPrice(On, Terms, C.Shared || IsMatrix(A) || IsMatrix(C)) +
                  keepingPrice(On, Width);
@@ -228,7 +236,8 @@ private:
       Own = assumedRows(On) * Width * price::Step;
     else if (C.Shared && isOneHot(A))
       Own = assumedRows(On) * Width * price::Fetch;
-    double Before = std::exchange(New.Price, New.Price + passes(Left, Right) * Own);
+    double Before =
+        std::exchange(New.Price, New.Price + passes(Left, Right) * Own);
     offer(Left | Right, New);
     if (Terms == Width && !Scales && !C.Shared && New.At == Site{true}) {
       New.IsOuter = true;
@@ -269,7 +278,8 @@ private:
     // A row with no edges gives 0, whatever leaves its sum.
     if (Each.At != siteOf(Each) && !isKnownFinite(V))
       V = B.where(B.count(Term.Sum), V, B.constant(0));
-    return B.reshape(V, Each.Axes.empty() ? Shape{1} : Whole.shapeOf(Each.Axes));
+    return B.reshape(V,
+                     Each.Axes.empty() ? Shape{1} : Whole.shapeOf(Each.Axes));
   }
 
   Value build(Builder &B, unsigned Some, const Way &W) const {
@@ -323,10 +333,10 @@ public:
     if (!Best)
       return {};
     double Rows = assumedRows(setOf(Root));
-    noteChoice(Op, llvm::formatv("a chain of contractions is reordered, to cost "
-                                 "{0} a row where it cost {1}",
-                                 formatPrice(After / Rows),
-                                 formatPrice(Before / Rows)));
+    noteChoice(Op, llvm::formatv(
+                       "a chain of contractions is reordered, to cost "
+                       "{0} a row where it cost {1}",
+                       formatPrice(After / Rows), formatPrice(Before / Rows)));
     return build(B, *Best, Root);
   }
 
@@ -340,7 +350,8 @@ private:
     });
     return HasOneHot || llvm::count_if(Chain.Opened, isJoin) > 1 ||
            llvm::any_of(Chain.Opened, [](Operation *Op) {
-             bool Multiplies = isa<ContractOp>(Op) || definedBy(Op->getResult(0), Fn::Mul);
+             bool Multiplies =
+                 isa<ContractOp>(Op) || definedBy(Op->getResult(0), Fn::Mul);
              return (isJoin(Op) && !sumsTerms(Op)) ||
                     (Multiplies && llvm::all_of(Op->getOperands(), [](Value V) {
                        return setOf(V) && widthOf(V) > FewNumbers;
@@ -354,7 +365,8 @@ private:
       double Passes = 1 + llvm::count_if(Op->getOperands(), [&](Value V) {
                         return Learned.contains(V);
                       });
-      double Users = Op == Chain.Opened.front() ? 1 : Op->getResult(0).getNumUses();
+      double Users =
+          Op == Chain.Opened.front() ? 1 : Op->getResult(0).getNumUses();
       Price += standingPrice(Op) * Passes / Users;
     }
     return Price;
@@ -367,9 +379,10 @@ private:
       Sum = B.add(Sum, Ordering(Chain, Term, setOf(Root), Learned).build(B));
     if (!Chain.Axes.empty())
       Sum = B.broadcast(Sum, setOf(Sum), Chain.shapeOf(Chain.Axes));
-    Sum = B.broadcast(B.reshape(Sum, shapeOf(Root)), setOf(Root), shapeOf(Root));
-    for (Operation &New :
-         llvm::make_range(std::next(Previous->getIterator()), B.getInsertionPoint()))
+    Sum =
+        B.broadcast(B.reshape(Sum, shapeOf(Root)), setOf(Root), shapeOf(Root));
+    for (Operation &New : llvm::make_range(std::next(Previous->getIterator()),
+                                           B.getInsertionPoint()))
       if (llvm::any_of(New.getOperands(),
                        [&](Value V) { return Learned.contains(V); }))
         Learned.insert(New.getResult(0));

@@ -250,9 +250,10 @@ private:
       if (isa<ContractOp>(Op) && isOnEdges(Op.getResult(0)))
         Repeated += std::max<int64_t>(std::ssize(whereToCompute(&Op)) - 1, 0);
       if (Repeated > MostRepeatedProducts)
-        return refuse(&Op, "each hop would repeat the earlier layers of an edge's "
-                           "state, which takes long to compile; put `fanout` or "
-                           "`batch_size` in the model's `train` block to have it anyway");
+        return refuse(
+            &Op, "each hop would repeat the earlier layers of an edge's "
+                 "state, which takes long to compile; put `fanout` or "
+                 "`batch_size` in the model's `train` block to have it anyway");
     }
   }
 

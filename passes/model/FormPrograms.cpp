@@ -185,9 +185,10 @@ private:
     }
     ResultOp::create(B, ResultKind::LossWeight, Name, Weights);
     Value Divisor = B.where(Weights, Weights, B.constant(1));
-    // Where the data alone decides the divisor, each row is divided. The loss is
-    // then a total, which needs no kernel after it.
-    bool Early = Set && !dependentsOf(Program, isVaryingSource).contains(Divisor);
+    // Where the data alone decides the divisor, each row is divided. The loss
+    // is then a total, which needs no kernel after it.
+    bool Early =
+        Set && !dependentsOf(Program, isVaryingSource).contains(Divisor);
     if (Set)
       Terms = total(Early ? B.div(Terms, Divisor) : Terms, RankSum::Loss);
     Value Mean = Early ? Terms : B.div(Terms, Divisor);

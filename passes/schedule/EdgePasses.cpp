@@ -60,7 +60,8 @@ EdgePasses::Work EdgePasses::workFor(Operation *Op) const {
   llvm::SmallSetVector<Value, 4> Reads;
   Found.insert(Op);
   for (size_t I = 0; I < Found.size() && I < MostOpsOfAValue; ++I)
-    for (Value Operand : llvm::make_filter_range(Found[I]->getOperands(), isOnEdges))
+    for (Value Operand :
+         llvm::make_filter_range(Found[I]->getOperands(), isOnEdges))
       isStored(Operand) ? Reads.insert(Operand)
                         : Found.insert(Operand.getDefiningOp());
   return {llvm::to_vector(Found), llvm::to_vector(Reads)};

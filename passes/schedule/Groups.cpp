@@ -45,7 +45,8 @@ bool fitTogether(llvm::ArrayRef<Operation *> Tiled) {
     Weights += MatrixSizes::of(Op).weightWidth();
     Held += Sums ? MatrixSizes::of(Op).weightWidth() : 0;
     Tiles.insert({withoutReshapes(Op->getOperand(0)), Sums});
-    Tiles.insert({Sums ? withoutReshapes(Op->getOperand(1)) : Op->getResult(0), false});
+    Tiles.insert(
+        {Sums ? withoutReshapes(Op->getOperand(1)) : Op->getResult(0), false});
   }
   for (Value V : llvm::make_first_range(Tiles))
     Row += paddedInTile(widthOf(V));
@@ -229,9 +230,11 @@ private:
     for (const Group *Each : {&G, &C.Own})
       Tiled.insert_range(llvm::make_filter_range(Each->Ops, isTiled));
     if (Walk)
-      return llvm::all_of(Tiled, [&](Operation *Op) {
-        return mapOf(Op) || setOf(Op->getOperand(0)) == Walk.getFrom();
-      })
+      return llvm::all_of(Tiled,
+                          [&](Operation *Op) {
+                            return mapOf(Op) ||
+                                   setOf(Op->getOperand(0)) == Walk.getFrom();
+                          })
                  ? nullptr
                  : "a product takes tiles of rows, and a walk one at a time";
     if (llvm::none_of(C.Own.Ops, [&](Operation *Op) {

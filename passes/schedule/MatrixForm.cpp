@@ -136,7 +136,7 @@ Value gnn::toMatrixForm(Builder &B, Operation *Op, Acceptor Accept) {
     return toOuterSum(B, Op, {}, Accept);
   auto Reduce = llvm::dyn_cast<ReduceOp>(Op);
   if (Reduce && Reduce.getKind() == Reducer::Sum &&
- (isRange(setOf(Reduce)) || isOnEdges(Reduce.getInput())))
+      (isRange(setOf(Reduce)) || isOnEdges(Reduce.getInput())))
     return toOuterSum(B, Op, Reduce.getMap(), Accept);
   return {};
 }

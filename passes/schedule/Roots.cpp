@@ -148,17 +148,21 @@ void Roots::addWeight(ProductOp Product) {
 
 /// Bounds the shared arithmetic that each user repeats.
 void Roots::addForSize(Operation *Op) {
-  constexpr int MostRepeated = 48;
+  constexpr unsigned MostRepeated = 48;
   if (is<trait::Memory>(Op) || contains(Op) || !isRepeated(Op) ||
       isOnEdges(Op->getResult(0)))
     return;
-  int Size = !is<trait::NoCode>(Op);
+  llvm::SmallPtrSet<Operation *, 8> Parts;
+  if (!is<trait::NoCode>(Op))
+    Parts.insert(Op);
   for (Value Operand : Op->getOperands())
-    if (!contains(Operand.getDefiningOp()))
-      Size += RepeatedSize.lookup(Operand.getDefiningOp());
-  RepeatedSize[Op] = Size;
-  if (Size > MostRepeated)
+    if (auto Found = RepeatedParts.find(Operand.getDefiningOp());
+        Found != RepeatedParts.end() && !contains(Found->first))
+      Parts.insert_range(Found->second);
+  if (Parts.size() > MostRepeated)
     add(Op->getResult(0), "");
+  else
+    RepeatedParts[Op] = std::move(Parts);
 }
 
 /// An element at a time, a value's code is written again for each way of

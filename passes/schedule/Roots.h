@@ -43,7 +43,8 @@ private:
   /// Reductions, and what is made of them row by row, up to the next root.
   llvm::DenseSet<Operation *> FollowsWalk;
   llvm::DenseSet<Operation *> SeenFromOtherRows, SeenFromWide, SeenFromVarying;
-  llvm::DenseMap<Operation *, int> RepeatedSize, Reindexings;
+  llvm::DenseMap<Operation *, llvm::SmallPtrSet<Operation *, 8>> RepeatedParts;
+  llvm::DenseMap<Operation *, int> Reindexings;
 };
 
 } // namespace gnnc::gnn

@@ -59,7 +59,8 @@ public:
   Carrier(ProgramOp Program, bool Lean)
       : Program(Program), Lean(Lean), Passes(Program) {
     for (StoreOp Carried : Program.getOps<StoreOp>())
-      WidestCarried[setOf(Carried)] = std::max(WidestCarried[setOf(Carried)], widthOf(Carried));
+      WidestCarried[setOf(Carried)] =
+          std::max(WidestCarried[setOf(Carried)], widthOf(Carried));
     // Going back, each value is weighed as if nothing above it were stored.
     for (Operation *Op : llvm::reverse(Passes.ops())) {
       Passes.update(Op);
@@ -131,17 +132,18 @@ private:
       if (Pass.Walk || Pass.Level != Passes.levelOf(Op))
         W.Storing += readPrice(V, Pass.Walk);
     }
-    // Beside a state for each layer, one that is read at once counts for little.
-    bool HasRoom = !Lean || (widthOf(V) <= WidestCarried.lookup(setOf(V)) &&
-                             llvm::all_of(Passes.of(Op), [&](const EdgePass &Pass) {
-                               return Pass.Level <= Passes.levelOf(Op) + 1;
-                             }));
+    // Beside a state for each layer, one that is read at once counts for
+    // little.
+    bool HasRoom =
+        !Lean || (widthOf(V) <= WidestCarried.lookup(setOf(V)) &&
+                  llvm::all_of(Passes.of(Op), [&](const EdgePass &Pass) {
+                    return Pass.Level <= Passes.levelOf(Op) + 1;
+                  }));
     // A few numbers mostly come from rows that each pass reads anyway.
     // `save-edge-scalars` finds where one does not.
     bool Optional = HasRoom && (widthOf(V) > FewNumbers ||
-                              llvm::any_of(Done.Ops, wantsFullTiles));
-    W.Stores = W.Storing < W.Repeating &&
-               (Optional || matrixMapOf(Op));
+                                llvm::any_of(Done.Ops, wantsFullTiles));
+    W.Stores = W.Storing < W.Repeating && (Optional || matrixMapOf(Op));
     return W;
   }
 
@@ -181,7 +183,9 @@ private:
       bool Walked = isWalked(Op, Passes.levelOf(Root));
       if (isTiled(Op) && (!wantsFullTiles(Op) || Walked))
         return std::nullopt;
-      Gain += priceOf(Op) * (Walked ? -1 : isTiled(Op) ? price::InAWalk - 1 : 0);
+      Gain += priceOf(Op) * (Walked        ? -1
+                             : isTiled(Op) ? price::InAWalk - 1
+                                           : 0);
     }
     return Gain;
   }
@@ -191,9 +195,9 @@ private:
     auto PassOf = [&](Operation *Root) {
       return std::pair(Passes.levelOf(Root), costOf(Root).Rows);
     };
-    auto Roots = llvm::filter_to_vector(
-        llvm::make_pointer_range(*Program.getBody()),
-        [&](Operation *Op) { return isFreeRoot(Op); });
+    auto Roots =
+        llvm::filter_to_vector(llvm::make_pointer_range(*Program.getBody()),
+                               [&](Operation *Op) { return isFreeRoot(Op); });
     llvm::DenseSet<std::pair<int, SetAttr>> Flat;
     for (Operation *Root : Roots)
       if (gainOfFlat(Root) > 0)
@@ -206,17 +210,18 @@ private:
       // Such a product is a root too, so it is not repeated if the kernel has
       // to be cut in two.
       for (Operation *Op : Passes.workFor(Root).Ops)
-        if (isa<ProductOp>(Op) && Passes.of(Op).size() == 1 && (!Lean || WidestCarried.contains(setOf(Op->getResult(0)))))
+        if (isa<ProductOp>(Op) && Passes.of(Op).size() == 1 &&
+            (!Lean || WidestCarried.contains(setOf(Op->getResult(0)))))
           Op->setAttr(FlatAttr, Mark);
     }
   }
 
   void describePlace(Operation *Product) const {
     MatrixSizes Size = MatrixSizes::of(Product);
-    size_t Count = Passes.isStored(Product->getResult(0))
-                       ? 1
-                       : Passes.of(Product).size();
-    std::string Where = "takes tiles of all edges, which are fuller than a walk's";
+    size_t Count =
+        Passes.isStored(Product->getResult(0)) ? 1 : Passes.of(Product).size();
+    std::string Where =
+        "takes tiles of all edges, which are fuller than a walk's";
     if (skipsZeros(Product))
       Where = "is in a walk, and visits only the numbers that won";
     else if (!Product->hasAttr(FlatAttr) && Count == 1)
@@ -225,8 +230,9 @@ private:
       Where = llvm::formatv("is repeated in {0} passes, which costs less than "
                             "storing its result",
                             Count);
-    noteChoice(Product, llvm::formatv("the product of {0} x {1} on {2} {3}", Size.K,
-                                      Size.N, setOf(Product->getResult(0)).str(), Where));
+    noteChoice(Product, llvm::formatv(
+                            "the product of {0} x {1} on {2} {3}", Size.K,
+                            Size.N, setOf(Product->getResult(0)).str(), Where));
   }
 
   ProgramOp Program;
@@ -268,7 +274,8 @@ void gnn::storeEdgeValues(ProgramOp Program) {
     return;
   ProgramOp Second = Twin.release();
   Second.setMode(Mode::Lean);
-  Program->getBlock()->getOperations().insertAfter(Program->getIterator(), Second);
+  Program->getBlock()->getOperations().insertAfter(Program->getIterator(),
+                                                   Second);
   Carrier Lean(Second, /*Lean=*/true);
   if (StoresOperands || Lean.storedWidth() + FewNumbers < Width)
     Lean.apply();

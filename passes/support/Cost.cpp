@@ -33,8 +33,8 @@ double gnn::assumedRows(SetAttr Set) {
     return static_cast<double>(Set.getSize());
   if (Set.getKind() == SetKind::Graphs)
     return Nodes / NodesInAGraph;
-  bool OneForEach = Set.getKind() == SetKind::Nodes ||
-                    Set.getKind() == SetKind::Members;
+  bool OneForEach =
+      Set.getKind() == SetKind::Nodes || Set.getKind() == SetKind::Members;
   return OneForEach ? Nodes : Nodes * AssumedDegree;
 }
 
@@ -46,8 +46,9 @@ double gnn::fetchPrice(MapAttr Map) {
 double gnn::priceOf(Operation *Op) {
   Cost Row = costOf(Op);
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
-  bool IsSlow = Apply && (Apply.getFn() == Fn::ExpDiff ||
-                          recordOf(Apply.getFn()).is(FunctionRecord::Elementary));
+  bool IsSlow =
+      Apply && (Apply.getFn() == Fn::ExpDiff ||
+                recordOf(Apply.getFn()).is(FunctionRecord::Elementary));
   double MultiplyAdd = !isTiled(Op)     ? price::Step
                        : skipsZeros(Op) ? 1 / AssumedDegree
                                         : 1;

@@ -24,7 +24,7 @@ inline constexpr double InAWalk = 1.6;
 /// A multiply-add with a matrix that no other row of a tile shares.
 inline constexpr double Unshared = 6;
 /// Not for a number: one more kernel.
-inline constexpr double Launch = 2e7;
+inline constexpr double Launch = 1.5e8;
 } // namespace price
 
 /// Row counts are known only at run time. Graphs differ, but few have fewer

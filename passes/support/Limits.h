@@ -16,8 +16,8 @@ inline constexpr int64_t WidestWeightInRegisters = 512;
 /// A product with a larger weight is a dense routine of its own.
 inline constexpr int64_t LargestFusedWeight = int64_t{256} * 256;
 
-/// The numbers in a row of all the tiles of a kernel. On CUDA, 16 such rows fill
-/// a block's shared memory, and each value's is padded.
+/// The numbers in a row of all the tiles of a kernel. On CUDA, 16 such rows
+/// fill a block's shared memory, and each value's is padded.
 inline constexpr int64_t WidestTileOnCuda = 736;
 inline constexpr int64_t WidestTileOnCpu = 2048;
 
@@ -29,7 +29,8 @@ constexpr int64_t paddedInTile(int64_t Width) {
 
 /// The numbers of the outer sums that a CUDA block keeps in registers.
 /// An SM can run two blocks of four warps, and only one of eight.
-inline constexpr int64_t MostHeldOnCuda = 32 << 10, MostHeldByFourWarps = 18 << 10;
+inline constexpr int64_t MostHeldOnCuda = 32 << 10,
+                         MostHeldByFourWarps = 18 << 10;
 /// The numbers of the weights and outer sums that stay in a core's cache.
 inline constexpr int64_t MostWeightsOnCpu = 96 << 10;
 

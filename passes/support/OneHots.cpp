@@ -16,7 +16,8 @@ static MapAttr positionsOf(Value V, bool IsNumber) {
   }
   if (IsNumber) {
     auto Index = llvm::dyn_cast<IndexOp>(Op);
-    return Index && isRange(Index.getMap().getTo()) ? Index.getMap() : MapAttr();
+    return Index && isRange(Index.getMap().getTo()) ? Index.getMap()
+                                                    : MapAttr();
   }
   return isOneHot(Op) ? positionsOf(Op->getOperand(0), true) : MapAttr();
 }

@@ -54,7 +54,8 @@ bool gnn::outgrowsTiles(Operation *Tiled) {
       Size.widestRow() > WidestInRegisters)
     return true;
   return isForCuda(Tiled) &&
-         (paddedInTile(Size.M * Size.K) + paddedInTile(Size.M * Size.N) > WidestTileOnCuda ||
+         (paddedInTile(Size.M * Size.K) + paddedInTile(Size.M * Size.N) >
+              WidestTileOnCuda ||
           (llvm::isa<OuterSumOp>(Tiled) && !skipsZeros(Tiled) &&
            Size.weightWidth() > MostHeldOnCuda));
 }

@@ -27,7 +27,8 @@ struct MatrixSizes {
 /// operand, as it does for the gradient of a `max`.
 bool skipsZeros(Operation *Tiled);
 
-/// Whether it is so large that its weight, not its rows, should stay in a cache.
+/// Whether it is so large that its weight, not its rows, should stay in a
+/// cache.
 bool outgrowsTiles(Operation *Tiled);
 
 /// Whether a walk does it, once `store-edge-values` has placed it.

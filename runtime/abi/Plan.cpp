@@ -31,7 +31,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Role,
 NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::Whole, "whole"},
                                     {Mode::Sampled, "sampled"},
                                     {Mode::Sparse, "sparse"},
-{Mode::Lean, "lean"}})
+                                    {Mode::Lean, "lean"}})
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
@@ -64,8 +64,9 @@ GNNC_JSON(IndexStep, Kind, Reads, Writes)
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
 GNNC_JSON(Step, Kind, Id, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
-          MergeTasks, MergesAtOnce, Lanes, Variants, Set, RowFactor, K, N, Transposed, Arithmetic,
-          FlushesSubnormals, Formula, Fetches, Overlaps, CoversHalo)
+          MergeTasks, MergesAtOnce, Lanes, Variants, Set, RowFactor, K, N,
+          Transposed, Arithmetic, FlushesSubnormals, Formula, Fetches, Overlaps,
+          CoversHalo)
 GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape, Labels)
 GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set, Labels)
 GNNC_JSON(Program, Role, Mode, Buffers, Inputs, Sets, Lists, IndexSteps, Steps,

@@ -400,7 +400,8 @@ enum class Mode : uint8_t {
   /// The whole graph, with wide features read through Nonzeros sets.
   Sparse,
   /// As `Whole`, but slower and in less memory: it computes edge values again
-  /// that `Whole` stores. Only a model that has such values has it, for `Train`.
+  /// that `Whole` stores. Only a model that has such values has it, for
+  /// `Train`.
   Lean,
 };
 

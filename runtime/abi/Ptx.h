@@ -10,9 +10,11 @@
 namespace gnnc::ptx {
 
 /// Ends the line that sets the constant.
-inline constexpr std::string_view WithTf32 = "1; // TF32", WithoutTf32 = "0; // TF32";
+inline constexpr std::string_view WithTf32 = "1; // TF32",
+                                  WithoutTf32 = "0; // TF32";
 /// TF32 needs the first. All else that is not bf16 runs on the second.
-inline constexpr std::string_view Tf32Target = ".target sm_80", OldestTarget = ".target sm_70";
+inline constexpr std::string_view Tf32Target = ".target sm_80",
+                                  OldestTarget = ".target sm_70";
 
 /// The module for a card of compute capability `Sm`, with the same lines.
 std::string forCard(std::string_view Whole, int Sm, std::string_view Precision);

@@ -48,12 +48,13 @@ typedef void (*GnncKernel)(const uint64_t *Arguments, int64_t Task);
 
 /* A work list cuts the groups of a map into short items. It is one
  * GnncWorkHeader and then the items of each round. A round is one launch. A
- * GPU's list goes on with an int32_t for each piece: the entry that merges it. */
+ * GPU's list goes on with an int32_t for each piece: the entry that merges it.
+ */
 #define GNNC_ROUNDS 3
 
 /* In place of a round's number, for a kernel that can: do round 0, and let the
- * task that saves the last piece of an item go on to that item. The later rounds
- * may have up to GNNC_MOST_MERGES items. */
+ * task that saves the last piece of an item go on to that item. The later
+ * rounds may have up to GNNC_MOST_MERGES items. */
 #define GNNC_ALL_ROUNDS (-1)
 #define GNNC_MOST_MERGES 16384
 

@@ -119,7 +119,11 @@ void CommandIndexer::queue() {
 }
 
 Count CommandIndexer::scan(Column<int64_t> Sizes, int64_t Most) {
-  int64_t Blocks = blocksFor(Sizes.Size, RowsOfOneBlock / 2, CommandThreads);
+  // Several blocks need two launches, and a third for the commands that follow.
+  int64_t Blocks =
+      Sizes.Size.Most <= 3 * RowsOfOneBlock
+          ? 1
+          : blocksFor(Sizes.Size, RowsOfOneBlock / 2, CommandThreads);
   int64_t *Parts = make<int64_t>({Blocks}).Data;
   if (Blocks > 1)
     add(Sizes.Size, SumParts{Sizes.Data, Parts}, Blocks);

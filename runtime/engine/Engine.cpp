@@ -249,7 +249,8 @@ void Engine::queueLaunch(const Sizes &Now, const plan::Step &Step,
                    Step.FlushesSubnormals});
   };
   if (Step.MergesAtOnce && !Items &&
-      Now.Lists[Step.List].Items[1] + Now.Lists[Step.List].Items[2] <= GNNC_MOST_MERGES)
+      Now.Lists[Step.List].Items[1] + Now.Lists[Step.List].Items[2] <=
+          GNNC_MOST_MERGES)
     return Run(GNNC_ALL_ROUNDS, Most);
   Run(0, Most);
   for (int Round = 1; Step.List != plan::None && Round < GNNC_ROUNDS; ++Round)

@@ -44,7 +44,8 @@ const void *cutList(Indexer &Ops, const plan::WorkList &List,
     Size = Ops.scan(Starts, Most.entries() - 1);
   }
   Column<GnncWorkItem> Items = Ops.make<GnncWorkItem>(Size),
-                       Out = Ops.make<GnncWorkItem>({Size.Most + (Size.Most / 4) + 1});
+                       Out = Ops.make<GnncWorkItem>(
+                           {Size.Most + (Size.Most / 4) + 1});
   Column<int32_t> Keys = Ops.make<int32_t>(Size);
   // A few long rows, such as categories, would leave a GPU's other threads
   // idle.
@@ -59,8 +60,8 @@ const void *cutList(Indexer &Ops, const plan::WorkList &List,
   if (Starts.Data || List.LongestFirst)
     Order =
         Ops.sort(Keys, {nullptr, {GNNC_ROUNDS * ItemCutter::LengthClasses}});
-  Ops.forEach(Size.plusOne(),
-              ArrangeItems{Items.Data, Keys, Order.Data, Out.Data, List.LongestFirst});
+  Ops.forEach(Size.plusOne(), ArrangeItems{Items.Data, Keys, Order.Data,
+                                           Out.Data, List.LongestFirst});
   return Out.Data;
 }
 

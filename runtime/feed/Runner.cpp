@@ -309,7 +309,8 @@ void Runner::feed() {
 
 // A part that has an epilogue makes no sum over ranks.
 bool Runner::leavesToEpilogue(const Part &Some, size_t Step) const {
-  return Some.After && EpilogueTakesSums && !Timing && Program.FetchedLast.empty() &&
+  return Some.After && EpilogueTakesSums && !Timing &&
+         Program.FetchedLast.empty() &&
          Program.Steps[Step].Kind == plan::StepKind::SumPartials &&
          std::ranges::all_of(std::span(Program.Steps).subspan(Step + 1),
                              [](const plan::Step &Later) {

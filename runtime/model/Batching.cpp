@@ -299,8 +299,9 @@ Runner &addSampled(Session &Model, const plan::Program &Program,
 Runner &addWholeGraph(Session &Model, const plan::Program &Usual) {
   const plan::Plan &Plan = Model.plan();
   const plan::Program &Sparse = Model.program(Usual.Role, Mode::Sparse);
-  bool Suits = Usual.Mode == Mode::Whole &&
-      !Sparse.Steps.empty() && !Model.dataset().Part &&
+  bool Suits =
+      Usual.Mode == Mode::Whole && !Sparse.Steps.empty() &&
+      !Model.dataset().Part &&
       std::ranges::all_of(Plan.Sets, [&](const plan::Set &Set) {
         return Set.Kind != plan::SetKind::Nonzeros ||
                isSparse(Model.dataset().Tables[rootTable(Plan, Set.Base)].field(
@@ -346,7 +347,8 @@ Runner &addUnbatchedTrainer(Session &Model, const plan::Program &Usual) {
 }
 
 /// For a pass that is one batch of the same rows each time.
-Runner &addUnbatched(Session &Model, const plan::Program &Program, const Pass &What) {
+Runner &addUnbatched(Session &Model, const plan::Program &Program,
+                     const Pass &What) {
   if (What.Role != Role::Train ||
       (What.Rows == Coverage::Everything && Model.peers().Self.Size == 1))
     return addWholeGraph(Model, Program);
@@ -381,7 +383,8 @@ Runner &addRunner(Session &Model, const Batching &Wanted, const Pass &What) {
   if (What.Role == Role::Train)
     checkTrainable(Model, Wanted);
   if (takesSamples(Model, Wanted, What))
-    return addSampled(Model, Model.program(What.Role, Mode::Sampled), Wanted, What);
+    return addSampled(Model, Model.program(What.Role, Mode::Sampled), Wanted,
+                      What);
   Runner &Fast = addOnWholeSets(Model, Model.program(What.Role), Wanted, What);
   const plan::Program &Lean = Model.program(What.Role, Mode::Lean);
   if (Lean.Steps.empty() || Model.hasRoomToSpare())

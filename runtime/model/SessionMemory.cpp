@@ -88,7 +88,8 @@ bool Session::hasRoomToSpare() {
   // The most that any optimiser keeps.
   StateCopies Copies{.Learned = 4, .Whole = 1};
   Copies.OtherBytes = measure(Copies).Report.Activations;
-  return std::ranges::min(peers().gatherOne<int>(measure(Copies).Shortage.empty() ? 1 : 0)) == 1;
+  return std::ranges::min(peers().gatherOne<int>(
+             measure(Copies).Shortage.empty() ? 1 : 0)) == 1;
 }
 
 MemoryPlan Session::place(StateCopies Copies) {
@@ -179,7 +180,8 @@ std::vector<std::string> Session::describePlacement() const {
       Main && !Target.isHost())
     Lines.push_back(std::string("batches are built on the ") +
                     (Main->buildsOnDevice() ? "device" : "host"));
-  if (!Runners.empty() && Runners.front().Steps->program().Mode == plan::Mode::Lean)
+  if (!Runners.empty() &&
+      Runners.front().Steps->program().Mode == plan::Mode::Lean)
     Lines.emplace_back("edge values are computed again, because storing them "
                        "would leave too little memory");
   if (Placed.OffloadsEmbeddings)

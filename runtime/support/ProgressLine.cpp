@@ -13,7 +13,7 @@ ProgressLine::ProgressLine(bool Quiet)
     : Quiet(Quiet), Terminal(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressLine::show(std::string_view Doing, std::string_view What,
-                    int64_t Rows) {
+                        int64_t Rows) {
   const Clock::time_point Now = Clock::now();
   const bool NewStep = Rows == 0 && Now - Start > 1s;
   if (Quiet || (!NewStep && Now - Last < (Terminal ? 100ms : 5000ms)))

@@ -18,7 +18,8 @@ public:
   ProgressLine &operator=(const ProgressLine &) = delete;
   ~ProgressLine() { clear(); }
 
-  /// With no `Rows` it is a new step, which after the first second always shows.
+  /// With no `Rows` it is a new step, which after the first second always
+  /// shows.
   void show(std::string_view Doing, std::string_view What, int64_t Rows = 0);
   void clear();
 

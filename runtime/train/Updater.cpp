@@ -102,8 +102,9 @@ StateCopies Updater::copies() const {
   return {.Learned = (Given.Kind == Optimizer::Sgd ? 2 : 3) +
                      (Given.Accumulate > 1 ? 1 : 0),
           .Whole = 1,
-          .OtherBytes = Sparse.bytes() + (squaresOfSums() * sizeof(double)) + (mostChunks() * (sizeof(UpdateChunk) +
-                                                          sizeof(double)))};
+          .OtherBytes =
+              Sparse.bytes() + (squaresOfSums() * sizeof(double)) +
+              (mostChunks() * (sizeof(UpdateChunk) + sizeof(double)))};
 }
 
 void Updater::load() {
@@ -153,8 +154,9 @@ void Updater::reserveChunks(size_t Count) {
   Count = std::max(Count, mostChunks());
   Chunks = DeviceBuffer(Model.device(), Count * sizeof(UpdateChunk),
                         "the optimiser");
-  ChunkSquares = DeviceBuffer(
-      Model.device(), (Count + 1 + squaresOfSums()) * sizeof(double), "the optimiser");
+  ChunkSquares = DeviceBuffer(Model.device(),
+                              (Count + 1 + squaresOfSums()) * sizeof(double),
+                              "the optimiser");
   Model.device().upload(Chunks.address(), WholeChunks.data(),
                         WholeChunks.size() * sizeof(UpdateChunk));
   Step.Chunks = Chunks.address();

@@ -23,10 +23,9 @@ class Ptxas(support.TestCase):
         for name in list(CASES)[slice(None) if support.FULL else sample]:
             source = case_file(name, "gnn")
             ptx = self.folder / f"{name}.ptx"
-            ptx.write_text(
-                support.gnnc("compile", source, "--emit", "ptx", "--precision", precision).stdout
-            )
             for sm in architectures:
+                flags = ("--emit", "ptx-sm75" if sm == 75 else "ptx", "--precision", precision)
+                ptx.write_text(support.gnnc("compile", source, *flags).stdout)
                 with self.subTest(case=name, sm=sm):
                     cubin = ptx.with_suffix(".cubin")
                     report = support.call(PTXAS, "-v", f"-arch=sm_{sm}", ptx, "-o", cubin).stderr

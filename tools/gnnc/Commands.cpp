@@ -180,7 +180,8 @@ int gnnc::emit(const ModelRequest &Model, const std::string &Stage) {
 int gnnc::explain(const ModelRequest &Model, bool Cuda) {
   return withModel(Model, [&](Translation &Source) {
     codegen::Choices Made(*Source.Module->getContext());
-    if (Error Problem = codegen::fuseFor(Cuda, *Source.Module, optionsOf(Model)))
+    if (Error Problem =
+            codegen::fuseFor(Cuda, *Source.Module, optionsOf(Model)))
       return Problem;
     codegen::explain(*Source.Module, Made, outs());
     return flushOutput();

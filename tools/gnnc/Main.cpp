@@ -95,10 +95,11 @@ static void addCommands(CLI::App &App, Request &Asked) {
        "gnnc run model.gnn -D hidden=64 --data tables --epochs 20 --out wide"});
   addExamples(*addCommand(App, Asked.Model, "check", "Report errors only"),
               {"gnnc check model.gnn"});
-  CLI::App &Explain =
-      *addCommand(App, Asked.Model, "explain",
-                  "List the kernels, what they store, and the compiler's choices");
-  Explain.add_option("--device", Asked.Device, "The target whose kernels to list")
+  CLI::App &Explain = *addCommand(
+      App, Asked.Model, "explain",
+      "List the kernels, what they store, and the compiler's choices");
+  Explain
+      .add_option("--device", Asked.Device, "The target whose kernels to list")
       ->check(CLI::IsMember({"cpu", "cuda"}))
       ->capture_default_str();
   addExamples(Explain, {"gnnc explain model.gnn --device cuda",
@@ -171,7 +172,8 @@ static int dispatch(int Argc, char **Argv) {
     return formatFiles(Asked.Files, Asked.OnlyCheck);
   if (Name == "completion")
     return complete(App, Asked.Shell);
-  return Name == "check" ? check(Asked.Model) : explain(Asked.Model, Asked.Device == "cuda");
+  return Name == "check" ? check(Asked.Model)
+                         : explain(Asked.Model, Asked.Device == "cuda");
 }
 
 int main(int Argc, char **Argv) {

@@ -197,12 +197,13 @@ void CpuDevice::copy(Address To, Address From, size_t Bytes) {
 void CpuDevice::sumPartials(const PartialSums &Sums) {
   constexpr int64_t LeastColumns = 256;
   for (const PartialSums::Part &Each : std::span(Sums.Each, Sums.Count))
-    forPieces(Each.Width,
-              roundUp((TaskElements / std::max(Each.Rows, 1)) + 1, LeastColumns),
-              [&](int64_t Begin, int64_t Count) {
-      sumColumns(pointerTo<float>(Each.Partials) + Begin, Each.Rows, Each.Width,
-                 pointerTo<float>(Each.Sum) + Begin, Count);
-    });
+    forPieces(
+        Each.Width,
+        roundUp((TaskElements / std::max(Each.Rows, 1)) + 1, LeastColumns),
+        [&](int64_t Begin, int64_t Count) {
+          sumColumns(pointerTo<float>(Each.Partials) + Begin, Each.Rows,
+                     Each.Width, pointerTo<float>(Each.Sum) + Begin, Count);
+        });
 }
 
 void CpuDevice::endBatch(const BatchEnd &End) {

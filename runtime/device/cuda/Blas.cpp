@@ -133,8 +133,8 @@ struct Blas::Session {
                 cublasOperation_t OpB, Matrix C, int Columns, int Terms,
                 float Kept) const {
     const float One = 1;
-    Api.check(Api.GemmEx(Handle.get(), OpA, OpB, C.Width, Columns, Terms,
-                         &One, A.data(), A.dataType(), A.Width, B.data(),
+    Api.check(Api.GemmEx(Handle.get(), OpA, OpB, C.Width, Columns, Terms, &One,
+                         A.data(), A.dataType(), A.Width, B.data(),
                          B.dataType(), std::max<int>(B.Width, 1), &Kept,
                          C.data(), C.dataType(), C.Width, CUBLAS_COMPUTE_32F,
                          CUBLAS_GEMM_DEFAULT),
@@ -196,7 +196,7 @@ void Blas::product(const DenseProduct &P) const {
   if (P.N > 0)
     forEachPiece(P, [&](int64_t First, int Rows) {
       Own->multiply({P.Right, P.OperandType, P.Transposed ? P.K : P.N},
- P.Transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+                    P.Transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
                     {P.Left, P.OperandType, P.K, First}, CUBLAS_OP_N,
                     {P.Result, P.ResultType, P.N, First}, Rows, P.K, 0);
     });

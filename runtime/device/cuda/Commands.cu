@@ -83,7 +83,8 @@ GNNC_DEVICE void run(ScanParts Scan, Share Work) {
 GNNC_DEVICE void run(SortDigit Sort, Share Work) {
   GNNC_SHARED int32_t OfWarp[Warps][1 << SortDigit::MostBits];
   int32_t *Cursors = OfWarp[warp()];
-  int64_t Own = Work.Block * Warps + warp(), All = Work.Blocks * Warps, Begin, End;
+  int64_t Own = Work.Block * Warps + warp(), All = Work.Blocks * Warps, Begin,
+          End;
   Work.part(Own, All, Begin, End);
   for (int Digit = lane(); Digit < 1 << Sort.Bits; Digit += WarpSize)
     Cursors[Digit] = Sort.To ? Sort.Counts[Digit * All + Own] : 0;

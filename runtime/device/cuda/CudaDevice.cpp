@@ -34,21 +34,11 @@ Grid striding(int64_t Count) {
   return {std::min<int64_t>(divideUp(Count, 4 * BlockSize), 4096), BlockSize};
 }
 
-/// All blocks of a launch have one size, which suits the mean column.
 Grid gridFor(const PartialSums &Sums) {
-  // Up to here, each thread has all its rows in flight at once.
-  constexpr int64_t RowsForAWarp = 8 * WarpSize / SummedColumns;
-  // So many blocks fit on a large card at once, whatever their size.
-  constexpr int64_t Few = 256;
-  int64_t Blocks = 0, Rows = 0, Most = 0;
-  for (const PartialSums::Part &Each : std::span(Sums.Each, Sums.Count)) {
-    Blocks += divideUp(Each.Width, SummedColumns);
-    Rows += divideUp(Each.Width, SummedColumns) * Each.Rows;
-    Most = std::max<int64_t>(Most, Each.Rows);
-  }
-  Rows = Blocks <= Few ? Most : std::max(Rows / Blocks, Most / 4);
-  return {Blocks, WarpSize * static_cast<int>(std::clamp<int64_t>(
-                                 divideUp(Rows, RowsForAWarp), 1, MostSummingThreads / WarpSize))};
+  int64_t Blocks = 0;
+  for (const PartialSums::Part &Each : std::span(Sums.Each, Sums.Count))
+    Blocks += divideUp(Each.Width, summedColumns(Each.Rows));
+  return {Blocks, BlockSize};
 }
 
 /// A kernel of Kernels.cu, which takes one struct.
@@ -264,12 +254,13 @@ public:
   }
 
   void endStep(const StepEnd &End) override {
-    constexpr int LeastThreads = 128;
-    Grid Deciding = gridFor(End.Sums);
-    DecideUpdate({Deciding.Blocks + std::max<int64_t>(End.Step.ChunkCount - End.Step.OwnChunks, 1),
-                  End.Sums.Count > 0 ? std::max(Deciding.Threads, LeastThreads) : BlockSize},
-                 End);
-    ApplyUpdate({End.Step.ChunkCount + divideUp(End.Statistics.Count, UpdateChunk::MaxSize),
+    DecideUpdate(
+        {gridFor(End.Sums).Blocks +
+             std::max<int64_t>(End.Step.ChunkCount - End.Step.OwnChunks, 1),
+         BlockSize},
+        End);
+    ApplyUpdate({End.Step.ChunkCount +
+                     divideUp(End.Statistics.Count, UpdateChunk::MaxSize),
                  BlockSize, UpdateChunk::MaxSize / BlockSize},
                 {End.Step, End.Statistics, End.Kept});
   }

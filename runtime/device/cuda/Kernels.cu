@@ -19,11 +19,11 @@ GNNC_DEVICE void forEachInGrid(int64_t Begin, int64_t End, F Visit) {
 /// The block's threads share the rows of `Columns` columns, thread T taking
 /// column T % Columns. The first `Columns` threads get the totals. The whole
 /// block must call this.
-template <int Columns, typename F>
-GNNC_DEVICE float sumColumn(bool Wanted, int64_t Rows, F Term) {
-  constexpr int InFlight = 8;
-  GNNC_SHARED float Shares[MostSummingThreads / WarpSize][Columns];
-  int64_t Step = warps() * (WarpSize / Columns);
+template <typename F>
+GNNC_DEVICE float sumColumn(int Columns, bool Wanted, int64_t Rows, F Term) {
+  constexpr int InFlight = 16;
+  GNNC_SHARED float Shares[BlockSize];
+  int Step = BlockSize / Columns;
   float Sum = 0;
 #pragma nounroll
   for (int64_t Row = thread() / Columns; Wanted && Row < Rows;
@@ -36,27 +36,19 @@ GNNC_DEVICE float sumColumn(bool Wanted, int64_t Rows, F Term) {
     for (int I = 0; I < InFlight; ++I)
       Sum += Row + I * Step < Rows ? Terms[I] : 0;
   }
-  auto AcrossLanes = [](float X) {
-    for (int Distance = Columns; Distance < WarpSize; Distance *= 2)
-      X += __nvvm_shfl_sync_bfly_f32(AllLanes, X, Distance, WarpSize - 1);
-    return X;
-  };
-  Sum = AcrossLanes(Sum);
-  if (lane() < Columns)
-    Shares[warp()][lane()] = Sum;
-  __syncthreads();
-  if (warp() > 0)
-    return 0;
-  Sum = 0;
-  for (int Group = lane() / Columns; Group < warps();
-       Group += WarpSize / Columns)
-    Sum += Shares[Group][lane() % Columns];
-  return AcrossLanes(Sum);
+  for (int Half = BlockSize / 2; Half >= Columns; Half /= 2) {
+    if (thread() >= Half && thread() < 2 * Half)
+      Shares[thread()] = Sum;
+    __syncthreads();
+    if (thread() < Half)
+      Sum += Shares[thread() + Half];
+  }
+  return Sum;
 }
 
 /// The first thread gets the total. The whole block must call this.
 GNNC_DEVICE double sumBlock(double Sum) {
-  GNNC_SHARED double Shares[MostSummingThreads / WarpSize];
+  GNNC_SHARED double Shares[BlockSize / WarpSize];
   for (int Step = WarpSize / 2; Step > 0; Step /= 2) {
     auto Other = [&](int Word) {
       return __nvvm_shfl_sync_bfly_i32(AllLanes, Word, Step, WarpSize - 1);
@@ -73,34 +65,36 @@ GNNC_DEVICE double sumBlock(double Sum) {
   return Sum;
 }
 
-/// Each sum in turn has a block for each SummedColumns. The first threads get
+/// Each sum in turn has a block for each summedColumns. The first threads get
 /// the addresses of their columns, and the others 0. Blocks after those of the
 /// last sum get their number among the rest in `Beyond`, and the others -1.
-GNNC_DEVICE Address sumPartials(const PartialSums &Sums, float &Total, int &Beyond) {
+GNNC_DEVICE Address sumPartials(const PartialSums &Sums, float &Total,
+                                int &Beyond) {
   PartialSums::Part Own;
-  int First = static_cast<int>(block()), Column = 0;
+  int First = static_cast<int>(block()), Column = 0, Columns = 0;
   // Indexing parameters would copy them to local memory.
 #pragma unroll
   for (auto [Partials, Sum, Width, Rows] : Sums.Each) {
     if (First < 0 || Width == 0)
       break;
     Own = {Partials, Sum, Width, Rows};
-    Column = First * SummedColumns + thread() % SummedColumns;
-    First -= (Width + SummedColumns - 1) / SummedColumns;
+    Columns = summedColumns(Rows);
+    Column = First * Columns + (thread() & (Columns - 1));
+    First -= (Width + Columns - 1) >> __builtin_ctz(Columns);
   }
   Beyond = First < 0 ? -1 : First;
   if (First >= 0)
     return 0;
-  Total = sumColumn<SummedColumns>(Column < Own.Width, Own.Rows, [&](int64_t Row) {
+  Total = sumColumn(Columns, Column < Own.Width, Own.Rows, [&](int64_t Row) {
     return pointerTo<const float>(Own.Partials)[Row * Own.Width + Column];
   });
-  if (thread() >= SummedColumns || Column >= Own.Width)
+  if (thread() >= Columns || Column >= Own.Width)
     return 0;
   pointerTo<float>(Own.Sum)[Column] = Total;
   return Own.Sum + Column * sizeof(float);
 }
 
-GNNC_KERNEL(MostSummingThreads) gnncSumPartials(PartialSums Sums) {
+GNNC_KERNEL(BlockSize) gnncSumPartials(PartialSums Sums) {
   float Total = 0;
   int Beyond = 0;
   sumPartials(Sums, Total, Beyond);
@@ -142,7 +136,7 @@ GNNC_KERNEL(BlockSize) gnncRepairOuterSum(OuterSum S) {
   int64_t K = Element / S.N;
   int64_t N = Element % S.N;
   float Sum =
-      sumColumn<WarpSize>(Broken, S.RowFactor * S.Rows, [&](int64_t Row) {
+      sumColumn(WarpSize, Broken, S.RowFactor * S.Rows, [&](int64_t Row) {
         float A = readOperand(S.Format, S.A, Row * S.K + K);
         return (__builtin_isfinite(A) ? A : 0) *
                readOperand(S.Format, S.G, Row * S.N + N);
@@ -194,13 +188,16 @@ GNNC_DEVICE bool sumGrid(const Update &Step, double &Own) {
   return thread() == 0;
 }
 
-GNNC_DEVICE UpdateChunk chunkAt(const Update &Step, int64_t Number, int64_t Count) {
-  return Number < Count ? pointerTo<const UpdateChunk>(Step.Chunks)[Number] : UpdateChunk();
+GNNC_DEVICE UpdateChunk chunkAt(const Update &Step, int64_t Number,
+                                int64_t Count) {
+  return Number < Count ? pointerTo<const UpdateChunk>(Step.Chunks)[Number]
+                        : UpdateChunk();
 }
 
 /// A block for each chunk, and at least one.
 GNNC_KERNEL(BlockSize) gnncNoteNorm(ChunkNorm Norm) {
-  double Sum = squaresOf(Norm.Of, chunkAt(Norm.Of, block(), Norm.Of.ChunkCount));
+  double Sum =
+      squaresOf(Norm.Of, chunkAt(Norm.Of, block(), Norm.Of.ChunkCount));
   if (sumGrid(Norm.Of, Sum))
     noteNorm(Norm, Sum);
 }
@@ -210,13 +207,14 @@ __attribute__((device)) int32_t BatchWasTaken;
 
 /// The blocks of the sums, and then one for each chunk, and at least one. The
 /// block that makes a gradient squares it. `Batch` may be empty.
-GNNC_KERNEL(MostSummingThreads) gnncDecideUpdate(StepEnd End) {
+GNNC_KERNEL(BlockSize) gnncDecideUpdate(StepEnd End) {
   float Total = 0;
   int Beyond = 0;
   Address Made = sumPartials(End.Sums, Total, Beyond);
   double Sum = 0;
   if (Beyond >= 0) {
-    UpdateChunk Chunk = chunkAt(End.Step, Beyond, End.Step.ChunkCount - End.Step.OwnChunks);
+    UpdateChunk Chunk =
+        chunkAt(End.Step, Beyond, End.Step.ChunkCount - End.Step.OwnChunks);
     Address Start = End.Step.Gradients + Chunk.Begin * sizeof(float);
 #pragma unroll
     for (auto [Partials, To, Width, Rows] : End.Sums.Each)
@@ -234,16 +232,19 @@ GNNC_KERNEL(MostSummingThreads) gnncDecideUpdate(StepEnd End) {
   decideUpdate(End.Step, Sum);
 }
 
-/// A thread for each element, in a column of blocks for each chunk, and then for
-/// as many of the statistics.
+/// A thread for each element, in a column of blocks for each chunk, and then
+/// for as many of the statistics.
 GNNC_KERNEL(BlockSize) gnncUpdate(Applying Work) {
   const Update &Step = Work.Step;
   TrainingState State = *pointerTo<const TrainingState>(Step.State);
   int64_t Later = (block() - Step.ChunkCount) * UpdateChunk::MaxSize;
   UpdateChunk Chunk = chunkAt(Step, block(), Step.ChunkCount);
   if (Later >= 0)
-    Chunk = {static_cast<int64_t>((Work.Statistics.To - Step.Weights) / sizeof(float)) + Later,
-             static_cast<int32_t>(lesser<int64_t>(Work.Statistics.Count - Later, UpdateChunk::MaxSize))};
+    Chunk = {static_cast<int64_t>((Work.Statistics.To - Step.Weights) /
+                                  sizeof(float)) +
+                 Later,
+             static_cast<int32_t>(lesser<int64_t>(Work.Statistics.Count - Later,
+                                                  UpdateChunk::MaxSize))};
   int I = __nvvm_read_ptx_sreg_ctaid_y() * BlockSize + thread();
   if (I >= Chunk.Size)
     return;

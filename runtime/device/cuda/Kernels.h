@@ -8,11 +8,15 @@
 namespace gnnc::cuda {
 
 inline constexpr int WarpSize = 32;
-/// The threads in a block, for all kernels but those that add partial sums.
+/// The threads in a block.
 inline constexpr int BlockSize = 256;
-/// A block that adds partial sums takes one sector of each row, which spreads
-/// a narrow sum over more multiprocessors. Its threads share the rows.
-inline constexpr int SummedColumns = ColumnsForASquare, MostSummingThreads = 1024;
+
+/// The columns that one block takes of partial sums with `Rows` rows: a power
+/// of two that leaves each thread at most 32 rows, if there is one.
+GNNC_ANY_DEVICE int summedColumns(int32_t Rows) {
+  int Most = 32 * BlockSize >> (32 - __builtin_clz((Rows - 1) | 31));
+  return Most < ColumnsForASquare ? ColumnsForASquare : Most;
+}
 
 enum class OperandFormat : int32_t { F32, F16, BF16 };
 

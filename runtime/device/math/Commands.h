@@ -93,8 +93,8 @@ struct IndexCommand {
                                             // freestanding.
 };
 
-/// What one row of a launch's blocks does. They share the first command, and the
-/// last of them to finish it does the others alone.
+/// What one row of a launch's blocks does. They share the first command, and
+/// the last of them to finish it does the others alone.
 struct CommandRun {
   int32_t Begin, End, Blocks;
   /// The GPU's count of the blocks that have finished.

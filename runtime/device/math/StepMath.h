@@ -252,8 +252,8 @@ struct Commit {
 };
 
 /// All that follows a backward pass, which a GPU does in two launches: the last
-/// partial sums, noteBatch, the update, and the commits. Every learned number is
-/// in one of the update's chunks, and nothing is accumulated.
+/// partial sums, noteBatch, the update, and the commits. Every learned number
+/// is in one of the update's chunks, and nothing is accumulated.
 struct StepEnd {
   PartialSums Sums;
   BatchEnd Batch;
@@ -264,8 +264,8 @@ struct StepEnd {
   Address Kept = 0;
 };
 
-/// The doubles of `ChunkSquares` that a StepEnd needs for its sums.
-inline constexpr int64_t ColumnsForASquare = 8;
+/// A StepEnd needs a double of `ChunkSquares` for so many columns of a sum.
+inline constexpr int ColumnsForASquare = 4;
 
 /// Moves f32 rows between a table and a batch: for each I below `Rows`, row
 /// `ToRows[I]` becomes the sum of the rows `FromRows[J]`, for J from

@@ -123,7 +123,7 @@ static void multiply(Warp &W, const Instruction &I, LaneMask) {
 
 /// Copies between a vector of registers and a fragment's row of them.
 static Register copyRegisters(Decoder &D, const Operand &Vector, int Count,
-                             std::optional<Register> From = std::nullopt) {
+                              std::optional<Register> From = std::nullopt) {
   if (std::ssize(Vector.Items) != Count)
     D.fail("a fragment has the wrong number of registers");
   Register Start = From ? *From : D.fragment();
@@ -159,7 +159,8 @@ static void decodeTransfer(Decoder &D, bool Store) {
   const Operand &Second = D.operand();
   const Operand &Address = Store ? First : Second;
   Register Stride = D.hasOperand() ? D.source(B32) : D.literal(Side, B32);
-  Register Held = Store ? copyRegisters(D, Second, F.registers()) : D.fragment();
+  Register Held =
+      Store ? copyRegisters(D, Second, F.registers()) : D.fragment();
   Instruction &I =
       D.emit(Store ? transferFragment<true> : transferFragment<false>,
              {Held, D.base(Address), D.literal(Address.Value, B64), Stride});
@@ -205,7 +206,10 @@ static void multiplyTf32(Warp &W, const Instruction &I, LaneMask) {
   constexpr int Rows = 16, Columns = 8, Depth = 8;
   auto Factor = [&](int Operand, int Register, int Lane) -> double {
     uint32_t Bits = 0;
-    std::memcpy(&Bits, content(W, I.Operands[Operand]) + (Register * WarpSize + Lane) * sizeof(Bits), sizeof(Bits));
+    std::memcpy(&Bits,
+                content(W, I.Operands[Operand]) +
+                    (Register * WarpSize + Lane) * sizeof(Bits),
+                sizeof(Bits));
     return std::bit_cast<float>(Bits & ~0x1fffU);
   };
   std::array<std::array<double, Columns>, Depth> Right;
@@ -233,7 +237,8 @@ static void multiplyTf32(Warp &W, const Instruction &I, LaneMask) {
 }
 
 static void decodeTf32Product(Decoder &D) {
-  for (const char *Modifier : {"sync", "aligned", "m16n8k8", "row", "col", "f32", "tf32", "tf32", "f32"})
+  for (const char *Modifier : {"sync", "aligned", "m16n8k8", "row", "col",
+                               "f32", "tf32", "tf32", "f32"})
     D.expect(Modifier);
   D.needTarget(80);
   const Operand &Out = D.operand();

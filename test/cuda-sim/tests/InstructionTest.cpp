@@ -5,6 +5,7 @@
 #include "test/cuda-sim/tests/Samples.h"
 
 #include <cstring>
+#include <format>
 #include <numeric>
 
 using namespace gnnc::sim;
@@ -50,6 +51,8 @@ TEST(Instructions, AgreeWithTheHostOnCodeFromLlvm) {
 TEST(Instructions, FollowTheIsaWhereCDoesNotReach) {
   const std::vector<std::pair<std::string, uint32_t>> Cases = {
       {"shl.b32 %r0, 1, 32;", 0},
+      {"cvt.rna.tf32.f32 %r0, 0fBF801000;", 0xbf802000},
+      {"cvt.rna.tf32.f32 %r0, 0f3F800FFF;", 0x3f800000},
       {"shr.s32 %r0, -8, 99;", 0xffffffff},
       {"div.s32 %r0, 0x80000000, -1;", 0x80000000},
       {"bfe.s32 %r0, 0xf00, 8, 4;", 0xffffffff},
@@ -268,6 +271,41 @@ TEST(TensorCores, MultiplyOpaqueFragments) {
   EXPECT_TRUE(multipliesTiles<Half>("f16", "row.col"));
   EXPECT_TRUE(multipliesTiles<BFloat>("bf16", "row.col"));
   EXPECT_FALSE(multipliesTiles<Half>("f16", "row.row"));
+}
+
+TEST(TensorCores, MultiplyTf32InTheLayoutOfTheIsa) {
+  auto A = [](int Row, int K) {
+    return static_cast<float>((Row * 3 + K * 5) % 11 - 5);
+  };
+  auto B = [](int K, int Column) {
+    return static_cast<float>((K * 7 + Column * 2) % 13 - 6);
+  };
+  // Each lane has six words for its operands, and four for its results.
+  Words Data(320);
+  for (int Lane = 0; Lane < 32; ++Lane) {
+    int Group = Lane / 4, K = Lane % 4;
+    std::array Own = {A(Group, K),         A(Group + 8, K), A(Group, K + 4),
+                      A(Group + 8, K + 4), B(K, Group),     B(K + 4, Group)};
+    // TF32 has no room for the lowest bit.
+    for (int I = 0; I < 6; ++I)
+      Data[I * 32 + Lane] = std::bit_cast<uint32_t>(Own[I]) | 1;
+  }
+  std::string Body;
+  for (int I = 0; I < 10; ++I)
+    Body += std::format("ld.global.b32 %r{}, [%own+{}];", I, I * 128);
+  Body += "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32" +
+          registers(6, 4) + "," + registers(0, 4) + "," + registers(4, 2) +
+          "," + registers(6, 4) + ";";
+  for (int I = 6; I < 10; ++I)
+    Body += std::format("st.global.b32 [%own+{}], %r{};", I * 128, I);
+  Words Got = Card().run(Body, Data);
+  for (int I = 0; I < 128; ++I) {
+    int Row = I % 32 / 4 + I / 64 * 8, Column = I % 4 * 2 + I / 32 % 2;
+    float Sum = 0;
+    for (int K = 0; K < 8; ++K)
+      Sum += A(Row, K) * B(K, Column);
+    EXPECT_EQ(std::bit_cast<float>(Got[192 + I]), Sum) << Row << ", " << Column;
+  }
 }
 
 TEST(Refusals, AtLoading) {
