@@ -34,7 +34,7 @@ static void printHeading(KernelOp Kernel, raw_ostream &Out) {
                                                : "dense product for ")
         << Rows;
   } else {
-    Out << (Kernel.getSchedule() == Schedule::Elements
+    Out << (Kernel.getSchedule() == Schedule::Elements && Kernel.getDomainAttr()
                 ? "looping over wide rows, for "
                 : "for ")
         << Rows;

@@ -73,8 +73,8 @@ def _one_pass(kernel: Kernel, loop: Loop, start: _State, rows: set[int]) -> _Sta
 def edge_loops(kernel: Kernel, signature: Signature) -> list[EdgeLoop]:
     """The loops over edges that read rows of nodes, edges or pairs.
 
-    In a walk they lie inside the loop over a task's items. Those that merge pieces, or that read
-    only weights, are not among them.
+    In a walk they lie inside the loop over a task's items. Those that merge pieces, that count
+    the pieces done to go on to a later round, or that read only weights, are not among them.
     """
     if not signature.has_edge_loops:
         return []
@@ -85,13 +85,11 @@ def edge_loops(kernel: Kernel, signature: Signature) -> list[EdgeLoop]:
         width_at |= dict.fromkeys(kernel.source.accesses_of(buffers, signature.tabled > 0), width)
     found = []
     for loop in flow.loops:
-        lines = [
-            each.line
-            for block in loop.blocks
-            for each in kernel.blocks[block]
-            if flow.innermost[block] is loop and each.loads_global and each.line in width_at
-        ]
-        if not lines or (signature.walks and flow.depth(loop) == 1):
+        blocks = (block for block in loop.blocks if flow.innermost[block] is loop)
+        own = [each for block in blocks for each in kernel.blocks[block]]
+        lines = [each.line for each in own if each.loads_global and each.line in width_at]
+        is_over_rounds = any(each.name.startswith("ATOM") for each in own)
+        if not lines or (signature.walks and (flow.depth(loop) == 1 or is_over_rounds)):
             continue
         # The second pass finds what the first has loaded ahead for it.
         first = _one_pass(kernel, loop, _State(), set(width_at))

@@ -61,9 +61,11 @@ class Source:
     def own_accesses(self, left_out: Collection[int] = ()) -> list[int]:
         """The lines at which a task reads data of its own, or, if it reads none, writes them.
 
-        Such an address depends on the block's number. A row count's or a weight's does not.
+        Such an address depends on the block's number. A row count's or a weight's does not, and a
+        counter of the blocks that have finished is no data.
         """
         own = _spread(self.statements.values(), {"%ctaid.x", "%ctaid.y", "%ctaid.z"})
+        own -= {each.address for each in self.statements.values() if each.opcode.startswith("atom")}
         lines = {
             line: each
             for line, each in self.statements.items()

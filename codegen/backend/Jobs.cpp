@@ -1,8 +1,11 @@
 #include "codegen/backend/Jobs.h"
 
 #include "codegen/backend/Backend.h"
+#include "codegen/target/Code.h"
+#include "runtime/abi/gnnc_abi.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/thread.h"
 
 using namespace gnnc;
@@ -32,10 +35,13 @@ codegen::cutIntoPieces(mlir::ModuleOp Whole) {
   std::vector<mlir::OwningOpRef<mlir::ModuleOp>> Pieces;
   Pieces.emplace_back(mlir::ModuleOp::create(Whole.getLoc()));
   int64_t Ops = 0;
+  mlir::Operation *Counters = Whole.lookupSymbol(Code::CountersName);
   // A kernel's data comes just before it.
   for (mlir::Operation &Op : llvm::make_early_inc_range(*Whole.getBody())) {
     if (Ops > OpsInAPiece) {
       Pieces.emplace_back(mlir::ModuleOp::create(Whole.getLoc()));
+      if (Counters)
+        Pieces.back()->push_back(Counters->clone());
       Ops = 0;
     }
     if (llvm::isa<mlir::FunctionOpInterface>(Op))
@@ -47,8 +53,17 @@ codegen::cutIntoPieces(mlir::ModuleOp Whole) {
 
 std::string codegen::joinPtx(llvm::ArrayRef<std::string> Pieces) {
   constexpr llvm::StringLiteral EndOfHeader = ".address_size 64\n";
-  std::string Whole = Pieces.front();
-  for (llvm::StringRef Piece : Pieces.drop_front())
-    Whole += Piece.split(EndOfHeader).second;
+  std::string Counters =
+      llvm::formatv(".global .align 4 .b8 {0}[{1}];\n", Code::CountersName,
+                    GNNC_MOST_MERGES * sizeof(int32_t));
+  std::string Whole =
+      (llvm::StringRef(Pieces.front()).split(EndOfHeader).first + EndOfHeader +
+       Counters)
+          .str();
+  for (llvm::StringRef Piece : Pieces) {
+    auto [Before, After] =
+        Piece.split(EndOfHeader).second.split(".extern " + Counters);
+    Whole.append(Before).append(After);
+  }
   return Whole;
 }

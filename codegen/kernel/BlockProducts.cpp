@@ -17,8 +17,11 @@ using llvm::SmallVector;
 /// A lane loads up to this many neighbouring numbers at once.
 static constexpr int64_t LongestLoad = 4;
 
-Patches Patches::ofProduct(int64_t Rows, int64_t Columns, int64_t Warps) {
-  Patches Cut{Rows, Columns, Rows > 16 ? 2 : 1, LongestLoad};
+Patches Patches::ofProduct(int64_t Rows, int64_t Columns, int64_t Warps,
+                           int64_t Held) {
+  constexpr int64_t Crowded = 96;
+  Patches Cut{Rows, Columns, Rows > 16 ? 2 : 1,
+              Held > Crowded ? 2 : LongestLoad};
   // Taller patches read the weight less often, so they are narrowed first.
   while (Cut.Across > 1 && (Cut.count() < Warps || Cut.width() >= 2 * Columns))
     Cut.Across /= 2;
@@ -30,11 +33,10 @@ Patches Patches::ofSum(int64_t Rows, int64_t Columns, int64_t Warps) {
   SmallVector<Patches> Options;
   for (int64_t Down = 1; Down <= Warps; Down *= 2) {
     int64_t Tiles = divideCeil(Columns, 8 * Warps / Down);
-    int64_t Across =
-        std::min<int64_t>(llvm::bit_ceil<uint64_t>(Tiles), LongestLoad);
-    Options.push_back(
-        {Rows, Columns, static_cast<int64_t>(divideCeil(Rows, 16 * Down)),
-         Across, static_cast<int64_t>(divideCeil(Tiles, Across))});
+    for (int64_t Across = LongestLoad; Across > 0; Across /= 2)
+      Options.push_back(
+          {Rows, Columns, static_cast<int64_t>(divideCeil(Rows, 16 * Down)),
+           Across, static_cast<int64_t>(divideCeil(Tiles, Across))});
   }
   return *llvm::min_element(Options, [](const Patches &A, const Patches &B) {
     return std::pair(A.registers(), A.height() + 2 * A.width()) <
@@ -226,17 +228,20 @@ private:
 
   void addOnTensorCores(const Multiplication &M, const Positions &Terms,
                         int Passes, ArrayRef<Variable> Small) {
-    Grid Left = loadGrid(T, M.Lhs, rows(), Terms);
     Grid Right = loadGrid(T, M.Rhs.transposed(), columns(Group, 1), Terms);
-    Grid LeftRest = split(Left, Passes == 1), RightRest = split(Right, true);
-    for (int64_t Row = 0; Row < std::ssize(Left); Row += 2) {
+    Grid RightRest = split(Right, true);
+    // A tile of rows at a time, which spares registers.
+    for (int64_t Row = 0; Row < 2 * Cut.Down; Row += 2) {
+      Positions Pair = rows();
+      Pair.Starts = {Pair.Starts[Row / 2]};
+      Grid Left = loadGrid(T, M.Lhs, Pair, Terms),
+           LeftRest = split(Left, Passes == 1);
       for (int64_t Tile = 0; Tile < std::ssize(Right); ++Tile) {
         auto Multiply = [&](SmallVector<Val> Sum, const Grid &A,
                             const Grid &B) {
           for (int64_t K = 0; K < Terms.count(); K += 2)
             Sum = T.warp()->multiplyTf32(
-                Sum,
-                {A[Row][K], A[Row + 1][K], A[Row][K + 1], A[Row + 1][K + 1]},
+                Sum, {A[0][K], A[1][K], A[0][K + 1], A[1][K + 1]},
                 {B[Tile][K], B[Tile][K + 1]});
           return Sum;
         };
@@ -280,9 +285,11 @@ private:
 
 } // namespace
 
-void codegen::multiplyInBlock(Target &T, const Multiplication &M, int Passes) {
+void codegen::multiplyInBlock(Target &T, const Multiplication &M, int Passes,
+                              int64_t Held) {
   Code &C = T.code();
-  Patches Cut = Patches::ofProduct(M.KnownRows, M.Columns, T.tasksInBlock());
+  Patches Cut =
+      Patches::ofProduct(M.KnownRows, M.Columns, T.tasksInBlock(), Held);
   C.rolledLoop(T.taskInBlock(), C.i64(Cut.count()), C.i64(T.tasksInBlock()),
                [&](Val Number) {
                  auto Zeros = [&](int64_t Count) {

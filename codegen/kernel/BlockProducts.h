@@ -16,8 +16,9 @@ struct Patches {
   /// 8 columns. A lane has neighbouring columns of each group.
   int64_t Down = 1, Across = 1, Groups = 1;
 
-  /// Small ones, which a warp takes in turn.
-  static Patches ofProduct(int64_t Rows, int64_t Columns, int64_t Warps);
+  /// Small ones, which a warp takes in turn. `Held` registers are taken.
+  static Patches ofProduct(int64_t Rows, int64_t Columns, int64_t Warps,
+                           int64_t Held);
   /// At most one for each warp, which keeps it.
   static Patches ofSum(int64_t Rows, int64_t Columns, int64_t Warps);
 
@@ -29,8 +30,10 @@ struct Patches {
 };
 
 /// `Out = Lhs x Rhs`. All sizes are known, and `Rhs` may be transposed.
-/// `Passes` is Machine::TensorPasses.
-void multiplyInBlock(Target &T, const Multiplication &M, int Passes);
+/// `Passes` is Machine::TensorPasses. The kernel keeps sums in `Held`
+/// registers.
+void multiplyInBlock(Target &T, const Multiplication &M, int Passes,
+                     int64_t Held);
 
 /// Adds `Lhs x Rhs` to the patches in `M.Held`.
 void addInBlock(Target &T, const Multiplication &M, int Passes);

@@ -32,7 +32,7 @@ void codegen::sumTotalsOfBlocks(Frame &F) {
   Val Thread = ToI32(T.taskInBlock()) * T.lanes() + T.warp()->lane();
   // The first counter is for the group of all groups.
   static_assert(GroupSize * GroupSize >= MostSummingBlocks);
-  Pointer Counters = C.counters(GroupSize + 1, T.memorySpace());
+  Pointer Counters = F.counters();
   Variable Apart = C.variable(C.i32(1));
   C.repeat([&] {
     Val Step = Apart.get(), Span = Step * GroupSize, Group = Own / Span;

@@ -222,10 +222,11 @@ private:
     llvm::SmallVector<VariantAttr> All{Make(Threads, MostRegisters)};
     if (!Walk)
       return All;
-    // Temporaries, and a product's block, come on top of what is counted.
-    int64_t Needed = countedRegisters() * 3 / 2;
+    // Temporaries, the loop over rounds and a product's block come on top of
+    // what is counted.
+    int64_t Needed = countedRegisters() * 3 / 2 + 8;
     if (IsTiled)
-      Needed = std::max<int64_t>(Needed + 16, 128) + Held;
+      Needed = std::max<int64_t>(Needed + 16, 136) + Held;
     // Each of these lets an SM hold one more block than the next.
     constexpr std::array Budgets{80, 96, 128, 168};
     if (const auto *Budget = llvm::lower_bound(Budgets, Needed);

@@ -45,7 +45,7 @@ static TaskThreads threadsOfTasks(KernelOp Kernel) {
 Frame::Frame(mlir::ModuleOp Module, mlir::ModuleOp Routines,
              llvm::StringRef Name, KernelOp Kernel, const Machine &M,
              PlanTables &Tables)
-    : Kernel(Kernel), Tables(Tables), C(Module, Name),
+    : Kernel(Kernel), Tables(Tables), Routines(Routines), C(Module, Name),
       Tasks(C.addParameter(0, C.builder().getI64Type())),
       Round(C.addParameter(1, C.builder().getI64Type())),
       T(Target::create(M, C, Routines, threadsOfTasks(Kernel))) {

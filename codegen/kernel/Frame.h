@@ -77,6 +77,7 @@ public:
   Val round() { return C.max(Round, C.i64(0)); }
   /// Whether it was launched with GNNC_ALL_ROUNDS.
   Val takesAllRounds() const { return Round < 0; }
+  Pointer counters() { return C.counters(Routines, T->memorySpace()); }
   Val tasks() { return T->tasks(Tasks); }
 
   /// Sizes the launch: `Scale` units of `Work` elements for each row of the
@@ -112,6 +113,7 @@ private:
 
   gnn::KernelOp Kernel;
   PlanTables &Tables;
+  mlir::ModuleOp Routines;
   Code C;
   Val Tasks, Round;
   /// In the plan: the walk's list, and the extent that counts blocks.

@@ -314,7 +314,7 @@ private:
     auto ItemsOf = [&](int Round) {
       return C.convert(C.load(F.workList() + Round), C.builder().getI64Type());
     };
-    Pointer Counters = C.counters(GNNC_MOST_MERGES, T.memorySpace());
+    Pointer Counters = F.counters();
     Val FirstMerge = 1 + ItemsOf(0);
     Variable Entry = C.variable(Start);
     C.repeat([&] {

@@ -134,7 +134,7 @@ void Tiles::begin(Frame &Kernel) {
     return;
   Scratch = F->scratch(EdgeBytes * TileRows * T->tasksInBlock());
   if (Cuda)
-    holdSums(T->tasksInBlock());
+    Held = holdSums(T->tasksInBlock());
 }
 
 void Tiles::sumOverEdges(Val HasEdges, llvm::function_ref<void()> Body) {
@@ -279,7 +279,7 @@ void Tiles::multiplyTile(const Product &P, Val First, Val Count, Pointer Weight,
     }
     if (InBlocks) {
       M.KnownRows = TileRows * T->tasksInBlock() * In[0];
-      multiplyInBlock(*T, M, TensorPasses);
+      multiplyInBlock(*T, M, TensorPasses, Held);
     } else if (P.Sparse) {
       multiplySparseLhs(*T, M);
     } else if (ProductOp(P.Op).getMultiplyInAttr()) {

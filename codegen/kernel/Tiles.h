@@ -119,7 +119,7 @@ private:
   int TensorPasses;
   int LastStage = 0;
   int64_t EdgeBytes = 0;
-  int64_t TileRows = 0;
+  int64_t TileRows = 0, Held = 0;
   Frame *F = nullptr;
   Target *T = nullptr;
   gnn::MapAttr Walk;

@@ -143,13 +143,14 @@ Val Code::reserve(int64_t Bytes, unsigned AddressSpace) {
                                  Attribute(), CacheLine, AddressSpace)));
 }
 
-Pointer Code::counters(int64_t Count, unsigned AddressSpace) {
-  ImplicitLocOpBuilder At(B.getLoc(), Function);
-  auto Global = LLVM::GlobalOp::create(
-      At, LLVM::LLVMArrayType::get(B.getI32Type(), Count), /*isConstant=*/false,
-      LLVM::Linkage::Internal, globalName(),
-      DenseElementsAttr::get(RankedTensorType::get({Count}, B.getI32Type()), 0),
-      sizeof(int32_t), AddressSpace);
+Pointer Code::counters(ModuleOp Shared, unsigned AddressSpace) {
+  auto Global = Shared.lookupSymbol<LLVM::GlobalOp>(CountersName);
+  auto At = ImplicitLocOpBuilder::atBlockBegin(B.getLoc(), Shared.getBody());
+  if (!Global)
+    Global = LLVM::GlobalOp::create(
+        At, LLVM::LLVMArrayType::get(B.getI32Type(), GNNC_MOST_MERGES),
+        /*isConstant=*/false, LLVM::Linkage::External, CountersName,
+        Attribute(), sizeof(int32_t), AddressSpace);
   At.setInsertionPointToStart(entry());
   return {wrap(LLVM::AddressOfOp::create(At, Global)), B.getI32Type()};
 }
@@ -309,8 +310,10 @@ Val Code::bitcast(Val X, Type Element) {
 Val Code::bitsOf(Val Conditions) {
   Type Packed =
       B.getIntegerType(cast<VectorType>(Conditions.type()).getNumElements());
-  return wrap(arith::ExtUIOp::create(
-      B, B.getI64Type(), LLVM::BitcastOp::create(B, Packed, Conditions.Ir)));
+  Value Bits = LLVM::BitcastOp::create(B, Packed, Conditions.Ir);
+  return wrap(Packed.getIntOrFloatBitWidth() >= 64
+                  ? Bits
+                  : arith::ExtUIOp::create(B, B.getI64Type(), Bits));
 }
 
 Val Code::splat(Val Scalar, int64_t Lanes) {

@@ -113,8 +113,10 @@ public:
   /// Memory that is the module's in `AddressSpace`, or else the stack's.
   Val reserve(int64_t Bytes, unsigned AddressSpace = 0);
 
-  /// `Count` i32 of the module's, which are 0 when it is loaded.
-  Pointer counters(int64_t Count, unsigned AddressSpace);
+  /// GNNC_MOST_MERGES i32 that all kernels of `Shared` use in turn. Each finds
+  /// them at 0, and leaves them so. `joinPtx` defines them.
+  Pointer counters(mlir::ModuleOp Shared, unsigned AddressSpace);
+  static constexpr llvm::StringLiteral CountersName = "gnnc_counters";
   /// Adds 1 to such a counter, and returns what it was.
   Val countUp(const Pointer &Counter);
   /// Orders this thread's loads and stores, as the whole device sees them.
@@ -131,7 +133,7 @@ public:
   Val convert(Val X, mlir::Type Element);
   Val bitcast(Val X, mlir::Type Element);
 
-  /// A vector of truth values, as the low bits of an i64.
+  /// A vector of truth values, as the low bits of an i64 or a wider integer.
   Val bitsOf(Val Conditions);
   Val splat(Val Scalar, int64_t Lanes);
   Val shuffle(Val First, Val Second, llvm::ArrayRef<int32_t> Lanes);

@@ -157,7 +157,8 @@ private:
     return All;
   }
 
-  static Sums leaf(Value V, const Labels &Axes, Site At, bool Divides = false) {
+  static Sums leaf(Value V, const Labels &Axes, Site At,
+                   Operation *Divides = nullptr) {
     return {{{{V, Axes, setOf(V) ? At : Site(), Divides}}}};
   }
 
@@ -220,7 +221,7 @@ private:
       for (auto [Size, Axis] :
            llvm::zip(shapeOf(V), Axes.take_back(shapeOf(V).size())))
         Own.append(Size > 1 ? Axis : Labels());
-      return Index == 1 && Op.getFn() == Fn::Div ? leaf(V, Own, At, true)
+      return Index == 1 && Op.getFn() == Fn::Div ? leaf(V, Own, At, Op)
                                                  : operand(V, Own, At, Depth);
     };
     Sums Left = Side(0), Right = Side(1);

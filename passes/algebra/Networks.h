@@ -27,7 +27,8 @@ struct Factor {
   Value Operand;
   Labels Axes;
   Site At;
-  bool Divides = false;
+  /// The division that it is the divisor of, if any.
+  Operation *Divides = nullptr;
 };
 
 struct NetworkTerm {

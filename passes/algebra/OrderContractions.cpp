@@ -273,8 +273,10 @@ private:
 
   Value given(Builder &B, const Factor &Each) const {
     Value V = Each.Operand;
-    if (Each.Divides)
+    if (Each.Divides) {
       V = B.div(B.constant(1), V);
+      V.setLoc(Each.Divides->getLoc());
+    }
     // A row with no edges gives 0, whatever leaves its sum.
     if (Each.At != siteOf(Each) && !isKnownFinite(V))
       V = B.where(B.count(Term.Sum), V, B.constant(0));

@@ -51,7 +51,7 @@ bool fitTogether(llvm::ArrayRef<Operation *> Tiled) {
   for (Value V : llvm::make_first_range(Tiles))
     Row += paddedInTile(widthOf(V));
   return isForCuda(Tiled.front())
-             ? Row <= WidestTileOnCuda && Held <= MostHeldByFourWarps
+             ? Row <= WidestTileOnCuda && Held <= MostHeldTogether
              : Row <= WidestTileOnCpu && Weights <= MostWeightsOnCpu;
 }
 

@@ -27,10 +27,10 @@ constexpr int64_t paddedInTile(int64_t Width) {
   return (Width + 23) / 16 * 16 - 8;
 }
 
-/// The numbers of the outer sums that a CUDA block keeps in registers.
-/// An SM can run two blocks of four warps, and only one of eight.
-inline constexpr int64_t MostHeldOnCuda = 32 << 10,
-                         MostHeldByFourWarps = 18 << 10;
+/// The numbers of the outer sums that a CUDA block keeps in registers: of one
+/// alone, of all in a kernel that has other products, and with only four warps.
+inline constexpr int64_t MostHeldOnCuda = 32 << 10, MostHeldTogether = 18 << 10,
+                         MostHeldByFourWarps = 12 << 10;
 /// The numbers of the weights and outer sums that stay in a core's cache.
 inline constexpr int64_t MostWeightsOnCpu = 96 << 10;
 

@@ -14,6 +14,8 @@ from e2e import support
 # The most for an estimated epoch in f32, in milliseconds.
 TARGETS = {"gcn-cora": 0.08, "gat": 0.8, "gatv2": 1.2, "rgcn": 0.4}
 
+MOST_LAUNCHES = {"gcn-cora": 10, "sage-sampled": 20, "gat": 25, "gin": 60}
+
 
 def estimate_epoch(name):
     workload = WORKLOADS[name]
@@ -47,3 +49,12 @@ class Gate(unittest.TestCase):
                 epoch = self.epochs[name].result()
                 for fault in gate.time_faults(epoch, target):
                     self.fail(f"{fault}\n{report.launches(name, epoch)}")
+
+    def test_steps_have_few_launches(self):
+        for name, most in MOST_LAUNCHES.items():
+            with self.subTest(model=name):
+                names = [each.name for each in self.epochs[name].result().launches]
+                # Its limit leaves sampling aside.
+                if name == "sage-sampled":
+                    names = [each for each in names if each not in ("upload", gate.BUILDS_BATCHES)]
+                self.assertIn(len(names), range(1, most + 1), names)

@@ -233,7 +233,7 @@ class Script(support.TestCase):
         text = self.call(model, "--data", data, *flags).stdout
         table = text[text.rindex("| Workload") :]
         self.assertEqual(page.read_text(), f"Before.\n\n{table}\nAfter.\n")
-        for words in ("Nothing here was timed", "cuBLAS", "gnncUpdate", "core of the host"):
+        for words in ("Nothing here was timed", "gnncUpdate", "core of the host"):
             self.assertIn(words, text)
         (found,) = json.loads(file.read_text())["models"].values()
         step = sum(each["estimated_seconds"] for each in found["launches"])

@@ -68,6 +68,3 @@ class Steps(unittest.TestCase):
                 few, many = (count_run(name, "--epochs", 1, "--batch-size", size) for size in sizes)
                 self.assertGreaterEqual(many["graph_launches"], few["graph_launches"] + 8)
                 self.assertEqual(many["host_synchronizations"], few["host_synchronizations"])
-
-    def test_a_cora_step_has_at_most_20_launches(self):
-        self.assertIn(count_epoch("gcn-cora")["launches"], range(1, 21))

@@ -1,6 +1,6 @@
 """The search's programs have the reference's gradients, on both sides of each limit on widths."""
 
-import json
+import re
 
 import numpy as np
 from families import BY_NAME, FAMILIES, Program
@@ -106,19 +106,26 @@ class Gradients(Case):
 
 
 class Memory(Case):
-    def peak(self, program, data, *flags):
+    def plan(self, program, data, device, *flags):
+        """Whether the step is lean, and its peak."""
         trainer = support.compile_program(program.text())
-        return support.run(trainer, "plan", "--data", data, *flags).stdout
+        text = support.run(trainer, "plan", "--data", data, *flags, device=device).stdout
+        peak = re.search(rf"peak {'host' if device == 'cpu' else 'device'} .*\((\d+) bytes", text)
+        return "edge values are computed again" in text, int(peak[1])
 
-    def test_edge_values_are_computed_again_if_they_do_not_fit(self):
-        pass
+    def test_edge_values_are_computed_again_when_memory_is_short(self):
+        program, data = program_of("schnet", 64), self.graph(edges=3000)
+        for device in support.DEVICES:
+            is_lean, usual = self.plan(program, data, device)
+            self.assertFalse(is_lean)
+            limit = ("--memory-limit", usual - 100_000)
+            is_lean, peak = self.plan(program, data, device, *limit)
+            self.assertTrue(is_lean)
+            self.assertLess(peak, limit[1])
+            self.check(program, data, *limit, devices=[device])
 
 
 class Sizes(support.TestCase):
-    def plan(self, program):
-        (self.folder / "model.gnn").write_text(program.text())
-        return json.loads(support.gnnc("compile", self.folder / "model.gnn", "--emit", "plan").stdout)
-
     def code_lines(self, program, stage):
         (self.folder / "model.gnn").write_text(program.text())
         return support.gnnc("compile", self.folder / "model.gnn", "--emit", stage).stdout.count("\n")

@@ -22,10 +22,12 @@ class Ptxas(support.TestCase):
     def check(self, precision, architectures, sample):
         for name in list(CASES)[slice(None) if support.FULL else sample]:
             source = case_file(name, "gnn")
-            ptx = self.folder / f"{name}.ptx"
             for sm in architectures:
-                flags = ("--emit", "ptx-sm75" if sm == 75 else "ptx", "--precision", precision)
-                ptx.write_text(support.gnnc("compile", source, *flags).stdout)
+                stage = "ptx-sm75" if sm == 75 else "ptx"
+                ptx = self.folder / f"{name}.{stage}.ptx"
+                if not ptx.exists():
+                    flags = ("--emit", stage, "--precision", precision)
+                    ptx.write_text(support.gnnc("compile", source, *flags).stdout)
                 with self.subTest(case=name, sm=sm):
                     cubin = ptx.with_suffix(".cubin")
                     report = support.call(PTXAS, "-v", f"-arch=sm_{sm}", ptx, "-o", cubin).stderr

@@ -122,8 +122,9 @@ class Counts(support.TestCase):
             self.assertEqual(apart, in_order)
 
     def test_f32_and_f16_run_on_a_v100(self):
-        for precision in ("f32", "f16"):
-            _, newest = self.train(NODES, 1, precision=precision, GNNC_SIM_SM="90")
+        # These are the latest cards that multiply as it does, without TF32.
+        for precision, sm in (("f32", "89"), ("f16", "75")):
+            _, newest = self.train(NODES, 1, precision=precision, GNNC_SIM_SM=sm)
             _, oldest = self.train(
                 NODES, 1, precision=precision, GNNC_SIM_SM="70", GNNC_SIM_DRIVER="12000"
             )
@@ -153,7 +154,8 @@ class Counts(support.TestCase):
     def test_blackwell_takes_a_cublas_13_over_an_old_12(self):
         (self.folder / "lib64").symlink_to(support.BUILD / "cuda-sim")
         settings = self.blackwell_with_cublas_12(4) | {"CUDA_HOME": str(self.folder)}
-        self.assertEqual(self.train(NODES, 1, **settings)[1], self.train(NODES, 1)[1])
+        _, expected = self.train(NODES, 1, GNNC_SIM_SM="89")
+        self.assertEqual(self.train(NODES, 1, **settings)[1], expected)
 
     def test_blackwell_needs_cublas_12_8(self):
         if Path("/usr/local/cuda/lib64/libcublas.so.12").exists():

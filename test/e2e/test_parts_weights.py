@@ -151,9 +151,10 @@ class Weights(OnParts):
             self.assert_same_run(device, "one")
 
     def test_an_overflow_on_one_rank_lowers_the_scale_of_all(self):
-        program = "data { nodes n { x: float } }\nmodel { param E: n[16] = ones\n"
-        program += "loss Linear(relu(E), 16) * n.x }"
-        store = self.store(program, own_rows([1] * 10 + [3000]))
+        # The product is too large to fuse, so its gradient is stored in 16 bits.
+        program = "data { nodes n { x: float } }\nmodel { param E: n[300] = ones\n"
+        program += "loss Linear(relu(E), 300) * n.x }"
+        store = self.store(program, own_rows([1] * 10 + [30000]))
         self.trainer = support.compile_program(program, precision="f16")
         self.command("train", "one", "--data", store, "--epochs", 2)
         self.command("train", "two", *self.cut(store, 2), "--epochs", 2)

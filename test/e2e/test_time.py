@@ -132,11 +132,11 @@ class Seeds(support.TestCase):
     def test_a_few_dates_still_leave_rows_to_validate_and_test(self):
         trainer = support.compile_program(DATED_ORDERS)
         for times, losses in (
-            ([1, 2, 3] * 10, [1, 4, 9]),
-            ([1] * 28 + [2, 3], [1, 4, 9]),
+            ([1, 2, 3] * 8, [1, 4, 9]),
+            ([1] * 32 + [2, 3], [1, 4, 9]),
             ([1, 2] + [3] * 28, [1, 4, 9]),
-            ([1, 2] * 15, [1, 4, None]),
-            ([1] * 30, [1, None, None]),
+            ([1, 2] * 16, [1, 4, None]),
+            ([1] * 32, [1, None, None]),
         ):
             data = self.tables(**orders(at=[99] * 4) | {"customer": {"at": times, "y": times}})
             (line,) = support.read_log(self.train(trainer, data, "--epochs", 1))

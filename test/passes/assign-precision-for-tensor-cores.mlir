@@ -13,7 +13,7 @@
 gnn.function predict whole (%x = field "x" : !rows, %w = param "W" : !matrix) -> (output "y" : !rows) {
   %y = gnn.kernel dense (%x, %w) domain #item {
   ^bb0(%a: !rows, %b: !matrix):
-    %p = gnn.product %a, %b : (!rows, !matrix) -> !rows
+    %p = gnn.product %a, %b {dense} : (!rows, !matrix) -> !rows
     gnn.yield %p : !rows
   } : (!rows, !matrix) -> !rows
   gnn.return %y : !rows

@@ -46,7 +46,7 @@ gnn.program predict whole "each walk computes the edge value again" {
 !wides = !gnn.rows<#link, 5000xf32>
 
 // CHECK-LABEL: "a row too wide for registers is fused too"
-// CHECK: gnn.kernel elements
+// CHECK: gnn.kernel rows
 // CHECK: gnn.apply tanh
 // CHECK: gnn.reduce sum
 // CHECK-NOT: gnn.kernel

@@ -1,6 +1,7 @@
 #include "runtime/feed/Runner.h"
 #include "runtime/feed/collate/GraphSource.h"
 #include "test/runtime/Samples.h"
+#include "test/runtime/WrittenBytes.h"
 
 namespace gnnc::test {
 namespace {
@@ -92,8 +93,7 @@ protected:
       ASSERT_EQ(Run->sizes().Rows[Set], Indexes.rows(Given.Inputs, Set).Most);
     for (BufferId Id : Given.Inputs.Inputs) {
       const plan::Buffer &Input = Given.Inputs.Buffers[Id];
-      size_t Bytes = bufferRows(Given.Plan, Input, Run->sizes()) * Input.Width *
-                     elementBytes(Input);
+      size_t Bytes = writtenBytes(Given.Plan, Input, Run->sizes());
       const auto *Expected =
           static_cast<const char *>(Indexes.build(Given.Inputs, Id));
       ASSERT_EQ(get<char>(Run->addressOf(Id), Bytes),

@@ -8,6 +8,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/MappedFile.h"
 #include "runtime/train/Settings.h"
+#include "test/runtime/WrittenBytes.h"
 
 #include <iostream>
 
@@ -22,8 +23,7 @@ static size_t compareInputs(Runner &OnDevice, const BatchInputs &Wanted,
   std::vector<char> Scratch;
   for (BufferId Id : Wanted.Buffers) {
     const plan::Buffer &Input = Wanted.Program.Buffers[Id];
-    size_t Bytes = bufferRows(Wanted.Plan, Input, OnHost.Found) * Input.Width *
-                   elementBytes(Input);
+    size_t Bytes = test::writtenBytes(Wanted.Plan, Input, OnHost.Found);
     if (!std::ranges::equal(
             viewOnHost(OnDevice.device(), OnDevice.addressOf(Id), Bytes,
                        Scratch),

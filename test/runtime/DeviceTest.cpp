@@ -53,7 +53,7 @@ TEST_P(Memory, RecordsWithoutRunningAndReplaysOnNewValues) {
 }
 
 TEST_P(Memory, SumsPartialsOfSeveralWidthsAtOnce) {
-  for (int Rows : {1, 2, 37, 300}) {
+  for (int Rows : {1, 2, 37, 300, 2100}) {
     PartialSums Sums;
     std::vector<DeviceBuffer> Inputs, Results;
     std::vector<Floats> Wanted;

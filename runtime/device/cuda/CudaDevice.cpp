@@ -104,7 +104,8 @@ public:
       : Shared(std::move(Opened)), Variants(Gpu, *this, Ptx) {
     if (!Ptx.empty())
       Model = Gpu.load(Ptx.data());
-    HeldBytes = Dense.workspaceBytes();
+    // The module has the counters of merges.
+    HeldBytes = Dense.workspaceBytes() + (GNNC_MOST_MERGES * sizeof(int32_t));
   }
 
   // Queued work may still read the modules and the pinned memory.

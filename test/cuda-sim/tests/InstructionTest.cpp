@@ -5,7 +5,7 @@
 #include "test/cuda-sim/tests/Samples.h"
 
 #include <cstring>
-#include <format>
+#include <fmt/format.h>
 #include <numeric>
 
 using namespace gnnc::sim;
@@ -292,12 +292,12 @@ TEST(TensorCores, MultiplyTf32InTheLayoutOfTheIsa) {
   }
   std::string Body;
   for (int I = 0; I < 10; ++I)
-    Body += std::format("ld.global.b32 %r{}, [%own+{}];", I, I * 128);
+    Body += fmt::format("ld.global.b32 %r{}, [%own+{}];", I, I * 128);
   Body += "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32" +
           registers(6, 4) + "," + registers(0, 4) + "," + registers(4, 2) +
           "," + registers(6, 4) + ";";
   for (int I = 6; I < 10; ++I)
-    Body += std::format("st.global.b32 [%own+{}], %r{};", I * 128, I);
+    Body += fmt::format("st.global.b32 [%own+{}], %r{};", I * 128, I);
   Words Got = Card().run(Body, Data);
   for (int I = 0; I < 128; ++I) {
     int Row = I % 32 / 4 + I / 64 * 8, Column = I % 4 * 2 + I / 32 % 2;
