@@ -202,8 +202,9 @@ private:
     };
     for (Operation &Op : Kernel.getBody()->without_terminator()) {
       if (walkOf(&Op) || isa<TotalOp>(Op))
+        // A merge has a piece beside each sum.
         for (Value Sum : Op.getResults())
-          Count += RegistersOf(Sum);
+          Count += 2 * RegistersOf(Sum);
       else if (isa<GatherOp>(Op) && mapOf(&Op) == Walk)
         Count += RegistersOf(Op.getResult(0));
     }
