@@ -78,6 +78,7 @@ def over(*lines: str, then: str = "h = s") -> str:
 POOLED = "kv = MeanPool(members(n), {})\nh = h + {}"
 QKV = "q, k, v = sigmoid(Linear(h, W)), sigmoid(Linear(h, W)), Linear(h, W)\n"
 OUTER = 'einsum("d,m->dm", k, v)'
+NEIGHBOURS = 'einsum("d,m->dm", k[src], v[src])'
 SPREAD = "reshape(k, [W, 1]) * reshape(v, [1, W])"
 MATRIX = "message m = MLP(e.w, [32, W * W], norm = false)"
 DISTANCE = "over e {\nmessage r = n.pos[src] - n.pos[dst]\nmessage d = sqrt(dot(r, r) + 1e-8)\n}"
@@ -201,11 +202,23 @@ FAMILIES = [
     Family(
         "neighbours' outer products",
         {
-            "contracted": QKV + over(f"reduce s = sum({OUTER.replace('k, v', 'k[src], v[src]')})",
-                                     then="h = h + q @ s"),
+            "contracted": QKV + over(f"reduce s = sum({NEIGHBOURS})", then="h = h + q @ s"),
             "scores": QKV + over("reduce s = sum(dot(q[dst], k[src]) * v[src])", then="h = h + s"),
         },
         lambda w: Need(3 * w * w, 0, 10 * w, 3 * w, 3 * w * w),
+        (16, 64, 128),
+    ),
+    Family(
+        "two sums of outer products",
+        {
+            "contracted": QKV
+            + over(
+                f"reduce s = sum({NEIGHBOURS})",
+                'reduce t = mean(einsum("d,m->dm", v[src], k[dst]))',
+                then="h = h + q @ s @ t",
+            ),
+        },
+        lambda w: Need(3 * w * w, 0, 14 * w, 6 * w, 3 * w * w),
         (16, 64, 128),
     ),
     Family(
@@ -214,6 +227,8 @@ FAMILIES = [
             "embedding": "h = h + Embedding(n.c, W)",
             "linear": "h = h + Linear(one_hot(n.c), W)",
             "concat": "h = h + Linear(concat(one_hot(n.c), n.pos), W)",
+            "chosen": "h = h + Linear(where(n.x[0] > 0, one_hot(n.c), one_hot(n.c)), W)",
+            "sliced": "h = h + Linear(slice(one_hot(n.c), 1, 290), W)",
             "summed": over("reduce s = mean(one_hot(n.c)[src])", then="h = h + Linear(s, W)"),
         },
         lambda w: Need(0, 0, 3 * w, w, 1000 * w),

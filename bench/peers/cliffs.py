@@ -1,6 +1,7 @@
 """Times an epoch of a program of `families.py` in PyTorch:
 cliffs.py FOLDER FAMILY WIDTH DEPTH CLASSES CATEGORIES."""
 
+import itertools
 import json
 import statistics
 import sys
@@ -30,7 +31,7 @@ class Graph(NamedTuple):
 
 def mlp(*widths: int, act: type[nn.Module] = nn.ReLU) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for inputs, outputs in zip(widths, widths[1:]):
+    for inputs, outputs in itertools.pairwise(widths):
         layers += [nn.Linear(inputs, outputs), act()]
     return nn.Sequential(*layers[:-1])
 

@@ -1,6 +1,5 @@
 #include "codegen/backend/Jobs.h"
 
-#include "codegen/backend/Backend.h"
 #include "codegen/target/Code.h"
 #include "runtime/abi/gnnc_abi.h"
 
@@ -11,10 +10,15 @@
 using namespace gnnc;
 using namespace gnnc::codegen;
 
-// A pool's own threads have too small a stack.
+// A pool's own threads have too small a stack. Together, these stay within the
+// limits on address space that clusters set.
+static constexpr unsigned StackBytes = 128U << 20, MostThreads = 8;
+
+Jobs::Jobs() : Pool(llvm::optimal_concurrency(MostThreads)) {}
+
 void Jobs::start(std::function<llvm::Error()> Work) {
   Pool.async([this, Work = std::move(Work)] {
-    llvm::thread(std::optional(CompilerStackBytes), [&] {
+    llvm::thread(std::optional(StackBytes), [&] {
       std::string Problem = toString(Work());
       std::scoped_lock Lock(Guard);
       Problems += Problem;

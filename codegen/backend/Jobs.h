@@ -13,6 +13,8 @@ namespace gnnc::codegen {
 
 class Jobs {
 public:
+  Jobs();
+
   void start(std::function<llvm::Error()> Work);
   /// Waits for all, and returns their errors.
   llvm::Error finish();

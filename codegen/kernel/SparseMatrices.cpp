@@ -4,7 +4,6 @@
 
 using namespace gnnc;
 using namespace gnnc::codegen;
-using namespace gnnc::gnn;
 
 using Visitor = llvm::function_ref<void(Val Row, Val Column, Val Number)>;
 

@@ -70,6 +70,8 @@ using Sums = llvm::SmallVector<NetworkTerm, 2>;
 
 class Flattener {
 public:
+  explicit Flattener(Value Closed) : Closed(Closed) {}
+
   std::optional<Network> run(Value Root, int Depth) {
     for (int64_t Size : shapeOf(Root))
       Found.Axes.append(newLabel(Size));
@@ -143,7 +145,9 @@ private:
 
   Sums limited(Sums All) {
     TooLarge |= All.size() > MostTerms;
-    return TooLarge ? Sums() : All;
+    if (TooLarge)
+      All.clear();
+    return All;
   }
 
   /// A term that is the same all along a summed axis counts that many times.
@@ -166,7 +170,7 @@ private:
     bool Opens =
         (Depth > 0 && leadsToJoin(V)) ||
         (mayOpen(V) && isBetterAvoided(V) && !isJoin(V.getDefiningOp()));
-    return Opens ? open(V, Axes, At, Depth) : leaf(V, Axes, At);
+    return Opens && V != Closed ? open(V, Axes, At, Depth) : leaf(V, Axes, At);
   }
 
   Sums open(Value V, const Labels &Flat, Site At, int Depth) {
@@ -253,6 +257,7 @@ private:
     return sumOver(Summed, multiply(Left, Right));
   }
 
+  Value Closed;
   Network Found;
   llvm::DenseMap<int64_t, Labels> Parts;
   bool TooLarge = false;
@@ -260,10 +265,10 @@ private:
 
 } // namespace
 
-std::optional<Network> Network::of(Value Root, int Depth) {
+std::optional<Network> Network::of(Value Root, int Depth, Value Closed) {
   if (!isMultilinear(Root.getDefiningOp()))
     return std::nullopt;
-  return Flattener().run(Root, Depth);
+  return Flattener(Closed).run(Root, Depth);
 }
 
 Shape Network::shapeOf(const Labels &Of) const {

@@ -47,7 +47,8 @@ struct Network {
 
   /// Opens `Root` and what only it uses, down to `Depth` products or folds on
   /// any path. Gives nothing if that has too many factors or terms.
-  static std::optional<Network> of(Value Root, int Depth);
+  /// `Closed` stays one factor.
+  static std::optional<Network> of(Value Root, int Depth, Value Closed = {});
 
   Shape shapeOf(const Labels &Of) const;
 };

@@ -322,16 +322,21 @@ public:
     Value Root = Op->getResult(0);
     std::optional<Network> Best;
     double Before = 0, After = 0;
-    for (int Depth = 1; Depth <= Deepest; ++Depth) {
-      std::optional<Network> Next = Network::of(Root, Depth);
+    auto Weigh = [&](std::optional<Network> Next) {
       if (!Next || !hasChoice(*Next))
-        continue;
+        return Next.has_value();
       double Old = standing(*Next), New = 0;
       for (const NetworkTerm &Term : Next->Terms)
         New += Ordering(*Next, Term, setOf(Root), Learned).price();
       if (New < MostShare * Old && Old - New > Before - After)
         std::tie(Best, Before, After) = std::tuple(std::move(Next), Old, New);
-    }
+      return true;
+    };
+    // If both operands together are too much for a network, one may not be.
+    for (int Depth = 1; Depth <= Deepest; ++Depth)
+      if (!Weigh(Network::of(Root, Depth)) && Op->getNumOperands() == 2)
+        for (Value Closed : Op->getOperands())
+          Weigh(Network::of(Root, Depth, Closed));
     if (!Best)
       return {};
     double Rows = assumedRows(setOf(Root));

@@ -238,7 +238,8 @@ private:
   /// Each hop has its own edges, and so computes all the layers of an edge's
   /// state again. That grows with the square of the depth.
   void limitRepeatedStates() {
-    constexpr int64_t MostRepeatedProducts = 6;
+    // A wide product takes about three times as long to compile.
+    constexpr int64_t MostRepeatedProducts = 6, Wide = 64;
     llvm::DenseSet<Operation *> AfterALayer;
     int64_t Repeated = 0;
     for (Operation &Op : *Model.getBody()) {
@@ -248,7 +249,8 @@ private:
         continue;
       AfterALayer.insert(&Op);
       if (isa<ContractOp>(Op) && isOnEdges(Op.getResult(0)))
-        Repeated += std::max<int64_t>(std::ssize(whereToCompute(&Op)) - 1, 0);
+        Repeated += std::max<int64_t>(std::ssize(whereToCompute(&Op)) - 1, 0) *
+                    (widthOf(Op.getResult(0)) > Wide ? 3 : 1);
       if (Repeated > MostRepeatedProducts)
         return refuse(
             &Op, "each hop would repeat the earlier layers of an edge's "

@@ -19,11 +19,16 @@ void gnn::fuseProducts(ProgramOp Program) {
     Tiled.setDense(outgrowsTiles(Tiled));
     MatrixSizes Size = MatrixSizes::of(Tiled);
     if (Tiled.getDense())
-      noteChoice(Tiled,
-                 llvm::formatv("{0} of {1} x {2} is a dense routine of its "
-                               "own, because it is too large for tiles",
-                               llvm::isa<ProductOp>(*Tiled) ? "the product"
-                                                            : "the gradient",
-                               Size.K, Size.N));
+      noteChoice(
+          Tiled,
+          llvm::formatv(
+              "{0} of {1} x {2} is a dense routine of its "
+              "own, because {3} too large for tiles",
+              llvm::isa<ProductOp>(*Tiled) ? "the product" : "the gradient",
+              Size.K, Size.N,
+              Size.M > 1
+                  ? llvm::formatv("its {0} vectors for each row are", Size.M)
+                        .str()
+                  : "it is"));
   }
 }

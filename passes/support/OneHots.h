@@ -7,8 +7,8 @@
 
 namespace gnnc::gnn {
 
-/// Whether `V` is the one-hot row of a category, and so wide that a look-up is
-/// cheaper than a product.
+/// Whether `V` is the one-hot row of a category, a slice of one or a choice
+/// among them, and so wide that a look-up is cheaper than a product.
 bool isWideOneHot(Value V);
 
 /// The value of `Product` as a look-up, or null.

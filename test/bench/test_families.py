@@ -25,6 +25,7 @@ WIDTHS = {
     "nnconv": (8, 65),
     "linear attention": (12, 40),
     "neighbours' outer products": (16, 40),
+    "two sums of outer products": (40,),
     "one-hot": (8,),
 }
 
@@ -66,7 +67,10 @@ class Case(support.TestCase):
 
     def check(self, program, data, *flags, precision="f32", devices=support.DEVICES, env=None):
         expected = self.prepare(program, data)
-        trainer, out = support.compile_program(program.text(), precision=precision), self.folder / "o"
+        trainer, out = (
+            support.compile_program(program.text(), precision=precision),
+            self.folder / "o",
+        )
         arguments = ("--data", data, "--weights", self.folder / "weights", "--out", out, *flags)
         tolerance, share = BOUNDS[precision]
         for device in devices:
@@ -124,11 +128,24 @@ class Memory(Case):
             self.assertLess(peak, limit[1])
             self.check(program, data, *limit, devices=[device])
 
+    def test_no_spelling_makes_a_wide_value_that_another_avoids(self):
+        data = self.graph(edges=3000)
+        for name, width in (("two sums of outer products", 128), ("one-hot", 8)):
+            for spelling in BY_NAME[name].spellings:
+                with self.subTest(family=name, spelling=spelling):
+                    program = Program(BY_NAME[name], spelling, width, 1, categories=20_000)
+                    trainer = support.compile_program(program.text())
+                    plan = support.run(trainer, "plan", "--data", data).stdout
+                    widths = re.findall(r"value .*\[(?:37|3000), (\d+)\]", plan)
+                    self.assertLessEqual(max(map(int, widths), default=0), 1024, plan)
+
 
 class Sizes(support.TestCase):
     def code_lines(self, program, stage):
         (self.folder / "model.gnn").write_text(program.text())
-        return support.gnnc("compile", self.folder / "model.gnn", "--emit", stage).stdout.count("\n")
+        return support.gnnc("compile", self.folder / "model.gnn", "--emit", stage).stdout.count(
+            "\n"
+        )
 
     def test_code_does_not_grow_with_a_width(self):
         for family, width in (("edge mlp", 1100), ("attention", 1280), ("nnconv", 48)):
@@ -137,6 +154,13 @@ class Sizes(support.TestCase):
                     narrow = self.code_lines(program_of(family, width, 1), stage)
                     wide = self.code_lines(program_of(family, 8 * width, 1), stage)
                     self.assertLess(wide, 1.5 * narrow)
+
+    def test_compiling_needs_under_3_gib_of_address_space(self):
+        (self.folder / "model.gnn").write_text(program_of("egnn", 20).text())
+        support.call(
+            "prlimit", f"--as={3 << 30}", support.GNNC, "compile", "model.gnn", cwd=self.folder
+        )
+        self.assertTrue((self.folder / "model").exists())
 
     def test_code_grows_no_faster_than_the_depth(self):
         shallow, deep = (self.code_lines(program_of("edge state", 16, d), "llvm") for d in (6, 12))
