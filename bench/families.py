@@ -215,7 +215,7 @@ FAMILIES = [
             + over(
                 f"reduce s = sum({NEIGHBOURS})",
                 'reduce t = mean(einsum("d,m->dm", v[src], k[dst]))',
-                then="h = h + q @ s @ t",
+                then="h = tanh(h + q @ s @ t)",
             ),
         },
         lambda w: Need(3 * w * w, 0, 14 * w, 6 * w, 3 * w * w),
@@ -227,7 +227,8 @@ FAMILIES = [
             "embedding": "h = h + Embedding(n.c, W)",
             "linear": "h = h + Linear(one_hot(n.c), W)",
             "concat": "h = h + Linear(concat(one_hot(n.c), n.pos), W)",
-            "chosen": "h = h + Linear(where(n.x[0] > 0, one_hot(n.c), one_hot(n.c)), W)",
+            "chosen": "a, b = slice(one_hot(n.c), 0, 200), slice(one_hot(n.c), 99, 299)\n"
+            "h = h + Linear(where(n.x[0] > 0, a, b), W)",
             "sliced": "h = h + Linear(slice(one_hot(n.c), 1, 290), W)",
             "summed": over("reduce s = mean(one_hot(n.c)[src])", then="h = h + Linear(s, W)"),
         },
