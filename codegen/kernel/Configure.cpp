@@ -205,6 +205,13 @@ private:
         // A merge has a piece beside each sum.
         for (Value Sum : Op.getResults())
           Count += 2 * RegistersOf(Sum);
+      // An outer product on edges is wider than all that was loaded for it.
+      else if (isa<ApplyOp, ContractOp>(Op) &&
+               setOf(Op.getResult(0)) == Edges &&
+               llvm::all_of(Op.getOperands(), [&](Value V) {
+                 return widthOf(V) < widthOf(Op.getResult(0));
+               }))
+        Count += Bundle * RegistersOf(Op.getResult(0));
       else if (isa<GatherOp>(Op) && mapOf(&Op) == Walk)
         Count += RegistersOf(Op.getResult(0));
     }
@@ -223,13 +230,12 @@ private:
     llvm::SmallVector<VariantAttr> All{Make(Threads, MostRegisters)};
     if (!Walk)
       return All;
-    // Temporaries, the loop over rounds and a product's block come on top of
-    // what is counted.
-    int64_t Needed = countedRegisters() * 3 / 2 + 8;
+    // Temporaries, and a product's block, come on top of what is counted.
+    int64_t Needed = countedRegisters() * 3 / 2;
     if (IsTiled)
       Needed = std::max<int64_t>(Needed + 16, 136) + Held;
     // Each of these lets an SM hold one more block than the next.
-    constexpr std::array Budgets{80, 96, 128, 168};
+    constexpr std::array Budgets{96, 128, 168};
     if (const auto *Budget = llvm::lower_bound(Budgets, Needed);
         Budget != Budgets.end())
       All.push_back(Make(Threads, *Budget));
