@@ -15,9 +15,6 @@ class ModuleOp;
 
 namespace gnnc::codegen {
 
-/// The stack that compiling needs: the emitters recurse along a chain of ops.
-inline constexpr unsigned CompilerStackBytes = 1U << 30;
-
 /// What LLVM generates code for.
 struct Processor {
   std::string Triple, Name;

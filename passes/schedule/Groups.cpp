@@ -42,8 +42,9 @@ bool fitTogether(llvm::ArrayRef<Operation *> Tiled) {
   llvm::DenseSet<std::pair<Value, char>> Tiles;
   for (Operation *Op : Tiled) {
     bool Sums = isa<OuterSumOp>(Op);
-    Weights += MatrixSizes::of(Op).weightWidth();
-    Held += Sums ? MatrixSizes::of(Op).weightWidth() : 0;
+    int64_t Weight = MatrixSizes::of(Op).weightWidth();
+    Weights += Weight;
+    Held += Sums ? Weight : 0;
     Tiles.insert({withoutReshapes(Op->getOperand(0)), Sums});
     Tiles.insert(
         {Sums ? withoutReshapes(Op->getOperand(1)) : Op->getResult(0), false});

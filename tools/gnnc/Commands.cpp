@@ -83,7 +83,9 @@ static int withModel(const ModelRequest &Model,
   for (StringRef Define : Model.Defines)
     Settings.Defines.emplace_back(Define.split('='));
   int Status = 1;
-  llvm::thread(std::optional(codegen::CompilerStackBytes), [&] {
+  // The emitters recurse along a chain of ops.
+  constexpr unsigned StackBytes = 1U << 30;
+  llvm::thread(std::optional(StackBytes), [&] {
     mlir::MLIRContext Context;
     if (auto Result = translateFile(Context, Model.Path, Settings, errs()))
       Status =
