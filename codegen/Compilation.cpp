@@ -43,6 +43,11 @@ static mlir::Type storageType(ModuleOp Model, StringRef Precision) {
 
 static Error runPasses(ModuleOp Model, const Options &Settings,
                        llvm::ArrayRef<const gnn::PassInfo *> Passes) {
+  if (Settings.ForwardBackward &&
+      Model.walk([](gnn::BuildOp) { return mlir::WalkResult::interrupt(); })
+          .wasInterrupted())
+    return llvm::createStringError("--forward-backward cannot save a set that "
+                                   "is built while the model runs");
   if (Settings.ForwardBackward)
     Model->setAttr(gnn::ForwardBackwardAttr,
                    mlir::UnitAttr::get(Model.getContext()));
@@ -159,7 +164,8 @@ private:
 
   void describeResults() {
     Model.walk([&](gnn::LossOp Op) {
-      Plan.Losses.push_back({Tables.set(gnn::commonSet(Op->getOperands())),
+      gnn::SetAttr Set = gnn::commonSet(Op->getOperands());
+      Plan.Losses.push_back({Tables.set(Set ? Set.getOwnerSet() : Set),
                              gnn::splatOf(Op.getWeight()) == 0});
     });
     Model.walk([&](gnn::MetricOp Op) {

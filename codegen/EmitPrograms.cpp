@@ -113,6 +113,8 @@ private:
       New.Kind = Count.getUnsampled() ? BufferKind::Degree : BufferKind::Count;
       New.Name = Count.getMap().str();
       New.Map = Tables.map(Count.getMap());
+    } else if (V.getDefiningOp<ImagesOp>()) {
+      New.Kind = BufferKind::Images;
     } else {
       describeComputed(yielded(llvm::cast<mlir::OpResult>(V)), New);
     }
@@ -139,7 +141,6 @@ private:
   }
 
   void addSteps(KernelOp Kernel) {
-    const CompiledKernel &Compiled = Library.get(Kernel);
     if (Sums.Once != Kernel.getOnce() ||
         llvm::any_of(Kernel.getInputs(), [&](Value V) {
           auto Known = Buffers.find(storageOf(V));
@@ -147,6 +148,9 @@ private:
                  llvm::is_contained(Sums.Buffers, Known->second);
         }))
       flushSums();
+    if (Kernel.getSchedule() == Schedule::Index)
+      return addIndexWork(Kernel);
+    const CompiledKernel &Compiled = Library.get(Kernel);
     plan::Step Launch = Compiled.Launch;
     Launch.Places = placesOf(Kernel);
     Launch.Once = Kernel.getOnce();
@@ -162,6 +166,44 @@ private:
     if (Function.getRole() == Role::Train)
       Out.Steps[Number].Formula =
           formulaOf(Kernel, Tables, [&](Value V) { return bufferOf(V); });
+  }
+
+  /// `addIndexSteps` later adds the structure that it reads and writes.
+  void addIndexWork(KernelOp Kernel) {
+    Operation &Op = *llvm::find_if(
+        *Kernel.getBody(), [](Operation &Each) { return isIndexWork(&Each); });
+    plan::Step Step{.Places = placesOf(Kernel), .Once = Kernel.getOnce()};
+    for (auto [Operand, Part] :
+         llvm::zip(Op.getOperands(),
+                   std::array{&Step.Reads.Values, &Step.Reads.Cells})) {
+      auto Given = llvm::cast<mlir::BlockArgument>(storageOf(Operand));
+      *Part = Step.Buffers.emplace_back(
+          bufferOf(Kernel.getOperand(Given.getArgNumber())));
+    }
+    Step.Inputs = Step.Buffers.size();
+    MapAttr Groups = mapOf(&Op);
+    if (auto Build = llvm::dyn_cast<BuildOp>(Op)) {
+      SetAttr Set = Build.getSet();
+      Step.Kind = plan::StepKind::Build;
+      Step.Kernel = stringifySetKind(Set.getKind());
+      Step.Set = Tables.set(Set);
+      Step.Reach = Build.getReach() ? Build.getReach()->convertToDouble() : 0;
+      Groups = Set.getGroups()
+                   ? Set.getGroups()
+                   : MapAttr::of(MapKind::Destination,
+                                 llvm::cast<SetAttr>(Set.getParts()[0]));
+    } else {
+      Step.Kind = plan::StepKind::Rank;
+      Step.Kernel = "rank";
+      Step.Buffers.push_back(bufferOf(Kernel.getResult(0)));
+    }
+    Step.Reads.Owners = bufferOf({.Own = {.Kind = BufferKind::Index,
+                                          .Name = Groups.str(),
+                                          .Type = plan::ElementType::I32,
+                                          .Set = Tables.set(Groups.getFrom()),
+                                          .Map = Tables.map(Groups)}},
+                                 Kernel);
+    Out.Steps.push_back(std::move(Step));
   }
 
   /// `placeExchanges` later keeps the fetches that are needed.

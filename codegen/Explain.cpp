@@ -29,6 +29,10 @@ static void printHeading(KernelOp Kernel, raw_ostream &Out) {
   std::string Rows = Domain ? "each row of " + Domain.str() : "shared values";
   if (MapAttr Walk = Kernel.getWalkAttr()) {
     Out << "walks " << Walk.getFrom().str() << " by " << Walk.str();
+  } else if (auto Builds = Kernel.getOps<BuildOp>(); !Builds.empty()) {
+    Out << "builds " << (*Builds.begin()).getSet().str();
+  } else if (Kernel.getSchedule() == Schedule::Index) {
+    Out << "ranks " << Rows;
   } else if (Kernel.getSchedule() == Schedule::Dense) {
     Out << (Kernel.getOps<ProductOp>().empty() ? "weight gradient over "
                                                : "dense product for ")

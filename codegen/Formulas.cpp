@@ -110,10 +110,12 @@ private:
                          .Reducer = combinerOf(Op.getKind()),
                          .Operands = {same(Op.getInput())}});
         },
-        [&](OneOf<ApplyOp, ConcatOp, MaskOp, WonOp, FoldOp, ContractOp,
-                  ProductOp, OuterSumOp, SoftmaxSumOp> auto Op) {
-          return writeOp(Op);
-        });
+        [&](OneOf<MaskOp, UniformOp> auto Op) { return writeDraw(Op); },
+        [&](OneOf<BuildOp, RankOp> auto) -> int {
+          fail("the runtime's own work has no formula");
+        },
+        [&](OneOf<ApplyOp, ConcatOp, WonOp, FoldOp, ContractOp, ProductOp,
+                  OuterSumOp, SoftmaxSumOp> auto Op) { return writeOp(Op); });
   }
 
   int writeOp(ApplyOp Op) {
@@ -131,10 +133,12 @@ private:
     return add(Op, New);
   }
 
-  int writeOp(MaskOp Op) {
+  int writeDraw(DrawnOpInterface Draw) {
+    Value Op = Draw->getResult(0);
     plan::Node New{.Kind = NodeKind::Mask,
-                   .Source = static_cast<int>(Op.getStream()),
-                   .Numbers = {Op.getRate().convertToDouble()}};
+                   .Source = static_cast<int>(Draw.getStream())};
+    if (auto Mask = Op.getDefiningOp<MaskOp>())
+      New.Numbers = {Mask.getRate().convertToDouble()};
     SetAttr Set = setOf(Op);
     if (Set && Set.getKind() == SetKind::Nonzeros) {
       int Id = index(MapAttr::of(MapKind::GlobalId, Set.getDestinationSet()));
@@ -240,7 +244,10 @@ std::string codegen::formulaOf(KernelOp Kernel, PlanTables &Tables,
                                llvm::function_ref<BufferId(Value)> BufferOf) {
   // The runtime follows a formula by recursion.
   constexpr size_t MostOps = 5000;
-  if (Kernel.getBody()->getOperations().size() > MostOps)
+  // It also needs indexes, which a walk over `complete` lacks.
+  MapAttr Walk = Kernel.getWalkAttr();
+  if (Kernel.getBody()->getOperations().size() > MostOps ||
+      (Walk && Walk.isEndOfPairs()))
     return {};
   return FormulaWriter(Tables).run(Kernel, BufferOf);
 }

@@ -110,6 +110,8 @@ static CompiledKernel emitKernel(const KernelRequest &Request) {
     return emitRowsKernel(Request);
   case Schedule::Elements:
     return emitElementsKernel(Request);
+  case Schedule::Index:
+    fail("the runtime's own work needs no code");
   }
   fail("an unknown schedule");
 }

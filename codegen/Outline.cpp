@@ -152,6 +152,22 @@ StringRef wordFor(SetKind Kind) {
     return "pairs";
   case SetKind::Links:
     return "links";
+  case SetKind::Complete:
+    return "complete";
+  case SetKind::Radius:
+    return "radius";
+  case SetKind::Nearest:
+    return "knn";
+  case SetKind::Kept:
+    return "keep";
+  case SetKind::Turns:
+    return "turns";
+  case SetKind::Shuffled:
+    return "shuffle";
+  case SetKind::AsNodes:
+    return "as_nodes";
+  case SetKind::Listed:
+    return "listed";
   case SetKind::Nonzeros:
   case SetKind::Sampled:
   case SetKind::SampledReverse:
@@ -185,6 +201,12 @@ StringRef wordFor(MapKind Kind) {
     return "global_id";
   case MapKind::Positive:
     return "positive";
+  case MapKind::Graph:
+    return "graph";
+  case MapKind::All:
+    return "all";
+  case MapKind::Listing:
+    return "listing";
   case MapKind::Whole:
   case MapKind::Prefix:
   case MapKind::Slot:
@@ -252,7 +274,27 @@ string ofOp(Operation *Any) {
                   {named("kind", Op.getKind()), named("map", Op.getMap())});
       },
       [](SoftmaxOp Op) { return op("softmax", {named("map", Op.getMap())}); },
-      [](TotalOp) { return op("total"); },
+      [](TotalOp Op) {
+        return op("total",
+                  {flag("shares", Op.getAcrossRanks() == RankSum::Shares),
+                   flag("largest", Op.getAcrossRanks() == RankSum::Largest)});
+      },
+      [](UniformOp Op) {
+        return op("uniform", {named("stream", Op.getStream())});
+      },
+      [](PhaseOp Op) {
+        return op(Op.getKind() == Phase::Epoch ? "epoch" : "training");
+      },
+      [](BuildOp Op) {
+        return op("build", {Op.getReachAttr()
+                                ? named("reach", Op.getReachAttr().getValue())
+                                : "",
+                            named("set", Op.getSet())});
+      },
+      [](ImagesOp) { return op("images"); },
+      [](RankOp Op) { return op("rank", {named("map", Op.getMap())}); },
+      [](VariableOp) { return op("variable"); },
+      [](GradientOp) { return op("gradient"); },
       [](RegroupOp) { return op("regroup"); },
       [](ApplyOp Op) { return op("apply", {named("fn", Op.getFn())}); },
       [](ContractOp Op) {

@@ -50,13 +50,26 @@ Value Builder::count(MapAttr Map, bool Unsampled) {
   return CountOp::create(*this, rows(Map.getTo(), {1}), Map, Unsampled);
 }
 
+/// The two steps of a map that starts at an end of `complete`, or nulls. As one
+/// map it would need an index for every pair.
+static std::pair<MapAttr, MapAttr> stepsFromPairs(MapAttr Map) {
+  if (Map.getKind() != MapKind::Compose || !arePairs(Map.getFrom()))
+    return {};
+  return {llvm::cast<MapAttr>(Map.getParts()[0]),
+          llvm::cast<MapAttr>(Map.getParts()[1])};
+}
+
 Value Builder::index(MapAttr Map) {
+  if (auto [End, Rest] = stepsFromPairs(Map); End)
+    return gather(index(Rest), End);
   return IndexOp::create(*this, rows(Map.getFrom(), {1}), Map);
 }
 
 Value Builder::gather(Value Input, MapAttr Map) {
   if (!setOf(Input))
     return Input;
+  if (auto [End, Rest] = stepsFromPairs(Map); End)
+    return gather(gather(Input, Rest), End);
   return GatherOp::create(*this, rows(Map.getFrom(), shapeOf(Input)), Input,
                           Map);
 }
@@ -88,6 +101,28 @@ Value Builder::softmax(Value Input, MapAttr Map) {
 Value Builder::total(Value Input) {
   return TotalOp::create(*this, rows({}, shapeOf(Input)), Input, RankSumAttr(),
                          SetAttr());
+}
+
+Value Builder::acrossRanks(RankSum Kind, Value Own, SetAttr Divided) {
+  Value Row = regroup(Own, SetAttr::range(getContext(), 1), shapeOf(Own));
+  return TotalOp::create(*this, Own.getType(), Row,
+                         RankSumAttr::get(getContext(), Kind),
+                         Divided.getOwnerSet());
+}
+
+Value Builder::view(Value Input, SetAttr Set) {
+  return setOf(Input) == Set ? Input : regroup(Input, Set, shapeOf(Input));
+}
+
+Value Builder::toOwners(Reducer Kind, Value Input) {
+  while (setOf(Input) && setOf(Input).isBuilt()) {
+    MapAttr Owner = setOf(Input).getOwner();
+    Input = reduce(Kind, Input, Owner);
+    if (Kind != Reducer::Sum)
+      Input = where(count(Owner), Input, constant(recordOf(Kind).Identity));
+    Input = view(Input, Owner.getTo().getViewed());
+  }
+  return Input;
 }
 
 Value Builder::regroup(Value Input, SetAttr Set, ShapeRef Dims) {

@@ -39,7 +39,15 @@ public:
   Value mean(Value Input, MapAttr Map);
   Value softmax(Value Input, MapAttr Map);
   Value total(Value Input);
+  /// Combines the ranks' own values of a shared one, if they hold different
+  /// rows of `Divided`. `Kind` is Shares or Largest.
+  Value acrossRanks(RankSum Kind, Value Own, SetAttr Divided);
   Value regroup(Value Input, SetAttr Set, ShapeRef Dims);
+  /// The same rows on `Set`: edges as nodes, or the reverse, or no change.
+  Value view(Value Input, SetAttr Set);
+  /// Combines a built set's rows into the rows that own them, until those are
+  /// the data's. Any other value stays as it is.
+  Value toOwners(Reducer Kind, Value Input);
 
   Value apply(Fn Function, mlir::ValueRange Inputs);
   Value add(Value A, Value B) { return apply(Fn::Add, {A, B}); }

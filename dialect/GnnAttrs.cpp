@@ -113,9 +113,49 @@ SetAttr SetAttr::nonzeros(StringRef Field, SetAttr Nodes, int64_t Width) {
              {range(Nodes.getContext(), Width), Nodes});
 }
 
+SetAttr SetAttr::built(SetKind Kind, Attribute From, int64_t Number) {
+  return get(From.getContext(), Kind, "", Number, {From});
+}
+
+SetAttr SetAttr::asNodes(SetAttr Rows) {
+  return Rows.isEdges() ? derived(SetKind::AsNodes, Rows) : Rows;
+}
+
 static bool isDerived(SetKind Kind) {
   return Kind == SetKind::Undirected || Kind == SetKind::WithoutLoops ||
-         Kind == SetKind::SelfLoops;
+         Kind == SetKind::SelfLoops || Kind == SetKind::Kept;
+}
+
+SetAttr SetAttr::getViewed() const {
+  return getKind() == SetKind::AsNodes ? setAt(getParts(), 0) : *this;
+}
+
+MapAttr SetAttr::getGroups() const {
+  return isEdges() ? dyn_cast<MapAttr>(getParts()[0]) : MapAttr();
+}
+
+bool SetAttr::isBuilt() const {
+  return getKind() == SetKind::Kept || getKind() == SetKind::Turns ||
+         getGroups() || (getBase() && getBase().isBuilt());
+}
+
+SetAttr SetAttr::getBuilt() const {
+  if (getKind() == SetKind::Combinations)
+    return mapAt(getParts(), 0).getFrom().getBuilt();
+  return getViewed().isBuilt() ? getViewed() : SetAttr();
+}
+
+SetAttr SetAttr::getOwnerSet() const {
+  return getBuilt() ? getBuilt().getOwner().getTo().getOwnerSet() : getViewed();
+}
+
+MapAttr SetAttr::getOwner() const {
+  SetAttr Root = *this;
+  while (Root.getBase())
+    Root = Root.getBase();
+  // An added loop has no origin.
+  bool Inherits = !Root.isBuilt() && getKind() != SetKind::SelfLoops;
+  return MapAttr::of(Inherits ? MapKind::Origin : MapKind::Destination, *this);
 }
 
 SetAttr SetAttr::sampled(SetAttr Whole, int64_t Hop, bool Reversed) {
@@ -141,7 +181,15 @@ bool SetAttr::isEdges() const {
   case SetKind::Nodes:
   case SetKind::Range:
   case SetKind::Combinations:
+  case SetKind::AsNodes:
+  case SetKind::Listed:
     return false;
+  case SetKind::Complete:
+  case SetKind::Radius:
+  case SetKind::Nearest:
+  case SetKind::Kept:
+  case SetKind::Turns:
+  case SetKind::Shuffled:
   case SetKind::Edges:
   case SetKind::Undirected:
   case SetKind::WithoutLoops:
@@ -179,6 +227,10 @@ static SetAttr endOf(SetAttr Edges, bool Destination) {
     return SetAttr::sampled(endOf(Whole, Destination != Reversed),
                             Edges.getHop() + Further);
   }
+  if (MapAttr Groups = Edges.getGroups())
+    return SetAttr::asNodes(Groups.getFrom());
+  if (Edges.getKind() == SetKind::Turns)
+    return SetAttr::asNodes(setAt(Edges.getParts(), 0));
   return Edges.getBase() || Edges.getScored()
              ? endOf(setAt(Edges.getParts(), 0), Destination)
              : setAt(Edges.getParts(), Destination);
@@ -194,13 +246,17 @@ std::string SetAttr::str() const {
            ")";
   if (!getName().empty())
     return getName().str();
+  if (getKind() == SetKind::AsNodes || getKind() == SetKind::Listed)
+    return setAt(getParts(), 0).str();
   std::string Inside;
   if (getKind() == SetKind::Range)
     Inside = std::to_string(getSize());
   else if (getKind() == SetKind::Combinations)
     Inside = mapAt(getParts(), 0).str() + ", " + mapAt(getParts(), 1).str();
   else
-    Inside = setAt(getParts(), 0).str();
+    Inside = (getGroups() ? getGroups().getFrom() : setAt(getParts(), 0)).str();
+  if (isBuilt() && getSize() > 1)
+    Inside += ", #" + std::to_string(getSize());
   if (getWhole() && getKind() != SetKind::SeedEdges)
     Inside += ", " + std::to_string(getHop());
   StringRef Function = getScored() ? "pairs" : stringifySetKind(getKind());
@@ -225,7 +281,16 @@ static bool isWellFormed(SetKind Kind, StringRef Name, int64_t Size,
   case SetKind::Links:
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
+  case SetKind::Kept:
+  case SetKind::Turns:
+  case SetKind::AsNodes:
+  case SetKind::Listed:
     return Size >= 0 && areAll<SetAttr>(Parts, 1) && setAt(Parts, 0).isEdges();
+  case SetKind::Complete:
+  case SetKind::Radius:
+  case SetKind::Nearest:
+  case SetKind::Shuffled:
+    return areAll<MapAttr>(Parts, 1);
   case SetKind::Combinations:
     return areAll<MapAttr>(Parts, 2) &&
            mapAt(Parts, 0).getFrom() == mapAt(Parts, 1).getFrom();
@@ -293,6 +358,10 @@ MapAttr MapAttr::prefix(SetAttr From, SetAttr To) {
   return get(From.getContext(), MapKind::Prefix, "", {From, To});
 }
 
+MapAttr MapAttr::graph(SetAttr Nodes, SetAttr Graphs) {
+  return get(Nodes.getContext(), MapKind::Graph, "", {Nodes, Graphs});
+}
+
 SetAttr MapAttr::getFrom() const {
   if (getKind() == MapKind::Compose)
     return mapAt(getParts(), 0).getFrom();
@@ -318,7 +387,12 @@ SetAttr MapAttr::getTo() const {
     return Set.getWhole();
   case MapKind::Field:
   case MapKind::Prefix:
+  case MapKind::Graph:
     return setAt(getParts(), 1);
+  case MapKind::All:
+    return SetAttr::range(getContext(), 1);
+  case MapKind::Listing:
+    return SetAttr::derived(SetKind::Listed, Set);
   case MapKind::CombinationFirst:
     return mapAt(Set.getParts(), 0).getTo();
   case MapKind::CombinationSecond:
@@ -346,7 +420,12 @@ bool MapAttr::isPartial() const {
 bool MapAttr::isSorted() const {
   return getKind() == MapKind::Destination ||
          getKind() == MapKind::CombinationSecond ||
-         getKind() == MapKind::Prefix;
+         getKind() == MapKind::Prefix || getKind() == MapKind::All;
+}
+
+bool MapAttr::isEndOfPairs() const {
+  return (getKind() == MapKind::Source || getKind() == MapKind::Destination) &&
+         getFrom().getKind() == SetKind::Complete;
 }
 
 std::string MapAttr::str() const {
@@ -372,7 +451,11 @@ static bool isWellFormed(MapKind Kind, StringRef Name,
            setAt(Parts, 0).getHop() < setAt(Parts, 1).getHop();
   case MapKind::Source:
   case MapKind::Destination:
+  case MapKind::Listing:
     return Set && Set.isEdges();
+  case MapKind::Graph:
+    return areAll<SetAttr>(Parts, 2) &&
+           setAt(Parts, 1).getKind() == SetKind::Graphs;
   case MapKind::Origin:
     return Set && isDerived(Set.getKind());
   case MapKind::Whole:
@@ -382,6 +465,7 @@ static bool isWellFormed(MapKind Kind, StringRef Name,
     return Set && (Set.getWhole() ? Set.getWhole() : Set).getScored();
   case MapKind::Identity:
   case MapKind::GlobalId:
+  case MapKind::All:
     return static_cast<bool>(Set);
   case MapKind::CombinationOf:
   case MapKind::CombinationFirst:

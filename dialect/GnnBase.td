@@ -41,7 +41,9 @@ def Gnn_SetKind : Gnn_Enum<"SetKind", [
   ["Members", "members"], ["Combinations", "combinations"], ["Links", "links"],
   ["Nonzeros", "nonzeros"],
   ["Sampled", "sampled"], ["SampledReverse", "sampled_reverse"],
-  ["SeedEdges", "seed_edges"]]>;
+  ["SeedEdges", "seed_edges"], ["Complete", "complete"], ["Radius", "radius"],
+  ["Nearest", "knn"], ["Kept", "keep"], ["Turns", "turns"],
+  ["Shuffled", "shuffle"], ["AsNodes", "as_nodes"], ["Listed", "listed"]]>;
 
 def Gnn_MapKind : Gnn_Enum<"MapKind", [
   ["Identity", "identity"], ["Source", "src"], ["Destination", "dst"],
@@ -49,7 +51,8 @@ def Gnn_MapKind : Gnn_Enum<"MapKind", [
   ["CombinationOf", "combination_of"], ["CombinationFirst", "first"],
   ["CombinationSecond", "second"],
   ["GlobalId", "global_id"], ["Whole", "whole"], ["Prefix", "prefix"],
-  ["Slot", "slot"], ["Positive", "positive"]]>;
+  ["Slot", "slot"], ["Positive", "positive"], ["Graph", "graph"],
+  ["All", "all"], ["Listing", "listing"]]>;
 
 def Gnn_Role : Gnn_Enum<"Role", [
   ["Train", "train"], ["Evaluate", "evaluate"], ["Predict", "predict"],
@@ -66,7 +69,8 @@ def Gnn_ArgumentKind : Gnn_Enum<"ArgumentKind", [
   ["Field", "field"], ["Label", "label"], ["FromTimes", "from_times"],
   ["Parameter", "param"], ["Statistic", "statistic"],
   ["TrainMask", "train_mask"], ["LossScale", "loss_scale"],
-  ["RankShare", "rank_share"], ["Seed", "seed"], ["Saved", "saved"]]>;
+  ["RankShare", "rank_share"], ["Seed", "seed"], ["Saved", "saved"],
+  ["Epoch", "epoch"]]>;
 
 def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
   ["Loss", "loss"], ["LossSum", "loss_sum"], ["LossWeight", "loss_weight"],
@@ -77,10 +81,15 @@ def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
   ["Saved", "saved"]]>;
 
 def Gnn_RankSum : Gnn_Enum<"RankSum", [
-  ["Loss", "loss"], ["Statistic", "statistic"]]>;
+  ["Loss", "loss"], ["Statistic", "statistic"], ["Shares", "shares"],
+  ["Largest", "largest"]]>;
+
+def Gnn_Phase : Gnn_Enum<"Phase", [
+  ["Training", "training"], ["Epoch", "epoch"]]>;
 
 def Gnn_Schedule : Gnn_Enum<"Schedule", [
-  ["Rows", "rows"], ["Dense", "dense"], ["Elements", "elements"]]>;
+  ["Rows", "rows"], ["Dense", "dense"], ["Elements", "elements"],
+  ["Index", "index"]]>;
 
 // The name of a record of runtime/abi/Functions.def.
 class Gnn_RecordAttr<string enum, string word> : AttrDef<Gnn_Dialect, enum> {
@@ -141,6 +150,11 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     columns to their nodes. On them, a field or a mask has that one number. The
     `combinations` of two maps are the distinct values that they take together.
 
+    A *built* set is made while a program runs, by its `gnn.build`. A number
+    tells apart those that depend on values. `complete`, `radius`, `knn` and
+    `shuffle` stay within the groups of a map. The ends of `turns` are edges,
+    viewed `as_nodes`. The `listed` rows of an edge table are in input order.
+
     ```mlir
     #item = #gnn.set<nodes "item">
     #link = #gnn.set<edges "link", #item, #item>
@@ -151,6 +165,8 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     #scored = #gnn.set<links #link>
     #words = #gnn.set<nonzeros "x", #columns, #item>
     #second_hop = #gnn.set<sampled 2, #item>
+    #near = #gnn.set<radius 1, #atom_graph>
+    #kept = #gnn.set<keep 2, #link>
     ```
   }];
   let parameters = (ins "SetKind":$kind, StringRefParameter<>:$name,
@@ -173,6 +189,12 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     static SetAttr links(SetAttr Edges);
     static SetAttr nonzeros(::llvm::StringRef Field, SetAttr Nodes, int64_t Width);
 
+    /// `From` is a map for the kinds that stay within its groups, and otherwise
+    /// an edge set. `Number` is 0 unless the set depends on a value.
+    static SetAttr built(SetKind Kind, ::mlir::Attribute From, int64_t Number = 0);
+    /// A node or graph set stays as it is.
+    static SetAttr asNodes(SetAttr Rows);
+
     /// `Reversed` applies to an edge set.
     static SetAttr sampled(SetAttr Whole, int64_t Hop, bool Reversed = false);
     /// A batch of edges, with both ends at hop 0.
@@ -187,6 +209,18 @@ def Gnn_SetAttr : AttrDef<Gnn_Dialect, "Set"> {
     SetAttr getBase() const;
     /// The edge set whose links it scores, or null.
     SetAttr getScored() const;
+    /// The edge set that it views as nodes, or else itself.
+    SetAttr getViewed() const;
+    /// Whether it has a `gnn.build` of its own.
+    bool isBuilt() const;
+    /// The built set that decides its rows, or null.
+    SetAttr getBuilt() const;
+    /// Of a built set: the map whose groups it stays within, or null.
+    MapAttr getGroups() const;
+    /// Of a built set: the map to the rows whose split its edges have.
+    MapAttr getOwner() const;
+    /// Where such maps lead in the end, which is itself unless it is built.
+    SetAttr getOwnerSet() const;
     /// The name of the table that has its fields, or nothing.
     ::llvm::StringRef getTableName() const;
     SetAttr getSourceSet() const;
@@ -200,8 +234,9 @@ def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
   let mnemonic = "map";
   let summary = "A function from the rows of one set to the rows of another";
   let description = [{
-    Maps depend on the data alone, so the runtime builds each one, and its
-    sorted transpose, ahead of the step. An added loop has no `origin` and an
+    The runtime builds each map, and its sorted transpose, ahead of the step, or
+    with the built set that it starts from. `graph` leads from a node to its
+    graph, and `all` from every row to the only one of a range. An added loop has no `origin` and an
     empty label no `field`: such a row belongs to no group, and gathers an
     unspecified row.
 
@@ -216,7 +251,7 @@ def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
-    /// Any kind but Field, Compose and Prefix. CombinationOf takes the set of
+    /// Any kind but Field, Compose, Prefix and Graph. CombinationOf takes the set of
     /// combinations, and the others the set that they map from.
     static MapAttr of(MapKind Kind, SetAttr Set);
     static MapAttr field(::llvm::StringRef Name, SetAttr Set,
@@ -225,6 +260,7 @@ def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
     static MapAttr compose(MapAttr First, MapAttr Second);
     /// From a sampled set to the same one at a later hop.
     static MapAttr prefix(SetAttr From, SetAttr To);
+    static MapAttr graph(SetAttr Nodes, SetAttr Graphs);
 
     SetAttr getFrom() const;
     SetAttr getTo() const;
@@ -232,6 +268,8 @@ def Gnn_MapAttr : AttrDef<Gnn_Dialect, "Map"> {
     bool isPartial() const;
     /// Whether the rows of its domain are stored sorted by it.
     bool isSorted() const;
+    /// Whether it is an end of `complete`, which a walk follows with no index.
+    bool isEndOfPairs() const;
     std::string str() const;
   }];
 }

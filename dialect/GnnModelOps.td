@@ -150,6 +150,113 @@ def Gnn_IndexOp
   let hasVerifier = 1;
 }
 
+def Gnn_UniformOp
+    : Gnn_LeafOp<"uniform", "`stream` $stream",
+                  View, Anywhere, [AlwaysFinite, Drawn]> {
+  let summary = "Random numbers, strictly between 0 and 1";
+  let description = [{
+    Each is a hash of the step, the stream, the row's global id and the element.
+
+    ```mlir
+    %u = gnn.uniform stream 0 : !gnn.rows<#item, 8xf32>
+    ```
+  }];
+  let arguments = (ins I64Attr:$stream);
+}
+
+def Gnn_PhaseOp
+    : Gnn_LeafOp<"phase", "$kind", Memory, [InModel], [AlwaysFinite]> {
+  let summary = "The language's `training` or `epoch`";
+  let description = [{
+    ```mlir
+    %t = gnn.phase training : !gnn.rows<1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_Phase:$kind);
+}
+
+def Gnn_BuildOp : Gnn_Op<"build", Anywhere> {
+  let summary = "Makes the edges of a built set";
+  let description = [{
+    It comes before every op on that set, or with a map that starts there, and
+    goes when the last of those does. No gradient reaches its operands.
+
+    | Set | Operands | `reach` |
+    |---|---|---|
+    | `radius` | The points, and perhaps the cells | The radius |
+    | `knn` | The points | The number of neighbours |
+    | `keep` | The condition | |
+    | `shuffle` | Random numbers, which give the order | |
+    | Any other | None | |
+
+    ```mlir
+    gnn.build #near(%pos : !gnn.rows<#atom, 3xf32>) {reach = 5.0}
+    ```
+  }];
+  let arguments = (ins Gnn_SetAttr:$set, Variadic<Gnn_RowsType>:$inputs,
+                       OptionalAttr<F64Attr>:$reach);
+  let assemblyFormat = [{
+    custom<Named>($set) (`(` $inputs^ `:` qualified(type($inputs)) `)`)? attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def Gnn_ImagesOp
+    : Gnn_LeafOp<"images", "", Memory, [InModel, InProgram, InFunction],
+                  [AlwaysFinite, FixedByData]> {
+  let summary = "How many lattice vectors move each edge's source to its image";
+  let description = [{
+    ```mlir
+    %s = gnn.images : !gnn.rows<#near, 3xf32>
+    ```
+  }];
+  let hasVerifier = 1;
+}
+
+def Gnn_RankOp
+    : Gnn_ValueOp<"rank", "$input `by` custom<Named>($map)",
+                  Normalises, KeepsColumns, Computed, Anywhere,
+                  [Mapped, AlwaysFinite]> {
+  let summary = "How many rows of its group are greater, or equal and earlier";
+  let description = [{
+    NaN is the greatest. It passes no gradient on.
+
+    ```mlir
+    %r = gnn.rank %s by #link_dst
+        : (!gnn.rows<#link, 1xf32>) -> !gnn.rows<#link, 1xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, Gnn_MapAttr:$map);
+}
+
+def Gnn_VariableOp
+    : Gnn_ValueOp<"variable", "$input `number` $number",
+                  StaysOnSet, KeepsColumns, Computed, [InModel, InProgram]> {
+  let summary = "The same value, as one that no pass merges with an equal one";
+  let description = [{
+    ```mlir
+    %x = gnn.variable %pos number 0
+        : (!gnn.rows<#atom, 3xf32>) -> !gnn.rows<#atom, 3xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$input, I64Attr:$number);
+}
+
+def Gnn_GradientOp
+    : Gnn_ValueOp<"gradient", "$of `in` $variable",
+                  Normalises, MixesColumns, Computed, [InModel, InProgram]> {
+  let summary = "The derivative of the sum of all of a value's numbers";
+  let description = [{
+    The pass `expand-gradients` replaces it by ordinary ops.
+
+    ```mlir
+    %g = gnn.gradient %e in %x : (!gnn.rows<#mol, 1xf32>,
+        !gnn.rows<#atom, 3xf32>) -> !gnn.rows<#atom, 3xf32>
+    ```
+  }];
+  let arguments = (ins Gnn_RowsType:$of, Gnn_RowsType:$variable);
+}
+
 def Gnn_GatherOp
     : Gnn_ValueOp<"gather", "$input `by` custom<Named>($map)",
                   ReadsThroughMap, KeepsColumns, View, Anywhere,
@@ -206,7 +313,8 @@ def Gnn_TotalOp
     The ranks add up a total that is `across_ranks`, as part of a loss or of a
     statistic, before anything reads it. They do so for a statistic only if they
     hold different rows of its set. Its gradient may be a total on another set,
-    and then `divided_as` names the statistic's.
+    and then `divided_as` names the statistic's. Totals of `shares` and of the
+    `largest` have one row, and combine the ranks' own values of it.
 
     ```mlir
     %t = gnn.total %h : (!gnn.rows<#item, 8xf32>) -> !gnn.rows<8xf32>
@@ -223,7 +331,8 @@ def Gnn_RegroupOp
                   [CopiesElements, SharesMemory]> {
   let summary = "Views a shared value as rows of a range, or the reverse";
   let description = [{
-    The elements keep their order. `P[c]` is a gather from such a view.
+    The elements keep their order. `P[c]` is a gather from such a view. It also
+    views edges `as_nodes`, and back.
 
     ```mlir
     %r = gnn.regroup %p : (!gnn.rows<5x8xf32>) -> !gnn.rows<#kinds, 8xf32>

@@ -110,7 +110,7 @@ LogicalResult InputOp::verify() {
   bool IsSeed = getKind() == ArgumentKind::Seed;
   if (!IsSeed &&
       !llvm::is_contained({ArgumentKind::TrainMask, ArgumentKind::LossScale,
-                           ArgumentKind::RankShare},
+                           ArgumentKind::RankShare, ArgumentKind::Epoch},
                           getKind()))
     return emitOpError("cannot be a '") << stringifyEnum(getKind()) << "'";
   if (IsSeed != getName().has_value())
@@ -124,6 +124,42 @@ LogicalResult CountOp::verify() {
 
 LogicalResult IndexOp::verify() {
   return expect(*this, *this, getMap().getFrom(), {1});
+}
+
+LogicalResult BuildOp::verify() {
+  SetKind Kind = getSet().getKind();
+  bool Searches = Kind == SetKind::Radius || Kind == SetKind::Nearest;
+  size_t Least = Searches || Kind == SetKind::Kept || Kind == SetKind::Shuffled;
+  if (!getSet().isBuilt() || getReach().has_value() != Searches ||
+      getInputs().size() < Least ||
+      getInputs().size() > Least + (Kind == SetKind::Radius))
+    return emitOpError("does not have what its kind of set is built from");
+  if (Least == 0)
+    return success();
+  MapAttr Groups = getSet().getGroups();
+  Value First = getInputs().front();
+  if (getInputs().size() > 1 && widthOf(getInputs().back()) != 9)
+    return emitOpError("needs three lattice vectors of three numbers");
+  return expect(*this, First, Groups ? Groups.getFrom() : getSet().getBase(),
+                Searches ? Shape(shapeOf(First)) : Shape{1});
+}
+
+LogicalResult ImagesOp::verify() {
+  if (!setOf(*this) || setOf(*this).getKind() != SetKind::Radius)
+    return emitOpError("needs to be on a `radius` set");
+  return expect(*this, *this, setOf(*this), {3});
+}
+
+LogicalResult RankOp::verify() {
+  return failure(
+      failed(expect(*this, *this, getMap().getFrom(), {1})) ||
+      failed(expectMove(*this, getMap().getFrom(), getMap().getFrom())));
+}
+
+LogicalResult VariableOp::verify() { return expectSame(*this); }
+
+LogicalResult GradientOp::verify() {
+  return expect(*this, *this, setOf(getVariable()), shapeOf(getVariable()));
 }
 
 LogicalResult GatherOp::verify() {
@@ -171,6 +207,9 @@ LogicalResult TotalOp::verify() {
 
 LogicalResult RegroupOp::verify() {
   RowsType Shared = typeOf(getInput()), Rows = typeOf(*this);
+  if (!Shared.isShared() && !Rows.isShared() &&
+      Shared.getSet().getViewed() == Rows.getSet().getViewed())
+    return expect(*this, *this, Rows.getSet(), Shared.getShape());
   if (!Shared.isShared())
     std::swap(Shared, Rows);
   if (Shared.isShared() && !Rows.isShared() &&
@@ -372,7 +411,8 @@ int64_t OuterSumOp::getMultiplications() {
 bool gnn::isDifferentiable(mlir::OpOperand &Operand) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Operand.getOwner());
   if (!Apply)
-    return !typeOf(Operand.get()).getElementType().isInteger();
+    return !llvm::isa<BuildOp, RankOp>(Operand.getOwner()) &&
+           !typeOf(Operand.get()).getElementType().isInteger();
   const FunctionRecord &Record = recordOf(Apply.getFn());
   unsigned Side = Operand.getOperandNumber();
   return !(Side == 0 && Record.is(FunctionRecord::NoGradientToA)) &&

@@ -42,7 +42,8 @@ LogicalResult GnnDialect::verifyOperationAttribute(Operation *Op,
   if (IsReason ? !isa<StringAttr>(Attr.getValue())
                : !isa<UnitAttr>(Attr.getValue()))
     return Op->emitOpError("has a wrong value for ") << Attr.getName();
-  if (OfModule ? !isa<ModuleOp>(Op) : Op->getNumResults() == 0)
+  if (OfModule ? !isa<ModuleOp>(Op)
+               : Op->getNumResults() == 0 && !isa<BuildOp>(Op))
     return Op->emitOpError("cannot have the attribute ") << Attr.getName();
   return success();
 }
@@ -58,6 +59,7 @@ static bool allows(Role Of, ArgumentKind Kind) {
   case ArgumentKind::FromTimes:
   case ArgumentKind::Parameter:
   case ArgumentKind::Statistic:
+  case ArgumentKind::Epoch:
     return true;
   case ArgumentKind::TrainMask:
   case ArgumentKind::LossScale:
@@ -187,7 +189,7 @@ static bool holdSameRows(ValueRange Stored, ValueRange Seen) {
   });
 }
 
-/// These three say what is wrong with a kernel of one schedule, or give null.
+/// These four say what is wrong with a kernel of one schedule, or give null.
 static const char *faultOfDense(KernelOp Kernel) {
   Operation *Product = Kernel.getNumResults() == 1
                            ? yielded(Kernel->getResult(0)).getDefiningOp()
@@ -200,6 +202,17 @@ static const char *faultOfDense(KernelOp Kernel) {
            "operands";
   if (setOf(Product->getOperand(0)) != Kernel.getDomainAttr())
     return "multiplies other rows than those of its domain";
+  return nullptr;
+}
+
+static const char *faultOfIndex(KernelOp Kernel) {
+  auto Ops = Kernel.getBody()->without_terminator();
+  if (llvm::count_if(Ops, [](Operation &Op) { return isIndexWork(&Op); }) !=
+          1 ||
+      llvm::any_of(Ops, [](Operation &Op) {
+        return !isIndexWork(&Op) && !is<trait::SharesMemory>(&Op);
+      }))
+    return "is the runtime's, so it must be one build or rank of its operands";
   return nullptr;
 }
 
@@ -236,7 +249,13 @@ static const char *faultOfRows(KernelOp Kernel) {
 }
 
 static const char *faultOfBody(KernelOp Kernel) {
+  if (Kernel.getSchedule() != Schedule::Index &&
+      llvm::any_of(*Kernel.getBody(),
+                   [](Operation &Op) { return isIndexWork(&Op); }))
+    return "holds an op that only the runtime can carry out";
   switch (Kernel.getSchedule()) {
+  case Schedule::Index:
+    return faultOfIndex(Kernel);
   case Schedule::Rows:
     return faultOfRows(Kernel);
   case Schedule::Dense:

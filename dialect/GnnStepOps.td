@@ -108,7 +108,7 @@ def Gnn_InputOp
 
 def Gnn_MaskOp
     : Gnn_LeafOp<"mask", "`rate` $rate `stream` $stream",
-                  View, Scheduled, [AlwaysFinite]> {
+                  View, Scheduled, [AlwaysFinite, Drawn]> {
   let summary = "Dropout's factor: 0, or 1 / (1 - rate)";
   let description = [{
     It is a hash of the step, the stream, the row and the element, so it is
@@ -246,6 +246,7 @@ def Gnn_KernelOp : Gnn_Op<"kernel", [Pure, IsolatedFromAbove, SingleBlock, InFun
     - `dense`: one product or outer sum of operands that are in memory.
     - `elements`: a task loops over runs of the elements of one result. This
       serves values that are too wide for registers.
+    - `index`: one `gnn.build` or `gnn.rank`, which the runtime carries out.
 
     An operand or result may be stored in 16 bits; the body always sees f32.
     A kernel marked `once` runs only when the data changes. It gets its `config`
@@ -289,7 +290,7 @@ def Gnn_YieldOp : Gnn_Op<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {
     ```
   }];
   let arguments = (ins Variadic<Gnn_RowsType>:$values);
-  let assemblyFormat = "$values attr-dict `:` qualified(type($values))";
+  let assemblyFormat = "attr-dict ($values^ `:` qualified(type($values)))?";
 }
 
 #endif

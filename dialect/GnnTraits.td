@@ -123,6 +123,11 @@ def Tiled : Gnn_Interface<"TiledOpInterface"> {
   ];
 }
 
+def Drawn : Gnn_Interface<"DrawnOpInterface"> {
+  let description = "A leaf that `gnncRandomBits` decides.";
+  let methods = [InterfaceMethod<"", "uint64_t", "getStream">];
+}
+
 def Argument : Gnn_Interface<"ArgumentOpInterface"> {
   let description = "A value that a program's caller supplies.";
   let methods = [

@@ -9,6 +9,18 @@ MapAttr gnn::mapOf(Operation *Op) {
   return Mapped ? Mapped.getMapAttr() : MapAttr();
 }
 
+SetAttr gnn::builtSetOf(Operation *Op) {
+  SetAttr Set;
+  if (auto Build = dyn_cast<BuildOp>(Op))
+    Set = Build.getSet().getBase() ? Build.getSet().getBase()
+                                   : Build.getSet().getDestinationSet();
+  else if (MapAttr Map = mapOf(Op))
+    Set = Map.getFrom();
+  else if (Op->getNumResults() > 0)
+    Set = setOf(Op->getResult(0));
+  return Set ? Set.getBuilt() : SetAttr();
+}
+
 MapAttr gnn::walkOf(Operation *Op) {
   bool Walks = is<trait::CombinesGroups>(Op) || is<trait::SumsRows>(Op) ||
                (isTiled(Op) && !isOnEdges(Op->getResult(0)));

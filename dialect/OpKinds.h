@@ -17,6 +17,20 @@ inline bool isTiled(Operation *Op) {
   return llvm::isa_and_nonnull<TiledOpInterface>(Op);
 }
 
+/// Whether it is the set of `complete`, whose edges are not stored.
+inline bool arePairs(SetAttr Set) {
+  return Set && Set.getKind() == SetKind::Complete;
+}
+
+/// Whether the runtime carries the op out, and not generated code.
+inline bool isIndexWork(Operation *Op) {
+  return llvm::isa_and_nonnull<BuildOp, RankOp>(Op);
+}
+
+/// The set that must be built before the op can run, or null. Any other that
+/// the op needs comes before that one.
+SetAttr builtSetOf(Operation *Op);
+
 /// The map that the op follows, or null.
 MapAttr mapOf(Operation *Op);
 

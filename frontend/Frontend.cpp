@@ -2,6 +2,7 @@
 
 #include "frontend/check/CategoryUse.h"
 #include "frontend/check/Evaluate.h"
+#include "frontend/terms/Variables.h"
 
 namespace gnnc::frontend {
 namespace {
@@ -48,6 +49,7 @@ mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
     for (const ast::Const &C : U->Tree.Consts)
       evaluateConst(Ctx, C, C.Name.Where);
   Ctx.frame().InModel = true;
+  Ctx.TakesGradients = callsGradient(Ctx.Code);
   runBody(Ctx, Main->Model->Body);
   Ctx.frame() = {.InModel = false};
   Ctx.Complete = !Ctx.Messages.hasErrors();
@@ -57,6 +59,7 @@ mlir::OwningOpRef<mlir::ModuleOp> check(Context &Ctx, const std::string &Path) {
   declareSettings(Ctx, Settings->Settings);
   if (Ctx.Messages.hasErrors())
     return {};
+  settleVariables(Ctx, Model);
   describeCategoryUse(Model, Ctx.Declared);
   analyzeUsage(Ctx, Model);
   if (Model.getOps<gnn::LossOp>().empty())

@@ -24,6 +24,7 @@ void orderContractions(ProgramOp Program);
 void addSparsePrograms(ProgramOp Program);
 
 void carryEdgeValues(ProgramOp Program);
+void expandGradients(ProgramOp Program);
 void differentiate(ProgramOp Program);
 void dropGradientMarks(ProgramOp Program);
 

@@ -55,6 +55,9 @@ static constexpr PassInfo OrderContractions = optional<orderContractions>(
     "order-contractions", "Take a chain of products in its cheapest order");
 static constexpr PassInfo Sparse = optional<addSparsePrograms>(
     "sparse-features", "Add programs that skip the zeros of wide features");
+static constexpr PassInfo ExpandGradients = required<expandGradients>(
+    "expand-gradients",
+    "Write out the gradients that the model uses as values");
 static constexpr PassInfo Carry = optional<carryEdgeValues>(
     "carry-edge-values", "Store costly edge values that later layers read");
 static constexpr PassInfo StoreEdges = optional<storeEdgeValues>(
@@ -109,8 +112,9 @@ llvm::ArrayRef<const PassInfo *> gnn::pipeline() {
       &Simplify,
       // The products that read features are final.
       &Sparse,
-      // The gradient of a carried value is carried too, and the derivative of
-      // the rewritten model needs no algebra of its own.
+      // The derivative of the rewritten model needs no algebra of its own.
+      &ExpandGradients,
+      // The gradient of a carried value is carried too.
       &Carry,
       &Differentiate,
       &DropMarks,

@@ -231,22 +231,31 @@ static Val mix(Val X) {
   return X ^ (X >> 16);
 }
 
-Val codegen::emitRowKey(Frame &F, MaskOp Mask, Val Id) {
+Val codegen::emitPairId(Val OfSource, Val OfDestination) {
+  return mix(OfSource + GNNC_MIX_STEP) + OfDestination;
+}
+
+Val codegen::emitRowKey(Frame &F, DrawnOpInterface Draw, Val Id) {
   Code &C = F.code();
-  uint32_t Stream = static_cast<uint32_t>(Mask.getStream()) * GNNC_MIX_STEP;
+  uint32_t Stream = static_cast<uint32_t>(Draw.getStream()) * GNNC_MIX_STEP;
   return mix(mix(Id ^ C.load(F.randomKey())) + C.load(F.randomKey() + 1) +
              Stream);
 }
 
-Val codegen::emitMask(MaskOp Mask, Val RowKey, Val Element) {
+Val codegen::emitDraw(DrawnOpInterface Draw, Val RowKey, Val Element) {
   Code &C = *RowKey.Owner;
   mlir::Type Type = Code::like(Element.type(), C.builder().getF32Type());
+  Val Bits = mix(RowKey + Element * GNNC_MIX_STEP);
+  auto Mask = llvm::dyn_cast<MaskOp>(*Draw);
+  if (!Mask)
+    return (C.convert(Bits >> GNNC_UNIFORM_SHIFT, C.builder().getF32Type()) +
+            C.constant(Type, 0.5)) *
+           C.constant(Type, GNNC_UNIFORM_STEP);
   double Rate = Mask.getRate().convertToDouble();
   if (Rate == 1)
     return C.constant(Type, 0);
   // Flipping the top bit makes the signed comparison an unsigned one.
   constexpr uint32_t Top = 1U << 31;
-  Val Bits = mix(RowKey + Element * GNNC_MIX_STEP);
   Val Keeps = (Bits ^ Top) >= (static_cast<uint32_t>(Rate * 0x1p32) ^ Top);
   return C.select(Keeps, C.constant(Type, 1 / (1 - Rate)), C.constant(Type, 0));
 }

@@ -21,9 +21,11 @@ Val beats(gnn::Reducer Kind, Val New, Val Best);
 Val combine(Target &T, gnn::Reducer Kind, Val Sum, Val New);
 
 /// The part of gnncRandomBits that a row's elements share. `Id` is an i32.
-Val emitRowKey(Frame &F, gnn::MaskOp Mask, Val Id);
+Val emitRowKey(Frame &F, gnn::DrawnOpInterface Draw, Val Id);
 /// The mask's value at the i32 `Element` of that row.
-Val emitMask(gnn::MaskOp Mask, Val RowKey, Val Element);
+Val emitDraw(gnn::DrawnOpInterface Draw, Val RowKey, Val Element);
+/// The global id of an edge of `complete`, as HashRows gives it.
+Val emitPairId(Val OfSource, Val OfDestination);
 
 /// The numbers of a constant, in memory.
 Pointer tableOf(Target &T, gnn::ConstantOp Constant);

@@ -262,6 +262,8 @@ private:
 mlir::LogicalResult codegen::configureKernels(mlir::ModuleOp Fused,
                                               const Machine &On) {
   Fused.walk([&](KernelOp Kernel) {
+    if (Kernel.getSchedule() == Schedule::Index)
+      return;
     Kernel.setConfigAttr(On.Cuda ? CudaConfigurer(Kernel, On).run()
                                  : configureForCpu(Kernel, On));
   });

@@ -262,6 +262,13 @@ private:
       loopOverItemsOnGpu(Shared, First, Count);
       return;
     }
+    // The ranges of such items overlap.
+    if (Walk.isEndOfPairs()) {
+      F.forShareOf(Count, [&](Val Index) {
+        doItem(Shared, entryAt(First + Index), C.i64(0));
+      });
+      return;
+    }
     // In round 0, tasks take equal numbers of items plus edges.
     auto WorkBefore = [&](Val Index) {
       return Index + C.select(equal(F.round(), 0) & (Index > 0),
@@ -363,6 +370,8 @@ private:
     Scope Row(Shared, Own.Row);
     if (WalkEnd)
       Row.setEdgesAfter(WalkEnd - Own.End);
+    if (Walk.isEndOfPairs())
+      Row.setPeers(Own.Begin, C.i64(-1) - Own.Piece);
     Val Count = Own.End - Own.Begin;
     std::vector<std::pair<Operation *, Reduction>> Sums;
     for (Operation *Op : llvm::make_first_range(SavedAt))

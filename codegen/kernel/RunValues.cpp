@@ -189,15 +189,15 @@ Val RunValues::contract(ContractOp Op, Val Row, const Run &At) {
   });
 }
 
-Val RunValues::mask(MaskOp Op, Val Row, Run At) {
-  SetAttr Set = setOf(Op);
+Val RunValues::draw(DrawnOpInterface Op, Val Row, Run At) {
+  SetAttr Set = setOf(Op->getResult(0));
   if (Set && Set.getKind() == SetKind::Nonzeros) {
     At = {follow(MapAttr::of(MapKind::Source, Set), Row)};
     Row = follow(MapAttr::of(MapKind::Destination, Set), Row);
     Set = Set.getDestinationSet();
   }
   Val Id = Set ? indexOf(MapAttr::of(MapKind::GlobalId, Set), Row) : C.i32(0);
-  return emitMask(Op, emitRowKey(F, Op, Id), At.numbers());
+  return emitDraw(Op, emitRowKey(F, Op, Id), At.numbers());
 }
 
 Val RunValues::constant(ConstantOp Op, const Run &At) {
@@ -241,7 +241,10 @@ Val RunValues::compute(Value V, Val Row, const Run &At) {
       [&](ConcatOp Op) { return concat(Op, Row, At); },
       [&](FoldOp Op) { return fold(Op, Row, At); },
       [&](ContractOp Op) { return contract(Op, Row, At); },
-      [&](MaskOp Op) { return mask(Op, Row, At); },
+      [&](OneOf<MaskOp, UniformOp> auto Op) { return draw(Op, Row, At); },
+      [&](OneOf<BuildOp, RankOp> auto) -> Val {
+        fail("the runtime's own work is in a kernel");
+      },
       [&](ConstantOp Op) { return constant(Op, At); },
       [&](ApplyOp Op) { return apply(Op, Row, At); },
       [&](GatherOp Op) {

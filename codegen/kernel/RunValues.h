@@ -42,7 +42,7 @@ private:
   Val concat(gnn::ConcatOp Op, Val Row, const Run &At);
   Val fold(gnn::FoldOp Op, Val Row, const Run &At);
   Val contract(gnn::ContractOp Op, Val Row, const Run &At);
-  Val mask(gnn::MaskOp Op, Val Row, Run At);
+  Val draw(gnn::DrawnOpInterface Op, Val Row, Run At);
   Val constant(gnn::ConstantOp Op, const Run &At);
   Val apply(gnn::ApplyOp Op, Val Row, const Run &At);
 

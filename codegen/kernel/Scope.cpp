@@ -19,7 +19,8 @@ Scope::Scope(Scope &Parent, Val Row) : Scope(Parent.F) {
 }
 
 Scope::Scope(Scope &Parent, MapAttr Walk, Val Position)
-    : Scope(Parent, Walk.isSorted() ? Position : Val()) {
+    : Scope(Parent,
+            Walk.isSorted() && !Walk.isEndOfPairs() ? Position : Val()) {
   this->Walk = Walk;
   this->Position = Position;
 }
@@ -45,10 +46,38 @@ void Scope::continueHere() {
 Val Scope::row() {
   Code::Outside Here(C, Block);
   Code::Before Early(C, LoadsBefore);
-  if (!Row)
+  if (!Row && Walk.isEndOfPairs())
+    Row = numberOfPair();
+  else if (!Row)
     Row = C.convert(indexOf(MapAttr::of(MapKind::Identity, Walk.getFrom())),
                     C.builder().getI64Type());
   return Row;
+}
+
+/// The pairs of each destination are in the order of their sources.
+Val Scope::numberOfPair() {
+  MapAttr Into = MapAttr::of(MapKind::Destination, Walk.getFrom());
+  Val First = C.load(F.offsets(Into).at(through(Into).row()));
+  return First +
+         (Walk == Into ? Position - Parent->FirstPeer : Parent->OwnPlace);
+}
+
+Val Scope::indexOfPair(MapAttr Map) {
+  SetAttr Pairs = Walk.getFrom(), Nodes = Pairs.getGroups().getFrom();
+  if (Map == Walk)
+    return C.convert(Parent->row(), C.builder().getI32Type());
+  if (Map.isEndOfPairs())
+    return C.load(
+        F.indices(MapAttr::of(MapKind::Identity, Nodes), Pairs.getGroups())
+            .at(Position));
+  if (Map.getKind() != MapKind::GlobalId)
+    return C.load(F.indices(Map).at(row()));
+  auto IdAt = [&](MapKind End) {
+    return through(MapAttr::of(End, Pairs))
+        .indexOf(MapAttr::of(MapKind::GlobalId, Nodes));
+  };
+  Val OfSource = IdAt(MapKind::Source);
+  return emitPairId(OfSource, IdAt(MapKind::Destination));
 }
 
 Val Scope::indexAhead(MapAttr Map, int64_t Ahead) {
@@ -59,6 +88,8 @@ Val Scope::indexAhead(MapAttr Map, int64_t Ahead) {
 
 Val Scope::indexOf(MapAttr Map) {
   auto Load = [&] {
+    if (Walk && Walk.isEndOfPairs())
+      return indexOfPair(Map);
     return C.load(Walk ? F.indices(Map, Walk).at(Position)
                        : F.indices(Map).at(Row));
   };
@@ -88,11 +119,17 @@ Scope &Scope::through(MapAttr Map) {
   return *Child;
 }
 
+/// The peers of a node mostly follow one another in memory.
+int64_t Scope::lookahead() const {
+  MapAttr Own = F.kernel().getWalkAttr();
+  return Own && Own.isEndOfPairs() ? 0 : T.tuning().Lookahead;
+}
+
 /// Asks for the row that an edge a little further on will read. The hardware
 /// cannot guess it.
 void Scope::prefetch(Value V) {
   constexpr int64_t LineBits = 512, MostLines = 8;
-  int64_t Ahead = T.tuning().Lookahead;
+  int64_t Ahead = lookahead();
   Val Later;
   if (Ahead && Via && Parent->Walk && !isRange(Via.getTo()))
     Later = Parent->indexAhead(Via, Ahead);
@@ -114,7 +151,7 @@ void Scope::prefetch(Value V) {
 
 void Scope::prefetchStore(const Pointer &Rows, int64_t Width) {
   // Such a line is seldom in any cache.
-  int64_t Ahead = 3 * int64_t{T.tuning().Lookahead};
+  int64_t Ahead = 3 * lookahead();
   if (Ahead && Walk && !Walk.isSorted())
     C.prefetch(Rows.at(
         indexAhead(MapAttr::of(MapKind::Identity, Walk.getFrom()), Ahead),
@@ -202,7 +239,10 @@ Val Scope::compute(Value V, const Elements &Wanted) {
       },
       [&](ConcatOp Op) { return concat(Op, Wanted); },
       [&](ConstantOp Op) { return constant(Op, Wanted); },
-      [&](MaskOp Op) { return mask(Op, Wanted); },
+      [&](OneOf<MaskOp, UniformOp> auto Op) { return draw(Op, Wanted); },
+      [&](OneOf<BuildOp, RankOp> auto) -> Val {
+        fail("the runtime's own work is in a kernel");
+      },
       [&](GatherOp Op) {
         return through(Op.getMap()).get(Op.getInput(), Wanted);
       },
@@ -251,7 +291,7 @@ Val Scope::constant(ConstantOp Op, const Elements &Wanted) {
                 : T.load(F.strip().startIn(tableOf(T, Op), Op), Wanted, Loads);
 }
 
-Val Scope::rowKey(MaskOp Op, SetAttr Set) {
+Val Scope::rowKey(DrawnOpInterface Op, SetAttr Set) {
   Code::Outside Here(C, Block);
   Val &Key = RowKeys[Op];
   if (!Key)
@@ -261,13 +301,13 @@ Val Scope::rowKey(MaskOp Op, SetAttr Set) {
   return Key;
 }
 
-Val Scope::mask(MaskOp Op, const Elements &Wanted) {
-  SetAttr Set = setOf(Op);
+Val Scope::draw(DrawnOpInterface Op, const Elements &Wanted) {
+  SetAttr Set = setOf(Op->getResult(0));
   if (Set && Set.getKind() == SetKind::Nonzeros) {
     Val Key = through(MapAttr::of(MapKind::Destination, Set))
                   .rowKey(Op, Set.getDestinationSet());
     Val Column = through(MapAttr::of(MapKind::Source, Set)).row();
-    return emitMask(Op, Key,
+    return emitDraw(Op, Key,
                     T.spread(C.convert(Column, C.builder().getI32Type())));
   }
   Val Key = rowKey(Op, Set);
@@ -276,10 +316,10 @@ Val Scope::mask(MaskOp Op, const Elements &Wanted) {
   for (int32_t Element : Wanted)
     First = Element == Unused ? First : std::min(First, Element);
   Val Columns = T.numbers(remap(Wanted, [&](int32_t E) { return E - First; }));
-  if (const Strip &Current = F.strip(); Current.cuts(Op))
+  if (const Strip &Current = F.strip(); Current.cuts(Op->getResult(0)))
     Columns = Columns + C.convert(Current.Index * Strip::FullSize,
                                   C.builder().getI32Type());
-  return emitMask(Op, Key, Columns + First);
+  return emitDraw(Op, Key, Columns + First);
 }
 
 Registers Scope::contract(ContractOp Op) {

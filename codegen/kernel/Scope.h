@@ -34,6 +34,13 @@ public:
   /// walk come after the item's.
   void setEdgesAfter(Val Count) { EdgesAfter = Count; }
 
+  /// For the row of an item of a walk over `complete`: the position at which
+  /// its graph starts, and its own place in that graph.
+  void setPeers(Val First, Val Own) {
+    FirstPeer = First;
+    OwnPlace = Own;
+  }
+
   /// From now on its code goes to the current block.
   void continueHere();
 
@@ -64,8 +71,8 @@ private:
   Val compute(mlir::Value V, const Elements &Wanted);
   Val concat(gnn::ConcatOp Op, const Elements &Wanted);
   Val constant(gnn::ConstantOp Op, const Elements &Wanted);
-  Val rowKey(gnn::MaskOp Op, gnn::SetAttr Set);
-  Val mask(gnn::MaskOp Op, const Elements &Wanted);
+  Val rowKey(gnn::DrawnOpInterface Op, gnn::SetAttr Set);
+  Val draw(gnn::DrawnOpInterface Op, const Elements &Wanted);
   Registers apply(gnn::ApplyOp Op);
   Registers fold(gnn::FoldOp Op);
   Registers contract(gnn::ContractOp Op);
@@ -73,6 +80,10 @@ private:
   Val indexOf(gnn::MapAttr Map);
   /// The same for the edge `Ahead` steps on, or a nearer one as the walk ends.
   Val indexAhead(gnn::MapAttr Map, int64_t Ahead);
+  /// These two are for an edge of `complete`, which has no indexes.
+  Val indexOfPair(gnn::MapAttr Map);
+  Val numberOfPair();
+  int64_t lookahead() const;
   void prefetch(mlir::Value V);
 
   Frame &F;
@@ -80,7 +91,7 @@ private:
   Code &C;
   Scope *Parent = nullptr;
   mlir::Block *Block;
-  Val Row, EdgesAfter;
+  Val Row, EdgesAfter, FirstPeer, OwnPlace;
   /// For an edge.
   gnn::MapAttr Walk;
   Val Position;

@@ -11,7 +11,7 @@ using llvm::isa;
 static bool takesLong(Operation &Op) {
   auto Apply = llvm::dyn_cast<ApplyOp>(Op);
   if (!Apply)
-    return isa<MaskOp>(Op) || sumsTerms(&Op);
+    return isa<DrawnOpInterface>(Op) || sumsTerms(&Op);
   return recordOf(Apply.getFn()).is(FunctionRecord::Elementary) ||
          Apply.getFn() == Fn::ExpDiff;
 }

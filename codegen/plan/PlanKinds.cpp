@@ -29,8 +29,35 @@ plan::SetKind codegen::toPlan(SetKind Kind) {
   case SetKind::SampledReverse:
   case SetKind::SeedEdges:
     return plan::SetKind::Sampled;
+  case SetKind::Listed:
+    return plan::SetKind::Listed;
+  case SetKind::Complete:
+  case SetKind::Radius:
+  case SetKind::Nearest:
+  case SetKind::Kept:
+  case SetKind::Turns:
+  case SetKind::Shuffled:
+    return plan::SetKind::Built;
+  case SetKind::AsNodes:
+    fail("a plan has no views of sets");
   }
   fail("an unknown kind of set");
+}
+
+plan::BuildKind codegen::recipeFor(SetKind Kind) {
+  using plan::BuildKind;
+  static const std::map<SetKind, BuildKind> Recipes = {
+      {SetKind::Complete, BuildKind::Complete},
+      {SetKind::Radius, BuildKind::Radius},
+      {SetKind::Nearest, BuildKind::Nearest},
+      {SetKind::Shuffled, BuildKind::Shuffle},
+      {SetKind::Turns, BuildKind::Turns},
+      {SetKind::Kept, BuildKind::Keep},
+      {SetKind::Undirected, BuildKind::Undirected},
+      {SetKind::WithoutLoops, BuildKind::WithoutLoops},
+      {SetKind::SelfLoops, BuildKind::SelfLoops}};
+  ensure(Recipes.contains(Kind), "a built set has a recipe");
+  return Recipes.at(Kind);
 }
 
 plan::MapKind codegen::toPlan(MapKind Kind) {
@@ -55,6 +82,12 @@ plan::MapKind codegen::toPlan(MapKind Kind) {
     return plan::MapKind::Prefix;
   case MapKind::Slot:
     return plan::MapKind::Slot;
+  case MapKind::Graph:
+    return plan::MapKind::Graph;
+  case MapKind::All:
+    return plan::MapKind::All;
+  case MapKind::Listing:
+    return plan::MapKind::Listing;
   case MapKind::Positive:
     return plan::MapKind::Positive;
   case MapKind::CombinationOf:
@@ -112,7 +145,10 @@ plan::RankSum codegen::toPlan(RankSum Kind) {
   case RankSum::Loss:
     return plan::RankSum::Always;
   case RankSum::Statistic:
+  case RankSum::Shares:
     return plan::RankSum::IfDivided;
+  case RankSum::Largest:
+    return plan::RankSum::LargestIfDivided;
   }
   fail("an unknown sum across ranks");
 }
@@ -132,6 +168,8 @@ plan::BufferKind codegen::toPlan(ArgumentKind Kind) {
     return plan::BufferKind::LossScale;
   case ArgumentKind::RankShare:
     return plan::BufferKind::RankShare;
+  case ArgumentKind::Epoch:
+    return plan::BufferKind::Epoch;
   case ArgumentKind::Seed:
     return plan::BufferKind::Seed;
   case ArgumentKind::Saved:

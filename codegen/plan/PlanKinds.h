@@ -9,6 +9,8 @@
 namespace gnnc::codegen {
 
 plan::SetKind toPlan(gnn::SetKind Kind);
+/// For a set that is built.
+plan::BuildKind recipeFor(gnn::SetKind Kind);
 plan::MapKind toPlan(gnn::MapKind Kind);
 plan::Role toPlan(gnn::Role Kind);
 plan::Mode toPlan(gnn::Mode Kind);

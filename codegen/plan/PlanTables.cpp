@@ -18,19 +18,29 @@ static plan::ElementType elementTypeOf(mlir::Type Element) {
 SetId PlanTables::set(SetAttr Set) {
   if (!Set)
     return plan::None;
+  Set = Set.getViewed();
   if (auto Found = Sets.find(Set); Found != Sets.end())
     return Found->second;
+  if (Set.isBuilt()) {
+    plan::SetRecipe Recipe{recipeFor(Set.getKind()), set(Set.getSourceSet()),
+                           set(Set.getDestinationSet()),
+                           set(llvm::dyn_cast<SetAttr>(Set.getParts()[0])),
+                           map(Set.getGroups())};
+    return Sets[Set] = Plan.Sets.add({.Name = Set.str(),
+                                      .Kind = plan::SetKind::Built,
+                                      .Recipe = Recipe});
+  }
   plan::Set New{.Name = Set.str(), .Kind = toPlan(Set.getKind())};
   if (Set.getWhole())
     New.Hop = Set.getKind() == SetKind::SeedEdges ? -1 : Set.getHop();
   else
     New.Size = Set.getSize();
   New.Reversed = Set.getKind() == SetKind::SampledReverse;
-  if (New.Kind == plan::SetKind::Table) {
+  if (New.Kind == plan::SetKind::Table || New.Kind == plan::SetKind::Listed) {
     auto &Tables = Plan.Declared.Tables;
     New.Table = llvm::find_if(Tables,
                               [&](const plan::Table &Table) {
-                                return Table.Name == Set.getName();
+                                return Table.Name == New.Name;
                               }) -
                 Tables.begin();
   } else if (New.Kind == plan::SetKind::Combinations) {

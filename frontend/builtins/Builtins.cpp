@@ -5,6 +5,7 @@
 #include "frontend/syntax/Limits.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/Sets.h"
+#include "frontend/terms/Variables.h"
 
 #include <cmath>
 
@@ -41,6 +42,26 @@ Term applyLeakyRelu(Context &Ctx, Arguments Given) {
   const Term Slope =
       Given[1].is<Nothing>() ? Given[0].with(DefaultSlope) : Given[1];
   return applyElementwise(Ctx, Fn::LeakyRelu, {Given[0], Slope});
+}
+
+/// At a bound the gradient goes to the value, as in PyTorch.
+Term applyClamp(Context &Ctx, Arguments Given) {
+  if (Given[1].is<Nothing>() && Given[2].is<Nothing>()) {
+    Ctx.error(Ctx.Here, "`clamp` needs `min`, `max` or both");
+    return {};
+  }
+  Term Value = Given[0];
+  for (const auto &[Bound, Passes] :
+       {std::pair(Given[1], Fn::Lt), std::pair(Given[2], Fn::Gt)}) {
+    if (!Value || Bound.is<Nothing>())
+      continue;
+    const Term Outside = applyElementwise(Ctx, Passes, {Value, Bound});
+    Value = Outside ? Value.with(applyElementwise(Ctx, Fn::Where,
+                                                  {Outside, Bound, Value})
+                                     .Content)
+                    : Term();
+  }
+  return Value;
 }
 
 } // namespace
@@ -81,6 +102,23 @@ Term applyWhere(Context &Ctx, Arguments Given) {
                    .IsQuantity = AreQuantities}};
 }
 
+Term applyGradient(Context &Ctx, Arguments Given) {
+  const Term Of = toTensor(Ctx, Given[0]), &In = Given[1];
+  if (!Of)
+    return {};
+  if (!In.is<Tensor>() || !hasIdentity(In.rows())) {
+    Diagnostic &D =
+        Ctx.mismatch(In, "a float field, a parameter or a named value");
+    if (In.is<Tensor>())
+      D.help("bind it to a name, and compute " + Ctx.mention(Of) +
+             " from that name");
+    return {};
+  }
+  return withRows(In,
+                  gnn::GradientOp::create(Ctx.builder(), In.rows().getType(),
+                                          Of.rows(), In.rows()));
+}
+
 Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
                    const Term &B) {
   static const std::map<std::string_view, Fn> Arithmetic = {{"+", Fn::Add},
@@ -114,6 +152,8 @@ void addElementwiseBuiltins(BuiltinTable &Table) {
           }};
   Table["leaky_relu"] = {"v slope?", applyLeakyRelu};
   Table["where"] = {"c a b", applyWhere};
+  Table["clamp"] = {"v min? max?", applyClamp};
+  Table["gradient"] = {"y x", applyGradient};
 }
 
 const BuiltinTable &allBuiltins() {
@@ -125,6 +165,9 @@ const BuiltinTable &allBuiltins() {
     addGraphBuiltins(Table);
     addLearningBuiltins(Table);
     addProductBuiltins(Table);
+    addBuiltSetBuiltins(Table);
+    addRandomBuiltins(Table);
+    addVectorBuiltins(Table);
     addShapeBuiltins(Table);
     addTimeBuiltins(Table);
     return Table;

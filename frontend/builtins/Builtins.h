@@ -25,14 +25,17 @@ const BuiltinTable &allBuiltins();
 /// Null if there is none.
 const Builtin *findBuiltin(std::string_view Name);
 
+void addBuiltSetBuiltins(BuiltinTable &Table);
 void addCompileTimeBuiltins(BuiltinTable &Table);
 void addElementwiseBuiltins(BuiltinTable &Table);
 void addGraphBuiltins(BuiltinTable &Table);
 void addLinkBuiltins(BuiltinTable &Table);
 void addLearningBuiltins(BuiltinTable &Table);
 void addProductBuiltins(BuiltinTable &Table);
+void addRandomBuiltins(BuiltinTable &Table);
 void addShapeBuiltins(BuiltinTable &Table);
 void addTimeBuiltins(BuiltinTable &Table);
+void addVectorBuiltins(BuiltinTable &Table);
 
 Term applyOperator(Context &Ctx, std::string_view Operator, const Term &A,
                    const Term &B);
@@ -46,6 +49,10 @@ Term applyWhere(Context &Ctx, Arguments Given);
 Term makeList(Context &Ctx, std::vector<Term> Items);
 Term applyMatmul(Context &Ctx, const Term &A, const Term &B);
 Term applyIndex(Context &Ctx, const Term &Base, const Term &Index);
+/// The reducer or softmax `Name`, over all the step's rows of the set `Over`.
+Term combineSet(Context &Ctx, std::string_view Name, const Term &Value,
+                const Term &Over);
+Term applyGradient(Context &Ctx, Arguments Given);
 /// Adds a last axis in place of the category's.
 Term oneHot(Context &Ctx, const Term &Class);
 

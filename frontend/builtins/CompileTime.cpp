@@ -82,7 +82,8 @@ Term setOfValue(Context &Ctx, Arguments Given) {
 template <gnn::MapAttr (Domain::*Which)() const>
 Term endSet(Context &Ctx, Arguments Given) {
   const auto Edges = toEdges(Ctx, Given[0]);
-  return Edges ? Term{Domain{std::invoke(Which, *Edges).getTo()}} : Term();
+  return Edges ? Term{Domain{std::invoke(Which, *Edges).getTo().getViewed()}}
+               : Term();
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 // Edge sets, and the functions over incoming edges or along an axis.
 
 #include "frontend/builtins/Builtins.h"
-#include "frontend/syntax/Limits.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/ScoredPairs.h"
 #include "frontend/terms/Sets.h"
@@ -38,17 +37,15 @@ Term derive(Context &Ctx, SetKind Kind, const Term &Base) {
     return {};
   }
   // A second `self_loops` has the same edges, but replaces the loops' values.
-  if (Edges->Set.getKind() == Kind && Kind != SetKind::SelfLoops)
+  const SetKind Own = Edges->Set.getKind();
+  if ((Own == Kind && Kind != SetKind::SelfLoops) ||
+      (Kind == SetKind::Undirected &&
+       (Own == SetKind::Radius || Own == SetKind::Complete)))
     return Base;
-  int Depth = 0;
-  for (SetAttr Set = Edges->Set; Set; Set = Set.getBase())
-    ++Depth;
-  if (Depth <= limits::Derivations)
-    return {Domain{SetAttr::derived(Kind, Edges->Set), Edges->Flipped}};
-  Ctx.error(Ctx.Here, "an edge set can be derived " +
-                          counted(limits::Derivations, "time") + " at most")
-      .help("derive it once, before the loop");
-  return {};
+  if (!canDerive(Ctx, Edges->Set))
+    return {};
+  return {
+      Domain{build(Ctx, SetAttr::derived(Kind, Edges->Set)), Edges->Flipped}};
 }
 
 Term members(Context &Ctx, Arguments Given) {
@@ -72,7 +69,7 @@ Term degree(Context &Ctx, Arguments Given) {
   const auto Edges = toEdges(Ctx, Given[0]);
   if (!Edges || !carriesMessages(Ctx, *Edges, "`degree`"))
     return {};
-  return {Tensor{Ctx.builder().count(Edges->destination(), true)}};
+  return reduced(Ctx, Ctx.builder().count(Edges->destination(), true), *Edges);
 }
 
 /// The set that `on_loops` gives its value on.
@@ -105,7 +102,7 @@ Term onLoops(Context &Ctx, Arguments Given) {
   const Term Moved =
       From ? pull(Ctx, Value, originMap(Edges->Set, From), *Edges) : Value;
   // Both ends of a loop are one node, so a node value needs no index.
-  const bool PerNode = Given[1].domain().Set == Edges->Set.getSourceSet();
+  const bool PerNode = Given[1].domain().Set == Edges->reducedTo().Set;
   const Term Fill =
       PerNode ? pull(Ctx, Given[1], Edges->destination(), *Edges) : Given[1];
   gnn::Builder &B = Ctx.builder();
@@ -125,6 +122,13 @@ Term combine(Context &Ctx, std::string_view Name, Arguments Given,
   const Term Value = toTensor(Ctx, Given[0]);
   if (!Value)
     return {};
+  if (!Given[2].is<Nothing>()) {
+    if (Given[1].is<Nothing>())
+      return combineSet(Ctx, Name, Value, Given[2]);
+    Ctx.error(Ctx.Here, quote(Name) + " takes `axis` or `over`, not both")
+        .help("call it twice");
+    return {};
+  }
   if (!Given[1].is<Nothing>()) {
     const auto Axis = toAxis(Ctx, Given[1], Value);
     return Axis ? withRows(Value, Along(Ctx.builder(), Value.rows(), *Axis))
@@ -138,12 +142,13 @@ Term combine(Context &Ctx, std::string_view Name, Arguments Given,
     return {};
   const mlir::Value Rows =
       Over(Ctx.builder(), Message.rows(), Edges->destination());
-  return {Tensor{Rows, gnn::setOf(Rows).isEdges() && Edges->Flipped}};
+  return gnn::setOf(Rows) == Edges->Set ? Term{Tensor{Rows, Edges->Flipped}}
+                                        : reduced(Ctx, Rows, *Edges);
 }
 
 Builtin combiner(std::string_view Name, const AlongAxis &Along,
                  const OverEdges &Over) {
-  return {"v axis=", [=](Context &Ctx, Arguments Given) {
+  return {"v axis= over=*", [=](Context &Ctx, Arguments Given) {
             return combine(Ctx, Name, Given, Along, Over);
           }};
 }
@@ -188,7 +193,7 @@ Term count(Context &Ctx, Arguments Given) {
   if (!Edges || !carriesMessages(Ctx, *Edges, "`count`"))
     return {};
   if (Given[0].is<Nothing>())
-    return {Tensor{Ctx.builder().count(Edges->destination())}};
+    return reduced(Ctx, Ctx.builder().count(Edges->destination()), *Edges);
   if (!toCategory(Ctx, Given[0]))
     return {};
   const Term Class = moveTo(Ctx, Given[0], *Edges);

@@ -37,15 +37,12 @@ Term dropout(Context &Ctx, Arguments Given) {
   if (*Rate == 0)
     return Value;
   if (isConstant(Value.rows())) {
-    const std::string Constant = Ctx.sample(Given[0]);
     Diagnostic &D = Ctx.error(
         Given[0].At,
         "`dropout` of a constant would draw once for the whole graph");
     if (Given[0].From.isValid() && Given[0].From != Given[0].At)
       D.note(Given[0].From, "it comes from here");
-    D.help("to draw for each edge, write `dropout(" + Constant +
-           " + 0 * count()[dst], p)` in `over`; for each node, `dropout(" +
-           Constant + " + 0 * degree(g), p)`");
+    D.help("`coin(set, 1 - p * training)` draws for each node or edge");
     return {};
   }
   return withRows(Value,
@@ -214,6 +211,23 @@ Term compare(Context &Ctx, const Aligned &Inputs,
   return Inputs.result(Loss);
 }
 
+/// Spreads a share of the target of the latest comparison over all classes.
+Term smooth(Context &Ctx, const Term &Loss, double Share) {
+  if (Share == 0)
+    return Loss;
+  auto &[Logits, Class, Result] = Ctx.Comparisons.back();
+  gnn::Builder &B = Ctx.builder();
+  const gnn::ShapeRef Dims = gnn::shapeOf(Logits);
+  const mlir::Value Hot = B.oneHot(Class, Dims.back());
+  const mlir::Value Moved =
+      B.sub(Hot, B.constant(1 / static_cast<double>(Dims.back())));
+  const mlir::Value Terms = B.mul(Logits, Moved);
+  const mlir::Value Sum =
+      B.fold(gnn::Reducer::Sum, Terms, std::ssize(gnn::shapeOf(Terms)) - 1);
+  Result = B.add(Result, B.mul(Sum, B.constant(Share)));
+  return withRows(Loss, Result);
+}
+
 Term crossEntropy(Context &Ctx, Arguments Given) {
   const Term Logits = toTensor(Ctx, Given[0]);
   if (!Logits || !checkClass(Ctx, Logits, Given[1]))
@@ -221,7 +235,13 @@ Term crossEntropy(Context &Ctx, Arguments Given) {
   const auto Inputs = align(Ctx, {Logits, categoryNumber(Ctx, Given[1])});
   if (!Inputs || !broadcastAll(Ctx, Inputs->Terms))
     return {};
-  return compare(Ctx, *Inputs, &gnn::Builder::crossEntropy);
+  const auto Share = Given[2].is<Nothing>() ? 0 : toNumber(Ctx, Given[2]);
+  if (Share && !(*Share >= 0 && *Share <= 1))
+    Ctx.mismatch(Given[2], "a share from 0 to 1");
+  else if (Share)
+    return smooth(Ctx, compare(Ctx, *Inputs, &gnn::Builder::crossEntropy),
+                  *Share);
+  return {};
 }
 
 Term binaryCrossEntropy(Context &Ctx, Arguments Given) {
@@ -243,7 +263,7 @@ void addLearningBuiltins(BuiltinTable &Table) {
   Table["batch_norm"] = {"v name=", batchNorm};
   Table["standardize"] = {"field log=", standardize};
   Table["missing"] = {"field", missing};
-  Table["cross_entropy"] = {"logits c", crossEntropy};
+  Table["cross_entropy"] = {"logits c label_smoothing=", crossEntropy};
   Table["binary_cross_entropy"] = {"logits target", binaryCrossEntropy};
 }
 

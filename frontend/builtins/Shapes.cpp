@@ -16,7 +16,7 @@ Term indexByEnd(Context &Ctx, const Term &Base, const Term &Index) {
   Term Value =
       Base.is<Category>() || Base.is<Instant>() ? Base : toTensor(Ctx, Base);
   const auto &[Edges, Map] = *Index.as<End>();
-  const Domain From = Value.domain(), Nodes{Map.getTo()};
+  const Domain From = Value.domain(), Nodes{Map.getTo().getViewed()};
   if (!From.Set)
     return Value;
   if (From.Set == Nodes.Set)

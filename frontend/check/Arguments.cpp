@@ -18,9 +18,12 @@ public:
     for (const auto [I, E] : llvm::enumerate(Call.Operands)) {
       const auto Slot =
           Call.Labels[I].Text.empty() ? byPosition(I) : byName(Call.Labels[I]);
-      const bool TakesSet = Slot && *Slot < Callee.Formals.size() &&
-                            Callee.Formals[*Slot].TakesSet;
-      Term Value = TakesSet ? evaluateSet(Ctx, E) : evaluate(Ctx, E);
+      const Formal Wanted = Slot && *Slot < Callee.Formals.size()
+                                ? Callee.Formals[*Slot]
+                                : Formal();
+      Term Value = Wanted.TakesSet     ? evaluateSet(Ctx, E)
+                   : Wanted.TakesLayer ? evaluateCallable(Ctx, E)
+                                       : evaluate(Ctx, E);
       if (Slot)
         Slots[*Slot] = std::move(Value);
     }

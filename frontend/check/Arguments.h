@@ -13,6 +13,7 @@ struct Formal {
   bool NamedOnly = false;
   /// It takes a set, so a value of the same name does not hide one.
   bool TakesSet = false;
+  bool TakesLayer = false;
 };
 
 struct Signature {

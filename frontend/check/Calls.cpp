@@ -1,9 +1,11 @@
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Arguments.h"
 #include "frontend/check/Evaluate.h"
+#include "frontend/check/Idioms.h"
 #include "frontend/syntax/Limits.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/ParameterNames.h"
+#include "frontend/terms/Variables.h"
 
 namespace gnnc::frontend {
 namespace {
@@ -38,6 +40,7 @@ public:
     const bool Fits = (Kind == "edges" && Set && Set->isEdges()) ||
                       (Kind == "nodes" && Set && !Set->isEdges()) ||
                       (Kind == "int" && Given.is<int64_t>()) ||
+                      (Kind == "layer" && Given.is<Callable>()) ||
                       (Kind == "list" && Given.is<List>()) ||
                       (Kind == "time" && Given.is<Instant>()) ||
                       (Kind == "string" && Given.is<std::string>());
@@ -125,8 +128,10 @@ private:
 /// A size that an earlier shape has bound is checked, not replaced.
 bool bindArgument(Context &Ctx, const ast::Slot &Slot, const Term &Given) {
   const bool UsesDefault = Slot.Default && !Given.At.isValid();
-  const Term Actual = UsesDefault ? evaluate(Ctx, *Slot.Default) : Given;
-  const Term Value = ArgumentCheck(Ctx, Slot, Actual).run();
+  const auto Evaluate =
+      Slot.Declared.Name.Text == "layer" ? evaluateCallable : evaluate;
+  const Term Actual = UsesDefault ? Evaluate(Ctx, *Slot.Default) : Given;
+  const Term Value = named(Ctx, ArgumentCheck(Ctx, Slot, Actual).run());
   if (!Value)
     return false;
   const auto [Old, IsNew] = Ctx.frame().Names.emplace(Slot.Name.Text, Value);
@@ -143,7 +148,8 @@ Signature signatureOf(const ast::Layer &L) {
     const std::string_view Kind = Slot.Declared.Name.Text;
     Result.Formals.push_back({.Name = Slot.Name.Text,
                               .Required = !Slot.Default,
-                              .TakesSet = Kind == "edges" || Kind == "nodes"});
+                              .TakesSet = Kind == "edges" || Kind == "nodes",
+                              .TakesLayer = Kind == "layer"});
   }
   // A layer's own `name` comes first, and so hides this one.
   Result.Formals.push_back(
@@ -200,21 +206,41 @@ void reportUnknownCallee(Context &Ctx, const ast::Word &Name) {
   llvm::StringRef Stem = Name.Text;
   if (Stem.consume_back("Conv") && llvm::is_contained(Known, Stem))
     D.help("did you mean " + quote(Stem) + "?");
+  else if (const std::string_view Idiom = idiomFor(Name.Text); !Idiom.empty())
+    D.help(std::string(Idiom));
   else
     D.suggest(Name.Text, Known);
 }
 
+std::optional<Callable> findCallable(Context &Ctx, const ast::Word &Name) {
+  if (const auto Local = Ctx.frame().Names.find(Name.Text);
+      Local != Ctx.frame().Names.end() && Local->second.is<Callable>())
+    return *Local->second.as<Callable>();
+  const ast::Layer *Layer = Ctx.Code.findLayer(Name);
+  if (!Layer && !findBuiltin(Name.Text))
+    return std::nullopt;
+  return Callable{Name.Text, Layer};
+}
+
 } // namespace
 
+Term evaluateCallable(Context &Ctx, const ast::Expr &E) {
+  if (E.Kind == Form::Name)
+    if (const auto Callee = findCallable(Ctx, E.Name))
+      return {*Callee, E.Where, E.Where};
+  return evaluate(Ctx, E);
+}
+
 Term evaluateCall(Context &Ctx, const ast::Expr &Call) {
-  if (const ast::Layer *L = Ctx.Code.findLayer(Call.Name))
-    return callLayer(Ctx, Call, *L);
-  const Builtin *Function = findBuiltin(Call.Name.Text);
-  if (!Function) {
+  const auto Callee = findCallable(Ctx, Call.Name);
+  if (!Callee) {
     reportUnknownCallee(Ctx, Call.Name);
     evaluateAll(Ctx, Call.Operands);
     return {};
   }
+  if (Callee->Layer)
+    return callLayer(Ctx, Call, *Callee->Layer);
+  const Builtin *Function = findBuiltin(Callee->Name);
   const auto Given =
       evaluateArguments(Ctx, Call, parseSignature(Function->Formals));
   if (!Given || !allValid(*Given))

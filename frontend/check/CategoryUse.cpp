@@ -179,7 +179,8 @@ private:
       standsFor(axis(Metric.getPrediction(), -1),
                 Numbers.lookup(Metric.getTarget()));
     if (auto Gather = dyn_cast<gnn::GatherOp>(Op))
-      if (auto Table = Gather.getInput().getDefiningOp<gnn::RegroupOp>())
+      if (auto Table = Gather.getInput().getDefiningOp<gnn::RegroupOp>();
+          Table && !gnn::setOf(Table.getInput()))
         standsFor(axis(Table.getInput(), 0), gnn::categoryOf(Gather.getMap()));
   }
 
@@ -207,6 +208,8 @@ private:
       for (const auto [I, From] : llvm::enumerate(Transpose.getOrder()))
         join(axis(Result, static_cast<int64_t>(I)),
              axis(Transpose.getInput(), From));
+    } else if (auto Gradient = dyn_cast<gnn::GradientOp>(Op)) {
+      align(Result, Gradient.getVariable());
     } else {
       for (const Value Operand : Op->getOperands())
         align(Result, Operand);
@@ -253,6 +256,8 @@ findTravellers(gnn::ModelOp Model) {
   std::set<std::pair<llvm::StringRef, llvm::StringRef>> Fields;
   llvm::DenseSet<Value> Travel;
   for (Operation &Op : llvm::reverse(*Model.getBody())) {
+    if (llvm::isa<gnn::BuildOp>(Op))
+      Travel.insert_range(Op.getOperands());
     if (Op.getNumResults() == 0)
       continue;
     auto Map = gnn::mapOf(&Op);

@@ -25,6 +25,8 @@ bool isOwnName(Context &Ctx, const ast::Word &Name);
 // Calls.cpp
 
 Term evaluateCall(Context &Ctx, const ast::Expr &Call);
+/// For an argument of type `layer`, where a name means what a call of it would.
+Term evaluateCallable(Context &Ctx, const ast::Expr &E);
 
 // Statements.cpp
 

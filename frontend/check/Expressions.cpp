@@ -1,5 +1,6 @@
 #include "frontend/builtins/Builtins.h"
 #include "frontend/check/Evaluate.h"
+#include "frontend/check/Idioms.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/Sets.h"
 
@@ -47,8 +48,10 @@ void reportUnknown(Context &Ctx, const ast::Word &Name) {
   llvm::append_range(Known, Ctx.Code.constNames(Name.Where));
   llvm::append_range(Known, keysOf(Ctx.Sets));
   llvm::append_range(Known, keysOf(builtinValues()));
-  Known.insert(Known.end(), {"src", "dst"});
-  D.suggest(Name.Text, Known);
+  Known.insert(Known.end(), {"src", "dst", "training", "epoch"});
+  if (const std::string_view Idiom = idiomFor(Name.Text);
+      !D.suggest(Name.Text, Known) && !Idiom.empty())
+    D.help(std::string(Idiom));
 }
 
 Term evaluateName(Context &Ctx, const ast::Word &Name) {
@@ -68,6 +71,11 @@ Term evaluateName(Context &Ctx, const ast::Word &Name) {
       return {};
     return {End{*Edges,
                 Name.Text == "src" ? Edges->source() : Edges->destination()}};
+  }
+  if (const auto Now = gnn::symbolizePhase(Name.Text);
+      Now && Ctx.frame().InModel) {
+    gnn::Builder &B = Ctx.builder();
+    return {Tensor{gnn::PhaseOp::create(B, B.rows({}, {1}), *Now)}};
   }
   reportUnknown(Ctx, Name);
   // Later uses in this body are the same mistake.

@@ -229,6 +229,7 @@ private:
       gnn::SetAttr Set = gnn::commonSet(Op.getOperands());
       if (!Set || !llvm::isa<gnn::LossOp, gnn::MetricOp>(Op))
         continue;
+      Set = Set.getOwnerSet();
       if (Set.getKind() == gnn::SetKind::Members)
         Set = Set.getSourceSet();
       Ctx.Declared.Tables[Ctx.Sets.at(Set.getTableName()).Index].Judged = true;

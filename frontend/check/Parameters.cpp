@@ -61,6 +61,17 @@ std::optional<Initializer> evaluateInitializer(Context &Ctx,
   return Given->empty() ? Init : withValue(Ctx, Init, Given->front());
 }
 
+/// With no set unless that is what the name means.
+Domain findEdges(Context &Ctx, const ast::Word &Name) {
+  const auto Local = Ctx.frame().Names.find(Name.Text);
+  const DeclaredSet *Known = findSet(Ctx, Name);
+  const Domain Found =
+      Local != Ctx.frame().Names.end() && Local->second.is<Domain>()
+          ? *Local->second.as<Domain>()
+          : Domain{Known ? Known->Set : gnn::SetAttr()};
+  return Found.isEdges() ? Found : Domain();
+}
+
 } // namespace
 
 Term declareParameter(Context &Ctx, const ast::Stmt &S) {
@@ -68,7 +79,21 @@ Term declareParameter(Context &Ctx, const ast::Stmt &S) {
   const Span Where = Name.Where.through(S.Declared.Where);
   const bool IsShared =
       Owner.Text.empty() || (Owner.Text == "float" && !findSet(Ctx, Owner));
-  const gnn::SetAttr Set = IsShared ? gnn::SetAttr() : findNodes(Ctx, Owner);
+  const Domain Edges = IsShared ? Domain() : findEdges(Ctx, Owner);
+  const gnn::MapAttr Listing =
+      Edges.Set ? gnn::MapAttr::of(gnn::MapKind::Listing, Edges.Set)
+                : gnn::MapAttr();
+  const gnn::SetAttr Set = IsShared  ? gnn::SetAttr()
+                           : Listing ? Listing.getTo()
+                                     : findNodes(Ctx, Owner);
+  if (Listing && Edges.Set.getKind() != gnn::SetKind::Edges) {
+    Ctx.error(Owner.Where, "a parameter cannot have a row for each edge of " +
+                               Edges.quoted() +
+                               ", which the data does not list")
+        .help("declare it on an edge set of `data`; the sets derived from that "
+              "inherit it");
+    return {};
+  }
   const auto Dims = evaluateShape(Ctx, S.Declared);
   const auto Init = evaluateInitializer(Ctx, S.Values[0]);
   const auto [Old, IsNew] = Ctx.frame().Parameters.emplace(Name.Text, Where);
@@ -80,12 +105,16 @@ Term declareParameter(Context &Ctx, const ast::Stmt &S) {
   const mlir::Value Rows =
       shareParameter(Ctx,
                      {.Name = Ctx.frame().Prefix + Name.str(),
-                      .Table = Set ? Set.getName().str() : "",
+                      .Table = Set ? Set.str() : "",
                       .Shape = {Dims->begin(), Dims->end()},
                       .Init = Init->Kind,
                       .InitValue = Init->Value},
                      Set, Where);
-  return Rows ? Term{Tensor{Rows}, Where, Where} : Term();
+  if (!Rows)
+    return {};
+  return {Tensor{Listing ? Ctx.builder().gather(Rows, Listing) : Rows,
+                 Edges.Flipped},
+          Where, Where};
 }
 
 } // namespace gnnc::frontend

@@ -67,6 +67,7 @@ struct Need {
 
 bool combinesRows(Operation &Op) {
   return gnn::is<gnn::trait::CombinesGroups>(&Op) ||
+         gnn::is<gnn::trait::SumsRows>(&Op) ||
          gnn::is<gnn::trait::Normalises>(&Op);
 }
 
@@ -138,13 +139,17 @@ private:
         of(Op.getOperand(0)).IsResult = of(Op.getOperand(0)).Reaches = true;
       if (llvm::isa<gnn::MetricOp>(Op))
         of(Op.getOperand(0)).FeedsBack = true;
-      if (Op.getNumResults() == 1 && of(Op.getResult(0)).Reaches)
+      if (llvm::isa<gnn::BuildOp>(Op) ||
+          (Op.getNumResults() == 1 && of(Op.getResult(0)).Reaches))
         for (const Value V : Op.getOperands())
           of(V).Reaches = true;
     }
   }
 
+  /// A gradient goes back through the network, and so counts too.
   bool hasLearnedMatrix(Operation &Op) {
+    if (llvm::isa<gnn::GradientOp>(Op))
+      return true;
     return llvm::isa<gnn::ContractOp>(Op) &&
            llvm::any_of(Op.getOperands(), [&](Value V) {
              return of(V).Learned && !gnn::setOf(V);
@@ -326,6 +331,13 @@ private:
       const unsigned Form = of(Loss.getValue()).Against.empty() ? Shapeless : 0;
       passToFormula(Loss.getValueMutable(), {Needed | InValue | InLoss | Form});
       passToFormula(Loss.getWeightMutable(), {Needed | InLoss});
+      return;
+    }
+    if (llvm::isa<gnn::BuildOp>(Op)) {
+      for (mlir::OpOperand &Use : Op.getOpOperands()) {
+        passToNetwork(Use, {});
+        ByNetwork[Use.get()].add({Input});
+      }
       return;
     }
     if (llvm::isa<gnn::RequireOp>(Op)) {

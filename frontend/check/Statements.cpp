@@ -1,6 +1,7 @@
 #include "frontend/check/Evaluate.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/Sets.h"
+#include "frontend/terms/Variables.h"
 
 namespace gnnc::frontend {
 namespace {
@@ -58,9 +59,7 @@ Term checkRole(Context &Ctx, Stmt::Form Role, const Term &Value) {
   if (!Edges)
     return {};
   return moveTo(Ctx, Value,
-                Role == Stmt::Form::Message
-                    ? *Edges
-                    : Domain{Edges->destination().getTo()});
+                Role == Stmt::Form::Message ? *Edges : Edges->reducedTo());
 }
 
 void nameOp(const Term &Value, std::string_view Name) {
@@ -72,9 +71,10 @@ void nameOp(const Term &Value, std::string_view Name) {
       mlir::StringAttr::get(Rows.getContext(), Name), Rows.getLoc()));
 }
 
-Term bind(Context &Ctx, const ast::Word &Name, const Term &Value) {
+Term bind(Context &Ctx, const ast::Word &Name, const Term &Value,
+          bool IsComputed = false) {
   nameOp(Value, Name.Text);
-  return Ctx.frame().Names[Name.Text] = Value;
+  return Ctx.frame().Names[Name.Text] = named(Ctx, Value, IsComputed);
 }
 
 Term runBinding(Context &Ctx, const Stmt &S) {
@@ -88,8 +88,10 @@ Term runBinding(Context &Ctx, const Stmt &S) {
     Values.assign(S.Names.size(), {});
     Ctx.spend(std::ssize(Values));
   }
-  for (const auto [Name, Value] : llvm::zip(S.Names, Values)) {
-    Value = bind(Ctx, Name, checkRole(Ctx, S.Kind, Value));
+  for (const auto [I, Name, Value] : llvm::enumerate(S.Names, Values)) {
+    const bool IsComputed = S.Values.size() == Values.size() &&
+                            S.Values[I].Kind == ast::Expr::Form::Chain;
+    Value = bind(Ctx, Name, checkRole(Ctx, S.Kind, Value), IsComputed);
     if (S.Kind == Stmt::Form::Output)
       addOutput(Ctx, Name, Value);
   }

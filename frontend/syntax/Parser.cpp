@@ -331,8 +331,8 @@ ast::Set parseSet(Cursor &In) {
 /// called.
 void checkArguments(Cursor &In, const ast::Layer &L) {
   static const std::vector<std::string> Types = {
-      "edges", "nodes", "float", "category", "int",
-      "real",  "bool",  "list",  "string",   "time"};
+      "edges", "nodes", "float",  "category", "int",  "real",
+      "bool",  "list",  "string", "time",     "layer"};
   std::map<std::string_view, Span> Seen;
   for (const ast::Slot &S : L.Arguments) {
     checkType(In, S.Declared, Types);

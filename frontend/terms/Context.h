@@ -8,6 +8,8 @@
 #include "frontend/terms/Term.h"
 #include "runtime/abi/Model.h"
 
+#include "llvm/ADT/MapVector.h"
+
 namespace gnnc::frontend {
 
 /// One evaluation of a layer's body, of the model's, or of a const.
@@ -82,6 +84,11 @@ public:
   mlir::Value Ranked;
   std::deque<Frame> Frames;
   int64_t DropoutStreams = 0;
+  /// The op that makes each built set.
+  llvm::MapVector<gnn::SetAttr, gnn::BuildOp> Builds;
+  /// Whether the program calls `gradient`, and the values that it has named.
+  bool TakesGradients = false;
+  int64_t Variables = 0;
   /// No error has kept a metric or a parameter from being declared.
   bool Complete = false;
   /// The expression whose ops are being built.

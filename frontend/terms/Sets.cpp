@@ -1,5 +1,6 @@
 #include "frontend/terms/Sets.h"
 
+#include "frontend/syntax/Limits.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/ScoredPairs.h"
 
@@ -17,8 +18,8 @@ std::string inside(Domain Edges) {
 
 /// How a node value gets onto edges, or nothing if it is at neither end.
 std::string routeToEdges(Context &Ctx, const Term &T, Domain Edges) {
-  const bool AtSource = Edges.source().getTo() == T.domain().Set;
-  const bool AtDestination = Edges.destination().getTo() == T.domain().Set;
+  const bool AtSource = Edges.source().getTo().getViewed() == T.domain().Set;
+  const bool AtDestination = Edges.reducedTo().Set == T.domain().Set;
   if (!AtSource && !AtDestination)
     return "";
   const std::string V = Ctx.sample(T);
@@ -60,7 +61,7 @@ std::string routeBetweenNodes(Context &Ctx, const Term &T, SetAttr To) {
 
 std::string route(Context &Ctx, const Term &T, Domain To) {
   const bool OnEdges = T.domain().isEdges();
-  if (OnEdges && To.isEdges())
+  if (OnEdges && To.isEdges() && To.reducedTo().Set != T.domain().Set)
     return "an edge value can be used over its own set and the sets derived "
            "from it; between others, reduce it to the nodes and index that";
   if (To.isEdges())
@@ -104,6 +105,51 @@ SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes) {
   return Known->second.Set;
 }
 
+MapAttr groupsOf(Context &Ctx, SetAttr Set) {
+  if (Set.isEdges()) {
+    const MapAttr Into = MapAttr::of(gnn::MapKind::Destination, Set);
+    if (Into.getTo().getKind() == SetKind::Graphs)
+      return Into;
+    if (const MapAttr OfNodes = groupsOf(Ctx, Into.getTo());
+        OfNodes.getKind() == gnn::MapKind::Graph)
+      return MapAttr::compose(Into, OfNodes);
+  } else if (Set.getKind() == SetKind::Nodes) {
+    if (const SetAttr Graphs =
+            findGraphs(Ctx, *Ctx.Sets.at(Set.getName()).Syntax))
+      return MapAttr::graph(Set, Graphs);
+  }
+  return MapAttr::of(gnn::MapKind::All, Set);
+}
+
+bool canDerive(Context &Ctx, SetAttr From) {
+  int Depth = 0;
+  for (; From; ++Depth)
+    From = From.getBase() ? From.getBase()
+           : From.isEdges() && From.getDestinationSet().getViewed().isEdges()
+               ? From.getDestinationSet().getViewed()
+               : SetAttr();
+  if (Depth > limits::Derivations)
+    Ctx.error(Ctx.Here, "an edge set can be derived " +
+                            counted(limits::Derivations, "time") + " at most")
+        .help("derive it once, before the loop");
+  return Depth <= limits::Derivations;
+}
+
+SetAttr build(Context &Ctx, SetAttr Set, mlir::ValueRange Inputs,
+              std::optional<double> Reach) {
+  if (Set.isBuilt() && !Ctx.Builds.contains(Set)) {
+    gnn::Builder &B = Ctx.builder();
+    Ctx.Builds[Set] = gnn::BuildOp::create(
+        B, Set, Inputs, Reach ? B.getF64FloatAttr(*Reach) : mlir::FloatAttr());
+  }
+  return Set;
+}
+
+Term reduced(Context &Ctx, mlir::Value Rows, Domain Edges) {
+  const Domain To = Edges.reducedTo();
+  return {Tensor{Ctx.builder().view(Rows, To.Set), To.Flipped}};
+}
+
 bool derivesFrom(SetAttr Set, SetAttr Ancestor) {
   for (; Set; Set = Set.getScored() ? Set.getScored() : Set.getBase())
     if (Set == Ancestor)
@@ -130,14 +176,26 @@ MapAttr originMap(SetAttr Set, SetAttr Ancestor) {
 
 Term pull(Context &Ctx, const Term &T, MapAttr Map, Domain To) {
   const auto Gather = [&](mlir::Value Rows) {
-    return Map ? Ctx.builder().gather(Rows, Map) : Rows;
+    gnn::Builder &B = Ctx.builder();
+    return Map ? B.gather(gnn::setOf(Rows) ? B.view(Rows, Map.getTo()) : Rows,
+                          Map)
+               : Rows;
   };
+  if (T.is<Instant>() && To.Set.isBuilt()) {
+    Ctx.error(T.At, "a time cannot move onto " + To.quoted() +
+                        ", which is built while the model runs")
+        .help("make a number of it first, as `age(t)` and `a - b` do");
+    return {};
+  }
   if (T.is<Tensor>())
     return T.with(Tensor{Gather(T.rows()), To.Flipped});
   if (const auto *Time = T.as<Instant>())
     return T.with(Instant{Time->Field, Time->Owner, To,
                           Time->Where.isEdges() ? Time->End : Map});
   Category C = *T.as<Category>();
+  // A map cannot lead through a view of edges as nodes.
+  if (C.Map && Map && Map.getTo() != C.Map.getFrom())
+    C.Number = Ctx.builder().index(std::exchange(C.Map, {}));
   if (!C.Map)
     C.Number = Gather(C.Number);
   else if (Map)

@@ -10,6 +10,17 @@ namespace gnnc::frontend {
 /// The graph set that the nodes are in, or null.
 gnn::SetAttr findGraphs(Context &Ctx, const ast::Set &Nodes);
 
+/// The map from the rows of a set to their graphs, or to one row if they lie in
+/// none.
+gnn::MapAttr groupsOf(Context &Ctx, gnn::SetAttr Set);
+
+/// Reports if too many sets are derived from each other to derive another.
+bool canDerive(Context &Ctx, gnn::SetAttr From);
+
+/// Adds the op that builds a set, unless it has one.
+gnn::SetAttr build(Context &Ctx, gnn::SetAttr Set, mlir::ValueRange Inputs = {},
+                   std::optional<double> Reach = {});
+
 /// Whether `Set` is `Ancestor` or is derived from it.
 bool derivesFrom(gnn::SetAttr Set, gnn::SetAttr Ancestor);
 
@@ -23,6 +34,9 @@ gnn::MapAttr originMap(gnn::SetAttr Set, gnn::SetAttr Ancestor);
 
 /// A tensor, category or time, read through a map that starts at `To`.
 Term pull(Context &Ctx, const Term &T, gnn::MapAttr Map, Domain To);
+
+/// The result of a reducer over `Edges`, as the user sees it.
+Term reduced(Context &Ctx, mlir::Value Rows, Domain Edges);
 
 /// `T` as a value on `To`, which is its own set or is derived from it. A shared
 /// term stays as it is.

@@ -16,6 +16,11 @@ MapAttr Domain::source() const {
 
 MapAttr Domain::destination() const { return Domain{Set, !Flipped}.source(); }
 
+Domain Domain::reducedTo() const {
+  const gnn::SetAttr Rows = destination().getTo().getViewed();
+  return {Rows, Rows.isEdges() && Flipped};
+}
+
 std::string Domain::str() const {
   return Flipped ? "reverse(" + Set.str() + ")" : Set.str();
 }
@@ -78,6 +83,9 @@ std::string Term::describe() const {
     return "a category(" + std::to_string(C->Size) + ")" + OnSet;
   if (is<Instant>())
     return "a time" + OnSet;
+  if (const auto *Callee = as<Callable>())
+    return (Callee->Layer ? "the layer " : "the function ") +
+           quote(Callee->Name);
   return is<End>() ? "an end of the edges" : "`none`";
 }
 

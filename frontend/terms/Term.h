@@ -11,6 +11,10 @@
 
 namespace gnnc::frontend {
 
+namespace ast {
+struct Layer;
+} // namespace ast
+
 struct Term;
 
 /// Stands for whatever has been reported as wrong. An operation on it gives it
@@ -30,6 +34,8 @@ struct Domain {
   bool isEdges() const { return Set && Set.isEdges(); }
   gnn::MapAttr source() const;
   gnn::MapAttr destination() const;
+  /// The rows that a reducer gives a value for, which for `turns` are edges.
+  Domain reducedTo() const;
   /// As a user would write it.
   std::string str() const;
   std::string quoted() const { return quote(str()); }
@@ -67,6 +73,13 @@ struct End {
   gnn::MapAttr Map;
 };
 
+/// A layer or a built-in function, as an argument.
+struct Callable {
+  std::string_view Name;
+  /// Null for a function.
+  const ast::Layer *Layer = nullptr;
+};
+
 struct List {
   std::shared_ptr<const std::vector<Term>> Items;
   /// Both include the lists within it.
@@ -81,7 +94,7 @@ struct Tuple {
 
 struct Term {
   std::variant<Invalid, Nothing, bool, int64_t, double, std::string, List,
-               Tuple, Domain, Tensor, Category, Instant, End>
+               Tuple, Domain, Tensor, Category, Instant, End, Callable>
       Content;
   /// The expression that it is the value of.
   Span At;

@@ -91,6 +91,14 @@ static Value pullBackSoftmaxSum(Builder &B, SoftmaxSumOp Op,
   return B.sub(Own, pullBackReducer(B, Op, Reducer::Max, Among, OfMax));
 }
 
+/// Every rank goes on from the sum of the shares, and has its own share of the
+/// gradient in that.
+static Value pullBackTotal(Builder &B, TotalOp Op, Value G) {
+  if (Op.getAcrossRanks() == RankSum::Shares)
+    G = B.acrossRanks(RankSum::Shares, G, Op.getDividedAsAttr());
+  return B.broadcast(G, setOf(Op.getInput()), shapeOf(Op.getInput()));
+}
+
 /// Multiplies rows by a weight, or by its transpose.
 static Value multiply(Builder &B, Value Rows, Value Weight, bool Transposed,
                       MapAttr Map) {
@@ -191,7 +199,11 @@ Value gnn::pullBack(Builder &B, mlir::OpResult Result, mlir::OpOperand &Operand,
       [&](SoftmaxSumOp Op) {
         return pullBackSoftmaxSum(B, Op, Result, Side, G);
       },
-      [&](TotalOp) { return B.broadcast(G, setOf(X), shapeOf(X)); },
+      [&](TotalOp Op) { return pullBackTotal(B, Op, G); },
+      [&](VariableOp) { return G; },
+      [&](OneOf<RankOp, GradientOp> auto) -> Value {
+        fail("an op with no derivative was given a gradient");
+      },
       [&](GatherOp Op) { return B.reduce(Reducer::Sum, G, Op.getMap()); },
       [&](SliceOp Op) { return pullBackSlice(B, Op, G); },
       [&](ConcatOp Op) { return pullBackConcat(B, Op, Side, G); },

@@ -27,7 +27,8 @@ static void sumAcrossRanks(Value Operand, Value Share) {
     if (setOf(V) || !Seen.insert(V).second)
       continue;
     if (auto Total = V.getDefiningOp<TotalOp>();
-        Total && Total.getAcrossRanks())
+        Total && (Total.getAcrossRanks() == RankSum::Loss ||
+                  Total.getAcrossRanks() == RankSum::Statistic))
       Summed = Total;
     llvm::append_range(Pending, V.getDefiningOp()->getOperands());
   }

@@ -91,6 +91,8 @@ public:
   /// Returns why the model cannot be sampled, or nothing.
   std::string run() {
     classify();
+    if (!Problem.empty())
+      return Problem;
     findAllNeeds();
     // A requirement is checked on the rows that the sample has anyway.
     for (RequireOp Op : Model.getOps<RequireOp>())
@@ -115,6 +117,16 @@ private:
       Evaluates &= !isa<MetricOp>(Op) || isOnSeeds(&Op);
       if (isa<LossOp>(Op) && !isOnSeeds(&Op))
         refuse(&Op, "a loss is on another set than the first");
+      if (auto Build = dyn_cast<BuildOp>(Op))
+        refuse(&Op,
+               Build.getSet().str() + " is built from all the rows of a graph");
+      if (isa<GradientOp>(Op))
+        refuse(&Op, "a `gradient` sums over all the rows that a value reaches");
+      if (isa<RankOp>(Op))
+        refuse(&Op, "a `rank` is among all the edges of a node");
+      if (isa<ParamOp>(Op) && setOf(Op.getResult(0)) &&
+          setOf(Op.getResult(0)).getKind() == SetKind::Listed)
+        refuse(&Op, "a parameter has a row for each edge");
       if (!Op.getNumResults())
         continue;
       // All uses of a parameter or field then share its rows.

@@ -62,8 +62,11 @@ Value EmptyLabels::propagate(Builder &B, Operation *Op) const {
         return B.gather(B.reduce(Reducer::Sum, In[0], Softmax.getMap()),
                         Softmax.getMap());
       },
-      [&](OneOf<DropoutOp, BatchNormOp> auto) { return In[0]; },
-      [&](TotalOp) { return Move(); },
+      [&](OneOf<DropoutOp, BatchNormOp, VariableOp, RankOp> auto) {
+        return In[0];
+      },
+      // A term with an empty label is computed with 0 in its place.
+      [&](GradientOp) { return Value(); }, [&](TotalOp) { return Move(); },
       [&](Having<trait::CopiesElements> auto) { return Move(); },
       [&](Having<trait::Leaf> auto) { return Value(); },
       [&](Having<mlir::OpTrait::ZeroResults> auto) { return Value(); });

@@ -57,7 +57,7 @@ public:
       addScore();
     // Results go first: the masks are looked up by the values as they are now.
     for (Operation *Op : Ops())
-      if (Op->getNumResults() == 0 && !llvm::isa<RequireOp>(Op) &&
+      if (Op->getNumResults() == 0 && !llvm::isa<RequireOp, BuildOp>(Op) &&
           is<trait::InModel>(Op))
         lowerResult(Op);
     // It moves only the statistics that its outputs use.
@@ -153,6 +153,10 @@ private:
     moveTo(Op);
     if (auto Dropout = dyn_cast<DropoutOp>(Op))
       Dropout.replaceAllUsesWith(lowerDropout(Dropout));
+    if (auto Now = dyn_cast<PhaseOp>(Op))
+      Now.replaceAllUsesWith(Now.getKind() == Phase::Epoch
+                                 ? B.input(ArgumentKind::Epoch, Now.getType())
+                                 : B.constant(Training ? 1 : 0));
     if (auto Norm = dyn_cast<BatchNormOp>(Op))
       Norm.replaceAllUsesWith(lowerBatchNorm(Norm));
   }
@@ -168,8 +172,9 @@ private:
         Weights = B.where(Empty, Zero, Weights);
       }
     }
-    Terms = B.sumTo(Terms, B.rows(Set, {1}));
-    Weights = B.sumTo(Weights, B.rows(Set, {1}));
+    Terms = B.toOwners(Reducer::Sum, B.sumTo(Terms, B.rows(Set, {1})));
+    Weights = B.toOwners(Reducer::Sum, B.sumTo(Weights, B.rows(Set, {1})));
+    Set = setOf(Terms);
 
     std::string Name = std::to_string(LossCount++);
     if (Goal == Role::Evaluate) {

@@ -26,11 +26,14 @@ static void lower(Builder &B, RequireOp Op) {
   Value Holds = Flat(Op.getCondition());
   Value Fails =
       B.fold(Reducer::Max, B.apply(Fn::Eq, {Holds, B.constant(0)}), 0);
+  // The rows of a built set are not the user's.
+  if (setOf(Fails) && setOf(Fails).isBuilt())
+    Fails = B.apply(Fn::Relu, B.toOwners(Reducer::Max, Fails));
   Value Witness = Fails;
   if (Value Shown = Op.getShown()) {
     Value Least = B.fold(Reducer::Min,
                          B.where(Holds, B.constant(INFINITY), Flat(Shown)), 0);
-    Witness = B.concat({Fails, Least}, 0);
+    Witness = B.concat({Fails, B.toOwners(Reducer::Min, Least)}, 0);
   }
   ResultOp::create(B, ResultKind::Failures, Op.getMessage(),
                    setOf(Fails) ? B.total(Fails) : Fails);

@@ -90,7 +90,7 @@ static bool isPlainWeight(Value V) {
     V = Floor.getOperand(0);
   auto Apply = V.getDefiningOp<ApplyOp>();
   return Apply ? isComparison(Apply.getFn())
-               : isa<CountOp, MaskOp>(V.getDefiningOp());
+               : isa<CountOp, DrawnOpInterface>(V.getDefiningOp());
 }
 
 /// Whether it is `x - max(x)`, which needs no second shift.

@@ -135,7 +135,7 @@ private:
 
   Value lookUp(Builder &B, GatherOp Gather) const {
     auto Rows = Gather.getInput().getDefiningOp<RegroupOp>();
-    if (!Rows || !isInput(Gather.getMap()))
+    if (!Rows || setOf(Rows.getInput()) || !isInput(Gather.getMap()))
       return {};
     Value Table = Rows.getInput();
     if (!Learned.contains(Table))

@@ -8,6 +8,7 @@
 // - what is compared with its own maximum or minimum, to find where that is;
 // - sums that a later kernel has yet to scale;
 // - values that a normalisation is about to centre;
+// - all that decides which edges a set has, or their ranks;
 // - labels, and features that are shifted before they are used.
 
 #include "dialect/OpKinds.h"
@@ -117,7 +118,7 @@ static bool isExtreme(Operation *Op) {
 static bool needsAllBits(Operation *Op) {
   ApplyOp Choice =
       isExtreme(Op) ? definedBy(Op->getOperand(0), Fn::Where) : ApplyOp();
-  return isa<CountOp, IndexOp>(Op) ||
+  return isa<CountOp, IndexOp, RankOp>(Op) ||
          (Choice && Choice.getOperand(1).getDefiningOp<ConstantOp>() &&
           Choice.getOperand(2).getDefiningOp<ConstantOp>());
 }
@@ -161,6 +162,9 @@ public:
       pinCompared(Kernel, Extremes);
     for (auto [Result, V] : Function.getReturned())
       Pinned.insert(storageOf(V));
+    for (Operation &Op : llvm::reverse(*Function.getBody()))
+      if (auto Kernel = dyn_cast<KernelOp>(Op))
+        pinChoosers(Kernel);
   }
 
   void narrowActivations() {
@@ -189,6 +193,25 @@ public:
   }
 
 private:
+  /// Later kernels come first.
+  void pinChoosers(KernelOp Kernel) {
+    llvm::SetVector<Value> MadeFrom;
+    if (Kernel.getSchedule() == Schedule::Index)
+      MadeFrom.insert_range(Kernel.getBody()->getArguments());
+    for (mlir::OpResult Result : Kernel.getResults())
+      if (Choosers.contains(Result))
+        MadeFrom.insert(yielded(Result));
+    for (size_t I = 0; I < MadeFrom.size(); ++I) {
+      Value V = MadeFrom[I];
+      if (auto Input = dyn_cast<mlir::BlockArgument>(V))
+        V = storageOf(Kernel.getOperand(Input.getArgNumber()));
+      else
+        MadeFrom.insert_range(V.getDefiningOp()->getOperands());
+      Choosers.insert(V);
+      Exact.insert(V);
+    }
+  }
+
   /// A kernel that computes a row again must get the very numbers that the
   /// extreme was taken of.
   void pinCompared(KernelOp Kernel, const ValueSet &Extremes) {
@@ -267,9 +290,11 @@ private:
   }
 
   void feedDense(KernelOp Kernel) {
-    bool Narrow = !isRange(Kernel.getDomainAttr()) &&
-                  llvm::none_of(Kernel.getInputs(),
-                                [&](Value V) { return Exact.contains(V); });
+    bool Narrow =
+        !isRange(Kernel.getDomainAttr()) &&
+        llvm::none_of(Kernel.getInputs(),
+                      [&](Value V) { return Exact.contains(storageOf(V)); }) &&
+        !Choosers.contains(Kernel.getResult(0));
     mlir::Type Element =
         Narrow ? Half : mlir::Float32Type::get(Half.getContext());
     for (unsigned I = 0; I < Kernel.getNumOperands(); ++I)
@@ -303,7 +328,7 @@ private:
 
   FunctionOp Function;
   mlir::Type Half;
-  ValueSet Pinned, Exact;
+  ValueSet Pinned, Exact, Choosers;
   llvm::DenseMap<Value, Value> Copies;
 };
 

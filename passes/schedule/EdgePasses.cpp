@@ -12,7 +12,12 @@ static constexpr size_t MostPasses = 8, MostOpsOfAValue = 256;
 
 static bool endsAPass(Operation *Op) {
   return is<trait::CombinesGroups>(Op) || is<trait::SumsRows>(Op) ||
-         isDense(Op);
+         isDense(Op) || isIndexWork(Op);
+}
+
+/// Whether the op reads its operands from memory, whatever they are.
+static bool readsMemory(Operation *Op) {
+  return isDense(Op) || isIndexWork(Op) || llvm::isa<RegroupOp>(Op);
 }
 
 EdgePasses::EdgePasses(ProgramOp Program) {
@@ -32,7 +37,7 @@ bool EdgePasses::isStored(Value V) const {
   Operation *Op = V.getDefiningOp();
   return Stored.contains(V) || is<trait::Memory>(Op) || endsAPass(Op) ||
          llvm::isa<StoreOp>(Op) || (sumsTerms(Op) && isTooWide(Op)) ||
-         llvm::any_of(Op->getUsers(), isDense);
+         llvm::any_of(Op->getUsers(), readsMemory);
 }
 
 void EdgePasses::update(Operation *Op) {

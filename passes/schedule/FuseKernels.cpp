@@ -29,7 +29,8 @@ public:
                           Program.getSeedsAttr(), Program.getTitleAttr());
     for (bool Once : {true, false})
       for (auto [I, G] : llvm::enumerate(Plan.Groups))
-        if (G.Once == Once && !Outputs[I].empty())
+        if (G.Once == Once &&
+            (!Outputs[I].empty() || llvm::isa<BuildOp>(G.Ops.back())))
           makeKernel(I);
     Function.setReturned(llvm::map_to_vector(Results, [&](ResultOp Result) {
       Value V = inMemory(Result.getValue());
@@ -83,7 +84,7 @@ private:
     llvm::ArrayRef<Value> Stored = Outputs[Index].getArrayRef();
     auto Operands = llvm::map_to_vector(Inputs[Index],
                                         [&](Value V) { return inMemory(V); });
-    B.setLoc(Stored.front().getLoc());
+    B.setLoc(Stored.empty() ? G.Ops.back()->getLoc() : Stored.front().getLoc());
     KernelOp Kernel =
         B.kernel(G.Kind, mlir::ValueRange(Stored).getTypes(), Operands,
                  G.Domain, G.Walk, G.Once, G.ApartBecause);

@@ -33,6 +33,8 @@ struct Candidate {
   /// The edge set that it loops over, by any map if `Own` names none.
   SetAttr Edges;
   llvm::SmallVector<Read> Reads;
+  /// The sets that must be built first.
+  llvm::SmallSetVector<SetAttr, 2> Built;
 };
 
 /// Whether the tiles and weights of these products stay in fast memory.
@@ -59,9 +61,8 @@ bool fitTogether(llvm::ArrayRef<Operation *> Tiled) {
 /// Whether the op only gives the caller a few shared numbers. It can then wait
 /// for the others of its kind.
 bool isReport(Operation *Op) {
-  Value V = Op->getResult(0);
-  return !setOf(V) && is<trait::RowWise>(Op) &&
-         llvm::all_of(V.getUsers(), [](Operation *User) {
+  return is<trait::RowWise>(Op) && !setOf(Op->getResult(0)) &&
+         llvm::all_of(Op->getUsers(), [](Operation *User) {
            auto Result = dyn_cast<ResultOp>(User);
            return Result && Result.getKind() != ResultKind::Gradient;
          });
@@ -89,9 +90,15 @@ private:
   Candidate describe(Operation *Op) const {
     Candidate C;
     Group &G = C.Own;
+    G.Once = Op->hasAttr(OnceAttr);
+    if (isIndexWork(Op)) {
+      G.Kind = Schedule::Index;
+      G.Domain = commonSet(Op->getResults());
+      collect(Op, C);
+      return C;
+    }
     Value Rows =
         is<trait::SumsRows>(Op) ? Op->getOperand(0) : Value(Op->getResult(0));
-    G.Once = Op->hasAttr(OnceAttr);
     G.Seeded = Seeded.contains(Op->getResult(0));
     G.Walk = walkOf(Op);
     if (auto Store = dyn_cast<StoreOp>(Op))
@@ -183,22 +190,32 @@ private:
 
   void collect(Operation *Start, Candidate &C) const {
     llvm::DenseSet<std::tuple<Value, char, MapAttr>> Seen;
-    llvm::SmallVector<Read> Pending{{Start->getResult(0)}};
+    llvm::SmallVector<Read> Pending;
+    auto NoteSet = [&](Operation *Op) {
+      if (SetAttr Set = builtSetOf(Op))
+        C.Built.insert(Set);
+    };
+    auto PullIn = [&](Operation *Op, const Read &From) {
+      C.Own.Ops.insert(Op);
+      for (Value Operand : Op->getOperands())
+        Pending.push_back(readOf(Op, Operand, From));
+    };
+    NoteSet(Start);
+    PullIn(Start, {});
     while (!Pending.empty()) {
       Read Next = Pending.pop_back_val();
       Operation *Op = Next.What.getDefiningOp();
       if (!Seen.insert({Next.What, Next.AtOwnRow, Next.Through}).second)
         continue;
-      if (Op != Start && !pullsIn(Op)) {
+      NoteSet(Op);
+      if (!pullsIn(Op)) {
         if (isa<RegroupOp>(Op))
           Next = {storageOf(Next.What), false};
         if (!is<trait::Memory>(Next.What.getDefiningOp()))
           C.Reads.push_back(Next);
         continue;
       }
-      C.Own.Ops.insert(Op);
-      for (Value Operand : Op->getOperands())
-        Pending.push_back(readOf(Op, Operand, Next));
+      PullIn(Op, Next);
     }
   }
 
@@ -252,6 +269,8 @@ private:
   /// Why the candidate cannot join group `Index`, or null.
   const char *whyNotJoin(const Candidate &C, size_t Index) const {
     const Group &G = Result.Groups[Index], &Own = C.Own;
+    if (G.Kind == Schedule::Index || Own.Kind == Schedule::Index)
+      return "the runtime builds and ranks edges";
     if (G.Kind == Schedule::Dense || Own.Kind == Schedule::Dense)
       return "a dense product is a tuned routine of its own";
     if (G.Kind == Schedule::Elements || Own.Kind == Schedule::Elements ||
@@ -290,11 +309,17 @@ private:
     size_t Count = Result.Groups.size(), Earliest = 0;
     // The kernels that run once come before all others.
     bool Waits = false;
-    for (const Read &R : C.Reads) {
-      if (C.Own.Once || !Result.Groups[ownerOf(R)].Once) {
-        Earliest = std::max(Earliest, ownerOf(R));
+    auto WaitFor = [&](size_t Index) {
+      if (C.Own.Once || !Result.Groups[Index].Once) {
+        Earliest = std::max(Earliest, Index);
         Waits = true;
       }
+    };
+    for (const Read &R : C.Reads)
+      WaitFor(ownerOf(R));
+    for (SetAttr Set : C.Built) {
+      ensure(Builders.contains(Set), "a set is built before it is used");
+      WaitFor(Builders.at(Set));
     }
     // Best is the kernel that has an operand in its registers. An existing walk
     // saves a second one. Any other late kernel saves a launch.
@@ -340,9 +365,11 @@ private:
       if (Owns && Result.Owners.try_emplace(Member, Index).second && Late)
         AfterWalk.insert(Member);
     }
+    if (auto Build = dyn_cast<BuildOp>(Op))
+      Builders[Build.getSet()] = Index;
     // These are roots whether or not anything needs them in memory.
     if (!walkOf(Op) && !isTiled(Op))
-      Stored.insert(Op->getResult(0));
+      Stored.insert_range(Op->getResults());
   }
 
   Roots Root;
@@ -351,6 +378,8 @@ private:
   /// Ops that may depend on the walk of the group that owns them.
   llvm::DenseSet<Operation *> AfterWalk;
   ValueSet Stored;
+  /// The group that builds each set.
+  llvm::DenseMap<SetAttr, size_t> Builders;
 };
 
 } // namespace

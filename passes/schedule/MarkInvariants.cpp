@@ -22,10 +22,10 @@ void gnn::markInvariants(ProgramOp Program) {
     return;
   // Outside training, one run of the encoder serves every batch of links.
   bool WeightsVary = !Scores || Program.getRole() == Role::Train;
-  ValueSet Varying = dependentsOf(Program, [&](Operation *Op) {
+  auto Varying = dependentOps(Program, [&](Operation *Op) {
     return isOnLinks(Op) || (WeightsVary && isVaryingSource(Op));
   });
   for (Operation &Op : *Program.getBody())
-    if (Op.getNumResults() && !Varying.contains(Op.getResult(0)))
+    if (!llvm::isa<ResultOp>(Op) && !Varying.contains(&Op))
       Op.setAttr(OnceAttr, mlir::UnitAttr::get(Op.getContext()));
 }

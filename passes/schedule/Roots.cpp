@@ -43,6 +43,12 @@ Roots::Roots(ProgramOp Program) {
   auto Ops = llvm::make_filter_range(
       llvm::make_pointer_range(*Program.getBody()),
       [](Operation *Op) { return Op->getNumResults() > 0; });
+  for (Operation &Op : *Program.getBody())
+    if (isIndexWork(&Op)) {
+      for (Value V : llvm::concat<Value>(Op.getOperands(), Op.getResults()))
+        add(V, "it chooses or ranks edges");
+      All.insert(&Op);
+    }
   for (Operation *Op : Ops)
     addStructural(Op);
   for (Operation *Op : Ops) {
@@ -108,7 +114,9 @@ void Roots::addStructural(Operation *Op) {
     add(Result, "the products of its layer do not fit in one kernel");
   if (isDense(Op) || hasWideTiles(Op) || isa<RegroupOp>(Op))
     for (Value V : llvm::concat<Value>(Op->getOperands(), Op->getResults()))
-      add(V, "it belongs to a product that is too large for tiles");
+      add(V, isa<RegroupOp>(Op)
+                 ? "other edges read it"
+                 : "it belongs to a product that is too large for tiles");
   if (auto Product = dyn_cast<ProductOp>(Op))
     addWeight(Product);
   // What follows a walk is done before its rows leave the registers.

@@ -85,7 +85,7 @@ static MapAttr chooseWalk(Value V) {
 
 void gnn::saveEdgeScalars(ProgramOp Program) {
   for (FoldOp Fold : llvm::to_vector(Program.getOps<FoldOp>())) {
-    if (!isOnEdges(Fold) || !isNarrow(Fold) ||
+    if (!isOnEdges(Fold) || arePairs(setOf(Fold)) || !isNarrow(Fold) ||
         widthOf(Fold.getInput()) < 4 * FewNumbers)
       continue;
     Value V = lastOfChain(Fold);

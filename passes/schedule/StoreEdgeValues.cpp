@@ -199,8 +199,10 @@ private:
         llvm::filter_to_vector(llvm::make_pointer_range(*Program.getBody()),
                                [&](Operation *Op) { return isFreeRoot(Op); });
     llvm::DenseSet<std::pair<int, SetAttr>> Flat;
+    // A flat kernel needs indexes, which a walk over `complete` does without.
     for (Operation *Root : Roots)
-      if (gainOfFlat(Root) > 0)
+      if (gainOfFlat(Root) > 0 && !(arePairs(PassOf(Root).second) &&
+                                    (Lean || storedWidth() <= FewNumbers)))
         Flat.insert(PassOf(Root));
     auto Mark = mlir::UnitAttr::get(Program.getContext());
     for (Operation *Root : Roots) {

@@ -10,6 +10,8 @@ using namespace gnnc;
 using namespace gnnc::gnn;
 
 Cost gnn::costOf(Operation *Op) {
+  if (Op->getNumResults() == 0)
+    return {};
   Value Result = Op->getResult(0);
   if (auto Product = llvm::dyn_cast<ContractionOpInterface>(Op))
     return {.Rows = setOf(is<trait::SumsRows>(Op) ? Op->getOperand(0) : Result),
@@ -17,7 +19,7 @@ Cost gnn::costOf(Operation *Op) {
   if (llvm::isa<ReductionOpInterface>(Op))
     return {.Rows = setOf(Op->getOperand(0)),
             .Steps = widthOf(Op->getOperands().back())};
-  if (llvm::isa<GatherOp, MaskOp>(Op))
+  if (llvm::isa<GatherOp, DrawnOpInterface>(Op))
     return {.Rows = setOf(Result), .Fetches = widthOf(Result)};
   bool Computes = is<trait::Computed>(Op) && !is<trait::CopiesElements>(Op);
   return {.Rows = setOf(Result), .Steps = Computes ? widthOf(Result) : 0};
@@ -33,6 +35,14 @@ double gnn::assumedRows(SetAttr Set) {
     return static_cast<double>(Set.getSize());
   if (Set.getKind() == SetKind::Graphs)
     return Nodes / NodesInAGraph;
+  if (Set.getKind() == SetKind::AsNodes || Set.getKind() == SetKind::Kept)
+    return assumedRows(llvm::cast<SetAttr>(Set.getParts()[0]));
+  if (Set.getKind() == SetKind::Turns)
+    return assumedRows(Set.getDestinationSet()) * AssumedDegree;
+  if (Set.getKind() == SetKind::Shuffled)
+    return assumedRows(Set.getDestinationSet());
+  if (arePairs(Set))
+    return assumedRows(Set.getDestinationSet()) * NodesInAGraph;
   bool OneForEach =
       Set.getKind() == SetKind::Nodes || Set.getKind() == SetKind::Members;
   return OneForEach ? Nodes : Nodes * AssumedDegree;

@@ -14,10 +14,15 @@ static bool isUnused(Operation *Op) {
 }
 
 static void eraseUnused(ProgramOp Program) {
+  llvm::DenseSet<SetAttr> Needed;
   for (Operation &Op :
-       llvm::make_early_inc_range(llvm::reverse(*Program.getBody())))
-    if (isUnused(&Op))
+       llvm::make_early_inc_range(llvm::reverse(*Program.getBody()))) {
+    auto Build = llvm::dyn_cast<BuildOp>(Op);
+    if (Build ? !Needed.contains(Build.getSet()) : isUnused(&Op))
       Op.erase();
+    else if (SetAttr Set = builtSetOf(&Op))
+      Needed.insert(Set);
+  }
 }
 
 void gnn::cleanUp(ProgramOp Program) {
@@ -77,11 +82,26 @@ void gnn::restoreOrder(ProgramOp Program) {
 ValueSet gnn::dependentsOf(ProgramOp Program,
                            llvm::function_ref<bool(Operation *)> IsSource) {
   ValueSet Found;
-  for (Operation &Op : *Program.getBody())
-    if (IsSource(&Op) || llvm::any_of(Op.getOperands(), [&](Value Operand) {
-          return Found.contains(Operand);
+  for (Operation *Op : dependentOps(Program, IsSource))
+    Found.insert_range(Op->getResults());
+  return Found;
+}
+
+llvm::DenseSet<Operation *>
+gnn::dependentOps(ProgramOp Program,
+                  llvm::function_ref<bool(Operation *)> IsSource) {
+  llvm::DenseSet<Operation *> Found;
+  llvm::DenseSet<SetAttr> Sets;
+  for (Operation &Op : *Program.getBody()) {
+    if (!IsSource(&Op) && (Sets.empty() || !Sets.contains(builtSetOf(&Op))) &&
+        llvm::none_of(Op.getOperands(), [&](Value Operand) {
+          return Found.contains(Operand.getDefiningOp());
         }))
-      Found.insert_range(Op.getResults());
+      continue;
+    Found.insert(&Op);
+    if (auto Build = llvm::dyn_cast<BuildOp>(Op))
+      Sets.insert(Build.getSet());
+  }
   return Found;
 }
 

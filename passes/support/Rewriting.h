@@ -22,9 +22,12 @@ void rewriteEach(ProgramOp Program,
 void restoreOrder(ProgramOp Program);
 
 /// The results of the ops that `IsSource` accepts, and all that depends on
-/// them.
+/// them, be it only through the edges of a built set.
 ValueSet dependentsOf(ProgramOp Program,
                       llvm::function_ref<bool(Operation *)> IsSource);
+/// The same as ops, which includes those with no result.
+llvm::DenseSet<Operation *>
+dependentOps(ProgramOp Program, llvm::function_ref<bool(Operation *)> IsSource);
 
 /// Whether the op's result can differ between two steps on the same data.
 bool isVaryingSource(Operation *Op);

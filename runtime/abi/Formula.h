@@ -31,7 +31,8 @@ enum class NodeKind : uint8_t {
   /// before.
   Concat,
   /// Dropout's factor for the stream `Source` at the rate `Numbers[0]`. Its
-  /// operands are the row's id and, if that is not its own, the element.
+  /// operands are the row's id and, if that is not its own, the element. With
+  /// no rate it is a uniform number.
   Mask,
   /// `Function` of its operands at the same row, or a copy of the only one.
   /// With a `Reducer`, that is done for each of `Terms`, and the results

@@ -52,22 +52,25 @@ GNNC_JSON(Links, Table, Negatives, CorruptSource, CorruptDestination, Hide,
           Filter)
 GNNC_JSON(Model, Tables, Parameters, Standardizations, Settings, Scored,
           Encoding, SkippedFiles)
+GNNC_JSON(SetRecipe, Kind, Sources, Destinations, From, Groups)
 GNNC_JSON(Set, Name, Kind, Table, Size, Base, First, Second, Hop, Reversed,
-          Field)
+          Field, Recipe)
 GNNC_JSON(Map, Name, Kind, From, To, Field, First, Second, StaysInGraph)
 GNNC_JSON(WorkList, Map, ShortestItem, LongestItem, LongestFirst)
 GNNC_JSON(Extent, Sets, List, Constant, Scale, Grain, Limit)
 GNNC_JSON(Buffer, Kind, Name, Place, Type, Set, Extent, List, Width, Map, Order,
           FirstStep, LastStep, AcrossRanks, SummedSet, Content, BuiltBy,
-          WholeRows, IsSliced, IsPartialSum, HasHalo, HeldBy, NumbersRowsOf)
+          WholeRows, IsSliced, IsPartialSum, SizedBy, HasHalo, HeldBy,
+          NumbersRowsOf)
 GNNC_JSON(IndexStep, Kind, Reads, Writes)
 GNNC_JSON(Work, Set, Operations)
 GNNC_JSON(Variant, Kernel, BlockSize, Registers)
+GNNC_JSON(IndexReads, Values, Cells, Owners, Order, Offsets, Sources, Ids)
 GNNC_JSON(Step, Kind, Id, Kernel, Places, Once, Buffers, Inputs, Tasks, List,
           MergeTasks, MergesAtOnce, Lanes, Variants, Set, RowFactor, K, N,
-          Transposed, Arithmetic, FlushesSubnormals, Formula, Fetches, Overlaps,
-          CoversHalo)
-GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape, Labels)
+          Transposed, Arithmetic, FlushesSubnormals, Formula, Reads, Reach,
+          Fetches, Overlaps, CoversHalo)
+GNNC_JSON(Result, Kind, Name, Buffer, Set, Shape, Labels, Ends)
 GNNC_JSON(Requirement, Message, Place, Failures, Witness, Set, Labels)
 GNNC_JSON(Program, Role, Mode, Buffers, Inputs, Sets, Lists, IndexSteps, Steps,
           Results, Requirements, FetchedOnce, FetchedLast)

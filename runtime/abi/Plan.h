@@ -40,11 +40,36 @@ enum class SetKind : uint8_t {
   /// added loop has zeros. A parameter has one such buffer in a program. The
   /// only buffers on whole sets are fields that are read through a Slot map.
   Sampled,
+  /// Edges that a Build step makes, as `Recipe` says. They have no table.
+  Built,
+  /// The rows of the edge table `Table`, in input order.
+  Listed,
 };
 
-/// A set of rows, fewer than 2^31. Kernels rely on their order: an edge set is
-/// sorted by destination, and combinations by its second part and then its
-/// first. Ties keep the order of the global ids.
+/// The language's function that gives a built set.
+enum class BuildKind : uint8_t {
+  Complete,
+  Radius,
+  Nearest,
+  Shuffle,
+  Turns,
+  Keep,
+  Undirected,
+  WithoutLoops,
+  SelfLoops,
+};
+
+struct SetRecipe {
+  BuildKind Kind = BuildKind::Complete;
+  /// The sets at the ends of its edges, and the edge set that it is made from.
+  SetId Sources, Destinations, From;
+  /// If it is made from no edge set: the map whose groups it stays within.
+  MapId Groups;
+};
+
+/// A set of rows, fewer than 2^31 but for the pairs of `complete`. Kernels rely
+/// on their order: an edge set is sorted by destination, and combinations by
+/// its second part and then its first. Ties keep the order of the global ids.
 struct Set {
   std::string Name;
   SetKind Kind = SetKind::Table;
@@ -55,6 +80,7 @@ struct Set {
   int Hop = 0;
   bool Reversed = false;
   std::string Field;
+  SetRecipe Recipe;
 };
 
 enum class MapKind : uint8_t {
@@ -70,12 +96,15 @@ enum class MapKind : uint8_t {
   /// The row's number in the whole dataset, whatever the batch: its row in
   /// its table. A derived set numbers the edges that it keeps in its base's
   /// order, then those that it adds, in the order of their originals or nodes.
-  /// A member has its node's number.
+  /// A member has its node's number, and a built edge a hash of what it joins.
   GlobalId,
   Whole,    ///< A sampled row's row in its set's `Base`.
   Prefix,   ///< The same row, in the same set at a later hop.
   Slot,     ///< Where the Field buffers on its `Base` hold a sampled node.
   Positive, ///< The scored link that this one is a copy of, or itself.
+  Graph,    ///< A node's graph.
+  All,      ///< Row 0.
+  Listing,  ///< An edge's row in its table.
 };
 
 /// A function from the rows of one set to the rows of another.
@@ -164,6 +193,11 @@ enum class BufferKind : uint8_t {
   /// its global id.
   Splits,
   RowIds,
+  /// f32: for each edge of a periodic `radius`, how many of each lattice vector
+  /// move its source.
+  Images,
+  /// One f32: the number of the epoch.
+  Epoch,
 };
 
 /// Whether the ranks add up their values of a sum before a later step reads it.
@@ -173,6 +207,8 @@ enum class RankSum : uint8_t {
   Always,
   /// Unless every rank holds all the rows of the set that it sums over.
   IfDivided,
+  /// The same, but they take the largest.
+  LargestIfDivided,
 };
 
 /// `Width` elements for each row of `Set`, each unit of `Extent` or each piece
@@ -203,6 +239,8 @@ struct Buffer {
   bool IsSliced = false;
   /// Whether each of a launch's blocks leaves its share of a sum in a row.
   bool IsPartialSum = false;
+  /// The built set that decides its size, if any. The engine then provides it.
+  SetId SizedBy;
 
   // What follows is for parts, as docs/parts.md describes them.
 
@@ -234,6 +272,10 @@ enum class IndexKind : uint8_t {
   /// {the maps CombinationOf, CombinationFirst and CombinationSecond}. It
   /// also decides the number of that set's rows.
   Unique,
+  /// {} to {zeros}.
+  Zeros,
+  /// {Two pairs of ids and rows, and perhaps Images} to {a hash of them}.
+  Hash,
 };
 
 /// Makes inputs from others, so that a caller gives only a graph's plain maps.
@@ -262,6 +304,25 @@ enum class StepKind : uint8_t {
   /// The ranks add up each of its f32 buffers, in place. A total is summed as
   /// its `AcrossRanks` says. Gradients are summed beside the later steps.
   AllReduce,
+  /// Makes the built set `Set`, and the inputs on it, which are the buffers
+  /// that it writes. It must come before any buffer that `Set` sizes is used.
+  Build,
+  /// Writes each row's rank in its group of the map `Reads.Owners`.
+  Rank,
+};
+
+/// The parts that the buffers of a Build or Rank step play. Most have only
+/// some.
+struct IndexReads {
+  /// In f32: the points, the condition or the scores; and the cells.
+  BufferId Values, Cells;
+  /// Of the map that makes the groups: itself, the rows in its order, and its
+  /// offsets. For a set that is made from edges, that map is their destination.
+  BufferId Owners, Order, Offsets;
+  /// The sources of those edges.
+  BufferId Sources;
+  /// The global ids of the rows to rank, or of the graphs that have cells.
+  BufferId Ids;
 };
 
 /// Roughly the operations on single numbers for each row of a set, or in all.
@@ -307,6 +368,9 @@ struct Step {
   bool FlushesSubnormals = false;
   /// In a program that trains: what it computes, as Formula.h encodes it.
   std::string Formula;
+  IndexReads Reads;
+  /// The radius, or the number of nearest neighbours.
+  double Reach = 0;
 
   /// On parts: the buffers whose halos are fetched first.
   std::vector<BufferId> Fetches;
@@ -346,6 +410,9 @@ struct Result {
   std::vector<int64_t> Shape;
   /// On a set, for a trainer: the RowIds of an Output, or else the Splits.
   BufferId Labels;
+  /// For an Output on a built set, in place of those: its sources and the
+  /// RowIds of their set, and then the same for its destinations.
+  std::vector<BufferId> Ends;
 };
 
 /// A condition that the runtime checks after the last step.
@@ -416,7 +483,7 @@ struct Program {
   ById<Buffer> Buffers;
   /// The buffers that its steps read and that the data alone decides.
   std::vector<BufferId> Inputs;
-  /// The sets and work lists whose sizes it depends on.
+  /// The sets and work lists whose sizes it depends on, but for built ones.
   std::vector<SetId> Sets;
   std::vector<int> Lists;
   /// These come first, and only where a buffer that is needed is not given.

@@ -37,6 +37,11 @@ bool isMadeOf(const plan::Plan &Plan, SetId Set, plan::SetKind Kind) {
   return Set && Plan.Sets[combinedSetOf(Plan, Set)].Kind == Kind;
 }
 
+SetId builtSetOf(const plan::Plan &Plan, SetId Set) {
+  return isMadeOf(Plan, Set, plan::SetKind::Built) ? combinedSetOf(Plan, Set)
+                                                   : SetId();
+}
+
 bool isEdgeSet(const plan::Plan &Plan, SetId Set) {
   const plan::Set &Described = Plan.Sets[wholeSetOf(Plan, Set)];
   if (Described.Kind != plan::SetKind::Table)
@@ -84,6 +89,7 @@ int64_t boundRows(const plan::Plan &Plan, SetId Set,
   const plan::Set &Described = Plan.Sets[Set];
   switch (Described.Kind) {
   case plan::SetKind::Table:
+  case plan::SetKind::Listed:
     return TableRows[Described.Table];
   case plan::SetKind::Range:
     return Described.Size;
@@ -93,8 +99,10 @@ int64_t boundRows(const plan::Plan &Plan, SetId Set,
     return Bound(Described.Base) + TableRows[endTable(Plan, Set, false)];
   case plan::SetKind::Combinations:
     return Bound(combinedSetOf(Plan, Set));
+  // The engine sizes the first. Only programs for the whole graph use the
+  // second, and those count their rows.
+  case plan::SetKind::Built:
   case plan::SetKind::Nonzeros:
-    // Only programs for the whole graph use them, and those count their rows.
     return 0;
   case plan::SetKind::Links:
     return Bound(Described.Base) * (Plan.Declared.Scored.Negatives + 1);
@@ -109,7 +117,7 @@ int64_t boundRows(const plan::Plan &Plan, SetId Set,
 bool isSorted(const plan::Map &Map) {
   return Map.Kind == plan::MapKind::Destination ||
          Map.Kind == plan::MapKind::CombinationSecond ||
-         Map.Kind == plan::MapKind::Prefix;
+         Map.Kind == plan::MapKind::Prefix || Map.Kind == plan::MapKind::All;
 }
 
 bool isInput(const plan::Buffer &Buffer) {
@@ -124,6 +132,7 @@ bool isInput(const plan::Buffer &Buffer) {
   case BufferKind::RowCount:
   case BufferKind::Splits:
   case BufferKind::RowIds:
+  case BufferKind::Images:
     return true;
   default:
     return false;

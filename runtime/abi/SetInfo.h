@@ -24,6 +24,10 @@ SetId combinedSetOf(const plan::Plan &Plan, SetId Set);
 /// Whether the set is of this kind, or combines the rows of one that is.
 bool isMadeOf(const plan::Plan &Plan, SetId Set, plan::SetKind Kind);
 
+/// The built set that decides a set's rows, or None.
+SetId builtSetOf(const plan::Plan &Plan, SetId Set);
+
+/// Whether it has a table, and its rows have ends.
 bool isEdgeSet(const plan::Plan &Plan, SetId Set);
 
 /// Whether, on parts, each row of a set has one owner. All ranks have the

@@ -65,7 +65,11 @@ struct GnncWorkHeader {
 
 /* In round 0 an item reduces the edges from `Begin` to `End` of one row. In a
  * later round it merges, in order, that range of the pieces saved before. It
- * saves its state as `Piece`, or finishes the row if that is -1. */
+ * saves its state as `Piece`, or finishes the row if that is negative.
+ *
+ * A walk over `complete` has one item for each node. Its range is that node's
+ * graph among the nodes in graph order, and `Piece` is -1 less the node's place
+ * in that range. */
 struct GnncWorkItem {
   int32_t Row, Begin, End, Piece;
 };
@@ -91,6 +95,11 @@ static inline void gnncRandomKey(uint64_t Seed, uint64_t Step, uint32_t *Key) {
   Key[0] = gnncMix(High + (uint32_t)Step * GNNC_MIX_STEP);
   Key[1] = gnncMix((Low ^ Key[0]) + (uint32_t)(Step >> 32));
 }
+
+/* A uniform number is ((bits >> SHIFT) + 0.5) * STEP, which f32 holds exactly.
+ */
+#define GNNC_UNIFORM_SHIFT 9
+#define GNNC_UNIFORM_STEP (1.0 / (1 << 23))
 
 /* The bits that kernels draw for one element of one row. `Row` is the row's
  * global id, or 0 for a shared value. Dropout keeps the element when the bits

@@ -55,6 +55,10 @@ std::string describeStep(const Runner &Main, const plan::Step &Step) {
     return fmt::format("sum of {} partial results", Tasks);
   case plan::StepKind::Product:
     return fmt::format("product with a [{}, {}] matrix", Step.K, Step.N);
+  case plan::StepKind::Build:
+    return "build " + Main.plan().Sets[Step.Set].Name;
+  case plan::StepKind::Rank:
+    return "rank";
   case plan::StepKind::OuterSum:
   case plan::StepKind::AllReduce:
     break;

@@ -37,7 +37,8 @@ void CommandIndexer::record(const IndexCommand &Added, int64_t Blocks) {
   auto Number = static_cast<int32_t>(Commands.size());
   Commands.push_back(Added);
   if (Blocks == 1 && !Runs.empty() && Runs.back().size() == 1 &&
-      Runs.back()[0].End == Number)
+      Runs.back()[0].End == Number && !Added.IsSearch &&
+      !Commands[Number - 1].IsSearch)
     ++Runs.back()[0].End;
   else
     Runs.push_back({{Number, Number + 1, static_cast<int32_t>(Blocks)}});
@@ -105,6 +106,8 @@ void CommandIndexer::prepare(const std::function<void()> &Build) {
   Sent = std::move(Listed);
   // An empty launch has the kernel ready before any recording.
   Target.runCommands({});
+  if (std::ranges::any_of(Commands, &IndexCommand::IsSearch))
+    Target.runCommands({.IsSearch = true});
 }
 
 void CommandIndexer::queue() {
@@ -113,7 +116,8 @@ void CommandIndexer::queue() {
   for (const std::vector<CommandRun> &Launch : Runs) {
     Target.runCommands(
         {First, Next, static_cast<int32_t>(Launch.size()),
-         std::ranges::max(Launch, {}, &CommandRun::Blocks).Blocks});
+         std::ranges::max(Launch, {}, &CommandRun::Blocks).Blocks,
+         Commands[Launch[0].Begin].IsSearch});
     Next += Launch.size();
   }
 }
@@ -207,7 +211,7 @@ void CommandIndexer::takeNumbers(const float *Values, int64_t Width,
 
 std::unique_ptr<Indexer> indexerOn(Device &Target, DeviceTables &Shared) {
   if (Target.isHost())
-    return std::make_unique<HostIndexer>();
+    return std::make_unique<HostIndexer>(&Target);
   return std::make_unique<CommandIndexer>(Target, Shared);
 }
 

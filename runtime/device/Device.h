@@ -102,6 +102,13 @@ public:
     HostWork();
   }
 
+  /// Calls `Some` on ranges that cover `Rows` costly rows, on all its threads
+  /// if it is the host.
+  virtual void spreadOnHost(int64_t Rows,
+                            const std::function<void(int64_t, int64_t)> &Some) {
+    Some(0, Rows);
+  }
+
   /// A second queue runs beside the first. `fork` makes it wait for all that
   /// the first holds so far, `join` does the reverse, and what `Queue` queues
   /// goes to it. None can be recorded.

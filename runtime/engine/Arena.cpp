@@ -1,6 +1,9 @@
 #include "runtime/engine/Arena.h"
 
+#include "runtime/device/DeviceBuffer.h"
+
 #include <algorithm>
+#include <climits>
 #include <cstdint>
 #include <numeric>
 
@@ -46,6 +49,22 @@ ArenaLayout layOutArena(std::span<const ArenaRequest> Requests) {
     Layout.Bytes = std::max(Layout.Bytes, Offset + Requests[I].Bytes);
   }
   return Layout;
+}
+
+ArenaLayout layOutBuffers(const plan::Plan &Plan, const plan::Program &Program,
+                          const Sizes &Capacity,
+                          const std::function<bool(BufferId)> &IsWanted) {
+  std::vector<ArenaRequest> Requests;
+  for (BufferId Id : Program.Buffers.ids()) {
+    const plan::Buffer &Buffer = Program.Buffers[Id];
+    size_t Bytes =
+        IsWanted(Id) ? paddedSize(bufferBytes(Plan, Buffer, Capacity)) : 0;
+    Requests.push_back(
+        Buffer.Kind == plan::BufferKind::Temporary
+            ? ArenaRequest{Bytes, Buffer.FirstStep, Buffer.LastStep}
+            : ArenaRequest{Bytes, 0, INT_MAX});
+  }
+  return layOutArena(Requests);
 }
 
 } // namespace gnnc

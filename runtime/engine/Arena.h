@@ -1,6 +1,8 @@
 #ifndef GNNC_RUNTIME_ENGINE_ARENA_H
 #define GNNC_RUNTIME_ENGINE_ARENA_H
 
+#include "runtime/engine/Sizes.h"
+
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -22,6 +24,11 @@ struct ArenaLayout {
 /// that are live with it. Offsets are sums of sizes, so they keep an alignment
 /// that all sizes have.
 ArenaLayout layOutArena(std::span<const ArenaRequest> Requests);
+
+/// Packs the buffers that `IsWanted` accepts into one arena.
+ArenaLayout layOutBuffers(const plan::Plan &Plan, const plan::Program &Program,
+                          const Sizes &Capacity,
+                          const std::function<bool(BufferId)> &IsWanted);
 
 } // namespace gnnc
 

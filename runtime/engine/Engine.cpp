@@ -1,7 +1,7 @@
 #include "runtime/engine/Engine.h"
 
 #include <algorithm>
-#include <climits>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -35,11 +35,23 @@ private:
   const PerSet<int64_t> &Rows;
 };
 
+/// A NaN on any rank is passed on.
+void takeLargest(Device &Target, Ranks &Peers, Address Values, int64_t Count) {
+  std::vector<float> Scratch;
+  std::vector<float> All =
+      Peers.gather(viewOnHost(Target, Values, Count, Scratch));
+  for (int64_t I = Count; I < std::ssize(All); ++I)
+    if (All[I] > All[I % Count] || std::isnan(All[I]))
+      All[I % Count] = All[I];
+  Target.upload(Values, All.data(), Count * sizeof(float));
+}
+
 } // namespace
 
 Engine::Engine(const plan::Plan &Plan, const plan::Program &Program,
-               Device &Target, Collectives Sums)
+               Device &Target, Collectives Sums, BuildHints Hints)
     : Plan(Plan), Program(Program), Target(Target), Sums(std::move(Sums)),
+      Built(Plan, Program, Target, std::move(Hints)),
       Ops(indexerOn(Target, NoTables)) {}
 
 void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
@@ -60,7 +72,7 @@ void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
     Indexes.buildAll(Program, Program.Inputs, All, Now);
   });
   provide(Now, All);
-  bind(std::move(All));
+  bind(std::move(All), Now);
   Ops->queue();
   for (size_t Step = 0; Step < Steps.size(); ++Step)
     queueStep(Now, Step, chooseVariant(Now, Step));
@@ -71,13 +83,14 @@ void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
 void Engine::provide(const Sizes &Now, PerBuffer<Address> &All) {
   auto IsComputed = [&](BufferId Id) {
     BufferKind Kind = Program.Buffers[Id].Kind;
-    return !All[Id] &&
+    return !All[Id] && !Program.Buffers[Id].SizedBy &&
            (Kind == BufferKind::Temporary || Kind == BufferKind::Invariant);
   };
   auto IsEmpty = [&](BufferId Id) {
-    return bufferRows(Plan, Program.Buffers[Id], Now) == 0;
+    return !Program.Buffers[Id].SizedBy &&
+           bufferRows(Plan, Program.Buffers[Id], Now) == 0;
   };
-  ArenaLayout Layout = layOut(Now, IsComputed);
+  ArenaLayout Layout = layOutBuffers(Plan, Program, Now, IsComputed);
   size_t BlankBytes = 0;
   for (BufferId Id : Program.Buffers.ids() | std::views::filter(IsEmpty))
     BlankBytes =
@@ -92,32 +105,22 @@ void Engine::provide(const Sizes &Now, PerBuffer<Address> &All) {
       All[Id] = Arena.address() + Layout.Offsets[Id.Number];
     else if (IsEmpty(Id))
       All[Id] = Blank.address();
-    else if (!All[Id] && !isInput(Program.Buffers[Id]))
+    else if (!All[Id] && !isInput(Program.Buffers[Id]) &&
+             !Program.Buffers[Id].SizedBy)
       throw std::invalid_argument("the argument `" + Program.Buffers[Id].Name +
                                   "` was not given");
   }
 }
 
-ArenaLayout
-Engine::layOut(const Sizes &Capacity,
-               const std::function<bool(BufferId)> &IsWanted) const {
-  std::vector<ArenaRequest> Requests;
-  for (BufferId Id : Program.Buffers.ids()) {
-    const plan::Buffer &Buffer = Program.Buffers[Id];
-    size_t Bytes =
-        IsWanted(Id) ? paddedSize(bufferBytes(Plan, Buffer, Capacity)) : 0;
-    Requests.push_back(
-        Buffer.Kind == BufferKind::Temporary
-            ? ArenaRequest{Bytes, Buffer.FirstStep, Buffer.LastStep}
-            : ArenaRequest{Bytes, 0, INT_MAX});
-  }
-  return layOutArena(Requests);
-}
-
-void Engine::bind(PerBuffer<Address> All, const Sizes *OnParts) {
+void Engine::bind(PerBuffer<Address> All, const Sizes &Capacity) {
   Addresses = std::move(All);
   Steps.resize(Program.Steps.size());
-  for (size_t I = 0; I < Steps.size(); ++I) {
+  Built.reset(Capacity);
+  bindSteps(0, Capacity);
+}
+
+void Engine::bindSteps(size_t First, const Sizes &Capacity) {
+  for (size_t I = First; I < Steps.size(); ++I) {
     const plan::Step &Step = Program.Steps[I];
     auto &[Kernels, Arguments, Table] = Steps[I];
     if (Step.Kind != StepKind::Launch)
@@ -129,12 +132,12 @@ void Engine::bind(PerBuffer<Address> All, const Sizes *OnParts) {
     Arguments.clear();
     for (BufferId Id : Step.Buffers) {
       const plan::Buffer &Buffer = Program.Buffers[Id];
-      bool Widens =
-          OnParts && Step.CoversHalo && Buffer.Kind == BufferKind::RowCount;
+      bool Widens = !Capacity.HaloRows.empty() && Step.CoversHalo &&
+                    Buffer.Kind == BufferKind::RowCount;
       if (Widens)
         Table = DeviceBuffer::holding(Target,
-                                      std::array{OnParts->Rows[Buffer.Set] +
-                                                 OnParts->HaloRows[Buffer.Set]},
+                                      std::array{Capacity.Rows[Buffer.Set] +
+                                                 Capacity.HaloRows[Buffer.Set]},
                                       "a count of rows");
       Arguments.push_back(Widens ? Table.address() : Addresses[Id]);
     }
@@ -153,21 +156,24 @@ bool Engine::communicates(size_t Step) const {
   // On parts, a node's owner has all of its gradient.
   if (Summed.Kind == BufferKind::Gradient && Summed.Set)
     return !Sums.Divided[Summed.Set];
-  return Summed.AcrossRanks != plan::RankSum::IfDivided ||
+  return Summed.AcrossRanks == plan::RankSum::Never ||
+         Summed.AcrossRanks == plan::RankSum::Always ||
          Sums.Divided[Summed.SummedSet];
 }
 
 std::optional<StepUse> Engine::useOf(const Sizes &Now, size_t Step) const {
-  if (!Target.tuner() || Program.Steps[Step].Kind == StepKind::AllReduce)
+  const plan::Step &Described = Program.Steps[Step];
+  if (!Target.tuner() || Described.Kind == StepKind::AllReduce ||
+      Described.Kind == StepKind::Build || Described.Kind == StepKind::Rank)
     return std::nullopt;
   return StepUse{Program, Step,
-                 costOf(Plan, Program, Program.Steps[Step], Now).Bytes};
+                 costOf(Plan, Program, Described, Built.sizesFor(Now)).Bytes};
 }
 
 bool Engine::needsTiming(const Sizes &Now, size_t Begin, size_t End) const {
   for (size_t Step = Begin; Step < End; ++Step)
     if (std::optional<StepUse> Use = useOf(Now, Step);
-        Use && !Target.tuner()->find(*Use))
+        !Built.isReady(Step) || (Use && !Target.tuner()->find(*Use)))
       return true;
   return false;
 }
@@ -186,13 +192,18 @@ void Engine::queueStep(const Sizes &Now, size_t Step, int Variant) {
   const plan::Step &Described = Program.Steps[Step];
   switch (Described.Kind) {
   case StepKind::Launch:
-    return queueLaunch(Now, Described, Steps[Step], Variant);
+    return queueLaunch(Built.sizesFor(Now), Described, Steps[Step], Variant);
   case StepKind::SumPartials:
     return Target.sumPartials(partialSums(Now, Step));
   case StepKind::Product:
-    return Target.product(operandsOf(Now, Described));
+    return Target.product(operandsOf(Built.sizesFor(Now), Described));
   case StepKind::OuterSum:
-    return Target.outerSum(operandsOf(Now, Described));
+    return Target.outerSum(operandsOf(Built.sizesFor(Now), Described));
+  case StepKind::Build:
+  case StepKind::Rank:
+    if (Built.queue(Step, Now, Addresses))
+      bindSteps(Step, Now);
+    return;
   case StepKind::AllReduce:
     if (communicates(Step))
       queueAllReduce(Now, Described);
@@ -219,6 +230,8 @@ void Engine::queueShare(const Sizes &Now, size_t Step, int Variant, int Launch,
 void Engine::queueAllReduce(const Sizes &Now, const plan::Step &Step) {
   const plan::Buffer &Last = Program.Buffers[Step.Buffers.back()];
   Address Start = Addresses[Step.Buffers.front()];
+  if (Last.AcrossRanks == plan::RankSum::LargestIfDivided)
+    return takeLargest(Target, *Sums.Peers, Start, Last.Width);
   auto Sum = [&] {
     Sums.Peers->sum(
         Start, static_cast<int64_t>((Addresses[Step.Buffers.back()] - Start) /
@@ -264,10 +277,11 @@ PartialSums Engine::partialSums(const Sizes &Now, size_t Step) const {
   PartialSums Parts{.Count = Described.Inputs};
   for (int I = 0; I < Described.Inputs; ++I) {
     const plan::Buffer &Partials = Program.Buffers[Described.Buffers[I]];
-    Parts.Each[I] = {addressOf(Described.Buffers[I]),
-                     addressOf(Described.Buffers[Described.Inputs + I]),
-                     static_cast<int32_t>(Partials.Width),
-                     static_cast<int32_t>(bufferRows(Plan, Partials, Now))};
+    Parts.Each[I] = {
+        addressOf(Described.Buffers[I]),
+        addressOf(Described.Buffers[Described.Inputs + I]),
+        static_cast<int32_t>(Partials.Width),
+        static_cast<int32_t>(bufferRows(Plan, Partials, Built.sizesFor(Now)))};
   }
   return Parts;
 }

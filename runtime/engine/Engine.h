@@ -5,7 +5,7 @@
 
 #include "runtime/device/CommandIndexer.h"
 #include "runtime/engine/Arena.h"
-#include "runtime/engine/IndexBuilder.h"
+#include "runtime/engine/BuiltSets.h"
 
 namespace gnnc {
 
@@ -27,16 +27,17 @@ class Engine {
 public:
   /// The first three must outlive this.
   Engine(const plan::Plan &Plan, const plan::Program &Program, Device &Target,
-         Collectives Sums = {});
+         Collectives Sums = {}, BuildHints Hints = {});
 
   /// Queues the whole program on a CUDA stream of the caller's, or else on the
   /// device's own.
   ///
   /// `Given` has an address or 0 for each buffer, and `Rows` a count for each
-  /// set but combinations. The engine provides temporaries and invariants (give
-  /// only those that are results), and builds what an index step can. Any other
-  /// buffer that has rows must be given, or this throws std::invalid_argument.
-  /// It copies none of them, and touches nothing outside their rows.
+  /// set but combinations and built ones. The engine provides temporaries and
+  /// invariants (give only those that are results), and builds what an index
+  /// step can. Any other buffer that has rows must be given, or this throws
+  /// std::invalid_argument. It copies none of them, and touches nothing outside
+  /// their rows.
   void run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
            std::optional<void *> Stream = {});
 
@@ -46,22 +47,25 @@ public:
   // The parts of `run`, for a caller that runs the program again and again on
   // memory that it plans itself.
 
-  /// Packs the buffers that `IsWanted` accepts into one arena.
-  ArenaLayout layOut(const Sizes &Capacity,
-                     const std::function<bool(BufferId)> &IsWanted) const;
-  /// `OnParts` is null unless the sets have halos.
-  void bind(PerBuffer<Address> All, const Sizes *OnParts = nullptr);
+  /// `All` has the buffers that no built set sizes, with room for `Capacity`.
+  void bind(PerBuffer<Address> All, const Sizes &Capacity);
+  BuiltSets &built() { return Built; }
+  /// `Actual`, with the sizes that the built sets had in the latest run.
+  const Sizes &trueSizes(const Sizes &Actual) const {
+    return Built.trueSizes(Actual, Addresses);
+  }
 
   /// Whether a step is a sum over ranks that has to be made. That cannot be
   /// recorded. The gradients of a bucket, and what lies between them, are one
   /// piece of memory.
   bool communicates(size_t Step) const;
-  /// Whether `chooseVariant` would time any of the steps from `Begin` to `End`.
+  /// Whether `chooseVariant` would time any of the steps from `Begin` to `End`,
+  /// or one has yet to allocate. They must then run before they are recorded.
   bool needsTiming(const Sizes &Now, size_t Begin, size_t End) const;
   /// Times the step if it must, which is harmless just before it is queued,
   /// since it writes nothing that it reads.
   int chooseVariant(const Sizes &Now, size_t Step);
-  /// Allocates nothing.
+  /// Allocates only for built sets.
   void queueStep(const Sizes &Now, size_t Step, int Variant);
   /// What a SumPartials step does.
   PartialSums partialSums(const Sizes &Now, size_t Step) const;
@@ -83,6 +87,7 @@ private:
   };
 
   void provide(const Sizes &Now, PerBuffer<Address> &All);
+  void bindSteps(size_t First, const Sizes &Capacity);
   /// `Items` is null to take those of `Now`.
   void queueLaunch(const Sizes &Now, const plan::Step &Step, BoundStep &Bound,
                    int Variant, const ListSize *Items = nullptr);
@@ -97,6 +102,8 @@ private:
   bool SumsAside = false;
   PerBuffer<Address> Addresses;
   std::vector<BoundStep> Steps;
+  /// It caches sizes.
+  mutable BuiltSets Built;
 
   /// What `run` provides. `Blank` stands in for the inputs that have no rows.
   DeviceTables NoTables;

@@ -14,7 +14,8 @@ void IndexBuilder::clear() {
 }
 
 Count IndexBuilder::rows(const plan::Program &Program, SetId Set) {
-  if (Plan.Sets[Set].Kind != plan::SetKind::Combinations)
+  if (Plan.Sets[Set].Kind != plan::SetKind::Combinations ||
+      Given.hasCombinations(Set))
     return Given.rows(Set);
   for (const plan::IndexStep &Step : Program.IndexSteps)
     if (!Combined[Set] && Step.Kind == IndexKind::Unique &&
@@ -26,7 +27,9 @@ Count IndexBuilder::rows(const plan::Program &Program, SetId Set) {
 Count IndexBuilder::ownedRows(const plan::Program &Program, SetId Set) {
   Count All = rows(Program, Set);
   std::optional<int64_t> Owned =
-      Plan.Sets[Set].First ? OwnedCombinations[Set] : Given.ownedRows(Set);
+      Plan.Sets[Set].First && !Given.hasCombinations(Set)
+          ? OwnedCombinations[Set]
+          : Given.ownedRows(Set);
   return Owned ? Count{*Owned} : All;
 }
 
@@ -111,7 +114,8 @@ void IndexBuilder::run(const plan::Program &Program,
                        const plan::IndexStep &Step, void *To) {
   const plan::Buffer &Result = Program.Buffers[Step.Writes[0]];
   const plan::Map &Map = Plan.Maps[Result.Order ? Result.Order : Result.Map];
-  std::array<const void *, 3> Read{}, Written{};
+  std::array<const void *, 5> Read{};
+  std::array<const void *, 3> Written{};
   std::ranges::transform(Step.Reads, Read.begin(),
                          [&](BufferId Id) { return build(Program, Id); });
   Count Rows = rows(Program, Map.From);
@@ -125,7 +129,8 @@ void IndexBuilder::run(const plan::Program &Program,
     Groups = rows(Program, Plan.Maps[Plan.Sets[Map.To].Second].To);
   else if (Step.Kind == IndexKind::Cut)
     Groups = ownedRows(Program, Map.To);
-  else if (Step.Kind != IndexKind::Compose && Step.Kind != IndexKind::Enumerate)
+  else if (Step.Kind == IndexKind::Scan || Step.Kind == IndexKind::Sort ||
+           Step.Kind == IndexKind::Sizes)
     Groups = rows(Program, Map.To);
   int64_t Firsts =
       Step.Kind == IndexKind::Unique
@@ -137,6 +142,18 @@ void IndexBuilder::run(const plan::Program &Program,
   case IndexKind::Enumerate:
     Written[0] = Ops.enumerate(Rows).Data;
     break;
+  case IndexKind::Zeros:
+    Written[0] = Ops.filled(Rows, 0).Data;
+    break;
+  case IndexKind::Hash: {
+    int32_t *Out = Ops.make<int32_t>(Rows).Data;
+    Ops.forEach(Rows, HashRows{{RowsAt(0).Data, RowsAt(1).Data},
+                               {RowsAt(2).Data, RowsAt(3).Data},
+                               static_cast<const float *>(Read[4]),
+                               Out});
+    Written[0] = Out;
+    break;
+  }
   case IndexKind::Compose: {
     int32_t *Out =
         To ? static_cast<int32_t *>(To) : Ops.make<int32_t>(Rows).Data;

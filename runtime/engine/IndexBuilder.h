@@ -12,8 +12,9 @@ class DataArguments {
 public:
   virtual ~DataArguments() = default;
 
-  /// Never asked of a set of combinations.
+  /// Asked of a set of combinations only if it has that already.
   virtual Count rows(SetId Set) = 0;
+  virtual bool hasCombinations(SetId Set) { return false; }
   /// On a part, for a set that has a halo: the rows that come before it. Only
   /// the host's Indexer has any.
   virtual std::optional<int64_t> ownedRows(SetId Set) { return std::nullopt; }

@@ -1,5 +1,7 @@
 #include "runtime/engine/Sizes.h"
 
+#include "runtime/device/Device.h"
+
 #include <algorithm>
 
 namespace gnnc {
@@ -42,6 +44,13 @@ size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,
   return saturatingProduct(
       std::max<int64_t>(bufferRows(Plan, Buffer, Of), 1),
       saturatingProduct(Buffer.Width, elementBytes(Buffer)));
+}
+
+void readListSize(const plan::Plan &Plan, const plan::Buffer &List,
+                  Device &Target, Address At, Sizes &Into) {
+  GnncWorkHeader Header{};
+  Target.download(&Header, At, sizeof(Header));
+  Into.Lists[List.List] = sizeOfList(Header, Into.Rows[Plan.Maps[List.Map].To]);
 }
 
 StepCost costOf(const plan::Plan &Plan, const plan::Program &Program,

@@ -36,6 +36,12 @@ int64_t bufferRows(const plan::Plan &Plan, const plan::Buffer &Buffer,
 size_t bufferBytes(const plan::Plan &Plan, const plan::Buffer &Buffer,
                    const Sizes &Of);
 
+class Device;
+
+/// Gives `Into`, which has the true rows, the size of the work list at `At`.
+void readListSize(const plan::Plan &Plan, const plan::Buffer &List,
+                  Device &Target, Address At, Sizes &Into);
+
 /// What a step does: its arithmetic, and the sizes of all its buffers.
 struct StepCost {
   double Operations = 0;

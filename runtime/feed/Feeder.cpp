@@ -283,15 +283,10 @@ const Sizes &Feeder::sizes() {
   for (SetId Set : Wanted.Sets)
     Shared.Target.download(&Actual.Rows[Set], Sizing.Capacity.RowsInUse[Set],
                            sizeof(int64_t));
-  for (BufferId Id : Wanted.Buffers) {
-    const plan::Buffer &Input = Program.Buffers[Id];
-    if (Input.List == plan::None)
-      continue;
-    GnncWorkHeader Header{};
-    Shared.Target.download(&Header, Addresses[Id], sizeof(Header));
-    Actual.Lists[Input.List] =
-        sizeOfList(Header, Actual.Rows[Shared.Plan.Maps[Input.Map].To]);
-  }
+  for (BufferId Id : Wanted.Buffers)
+    if (Program.Buffers[Id].List != plan::None)
+      readListSize(Shared.Plan, Program.Buffers[Id], Shared.Target,
+                   Addresses[Id], Actual);
   return Actual;
 }
 

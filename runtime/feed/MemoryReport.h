@@ -41,6 +41,8 @@ struct MemoryReport {
   /// structure and copies of fields;
   size_t Inputs = 0;
   size_t Invariants = 0;
+  /// built sets, with the values on them;
+  size_t Built = 0;
   /// and the arena that all programs share.
   size_t Activations = 0;
   /// Outside it: see OffloadedBytes.
@@ -52,7 +54,7 @@ struct MemoryReport {
   std::set<std::pair<const void *, int>> Counted;
 
   size_t total() const {
-    return Parameters + Inputs + Invariants + Activations;
+    return Parameters + Inputs + Invariants + Built + Activations;
   }
   std::vector<Item> largest(size_t Count) const;
 

@@ -40,9 +40,7 @@ static FailedRow findFailedRow(const Runner &Program,
   return {};
 }
 
-/// Such as " for the node `b` of `paper`". It is empty if this part lacks the
-/// row.
-static std::string nameRow(const Runner &Program, SetId Set, int32_t Global) {
+std::string nameRow(const Runner &Program, SetId Set, int32_t Global) {
   if (Set == plan::None)
     return "";
   const plan::Set &Whole = Program.plan().Sets[wholeSetOf(Program.plan(), Set)];

@@ -11,6 +11,10 @@ namespace gnnc {
 /// fails, if there is one. For a sample of parts, all ranks call it at once.
 void checkRequirement(const Runner &Program, const plan::Requirement &Wanted);
 
+/// Such as " for the node `b` of `paper`", from a global id. It is empty if
+/// this part lacks the row.
+std::string nameRow(const Runner &Program, SetId Set, int32_t Global);
+
 } // namespace gnnc
 
 #endif

@@ -25,8 +25,11 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program,
       Exchanges(Batches ? nullptr : Fixed.halos()),
       FixedSizes(
           Fixed.sizesOf(Program, [this](SetId Set) { return varies(Set); })),
-      Steps(plan(), Program, device(), collectivesOf(*this)),
+      Builds(*this, Fixed),
+      Steps(plan(), Program, device(), collectivesOf(*this),
+            Builds.hints(Shared.MemoryLimit)),
       OnceSteps(std::ranges::count(Program.Steps, true, &plan::Step::Once)) {
+  Builds.check();
   if (Exchanges)
     Exchanges->add(Program);
   if (!Data.Part || !takesWholeSets(Program.Mode))
@@ -42,17 +45,19 @@ Runner::Runner(Workspace &Shared, const plan::Program &Program,
 // Every batch has its own invariants.
 bool Runner::isInArena(BufferId Id) const {
   const plan::Buffer &Buffer = Program.Buffers[Id];
-  return Buffer.Kind == BufferKind::Temporary ||
-         (Batches &&
-          (Buffer.Kind == BufferKind::Invariant || Buffer.WholeRows));
+  return !Buffer.SizedBy &&
+         (Buffer.Kind == BufferKind::Temporary ||
+          (Batches &&
+           (Buffer.Kind == BufferKind::Invariant || Buffer.WholeRows)));
 }
 
 ArenaLayout Runner::layOut() const {
-  return Steps.layOut(capacity(),
-                      [this](BufferId Id) { return isInArena(Id); });
+  return layOutBuffers(plan(), Program, capacity(),
+                       [this](BufferId Id) { return isInArena(Id); });
 }
 
-void Runner::reportComputed(size_t ArenaBytes, MemoryReport &Report) const {
+void Runner::reportComputed(size_t ArenaBytes, const Sizes &Room,
+                            MemoryReport &Report) const {
   if (isOffloaded()) {
     Report.Offloaded += paddedSize(ArenaBytes);
     return;
@@ -60,19 +65,20 @@ void Runner::reportComputed(size_t ArenaBytes, MemoryReport &Report) const {
   Report.Activations = std::max(Report.Activations, paddedSize(ArenaBytes));
   for (const plan::Buffer &Buffer : Program.Buffers) {
     bool IsField = Buffer.Kind == BufferKind::Field && divides(Buffer.Set);
-    if (!IsField && Buffer.Kind != BufferKind::Temporary &&
+    // Of a built set's indexes, only those that it has in full have a place.
+    bool IsEdges = Buffer.Kind == BufferKind::Index && !Buffer.Place.empty();
+    if (!IsField && !IsEdges && Buffer.Kind != BufferKind::Temporary &&
         Buffer.Kind != BufferKind::Invariant)
       continue;
-    std::string Name = IsField ? "field" : "value";
-    if (!Buffer.Name.empty())
+    std::string Name = IsField ? "field" : IsEdges ? "index" : "value";
+    if (!Buffer.Name.empty() && !IsEdges)
       Name += " " + Buffer.Name;
     if (Buffer.Set != plan::None)
       Name += " on " + plan().Sets[Buffer.Set].Name;
-    Report.Items.push_back(
-        {Name,
-         Buffer.Place,
-         {bufferRows(plan(), Buffer, capacity()), Buffer.Width},
-         bufferBytes(plan(), Buffer, capacity())});
+    Report.Items.push_back({Name,
+                            Buffer.Place,
+                            {bufferRows(plan(), Buffer, Room), Buffer.Width},
+                            bufferBytes(plan(), Buffer, Room)});
   }
 }
 
@@ -85,7 +91,7 @@ void Runner::reserveArena(size_t Bytes) {
   Shared.Arena = {};
   ++Shared.ArenaVersion;
   MemoryReport Report;
-  reportComputed(Bytes, Report);
+  reportComputed(Bytes, capacity(), Report);
   if (size_t Free = device().freeBytes(); Bytes > Free)
     throw Error(Report.describeShortage(Bytes, device().describe() + " has " +
                                                    formatBytes(Free) +
@@ -95,7 +101,12 @@ void Runner::reserveArena(size_t Bytes) {
 }
 
 void Runner::reportMemory(MemoryReport &Report) {
-  reportComputed(layOut().Bytes, Report);
+  Sizes Room = capacity();
+  Report.Built +=
+      Steps.built().plan(Room, [&](const plan::Step &Step, const Sizes &Of) {
+        return Builds.expectedEdges(Steps.built(), Step, Of);
+      });
+  reportComputed(layOut().Bytes, Room, Report);
   for (BufferId Id : Program.Inputs)
     if (isFixed(Program.Buffers[Id]))
       Fixed.report(Program, Id, isOffloaded(), Report);
@@ -104,7 +115,7 @@ void Runner::reportMemory(MemoryReport &Report) {
   if (Exchanges && Report.Counted.emplace(Exchanges, plan::None).second)
     Report.Inputs += Exchanges->bytes();
   for (const plan::Buffer &Buffer : Program.Buffers)
-    if (Buffer.Kind == BufferKind::Invariant &&
+    if (Buffer.Kind == BufferKind::Invariant && !Buffer.SizedBy &&
         Report.Counted.emplace(&Fixed, Buffer.Content).second)
       (isOffloaded() ? Report.Offloaded : Report.Invariants) +=
           paddedSize(bufferBytes(plan(), Buffer, capacity()));
@@ -121,6 +132,8 @@ void Runner::bind() {
   PerBuffer<Address> Addresses(Program.Buffers.size());
   for (BufferId Id : Program.Buffers.ids()) {
     const plan::Buffer &Buffer = Program.Buffers[Id];
+    if (Buffer.SizedBy)
+      continue;
     if (isInArena(Id))
       Addresses[Id] =
           (isOffloaded() ? OffloadedArena : Shared.Arena).address() +
@@ -135,7 +148,7 @@ void Runner::bind() {
     Addresses[Id] = isFixed(Program.Buffers[Id])
                         ? Fixed.addressOf(Program, Id, isOffloaded())
                         : Batches->addressOf(Id);
-  Steps.bind(std::move(Addresses), Exchanges ? &FixedSizes : nullptr);
+  Steps.bind(std::move(Addresses), capacity());
   BoundAt = {Shared.ArenaVersion, Moves};
   OnceIsDue = Batches != nullptr;
 }
@@ -149,7 +162,8 @@ void Runner::load() {
   if (!Batches)
     queueOnce(FixedSizes);
   for (const plan::Step &Step : Program.Steps)
-    if (!Step.Once || Batches || (trains() && KeepsInputs))
+    if (!Step.Once || Batches || (trains() && KeepsInputs) ||
+        Step.Kind == plan::StepKind::Build)
       for (BufferId Buffer : Step.Buffers)
         Fixed.keep(Program.Buffers[Buffer]);
   for (const plan::Result &Result : Program.Results)
@@ -266,8 +280,12 @@ void Runner::queueBatch(int Bucket, const Sizes &Now, const Epilogue *After) {
 void Runner::queuePart(const Part &Some, const Sizes &Now) {
   if (Some.Begin == Some.End && !Some.Feeds && !Some.After)
     return;
-  if (Watching || Timing)
+  if (Watching || Timing || Steps.built().waits(repeatsOnceSteps()))
     return queueSteps(Some, Now);
+  if (RecordedAt != Steps.built().version()) {
+    device().finish();
+    Recordings.clear();
+  }
   std::unique_ptr<Recording> &Saved = Recordings[Some];
   if (Saved)
     return Saved->replay();
@@ -276,6 +294,7 @@ void Runner::queuePart(const Part &Some, const Sizes &Now) {
   bool MustTime = Steps.needsTiming(Now, Some.Begin, Some.End);
   if (MustTime)
     queueSteps(Some, Now);
+  RecordedAt = Steps.built().version();
   Saved = device().record([this, Some, &Now] { queueSteps(Some, Now); });
   if (!MustTime)
     Saved->replay();
@@ -322,7 +341,7 @@ void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
   if (Some.Feeds)
     feed();
   // A watcher gets the true sizes, so that it blames no stale row.
-  const Sizes &Now = Watching && Some.End > OnceSteps ? sizes() : Rounded;
+  const Sizes &Now = Watching && Some.End > OnceSteps ? givenSizes() : Rounded;
   for (size_t Step = Some.Begin; Step < Some.End; ++Step) {
     if (Program.Steps[Step].Kind == plan::StepKind::AllReduce &&
         !Steps.communicates(Step))
@@ -349,7 +368,7 @@ void Runner::queueSteps(const Part &Some, const Sizes &Rounded) {
 std::span<const float> Runner::read(const plan::Result &Result,
                                     std::vector<float> &Scratch) const {
   int64_t Count =
-      (Result.Set ? sizes().Rows[Result.Set] : 1) * productOf(Result.Shape);
+      (Result.Set ? rowsOf(Result.Set) : 1) * productOf(Result.Shape);
   return viewOnHost(device(), addressOf(Result.Buffer), Count, Scratch);
 }
 

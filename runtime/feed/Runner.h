@@ -2,6 +2,7 @@
 #define GNNC_RUNTIME_FEED_RUNNER_H
 
 #include "runtime/engine/Engine.h"
+#include "runtime/feed/BuildPlans.h"
 #include "runtime/feed/Feeder.h"
 
 namespace gnnc {
@@ -48,6 +49,8 @@ public:
 
   /// Whether a batch holds only part of a set's rows, and so do the ranks.
   bool divides(SetId Set) const {
+    if (SetId Built = builtSetOf(plan(), Set))
+      return divides(plan().Sets[Built].Recipe.Destinations);
     if (Batches)
       return Set && Batches->source().divides(Set);
     return Exchanges ? isSharded(plan(), Set)
@@ -106,13 +109,16 @@ public:
   StageSeconds Seconds;
 
   /// These describe the batch that ran last, and may wait for it.
-  const Sizes &sizes() const { return Batches ? Batches->sizes() : FixedSizes; }
+  const Sizes &sizes() const { return Steps.trueSizes(givenSizes()); }
   /// Both stay valid until the next run. `Of` is a plan::Result or Requirement.
   std::span<const float> read(const plan::Result &Result,
                               std::vector<float> &Scratch) const;
   RowSpan labels(const auto &Of, RowList &Scratch) const {
-    return viewOnHost(device(), addressOf(Of.Labels), sizes().Rows[Of.Set],
-                      Scratch);
+    return viewOnHost(device(), addressOf(Of.Labels), rowsOf(Of.Set), Scratch);
+  }
+  /// It waits for no built set but that one.
+  int64_t rowsOf(SetId Set) const {
+    return (builtSetOf(plan(), Set) ? sizes() : givenSizes()).Rows[Set];
   }
 
   Address addressOf(BufferId Buffer) const { return Steps.addressOf(Buffer); }
@@ -131,6 +137,10 @@ private:
     auto operator<=>(const Part &) const = default;
   };
 
+  /// Without the built sets.
+  const Sizes &givenSizes() const {
+    return Batches ? Batches->sizes() : FixedSizes;
+  }
   bool varies(SetId Set) const {
     return Batches && Batches->source().varies(Set);
   }
@@ -144,7 +154,8 @@ private:
   }
   bool isInArena(BufferId Buffer) const;
   ArenaLayout layOut() const;
-  void reportComputed(size_t ArenaBytes, MemoryReport &Report) const;
+  void reportComputed(size_t ArenaBytes, const Sizes &Room,
+                      MemoryReport &Report) const;
   void reserveArena(size_t Bytes);
   /// Allocates for the capacity and finds every buffer, unless that still
   /// holds.
@@ -170,6 +181,7 @@ private:
   std::unique_ptr<Feeder> Batches;
   Halos *const Exchanges;
   Sizes FixedSizes;
+  BuildPlans Builds;
   Engine Steps;
   PartialSums LastSums;
   /// The number of steps that are marked `Once`.
@@ -183,6 +195,8 @@ private:
   /// engine was bound.
   std::optional<std::pair<uint64_t, int>> BoundAt;
   std::map<Part, std::unique_ptr<Recording>> Recordings;
+  /// The version of the built sets that they were made with.
+  int RecordedAt = 0;
 };
 
 } // namespace gnnc

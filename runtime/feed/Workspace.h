@@ -16,6 +16,8 @@ struct Workspace {
   std::unique_ptr<Ranks> Peers = std::make_unique<Ranks>();
   /// The threads that may build batches, beside the device's own.
   int Builders = 0;
+  /// The most of the device's memory to use, or 0 for all.
+  size_t MemoryLimit = 0;
   Placement Placed;
   /// Training sets these before it adds its runner.
   TaskPlaces Asked;

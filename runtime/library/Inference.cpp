@@ -35,13 +35,15 @@ void checkSharedParameters(const WeightsFile &Weights,
 
 Inference::Output keep(OutputValues &From, Structure &Whole) {
   const plan::Plan &Plan = Whole.plan();
-  Inference::Output Kept{std::move(From.Values),
-                         static_cast<size_t>(From.Width),
-                         From.Set != plan::None && isEdgeSet(Plan, From.Set)};
+  const bool IsBuilt = !From.Result->Ends.empty();
+  Inference::Output Kept{
+      std::move(From.Values), static_cast<size_t>(From.Width),
+      IsBuilt || (From.Set != plan::None && isEdgeSet(Plan, From.Set))};
   if (!Kept.OnEdges)
     return Kept;
-  RowSpan Sources = Whole.listedEnds(From.Set, true),
-          Ends = Whole.listedEnds(From.Set, false);
+  RowSpan Sources = IsBuilt ? From.Sources : Whole.listedEnds(From.Set, true),
+          Ends =
+              IsBuilt ? From.Destinations : Whole.listedEnds(From.Set, false);
   Kept.Sources.assign(Sources.begin(), Sources.end());
   Kept.Destinations.assign(Ends.begin(), Ends.end());
   if (plan::findNamed(Plan.Outputs, From.Result->Name)->Reversed)

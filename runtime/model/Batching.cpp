@@ -142,6 +142,13 @@ bool needsHalos(Session &Model, Role Wanted) {
          });
 }
 
+/// Such a program can run on a part only as a batch of its graphs.
+bool buildsSets(const plan::Program &Program) {
+  return std::ranges::any_of(Program.Steps, [](const plan::Step &Step) {
+    return static_cast<bool>(Step.Reads.Owners);
+  });
+}
+
 /// Otherwise, whether it goes by batches of graphs.
 bool takesGraphs(Session &Model, const Batching &Wanted, const Pass &What) {
   bool Trains = What.Role == Role::Train;
@@ -149,6 +156,7 @@ bool takesGraphs(Session &Model, const Batching &Wanted, const Pass &What) {
     return Trains && Wanted.Budget.any();
   if (!Model.batchingObstacle().empty() ||
       !(graphLimits(Model, Wanted).any() ||
+        (Model.dataset().Part && buildsSets(Model.program(What.Role))) ||
         (Trains && Model.peers().Self.Size > 1)))
     return false;
   if (Trains && needsHalos(Model, What.Role))

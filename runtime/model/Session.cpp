@@ -46,12 +46,14 @@ Session::Session(const plan::Plan &Plan, Device &Target,
       Fresh(settleCategories(Plan, Data, givenWeights(), Options.Use,
                              Options.Labels, Options.Time)),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
-      Shared{Plan, Target,
+      Shared{Plan,
+             Target,
              [this](const plan::Buffer &Buffer) {
                return State->addressOf(Buffer);
              },
              std::move(Peers),
-             BuildThreads::usualCount(Target.isHost(), Options.Threads)},
+             BuildThreads::usualCount(Target.isHost(), Options.Threads),
+             Options.MemoryLimit},
       Whole(std::make_unique<Structure>(Plan, Data), Target) {
   if (!Plan.Declared.Scored.Table.empty())
     Links.emplace(Plan, Data, Options.Time);

@@ -49,41 +49,33 @@ void listSizes(const plan::Plan &Plan, plan::Program &Program) {
   Program.Lists.assign(Lists.begin(), Lists.end());
 }
 
-void addLabels(const plan::Plan &Plan, plan::Program &Program) {
-  std::map<std::pair<BufferKind, SetId>, BufferId> Known;
-  auto Labels = [&](BufferKind Kind, SetId Set) {
-    BufferId &Id = Known[{Kind, Set}];
-    return Id ? Id
-              : Id = Program.Buffers.add({.Kind = Kind,
-                                          .Name = Plan.Sets[Set].Name,
-                                          .Type = plan::ElementType::I32,
-                                          .Set = Set});
-  };
-  for (plan::Result &Each : Program.Results)
-    if (Each.Set)
-      Each.Labels =
-          Labels(Each.Kind == plan::ResultKind::Output ? BufferKind::RowIds
-                                                       : BufferKind::Splits,
-                 Each.Set);
-  for (plan::Requirement &Each : Program.Requirements)
-    if (Each.Set &&
-        Plan.Sets[wholeSetOf(Plan, Each.Set)].Kind == plan::SetKind::Table)
-      Each.Labels = Labels(BufferKind::RowIds, Each.Set);
-}
-
 class IndexPlanner {
 public:
   IndexPlanner(plan::Plan &Plan, plan::Program &Program)
-      : Plan(Plan), Program(Program) {}
+      : Plan(Plan), Program(Program) {
+    for (BufferId Id : Program.Buffers.ids())
+      if (const plan::Buffer &Each = Program.Buffers[Id];
+          Each.Kind == BufferKind::Index || Each.Kind == BufferKind::Offsets)
+        Known[{Each.Kind, Each.Map, Each.Order}] = Id;
+    for (plan::Step &Step : Program.Steps)
+      if (Step.Reads.Owners)
+        addReads(Step);
+  }
+
+  /// The index of one end of a built set.
+  BufferId ofEnds(SetId Set, MapKind End) {
+    const plan::SetRecipe Recipe = Plan.Sets[Set].Recipe;
+    bool AtSource = End == MapKind::Source;
+    return declare(BufferKind::Index,
+                   mapOf(End, Set,
+                         AtSource ? Recipe.Sources : Recipe.Destinations,
+                         AtSource ? "src" : "dst"));
+  }
 
   void run() {
-    for (BufferId Id : Program.Buffers.ids()) {
-      const plan::Buffer &Each = Program.Buffers[Id];
-      if (isInput(Each))
+    for (BufferId Id : Program.Buffers.ids())
+      if (isInput(Program.Buffers[Id]))
         Program.Inputs.push_back(Id);
-      if (Each.Kind == BufferKind::Index || Each.Kind == BufferKind::Offsets)
-        Known[{Each.Kind, Each.Map, Each.Order}] = Id;
-    }
     for (BufferId Id : Program.Inputs)
       planSteps(Id);
     for (SetId Set : Program.Sets)
@@ -93,6 +85,55 @@ public:
   }
 
 private:
+  void addReads(plan::Step &Step) {
+    plan::IndexReads &Reads = Step.Reads;
+    const MapId Groups = Program.Buffers[Reads.Owners].Map;
+    const plan::Map Map = Plan.Maps[Groups];
+    Reads.Offsets = declare(BufferKind::Offsets, Groups);
+    if (Step.Kind == plan::StepKind::Rank) {
+      // Rows are stored by destination, which is not the order of the input.
+      if (!isSorted(Map) && !builtSetOf(Plan, Map.From))
+        Reads.Ids = idsOf(Map.From);
+    } else if (const plan::SetRecipe Recipe = Plan.Sets[Step.Set].Recipe;
+               Recipe.Groups) {
+      Reads.Order =
+          declare(BufferKind::Index,
+                  mapOf(MapKind::Identity, Map.From, Map.From, "identity"),
+                  isSorted(Map) ? MapId() : Groups);
+      if (Reads.Cells && Program.Buffers[Reads.Cells].Set)
+        Reads.Ids = idsOf(Map.To);
+    } else {
+      SetId Nodes =
+          Recipe.Kind == plan::BuildKind::Turns ? Map.To : Recipe.Sources;
+      Reads.Sources = declare(BufferKind::Index,
+                              mapOf(MapKind::Source, Map.From, Nodes, "src"));
+    }
+  }
+
+  BufferId idsOf(SetId Set) {
+    return declare(BufferKind::Index,
+                   mapOf(MapKind::GlobalId, Set, Set, "global_id"));
+  }
+
+  void planIds(BufferId Id, SetId Set) {
+    const plan::SetRecipe Recipe = Plan.Sets[Set].Recipe;
+    bool IsDerived = Recipe.From && Recipe.Kind != plan::BuildKind::Turns;
+    std::vector<BufferId> Reads{
+        idsOf(IsDerived ? Recipe.From : Recipe.Sources),
+        IsDerived ? declare(BufferKind::Index,
+                            mapOf(MapKind::Origin, Set, Recipe.From, "origin"))
+                  : ofEnds(Set, MapKind::Source),
+        idsOf(Recipe.Destinations), ofEnds(Set, MapKind::Destination)};
+    if (std::ranges::any_of(Program.Steps, [&](const plan::Step &Step) {
+          return Step.Set == Set && Step.Reads.Cells;
+        }))
+      Reads.push_back(Program.Buffers.add(
+          {.Kind = BufferKind::Images, .Set = Set, .Width = 3}));
+    for (BufferId Read : Reads)
+      planSteps(Read);
+    add(IndexKind::Hash, std::move(Reads), {Id});
+  }
+
   /// Adds it if the plan lacks it.
   MapId mapOf(MapKind Kind, SetId From, SetId To, const char *Name) {
     for (MapId Id : Plan.Maps.ids())
@@ -185,6 +226,10 @@ private:
     else if (Map.Kind == MapKind::Identity || Map.Kind == MapKind::Prefix ||
              (Map.Kind == MapKind::GlobalId && Plan.Sets[Map.From].First))
       add(IndexKind::Enumerate, {}, {Id});
+    else if (Map.Kind == MapKind::All)
+      add(IndexKind::Zeros, {}, {Id});
+    else if (Map.Kind == MapKind::GlobalId && builtSetOf(Plan, Map.From))
+      planIds(Id, Map.From);
     else if (Map.Kind == MapKind::Compose &&
              Plan.Maps[Map.First].Kind != MapKind::Whole)
       add(IndexKind::Compose, {values(Map.Second), values(Map.First)}, {Id});
@@ -210,16 +255,47 @@ private:
   std::set<SetId> Combined;
 };
 
+void addLabels(const plan::Plan &Plan, plan::Program &Program,
+               IndexPlanner &Indexes) {
+  std::map<std::pair<BufferKind, SetId>, BufferId> Known;
+  auto Labels = [&](BufferKind Kind, SetId Set) {
+    BufferId &Id = Known[{Kind, Set}];
+    return Id ? Id
+              : Id = Program.Buffers.add({.Kind = Kind,
+                                          .Name = Plan.Sets[Set].Name,
+                                          .Type = plan::ElementType::I32,
+                                          .Set = Set});
+  };
+  for (plan::Result &Each : Program.Results)
+    if (builtSetOf(Plan, Each.Set))
+      for (auto [End, Nodes] :
+           {std::pair(MapKind::Source, Plan.Sets[Each.Set].Recipe.Sources),
+            std::pair(MapKind::Destination,
+                      Plan.Sets[Each.Set].Recipe.Destinations)})
+        Each.Ends.insert(Each.Ends.end(), {Indexes.ofEnds(Each.Set, End),
+                                           Labels(BufferKind::RowIds, Nodes)});
+    else if (Each.Set)
+      Each.Labels =
+          Labels(Each.Kind == plan::ResultKind::Output ? BufferKind::RowIds
+                                                       : BufferKind::Splits,
+                 Each.Set);
+  for (plan::Requirement &Each : Program.Requirements)
+    if (Each.Set &&
+        Plan.Sets[wholeSetOf(Plan, Each.Set)].Kind == plan::SetKind::Table)
+      Each.Labels = Labels(BufferKind::RowIds, Each.Set);
+}
+
 } // namespace
 
 void addIndexSteps(plan::Plan &Plan, plan::Program &Program) {
   // These run on a caller's own rows, which it needs no help to know.
   using enum plan::Role;
+  IndexPlanner Indexes(Plan, Program);
   if (Program.Role != Products && Program.Role != Forward &&
       Program.Role != Backward)
-    addLabels(Plan, Program);
+    addLabels(Plan, Program, Indexes);
   listSizes(Plan, Program);
-  IndexPlanner(Plan, Program).run();
+  Indexes.run();
 }
 
 } // namespace gnnc::codegen

@@ -19,6 +19,7 @@ bool staysInGraph(const plan::Plan &Plan, const plan::Map &Map) {
   case Source:
   case Destination:
   case Origin:
+  case Graph:
     return graphsOf(Plan, Map.From) != plan::None &&
            graphsOf(Plan, Map.From) == graphsOf(Plan, Map.To);
   case Compose:
@@ -30,6 +31,8 @@ bool staysInGraph(const plan::Plan &Plan, const plan::Map &Map) {
   case Whole:
   case Prefix:
   case Slot:
+  case All:
+  case Listing:
   // These are numbered anew in each batch.
   case CombinationOf:
   case CombinationFirst:

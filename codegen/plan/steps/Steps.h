@@ -15,6 +15,10 @@ void addCollectiveSteps(const plan::Plan &Plan, plan::Program &Program);
 /// its indexes from plain maps.
 void addIndexSteps(plan::Plan &Plan, plan::Program &Program);
 
+/// Takes all that built sets size out of those lists, and gives it to the steps
+/// that build them.
+void assignToBuilds(const plan::Plan &Plan, plan::Program &Program);
+
 /// Numbers buffers by how they are made. Training and evaluation often start
 /// with the same work on the features, and can then share its result.
 void numberContents(plan::Plan &Plan);
@@ -25,12 +29,13 @@ void markSlices(plan::Plan &Plan);
 /// Decides which halos travel when, on parts. It comes after `numberContents`.
 void placeExchanges(plan::Plan &Plan);
 
-/// All five, on every program.
+/// All six, on every program.
 inline void completePlan(plan::Plan &Plan) {
   for (plan::Programs *Each : {&Plan.OnCpu, &Plan.OnCuda})
     for (plan::Program &Program : *Each) {
       addCollectiveSteps(Plan, Program);
       addIndexSteps(Plan, Program);
+      assignToBuilds(Plan, Program);
     }
   numberContents(Plan);
   markSlices(Plan);

@@ -84,6 +84,15 @@ public:
     Pool.overlap(Queue, HostWork);
   }
 
+  void
+  spreadOnHost(int64_t Rows,
+               const std::function<void(int64_t, int64_t)> &Some) override {
+    constexpr int64_t LeastRows = 128, MostTasks = 1024;
+    forPieces(
+        Rows, roundUp((Rows / MostTasks) + 1, LeastRows),
+        [&](int64_t First, int64_t Count) { Some(First, First + Count); });
+  }
+
   KernelHandle findKernel(const std::string &Name) override {
     if (GnncKernel Kernel = Kernels(Name))
       return reinterpret_cast<KernelHandle>(Kernel);

@@ -26,9 +26,10 @@ endfunction()
 gnnc_ptx(Kernels.cu Kernels.ptx 70)
 # The cost model cannot follow a jump table, and unrolled loops would spill registers.
 gnnc_ptx(Commands.cu Commands.ptx 70 -fno-jump-tables -fno-unroll-loops)
+gnnc_ptx(Searches.cu Searches.ptx 70 -fno-jump-tables -fno-unroll-loops)
 add_library(gnncCuda STATIC Allocator.cpp Blas.cpp ChoiceCache.cpp Context.cpp CudaDevice.cpp
             CudaTuner.cpp Driver.cpp KernelTimes.cpp Nccl.cpp StepTimer.cpp UploadRing.cpp
-            Commands.ptx.inc Kernels.ptx.inc)
+            Commands.ptx.inc Kernels.ptx.inc Searches.ptx.inc)
 target_include_directories(gnncCuda SYSTEM PRIVATE ${GNNC_CUDA_INCLUDE_DIR})
 find_package(nlohmann_json 3.11 REQUIRED)
 target_link_libraries(gnncCuda PUBLIC gnncDevice PRIVATE nlohmann_json::nlohmann_json)

@@ -28,6 +28,9 @@ constexpr const char *RuntimePtx =
 constexpr const char *CommandsPtx =
 #include "runtime/device/cuda/Commands.ptx.inc"
     ;
+constexpr const char *SearchesPtx =
+#include "runtime/device/cuda/Searches.ptx.inc"
+    ;
 
 /// For a kernel whose threads stride over `Count` elements.
 Grid striding(int64_t Count) {
@@ -266,13 +269,18 @@ public:
                 {End.Step, End.Statistics, End.Kept});
   }
 
-  // Only some runs need this module, so the driver compiles it on first use.
+  // Only some runs need these modules, so the driver compiles them on first
+  // use.
   void runCommands(const CommandLaunch &Launch) override {
-    if (!RunCommands) {
-      Commands = Gpu.load(CommandsPtx);
-      RunCommands.emplace(Gpu, Commands.get(), "gnncRunCommands");
+    auto &[Module, Kernel] = Launch.IsSearch ? Searches : Commands;
+    if (!Kernel) {
+      Module = Gpu.load(Launch.IsSearch ? SearchesPtx : CommandsPtx);
+      Kernel.emplace(Gpu, Module.get(),
+                     Launch.IsSearch ? "gnncSearch" : "gnncRunCommands");
     }
-    (*RunCommands)({Launch.Blocks, CommandThreads, Launch.RunCount}, Launch);
+    (*Kernel)({Launch.Blocks, Launch.IsSearch ? SearchThreads : CommandThreads,
+               Launch.RunCount},
+              Launch);
   }
 
   void sumRows(const RowSums &Sums) override {
@@ -310,8 +318,11 @@ private:
   OwnKernel<StepEnd> DecideUpdate{Gpu, Own.get(), "gnncDecideUpdate"};
   OwnKernel<Applying> ApplyUpdate{Gpu, Own.get(), "gnncUpdate"};
   OwnKernel<Commit> CommitValues{Gpu, Own.get(), "gnncCommit"};
-  Owned<CUmodule> Commands{nullptr, Api.ModuleUnload};
-  std::optional<OwnKernel<CommandLaunch>> RunCommands;
+  struct LateKernel {
+    Owned<CUmodule> Module;
+    std::optional<OwnKernel<CommandLaunch>> Kernel;
+  } Commands{{nullptr, Api.ModuleUnload}},
+      Searches{{nullptr, Api.ModuleUnload}};
   OwnKernel<RowSums> SumRows{Gpu, Own.get(), "gnncSumRows"};
   OwnKernel<RowCopies> CopyRows{Gpu, Own.get(), "gnncCopyRows"};
   /// The address of each argument of a launch, kept to avoid allocating.

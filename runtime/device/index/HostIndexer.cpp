@@ -1,5 +1,6 @@
 #include "runtime/device/index/HostIndexer.h"
 
+#include "runtime/device/Device.h"
 #include "runtime/support/CountingSort.h"
 #include "runtime/support/Half.h"
 
@@ -16,6 +17,11 @@ void *HostIndexer::allocate(size_t Bytes) {
   else if (Blocks[Used].size() < Bytes)
     Blocks[Used] = Array<char>(Bytes + (Bytes / 4));
   return Blocks[Used++].data();
+}
+
+void HostIndexer::spread(int64_t Rows,
+                         const std::function<void(int64_t, int64_t)> &Some) {
+  Helper ? Helper->spreadOnHost(Rows, Some) : Some(0, Rows);
 }
 
 size_t HostIndexer::heldBytes() const {

@@ -6,12 +6,16 @@
 
 namespace gnnc {
 
+class Device;
+
 /// Does each operation at once, on the calling thread. Its counts are exact.
 /// Each `prepare` uses the memory of the one before, so batches soon allocate
 /// nothing.
 class HostIndexer final : public Indexer {
 public:
-  HostIndexer() : Indexer(/*IsHost=*/true) {}
+  /// Searches take the threads of `Helper`, if it is given.
+  explicit HostIndexer(Device *Helper = nullptr)
+      : Indexer(/*IsHost=*/true), Helper(Helper) {}
 
   void prepare(const std::function<void()> &Build) override {
     Used = 0;
@@ -33,7 +37,10 @@ public:
 
 private:
   void *allocate(size_t Bytes) override;
+  void spread(int64_t Rows,
+              const std::function<void(int64_t, int64_t)> &Some) override;
 
+  Device *Helper;
   std::vector<Array<char>> Blocks;
   size_t Used = 0;
   bool Recycles = false;

@@ -8,6 +8,25 @@ void Indexer::sideBySide(size_t Calls,
     Build(I);
 }
 
+int64_t Indexer::searchBlocks(Count Rows, bool TakesWarp) {
+  constexpr int64_t WarpSize = 32;
+  return (Rows.Most * (TakesWarp ? WarpSize : 1) / SearchThreads) + 1;
+}
+
+RowColumn Indexer::sortBy(RowColumn Rows, const int32_t *Keys, Count Groups) {
+  return take(Rows.Data, sort(take(Keys, Rows), {nullptr, Groups}));
+}
+
+RowColumn Indexer::sortBy(RowColumn Rows, const int64_t *Words, int Bits) {
+  Column<int32_t> Digits = make<int32_t>(Rows.Size);
+  for (int Shift = 0; Shift < Bits; Shift += TakeDigit::Bits) {
+    forEach(Rows.Size, TakeDigit{Words, Rows.Data, Shift, Digits.Data});
+    Count Values{int64_t{1} << lesser(TakeDigit::Bits, Bits - Shift)};
+    Rows = take(Rows.Data, sort(Digits, {nullptr, Values}));
+  }
+  return Rows;
+}
+
 RowColumn Indexer::enumerate(Count Size) {
   Column<int32_t> Rows = make<int32_t>(Size);
   forEach(Size, Enumerate{Rows.Data});

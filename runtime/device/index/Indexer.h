@@ -29,6 +29,14 @@ struct NodeRows {
   Column<int64_t> Slots;
 };
 
+/// Does the positions from `Begin` to `End`.
+void searchOnHost(const CompareAll &Work, int64_t Begin, int64_t End);
+template <typename Function>
+void searchOnHost(const Function &Row, int64_t Begin, int64_t End) {
+  for (int64_t I = Begin; I < End; ++I)
+    Row(I);
+}
+
 /// Unless `isHost`, a column can only be passed on, and what is done must not
 /// depend on its values.
 class Indexer {
@@ -62,6 +70,16 @@ public:
       return add(Rows, Row);
     for (int64_t I = 0; I < Rows.Most; ++I)
       Row(I);
+  }
+  /// The same for one of SearchKinds, on all the threads that it has.
+  template <typename Function> void search(Count Rows, Function Row) {
+    if (!IsHost)
+      return record(commandOf<SearchKinds>(Rows, Row),
+                    searchBlocks(Rows, std::is_same_v<Function, CompareAll>));
+    auto Some = [&](int64_t Begin, int64_t End) {
+      searchOnHost(Row, Begin, End);
+    };
+    spread(Rows.Most, std::ref(Some));
   }
   /// The calls may run at the same time, so none uses what another makes.
   virtual void sideBySide(size_t Calls,
@@ -100,6 +118,10 @@ public:
     forEach(Rows.Size, Take<T>{Values, Rows.Data, Missing, Taken.Data});
     return Taken;
   }
+  /// `Rows` in stable order of their own `Keys`, which are below `Groups`.
+  RowColumn sortBy(RowColumn Rows, const int32_t *Keys, Count Groups);
+  /// The same for keys of up to 63 bits.
+  RowColumn sortBy(RowColumn Rows, const int64_t *Words, int Bits);
   RowColumn enumerate(Count Size);
   /// A position in `Rows` of each row below `Size`, or -1.
   RowColumn invert(RowColumn Rows, Count Size);
@@ -111,12 +133,24 @@ public:
 protected:
   explicit Indexer(bool IsHost) : IsHost(IsHost) {}
 
+  template <typename Kinds, typename T>
+  static IndexCommand commandOf(Count Rows, const T &Arguments) {
+    static_assert(sizeof(T) <= sizeof(IndexCommand::Arguments));
+    IndexCommand Made{
+        kindOf<T>(Kinds()), std::is_same_v<Kinds, SearchKinds>, Rows, {}};
+    new (Made.Arguments) T(Arguments);
+    return Made;
+  }
   template <typename T>
   void add(Count Rows, const T &Arguments, int64_t Blocks = 0) {
-    static_assert(sizeof(T) <= sizeof(IndexCommand::Arguments));
-    IndexCommand Added{kindOf<T>(CommandKinds()), Rows, {}};
-    new (Added.Arguments) T(Arguments);
-    record(Added, Blocks);
+    record(commandOf<CommandKinds>(Rows, Arguments), Blocks);
+  }
+  /// A row takes a thread, or a warp.
+  static int64_t searchBlocks(Count Rows, bool TakesWarp);
+  /// On the host: calls `Some` on ranges that cover the rows.
+  virtual void spread(int64_t Rows,
+                      const std::function<void(int64_t, int64_t)> &Some) {
+    Some(0, Rows);
   }
 
   virtual void *allocate(size_t Bytes) = 0;

@@ -6,11 +6,12 @@
 
 #include "runtime/device/math/IndexMath.h"
 #include "runtime/device/math/SampleMath.h"
+#include "runtime/device/math/SearchMath.h"
 #include "runtime/device/math/StepMath.h"
 
 namespace gnnc {
 
-inline constexpr int CommandThreads = 512;
+inline constexpr int CommandThreads = 512, SearchThreads = 128;
 
 /// A scan in place. With several blocks, each first adds up its own part.
 struct SumParts {
@@ -75,7 +76,18 @@ using CommandKinds = TypeList<
     ListFlagged, FlagRuns, NumberRuns, FindLongGroup, CountItems, WriteItems,
     ArrangeItems, CopySlices, StoreCount, TakeCategories, MarkEqual,
     MarkFixedPoints, ApplyToTimes, CountPicks<int64_t>, CountPicks<float>,
-    PickEntries, LowerTimes, HashEdges, FlagUnmarked, ListLinks, CutRowChunks>;
+    PickEntries, LowerTimes, HashEdges, FlagUnmarked, ListLinks, CutRowChunks,
+    CountPeers, ListPeers, TakeEnd, FlagNonzero, ChooseDerived, ListDerived,
+    OrderByValue, TakeDigit, NumberInGroups, HashRows, FitEdges,
+    Fill<SearchOutcome>>;
+
+/// The same for a search, which has a launch to itself. These need many
+/// registers, and few programs need them.
+using SearchKinds =
+    TypeList<MakeLattices, PlacePoints, BoundRun, PlaceOnCurve,
+             CountEdges<WithinRadius>, ListEdges<WithinRadius>,
+             CountEdges<TurnsInto>, ListEdges<TurnsInto>, FindNearest,
+             TransposePoints, CompareAll, ListPairs>;
 
 template <typename Wanted, typename First, typename... Rest>
 constexpr int kindOf(TypeList<First, Rest...>) {
@@ -86,7 +98,8 @@ constexpr int kindOf(TypeList<First, Rest...>) {
 }
 
 struct IndexCommand {
-  int64_t Kind;
+  int32_t Kind;
+  bool IsSearch;
   Count Rows;
   alignas(
       8) char Arguments[sizeof(ListLinks)]; // NOLINT(modernize-avoid-c-arrays):
@@ -105,6 +118,7 @@ struct CommandLaunch {
   const IndexCommand *Commands;
   CommandRun *Runs;
   int32_t RunCount, Blocks;
+  bool IsSearch;
 };
 
 } // namespace gnnc

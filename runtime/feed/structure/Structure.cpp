@@ -32,6 +32,7 @@ Count Structure::rows(SetId Set) {
   switch (Plan.Sets[Set].Kind) {
   case SetKind::Table:
   case SetKind::Members:
+  case SetKind::Listed:
     return {selection().rows(rootTable(Plan, Set))};
   case SetKind::Range:
     return {Plan.Sets[Set].Size};
@@ -43,6 +44,8 @@ Count Structure::rows(SetId Set) {
   case SetKind::WithoutLoops:
   case SetKind::SelfLoops:
     return {std::ssize(Edges->listed(Set).Sources)};
+  case SetKind::Built:
+    throw std::logic_error("a step builds the set " + Plan.Sets[Set].Name);
   case SetKind::Sampled:
   case SetKind::Combinations:
     break;
@@ -235,9 +238,13 @@ RowColumn Structure::values(const plan::Map &Map) {
       return {Given, rows(Map.From)};
     return globalIds(Map.From);
   case MapKind::Whole:
+  case MapKind::Listing:
     return positions(Map.From);
+  case MapKind::Graph:
+    return Ops.table(selection().graphs(rootTable(Plan, Map.From)));
   case MapKind::Compose:
     return follow(Plan.Maps[Map.Second], positions(Map.From));
+  case MapKind::All:
   case MapKind::Identity:
   case MapKind::Prefix:
   case MapKind::CombinationOf:

@@ -42,7 +42,7 @@ void OutputFiles::keepOnly(const std::filesystem::path &IdFile) {
   std::set<std::string> Headers;
   for (const plan::Result &Result :
        findProgram(Plan.OnCpu, plan::Role::Predict).Results) {
-    for (const IdColumn &Column : idColumns(Result.Set, Result)) {
+    for (const IdColumn &Column : idColumns({&Result, Result.Set})) {
       const int Table = Column.Table;
       if (!Matches.contains(Table))
         Matches[Table] = data::findInWhole(Data, Data.Tables[Table], Spellings);
@@ -80,19 +80,28 @@ const data::Dataset &OutputFiles::datasetOf(SetId Set) const {
 }
 
 std::vector<OutputFiles::IdColumn>
-OutputFiles::idColumns(SetId Set, const plan::Result &Result) {
-  if (Set == plan::None || rootTable(Plan, Set) == plan::None)
+OutputFiles::idColumns(const OutputValues &Output) {
+  const SetId Set = Output.Set;
+  const bool IsBuilt = !Output.Result->Ends.empty();
+  if (!IsBuilt && (Set == plan::None || rootTable(Plan, Set) == plan::None))
     return {};
   auto ColumnOf = [&](const char *Heading, int Table, RowSpan Ends) {
     return IdColumn{Heading, Table, datasetOf(Set).Tables[Table].Ids, Ends};
   };
-  if (!isEdgeSet(Plan, Set))
+  if (!IsBuilt && !isEdgeSet(Plan, Set))
     return {ColumnOf("id", rootTable(Plan, Set), {})};
-  IdColumn From =
-      ColumnOf("src", endTable(Plan, Set, true), Whole.listedEnds(Set, true));
-  IdColumn To =
-      ColumnOf("dst", endTable(Plan, Set, false), Whole.listedEnds(Set, false));
-  if (!described(Result).Reversed)
+  auto EndOf = [&](const char *Heading, bool AtSource) {
+    const plan::SetRecipe &Recipe = Plan.Sets[Set].Recipe;
+    if (IsBuilt)
+      return ColumnOf(
+          Heading,
+          rootTable(Plan, AtSource ? Recipe.Sources : Recipe.Destinations),
+          AtSource ? Output.Sources : Output.Destinations);
+    return ColumnOf(Heading, endTable(Plan, Set, AtSource),
+                    Whole.listedEnds(Set, AtSource));
+  };
+  IdColumn From = EndOf("src", true), To = EndOf("dst", false);
+  if (!described(*Output.Result).Reversed)
     return {From, To};
   std::swap(From.Heading, To.Heading);
   return {To, From};
@@ -103,9 +112,8 @@ RowList OutputFiles::keptRows(SetId Set, std::span<const IdColumn> Columns) {
   if (Columns.empty())
     fillIdentity(Rows, Set == plan::None ? 1 : Whole.rows(Set).Most);
   else
-    fillIdentity(Rows, isEdgeSet(Plan, Set)
-                           ? Columns[0].Ends.size()
-                           : Data.Tables[Columns[0].Table].Rows);
+    fillIdentity(Rows, Columns.size() > 1 ? Columns[0].Ends.size()
+                                          : Data.Tables[Columns[0].Table].Rows);
   if (!Listed || Columns.empty())
     return Rows;
   std::vector<bool> Touches(Rows.size());
@@ -268,7 +276,7 @@ void OutputFiles::writeTable(const std::filesystem::path &Path,
 void OutputFiles::write(OutputValues Output,
                         const std::filesystem::path &Folder,
                         OutputFormat Format) {
-  Sheet Keys{idColumns(Output.Set, *Output.Result), linkCategories(Output.Set)};
+  Sheet Keys{idColumns(Output), linkCategories(Output.Set)};
   const auto &[Columns, Kinds, Rows] = Keys;
   if (Output.Numbers && !datasetOf(Output.Set).Part)
     gatherOutput(Output, *Data.Peers, Whole.rows(Output.Set).Most,

@@ -56,7 +56,7 @@ private:
   };
 
   const data::Dataset &datasetOf(SetId Set) const;
-  std::vector<IdColumn> idColumns(SetId Set, const plan::Result &Result);
+  std::vector<IdColumn> idColumns(const OutputValues &Output);
   /// The dataset's rows of a set that are written, in their order.
   RowList keptRows(SetId Set, std::span<const IdColumn> Columns);
   /// Makes both those of the whole data, on rank 0.

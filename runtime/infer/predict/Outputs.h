@@ -18,6 +18,8 @@ struct OutputValues {
   /// On parts, unless every rank has all rows: the global number of each row of
   /// `Values`, which are only those that this rank computed, in any order.
   std::optional<RowList> Numbers;
+  /// On a built set, whose rows are in order of destination: their ends.
+  RowList Sources, Destinations;
 };
 
 /// Runs a pass, and gathers the outputs for the rows of `Whole`. Rows that the

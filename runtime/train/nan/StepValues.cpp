@@ -228,6 +228,8 @@ double StepValues::draw(Site Where) {
   };
   uint32_t Bits = gnncRandomBits(RandomKey.data(), Node.Source, OperandOr(0, 0),
                                  OperandOr(1, Where.Element));
+  if (Node.Numbers.empty())
+    return ((Bits >> GNNC_UNIFORM_SHIFT) + 0.5) * GNNC_UNIFORM_STEP;
   double Rate = Node.Numbers[0];
   return Bits >= std::floor(Rate * 0x1p32) ? 1 / (1 - Rate) : 0;
 }
