@@ -5,6 +5,7 @@
 #include "frontend/check/Evaluate.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/Sets.h"
+#include "runtime/abi/Means.h"
 
 namespace gnnc::frontend {
 namespace {
@@ -148,6 +149,53 @@ void emitRanking(Context &Ctx, const ast::Word &Name, const ast::Expr &Call) {
                           *Candidates);
 }
 
+/// Losses and metrics share their names, which are keys of the log.
+bool claimLogName(Context &Ctx, std::string_view What, const ast::Word &Name) {
+  if (Name.Text != "loss")
+    return claimName(Ctx, Ctx.Metrics, What, Name);
+  Ctx.error(Name.Where, "a " + std::string(What) + " cannot be called `loss`")
+      .help("the logs report the loss under that name");
+  return false;
+}
+
+struct Weighted {
+  mlir::Value Terms, Weight;
+};
+
+/// The statement's value, and its weight or else 1.
+std::optional<Weighted> evaluateWeighted(Context &Ctx, const ast::Stmt &S) {
+  std::vector<Term> Given = evaluateAll(Ctx, S.Values);
+  Given.resize(2, Given.front().with(1.0));
+  Ctx.Here = S.Where;
+  const auto Inputs = align(Ctx, Given);
+  const auto Dims = Inputs ? broadcastAll(Ctx, Inputs->Terms) : std::nullopt;
+  if (!Dims)
+    return std::nullopt;
+  return Weighted{
+      Ctx.builder().broadcast(Inputs->Rows[0], Inputs->Where.Set, *Dims),
+      Inputs->Rows[1]};
+}
+
+void emitMean(Context &Ctx, const ast::Word &Name, std::string_view Function,
+              Weighted Of) {
+  gnn::Builder &B = Ctx.builder();
+  const mlir::Value Weight =
+      B.broadcast(Of.Weight, gnn::setOf(Of.Terms), gnn::shapeOf(Of.Weight));
+  gnn::MetricOp::create(B, Name.Text, Function, Of.Terms, Weight, 0, false, 0,
+                        mlir::StringAttr(), 0);
+}
+
+/// The function of `metric name = v`.
+std::string_view meanFunction(Context &Ctx, const ast::Stmt &S) {
+  if (S.Names.size() < 2)
+    return plan::PlainMean;
+  const ast::Word &Better = S.Names[1];
+  if (Better.Text != "higher" && Better.Text != "lower")
+    Ctx.error(Better.Where,
+              "expected `higher` or `lower`, found " + quote(Better.Text));
+  return Better.Text == "higher" ? plan::RisingMean : plan::FallingMean;
+}
+
 } // namespace
 
 void addOutput(Context &Ctx, const ast::Word &Name, const Term &Value) {
@@ -161,16 +209,14 @@ void addOutput(Context &Ctx, const ast::Word &Name, const Term &Value) {
 }
 
 void addLoss(Context &Ctx, const ast::Stmt &S) {
-  std::vector<Term> Given = evaluateAll(Ctx, S.Values);
-  Given.resize(2, Given.front().with(1.0));
-  Ctx.Here = S.Where;
-  const auto Inputs = align(Ctx, Given);
-  const auto Dims = Inputs ? broadcastAll(Ctx, Inputs->Terms) : std::nullopt;
-  if (!Dims)
+  const bool IsNamed =
+      !S.Names.empty() && claimLogName(Ctx, "loss", S.Names[0]);
+  const std::optional<Weighted> Given = evaluateWeighted(Ctx, S);
+  if (!Given)
     return;
-  gnn::Builder &B = Ctx.builder();
-  gnn::LossOp::create(B, B.broadcast(Inputs->Rows[0], Inputs->Where.Set, *Dims),
-                      Inputs->Rows[1]);
+  gnn::LossOp::create(Ctx.builder(), Given->Terms, Given->Weight);
+  if (IsNamed)
+    emitMean(Ctx, S.Names[0], plan::NamedLoss, *Given);
 }
 
 bool isMetric(std::string_view Function) {
@@ -181,14 +227,20 @@ void addMetric(Context &Ctx, const ast::Stmt &S) {
   const ast::Expr &Call = S.Values[0];
   const std::string_view Function = Call.Name.Text;
   const ast::Word &Name = S.Names.empty() ? Call.Name : S.Names[0];
-  const bool IsNew = claimName(Ctx, Ctx.Metrics, "metric", Name);
+  const bool IsNew = claimLogName(Ctx, "metric", Name);
+  const bool IsBuiltIn =
+      Call.Kind == ast::Expr::Form::Call && isMetric(Function);
   Ctx.Here = Call.Where;
-  if (!isMetric(Function)) {
+  if (!IsBuiltIn && S.Names.empty()) {
     Ctx.error(Call.Name.Where, "unknown metric " + quote(Function))
         .offer(Function, keysOf(metricKinds()), "the metrics are");
-  } else if (Name.Text == "loss") {
-    Ctx.error(Name.Where, "a metric cannot be called `loss`")
-        .help("the logs report the loss under that name");
+  } else if (!IsBuiltIn) {
+    const std::string_view Mean = meanFunction(Ctx, S);
+    if (const auto Given = evaluateWeighted(Ctx, S); Given && IsNew)
+      emitMean(Ctx, Name, Mean, *Given);
+  } else if (S.Names.size() > 1) {
+    Ctx.error(S.Names[1].Where, quote(Function) + " takes no `better`")
+        .help("only the mean of an expression needs it");
   } else if (metricKinds().at(Function) == MetricKind::Ranking) {
     emitRanking(Ctx, Name, Call);
   } else {

@@ -1,6 +1,7 @@
 #include "frontend/check/Roles.h"
 
 #include "dialect/Fields.h"
+#include "runtime/abi/Means.h"
 
 #include "llvm/ADT/SetOperations.h"
 
@@ -130,11 +131,20 @@ private:
   /// Every value has an entry by the time that this is called.
   Facts &of(Value V) { return Known.find(V)->second; }
 
+  /// Whether its operands are a formula and a weight.
+  static bool takesMean(Operation &Op) {
+    auto Metric = llvm::dyn_cast<gnn::MetricOp>(Op);
+    return Metric ? plan::isMean(Metric.getFunction())
+                  : llvm::isa<gnn::LossOp>(Op);
+  }
+
   void findResults() {
     for (Operation &Op : Body)
       for (const Value V : Op.getResults())
         Known[V] = {};
     for (Operation &Op : llvm::reverse(Body)) {
+      if (takesMean(Op))
+        continue;
       if (llvm::isa<gnn::OutputOp, gnn::MetricOp>(Op))
         of(Op.getOperand(0)).IsResult = of(Op.getOperand(0)).Reaches = true;
       if (llvm::isa<gnn::MetricOp>(Op))
@@ -180,8 +190,8 @@ private:
 
   void findLossRows() {
     for (Operation &Op : llvm::reverse(Body)) {
-      if (auto Loss = llvm::dyn_cast<gnn::LossOp>(Op))
-        of(Loss.getValue()).InLossRow = true;
+      if (takesMean(Op))
+        of(Op.getOperand(0)).InLossRow = true;
       if (Op.getNumResults() == 1 && of(Op.getResult(0)).InLossRow &&
           !hasLearnedMatrix(Op) && (!leavesRow(Op) || poolsGraphs(Op)))
         for (const Value V : Op.getOperands())
@@ -241,7 +251,8 @@ private:
 
   void findLabels() {
     for (Operation &Op : Body) {
-      if (auto Metric = llvm::dyn_cast<gnn::MetricOp>(Op))
+      if (auto Metric = llvm::dyn_cast<gnn::MetricOp>(Op);
+          Metric && !takesMean(Op))
         llvm::set_union(Labels, of(Metric.getTarget()).Fields);
       if (Op.getNumResults() == 0)
         continue;
@@ -327,10 +338,12 @@ private:
   }
 
   void seed(Operation &Op) {
-    if (auto Loss = llvm::dyn_cast<gnn::LossOp>(Op)) {
-      const unsigned Form = of(Loss.getValue()).Against.empty() ? Shapeless : 0;
-      passToFormula(Loss.getValueMutable(), {Needed | InValue | InLoss | Form});
-      passToFormula(Loss.getWeightMutable(), {Needed | InLoss});
+    if (takesMean(Op)) {
+      const unsigned Form =
+          of(Op.getOperand(0)).Against.empty() ? Shapeless : 0;
+      const unsigned Trains = llvm::isa<gnn::LossOp>(Op) ? InLoss : 0;
+      passToFormula(Op.getOpOperand(0), {Needed | InValue | Trains | Form});
+      passToFormula(Op.getOpOperand(1), {Needed | Trains});
       return;
     }
     if (llvm::isa<gnn::BuildOp>(Op)) {

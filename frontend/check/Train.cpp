@@ -42,10 +42,21 @@ Spelling rate(Context &Ctx, const ast::Expr &E) {
       "a finite number of at least 0");
 }
 
-Spelling momentum(Context &Ctx, const ast::Expr &E) {
+Spelling belowOne(Context &Ctx, const Term &T) {
   return realIf(
-      Ctx, evaluate(Ctx, E), [](double X) { return X >= 0 && X < 1; },
+      Ctx, T, [](double X) { return X >= 0 && X < 1; },
       "a number of at least 0 and below 1");
+}
+
+Spelling decay(Context &Ctx, const ast::Expr &E) {
+  return belowOne(Ctx, evaluate(Ctx, E));
+}
+
+Spelling epsilon(Context &Ctx, const ast::Expr &E) {
+  return realIf(
+      Ctx, evaluate(Ctx, E),
+      [](double X) { return X >= std::numeric_limits<float>::min(); },
+      "a finite number above 0");
 }
 
 /// A string, whose quotes may be left out.
@@ -96,6 +107,15 @@ Spelling joinAll(llvm::ArrayRef<Spelling> Parts) {
     Text += (Text.empty() ? "" : ",") + *Part;
   }
   return Text;
+}
+
+Spelling betas(Context &Ctx, const ast::Expr &E) {
+  const Term T = evaluate(Ctx, E);
+  if (const auto *Both = T.as<List>(); Both && Both->Items->size() == 2)
+    return joinAll({belowOne(Ctx, Both->Items->front()),
+                    belowOne(Ctx, Both->Items->back())});
+  Ctx.mismatch(T, "two numbers, such as `[0.9, 0.999]`");
+  return std::nullopt;
 }
 
 Spelling schedule(Context &Ctx, const ast::Expr &E) {
@@ -189,7 +209,10 @@ const std::map<std::string_view, Key> &keys() {
       {"optimizer", {optimizer}},
       {"lr", {rate, parameterGlob}},
       {"weight_decay", {rate, parameterGlob}},
-      {"momentum", {momentum}},
+      {"momentum", {decay}},
+      {"betas", {betas}},
+      {"eps", {epsilon}},
+      {"ema_decay", {decay}},
       {"epochs", {count<0>}},
       {"patience", {count<0>}},
       {"monitor", {monitor}},

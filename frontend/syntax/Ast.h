@@ -78,9 +78,9 @@ struct Stmt {
     If,
     /// `return Values`.
     Return,
-    /// `loss Values[0], weight = Values[1]`.
+    /// `loss Names[0] = Values[0], weight = Values[1]`.
     Loss,
-    /// `metric Names[0] = Values[0]`, where the value is a call.
+    /// `metric Names[0] = Values[0], better = Names[1]`.
     Metric,
     /// `Values[0]`.
     Expression

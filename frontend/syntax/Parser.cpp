@@ -192,7 +192,15 @@ private:
     S.Blocks.push_back(block(Around));
   }
 
+  void optionalName(Stmt &S) {
+    if (In.peek(1).Text != "=")
+      return;
+    S.Names.push_back(In.name("a name"));
+    In.take();
+  }
+
   void loss(Stmt &S) {
+    optionalName(S);
     value(S);
     if (!In.continues() || !In.accept(","))
       return;
@@ -204,14 +212,18 @@ private:
   }
 
   void metric(Stmt &S) {
-    if (In.peek(1).Text == "=") {
-      S.Names.push_back(In.name("a name"));
-      In.take();
-    }
+    optionalName(S);
     value(S);
-    if (S.Values[0].Kind != ast::Expr::Form::Call)
+    if (S.Names.empty() && S.Values[0].Kind != ast::Expr::Form::Call)
       In.fail(S.Values[0].Where,
-              "a metric is a call, such as `accuracy(logits, paper.y)`");
+              "a metric is a call, such as `accuracy(logits, paper.y)`")
+          .help("for the mean of any value, give it a name: `metric name = v`");
+    if (S.Names.empty() || !In.continues() || !In.accept(","))
+      return;
+    if (!In.accept("better"))
+      In.expected("`better = higher` or `better = lower`");
+    In.expect("=");
+    S.Names.push_back(In.name("`higher` or `lower`"));
   }
 
   void expression(Stmt &S) {

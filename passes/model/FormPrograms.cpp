@@ -7,6 +7,7 @@
 #include "passes/model/Requirements.h"
 #include "passes/model/UnseenCategories.h"
 #include "passes/support/Rewriting.h"
+#include "runtime/abi/Means.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -161,21 +162,25 @@ private:
       Norm.replaceAllUsesWith(lowerBatchNorm(Norm));
   }
 
-  void lowerLoss(LossOp Loss) {
-    Value Zero = B.constant(0);
-    Value Terms = B.mul(Loss.getValue(), Loss.getWeight());
+  /// Each row's weighted sum and its weight, from a value and a weight.
+  std::pair<Value, Value> sumRows(Operation *Mean, Value Zero) {
+    Value Terms = B.mul(Mean->getOperand(0), Mean->getOperand(1));
     SetAttr Set = setOf(Terms);
-    Value Weights = B.broadcast(Loss.getWeight(), Set, shapeOf(Terms));
-    for (Value Operand : Loss->getOperands()) {
+    Value Weights = B.broadcast(Mean->getOperand(1), Set, shapeOf(Terms));
+    for (Value Operand : Mean->getOperands()) {
       if (Value Empty = Labels.maskOf(Operand)) {
         Terms = B.where(Empty, Zero, Terms);
         Weights = B.where(Empty, Zero, Weights);
       }
     }
-    Terms = B.toOwners(Reducer::Sum, B.sumTo(Terms, B.rows(Set, {1})));
-    Weights = B.toOwners(Reducer::Sum, B.sumTo(Weights, B.rows(Set, {1})));
-    Set = setOf(Terms);
+    return {B.toOwners(Reducer::Sum, B.sumTo(Terms, B.rows(Set, {1}))),
+            B.toOwners(Reducer::Sum, B.sumTo(Weights, B.rows(Set, {1})))};
+  }
 
+  void lowerLoss(LossOp Loss) {
+    Value Zero = B.constant(0);
+    auto [Terms, Weights] = sumRows(Loss, Zero);
+    SetAttr Set = setOf(Terms);
     std::string Name = std::to_string(LossCount++);
     if (Goal == Role::Evaluate) {
       ResultOp::create(B, ResultKind::LossSum, Name, Terms);
@@ -203,12 +208,14 @@ private:
   }
 
   void lowerMetric(MetricOp Metric) {
-    Value Target = Metric.getTarget();
-    if (Value Empty = Labels.maskOf(Target))
+    Value Prediction = Metric.getPrediction(), Target = Metric.getTarget();
+    if (plan::isMean(Metric.getFunction()))
+      std::tie(Prediction, Target) = sumRows(Metric, B.constant(0));
+    else if (Value Empty = Labels.maskOf(Target))
       Target = B.where(
           Empty, B.constant(std::numeric_limits<double>::quiet_NaN()), Target);
     ResultOp::create(B, ResultKind::MetricPrediction, Metric.getName(),
-                     Metric.getPrediction());
+                     Prediction);
     ResultOp::create(B, ResultKind::MetricTarget, Metric.getName(), Target);
   }
 

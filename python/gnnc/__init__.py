@@ -6,12 +6,13 @@
 from gnnc.commands import GnncError
 from gnnc.compiler import compile, compile_text, import_data, init
 from gnnc.tables import write_tables
-from gnnc.trainer import Run, Trainer
+from gnnc.trainer import Run, Series, Trainer
 from gnnc.weights import read_weights, write_weights
 
 __all__ = [
     "GnncError",
     "Run",
+    "Series",
     "Trainer",
     "compile",
     "compile_text",

@@ -39,6 +39,17 @@ class Run:
         return pd.DataFrame(read_log(self.path))
 
 
+@dataclass(frozen=True)
+class Series:
+    """Runs that differ in their seed or fold."""
+
+    path: Path
+    #: Over the runs' best epochs. `std` is the sample standard deviation.
+    mean: dict[str, float | None]
+    std: dict[str, float | None]
+    runs: list[Run]
+
+
 def _write_ids(ids: Iterable[object] | PathLike | None, file: Path) -> PathLike | None:
     if ids is None or not isinstance(ids, Iterable) or isinstance(ids, str):
         return ids
@@ -106,9 +117,33 @@ class Trainer:
         self, data: Data, out: PathLike, *, weights: Weights | None = None, **options: object
     ) -> Run:
         """Trains into the run folder `out`."""
+        resumes_series = options.get("resume") and Path(out, "series.json").exists()
+        if resumes_series or any(options.get(key) is not None for key in ("seeds", "folds")):
+            raise ValueError("train gives one run; for seeds or folds, call train_series")
         with self._scratch(weights) as (_, file):
             best = self._call("train", data, out=out, weights=file, **options)
         return Run(Path(out).absolute(), json.loads(best))
+
+    def train_series(
+        self,
+        data: Data,
+        out: PathLike,
+        *,
+        seeds: Iterable[int] | None = None,
+        folds: int | None = None,
+        weights: Weights | None = None,
+        **options: object,
+    ) -> Series:
+        """Trains a run for each seed and fold, each in a folder of its own below `out`."""
+        path = Path(out).absolute()
+        if seeds is None and folds is None and not (path / "series.json").exists():
+            raise ValueError("train_series needs seeds or folds")
+        listed = None if seeds is None else ",".join(map(str, seeds))
+        with self._scratch(weights) as (_, file):
+            self._call("train", data, out=out, seeds=listed, folds=folds, weights=file, **options)
+        summary = json.loads((path / "summary.json").read_text())
+        runs = [Run(path / name, best) for name, best in summary["runs"].items()]
+        return Series(path, summary["mean"], summary["std"], runs)
 
     def evaluate(self, data: Data, weights: Weights, **options: object) -> dict[str, Any]:
         """The loss and metrics of each split."""

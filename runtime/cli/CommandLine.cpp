@@ -1,5 +1,6 @@
 #include "runtime/cli/CommandLine.h"
 
+#include "runtime/data/formats/Values.h"
 #include "runtime/device/cpu/Machine.h"
 #include "runtime/ranks/Launch.h"
 #include "runtime/support/Error.h"
@@ -28,12 +29,19 @@ constexpr SettingFlag BatchFlags[] = {
     {"sample", "RULE", "The edges that a fanout takes: uniform or latest"},
     {"time", "FIELD", "The time field that bounds sampling, or none"}};
 
+constexpr SettingFlag FoldFlags[] = {
+    {"fold", "I/K", "Split the rows as fold I of --folds K does; or none"}};
+
 constexpr SettingFlag TrainFlags[] = {
     {"epochs", "N", "Passes over the training rows"},
     {"optimizer", "NAME", "adam, adamw or sgd"},
     {"lr", "[GLOB=]X", "The learning rate; 0 freezes. Can be repeated"},
     {"weight_decay", "[GLOB=]X", "Weight decay. Can be repeated"},
     {"momentum", "X", "SGD's momentum"},
+    {"betas", "X,Y", "Adam's decay rates; the default is 0.9,0.999"},
+    {"eps", "X", "Adam's epsilon; the default is 1e-8"},
+    {"ema_decay", "X",
+     "Evaluate and save a moving average of the weights; 0 for none"},
     {"clip_norm", "X", "The largest gradient norm; 0 for no limit"},
     {"schedule", "FORM",
      "constant, cosine(WARMUP), step(EVERY,FACTOR) or "
@@ -60,6 +68,34 @@ std::string withWholePath(const SettingFlag &Flag, const std::string &Text) {
   return IsPath ? std::filesystem::absolute(Text).string() : Text;
 }
 
+/// Such as "1,2,3" or "0-9".
+std::vector<uint64_t> parseSeeds(const std::string &Text) {
+  constexpr uint64_t MostSeeds = 10000;
+  std::vector<uint64_t> Seeds;
+  for (std::string_view Item : data::splitAt(Text, ",")) {
+    const size_t Dash = Item.find('-');
+    uint64_t First = 0, Last = 0;
+    if (!parseExactly(Item.substr(0, Dash), First) ||
+        !parseExactly(Item.substr(Dash + 1), Last) || Last < First)
+      throw UsageError("--seeds: expected whole numbers or rising ranges, such "
+                       "as 1,2,3 or 0-9, not " +
+                       quote(Text));
+    if (Last - First >= MostSeeds - Seeds.size())
+      throw UsageError("--seeds: a series has at most " +
+                       std::to_string(MostSeeds));
+    for (uint64_t Step = 0; Step <= Last - First; ++Step) {
+      if (std::ranges::count(Seeds, First + Step) > 0)
+        throw UsageError("--seeds: " + std::to_string(First + Step) +
+                         " is given twice");
+      Seeds.push_back(First + Step);
+    }
+  }
+  if (Seeds.size() < 2)
+    throw UsageError("--seeds lists the seeds, so five are 0-4; for one, give "
+                     "--seed");
+  return Seeds;
+}
+
 class Parser {
 public:
   /// `Name` is the program's, for the help.
@@ -68,6 +104,7 @@ public:
 
 private:
   CLI::App &addCommand(Command Which, const char *Name, const char *Help);
+  void addSeries(CLI::App &Train);
   void addReport();
   void addAllExamples(const std::string &Name);
   void addSettings(CLI::App &To, std::span<const SettingFlag> Flags);
@@ -108,6 +145,7 @@ Parser::Parser(const std::string &Name) {
       ->allow_extra_args(false)
       ->take_all()
       ->group("");
+  addSeries(Train);
   addTrainSettings(Train);
 
   addCommand(Command::Eval, "eval", "Print the metrics of each split");
@@ -155,6 +193,24 @@ Parser::Parser(const std::string &Name) {
   addAllExamples(Name);
 }
 
+void Parser::addSeries(CLI::App &Train) {
+  Train
+      .add_option_function<std::string>(
+          "--seeds",
+          [this](const std::string &Text) { Parsed.Seeds = parseSeeds(Text); },
+          "A run for each of these seeds, such as 1,2,3 or 0-9, and their mean")
+      ->type_name("LIST")
+      ->needs("--out")
+      ->excludes("--seed", "--trace");
+  Train
+      .add_option("--folds", Parsed.Folds,
+                  "A run for each fold of a cross-validation, and their mean")
+      ->type_name("K")
+      ->check(CLI::Range(2, data::Fold::MostFolds))
+      ->needs("--out")
+      ->excludes("--fold", "--trace");
+}
+
 void Parser::addReport() {
   CLI::App &Report =
       *App.add_subcommand("report", "Make a web page of training runs");
@@ -172,6 +228,7 @@ void Parser::addAllExamples(const std::string &Name) {
       {"train",
        {"--data tables --out first",
         "--data tables --out first --resume --epochs 300",
+        "--data tables --out series --seeds 0-4 --folds 10",
         "--data tables --batch-size 512 --fanout 15,10 --lr 0.003"}},
       {"eval", {"--data tables --weights first"}},
       {"predict",
@@ -249,6 +306,8 @@ CLI::App &Parser::addCommand(Command Which, const char *Name,
       ->type_name("SHARE")
       ->check(CLI::Range(0.0, 1.0));
   addSettings(Added, BatchFlags);
+  if (Which != Command::Predict)
+    addSettings(Added, FoldFlags);
   return Added;
 }
 

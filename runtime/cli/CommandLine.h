@@ -28,6 +28,9 @@ struct Arguments {
   std::optional<RankInJob> Launched;
   double RankTimeout = 300;
   std::optional<uint64_t> Seed;
+  /// Those of a series. Each is empty or 0 unless it was given.
+  std::vector<uint64_t> Seeds;
+  int Folds = 0;
   size_t MemoryLimit = 0;
   std::optional<double> FeatureCache;
   int64_t TopK = 0;

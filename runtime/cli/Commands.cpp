@@ -4,6 +4,8 @@
 #include "runtime/cli/Files.h"
 #include "runtime/cli/Placing.h"
 #include "runtime/cli/PlanReport.h"
+#include "runtime/cli/Results.h"
+#include "runtime/cli/Series.h"
 #include "runtime/cli/report/Page.h"
 #include "runtime/data/formats/TextInput.h"
 #include "runtime/infer/predict/Prediction.h"
@@ -14,6 +16,8 @@
 #include "runtime/train/Fitting.h"
 #include "runtime/train/Gradient.h"
 #include "runtime/train/Training.h"
+
+#include <fmt/format.h>
 
 #include <thread>
 
@@ -65,8 +69,10 @@ OlderRun olderRun(const Arguments &Given) {
   return Given.Resume ? OlderRun::Resume : OlderRun::Refuse;
 }
 
-std::string train(Session &Model, const Settings &Chosen,
-                  const Arguments &Given, const Checkpoint *Resumed) {
+Scores train(Session &Model, const Settings &Chosen, const Arguments &Given,
+             const Checkpoint *Resumed) {
+  if (Given.Resume && !Resumed)
+    note(Given.Out.string() + " has no checkpoint, so the run starts afresh");
   RunOptions Options{{Given.Out, olderRun(Given), Given.Weights},
                      Given.DebugNan,
                      &Signalled,
@@ -79,7 +85,7 @@ std::string train(Session &Model, const Settings &Chosen,
     throw Error(Shortage + "\n" + suggestSettings(Model, Chosen));
   }
   catchInterrupts();
-  return Loop->run(Options).toJson() + "\n";
+  return metricsFirst(Model.plan(), Loop->run(Options));
 }
 
 std::string eval(Session &Model, const Settings &Chosen) {
@@ -90,7 +96,7 @@ std::string eval(Session &Model, const Settings &Chosen) {
   Evaluation.load();
   Scores Result;
   Evaluation.run(Result);
-  return Result.toJson() + "\n";
+  return metricsFirst(Model.plan(), Result).toJson() + "\n";
 }
 
 void grad(Session &Model, const Settings &Chosen, const Arguments &Given) {
@@ -164,8 +170,68 @@ std::unique_ptr<Checkpoint> prepareToResume(const plan::Plan &Plan,
   return Found;
 }
 
-std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
-                       const Checkpoint *Resumed) {
+/// On another split, its test rows could be rows that it was trained on.
+void addCarriedFold(const WeightsFile &Weights,
+                    std::vector<plan::Setting> &Flags) {
+  const std::string *Fold = Weights.metadata(FoldKey);
+  if (!Fold || std::ranges::count(Flags, "fold", &plan::Setting::Key) > 0)
+    return;
+  Flags.push_back({"fold", "", *Fold});
+}
+
+/// What a command, or one run of a series, settles before it reads the data.
+struct Prepared {
+  std::unique_ptr<Checkpoint> Resumed;
+  Settings Chosen;
+  /// Without what depends on the ranks.
+  SessionOptions Options;
+};
+
+Prepared prepare(const plan::Plan &Plan, Arguments &Given) {
+  std::unique_ptr<Checkpoint> Resumed;
+  if (Given.Chosen == Command::Train) {
+    catchRequests();
+    if (!Given.Out.empty())
+      RunFolder::recover(Given.Out);
+    if (Given.Resume)
+      Resumed = prepareToResume(Plan, Given);
+    if (!Given.Out.empty() && (!Given.Launched || Given.Launched->Rank == 0))
+      RunFolder::checkFree(Given.Out, olderRun(Given));
+  }
+  checkFiles(Given, Plan);
+  const std::filesystem::path WeightsPath =
+      Resumed ? RunFolder::checkpointOf(Given.Out)
+              : std::filesystem::path(Given.Weights);
+  const WeightsUse Use = weightsUse(Given, Resumed != nullptr);
+  const bool TrainsAnew = Use != WeightsUse::Infer && !Resumed;
+  std::shared_ptr<const WeightsFile> Weights;
+  if (!WeightsPath.empty()) {
+    Weights = std::make_shared<WeightsFile>(WeightsPath);
+    addCarriedTime(Plan, *Weights, TrainsAnew, Given.Settings);
+    if (Given.Chosen == Command::Eval)
+      addCarriedFold(*Weights, Given.Settings);
+  }
+  const Settings Chosen = chooseSettings(Plan, Given);
+  const std::string &Time = Chosen.Batch.Time;
+  const std::string SplitTime =
+      Weights && !TrainsAnew ? carriedSplitTime(*Weights, Time) : Time;
+  if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
+    requireWeights(Plan.Declared, Given);
+  return {std::move(Resumed),
+          Chosen,
+          {.Data = Given.Data,
+           .Seed = Given.Seed.value_or(0),
+           .Labels = Given.Chosen != Command::Predict,
+           .MemoryLimit = Given.MemoryLimit,
+           .Weights = std::move(Weights),
+           .Time = Time,
+           .SplitTime = SplitTime,
+           .Use = Use,
+           .Fold = Chosen.Fold}};
+}
+
+/// Checks the data, and settles the settings that depend on it.
+void fitToData(Session &Model, Settings &Chosen, const Arguments &Given) {
   checkTimeUnit(Model);
   if (Given.Chosen != Command::Plan)
     requireSameData(Model);
@@ -177,11 +243,13 @@ std::string runOnModel(Session &Model, Settings Chosen, const Arguments &Given,
     Chosen = Settings(Model.plan(), Chosen.Flags);
     Chosen.Batch.InferInBatches = InferInBatches;
   }
+}
+
+std::string runOnModel(Session &Model, const Settings &Chosen,
+                       const Arguments &Given, const Checkpoint *Resumed) {
   switch (Given.Chosen) {
   case Command::Train:
-    if (Given.Resume && !Resumed)
-      note(Given.Out.string() + " has no checkpoint, so the run starts afresh");
-    return train(Model, Chosen, Given, Resumed);
+    return train(Model, Chosen, Given, Resumed).toJson() + "\n";
   case Command::Eval:
     return eval(Model, Chosen);
   case Command::Predict:
@@ -230,63 +298,60 @@ std::string runCommand(Arguments Given) {
   const MappedFile Self("/proc/self/exe");
   const CompiledModel File(Self.bytes());
   data::setTextEncoding(Given.Encoding, File.plan().Declared.Encoding);
-  std::unique_ptr<Checkpoint> Resumed;
-  if (Given.Chosen == Command::Train) {
-    catchRequests();
-    if (!Given.Out.empty())
-      RunFolder::recover(Given.Out);
-    if (Given.Resume)
-      Resumed = prepareToResume(File.plan(), Given);
-    if (!Given.Out.empty() && (!Given.Launched || Given.Launched->Rank == 0))
-      RunFolder::checkFree(Given.Out, olderRun(Given));
-  }
-  checkFiles(Given, File.plan());
-  const std::filesystem::path WeightsPath =
-      Resumed ? RunFolder::checkpointOf(Given.Out)
-              : std::filesystem::path(Given.Weights);
-  const WeightsUse Use = weightsUse(Given, Resumed != nullptr);
-  const bool TrainsAnew = Use != WeightsUse::Infer && !Resumed;
-  std::shared_ptr<const WeightsFile> Weights;
-  if (!WeightsPath.empty()) {
-    Weights = std::make_shared<WeightsFile>(WeightsPath);
-    addCarriedTime(File.plan(), *Weights, TrainsAnew, Given.Settings);
-  }
-  Settings Chosen = chooseSettings(File.plan(), Given);
-  const std::string &Time = Chosen.Batch.Time;
-  const std::string SplitTime =
-      Weights && !TrainsAnew ? carriedSplitTime(*Weights, Time) : Time;
-  if (Given.Chosen == Command::Eval || Given.Chosen == Command::Predict)
-    requireWeights(File.plan().Declared, Given);
-  placeJob(Chosen.Places, Given);
-  std::unique_ptr<Job> Started = startJob(File, Chosen.Places, Given);
+  std::optional<Series> Runs;
+  if (Series::isWanted(Given))
+    Runs.emplace(Given).select(0, Given);
+  Prepared Next = prepare(File.plan(), Given);
+  const PlacementFile Places = Next.Chosen.Places;
+  placeJob(Places, Given);
+  std::unique_ptr<Job> Started = startJob(File, Places, Given);
   // These outlive a failure, so that a failed rank waits for no device.
   std::unique_ptr<Device> Target;
-  std::unique_ptr<Ranks> Peers;
+  std::shared_ptr<Ranks> Peers;
   std::optional<Session> Model;
+  const auto OpenModel = [&] {
+    if (Started)
+      requireSameJob(*Peers, File.plan(), *Target, Next.Options.Seed,
+                     Next.Chosen.Spelled);
+    Next.Options.Threads = threadsFor(Given, Started.get());
+    Next.Options.FeatureCache = Given.FeatureCache;
+    Model.emplace(File.plan(), *Target, Peers, std::move(Next.Options));
+    fitToData(*Model, Next.Chosen, Given);
+  };
+  const auto TrainSeries = [&] {
+    std::vector<Scores> Results;
+    for (size_t Number = 0; Number < Runs->size(); ++Number) {
+      if (Number > 0) {
+        Model.reset();
+        // Rank 0 has then saved all that the others may read.
+        Peers->waitForAll();
+        Runs->select(Number, Given);
+        Next = prepare(File.plan(), Given);
+      }
+      note(fmt::format("run {} of {} goes to {}", Number + 1, Runs->size(),
+                       Given.Out.string()));
+      OpenModel();
+      if (Peers->leads())
+        Runs->begin(Number);
+      Results.push_back(train(*Model, Next.Chosen, Given, Next.Resumed.get()));
+    }
+    return Peers->leads() ? Runs->finish(Results) : "";
+  };
   std::string Result;
   try {
-    placeRank(Chosen.Places, Started.get(), Given);
-    Target = openDevice(File, Chosen.Places, Given, Started.get());
+    placeRank(Places, Started.get(), Given);
+    Target = openDevice(File, Places, Given, Started.get());
     RankInJob Planned{0, Given.Chosen == Command::Plan ? Given.Ranks : 1};
     Peers = Started ? Target->joinRanks(*Started)
                     : std::make_unique<Ranks>(Planned);
-    if (Started)
-      requireSameJob(*Peers, File.plan(), *Target, Given.Seed.value_or(0),
-                     Chosen.Spelled);
-    Model.emplace(File.plan(), *Target, std::move(Peers),
-                  SessionOptions{.Data = Given.Data,
-                                 .Seed = Given.Seed.value_or(0),
-                                 .Labels = Given.Chosen != Command::Predict,
-                                 .Threads = threadsFor(Given, Started.get()),
-                                 .MemoryLimit = Given.MemoryLimit,
-                                 .FeatureCache = Given.FeatureCache,
-                                 .Weights = std::move(Weights),
-                                 .Time = Time,
-                                 .SplitTime = SplitTime,
-                                 .Use = Use});
-    Result = runOnModel(*Model, Chosen, Given, Resumed.get());
+    if (Runs) {
+      Result = TrainSeries();
+    } else {
+      OpenModel();
+      Result = runOnModel(*Model, Next.Chosen, Given, Next.Resumed.get());
+    }
     checkInputs();
-    Model->peers().waitForAll();
+    Peers->waitForAll();
   } catch (const std::exception &Problem) {
     if (Started)
       failJob(*Started, describeFailure(Problem));
@@ -296,6 +361,7 @@ std::string runCommand(Arguments Given) {
   if (!Started)
     return Result;
   Model.reset();
+  Peers.reset();
   Started->finish();
   return Started->Self.Rank == 0 ? Result : "";
 }

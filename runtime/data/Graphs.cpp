@@ -44,10 +44,7 @@ std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges) {
   return std::nullopt;
 }
 
-/// A random-looking key for each row that its place in the file cannot change.
-/// An edge shares its key with its copies and its reverse, so that no split
-/// gives away another's edges.
-static Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
+Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows) {
   Array<uint64_t> Keys(Rows.Rows);
   if (Rows.Kind != plan::TableKind::Edges) {
     for (size_t Row = 0; Row < Keys.size(); ++Row)

@@ -22,6 +22,11 @@ Lazy<Array<NodeId>> graphsOf(const Dataset &Data, const Table &Rows);
 /// The first edge of `Edges` that joins two graphs.
 std::optional<Crossing> findCrossing(const Dataset &Data, const Table &Edges);
 
+/// A random-looking key for each row that its place in the file cannot change.
+/// An edge shares its key with its copies and its reverse, so that no split
+/// gives away another's edges.
+Array<uint64_t> splitKeys(const Dataset &Data, const Table &Rows);
+
 /// Makes a split for the tables that need one and can get none otherwise, and
 /// gives the nodes and edges that have none their graph's.
 void completeSplits(Dataset &Data, const plan::Model &Model,

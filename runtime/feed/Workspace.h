@@ -13,7 +13,7 @@ struct Workspace {
   Device &Target;
   /// Finds parameters, gradients, statistics, the key and the loss scale.
   std::function<Address(const plan::Buffer &)> FindModelBuffer;
-  std::unique_ptr<Ranks> Peers = std::make_unique<Ranks>();
+  std::shared_ptr<Ranks> Peers = std::make_shared<Ranks>();
   /// The threads that may build batches, beside the device's own.
   int Builders = 0;
   /// The most of the device's memory to use, or 0 for all.

@@ -23,7 +23,7 @@ data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options,
   Load.SplitTime = Options.SplitTime;
   Load.FindDates = !Options.Time.empty();
   Load.Peers = Peers.openChannel();
-  return data::load(Options.Data, Plan.Declared, Load);
+  return data::load(Options.Data, Plan.Declared, Load, Options.Fold);
 }
 
 data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
@@ -39,7 +39,7 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
 } // namespace
 
 Session::Session(const plan::Plan &Plan, Device &Target,
-                 std::unique_ptr<Ranks> Peers, SessionOptions Chosen)
+                 std::shared_ptr<Ranks> Peers, SessionOptions Chosen)
     : Plan(Plan), Target(Target), Options(std::move(Chosen)),
 
       Data(loadData(Plan, Options, *Peers)),

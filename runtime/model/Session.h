@@ -1,6 +1,7 @@
 #ifndef GNNC_RUNTIME_MODEL_SESSION_H
 #define GNNC_RUNTIME_MODEL_SESSION_H
 
+#include "runtime/data/load/Folds.h"
 #include "runtime/feed/Runner.h"
 #include "runtime/feed/collate/GraphSource.h"
 #include "runtime/feed/remote/Skeleton.h"
@@ -32,6 +33,7 @@ struct SessionOptions {
   /// the data lacks. Either may be empty.
   std::string Time, SplitTime;
   WeightsUse Use = WeightsUse::Infer;
+  data::Fold Fold;
 };
 
 /// What a command keeps on the device beside the weights and its runners.
@@ -59,7 +61,7 @@ struct MemoryPlan {
 class Session {
 public:
   /// Reads the data. `Plan` and `Target` must outlive this.
-  Session(const plan::Plan &Plan, Device &Target, std::unique_ptr<Ranks> Peers,
+  Session(const plan::Plan &Plan, Device &Target, std::shared_ptr<Ranks> Peers,
           SessionOptions Chosen);
 
   const plan::Plan &plan() const { return Plan; }

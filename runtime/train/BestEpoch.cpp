@@ -1,5 +1,6 @@
 #include "runtime/train/BestEpoch.h"
 
+#include "runtime/abi/Means.h"
 #include "runtime/infer/metrics/Metric.h"
 
 #include <cmath>
@@ -10,8 +11,11 @@ std::string BestEpoch::chooseMonitor(const plan::Plan &Plan,
                                      const Settings &Given,
                                      const Scores &Latest) {
   std::vector<std::string> Wanted = {Given.Monitor, "val_loss"};
-  if (!Plan.Metrics.empty())
-    Wanted.insert(Wanted.begin() + 1, "val_" + Plan.Metrics[0].Name);
+  auto Usual = std::ranges::find_if(Plan.Metrics, [](const plan::Metric &Each) {
+    return Each.Function != plan::NamedLoss && Each.Function != plan::PlainMean;
+  });
+  if (Usual != Plan.Metrics.end())
+    Wanted.insert(Wanted.begin() + 1, "val_" + Usual->Name);
   auto Found = std::ranges::find_if(Wanted, [&](const std::string &Key) {
     return Latest.find(Key).has_value();
   });

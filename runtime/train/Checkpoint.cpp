@@ -167,17 +167,15 @@ void Checkpoint::checkStore(const data::Dataset &Data) const {
 
 void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
   // These say what the saved position and moments mean.
-  std::vector<std::string> Kept = {"optimizer",   "batch_size",  "batch_graphs",
-                                   "batch_nodes", "batch_edges", "accumulate",
-                                   "monitor"};
-  if (Model.dataset().Part ||
-      (State.Tables.empty() && Parsed.Metadata.contains(StoreKey))) {
-    checkStore(Model.dataset());
-    // It changes the splits, which the store's hash does not show.
+  std::vector<std::string> Kept = {
+      "optimizer",  "batch_size", "batch_graphs", "batch_nodes", "batch_edges",
+      "accumulate", "monitor",    "betas",        "ema_decay",   "fold"};
+  const bool GoesByStore =
+      Model.dataset().Part ||
+      (State.Tables.empty() && Parsed.Metadata.contains(StoreKey));
+  // It changes the splits, which the store's hash does not show.
+  if (GoesByStore)
     Kept.emplace_back("time");
-  } else {
-    checkTables(Model, Now);
-  }
   if (State.Seed != Now.Seed)
     refuse("the run has --seed " + std::to_string(State.Seed));
   for (const std::string &Key : Kept) {
@@ -189,6 +187,10 @@ void Checkpoint::checkRun(const Session &Model, const RunState &Now) const {
       refuse("the run has " + ValueIn(State.Settings) + " for " + flagFor(Key) +
              ", not " + ValueIn(Now.Settings));
   }
+  if (GoesByStore)
+    checkStore(Model.dataset());
+  else
+    checkTables(Model, Now);
 }
 
 RunState Checkpoint::stateFor(const Session &Model, const RunState &Now) const {

@@ -157,6 +157,7 @@ RunFolder::RunFolder(const RunOrigin &Origin, Session &Model,
   Log.open(Home / run_files::Log, std::ios::app);
   if (!Log)
     throwSystemError("cannot write " + (Home / run_files::Log).string());
+  Events.emplace(Home / run_files::Events, Resumed ? Resumed->Log : "");
 }
 
 RunFolder::~RunFolder() {
@@ -181,6 +182,7 @@ void RunFolder::log(const std::string &Line) {
   // One write for each line, so that a reader never sees half of one.
   if (!(Log << Line << std::flush))
     throwSystemError("cannot write " + (Home / run_files::Log).string());
+  Events->add(Line);
 }
 
 } // namespace gnnc

@@ -5,6 +5,7 @@
 #include "runtime/support/OpenFile.h"
 #include "runtime/support/RunFiles.h"
 #include "runtime/train/Checkpoint.h"
+#include "runtime/train/EventFile.h"
 
 #include <fstream>
 
@@ -71,6 +72,7 @@ private:
   std::filesystem::path Home;
   OpenFile Lock;
   std::ofstream Log;
+  std::optional<EventFile> Events;
 };
 
 } // namespace gnnc

@@ -11,6 +11,8 @@ Saver::Saver(Session &Model, const Settings &Given, const RunFolder *Folder)
   Writer.emplace(Model.layout(), Model.dataset(), Model.categories(),
                  Folder ? Model.givenWeights() : nullptr);
   recordTime(Given, Model, Writer->Metadata);
+  if (Given.Fold.Count > 0)
+    Writer->Metadata[FoldKey] = Given.Fold.spelled();
 }
 
 bool Saver::leaderSays(bool Own) const {

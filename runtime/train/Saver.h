@@ -5,6 +5,9 @@
 
 namespace gnnc {
 
+/// In the metadata of a fold's weights, as `--fold` spells it.
+inline constexpr const char *FoldKey = "gnnc.fold";
+
 /// Saves a run's weights and checkpoints. All ranks make one, and then the same
 /// calls: on parts, each sends rank 0 its rows of the per-node parameters.
 class Saver {

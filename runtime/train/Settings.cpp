@@ -1,5 +1,6 @@
 #include "runtime/train/Settings.h"
 
+#include "runtime/abi/Means.h"
 #include "runtime/abi/SetInfo.h"
 #include "runtime/data/formats/Values.h"
 #include "runtime/support/Error.h"
@@ -18,6 +19,42 @@ double real(std::string_view Text) {
       !std::isfinite(static_cast<float>(Value)))
     throw Error("expected a number of at least 0, not " + quote(Text));
   return Value;
+}
+
+double belowOne(std::string_view Text) {
+  double Value = 0;
+  if (!parseExactly(Text, Value) || std::isnan(Value) || Value < 0 ||
+      Value >= 1)
+    throw Error("expected a number of at least 0 and below 1, not " +
+                quote(Text));
+  return Value;
+}
+
+void setBetas(std::string_view Text, AdamRates &To) {
+  const std::vector<std::string_view> Both = data::splitAt(Text, ",");
+  if (Both.size() != 2)
+    throw Error("expected two numbers, such as 0.9,0.999, not " + quote(Text));
+  To = {belowOne(Both[0]), belowOne(Both[1]), To.Epsilon};
+}
+
+/// With 0, a weight that has had no gradient would get 0 / 0.
+float epsilon(std::string_view Text) {
+  float Value = 0;
+  if (!parseExactly(Text, Value) || !std::isnormal(Value) || Value < 0)
+    throw Error("expected a number above 0, not " + quote(Text));
+  return Value;
+}
+
+data::Fold fold(std::string_view Text) {
+  data::Fold Named;
+  const std::vector<std::string_view> Both = data::splitAt(Text, "/");
+  if (Text != "none" &&
+      (Both.size() != 2 || !parseExactly(Both[0], Named.Number) ||
+       !parseExactly(Both[1], Named.Count) || Named.Number < 1 ||
+       Named.Count < std::max(Named.Number, 2)))
+    throw Error("expected a fold from 1/K to K/K, such as 2/5, or none, not " +
+                quote(Text));
+  return Named;
 }
 
 int64_t whole(std::string_view Text, int64_t Least = 0) {
@@ -72,8 +109,14 @@ std::string monitor(const plan::Plan &Plan, const std::string &Text) {
   if (Text == "train_loss")
     return "loss";
   std::vector<std::string> Names = {"loss"};
-  for (const plan::Metric &Metric : Plan.Metrics)
-    Names.push_back(Metric.Name);
+  for (const plan::Metric &Metric : Plan.Metrics) {
+    if (Metric.Function != plan::PlainMean)
+      Names.push_back(Metric.Name);
+    else if (Text == Metric.Name || Text == "val_" + Metric.Name)
+      throw Error("the metric " + quote(Metric.Name) +
+                  " does not say which values are better; end its line with "
+                  "`, better = higher` or `, better = lower`");
+  }
   std::string Choices = "train_loss";
   for (const std::string &Name : Names) {
     if (Text == Name || Text == "val_" + Name)
@@ -157,6 +200,14 @@ void interpret(const plan::Plan &Plan, const plan::Setting &Given,
     setPerParameter(Plan, Given, Key == "lr" ? To.Rate : To.Decay);
   else if (Key == "momentum" || Key == "clip_norm")
     (Key == "momentum" ? To.Momentum : To.ClipNorm) = real(Value);
+  else if (Key == "betas")
+    setBetas(Value, To.Adam);
+  else if (Key == "eps")
+    To.Adam.Epsilon = epsilon(Value);
+  else if (Key == "ema_decay")
+    To.AverageDecay = belowOne(Value);
+  else if (Key == "fold")
+    To.Fold = fold(Value);
   else if (Key == "optimizer")
     To.Kind = optimizer(Value);
   else if (Key == "schedule")

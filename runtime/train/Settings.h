@@ -28,6 +28,9 @@ struct Settings {
   Optimizer Kind = Optimizer::Adam;
   PerParameter Rate, Decay;
   double Momentum = 0, ClipNorm = 0;
+  AdamRates Adam;
+  /// That of the weights' moving average, or 0 for none.
+  double AverageDecay = 0;
   Schedule Rates;
   int64_t Epochs = 0, EvalEvery = 0, Patience = 0;
   /// The batches in an update.
@@ -35,6 +38,7 @@ struct Settings {
   /// The steps between checkpoints within an epoch, or 0 for none.
   int64_t CheckpointEvery = 0;
   Batching Batch;
+  data::Fold Fold;
   PlacementFile Places;
   Balancing Balance;
   /// For `--batch-size auto`.

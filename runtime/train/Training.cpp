@@ -58,6 +58,7 @@ std::vector<SavedBuffer> Training::savedBuffers() {
       {"", Model.state().weights(), true},
       {"gnnc.first_moment.", Updates.firstMoments(), false},
       {"gnnc.second_moment.", Updates.secondMoments(), false},
+      {"gnnc.average.", Updates.average().values(), false},
       {"gnnc.best.", State.Best.Epoch > 0 ? BestWeights.address() : 0, true}};
 }
 
@@ -212,7 +213,7 @@ Scores Training::run(const RunOptions &Chosen) {
     Scores Line = trainEpoch();
     if (Evaluation &&
         (State.Epoch % Given.EvalEvery == 0 || State.Epoch == Given.Epochs))
-      Evaluation->run(Line);
+      Updates.average().standIn([&] { Evaluation->run(Line); });
     checkInputsOfAllRanks();
     State.Log += Line.toJson() + "\n";
     if (Folder)
@@ -446,8 +447,10 @@ void Training::review(const Scores &Line) {
     }
   }
   if (Best.review(State.Epoch, Line, Given.Rates))
-    Model.device().copy(BestWeights.address(), Model.state().weights(),
-                        Model.state().weightBytes());
+    Updates.average().standIn([this] {
+      Model.device().copy(BestWeights.address(), Model.state().weights(),
+                          Model.state().weightBytes());
+    });
   State.Stalled = Given.Rates.Stalled;
   State.Cuts = Given.Rates.Cuts;
 }
@@ -463,7 +466,7 @@ void Training::saveCheckpoint() {
   Stopwatch Watch;
   Shares.syncLog();
   Saves->saveCheckpoint(State, savedBuffers());
-  saveWeights(Model.state().weights());
+  Updates.average().standIn([this] { saveWeights(Model.state().weights()); });
   if (Folder)
     Folder->replaceOlderRun();
   SaveSeconds = Watch.seconds();

@@ -45,7 +45,8 @@ Updater::Updater(Session &Model, Runner &Trainer, const Settings &Given)
     : Model(Model), Trainer(Trainer), Given(Given),
       Sparse(Model, Trainer, /*Clears=*/!leavesOtherRows(Model, Given)),
       IsSparse(leavesOtherRows(Model, Given) && !Sparse.all().empty()),
-      Ops(indexerOn(Model.device(), Model.deviceTables())) {
+      Ops(indexerOn(Model.device(), Model.deviceTables())),
+      Average(Model, Given.AverageDecay) {
   // Parameters that the loss does not reach are left out.
   std::set<std::string_view> Whole;
   for (const plan::Buffer &Buffer : Trainer.program().Buffers)
@@ -100,7 +101,7 @@ size_t Updater::squaresOfSums() const {
 
 StateCopies Updater::copies() const {
   return {.Learned = (Given.Kind == Optimizer::Sgd ? 2 : 3) +
-                     (Given.Accumulate > 1 ? 1 : 0),
+                     (Given.Accumulate > 1 ? 1 : 0) + Average.copies(),
           .Whole = 1,
           .OtherBytes =
               Sparse.bytes() + (squaresOfSums() * sizeof(double)) +
@@ -124,7 +125,9 @@ void Updater::load() {
           .Kind = Given.Kind,
           .Momentum = static_cast<float>(Given.Momentum),
           .ClipNorm = static_cast<float>(Given.ClipNorm),
-          .DynamicScale = usesLossScaling(Model.plan()) ? 1 : 0};
+          .DynamicScale = usesLossScaling(Model.plan()) ? 1 : 0,
+          .Adam = Given.Adam};
+  Average.load();
   Failures = DeviceBuffer(Model.device(),
                           Trainer.program().Requirements.size() * sizeof(float),
                           Purpose);
@@ -213,9 +216,11 @@ void Updater::queue(unsigned Roles) {
   BatchEnd End =
       describeBatchEnd(Model, Trainer, Sum.address(), (Roles & StartsSum) != 0);
   Commit Statistics = Model.state().statisticsCommit();
-  if (EndsAtOnce)
-    return Target.endStep({Trainer.takeLastSums(), End, Step, Statistics,
-                           (Roles & StartsEpoch) != 0 ? Good.address() : 0});
+  if (EndsAtOnce) {
+    Target.endStep({Trainer.takeLastSums(), End, Step, Statistics,
+                    (Roles & StartsEpoch) != 0 ? Good.address() : 0});
+    return Average.queueUpdate();
+  }
   End.Failures = Failures.address();
   for (const plan::Requirement &Each : Trainer.program().Requirements)
     if (Trainer.EpilogueChecks)
@@ -229,8 +234,10 @@ void Updater::queue(unsigned Roles) {
     cutTouchedRows();
   if ((Roles & EndsSum) != 0 && Trainer.EpilogueSums)
     shareNorms();
-  if ((Roles & EndsSum) != 0)
+  if ((Roles & EndsSum) != 0) {
     Target.update(Step);
+    Average.queueUpdate();
+  }
   Target.commit(Statistics);
 }
 

@@ -3,15 +3,16 @@
 
 #include "runtime/train/Settings.h"
 #include "runtime/train/SparseGradients.h"
+#include "runtime/train/WeightAverage.h"
 
 #include <array>
 
 namespace gnnc {
 
 /// The device work after each training batch: the gradient's completion,
-/// accumulation, the optimiser's step and the running statistics. Rows of a
-/// per-node parameter that a sample does not touch are left alone, unless
-/// batches accumulate.
+/// accumulation, the optimiser's step, the weights' average and the running
+/// statistics. Rows of a per-node parameter that a sample does not touch are
+/// left alone, unless batches accumulate.
 class Updater {
 public:
   /// Allocates nothing.
@@ -30,6 +31,7 @@ public:
   /// The second is 0 for SGD.
   Address firstMoments() const { return FirstMoments.address(); }
   Address secondMoments() const { return SecondMoments.address(); }
+  const WeightAverage &average() const { return Average; }
 
 private:
   enum Role : uint8_t { StartsSum = 1, EndsSum = 2, StartsEpoch = 4 };
@@ -59,6 +61,7 @@ private:
   DeviceBuffer Good, Sum, FirstMoments, SecondMoments, Chunks, ChunkSquares,
       Failures, RankNorms;
   Update Step;
+  WeightAverage Average;
   /// One for each set of roles.
   std::array<Epilogue, 8> Epilogues;
 };

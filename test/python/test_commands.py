@@ -64,6 +64,17 @@ class Commands(support.TestCase):
         self.assertEqual(weights, {"Linear_0.W": [[0.75]], "Linear_0.b": [-1]})
         self.assertEqual(len(self.trainer.train(POINTS, run, resume=True, epochs=3).history()), 3)
 
+    def test_a_series(self):
+        series = self.trainer.train_series(POINTS, "series", seeds=range(2), epochs=2)
+        self.assertEqual([run.path.name for run in series.runs], ["seed-0", "seed-1"])
+        losses = [self.trainer.evaluate(POINTS, run)["val_loss"] for run in series.runs]
+        self.assert_close(
+            [series.mean["val_loss"], series.std["val_loss"]],
+            [np.mean(losses), np.std(losses, ddof=1)],
+        )
+        with self.assertRaisesRegex(ValueError, "train_series"):
+            self.trainer.train(POINTS, "series", resume=True)
+
     def test_defines_and_awkward_paths(self):
         (self.folder / "-m; x.gnn").write_text(LINE)
         defines = {"shift": -0.5, "name": 'a "b" \\ $(c), 3', "twice": True, "sizes": [4, 5]}

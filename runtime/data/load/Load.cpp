@@ -28,7 +28,7 @@ static void checkTimesAgree(const Dataset &Data) {
 }
 
 Dataset load(const fs::path &Path, const plan::Model &Model,
-             const LoadOptions &Options) {
+             const LoadOptions &Options, Fold Wanted) {
   Channel Alone;
   std::optional<Store> Stored =
       openOwnPart(Path, Options.Peers ? *Options.Peers : Alone);
@@ -42,6 +42,8 @@ Dataset load(const fs::path &Path, const plan::Model &Model,
   Dataset Data = Stored ? Stored->bind(Model, Options)
                         : readTables(openFolder(Path), Model, Options);
   checkTimesAgree(Data);
+  if (Wanted.Count > 0)
+    splitAsFold(Data, Model, Options, Wanted);
   completeSplits(Data, Model, Options);
   addViews(Model, Data);
   return Data;

@@ -1,7 +1,7 @@
 #ifndef GNNC_RUNTIME_DATA_LOAD_LOAD_H
 #define GNNC_RUNTIME_DATA_LOAD_LOAD_H
 
-#include "runtime/data/Dataset.h"
+#include "runtime/data/load/Folds.h"
 #include "runtime/support/CommandFiles.h"
 
 namespace gnnc::data {
@@ -10,7 +10,7 @@ namespace gnnc::data {
 /// an Error that names the place and the cause if the data does not fit
 /// `Model`.
 Dataset load(const std::filesystem::path &Path, const plan::Model &Model,
-             const LoadOptions &Options = {});
+             const LoadOptions &Options = {}, Fold Wanted = {});
 
 /// Lists what a store or a table folder is made of, with the tables that
 /// `Model` does not declare, and the names that a new file may not take: those

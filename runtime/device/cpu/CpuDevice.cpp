@@ -129,7 +129,9 @@ public:
   void update(const Update &Step) override;
   void commit(const Commit &Copy) override {
     if (pointerTo<TrainingState>(Copy.State)->Take)
-      copy(Copy.To, Copy.From, Copy.Count * sizeof(float));
+      forPieces(Copy.Count, TaskElements, [&](int64_t First, int64_t Count) {
+        commitRange(Copy, First, Count);
+      });
   }
   void sumRows(const RowSums &Sums) override {
     forPieces(Sums.Rows.Most, (TaskElements / Sums.Width) + 1,

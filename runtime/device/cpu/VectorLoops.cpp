@@ -68,6 +68,17 @@ void accumulateRange(BatchEnd End, int64_t Begin, int64_t Count) {
     accumulateElement(End, Weight, I);
 }
 
+void commitRange(Commit Copy, int64_t Begin, int64_t Count) {
+  float Share = latestShare(Copy);
+  if (Share == 1) {
+    std::copy_n(pointerTo<const float>(Copy.From) + Begin, Count,
+                pointerTo<float>(Copy.To) + Begin);
+    return;
+  }
+  for (int64_t I = Begin; I < Begin + Count; ++I)
+    commitElement(Copy, Share, I);
+}
+
 void updateChunk(Update Step, UpdateChunk Chunk) { updateByKind(Step, Chunk); }
 
 } // namespace gnnc

@@ -16,6 +16,8 @@ double sumSquares(const float *Values, int64_t Count);
 
 void accumulateRange(BatchEnd End, int64_t Begin, int64_t Count);
 
+void commitRange(Commit Copy, int64_t Begin, int64_t Count);
+
 void updateChunk(Update Step, UpdateChunk Chunk);
 
 } // namespace gnnc

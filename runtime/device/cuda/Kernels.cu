@@ -258,10 +258,10 @@ GNNC_KERNEL(BlockSize) gnncUpdate(Applying Work) {
 }
 
 GNNC_KERNEL(BlockSize) gnncCommit(Commit C) {
-  if (pointerTo<const TrainingState>(C.State)->Take)
-    forEachInGrid(0, C.Count, [&](int64_t I) {
-      pointerTo<float>(C.To)[I] = pointerTo<const float>(C.From)[I];
-    });
+  if (!pointerTo<const TrainingState>(C.State)->Take)
+    return;
+  float Share = latestShare(C);
+  forEachInGrid(0, C.Count, [&](int64_t I) { commitElement(C, Share, I); });
 }
 
 /// A warp for each row.

@@ -122,6 +122,16 @@ struct CutRowChunks {
   }
 };
 
+/// Adam's constants. The defaults are PyTorch's.
+struct AdamRates {
+  double Beta1 = 0.9, Beta2 = 0.999;
+  float Epsilon = 1e-8F;
+  /// These follow from the betas, so that no element works in double.
+  float FirstShare = static_cast<float>(1 - Beta1);
+  float SecondShare = static_cast<float>(1 - Beta2);
+  float SecondKept = static_cast<float>(Beta2);
+};
+
 /// One optimiser step over all parameters.
 struct Update {
   Address State = 0;
@@ -141,6 +151,7 @@ struct Update {
   /// `Ranks`, from a ChunkNorm.
   int64_t OwnChunks = 0, Ranks = 0;
   Address RankNorms = 0;
+  AdamRates Adam;
 };
 
 /// The f32 at `To` becomes the norm of the gradients in all chunks of `Of`.
@@ -156,8 +167,6 @@ GNNC_ANY_DEVICE void noteNorm(const ChunkNorm &Norm, double Squares) {
       __builtin_isfinite(Root) ? lesser<double>(Root, __FLT_MAX__) : Root);
 }
 
-inline constexpr double AdamBeta1 = 0.9, AdamBeta2 = 0.999;
-inline constexpr float AdamEpsilon = 1e-8F;
 inline constexpr float MinLossScale = 0x1p-14F, MaxLossScale = 0x1p24F;
 inline constexpr int64_t LossScaleGrowthInterval = 2000;
 
@@ -189,8 +198,8 @@ GNNC_ANY_DEVICE void decideUpdate(const Update &Step, double Squares) {
     Factor *= Clip;
   State.GradientFactor = static_cast<float>(Factor);
   State.Updates += 1;
-  State.FirstDecay *= AdamBeta1;
-  State.SecondDecay *= AdamBeta2;
+  State.FirstDecay *= Step.Adam.Beta1;
+  State.SecondDecay *= Step.Adam.Beta2;
   State.FirstCorrection = static_cast<float>(1 / (1 - State.FirstDecay));
   State.SecondCorrection =
       static_cast<float>(1 / __builtin_sqrt(1 - State.SecondDecay));
@@ -221,14 +230,14 @@ GNNC_ANY_DEVICE void updateElement(Optimizer Kind, const Update &Step,
     Direction = First = Step.Momentum * First + Gradient;
   } else {
     float &Second = pointerTo<float>(Step.SecondMoments)[I];
-    float Mean = First + static_cast<float>(1 - AdamBeta1) * (Gradient - First);
-    float Square = static_cast<float>(AdamBeta2) * Second +
-                   static_cast<float>(1 - AdamBeta2) * Gradient * Gradient;
+    float Mean = First + Step.Adam.FirstShare * (Gradient - First);
+    float Square = Step.Adam.SecondKept * Second +
+                   Step.Adam.SecondShare * Gradient * Gradient;
     First = Mean;
     Second = Square;
     Direction =
         Mean * State.FirstCorrection /
-        (__builtin_sqrtf(Square) * State.SecondCorrection + AdamEpsilon);
+        (__builtin_sqrtf(Square) * State.SecondCorrection + Step.Adam.Epsilon);
   }
   pointerTo<float>(Step.Weights)[I] = Weight - Rate * Direction;
 }
@@ -249,7 +258,25 @@ struct PartialSums {
 struct Commit {
   Address State = 0, To = 0, From = 0;
   int64_t Count = 0;
+  /// Below 1, `To` is a moving average, in which `From` gets at least this.
+  float LeastShare = 1;
 };
+
+/// The share of the latest values. It is larger in the first updates, so that
+/// an average soon forgets the weights that it began with.
+GNNC_ANY_DEVICE float latestShare(const Commit &Copy) {
+  auto Updates =
+      static_cast<float>(pointerTo<const TrainingState>(Copy.State)->Updates);
+  float Early = 9 / (10 + Updates);
+  return Early > Copy.LeastShare ? Early : Copy.LeastShare;
+}
+
+GNNC_ANY_DEVICE void commitElement(const Commit &Copy, float Share, int64_t I) {
+  float Latest = pointerTo<const float>(Copy.From)[I];
+  float &Kept = pointerTo<float>(Copy.To)[I];
+  // A frozen weight may be infinite.
+  Kept = Share == 1 || Latest == Kept ? Latest : Kept + Share * (Latest - Kept);
+}
 
 /// All that follows a backward pass, which a GPU does in two launches: the last
 /// partial sums, noteBatch, the update, and the commits. Every learned number

@@ -1,5 +1,6 @@
 #include "runtime/infer/metrics/Evaluation.h"
 
+#include "runtime/abi/Means.h"
 #include "runtime/infer/metrics/Metric.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Integers.h"
@@ -14,20 +15,6 @@ using data::Split;
 using plan::ResultKind;
 
 constexpr size_t SplitCount = 4;
-
-/// A loss, from each row's weighted sum and weight. It is undefined with no
-/// weight.
-class WeightedMean final : public Metric {
-public:
-  void add(const float *RowSum, const float *RowWeight) override {
-    Sum += *RowSum;
-    Weight += *RowWeight;
-  }
-  double finish() override { return Weight == 0 ? NAN : Sum / Weight; }
-
-private:
-  double Sum = 0, Weight = 0;
-};
 
 /// Feeds two results, row by row, to one metric for each wanted split.
 class Tracker {
@@ -116,7 +103,7 @@ std::vector<Tracker> makeTrackers(const Runner &Evaluator,
                               ResultKind::LossWeight, std::to_string(Loss));
     for (Split Each : Splits)
       Added.Metrics[static_cast<size_t>(Each)] =
-          std::make_unique<WeightedMean>();
+          Metric::create({.Function = std::string(plan::NamedLoss)}, 1, 1);
   }
   for (const plan::Metric &Described : Evaluator.plan().Metrics) {
     if (Described.Ranks)
@@ -175,7 +162,8 @@ void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
     if (HasLoss)
       Out.add(prefixOf(Each) + "loss", HasTerm ? Loss : NAN);
     for (Tracker &Measured : std::span(Trackers).subspan(LossCount))
-      if (Measured.HasRows[Index])
+      if (Measured.HasRows[Index] ||
+          (HasLoss && Measured.First->Set == plan::None))
         Out.add(prefixOf(Each) + Measured.First->Name,
                 Measured.Metrics[Index]->finish());
   }

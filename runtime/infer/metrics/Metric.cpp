@@ -1,5 +1,6 @@
 #include "runtime/infer/metrics/Metric.h"
 
+#include "runtime/abi/Means.h"
 #include "runtime/infer/metrics/Curves.h"
 #include "runtime/support/Error.h"
 
@@ -22,6 +23,19 @@ public:
 
 private:
   double Sum = 0, Count = 0;
+};
+
+/// Takes each row's weighted sum and weight. It is undefined with no weight.
+class WeightedMean final : public Metric {
+public:
+  void add(const float *RowSum, const float *RowWeight) override {
+    Sum += *RowSum;
+    Weight += *RowWeight;
+  }
+  double finish() override { return Weight == 0 ? NAN : Sum / Weight; }
+
+private:
+  double Sum = 0, Weight = 0;
 };
 
 class Regression final : public Metric {
@@ -201,6 +215,8 @@ std::unique_ptr<Metric> Metric::create(const plan::Metric &Described,
                                        int64_t PredictionWidth,
                                        int64_t TargetWidth) {
   const std::string &Function = Described.Function;
+  if (plan::isMean(Function))
+    return std::make_unique<WeightedMean>();
   if (!isHigherBetter(Described))
     return std::make_unique<Regression>(Function == "rmse", PredictionWidth,
                                         TargetWidth);
@@ -223,6 +239,8 @@ std::unique_ptr<Metric> Metric::create(const plan::Metric &Described,
 }
 
 bool isHigherBetter(const plan::Metric &Described) {
+  if (plan::isMean(Described.Function))
+    return Described.Function == plan::RisingMean;
   return Described.Function != "mae" && Described.Function != "rmse";
 }
 
