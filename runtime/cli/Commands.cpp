@@ -70,14 +70,15 @@ OlderRun olderRun(const Arguments &Given) {
 }
 
 Scores train(Session &Model, const Settings &Chosen, const Arguments &Given,
-             const Checkpoint *Resumed) {
+             const Checkpoint *Resumed, std::function<void()> WhenReady = {}) {
   if (Given.Resume && !Resumed)
     note(Given.Out.string() + " has no checkpoint, so the run starts afresh");
   RunOptions Options{{Given.Out, olderRun(Given), Given.Weights},
                      Given.DebugNan,
                      &Signalled,
                      Resumed,
-                     Given.Trace};
+                     Given.Trace,
+                     std::move(WhenReady)};
   std::optional<Training> Loop(std::in_place, Model, Chosen);
   if (std::string Shortage = Model.place(Loop->copies()).Shortage;
       !Shortage.empty()) {
@@ -331,9 +332,8 @@ std::string runCommand(Arguments Given) {
       note(fmt::format("run {} of {} goes to {}", Number + 1, Runs->size(),
                        Given.Out.string()));
       OpenModel();
-      if (Peers->leads())
-        Runs->begin(Number);
-      Results.push_back(train(*Model, Next.Chosen, Given, Next.Resumed.get()));
+      Results.push_back(train(*Model, Next.Chosen, Given, Next.Resumed.get(),
+                              [&] { Runs->begin(Number); }));
     }
     return Peers->leads() ? Runs->finish(Results) : "";
   };

@@ -23,7 +23,7 @@ public:
 
   // Only rank 0 calls the rest.
 
-  /// Comes once a run's data has loaded. The first takes over the folder.
+  /// Comes once a run is ready to train. The first takes over the folder.
   void begin(size_t Number);
   /// Writes the summary of the runs' results, and gives the text to print.
   std::string finish(std::span<const Scores> Results) const;

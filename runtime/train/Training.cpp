@@ -177,6 +177,8 @@ void Training::startBalancing() {
 }
 
 void Training::openFolder() {
+  if (Options.WhenReady)
+    Options.WhenReady();
   std::filesystem::path &Path = Options.Origin.Folder;
   if (Path.empty()) {
     Path = RunFolder::claimFreshPath();

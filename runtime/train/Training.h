@@ -21,6 +21,8 @@ struct RunOptions {
   const Checkpoint *Resumed = nullptr;
   /// For the times of the first steps, or empty.
   std::filesystem::path TraceFile;
+  /// If given, rank 0 calls it after every check, before it writes a file.
+  std::function<void()> WhenReady;
 };
 
 /// The training loop, for every device, way of batching and number of ranks.

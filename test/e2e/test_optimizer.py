@@ -4,7 +4,7 @@ import json
 import math
 import re
 
-from e2e import support, test_resume, test_sampling
+from e2e import support, test_resume, test_sampling, test_series
 from e2e.test_training import LINE, Runs, descend
 
 
@@ -110,3 +110,17 @@ class Resuming(support.TestCase):
                 self.assertEqual((broken / name).read_bytes(), (whole / name).read_bytes())
             refused = support.run(*again, "--ema-decay", 0, device=device, status=1)
             self.assertIn("the run has 0.7 for --ema-decay", refused.stderr)
+
+    def test_parts_average_their_own_rows(self):
+        data, model = self.tables(**test_series.nodes()), self.folder / "model.gnn"
+        model.write_text(test_series.NODES.replace("one_hot(n.y)", "NodeEmbedding(n, 2)"))
+        trainer = support.compile_program(model.read_text())
+        flags = ("--ema-decay", 0.3, "--optimizer", "sgd")
+        whole = self.train(trainer, data, *flags, "--epochs", 5)
+        parts = support.cut_into_parts(model, data, 2, self.folder)
+        cut = self.train(trainer, parts, *flags, "--epochs", 2, "--ranks", 2)
+        again = ("--data", parts, "--out", cut, "--resume", "--epochs", 5, "--ranks", 2)
+        support.run(trainer, "train", *again)
+        actual, expected = (support.read_tensors(run / "last.safetensors") for run in (cut, whole))
+        for name, tensor in expected.items():
+            self.assert_close(actual[name], tensor.values, 1e-4)

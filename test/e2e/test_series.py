@@ -135,6 +135,7 @@ class Series(Case):
             (("--resume", "--seeds", "2,3"), "the series has --seeds 1,2"),
             (("--resume", "--folds", 3), "the series has no --folds"),
             (("--overwrite", "--folds", 3, "--weights", self.out / "seed-1"), "would remove"),
+            (("--overwrite", "--folds", 3, "--memory-limit", 1), "--memory-limit is"),
             (("--overwrite", "--folds", 13), "12 rows to share among 13 folds"),
         ):
             self.assertIn(message, self.go(*flags, status=1).stderr)
