@@ -31,22 +31,6 @@ bool isOnlyReader(gnn::ModelOp Model, const plan::Standardization &Wanted) {
   });
 }
 
-/// A label's view is empty, and hidden from training, where the label is.
-void declareLabelView(gnn::ModelOp Model, const std::string &Path,
-                      const std::string &Suffix) {
-  mlir::Builder B(Model);
-  if (llvm::is_contained(Model.getLabels(), B.getStringAttr(Path))) {
-    llvm::SmallVector<mlir::Attribute> Labels(Model.getLabels().getValue());
-    Labels.push_back(B.getStringAttr(Path + Suffix));
-    Model.setLabelsAttr(B.getArrayAttr(Labels));
-  }
-  mlir::NamedAttrList InTraining(Model.getTrainingLabelsAttr());
-  if (auto Name = llvm::cast_or_null<mlir::StringAttr>(InTraining.get(Path))) {
-    InTraining.append(Path + Suffix, B.getStringAttr(Name.str() + Suffix));
-    Model.setTrainingLabelsAttr(InTraining.getDictionary(Model.getContext()));
-  }
-}
-
 void readView(gnn::ModelOp Model, plan::Standardization &Wanted) {
   const std::string Suffix = Wanted.Log ? plan::LogSuffix : plan::CentredSuffix;
   for (mlir::Operation *Centring : findCentrings(Model, Wanted)) {
@@ -64,15 +48,34 @@ void readView(gnn::ModelOp Model, plan::Standardization &Wanted) {
 
 } // namespace
 
+void declareLabelView(gnn::ModelOp Model, const std::string &Path,
+                      const std::string &Suffix) {
+  mlir::Builder B(Model);
+  if (llvm::is_contained(Model.getLabels(), B.getStringAttr(Path))) {
+    llvm::SmallVector<mlir::Attribute> Labels(Model.getLabels().getValue());
+    Labels.push_back(B.getStringAttr(Path + Suffix));
+    Model.setLabelsAttr(B.getArrayAttr(Labels));
+  }
+  mlir::NamedAttrList InTraining(Model.getTrainingLabelsAttr());
+  if (auto Name = llvm::cast_or_null<mlir::StringAttr>(InTraining.get(Path))) {
+    InTraining.append(Path + Suffix, B.getStringAttr(Name.str() + Suffix));
+    Model.setTrainingLabelsAttr(InTraining.getDictionary(Model.getContext()));
+  }
+}
+
+void eraseUnusedValues(gnn::ModelOp Model) {
+  for (mlir::Operation &Op :
+       llvm::make_early_inc_range(llvm::reverse(*Model.getBody())))
+    if (Op.getNumResults() == 1 && Op.use_empty())
+      Op.erase();
+}
+
 void readCentredFields(mlir::ModuleOp Module, plan::Model &Declared) {
   gnn::ModelOp Model = *Module.getOps<gnn::ModelOp>().begin();
   for (plan::Standardization &Each : Declared.Standardizations)
     if (Each.Log || !isOnlyReader(Model, Each))
       readView(Model, Each);
-  for (mlir::Operation &Op :
-       llvm::make_early_inc_range(llvm::reverse(*Model.getBody())))
-    if (Op.getNumResults() == 1 && Op.use_empty())
-      Op.erase();
+  eraseUnusedValues(Model);
 }
 
 } // namespace gnnc::codegen

@@ -3,6 +3,7 @@
 #include "codegen/CentredFields.h"
 #include "codegen/EmitPrograms.h"
 #include "codegen/Outline.h"
+#include "codegen/ShiftedFields.h"
 #include "codegen/backend/Backend.h"
 #include "codegen/backend/Jobs.h"
 #include "codegen/kernel/Configure.h"
@@ -99,6 +100,7 @@ public:
     Plan.Outline = outlineOf(Model);
     // After the outline, by which a checkpoint knows its model.
     readCentredFields(Model, Plan.Declared);
+    readShiftedFields(Model, Plan.Declared);
     describeResults();
     for (const plan::Table &Table : Plan.Declared.Tables)
       if (llvm::is_contained(
@@ -256,8 +258,12 @@ Expected<std::string> codegen::emitStage(ModuleOp Model,
                                          const plan::Model &Declared,
                                          const Options &Settings,
                                          StringRef Stage) {
-  if (Stage == "schema")
-    return plan::toJson({.Declared = Declared}) + "\n";
+  if (Stage == "schema") {
+    // An import must know which fields keep all their digits.
+    plan::Plan Schema{.Declared = Declared};
+    readShiftedFields(Model, Schema.Declared);
+    return plan::toJson(Schema) + "\n";
+  }
   if (Stage == "gnn")
     return print(Model);
   if (StringRef Pass = passOf(Stage); !Pass.empty()) {

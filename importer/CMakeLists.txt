@@ -18,8 +18,10 @@ find_path(GNNC_METIS_INCLUDE_DIR metis.h REQUIRED)
 find_library(GNNC_METIS_LIBRARY metis REQUIRED)
 target_include_directories(gnnc-import SYSTEM PRIVATE ${GNNC_METIS_INCLUDE_DIR})
 target_link_libraries(gnnc-import PRIVATE ${GNNC_METIS_LIBRARY})
-# The hot loops are the runtime's, so this code is built for a short build.
+# Most hot loops are the runtime's, so this code is built for a short build.
 target_compile_options(gnnc-import PRIVATE $<$<CONFIG:Release>:-O1>)
+set_property(SOURCE positions/Eigenpairs.cpp positions/RandomWalks.cpp APPEND PROPERTY
+             COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 set(pyarrow ${PROJECT_BINARY_DIR}/arrow/pyarrow)
 if(SKBUILD)

@@ -13,6 +13,7 @@
 #include "importer/partition/CutReport.h"
 #include "importer/partition/PartMaker.h"
 #include "importer/store/StoreWriter.h"
+#include "runtime/data/Schema.h"
 #include "runtime/data/formats/TextInput.h"
 #include "runtime/data/load/Load.h"
 #include "runtime/data/tables/Folder.h"
@@ -69,8 +70,39 @@ struct Loaded {
   DanglingCounts Dangling;
 };
 
+/// Labels keep their digits, and so do single numbers, which may be labels.
+bool mayBeNarrowed(const plan::Field &Field, bool IsDeclared) {
+  return IsDeclared ? !Field.Label && !Field.KeepsDigits
+                    : !isLabelName(Field.Name) && Field.Shape[0] > 1;
+}
+
+/// A store also keeps all the digits of what a later model is likely to take a
+/// constant from, and which costs little: labels, single numbers and the fields
+/// of graphs.
+void keepLikelyDigits(plan::Model &Schema, const plan::Model *Model,
+                      data::FloatType Features) {
+  for (plan::Table &Set : Schema.Tables) {
+    for (plan::Field &Field : Set.Fields) {
+      if (Field.Kind != plan::FieldKind::Float)
+        continue;
+      const plan::Field &Declared =
+          Model ? *plan::findNamed(
+                      plan::findNamed(Model->Tables, Set.Name)->Fields,
+                      Field.Name)
+                : Field;
+      if (Features == data::FloatType::F32 ||
+          !mayBeNarrowed(Declared, Model != nullptr))
+        Field.KeepsDigits |= Set.Kind == plan::TableKind::Graphs ||
+                             data::widthOf(Field) == 1 ||
+                             (Model ? Declared.Label : isLabelName(Field.Name));
+    }
+  }
+}
+
+/// `Features` is how they will be stored, if they will be.
 Loaded load(const SourceOptions &Source,
-            const std::optional<plan::Model> &Model, ProgressLine &Meter) {
+            const std::optional<plan::Model> &Model, ProgressLine &Meter,
+            std::optional<data::FloatType> Features = std::nullopt) {
   data::setTextEncoding(Source.Encoding, Model ? Model->Encoding : "");
   LayoutOptions Reading = Source.Reading;
   // A model that names its files and their columns needs no layout's help.
@@ -93,6 +125,8 @@ Loaded load(const SourceOptions &Source,
     Result.Schema = Given.Model;
     Result.Schema.Encoding = Source.Encoding.value_or("");
   }
+  if (Features)
+    keepLikelyDigits(Result.Schema, Model ? &*Model : nullptr, *Features);
   for (const plan::Table &Set : Result.Schema.Tables)
     if (data::findOrigin(Tables, Result.Schema, Set) == nullptr)
       Result.Implied.insert(Set.Name);
@@ -182,12 +216,10 @@ data::StoreOptions storeOptions(const Loaded &Input,
                                 const std::optional<plan::Model> &Model,
                                 data::FloatType Features) {
   data::StoreOptions Options{.Implied = Input.Implied};
-  for (const plan::Table &Set : (Model ? *Model : Input.Schema).Tables) {
-    // Labels keep their digits, and so do single numbers, which may be labels.
+  for (const plan::Table &Set : (Model ? *Model : Input.Schema).Tables)
     for (const plan::Field &Field : Set.Fields)
-      if (Model ? !Field.Label : !isLabelName(Field.Name) && Field.Shape[0] > 1)
+      if (mayBeNarrowed(Field, Model.has_value()))
         Options.Types[Set.Name + "." + Field.Name] = Features;
-  }
   return Options;
 }
 
@@ -230,16 +262,21 @@ std::string runImport(const SourceOptions &Source,
                       const ImportOptions &Options) {
   if (data::findStore(Source.Path))
     throw Error(Source.Path.string() + " is already a store");
-  std::optional<plan::Model> Model;
-  if (!Options.Model.empty())
+  const Positions Encodings(Options.Encodings);
+  std::optional<plan::Model> Model, InFiles;
+  if (!Options.Model.empty()) {
     Model = readModel(Options.Model, Options.Defines);
+    InFiles = Encodings.leaveOutOf(*Model);
+  }
   const fs::path Output =
       chooseOutput(Options.Output, checkedInputs(Source.Path, Options.Model));
   const MemoryBudget Budget =
       startBudget(Source, fs::absolute(Output).parent_path());
   ProgressLine Meter(Source.Quiet);
 
-  Loaded Input = load(Source, Model, Meter);
+  Loaded Input = load(Source, InFiles, Meter, Options.Features);
+  Encodings.addTo(Input.Data, Input.Schema, Model ? &*Model : nullptr,
+                  budgetOf(Source), Meter);
   data::StoreOptions Storing = storeOptions(Input, Model, Options.Features);
   Storing.ProgressLine = [&](const std::string &Table) {
     Meter.show("writing", Table);

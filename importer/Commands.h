@@ -3,6 +3,7 @@
 
 #include "importer/infer/Edits.h"
 #include "importer/init/Recipe.h"
+#include "importer/positions/Positions.h"
 #include "runtime/data/store/Directory.h"
 
 namespace gnnc::importer {
@@ -26,6 +27,7 @@ struct ImportOptions {
   std::vector<std::string> Defines;
   data::FloatType Features = data::FloatType::F32;
   bool Verify = false;
+  PositionFlags Encodings;
 };
 
 struct PartitionOptions {

@@ -80,6 +80,24 @@ static void addSourceOptions(CLI::App &Command, SourceOptions &Source) {
   addBudgetOptions(Command, Source);
 }
 
+static void addPositionOptions(CLI::App &Command, PositionFlags &Flags) {
+  const auto Add = [&](const char *Name, std::vector<std::string> &Values,
+                       const char *Help) {
+    Command.add_option(Name, Values, Help)
+        ->type_name("[FIELD=][EDGES:]K")
+        ->allow_extra_args(false)
+        ->needs("--output");
+  };
+  Add("--random-walk-pe", Flags.RandomWalks,
+      "Add to each node the chances that a walk returns in 1 to K steps "
+      "(default FIELD: random_walk_pe)");
+  Add("--laplacian-pe", Flags.Laplacians,
+      "Add to each node K eigenvectors of its graph's Laplacian (default "
+      "FIELD: laplacian_eigenvector_pe)");
+  Command.add_flag("--undirected-walks", Flags.UndirectedWalks,
+                   "Random walks follow each edge both ways");
+}
+
 static CLI::App &addImport(CLI::App &App, SourceOptions &Source,
                            ImportOptions &Options) {
   CLI::App &Command = *App.add_subcommand(
@@ -106,12 +124,14 @@ static CLI::App &addImport(CLI::App &App, SourceOptions &Source,
       ->check(CLI::IsMember({"f32", "f16", "bf16"}));
   Command.add_flag("--verify", Options.Verify,
                    "Check every block of the store SOURCE, or of the new one");
+  addPositionOptions(Command, Options.Encodings);
   addSourceOptions(Command, Source);
   addExamples(
       Command,
       {"gnnc import tables -o tables.store",
        "gnnc import tables.store  # list what it holds",
        "gnnc import --verify tables.store",
+       "gnnc import molecules -o molecules.store --random-walk-pe 20",
        "gnnc import shop -o shop.store --foreign-key order.buyer=customer"});
   return Command;
 }

@@ -161,6 +161,7 @@ const BuiltinTable &allBuiltins() {
     BuiltinTable Table;
     addCompileTimeBuiltins(Table);
     addElementwiseBuiltins(Table);
+    addEncoderBuiltins(Table);
     addLinkBuiltins(Table);
     addGraphBuiltins(Table);
     addLearningBuiltins(Table);

@@ -28,6 +28,7 @@ const Builtin *findBuiltin(std::string_view Name);
 void addBuiltSetBuiltins(BuiltinTable &Table);
 void addCompileTimeBuiltins(BuiltinTable &Table);
 void addElementwiseBuiltins(BuiltinTable &Table);
+void addEncoderBuiltins(BuiltinTable &Table);
 void addGraphBuiltins(BuiltinTable &Table);
 void addLinkBuiltins(BuiltinTable &Table);
 void addLearningBuiltins(BuiltinTable &Table);
@@ -55,6 +56,11 @@ Term combineSet(Context &Ctx, std::string_view Name, const Term &Value,
 Term applyGradient(Context &Ctx, Arguments Given);
 /// Adds a last axis in place of the category's.
 Term oneHot(Context &Ctx, const Term &Class);
+
+/// A value of the shape of `Of` that is saved but not learned. Null after an
+/// error.
+mlir::Value statistic(Context &Ctx, std::string Name, const Term &Of,
+                      double Initial);
 
 /// The result for compile-time numbers, or nothing if an operand is not one.
 std::optional<Term> foldNumbers(gnn::Fn Function, Arguments Operands);

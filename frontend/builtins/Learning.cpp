@@ -1,11 +1,9 @@
 // Dropout, statistics and the loss functions.
 
-#include "dialect/Fields.h"
 #include "frontend/builtins/Builtins.h"
 #include "frontend/terms/Operands.h"
 #include "frontend/terms/ParameterNames.h"
 #include "frontend/terms/Sets.h"
-#include "runtime/abi/EncodedViews.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -51,16 +49,6 @@ Term dropout(Context &Ctx, Arguments Given) {
                                          Ctx.DropoutStreams++));
 }
 
-mlir::Value statistic(Context &Ctx, std::string Name, const Term &Of,
-                      double Initial) {
-  return shareParameter(Ctx,
-                        {.Name = std::move(Name),
-                         .Shape = shapeOf(Of).vec(),
-                         .InitValue = Initial,
-                         .Learned = false},
-                        {}, Ctx.Here);
-}
-
 Term batchNorm(Context &Ctx, Arguments Given) {
   const Term Value = toTensor(Ctx, Given[0]);
   if (!Value.domain().Set) {
@@ -74,103 +62,6 @@ Term batchNorm(Context &Ctx, Arguments Given) {
   return withRows(Value, gnn::BatchNormOp::create(Ctx.builder(),
                                                   Value.rows().getType(), *Name,
                                                   Value.rows()));
-}
-
-/// Null unless the `data` block declares it.
-const plan::Field *declarationOf(Context &Ctx, const gnn::FieldRead &Read) {
-  const auto Set = Ctx.Sets.find(Read.Set.getTableName());
-  if (Set == Ctx.Sets.end())
-    return nullptr;
-  const auto Field = Set->second.Fields.find(Read.Name);
-  if (Field == Set->second.Fields.end() || !Field->second.Index)
-    return nullptr;
-  return &Ctx.Declared.Tables[Set->second.Index].Fields[*Field->second.Index];
-}
-
-/// Null unless `Value` is just a declared float field or category.
-const plan::Field *fieldThatIs(Context &Ctx, const Term &Value) {
-  if (const auto *C = Value.as<Category>())
-    return C->Map && C->Map.getKind() == gnn::MapKind::Field
-               ? declarationOf(Ctx, {C->Map.getFrom(), C->Map.getName()})
-               : nullptr;
-  auto Field =
-      Value.is<Tensor>() ? Value.rows().getDefiningOp<gnn::FieldOp>() : nullptr;
-  return Field ? declarationOf(Ctx, {gnn::setOf(Field), Field.getName()})
-               : nullptr;
-}
-
-mlir::Value emptyCellsOf(Context &Ctx, const Term &Value,
-                         const plan::Field &Declared) {
-  return Ctx.builder().field(
-      Declared.Name + plan::MissingSuffix, Value.domain().Set,
-      Value.is<Tensor>() ? gnn::Shape(shapeOf(Value)) : gnn::Shape{1});
-}
-
-Term missing(Context &Ctx, Arguments Given) {
-  const Term &Value = Given[0];
-  // Only an empty time differs from itself.
-  if (Value.is<Instant>()) {
-    const Term Known = applyToTimes(Ctx, "==", Value, Value);
-    return Known ? applyOperator(Ctx, "-", Value.with(1.0), Known) : Known;
-  }
-  const plan::Field *Declared = fieldThatIs(Ctx, Value);
-  if (!Declared || Declared->Cells != plan::CellForm::Numbers) {
-    Ctx.mismatch(Value,
-                 "a `float`, `category` or `time` field, such as `paper.x`");
-    return {};
-  }
-  if (!Declared->Fill && !Declared->FillsWithMean) {
-    Ctx.error(Value.At, "`missing` needs a field with a fill value, and " +
-                            quote(Declared->Name) + " has none")
-        .help(Value.is<Tensor>() ? "add `= mean` or `= 0` to its declaration"
-                                 : "add `= 0` to its declaration");
-    return {};
-  }
-  return withRows(Value, emptyCellsOf(Ctx, Value, *Declared));
-}
-
-/// sign(x) * log(1 + |x|).
-mlir::Value signedLog(gnn::Builder &B, mlir::Value X) {
-  using gnn::Fn;
-  const mlir::Value Size = B.apply(Fn::Log1p, B.apply(Fn::Abs, X));
-  const mlir::Value Negated = B.apply(Fn::Neg, Size);
-  return B.where(B.apply(Fn::Lt, {X, B.constant(0)}), Negated, Size);
-}
-
-Term standardize(Context &Ctx, Arguments Given) {
-  const Term &Value = Given[0];
-  const plan::Field *Declared =
-      Value.is<Tensor>() ? fieldThatIs(Ctx, Value) : nullptr;
-  if (!Declared) {
-    Ctx.mismatch(Value, "a float field, such as `paper.x`")
-        .help("`batch_norm` normalises a computed value");
-    return {};
-  }
-  if (!Given[1].is<Nothing>() && !Given[1].is<bool>()) {
-    Ctx.mismatch(Given[1], "`true` or `false`");
-    return {};
-  }
-  plan::Standardization S{.Table = Value.domain().Set.getTableName().str(),
-                          .Field = Declared->Name,
-                          .Log = Given[1].integer() == 1};
-  const std::string Prefix =
-      "standardize." + S.Table + "." + S.Field + (S.Log ? ".log" : "");
-  S.Mean = Prefix + ".mean";
-  S.Deviation = Prefix + ".std";
-  if (!Ctx.Parameters.contains(S.Mean))
-    Ctx.Declared.Standardizations.push_back(S);
-  const mlir::Value Mean = statistic(Ctx, S.Mean, Value, 0);
-  const mlir::Value Deviation = statistic(Ctx, S.Deviation, Value, 1);
-  if (!Mean || !Deviation)
-    return {};
-  gnn::Builder &B = Ctx.builder();
-  const mlir::Value Scaled =
-      B.div(B.sub(S.Log ? signedLog(B, Value.rows()) : Value.rows(), Mean),
-            Deviation);
-  if (!Declared->FillsWithMean)
-    return withRows(Value, Scaled);
-  const mlir::Value Empty = emptyCellsOf(Ctx, Value, *Declared);
-  return withRows(Value, B.where(Empty, B.constant(0), Scaled));
 }
 
 /// An integer is the same class for every row.
@@ -258,11 +149,19 @@ Term binaryCrossEntropy(Context &Ctx, Arguments Given) {
 
 } // namespace
 
+mlir::Value statistic(Context &Ctx, std::string Name, const Term &Of,
+                      double Initial) {
+  return shareParameter(Ctx,
+                        {.Name = std::move(Name),
+                         .Shape = shapeOf(Of).vec(),
+                         .InitValue = Initial,
+                         .Learned = false},
+                        {}, Ctx.Here);
+}
+
 void addLearningBuiltins(BuiltinTable &Table) {
   Table["dropout"] = {"v p", dropout};
   Table["batch_norm"] = {"v name=", batchNorm};
-  Table["standardize"] = {"field log=", standardize};
-  Table["missing"] = {"field", missing};
   Table["cross_entropy"] = {"logits c label_smoothing=", crossEntropy};
   Table["binary_cross_entropy"] = {"logits target", binaryCrossEntropy};
 }

@@ -54,8 +54,10 @@ public:
 
   void run() {
     refuseLinkLabel();
-    for (const Column &Each : Columns)
+    for (const Column &Each : Columns) {
       addReadsOfMissing(Each);
+      addReadsOfReferences(Each);
+    }
     for (const Column &Each : Columns)
       declare(Each, partOf(Each));
     for (plan::Table &T : Ctx.Declared.Tables)
@@ -96,7 +98,23 @@ private:
       Role.*How |= Flags->second.*How;
   }
 
-  /// The runtime derives both from every row, held out or not.
+  /// The references are fitted to the field, and looked up by the category.
+  void addReadsOfReferences(const Column &Of) {
+    plan::Field &F = *Of.Field;
+    if (F.ReferenceNodes.empty())
+      return;
+    if (!Found.Fields[Of.path() + plan::ReferenceSuffix].Live) {
+      F.ReferenceNodes = F.ReferenceCategory = "";
+      return;
+    }
+    F.KeepsDigits = Found.Fields[Of.path()].Live = true;
+    const std::string By = F.ReferenceNodes + "." + F.ReferenceCategory;
+    FieldRole &Role = Found.Fields[By];
+    Role.Live = Role.Read = Role.Input = true;
+    PickReferences.insert(By);
+  }
+
+  /// The runtime derives these from every row, held out or not.
   void refuseEncodedTarget(const Column &Of, Part Kind) {
     const Span Where = Of.Syntax->Name.Where;
     if (Of.Field->FillsWithMean &&
@@ -109,6 +127,10 @@ private:
                 quote(Of.path()) + " is a label, so `missing` cannot read it")
           .help("that would show which held-out rows have a label; compare the "
                 "field with its fill value, which those rows all have");
+    else if (PickReferences.contains(Of.path()) && Kind == Part::Label)
+      Ctx.error(Where,
+                quote(Of.path()) + " is a label, so `reference` cannot read it")
+          .help("the sums would show the labels of held-out rows");
   }
 
   /// Whether the network reads nothing of the table that is not also a target.
@@ -309,7 +331,7 @@ private:
   Context &Ctx;
   gnn::ModelOp Model;
   std::vector<Column> Columns;
-  FieldPaths CalledLabels, Redirected;
+  FieldPaths CalledLabels, Redirected, PickReferences;
   Roles Found;
   std::vector<mlir::Attribute> MayBeEmpty;
   mlir::NamedAttrList InTraining;

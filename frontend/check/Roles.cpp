@@ -2,6 +2,7 @@
 
 #include "dialect/Fields.h"
 #include "runtime/abi/Means.h"
+#include "runtime/abi/EncodedViews.h"
 
 #include "llvm/ADT/SetOperations.h"
 
@@ -201,7 +202,8 @@ private:
 
   void collectFields(Operation &Op, Facts &Own) {
     for (const gnn::FieldRead &Field : gnn::fieldsRead(&Op))
-      if (Field.Name != plan::SplitField)
+      if (Field.Name != plan::SplitField &&
+          !Field.Name.ends_with(plan::ReferenceSuffix))
         Own.Fields.insert(Field.path());
     Own.Alone = Own.Fields;
     for (const Value V : Op.getOperands()) {

@@ -131,10 +131,11 @@ private:
 
   StoredField writeField(const Table &Rows, const Field &Column) {
     const StoredTable *Original = originalOf(Rows);
-    StoredField Stored =
-        Original
-            ? Original->Fields[&Column - Rows.Fields.data()]
-            : StoredField{.Observed = observe(Column), .Dated = Column.Dated};
+    StoredField Stored = Original
+                             ? Original->Fields[&Column - Rows.Fields.data()]
+                             : StoredField{.Observed = observe(Column),
+                                           .Dated = Column.Dated,
+                                           .Encodes = Column.Encodes};
     const Blocks OfOriginal = std::exchange(Stored.Parts, {});
     if (Column.Kind == plan::FieldKind::Float) {
       const std::string Name = Rows.Name + "." + Column.Name;
@@ -146,6 +147,7 @@ private:
       if (Original ? OfOriginal.contains("rest")
                    : Stored.Type == FloatType::F32 && !Column.Rest->empty())
         Stored.Parts["rest"] = writeBlock(Column.Rest->span());
+      Stored.KeepsDigits |= Column.KeepsDigits && Stored.Type == FloatType::F32;
       writeFloats(Stored, Column, Name);
     } else if (Column.Kind == plan::FieldKind::Time) {
       Stored.Parts["values"] = writeBlock(Column.Times->span());

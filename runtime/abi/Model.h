@@ -28,6 +28,18 @@ enum class CellForm : uint8_t {
   Words
 };
 
+/// A view of a float field that the runtime works out in 64 bits: the field,
+/// perhaps less its references and then negated, plus a constant.
+struct Shift {
+  /// Follows the field's name.
+  std::string Suffix;
+  /// One number for all columns, or one for each.
+  std::vector<double> By{0};
+  bool LessReferences = false, Negated = false;
+
+  bool operator==(const Shift &) const = default;
+};
+
 struct Field {
   std::string Name;
   FieldKind Kind = FieldKind::Float;
@@ -61,6 +73,11 @@ struct Field {
   bool FillsWithMean = false;
   /// The model asks which of its cells were empty.
   bool ReadsMissing = false;
+  /// Every number keeps the digits that 32 bits lack, and not only large ones.
+  bool KeepsDigits = false;
+  std::vector<Shift> Shifts;
+  /// For `reference`: a node set, and its category that has one for each value.
+  std::string ReferenceNodes, ReferenceCategory;
 
   /// Whether a prediction reads it as a label, if the data has it.
   bool servesPrediction() const {

@@ -34,9 +34,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Mode, {{Mode::Whole, "whole"},
                                     {Mode::Lean, "lean"}})
 
 #define GNNC_JSON NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+GNNC_JSON(Shift, Suffix, By, LessReferences, Negated)
 GNNC_JSON(Field, Name, Kind, Shape, Categories, Names, Fill, Label, Used, Shown,
           ShownFill, CrossesRows, StaysInRow, InOutput, Cells, Separator,
-          FillsWithMean, ReadsMissing)
+          FillsWithMean, ReadsMissing, KeepsDigits, Shifts, ReferenceNodes,
+          ReferenceCategory)
 GNNC_JSON(CellStyle, Missing, DateFormat)
 GNNC_JSON(InheritedTime, End, Edges, Field)
 GNNC_JSON(TableOrigin, File, Header, Columns, ForeignKey, Skipped, Style,

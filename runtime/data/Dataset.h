@@ -39,6 +39,9 @@ inline constexpr int32_t NoCategory = -1;
 /// An undated row's time.
 inline constexpr int64_t NoTime = std::numeric_limits<int64_t>::min();
 
+/// The edges that `gnnc import` made a positional encoding from.
+enum class EncodedEdges : uint8_t { None, All, NotHeldOut };
+
 struct Encoding;
 struct SparseRows;
 
@@ -69,9 +72,11 @@ struct Field {
   int64_t LatestOfAll = NoTime;
   /// If not null, the nonzero entries, from which `Floats` is made on demand.
   std::shared_ptr<const SparseRows> Sparse;
-  /// What rounding to `Floats` took from each number of 2^24 or more. It is
-  /// empty if that is nothing.
+  /// What rounding to `Floats` took from each number of 2^24 or more, or with
+  /// `KeepsDigits` from all. It is empty if that is nothing.
   Lazy<Array<double>> Rest;
+  bool KeepsDigits = false;
+  EncodedEdges Encodes = EncodedEdges::None;
   /// 1 for each cell that was empty, else 0, if the model asks and any was.
   Lazy<Array<float>> Empty;
   /// Null until `encode` has been applied, and if there is nothing to apply.

@@ -14,7 +14,8 @@
 namespace gnnc::data {
 namespace {
 
-/// A field's numbers with all their digits, or their signed logarithms.
+/// A field's numbers, the large ones with all their digits, or their signed
+/// logarithms.
 class ExactNumbers {
 public:
   ExactNumbers(const Field &Column, bool Log, std::optional<double> Fill = {})
@@ -26,7 +27,10 @@ public:
   /// The difference keeps digits that one double could not.
   double minus(size_t Index, double Centre) const {
     const double Rounded = std::isnan(Floats[Index]) ? Fill : Floats[Index];
-    const double Lost = Rest.empty() ? 0 : Rest[Index];
+    // Whether a smaller number has kept its digits depends on the import, and
+    // must not change what is standardised.
+    const double Lost =
+        Rest.empty() || std::abs(Rounded) < FirstLarge ? 0 : Rest[Index];
     if (!Log)
       return (Rounded - Centre) + Lost;
     return std::copysign(std::log1p(std::abs(Rounded + Lost)), Rounded) -
@@ -106,6 +110,22 @@ Array<float> centredFloats(const Field &Column, const Centring &How) {
   return Values;
 }
 
+Array<float> shiftedFloats(const Field &Column, const plan::Shift &How) {
+  const std::span<const float> Rounded = Column.Floats->span();
+  const std::span<const double> Lost = Column.Rest->span();
+  const std::span<const double> Sums = Column.Encoded->ReferenceSums->span();
+  const double Sign = How.Negated ? -1 : 1;
+  auto Values =
+      Array<float>::ofRows(Rounded.size() / Column.Width, Column.Width);
+  for (size_t I = 0; I < Values.size(); ++I) {
+    // The large terms cancel first, which keeps digits that a double lacks.
+    const double Own = Rounded[I] - (How.LessReferences ? Sums[I] : 0);
+    Values[I] = static_cast<float>(((Sign * Own) + How.By[I % How.By.size()]) +
+                                   (Lost.empty() ? 0 : Sign * Lost[I]));
+  }
+  return Values;
+}
+
 /// Gives a field other numbers, and drops what described the old ones.
 void replaceFloats(Field &Column, Lazy<Array<float>> Values) {
   Column.Floats = std::move(Values);
@@ -118,13 +138,23 @@ void fillEmptyCells(Field &Column, const plan::Field &Declared,
   if (std::ranges::none_of(Given, [](float Each) { return std::isnan(Each); }))
     return;
   Array<float> Values(Given), Empty(Given.size());
+  Array<double> Rest;
+  if (Declared.KeepsDigits) {
+    Rest.append(Column.Rest->span());
+    Rest.resize(Values.size());
+  }
   for (size_t I = 0; I < Values.size(); ++I) {
     if (!std::isnan(Values[I]))
       continue;
     Empty[I] = 1;
-    Values[I] = static_cast<float>(Means.empty() ? Declared.Fill.value_or(NAN)
-                                                 : Means[I % Means.size()]);
+    const double Fill =
+        Means.empty() ? Declared.Fill.value_or(NAN) : Means[I % Means.size()];
+    Values[I] = static_cast<float>(Fill);
+    if (Declared.KeepsDigits)
+      keepRest(Declared, Rest, I, Fill);
   }
+  if (Declared.KeepsDigits)
+    Column.Rest = std::move(Rest);
   Column.Empty = std::move(Empty);
   replaceFloats(Column, std::move(Values));
 }
@@ -174,10 +204,11 @@ Field encodeTexts(const Table &Rows, const Field &Texts,
 
 } // namespace
 
-void keepRest(Array<double> &Rest, size_t Index, long double Exact) {
+void keepRest(const plan::Field &Declared, Array<double> &Rest, size_t Index,
+              long double Exact) {
   const auto Rounded = static_cast<float>(Exact);
-  if (!(std::abs(Rounded) >= FirstLarge) || std::isinf(Rounded) ||
-      Rounded == Exact)
+  if ((std::abs(Rounded) < FirstLarge && !Declared.KeepsDigits) ||
+      !std::isfinite(Rounded) || Rounded == Exact)
     return;
   Rest.resize(std::max(Rest.size(), Index + 1));
   Rest[Index] = static_cast<double>(Exact - Rounded);
@@ -249,6 +280,24 @@ Field centredView(const Field &Column, const Centring &How) {
     replaceFloats(View, Lazy<Array<float>>::deferred(
                             [=] { return centredFloats(Column, How); }));
   return View;
+}
+
+Field shiftedView(const Field &Column, const plan::Shift &How) {
+  return {.Name = Column.Name + How.Suffix,
+          .Width = Column.Width,
+          .Present = Column.Present,
+          .Floats = Lazy<Array<float>>::deferred(
+              [=] { return shiftedFloats(Column, How); })};
+}
+
+Field referenceView(const Field &Column) {
+  const std::span<const double> Sums = Column.Encoded->ReferenceSums->span();
+  auto Values = Array<float>::ofRows(Sums.size() / Column.Width, Column.Width);
+  std::ranges::transform(Sums, Values.begin(),
+                         [](double Sum) { return static_cast<float>(Sum); });
+  return {.Name = Column.Name + plan::ReferenceSuffix,
+          .Width = Column.Width,
+          .Floats = std::move(Values)};
 }
 
 Field missingView(const Field &Column, int64_t Rows) {

@@ -28,8 +28,12 @@ struct Encoding {
   /// For `= mean`: that of each column.
   std::vector<double> Fill;
   std::vector<Centring> Centrings;
+  std::vector<plan::Shift> Shifts;
   /// For `categories(n)`.
   Vocabulary Members;
+  /// For `reference`: a row for each category, and their sum for each graph.
+  std::vector<double> References;
+  Lazy<Array<double>> ReferenceSums;
 };
 
 inline bool holdsText(const plan::Field &Declared) {
@@ -42,9 +46,10 @@ inline bool keepsEmptyCells(const plan::Field &Declared) {
 }
 
 /// Records in `Rest` what rounding takes from the number at `Index`, if that is
-/// large. `Rest` must then be resized to the size of the field, unless it is
-/// still empty.
-void keepRest(Array<double> &Rest, size_t Index, long double Exact);
+/// large or the field keeps its digits. `Rest` must then be resized to the size
+/// of the field, unless it is still empty.
+void keepRest(const plan::Field &Declared, Array<double> &Rest, size_t Index,
+              long double Exact);
 
 // These three take a field as it was read. All `Peers` call them at once, and
 // no two measure the same row.
@@ -70,6 +75,11 @@ void encode(const Table &Rows, Field &Column, const plan::Field &Declared,
 
 /// The view of an encoded field, or of its label's view, that `How` describes.
 Field centredView(const Field &Column, const Centring &How);
+
+Field shiftedView(const Field &Column, const plan::Shift &How);
+
+/// The view of each graph's sum of references.
+Field referenceView(const Field &Column);
 
 /// The view of which cells were empty.
 Field missingView(const Field &Column, int64_t Rows);

@@ -29,11 +29,28 @@ Lazy<Array<T>> keepTraining(const Lazy<Array<T>> &Values, size_t Width,
   });
 }
 
+/// What rounding took from each number, or NaN for an empty cell.
+Lazy<Array<double>> restOfEachCell(const Field &Column) {
+  return Lazy<Array<double>>::deferred(
+      [Floats = Column.Floats, Rest = Column.Rest] {
+        Array<double> Each(Rest->span());
+        Each.resize(Floats->size());
+        for (size_t I = 0; I < Each.size(); ++I)
+          if (isEmptyCell((*Floats)[I]))
+            Each[I] = NAN;
+        return Each;
+      });
+}
+
 /// With no `Fill`, what is left out is empty.
 Field viewOf(Field Target, std::string Name, const Lazy<Array<Split>> &Splits,
              std::optional<double> Fill) {
   Target.Name = std::move(Name);
-  Target.Rest = keepTraining(Target.Rest, Target.Width, Splits, 0.0);
+  const bool ShiftsFill = Fill && std::isfinite(*Fill) && Target.Encoded &&
+                          !Target.Encoded->Shifts.empty();
+  Target.Rest = keepTraining(
+      ShiftsFill ? restOfEachCell(Target) : Target.Rest, Target.Width, Splits,
+      ShiftsFill ? *Fill - static_cast<float>(*Fill) : 0.0);
   if (Target.Kind == plan::FieldKind::Float)
     Target.Floats = keepTraining(Target.Floats, Target.Width, Splits,
                                  static_cast<float>(Fill.value_or(NAN)));
@@ -77,11 +94,17 @@ Field splitView(size_t Rows, const Lazy<Array<Split>> &Splits,
 void addEncodedViews(const plan::Table &Declared, Table &Rows) {
   std::vector<Field> Added;
   for (const std::vector<Field> *Among : {&Rows.Fields, &Rows.Views})
-    for (const Field &Each : *Among)
-      if (Each.Encoded)
-        for (const Centring &How : Each.Encoded->Centrings)
-          if (!How.Suffix.empty())
-            Added.push_back(centredView(Each, How));
+    for (const Field &Each : *Among) {
+      if (!Each.Encoded)
+        continue;
+      for (const Centring &How : Each.Encoded->Centrings)
+        if (!How.Suffix.empty())
+          Added.push_back(centredView(Each, How));
+      for (const plan::Shift &How : Each.Encoded->Shifts)
+        Added.push_back(shiftedView(Each, How));
+      if (Among == &Rows.Fields && !Each.Encoded->References.empty())
+        Added.push_back(referenceView(Each));
+    }
   for (const plan::Field &Each : Declared.Fields)
     if (const Field *Found =
             Each.ReadsMissing ? Rows.findField(Each.Name) : nullptr)

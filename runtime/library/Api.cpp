@@ -211,6 +211,14 @@ gnnc_status gnnc_model_set_floats(gnnc_model_t *Handle, const char *Field,
   });
 }
 
+gnnc_status gnnc_model_set_doubles(gnnc_model_t *Handle, const char *Field,
+                                   const double *Values, size_t Count) {
+  return guarded(Handle, [&](Inference &Model) {
+    Model.data().setDoubles(text(Field, "field"),
+                            array(Values, Count, "values"));
+  });
+}
+
 gnnc_status gnnc_model_set_integers(gnnc_model_t *Handle, const char *Field,
                                     const int64_t *Values, size_t Count) {
   return guarded(Handle, [&](Inference &Model) {

@@ -224,10 +224,14 @@ void GivenData::storeFloats(std::string_view Field, FieldInTable Where,
                             Array<float> Floats, Array<double> Rest) {
   const plan::Field &Declared = *Where.Declared;
   const size_t Width = data::widthOf(Declared);
-  for (size_t I = 0; I < Floats.size(); ++I)
-    if (std::isnan(Floats[I]) && !data::keepsEmptyCells(Declared))
-      Floats[I] =
-          static_cast<float>(fillOf(Field, Declared, I / Width, "a NaN"));
+  for (size_t I = 0; I < Floats.size(); ++I) {
+    if (!std::isnan(Floats[I]) || data::keepsEmptyCells(Declared))
+      continue;
+    const double Fill = fillOf(Field, Declared, I / Width, "a NaN");
+    Floats[I] = static_cast<float>(Fill);
+    if (Declared.KeepsDigits)
+      data::keepRest(Declared, Rest, I, Fill);
+  }
   if (!Rest.empty())
     Rest.resize(Floats.size());
   store(Where, {.Floats = std::move(Floats), .Rest = std::move(Rest)});
@@ -247,8 +251,8 @@ void GivenData::storeTexts(FieldInTable Where, Texts Cells) {
         {.Categories = std::move(Codes), .CategoryNames = std::move(All)});
 }
 
-void GivenData::setFloats(std::string_view Field,
-                          std::span<const float> Values) {
+template <typename T>
+void GivenData::setReals(std::string_view Field, std::span<const T> Values) {
   FieldInTable Where = findField(Field);
   const plan::Field &Declared = *Where.Declared;
   checkKind(Field, Declared,
@@ -259,8 +263,27 @@ void GivenData::setFloats(std::string_view Field,
   if (!isKept(Declared))
     return;
   auto Floats = Array<float>::ofRows(Values.size() / Width, Width);
-  std::ranges::copy(Values, Floats.begin());
-  storeFloats(Field, Where, std::move(Floats), {});
+  Array<double> Rest;
+  for (size_t I = 0; I < Values.size(); ++I) {
+    Floats[I] = static_cast<float>(Values[I]);
+    if constexpr (std::is_same_v<T, double>) {
+      if (std::isinf(Floats[I]) && !std::isinf(Values[I]))
+        refuse("{}: row {} has {}, which is too large for a 32-bit float",
+               Field, I / Width, Values[I]);
+      data::keepRest(Declared, Rest, I, Values[I]);
+    }
+  }
+  storeFloats(Field, Where, std::move(Floats), std::move(Rest));
+}
+
+void GivenData::setFloats(std::string_view Field,
+                          std::span<const float> Values) {
+  setReals(Field, Values);
+}
+
+void GivenData::setDoubles(std::string_view Field,
+                           std::span<const double> Values) {
+  setReals(Field, Values);
 }
 
 void GivenData::setIntegers(std::string_view Field, Integers Values) {
@@ -272,7 +295,7 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
                plan::encodedFrom(Each.Field) == Declared.Name;
       });
   checkKind(Field, Declared,
-            Declared.Kind != FieldKind::Float ||
+            Declared.Kind != FieldKind::Float || Declared.KeepsDigits ||
                 (IsStandardized && !data::holdsText(Declared)),
             "integers");
   const size_t Width = data::widthOf(Declared);
@@ -284,7 +307,7 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
     Array<double> Rest;
     for (size_t I = 0; I < Values.size(); ++I) {
       Floats[I] = Values[I] == INT64_MIN ? NAN : static_cast<float>(Values[I]);
-      data::keepRest(Rest, I, static_cast<long double>(Values[I]));
+      data::keepRest(Declared, Rest, I, static_cast<long double>(Values[I]));
     }
     return storeFloats(Field, Where, std::move(Floats), std::move(Rest));
   }

@@ -22,6 +22,7 @@ public:
   void setSplit(std::string_view Set, Texts Names);
   /// `Field` is "SET.NAME".
   void setFloats(std::string_view Field, std::span<const float> Values);
+  void setDoubles(std::string_view Field, std::span<const double> Values);
   void setIntegers(std::string_view Field, Integers Values);
   /// `Known` lists the names in the order of their numbers.
   void setNames(std::string_view Field, Texts Names,
@@ -57,6 +58,8 @@ private:
   void checkCount(size_t Set, std::string_view What, size_t Count,
                   size_t Width = 1) const;
   void store(FieldInTable Where, data::Field Values);
+  template <typename T>
+  void setReals(std::string_view Field, std::span<const T> Values);
   void storeFloats(std::string_view Field, FieldInTable Where,
                    Array<float> Floats, Array<double> Rest);
   void storeTexts(FieldInTable Where, Texts Cells);

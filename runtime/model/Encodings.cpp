@@ -2,6 +2,7 @@
 
 #include "runtime/abi/EncodedViews.h"
 #include "runtime/data/Encoding.h"
+#include "runtime/data/References.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/Totals.h"
 #include "runtime/data/Views.h"
@@ -10,6 +11,9 @@
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
 
 namespace gnnc {
 namespace {
@@ -40,8 +44,11 @@ public:
       if (!How.Suffix.empty() || !How.Centre.empty())
         Found.Centrings.push_back(std::move(How));
     }
-    if (Found.Centrings.empty() && !data::holdsText(Declared) &&
-        !data::keepsEmptyCells(Declared))
+    Found.Shifts = Declared.Shifts;
+    if (!Declared.ReferenceNodes.empty())
+      findReferences(Declared, Found);
+    if (Found.Centrings.empty() && !Declared.KeepsDigits &&
+        !data::holdsText(Declared) && !data::keepsEmptyCells(Declared))
       return nullptr;
     return std::make_shared<data::Encoding>(std::move(Found));
   }
@@ -92,6 +99,60 @@ private:
       return saved(weight_keys::centre(keyOf(Declared), Wanted.Log), Declared);
     return data::measureCentre(*Data.Peers, Table.field(Declared.Name),
                                Declared, Wanted.Log, measured());
+  }
+
+  /// Partial weights are for other data, whose energies may have another zero.
+  std::vector<double> savedReferences(const plan::Field &Declared,
+                                      int64_t Bound) const {
+    if (!Given || Use == WeightsUse::TrainInPart)
+      return {};
+    const std::string Tensor = weight_keys::References + keyOf(Declared);
+    std::vector<double> Values = Given->doubles(Tensor);
+    const int64_t Width = data::widthOf(Declared);
+    if (Values.empty())
+      return {};
+    if (const std::vector<int64_t> &Shape = Given->find(Tensor)->Shape;
+        Shape.size() != 2 || Shape[0] > Bound || Shape[1] != Width)
+      throw Error(fmt::format("{}: {} has the shape [{}], but the model needs "
+                              "[{}, {}]. For a changed model, {}",
+                              Given->name(), quote(Tensor),
+                              fmt::join(Shape, ", "), Bound, Width,
+                              PartialAdvice));
+    return Values;
+  }
+
+  void findReferences(const plan::Field &Declared, data::Encoding &Found) {
+    const int64_t Bound =
+        plan::findNamed(
+            plan::findNamed(Model.Tables, Declared.ReferenceNodes)->Fields,
+            Declared.ReferenceCategory)
+            ->Categories;
+    std::vector<double> Saved = savedReferences(Declared, Bound);
+    const bool Fits = Saved.empty() || Use != WeightsUse::Infer;
+    data::References All(Data, Table, Declared, Bound, std::move(Saved));
+    if (Fits)
+      All.fit(measured());
+    Found.References = All.values();
+    if (Fits && std::ranges::all_of(Found.References, [](double Each) {
+          return std::isnan(Each);
+        }))
+      throw Error(fmt::format(
+          "{}: `reference` has nothing to go by: {}", keyOf(Declared),
+          Use == WeightsUse::Infer
+              ? "give --weights from a run of this model, which hold its fit"
+              : "no training graph has both nodes and a value"));
+    Found.ReferenceSums = All.sums();
+
+    const data::Table &Nodes = Data.table(Declared.ReferenceNodes);
+    const auto Lacks = [&](int32_t Node) { return !All.covers(Node); };
+    if (const auto First = data::describeFirst(
+            Data, Nodes, Lacks, [&](int32_t Row) { return (*Nodes.Ids)[Row]; }))
+      warn(fmt::format("{}: {} of the {} rows of {}, such as {}, have a "
+                       "category {} that no training graph with a value has, "
+                       "so their reference is 0",
+                       keyOf(Declared), data::countRows(Data, Nodes, Lacks),
+                       data::wholeRows(Nodes), Nodes.Name, quote(*First),
+                       quote(Declared.ReferenceCategory)));
   }
 
   /// Those with an axis that stands for the set.

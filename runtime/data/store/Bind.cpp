@@ -1,9 +1,11 @@
 // Fits a store to a model's `data` block.
 
+#include "runtime/abi/EncodedViews.h"
 #include "runtime/data/DeclaredTimes.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Graphs.h"
 #include "runtime/data/Grouping.h"
+#include "runtime/data/PositionalLeaks.h"
 #include "runtime/data/Schema.h"
 #include "runtime/data/SparseRows.h"
 #include "runtime/data/Totals.h"
@@ -79,7 +81,7 @@ public:
   }
 
 private:
-  /// Of a float field that has kept the digits of its large numbers.
+  /// Of a float field that has kept digits that 32 bits lack.
   Cell exactCell(size_t Column) {
     const Field &From = Stored.Fields[Column];
     const auto Width = static_cast<size_t>(From.Width);
@@ -172,6 +174,14 @@ void explainFaults(const Dataset &Data, const Table &Stored, StoredRows &Input,
     throw Error(*First);
 }
 
+/// Whether the model takes so much from a field that rounding may show.
+bool losesByRounding(const plan::Field &Declared) {
+  return !Declared.ReferenceNodes.empty() ||
+         std::ranges::any_of(Declared.Shifts, [](const plan::Shift &Each) {
+           return plan::isLargeShift(Each.By);
+         });
+}
+
 Field bindField(const Dataset &Data, StoredRows &Input,
                 const StoredTable &Entry, const Table &Stored,
                 const plan::Field &Declared, const std::vector<size_t> &Columns,
@@ -179,6 +189,11 @@ Field bindField(const Dataset &Data, StoredRows &Input,
                 std::optional<Spelling> Known) {
   Channel &Peers = peersOf(Data, Stored);
   const Field &Mapped = Stored.Fields[Columns.front()];
+  if (Mapped.Kind == plan::FieldKind::Float && !Mapped.KeepsDigits &&
+      Mapped.Rest->empty() && losesByRounding(Declared))
+    note(fmt::format("{}: {} may have been rounded when it was imported; to "
+                     "subtract from all its digits, import again with --model",
+                     Input.Origin, quote(Mapped.Name)));
   std::vector Rules(Columns.size(),
                     CellRewriter::ofField(Origin, Declared, Columns.size()));
   if (fits(Declared, Entry.Fields[Columns.front()].Observed, Mapped, Known) &&
@@ -200,6 +215,7 @@ Field bindField(const Dataset &Data, StoredRows &Input,
   explainFaults(Data, Stored, Input, [&] { Converted = Reader->finish(); });
   Marks.share(Peers);
   explainFaults(Data, Stored, Input, [&] { Marks.check(Input); });
+  Converted.Encodes = Mapped.Encodes;
   return Converted;
 }
 
@@ -403,6 +419,12 @@ Dataset Store::bind(const plan::Model &Whole,
   }
   inheritTimes(Data, Whole);
   applyDeclaredSplits(Data, Whole, Options);
+  for (int I = 0; I < std::ssize(Data.Tables); ++I)
+    for (const Field &Each : Data.Tables[I].Fields)
+      if (Each.Encodes != EncodedEdges::None)
+        refusePositionalLeaks(
+            fmt::format("{}: {}.{}", Origin, Data.Tables[I].Name, Each.Name),
+            Each.Encodes, Data, I, Contents, Matches, Options);
   return Data;
 }
 

@@ -12,6 +12,7 @@ using Spellings = std::array<std::string_view, 3>;
 constexpr Spellings TableKinds{"graphs", "nodes", "edges"};
 constexpr Spellings FieldKinds{"float", "category", "time"};
 constexpr Spellings FloatTypes{"f32", "f16", "bf16"};
+constexpr Spellings EdgeChoices{"none", "all", "not_held_out"};
 
 template <typename Enum>
 std::string_view spell(const Spellings &All, Enum Value) {
@@ -52,14 +53,19 @@ Blocks parseBlocks(const Json &Owner) {
 }
 
 Json printField(const StoredField &Field) {
-  return {{"name", Field.Observed.Name},
-          {"kind", spell(FieldKinds, Field.Observed.Kind)},
-          {"width", Field.Observed.Shape.front()},
-          {"type", spell(FloatTypes, Field.Type)},
-          {"categories", Field.Observed.Categories},
-          {"missing", Field.Observed.Label},
-          {"dated", Field.Dated},
-          {"blocks", printBlocks(Field.Parts)}};
+  Json Entry{{"name", Field.Observed.Name},
+             {"kind", spell(FieldKinds, Field.Observed.Kind)},
+             {"width", Field.Observed.Shape.front()},
+             {"type", spell(FloatTypes, Field.Type)},
+             {"categories", Field.Observed.Categories},
+             {"missing", Field.Observed.Label},
+             {"dated", Field.Dated},
+             {"blocks", printBlocks(Field.Parts)}};
+  if (Field.KeepsDigits)
+    Entry["all_digits"] = true;
+  if (Field.Encodes != EncodedEdges::None)
+    Entry["encodes_edges"] = spell(EdgeChoices, Field.Encodes);
+  return Entry;
 }
 
 StoredField parseField(const Json &Entry) {
@@ -75,6 +81,9 @@ StoredField parseField(const Json &Entry) {
       static_cast<int64_t>(count(Entry, "categories", MaxRows));
   Field.Observed.Label = Entry.at("missing");
   Field.Dated = Entry.at("dated");
+  Field.KeepsDigits = Entry.value("all_digits", false);
+  Field.Encodes =
+      choose<EncodedEdges>(EdgeChoices, Entry.value("encodes_edges", "none"));
   Field.Parts = parseBlocks(Entry);
   Field.Observed.Names = Field.Parts.contains("names.ends");
   return Field;

@@ -53,6 +53,9 @@ struct StoredField {
   FloatType Type = FloatType::F32;
   bool Dated = false;
   Blocks Parts;
+  /// As in Field.
+  bool KeepsDigits = false;
+  EncodedEdges Encodes = EncodedEdges::None;
 };
 
 struct StoredTable {

@@ -138,7 +138,9 @@ Field mapField(const PartReader &Parts, const StoredField &Stored,
   Field Result{.Name = Observed.Name,
                .Kind = Observed.Kind,
                .Width = widthOf(Observed),
-               .Dated = Stored.Dated};
+               .Dated = Stored.Dated,
+               .KeepsDigits = Stored.KeepsDigits,
+               .Encodes = Stored.Encodes};
   if (Observed.Kind == plan::FieldKind::Float && Parts.has("columns")) {
     setSparse(Result, Parts.sparse(Stored.Type, Rows, Result.Width));
   } else if (Observed.Kind == plan::FieldKind::Float) {

@@ -107,7 +107,8 @@ public:
     return {.Name = In.Declared.Name,
             .Width = static_cast<int64_t>(Width),
             .Floats = std::move(Values),
-            .Rest = std::move(Rest)};
+            .Rest = std::move(Rest),
+            .KeepsDigits = In.Declared.KeepsDigits};
   }
 
 private:
@@ -126,6 +127,13 @@ private:
     }
   }
 
+  /// `Rounded` is among the values, and was read as `Exact`.
+  void keepDigits(const float &Rounded, long double Exact) {
+    if (std::isnan(Exact) && !std::isnan(Rounded) && In.Declared.KeepsDigits)
+      Exact = In.Declared.Fill.value_or(NAN);
+    keepRest(In.Declared, Rest, &Rounded - Values.data(), Exact);
+  }
+
   void readCell(Position At, std::span<float> Out) {
     const Cell &Value = In.Table.Cells[At.Column];
     if (!Value.isText() && !Value.empty()) {
@@ -136,11 +144,14 @@ private:
     if (Single && (Out.size() == 1 || std::isnan(Single->Value))) {
       In.Marks.see(Value.text(), *Single, At.Row, At.Column);
       std::ranges::fill(Out, toFloat(Single->Value, At.Row, At.Column));
-      if (std::abs(Out[0]) >= FirstLarge) {
-        const auto Whole = parseInteger(trimmed(Value.text()));
-        keepRest(Rest, Out.data() - Values.data(),
-                 Whole ? static_cast<long double>(*Whole) : Single->Value);
-      }
+      const bool IsLarge = std::abs(Out[0]) >= FirstLarge;
+      if (!IsLarge && !In.Declared.KeepsDigits)
+        return;
+      const auto Whole =
+          IsLarge ? parseInteger(trimmed(Value.text())) : std::nullopt;
+      for (const float &Each : Out)
+        keepDigits(Each,
+                   Whole ? static_cast<long double>(*Whole) : Single->Value);
       return;
     }
     readList(Value.text(), At);
@@ -177,16 +188,16 @@ private:
     else
       for (size_t I = 0; I < Out.size(); ++I)
         Out[I] = static_cast<float>(Value.number(I));
-    unsigned Unusual = 0;
+    unsigned Unusual =
+        In.Declared.KeepsDigits && Value.Kind != Cell::Type::Floats ? 1 : 0;
     for (const float Copied : Out)
       Unusual |= std::abs(Copied) < FirstLarge ? 0U : 1U;
     for (size_t I = 0; Unusual != 0 && I < Out.size(); ++I) {
       Out[I] = toFloat(Value.number(I), At.Row, At.Column);
-      keepRest(Rest, &Out[I] - Values.data(),
-               Value.Kind == Cell::Type::Integers
-                   ? static_cast<long double>(
-                         static_cast<const int64_t *>(Value.Data)[I])
-                   : Value.number(I));
+      keepDigits(Out[I], Value.Kind == Cell::Type::Integers
+                             ? static_cast<long double>(
+                                   static_cast<const int64_t *>(Value.Data)[I])
+                             : Value.number(I));
     }
   }
 

@@ -20,6 +20,7 @@ inline constexpr const char *Ends = ".ends";
 inline constexpr const char *Trained = ".trained";
 /// Followed by a field's name alone.
 inline constexpr const char *Fills = "gnnc.fills.";
+inline constexpr const char *References = "gnnc.references.";
 
 /// `Field` is "table.field".
 inline std::string centre(const std::string &Field, bool Log) {

@@ -87,6 +87,10 @@ void WeightsWriter::addEncodings(const data::Table &Table) {
     const std::string Key = Table.Name + "." + Field.Name;
     if (!Field.Encoded->Fill.empty())
       Doubles[weight_keys::Fills + Key] = Field.Encoded->Fill;
+    if (!Field.Encoded->References.empty()) {
+      Doubles[weight_keys::References + Key] = Field.Encoded->References;
+      RowWidths[weight_keys::References + Key] = Field.Width;
+    }
     for (const data::Centring &Each : Field.Encoded->Centrings)
       if (!Each.Centre.empty())
         Doubles[weight_keys::centre(Key, Each.Log)] = Each.Centre;
@@ -139,8 +143,11 @@ void WeightsWriter::write(const std::filesystem::path &Path,
                           TensorMetadata Further) const {
   // Wider elements come first, which aligns them all.
   std::vector<NamedTensor> All;
-  for (const auto &[Key, Values] : Doubles)
+  for (const auto &[Key, Values] : Doubles) {
     All.emplace_back(Key, "F64", Values.size(), bytesOf(std::span(Values)));
+    if (const auto Width = RowWidths.find(Key); Width != RowWidths.end())
+      All.back().Shape = {std::ssize(Values) / Width->second, Width->second};
+  }
   for (const auto &[Key, List] : Texts)
     All.emplace_back(Key + weight_keys::Ends, "I64", List->size(),
                      bytesOf(List->ends().span()));

@@ -43,6 +43,8 @@ private:
   std::map<std::string, Lazy<data::Names>> Texts;
   std::map<std::string, std::string> Flags;
   std::map<std::string, std::vector<double>> Doubles;
+  /// Of those among `Doubles` that are matrices.
+  std::map<std::string, int64_t> RowWidths;
   /// By parameter: its rows for the ids that the data lacks.
   std::map<std::string, std::pair<int64_t, Array<float>>> Absent;
 };
