@@ -135,8 +135,6 @@ def typed(draw: Generator, recipe: Recipe) -> Columns:
 
 def molecules(draw: Generator, recipe: Recipe) -> Columns:
     """Like NCI1: graphs of about 30 atoms, nearly all of three kinds."""
-    if recipe.edges != 1 or recipe.degrees != "natural":
-        raise ValueError("molecules have no other number or spread of edges")
     count = recipe.node_count(4110)
     sizes = wiring.apportion(
         draw, (3, 17, 21, 27, 35, 46, 80, 105, 111), count, round(29.87 * count)
@@ -154,8 +152,64 @@ def molecules(draw: Generator, recipe: Recipe) -> Columns:
     }
 
 
+def mesh(draw: Generator, recipe: Recipe) -> Columns:
+    """A square of triangles, whose corners are a little off a grid."""
+    across = round(recipe.node_count(4900) ** 0.5)
+    places = np.argwhere(np.ones((across, across)))
+    ends = []
+    for step in ((0, 1), (1, 0), (1, 1)):
+        first = np.flatnonzero((places + step < across).all(axis=1))
+        ends.append(np.stack([first, first + step[0] * across + step[1]]))
+    src, dst = np.concatenate(ends, axis=1)
+    x = draw.standard_normal((len(places), 4), dtype=np.float32)
+    return {
+        "point.pos": draw.normal(places, 0.2).astype(np.float32),
+        "point.x": x,
+        "point.y": np.sin(x[:, :2] + x[:, 2:]),
+        "point.split": splits(draw, len(places), 1, 0, 0),
+        "side.src": np.concatenate([src, dst]),
+        "side.dst": np.concatenate([dst, src]),
+    }
+
+
+def frames(draw: Generator, recipe: Recipe) -> Columns:
+    """Like rMD17's ethanol: nine atoms that shake. Springs join every pair."""
+    count, kinds = recipe.node_count(1000), np.array([0, 0, 1, 2, 2, 2, 2, 2, 2])
+    rest = 1.2 * np.argwhere(np.ones((3, 3, 2)))[::2]
+    pos = draw.normal(rest, 0.08, (count, *rest.shape))
+    offsets = pos[:, :, None] - pos[:, None]
+    lengths = np.linalg.norm(offsets, axis=-1, keepdims=True)
+    stretch = lengths - np.linalg.norm(rest[:, None] - rest, axis=-1, keepdims=True)
+    forces = -(stretch * offsets / np.maximum(lengths, 1e-9)).sum(axis=2)
+    return {
+        "mol.energy": (np.square(stretch).sum(axis=(1, 2, 3)) / 4).astype(np.float32),
+        "mol.split": splits(draw, count, 0.95, 0.05, 0),
+        "atom.graph": np.repeat(np.arange(count), len(kinds)),
+        "atom.kind": np.tile(kinds, count),
+        "atom.pos": pos.reshape(-1, 3).astype(np.float32),
+        "atom.force": forces.reshape(-1, 3).astype(np.float32),
+    }
+
+
+def clouds(draw: Generator, recipe: Recipe) -> Columns:
+    """Like ModelNet's: 1,024 points on a surface, here that of a box in one of four shapes."""
+    count, points = recipe.node_count(64), max(round(1024 * min(recipe.scale, 1) ** 0.5), 32)
+    labels = draw.integers(4, size=count)
+    pos = draw.standard_normal((count, points, 3))
+    pos /= np.abs(pos).max(axis=2, keepdims=True)
+    pos[:, :, 0] *= 1 + labels[:, None] / 2
+    return {
+        "cloud.y": labels,
+        "cloud.split": splits(draw, count, 1, 0, 0),
+        "point.graph": np.repeat(np.arange(count), points),
+        "point.pos": pos.reshape(-1, 3).astype(np.float32),
+    }
+
+
+# These take a recipe's `edges` and `degrees`. In the others, geometry decides the edges.
+REWIRED = (citations, large, workers, typed)
 DATASETS: dict[str, Callable[[Generator, Recipe], Columns]] = {
-    make.__name__: make for make in (citations, large, workers, typed, molecules)
+    make.__name__: make for make in (*REWIRED, molecules, mesh, frames, clouds)
 }
 
 
@@ -174,6 +228,8 @@ def write_column(stem: Path, values: np.ndarray) -> None:
 def write(dataset: str, recipe: Recipe, parent: Path) -> Path:
     """Gives a table folder inside `parent`, which is named for the recipe and written only once."""
     folder = parent / "{}-scale{:g}-edges{:g}-{}-seed{}".format(dataset, *recipe)
+    if DATASETS[dataset] not in REWIRED and (recipe.edges, recipe.degrees) != (1, "natural"):
+        raise ValueError(f"{dataset} has no other number or spread of edges")
     if not folder.exists():
         parent.mkdir(parents=True, exist_ok=True)
         columns = DATASETS[dataset](np.random.default_rng(recipe.seed), recipe)

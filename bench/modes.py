@@ -18,6 +18,7 @@ FEATURES = {
 }
 # Their layers take one sparse product where they would gather and scatter.
 TAKE_CSR = ("gcn-cora", "gcn-large", "sage-sampled", "gin")
+NOT_IN_DGL = ("mesh", "forces", "gps", "dgcnn")
 
 
 class Mode(NamedTuple):
@@ -41,11 +42,15 @@ class Mode(NamedTuple):
             "loader": workload.name == "sage-sampled",
             "csr": workload.name in TAKE_CSR,
             "split": workload.name == "rgcn",
-            # A CUDA graph fixes every shape, and batches differ in theirs.
-            "graph": device == "cuda" and not workload.batched,
+            # torch.compile cannot differentiate twice.
+            "compile": workload.name != "forces",
+            # A CUDA graph fixes every shape.
+            "graph": device == "cuda" and not workload.varies,
             # On the CPU, PyTorch has no gradient for a sparse product in bf16.
             "autocast": precision == "bf16" and (device == "cuda" or not self.has("csr")),
         }
+        if self.library == "dgl":
+            return workload.name not in NOT_IN_DGL
         return all(allowed[feature] for feature in allowed if self.has(feature))
 
 

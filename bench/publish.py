@@ -38,7 +38,7 @@ def headline(found: Results) -> str:
     least = math.floor(10 * min(each.ratio for each in speedups.values())) / 10
     return (
         f"On a CPU, an epoch is **about {mean:.0f} times as fast** as in the fastest mode of PyG or"
-        " DGL. That is the\ngeometric mean of [eight workloads](docs/performance.md), on which the"
+        " DGL. That is the\ngeometric mean of [twelve workloads](docs/performance.md), on which the"
         f" least is {least:.1f} times.\n"
     )
 

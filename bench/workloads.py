@@ -1,4 +1,4 @@
-"""The eight training workloads."""
+"""The training workloads."""
 
 import argparse
 from pathlib import Path
@@ -15,6 +15,13 @@ class Workload(NamedTuple):
     epochs: int
     # Whether an epoch has several steps.
     batched: bool = False
+    # The model's `lr`.
+    rate: float = 0.01
+
+    @property
+    def varies(self) -> bool:
+        """Whether its steps differ in their sizes."""
+        return self.batched and self.dataset != "clouds"
 
     @property
     def model(self) -> Path:
@@ -32,6 +39,10 @@ WORKLOADS = {
         Workload("edgeconv", "workers", "worker", "shares_task", 7),
         Workload("gin", "molecules", "atom", "bond", 11, batched=True),
         Workload("rgcn", "typed", "item", "link", 11),
+        Workload("mesh", "mesh", "point", "side", 7, rate=0.0001),
+        Workload("forces", "frames", "atom", "", 7, batched=True, rate=0.001),
+        Workload("gps", "molecules", "atom", "bond", 7, batched=True, rate=0.001),
+        Workload("dgcnn", "clouds", "point", "", 7, batched=True, rate=0.001),
     )
 }
 

@@ -84,7 +84,7 @@ class Race:
             if mode.suits(workload, "cuda", self.setting.precisions[-1])
         ]
         # A CUDA graph only removes costs, so the same mode without one can wait.
-        runs.sort(key=lambda run: not (run[0].has("graph") or run[1].batched))
+        runs.sort(key=lambda run: not (run[0].has("graph") or run[1].varies))
         count = runs_at_once()
         with tempfile.NamedTemporaryFile(dir=self.setting.folder) as turns:
             for first in range(0, len(runs), count):

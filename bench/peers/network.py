@@ -10,11 +10,16 @@ FANOUTS = [10, 10]
 GCN_WIDTHS = {"gcn-cora": (1433, 16, 7), "gcn-large": (128, 128, 128, 40)}
 SAGE_WIDTHS = (128, 256, 40)
 
+Function = Callable[..., Tensor]
+# Wraps a forward pass as the mode asks, such as in `torch.compile`.
+Prepare = Callable[[Function], Function]
+
 
 class Job(NamedTuple):
     model: nn.Module
-    # Gives the logits and the labels of each step of an epoch.
+    # Gives the prediction and the target of each step of an epoch.
     epoch: Callable[[], Iterable[tuple[Tensor, Tensor]]]
+    loss: Callable[[Tensor, Tensor], Tensor] = nn.functional.cross_entropy
     # Added to the figures. `lacks` names a missing package that would make the peer faster.
     notes: Mapping[str, str] = {}
 

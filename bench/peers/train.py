@@ -38,7 +38,7 @@ def make_job(args: argparse.Namespace) -> Job:
 def make_epoch(job: Job, workload: workloads.Workload, device: str) -> Epoch:
     optimiser = torch.optim.Adam(
         job.model.to(device).parameters(),
-        lr=0.01,
+        lr=workload.rate,
         weight_decay=5e-4 if workload.name == "gcn-cora" else 0,
         # It is one kernel for all weights, which the CPU has from PyTorch 2.4 on.
         fused=device == "cuda" or torch.__version__ >= "2.4",
@@ -47,8 +47,8 @@ def make_epoch(job: Job, workload: workloads.Workload, device: str) -> Epoch:
 
     def epoch() -> torch.Tensor:
         losses = []
-        for logits, labels in job.epoch():
-            loss = torch.nn.functional.cross_entropy(logits.float(), labels)
+        for prediction, target in job.epoch():
+            loss = job.loss(prediction.float(), target)
             loss.backward()
             optimiser.step()
             optimiser.zero_grad()

@@ -18,11 +18,10 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import sort_edge_index
 from workloads import Workload
 
-from peers import network, tables
-from peers.network import Job, Network
+from peers import network, points, tables
+from peers.network import Function, Job, Network, Prepare
 from peers.sampler import Block, Sampler
 
-Function = Callable[..., Tensor]
 # The seeds of a step, the nodes that they need, and the block of each layer.
 Sample = tuple[Tensor, Tensor, list[Block]]
 
@@ -92,7 +91,7 @@ def whole_graph_structure(name: str, graph: tables.Graph, mode: Mode) -> tuple[T
 
 
 def whole_graph(
-    name: str, graph: tables.Graph, mode: Mode, prepare: Callable[[Function], Function]
+    name: str, graph: tables.Graph, mode: Mode, prepare: Prepare
 ) -> Job:
     model = whole_graph_model(name, graph, mode)
     structure = whole_graph_structure(name, graph, mode)
@@ -140,7 +139,7 @@ def sample_with_loader(graph: tables.Graph) -> Callable[[], Iterator[Sample]]:
     return epoch
 
 
-def sampled(graph: tables.Graph, mode: Mode, prepare: Callable[[Function], Function]) -> Job:
+def sampled(graph: tables.Graph, mode: Mode, prepare: Prepare) -> Job:
     model = Network(geometric.SAGEConv(i, o) for i, o in pairwise(network.SAGE_WIDTHS))
     samples = (sample_with_loader if mode.has("loader") else sample_in_pytorch)(graph)
 
@@ -159,13 +158,38 @@ def sampled(graph: tables.Graph, mode: Mode, prepare: Callable[[Function], Funct
     return Job(model, epoch)
 
 
-def molecules(
-    folder: Path, device: str, mode: Mode, prepare: Callable[[Function], Function]
-) -> Job:
+def load_molecules(folder: Path) -> DataLoader:
+    graphs = [Data(kinds, edges, y=label) for kinds, edges, label in tables.read_molecules(folder)]
+    return DataLoader(graphs, network.BATCH_OF_MOLECULES, shuffle=True)
+
+
+def gps(folder: Path, device: str, prepare: Prepare) -> Job:
+    layers = nn.ModuleList(
+        geometric.GPSConv(64, geometric.GINConv(network.perceptron(64, True)), heads=4)
+        for _ in range(4)
+    )
+    embedding, head, loader = nn.Embedding(37, 64), nn.Linear(64, 2), load_molecules(folder)
+
+    @prepare
+    def logits(kinds: Tensor, edges: Tensor, owners: Tensor, count: int) -> Tensor:
+        h = embedding(kinds)
+        for layer in layers:
+            h = layer(h, edges, owners)
+        return head(geometric.global_mean_pool(h, owners, count))
+
+    return Job(nn.ModuleList([embedding, layers, head]), lambda: run_on(loader, device, logits))
+
+
+def run_on(loader: DataLoader, device: str, logits: Function) -> Iterator[tuple[Tensor, Tensor]]:
+    for batch in loader:
+        batch.to(device)
+        yield logits(batch.x, batch.edge_index, batch.batch, batch.num_graphs), batch.y
+
+
+def gin(folder: Path, device: str, mode: Mode, prepare: Prepare) -> Job:
     layers = [geometric.GINConv(network.perceptron(64, True)) for _ in range(5)]
     body, head = Network(layers, nn.Embedding(37, 64), nn.Identity()), nn.Linear(64, 2)
-    graphs = [Data(kinds, edges, y=label) for kinds, edges, label in tables.read_molecules(folder)]
-    loader = DataLoader(graphs, network.BATCH_OF_MOLECULES, shuffle=True)
+    loader = load_molecules(folder)
 
     @prepare
     def logits(kinds: Tensor, edges: Tensor, owners: Tensor, count: int) -> Tensor:
@@ -180,12 +204,7 @@ def molecules(
         atoms = body(kinds, convolve)
         return head(geometric.global_add_pool(atoms, owners, count))
 
-    def epoch() -> Iterator[tuple[Tensor, Tensor]]:
-        for batch in loader:
-            batch.to(device)
-            yield logits(batch.x, batch.edge_index, batch.batch, batch.num_graphs), batch.y
-
-    return Job(nn.ModuleList([body, head]), epoch)
+    return Job(nn.ModuleList([body, head]), lambda: run_on(loader, device, logits))
 
 
 def make_job(workload: Workload, folder: Path, device: str, mode: Mode) -> Job:
@@ -195,14 +214,18 @@ def make_job(workload: Workload, folder: Path, device: str, mode: Mode) -> Job:
             os.environ.setdefault("CONDA_PREFIX", sys.prefix)
             # Otherwise its cache would serve loops that were compiled for fewer threads.
             options = {"cpp.threads": torch.get_num_threads()}
-            function = torch.compile(function, dynamic=workload.batched, options=options)
+            function = torch.compile(function, dynamic=workload.varies, options=options)
         if mode.has("autocast"):
             # A CUDA graph must record the casts of the weights, so they may not be cached.
             function = torch.autocast(device, torch.bfloat16, cache_enabled=False)(function)
         return function
 
     if workload.name == "gin":
-        return molecules(folder, device, mode, prepare)
+        return gin(folder, device, mode, prepare)
+    if workload.name == "gps":
+        return gps(folder, device, prepare)
+    if workload.name in points.JOBS:
+        return points.JOBS[workload.name](folder, device, prepare)
     graph = tables.read_graph(workload, folder).to(device)
     if workload.name == "sage-sampled":
         job = sampled(graph, mode, prepare)

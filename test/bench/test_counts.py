@@ -19,6 +19,9 @@ RECIPES = {
     "workers": generate.Recipe(scale=0.05, edges=0.2),
     "typed": generate.Recipe(scale=0.05),
     "molecules": generate.Recipe(scale=0.03),
+    "mesh": generate.Recipe(scale=0.01),
+    "frames": generate.Recipe(scale=0.02),
+    "clouds": generate.Recipe(scale=0.01),
 }
 
 

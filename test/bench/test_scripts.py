@@ -212,6 +212,8 @@ class SameModels(support.TestCase):
     def check(self, peer):
         self.python(peer)
         for name, workload in WORKLOADS.items():
+            if not MODES[peer].suits(workload, "cpu", "f32"):
+                continue
             with self.subTest(model=name):
                 figures = self.train_peer(peer, name)
                 self.assertLess(figures["least_loss"], figures["first_loss"])
