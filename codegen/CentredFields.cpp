@@ -35,12 +35,19 @@ void readView(gnn::ModelOp Model, plan::Standardization &Wanted) {
   const std::string Suffix = Wanted.Log ? plan::LogSuffix : plan::CentredSuffix;
   for (mlir::Operation *Centring : findCentrings(Model, Wanted)) {
     mlir::Operation *Source = Centring;
-    while (!llvm::isa<gnn::FieldOp>(Source))
+    bool HasGradient = false;
+    while (!llvm::isa<gnn::FieldOp>(Source)) {
+      HasGradient |= llvm::isa<gnn::VariableOp>(Source);
       Source = Source->getOperand(0).getDefiningOp();
-    auto View =
-        llvm::cast<gnn::FieldOp>(mlir::OpBuilder(Centring).clone(*Source));
+    }
+    gnn::Builder B(Centring);
+    auto View = llvm::cast<gnn::FieldOp>(B.clone(*Source));
     View.setName(View.getName().str() + Suffix);
-    Centring->setOperand(0, View);
+    mlir::Value Read = View;
+    // This adds zero, with the gradient of what the view stands for.
+    if (const mlir::Value Old = Centring->getOperand(0); HasGradient)
+      Read = B.add(Read, B.sub(Old, B.apply(gnn::Fn::StopGradient, Old)));
+    Centring->setOperand(0, Read);
   }
   declareLabelView(Model, Wanted.Table + "." + Wanted.Field, Suffix);
   Wanted.Field += Suffix;

@@ -553,7 +553,8 @@ def Gnn_MetricOp : Gnn_Op<"metric", [InModel]> {
   let summary = "A measure that the runtime computes over each split";
   let description = [{
     Both operands are on one set. `categories` says that the target is one.
-    One that `ranks` links has their score as both operands.
+    One that `ranks` links has their score as both operands. For the functions of
+    `runtime/abi/Means.h`, they are a value and its weight, as for `gnn.loss`.
 
     ```mlir
     gnn.metric "acc" = "accuracy" %y, %t {categories = 5}

@@ -3,6 +3,7 @@
 import argparse
 import array
 import csv
+import math
 import random
 import struct
 from collections.abc import Callable, Iterable, Sequence
@@ -114,9 +115,39 @@ def subgraphs_rgcn(folder: Path, draw: random.Random) -> None:
     write_table(folder / "link.csv", ["src", "dst", "rel", "split"], rows)
 
 
+def surface_point(shape: str, draw: random.Random) -> tuple[float, float, float]:
+    """Every shape stands on the third axis, and reaches from -1 to 1 along it."""
+    angle, height = draw.uniform(0, math.tau), draw.uniform(-1, 1)
+    x, y = math.cos(angle), math.sin(angle)
+    radius = {
+        "sphere": math.sqrt(1 - height**2),
+        "tube": 0.8,
+        "box": 0.7 / max(abs(x), abs(y)),
+        "cone": 0.6 * (1 - height),
+    }[shape]
+    return radius * x, radius * y, height
+
+
+def shapes_dgcnn(folder: Path, draw: random.Random) -> None:
+    """Points on four surfaces, each stretched and turned about its axis at random."""
+    shapes, points = [], []
+    for cloud in range(400):
+        shape = draw.choice(["sphere", "tube", "box", "cone"])
+        shapes.append([cloud, shape, draw_split(draw)])
+        turn, stretch = draw.uniform(0, math.tau), [draw.uniform(0.8, 1.2) for _ in range(3)]
+        cos, sin = math.cos(turn), math.sin(turn)
+        for _ in range(128):
+            x, y, z = (by * at for by, at in zip(stretch, surface_point(shape, draw)))
+            pos = (cos * x - sin * y, sin * x + cos * y, z)
+            points.append([cloud, *(f"{draw.gauss(at, 0.02):.3f}" for at in pos)])
+    write_table(folder / "cloud.csv", ["id", "shape", "split"], shapes)
+    write_table(folder / "point.csv", ["graph", "pos_0", "pos_1", "pos_2"], points)
+
+
 def main() -> None:
     makers: dict[str, Callable[[Path, random.Random], None]] = {
-        maker.__name__: maker for maker in (churn, communities, fraud, lightgcn, subgraphs_rgcn)
+        maker.__name__: maker
+        for maker in (churn, communities, fraud, lightgcn, shapes_dgcnn, subgraphs_rgcn)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("example", choices=list(makers))

@@ -1,5 +1,5 @@
 # The standard layers are compiled into the library.
-file(GLOB standard_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} std/*.gnn)
+file(GLOB_RECURSE standard_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} std/*.gnn)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${standard_files})
 foreach(name ${standard_files})
   file(READ ${name} text)

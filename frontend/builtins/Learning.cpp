@@ -46,7 +46,7 @@ Term dropout(Context &Ctx, Arguments Given) {
   return withRows(Value,
                   gnn::DropoutOp::create(Ctx.builder(), Value.rows().getType(),
                                          Value.rows(), llvm::APFloat(*Rate),
-                                         Ctx.DropoutStreams++));
+                                         Ctx.RandomStreams++));
 }
 
 Term batchNorm(Context &Ctx, Arguments Given) {

@@ -13,7 +13,7 @@ using gnn::Fn;
 
 mlir::Value draw(Context &Ctx, gnn::SetAttr Set, gnn::ShapeRef Dims) {
   gnn::Builder &B = Ctx.builder();
-  return gnn::UniformOp::create(B, B.rows(Set, Dims), Ctx.DropoutStreams++);
+  return gnn::UniformOp::create(B, B.rows(Set, Dims), Ctx.RandomStreams++);
 }
 
 std::optional<gnn::Shape> toDims(Context &Ctx, const Term &Given) {

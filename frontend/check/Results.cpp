@@ -91,6 +91,13 @@ void emitMetric(Context &Ctx, const ast::Word &Name, std::string_view Function,
     Ctx.mismatch(Inputs->Terms[0], "a prediction for each row of a set");
     return;
   }
+  if (Set.getBuilt()) {
+    Ctx.error(Ctx.Here, quote(Function) + " cannot be taken over " +
+                            Inputs->Where.quoted() +
+                            ", whose edges the data does not list")
+        .help("the mean of an expression can: `metric name = abs(a - b)`");
+    return;
+  }
   if (!checkMetricShapes(Ctx, *Inputs, Classes))
     return;
   gnn::Builder &B = Ctx.builder();
@@ -204,6 +211,13 @@ void addOutput(Context &Ctx, const ast::Word &Name, const Term &Value) {
     return;
   Ctx.Here = Name.Where;
   const Domain Where = Numbers.domain();
+  if (Where.isEdges() &&
+      Where.Set.getSourceSet().getKind() == gnn::SetKind::AsNodes) {
+    Ctx.error(Name.Where, "the rows of " + Where.quoted() +
+                              " join edges, which have no ids for an output")
+        .help("reduce the value first, to one for each edge");
+    return;
+  }
   gnn::OutputOp::create(Ctx.builder(), Name.Text, Numbers.rows(),
                         Where.isEdges() && Where.Flipped, categoriesOf(Value));
 }

@@ -150,7 +150,12 @@ void Program::computeVisible(Unit &Of,
         if (Seen.insert(Import).second)
           Tier.push_back(Import);
   }
-  Of.Visible.insert(Of.Visible.begin() + 1, Standard);
+  // Users' own libraries have layers with the names of papers, such as `EGNN`.
+  std::vector<const Unit *> Basic, OfPapers;
+  for (const Unit *U : Standard)
+    (U->IsOfPapers ? OfPapers : Basic).push_back(U);
+  Of.Visible.insert(Of.Visible.begin() + 1, Basic);
+  Of.Visible.push_back(OfPapers);
 }
 
 void Program::load(const std::string &Path) {
@@ -161,6 +166,7 @@ void Program::load(const std::string &Path) {
   for (const auto &[Name, Text] : standardFiles()) {
     Unit &U = parse(Name, Text);
     U.IsStandard = true;
+    U.IsOfPapers = Name.starts_with("std/papers/");
     Standard.push_back(&U);
   }
   for (auto &Entry : Units)

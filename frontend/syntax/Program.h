@@ -21,7 +21,7 @@ std::span<const EmbeddedFile> standardFiles();
 /// One file, parsed.
 struct Unit {
   ast::File Tree;
-  bool IsStandard = false;
+  bool IsStandard = false, IsOfPapers = false;
   std::map<std::string_view, const ast::Layer *> Layers;
   std::map<std::string_view, const ast::Const *> Consts;
   std::vector<const Unit *> Imports;

@@ -83,7 +83,7 @@ public:
   Span FirstPairs;
   mlir::Value Ranked;
   std::deque<Frame> Frames;
-  int64_t DropoutStreams = 0;
+  int64_t RandomStreams = 0;
   /// The op that makes each built set.
   llvm::MapVector<gnn::SetAttr, gnn::BuildOp> Builds;
   /// Whether the program calls `gradient`, and the values that it has named.

@@ -27,6 +27,7 @@ std::string describeMemory(Session &Model, const MemoryPlan &Planned) {
   for (auto [Name, Bytes] : {std::pair{"parameters", Report.Parameters},
                              {"inputs", Report.Inputs},
                              {"invariants", Report.Invariants},
+                             {"built sets", Report.Built},
                              {"activations", Report.Activations},
                              {"total", Report.total()},
                              {"outside", Report.Offloaded},

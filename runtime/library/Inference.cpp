@@ -89,10 +89,18 @@ void Inference::setWeights(std::string Origin, std::string Bytes) {
       std::make_shared<WeightsFile>(std::move(Origin), std::move(Bytes));
   checkSharedParameters(*Given, Model);
   std::set<std::string> Named;
-  for (const plan::Parameter &Each : Model.Parameters)
-    if (!Each.Table.empty() && !Named.contains(Each.Table))
-      if (auto Ids = Given->idsOf(Each.Table); Ids && !Ids->areRowNumbers())
-        Named.insert(Each.Table);
+  for (const plan::Parameter &Each : Model.Parameters) {
+    const plan::Table *Table = plan::findNamed(Model.Tables, Each.Table);
+    if (!Table)
+      continue;
+    for (const std::string &Set :
+         Table->Kind == plan::TableKind::Edges
+             ? std::set{Table->Source, Table->Destination}
+             : std::set{Table->Name})
+      if (auto Ids = Named.contains(Set) ? std::nullopt : Given->idsOf(Set);
+          Ids && !Ids->areRowNumbers())
+        Named.insert(Set);
+  }
   data::Vocabularies Names = Given->vocabularies();
   if (!std::ranges::equal(Names, Categories, [](auto &New, auto &Old) {
         return New.first == Old.first && New.second.Names == Old.second.Names;

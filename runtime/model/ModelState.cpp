@@ -3,6 +3,14 @@
 #include <array>
 
 namespace gnnc {
+namespace {
+
+struct StepPhase {
+  std::array<uint32_t, 2> RandomKey{};
+  alignas(GNNC_LEAST_ALIGNMENT) float Epoch = 1;
+};
+
+} // namespace
 
 ModelState::ModelState(Device &Target, const ParameterLayout &Layout,
                        std::span<const float> Values, bool WithGradients,
@@ -17,12 +25,13 @@ ModelState::ModelState(Device &Target, const ParameterLayout &Layout,
       NextStatistics(DeviceBuffer::holding(
           Target, Values.subspan(Layout.LearnedFloats), "statistics")),
       Training(Target, sizeof(TrainingState), "the training state"),
-      Key(DeviceBuffer::zeroed(Target, 2 * sizeof(uint32_t), "a random key")),
+      Phase(Target, sizeof(StepPhase), "the training state"),
       RankShare(DeviceBuffer::holding(
           Target, std::array{1 / static_cast<float>(RankCount)},
           "the training state")) {
   Target.upload(weights(), Values.data(), Values.size_bytes());
   writeTraining({});
+  setStep(0, 0, 1);
 }
 
 DeviceBuffer ModelState::newFlat(bool WithStatistics,
@@ -34,7 +43,9 @@ DeviceBuffer ModelState::newFlat(bool WithStatistics,
 
 Address ModelState::addressOf(const plan::Buffer &Buffer) const {
   if (Buffer.Kind == plan::BufferKind::RandomKey)
-    return Key.address();
+    return Phase.address();
+  if (Buffer.Kind == plan::BufferKind::Epoch)
+    return Phase.address() + offsetof(StepPhase, Epoch);
   if (Buffer.Kind == plan::BufferKind::RankShare)
     return RankShare.address();
   if (Buffer.Kind == plan::BufferKind::LossScale)
@@ -57,10 +68,10 @@ void ModelState::writeTraining(const TrainingState &State) {
   Target.upload(training(), &State, sizeof(State));
 }
 
-void ModelState::setRandomKey(uint64_t Seed, uint64_t Step) {
-  std::array<uint32_t, 2> Words{};
-  gnncRandomKey(Seed, Step, Words.data());
-  Target.upload(Key.address(), Words.data(), sizeof(Words));
+void ModelState::setStep(uint64_t Seed, uint64_t Step, int64_t Epoch) {
+  StepPhase Now{.Epoch = static_cast<float>(Epoch)};
+  gnncRandomKey(Seed, Step, Now.RandomKey.data());
+  Target.upload(Phase.address(), &Now, sizeof(Now));
 }
 
 Commit ModelState::statisticsCommit() const {

@@ -29,7 +29,8 @@ public:
   /// Waits for the device.
   TrainingState readTraining() const;
   void writeTraining(const TrainingState &State);
-  void setRandomKey(uint64_t Seed, uint64_t Step);
+  /// Decides the random numbers, and the language's `epoch`.
+  void setStep(uint64_t Seed, uint64_t Step, int64_t Epoch);
   /// Queues the copy of the next statistics over the present ones.
   Commit statisticsCommit() const;
 
@@ -37,7 +38,7 @@ private:
   Device &Target;
   const ParameterLayout &Layout;
   OffloadedBytes Offloaded;
-  DeviceBuffer Weights, Gradients, NextStatistics, Training, Key, RankShare;
+  DeviceBuffer Weights, Gradients, NextStatistics, Training, Phase, RankShare;
 };
 
 } // namespace gnnc

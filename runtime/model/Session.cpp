@@ -7,6 +7,7 @@
 #include "runtime/model/TimeBound.h"
 #include "runtime/model/weights/Initialize.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 
 namespace gnnc {
 namespace {
@@ -34,6 +35,16 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   hideCopiedLabels(Plan, Data, Options.Time);
   applyBound(Plan, Data, Options.Time);
   return Data;
+}
+
+int64_t epochOf(const WeightsFile *Weights) {
+  int64_t Epoch = 1;
+  const std::string *Text =
+      Weights ? Weights->metadata(weight_keys::Epoch) : nullptr;
+  if (Text && !parseExactly(*Text, Epoch))
+    throw Error(Weights->name() + ": its epoch, " + quote(*Text) +
+                ", is not a whole number");
+  return Epoch;
 }
 
 } // namespace
@@ -159,6 +170,7 @@ void Session::load(StateCopies Copies) {
       note(Line);
   State.emplace(Target, Layout, startingWeights().span(), Copies.Learned > 0,
                 Placed.OffloadsEmbeddings, peers().Self.Size);
+  State->setStep(Options.Seed, 0, epochOf(givenWeights()));
   if (size_t Bytes = Planned.Report.Activations; Bytes > 0)
     Shared.Arena = DeviceBuffer(Target, Bytes - paddedSize(0), "activations");
   if (!Target.isHost() && !Links && Shared.Asked.BuildsOnDevice != false &&

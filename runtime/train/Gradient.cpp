@@ -20,7 +20,7 @@ public:
     double Loss = 0, Weight = 0;
     IsDefined = false;
     for (int64_t Batch = 0; Batch < Batches; ++Batch) {
-      Model.state().setRandomKey(Model.options().Seed, Batch);
+      Model.state().setStep(Model.options().Seed, Batch, 1);
       Trainer.run(Batch, nullptr);
       BatchEnd End =
           describeBatchEnd(Model, Trainer, Sum.address(), Batch == 0);
@@ -46,7 +46,7 @@ public:
   std::string explain() {
     std::string Why;
     for (int64_t Batch = 0; Batch < Batches && Why.empty(); ++Batch) {
-      Model.state().setRandomKey(Model.options().Seed, Batch);
+      Model.state().setStep(Model.options().Seed, Batch, 1);
       Why = explainNonFinite(Trainer, Batch);
     }
     return Why;

@@ -23,18 +23,31 @@ std::filesystem::path Saver::pathOf(const char *Name) const {
   return Folder ? Folder->pathOf(Name) : std::filesystem::path();
 }
 
-void Saver::save(const char *Name, Address Weights) const {
+void Saver::recordEpoch(int64_t Epoch) {
+  if (std::ranges::any_of(Model.plan().OnCpu, [](const plan::Program &Each) {
+        return std::ranges::count(Each.Buffers, plan::BufferKind::Epoch,
+                                  &plan::Buffer::Kind) > 0;
+      }))
+    Writer->Metadata[weight_keys::Epoch] = std::to_string(Epoch);
+}
+
+void Saver::save(const char *Name, Address Weights, int64_t Epoch) {
+  if (!Writer)
+    return;
+  recordEpoch(Epoch);
   std::vector<float> Scratch;
-  if (Writer)
-    Writer->save(pathOf(Name), viewOnHost(Model.device(), Weights,
-                                          Model.layout().TotalFloats, Scratch));
+  Writer->save(pathOf(Name), viewOnHost(Model.device(), Weights,
+                                        Model.layout().TotalFloats, Scratch));
 }
 
 void Saver::saveCheckpoint(const RunState &State,
-                           std::span<const SavedBuffer> Buffers) const {
-  if (Writer)
-    writeCheckpoint(pathOf(run_files::Checkpoint), Model, State, Buffers,
-                    *Writer);
+                           std::span<const SavedBuffer> Buffers,
+                           int64_t Epoch) {
+  if (!Writer)
+    return;
+  recordEpoch(Epoch);
+  writeCheckpoint(pathOf(run_files::Checkpoint), Model, State, Buffers,
+                  *Writer);
 }
 
 } // namespace gnnc

@@ -18,15 +18,20 @@ public:
   /// Rank 0's answer, for a choice to save that a rank cannot make alone.
   bool leaderSays(bool Own) const;
 
-  /// `Weights` is a copy of all parameters and statistics.
-  void saveBest(Address Weights) const { save(run_files::Best, Weights); }
-  void saveLast(Address Weights) const { save(run_files::Last, Weights); }
+  /// `Weights` is a copy of all parameters and statistics, from `Epoch`.
+  void saveBest(Address Weights, int64_t Epoch) {
+    save(run_files::Best, Weights, Epoch);
+  }
+  void saveLast(Address Weights, int64_t Epoch) {
+    save(run_files::Last, Weights, Epoch);
+  }
   void saveCheckpoint(const RunState &State,
-                      std::span<const SavedBuffer> Buffers) const;
+                      std::span<const SavedBuffer> Buffers, int64_t Epoch);
 
 private:
   std::filesystem::path pathOf(const char *Name) const;
-  void save(const char *Name, Address Weights) const;
+  void save(const char *Name, Address Weights, int64_t Epoch);
+  void recordEpoch(int64_t Epoch);
 
   Session &Model;
   const RunFolder *Folder;

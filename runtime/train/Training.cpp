@@ -97,7 +97,7 @@ void Training::checkWeight() {
 void Training::chooseLossScale() {
   if (!usesLossScaling(Model.plan()) || Trainer.startPass(0) == 0)
     return;
-  Model.state().setRandomKey(Model.options().Seed, 0);
+  Model.state().setStep(Model.options().Seed, 0, State.Epoch);
   std::vector<float> Scratch;
   bool Found = searchLossScale(Model, [&] {
     Trainer.run(0, nullptr);
@@ -214,8 +214,11 @@ Scores Training::run(const RunOptions &Chosen) {
          !State.Best.isOutOfPatience(Given.Patience)) {
     Scores Line = trainEpoch();
     if (Evaluation &&
-        (State.Epoch % Given.EvalEvery == 0 || State.Epoch == Given.Epochs))
+        (State.Epoch % Given.EvalEvery == 0 || State.Epoch == Given.Epochs)) {
+      // These are the random numbers of `eval`, which then repeats the line.
+      Model.state().setStep(0, 0, State.Epoch);
       Updates.average().standIn([&] { Evaluation->run(Line); });
+    }
     checkInputsOfAllRanks();
     State.Log += Line.toJson() + "\n";
     if (Folder)
@@ -273,7 +276,8 @@ void Training::queueEpochs(int64_t Count) {
     Target.zero(Live + offsetof(TrainingState, LatelyWeightless),
                 sizeof(int64_t));
     Target.zero(Live + offsetof(TrainingState, LossTotal), sizeof(double));
-    Model.state().setRandomKey(Model.options().Seed, EarlierSteps + Done + 1);
+    Model.state().setStep(Model.options().Seed, EarlierSteps + Done + 1,
+                          Epoch + 1);
     Trainer.startPass(Epoch);
     Trainer.run(0, &Updates.after(0, 1));
   }
@@ -314,8 +318,8 @@ int64_t Training::runEpochs() {
   for (; State.Batch < Batches; ++State.Batch) {
     if (State.Batch % Given.Accumulate == 0)
       actOnRequests(EarlierSteps + State.Batch);
-    Model.state().setRandomKey(Model.options().Seed,
-                               EarlierSteps + State.Batch);
+    Model.state().setStep(Model.options().Seed, EarlierSteps + State.Batch,
+                          State.Epoch);
     const StageSeconds Before = Trainer.Seconds;
     Shares.step(EarlierSteps + State.Batch, [this, Batches] {
       Trainer.run(State.Batch, &Updates.after(State.Batch, Batches));
@@ -457,17 +461,23 @@ void Training::review(const Scores &Line) {
   State.Cuts = Given.Rates.Cuts;
 }
 
+int64_t Training::latestEpoch() const {
+  return std::max<int64_t>(State.Epoch - (State.Batch == 0 ? 1 : 0), 1);
+}
+
 void Training::saveWeights(Address Last) {
-  if (State.Best.Epoch == 0 || State.Best.Epoch != SavedBestEpoch)
-    Saves->saveBest(State.Best.Epoch == 0 ? Last : BestWeights.address());
+  if (State.Best.Epoch == 0)
+    Saves->saveBest(Last, latestEpoch());
+  else if (State.Best.Epoch != SavedBestEpoch)
+    Saves->saveBest(BestWeights.address(), State.Best.Epoch);
   SavedBestEpoch = State.Best.Epoch;
-  Saves->saveLast(Last);
+  Saves->saveLast(Last, latestEpoch());
 }
 
 void Training::saveCheckpoint() {
   Stopwatch Watch;
   Shares.syncLog();
-  Saves->saveCheckpoint(State, savedBuffers());
+  Saves->saveCheckpoint(State, savedBuffers(), latestEpoch());
   Updates.average().standIn([this] { saveWeights(Model.state().weights()); });
   if (Folder)
     Folder->replaceOlderRun();
@@ -483,7 +493,7 @@ void Training::stopAtFault(const TrainingState &After) {
   // The device has changed no weight since the fault, so it can be repeated.
   Trainer.startPass(State.Epoch - 1);
   if (After.Stopped == Fault::Requirement) {
-    Model.state().setRandomKey(Model.options().Seed, Step);
+    Model.state().setStep(Model.options().Seed, Step, State.Epoch);
     Trainer.run(Batch, nullptr);
   }
   std::string Message =
@@ -510,7 +520,8 @@ void Training::stopAtFault(const TrainingState &After) {
   std::string Why;
   Trainer.Timing = nullptr;
   for (; First <= Batch && Why.empty(); ++First) {
-    Model.state().setRandomKey(Model.options().Seed, EarlierSteps + First);
+    Model.state().setStep(Model.options().Seed, EarlierSteps + First,
+                          State.Epoch);
     Why = explainNonFinite(Trainer, First);
   }
   throw Error(Message + Why);

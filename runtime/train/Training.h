@@ -65,6 +65,8 @@ private:
   void finishTrace();
   Scores describeEpoch(int64_t Batches, double Seconds);
   void review(const Scores &Line);
+  /// The last that has begun.
+  int64_t latestEpoch() const;
   void saveWeights(Address Last);
   void saveCheckpoint();
   [[noreturn]] void stopAtFault(const TrainingState &After);

@@ -52,7 +52,7 @@ class Registers(support.TestCase):
         self.check_models("f16")
 
     def test_the_runtime(self):
-        for name in ("Kernels", "Commands"):
+        for name in ("Kernels", "Commands", "Searches"):
             ptx = support.BUILD / f"runtime/device/cuda/{name}.ptx"
             self.assertIn(".version 7.0\n.target sm_70\n", ptx.read_text())
             self.check(ptx, cards=(75, 80, 90))

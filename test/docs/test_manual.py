@@ -40,6 +40,16 @@ class Manual(support.TestCase):
                 (self.folder / "model.gnn").write_text(text)
                 self.assertEqual(support.gnnc("check", self.folder / "model.gnn").stderr, "")
 
+    def test_the_recipes_compile_with_no_warning(self):
+        """The first block is the data of all the others."""
+        (_, data), *recipes = blocks_of(DOCS / "recipes.md")
+        self.assertGreater(len(recipes), 10)
+        for _, text in recipes:
+            with self.subTest(text):
+                (self.folder / "model.gnn").write_text(data + text)
+                done = support.gnnc("compile", self.folder / "model.gnn", "--emit", "kernels")
+                self.assertEqual(done.stderr, "")
+
     def test_the_op_reference_is_current(self):
         fresh = support.call(sys.executable, support.ROOT / "scripts/op_reference.py").stdout
         self.assertEqual(

@@ -51,6 +51,23 @@ VARIANTS = {
         nn.HGTConv({"atom": 4, "site": 3}, 6, (["atom", "site"], [ONE_WAY]), 2),
         one_way,
     ),
+    "cell": ("GRU(h, h)", torch.nn.GRUCell(4, 4, bias=False), lambda m, h: m(h, h)),
+    "set2set": ("Set2Set(members(atom), h, 1)", nn.Set2Set(4, 1, bias=False), record.pooled),
+    "attention": (
+        "SelfAttention(complete(atom), h)",
+        torch.nn.MultiheadAttention(4, 4, dropout=0.5, bias=False),
+        record.self_attention,
+    ),
+    "gps": (
+        "GPS(bond, h, dropout = 0.5, attention_dropout = 0.5)",
+        nn.GPSConv(4, nn.GINConv(nn.MLP([4, 4, 4])), heads=4, dropout=0.5),
+        record.gps,
+    ),
+    "gps_former": (
+        "GPS(bond, h, Transformer, heads = 1)",
+        nn.GPSConv(4, nn.TransformerConv(4, 4, root_weight=False)),
+        record.gps,
+    ),
 }
 EVERY = [*record.CASES.values(), *(variant[1:] for variant in VARIANTS.values())]
 
@@ -115,6 +132,10 @@ class Mistakes(support.TestCase):
             (nn.GINConv(nn.MLP([2, 2, 2], act="gelu")), "MLP has no GELU"),
             (nn.GINConv(nn.MLP([2, 2, 2], act_first=True)), "in turn"),
             (nn.GINConv(torch.nn.Sequential(nn.Linear(2, 2), torch.nn.ReLU())), "ends in Linear"),
+            (nn.Set2Set(2, 2, num_layers=2), "'lstm.weight_ih_l1'"),
+            (torch.nn.MultiheadAttention(2, 1, add_bias_kv=True), "'bias_k'"),
+            (nn.GPSConv(2, nn.TAGConv(2, 2)), "GPS_0: a TAGConv is no standard layer"),
+            (nn.GPSConv(2, nn.GATConv(2, 2, residual=True)), "GPS_0: .* 'res.weight'"),
             (nn.GCNConv(-1, 2), "call it once first"),
             (nn.TAGConv(2, 2), r"ModuleList\.0: a TAGConv .* no standard layer"),
         ):
@@ -161,6 +182,17 @@ class Mistakes(support.TestCase):
             (pna(["mean", "median"]), "aggregators=MedianAggregation"),
             (pna(["mean"], ["linear"]), "scalers"),
             (nn.AttentionalAggregation(nn.Linear(2, 1), parts.ReLU()), "nn=ReLU"),
+            (nn.TopKPooling(2, ratio=3), "ratio=3 counts nodes"),
+            (nn.TopKPooling(2, min_score=0.1), "min_score=0.1"),
+            (nn.TopKPooling(2, multiplier=2), "multiplier=2"),
+            (nn.TopKPooling(2, nonlinearity="sigmoid"), "nonlinearity=Sigmoid"),
+            (parts.MultiheadAttention(2, 1, kdim=3), "kdim=3"),
+            (parts.MultiheadAttention(2, 1, add_zero_attn=True), "add_zero_attn=True"),
+            (nn.GPSConv(2, None), "conv=None"),
+            (nn.GPSConv(2, nn.GCNConv(2, 2, improved=True)), "improved=True"),
+            (nn.GPSConv(2, nn.GCNConv(2, 2), norm="layer_norm"), "norm=LayerNorm"),
+            (nn.GPSConv(2, nn.GCNConv(2, 2), act="gelu"), "no GELU"),
+            (nn.GPSConv(2, nn.GCNConv(2, 2), attn_type="performer"), "attn_type='performer'"),
             (parts.LayerNorm([3, 2], elementwise_affine=False), "normalized_shape"),
             (parts.Embedding(2, 2, max_norm=1), "max_norm=1"),
             (nn.InstanceNorm(2, track_running_stats=True), "no standard layer"),

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from e2e import support
-from reference.evaluator import Rounding, Step, with_statistics
+from reference.evaluator import F32_ROUNDING, Rounding, Step, with_statistics
+from reference.sets import domain
 from reference.tensors import read_arrays, worst_error, write_arrays
 
 SEED = 7
@@ -19,12 +20,12 @@ class Precision(NamedTuple):
     # The conformance cases' usual bound on the relative error, and their share (see worst_error).
     tolerance: float
     share: float
-    # The relative error of one operation. For f32 it is a few roundings, as in a long sum.
+    # The relative error of one operation.
     rounding: float
 
 
 PRECISIONS = {
-    "f32": Precision(1e-4, 0.01, 2**-21),
+    "f32": Precision(1e-4, 0.01, F32_ROUNDING),
     "bf16": Precision(0.1, 0.2, 2**-8),
     "f16": Precision(0.02, 0.2, 2**-11),
 }
@@ -33,6 +34,13 @@ PRECISIONS = {
 SPLITS = ("train", "val", "test")
 # Flags that make `grad` reach the same gradients by another path.
 OTHER_WAYS = {"sampled": ("--batch-size", 10**6), "ranks": ("--ranks", 3), "parts": ("--ranks", 3)}
+# Other commands by another path: the command and its flags.
+VARIANTS = {
+    "eval-ranks": ("eval", "--ranks", 2),
+    "eval-batches": ("eval", "--batch-graphs", 2),
+    "predict-ranks": ("predict", "--ranks", 2),
+    "predict-batches": ("predict", "--batch-graphs", 3),
+}
 
 
 def without_outputs(tensors):
@@ -61,6 +69,8 @@ def stages_of(sample):
     commands += ["sampled", "ranks"]
     if sample.seed % 4 < 2:
         commands.append("parts")
+    if any(table.graphs for table in sample.tables):
+        commands += [list(VARIANTS)[sample.seed // 2 % len(VARIANTS)], "steps"]
     others = [Stage(c, devices[(sample.seed + i) % len(devices)]) for i, c in enumerate(commands)]
     return [*(Stage("grad", device) for device in devices), Stage("threads", "cpu"), *others]
 
@@ -85,7 +95,7 @@ class Trial:
         if self.sample.precision == "f16" and step.largest_value() > F16_MOST / 2:
             return {"a value": np.inf}
         if command == "eval":
-            return {f"{split}_loss": step.loss(split) for split in SPLITS if step.has_loss(split)}
+            return {key: score for split in SPLITS for key, score in step.report(split).items()}
         if command == "train":
             return {"loss": step.loss()}
         return step.grad() if command == "grad" else step.outputs()
@@ -118,8 +128,16 @@ class Trial:
             self._run("grad", device, "--threads", threads, "--out", out)
         return out
 
-    def _actual(self, command, device):
-        out = self.folder / command
+    def _train(self, device, out, *flags):
+        flags = ("--epochs", 2, "--optimizer", "sgd", "--lr", 1e-30, *flags)
+        try:
+            self._run("train", device, "--out", out, *flags)
+        except support.CommandError as problem:
+            if "the loss is undefined" not in str(problem):
+                raise
+
+    def _actual(self, command, device, *flags):
+        out = self.folder / "".join(map(str, [command, *flags]))
         if command == "grad":
             return read_arrays(self._grad(device))
         if command in OTHER_WAYS:
@@ -129,26 +147,39 @@ class Trial:
             self._run("grad", device, "--out", out, *OTHER_WAYS[command], data=data)
             return read_arrays(out)
         if command == "eval":
-            report = json.loads(self._run("eval", device).stdout)
+            report = json.loads(self._run("eval", device, *flags).stdout)
             return {key: np.nan if loss is None else loss for key, loss in report.items()}
         if command == "predict":
             # Prediction reads no split, so its weights must hold what `standardize` found.
             write_arrays(self.folder / "trained.safetensors", with_statistics(*self.inputs))
-            self._run("predict", device, "--out", out, "--format", "npy", weights="trained")
+            self._run("predict", device, "--out", out, "--format", "npy", *flags, weights="trained")
             return {name: np.load(out / f"{name}.npy") for name in self.expected("predict")}
-        flags = ("--epochs", 2, "--optimizer", "sgd", "--lr", 1e-30, "--eval-every", 0)
-        try:
-            self._run("train", device, "--out", out, *flags)
-        except support.CommandError as problem:
-            if "the loss is undefined" not in str(problem):
-                raise
+        self._train(device, out, "--eval-every", 0)
         loss = support.read_log(out)[-1]["loss"]
         return {"loss": np.nan if loss is None else loss}
 
-    def _reported_losses(self):
+    def _reported_scores(self):
         """A split with no rows is left out of the report."""
         step = Step(*self.inputs, None, SEED)
-        return {f"{split}_loss" for split in SPLITS if step.has_loss(split)}
+        return {key for split in SPLITS for key in step.report(split)}
+
+    def _ops(self, *names):
+        return [op for op in self.inputs[0].ops if op.name in names]
+
+    def _has_batches(self):
+        parameters = self.inputs[0].declared["Parameters"]
+        in_graphs = any(table.graphs for table in self.sample.tables)
+        return in_graphs and not any(each["Table"] for each in parameters)
+
+    def _joins_graphs(self):
+        """Whether a set is built among the graphs themselves."""
+        groups = (op.arguments[0][-1] for op in self._ops("build"))
+        return any(each[0] == "all" and domain(each)[0] != "nodes" for each in groups)
+
+    def _is_rightly_refused(self, problem):
+        if "needs whole graphs" in str(problem):
+            return self._ops("build", "rank") and not self._has_batches()
+        return "joins the graphs of a step" in str(problem) and self._joins_graphs()
 
     def _can_be_sampled(self):
         """Statistics are over the rows of a sample, so they differ from the whole graph's."""
@@ -156,7 +187,7 @@ class Trial:
             support.gnnc("compile", "model.gnn", "--emit", "plan", cwd=self.folder).stdout
         )
         learned = (parameter["Learned"] for parameter in plan["Declared"]["Parameters"])
-        return plan["Seeds"] >= 0 and all(learned)
+        return plan["Seeds"] >= 0 and all(learned) and not self._ops("total")
 
     def _judge(self, stage):
         """Why the stage fails, or None."""
@@ -169,14 +200,30 @@ class Trial:
         if stage.command == "threads":
             same = self._grad("cpu", 1).read_bytes() == self._grad("cpu", 2).read_bytes()
             return None if same else "1 and 2 threads give different bytes"
-        actual = self._actual(*stage)
-        if stage.command == "eval" and (extra := actual.keys() - self._reported_losses()):
+        if stage.command == "steps":
+            # Batches of changing sizes have no reference here, but must run.
+            flags = ("--batch-graphs", 3) * self._has_batches()
+            self._train(
+                stage.device,
+                self.folder / "steps",
+                "--ranks",
+                1 + self.sample.seed // 2 % 2,
+                *flags,
+            )
+            return None
+        command, *flags = VARIANTS.get(stage.command, [stage.command])
+        if "--batch-graphs" in flags and (
+            not self._has_batches() or self._joins_graphs() or self._ops("total")
+        ):
+            return None
+        actual = self._actual(command, stage.device, *flags)
+        if command == "eval" and (extra := actual.keys() - self._reported_scores()):
             return f"reports {sorted(extra)}, which have no rows"
-        error, where = self._error(actual, stage.command)
+        error, where = self._error(actual, command)
         if error <= self.precision.tolerance:
             return None
         # One trial can miss a value that is within rounding of a kink, such as relu's.
-        if self.ill_conditioned(stage.command, 12):
+        if self.ill_conditioned(command, 12):
             self._undecided = True
             return None
         return f"off by {error:.2g} in {where}"
@@ -188,7 +235,7 @@ class Trial:
             try:
                 reason = self._judge(stage)
             except (support.CommandError, subprocess.TimeoutExpired) as problem:
-                reason = f"stopped: {problem}"
+                reason = None if self._is_rightly_refused(problem) else f"stopped: {problem}"
             if reason:
                 return Outcome("fails", reason, stage)
         return Outcome("rejected") if self._undecided else Outcome("agrees")

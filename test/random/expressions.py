@@ -6,6 +6,7 @@ statements it may spend.
 
 import itertools
 import math
+import re
 
 from values import Field, Value
 
@@ -38,6 +39,8 @@ class Expressions:
         self.random, self.widths = random, widths
         self._numbers = itertools.count()
         self._made = []
+        # For the name of each built set: the statement that binds it.
+        self.definitions = {}
 
     def productions(self, rows):
         """Each production's weight."""
@@ -79,6 +82,8 @@ class Expressions:
         return [b - a for a, b in zip([0, *cuts], [*cuts, fuel])]
 
     def statement(self, rows, shape, text, *operands, **more):
+        words = re.findall(r"\w+", text + " " + (more["over"].text if "over" in more else ""))
+        operands += tuple(self.definitions[word] for word in words if word in self.definitions)
         return Value(f"v{next(self._numbers)}", rows, tuple(shape), text, operands, **more)
 
     def bind(self, rows, shape, expression, *operands, **more):
@@ -129,6 +134,15 @@ class Expressions:
         text = "flatten({0})" if len(shape) == 1 else f"reshape({{0}}, {list(shape)})"
         return self.bind(value.rows, shape, text, value)
 
+    def projected(self, value, shape):
+        """A value of that shape which depends on all of this one, or None."""
+        if value.width == math.prod(shape):
+            return self.reshaped(value, shape)
+        if not self.affords(value.rows, value.width, *shape):
+            return None
+        flat = self.reshaped(value, (value.width,))
+        return self.bind(value.rows, shape, "{0} @ {1}", flat, self.param((value.width, *shape)))
+
     def leaf(self, rows, shape):
         """Makes shared values only. A subclass knows the sets."""
         if len(shape) == 1 and shape[0] <= 8 and self.chance(0.15):
@@ -154,10 +168,7 @@ class Expressions:
         made = [value for value in self._made if value.rows == rows]
         if alike := [value for value in made if value.width == math.prod(shape)]:
             return self.reshaped(self.random.choice(alike[-4:]), shape)
-        if rows and made and self.affords(rows, (value := self.random.choice(made)).width, *shape):
-            flat = self.reshaped(value, (value.width,))
-            return self.bind(rows, shape, "{0} @ {1}", flat, self.param((value.width, *shape)))
-        return None
+        return self.projected(self.random.choice(made), shape) if rows and made else None
 
     def unary(self, rows, shape, fuel):
         return self.bind(rows, shape, self.random.choice(UNARY), self.grow(rows, shape, fuel))

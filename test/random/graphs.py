@@ -10,14 +10,15 @@ from values import RowSet, fields_of
 HUB_FROM = 1500
 
 
-def choose_tables(random, widest):
+def choose_tables(random, widest, chance_of_graphs):
     """The declared sets. The first node set is never empty. Wide programs get few rows."""
     if widest > 1000:
         most_nodes, most_edges = 9, 24
     else:
         most_nodes = random.choice([6, 40, 40, 150] + [700, 3000] * (widest <= 40))
         most_edges = min(most_nodes * random.choice([1, 4, 12]), 60_000 // widest, 5000)
-    graphs = RowSet("g", random.randint(1, most_nodes // 3)) if random.random() < 0.25 else None
+    in_graphs = random.random() < chance_of_graphs
+    graphs = RowSet("g", random.randint(1, most_nodes // 3)) if in_graphs else None
     nodes = [RowSet("a", random.randint(most_nodes // 2, most_nodes), graphs)]
     for name in "bc"[: random.choice([0, 0, 1, 2])]:
         size = random.choices([0, 1, random.randint(2, most_nodes)], [1, 1, 8])[0]
@@ -61,9 +62,20 @@ def _draw_edges(random, size, source_graphs, destination_graphs):
     return src.tolist(), dst.tolist()
 
 
+def _draw_cells(random, rows):
+    """Skewed and rotated lattices of either hand. A few are zeros, and so not periodic."""
+    sides = np.eye(3) * random.uniform(1.5, 3, (rows, 1, 3))
+    skews = np.eye(3) + np.tril(random.uniform(-1.5, 1.5, (rows, 3, 3)), -1)
+    turns = np.linalg.qr(random.standard_normal((rows, 3, 3)))[0]
+    cells = np.where(random.random((rows, 1, 1)) < 0.2, 2 * np.eye(3), skews @ sides @ turns)
+    return (cells * (random.random((rows, 1, 1)) > 0.15)).reshape(rows, 9).round(5)
+
+
 def _draw_field(random, field, rows):
     """The field's columns."""
-    if field.content == "category":
+    if field.content == "cell":
+        values = _draw_cells(random, rows)
+    elif field.content == "category":
         # The last category is rare, and often absent.
         values = (random.random((rows, 1)) ** 2 * (field.size - 0.8)).astype(int)
     else:
@@ -73,6 +85,7 @@ def _draw_field(random, field, rows):
             "positive": (abs(values) + 0.25).round(5),
             "binary": 1 * (values > 0),
             "sparse": np.where(values > 2, values, 0),
+            "grid": values.round(),
         }[field.content]
     cells = np.where(random.random(values.shape) < field.holes, None, values)
     if field.content == "category":

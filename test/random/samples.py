@@ -2,7 +2,7 @@
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from e2e import support
@@ -12,6 +12,7 @@ from reference.dataset import Dataset
 from reference.program import load_program
 from reference.tensors import write_arrays
 from values import in_order, source_text
+from wholes import Wholes
 
 NARROW = [1, 2, 3, 4, 5, 7, 8, 11, 12, 16, 16, 17, 24, 32, 33]
 MIDDLING = [40, 48, 63, 64, 64, 65, 96, 100, 128, 129]
@@ -88,24 +89,59 @@ def _loss(maker, value):
     return maker.statement(rows, shape, text, *operands)
 
 
+def _with_references(maker, value):
+    """A loss on graphs whose prediction adds the references of its label."""
+    label = maker.field(value.rows, "normal", value.width, maker.random.choice([0, 0.2]))
+    kinds = maker.field(maker.tables[1], "category", maker.random.choice([2, 5]))
+    text = "loss ({0} + reference({1}, {2}) - {1}) ^ 2"
+    return maker.statement(value.rows, value.shape, text, value, label, kinds)
+
+
+def _varied_loss(maker, value):
+    """One that may have a name, smooth its labels, or take references."""
+    if value.rows and value.rows.text == "g" and len(value.shape) == 1 and maker.chance(0.4):
+        loss = _with_references(maker, value)
+    else:
+        loss = _loss(maker, value)
+    text = loss.text
+    if maker.chance(0.5):
+        text = text.replace(
+            " cross_entropy({0}, {1}", " cross_entropy({0}, {1}, label_smoothing = 0.2"
+        )
+    return replace(loss, text=text.replace("loss", "loss {name} =") if maker.chance(0.3) else text)
+
+
+def _metric(maker):
+    rows = None if maker.chance(0.2) else maker.any_set()
+    value = maker.grow(rows, maker.shape(rows), 2)
+    text = maker.random.choice(["", ", better = lower", ", weight = sigmoid({0})"])
+    return maker.statement(rows, value.shape, "metric {name} = 2 + tanh({0})" + text, value)
+
+
 def _roots(maker, tables, fuel):
+    every = isinstance(maker, Wholes)
     nodes = [table for table in tables if not table.source and table.size]
-    # Added loops have no split.
-    edges = [g for g in maker.edge_sets if g.size and "self_loops" not in g.text]
+    if every and maker.chance(0.3):
+        # So that the first loss can be on a built set.
+        maker.into(maker.random.choice(nodes), (1,))
     roots = []
     for number in range(maker.random.choice([1, 1, 1, 2, 3])):
+        # Added loops have no split, unless they are built.
+        edges = [g for g in maker.edge_sets if g.size and (g.built or "self_loops" not in g.text)]
         sets = [None] if number and maker.chance(0.3) else nodes
         rows = maker.random.choice(edges if edges and maker.chance(0.15) else sets)
         value = maker.grow(rows, maker.shape(rows), 4 if number else fuel)
         if not any(part.text.startswith("param") for part in in_order([value])):
             value = maker.bind(rows, value.shape, "{0} * {1}", value, maker.param(value.shape))
-        roots.append(_loss(maker, value))
+        roots.append((_varied_loss if every else _loss)(maker, value))
         if not number or maker.chance(0.5):
             roots.append(maker.statement(rows, value.shape, "output {name} = {0}", value))
     if maker.chance(0.2):
         rows = maker.random.choice(nodes + maker.edge_sets)
         value = maker.grow(rows, maker.shape(rows), 1)
         roots.append(maker.statement(rows, value.shape, "output {name} = {0}", value))
+    if every and maker.chance(0.25):
+        roots.append(_metric(maker))
     return tuple(roots)
 
 
@@ -131,6 +167,9 @@ def generate(seed, passes=()):
     random = Random(seed)
     (widest,) = random.choices([NARROW, MIDDLING, WIDE, HUGE], [12, 5, 2, 1])
     widths = [random.choice(NARROW), random.choice(NARROW), random.choice(widest)]
-    tables = choose_tables(random, max(widths))
-    roots = _roots(Messages(random, widths, tables), tables, random.choice([6, 10, 15, 22]))
+    # A third of the samples only pass messages, which every way of running a model can do.
+    every = seed % 3 > 0
+    tables = choose_tables(random, max(widths), 0.5 if every else 0.25)
+    maker = (Wholes if every else Messages)(random, widths, tables)
+    roots = _roots(maker, tables, random.choice([6, 10, 15, 22]))
     return Sample(seed, tables, roots, *_options(random, list(passes)))

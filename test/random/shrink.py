@@ -1,5 +1,6 @@
 """Cuts a failing sample down while it fails in the same way."""
 
+import re
 import time
 from dataclasses import replace
 
@@ -7,15 +8,15 @@ from check import check
 from values import Value, in_order, substitute
 
 
-def _parameter_like(value):
-    """A leaf with the value's type. An edge value takes it from its source."""
-    rows = value.rows
-    nodes = rows and (rows.source or rows)
-    text = f"param {{name}}: {nodes.text if nodes else ''}{list(value.shape)} = zeros"
-    leaf = Value(f"{value.name}p", nodes, value.shape, text)
-    if rows and rows.source:
-        return Value(value.name, rows, value.shape, "{name} = {0}[src]", (leaf,), over=rows)
-    return leaf
+def _parameter_like(value, rows, name):
+    """A leaf of the value's shape. One on edges takes it from their source."""
+    if not (rows and rows.source):
+        text = f"param {{name}}: {rows.text if rows else ''}{list(value.shape)} = zeros"
+        return Value(name, rows, value.shape, text)
+    words = set(re.findall(r"\w+", rows.text))
+    definitions = (each for each in in_order([value]) if words.intersection(each.sets))
+    operands = _parameter_like(value, rows.source, f"{name}p"), *definitions
+    return Value(name, rows, value.shape, "{name} = {0}[src]", operands, over=rows)
 
 
 def _with_loss_on(value):
@@ -24,7 +25,7 @@ def _with_loss_on(value):
 
 
 def _smaller_programs(roots):
-    values = [value for value in in_order(roots) if value not in roots and not value.categories]
+    values = [v for v in in_order(roots) if v not in roots and not v.categories and not v.sets]
     for root in roots:
         rest = tuple(other for other in roots if other is not root)
         if any(other.text.startswith("loss") for other in rest):
@@ -32,13 +33,19 @@ def _smaller_programs(roots):
     for value in values:
         if value.operands and not (value.rows and "self_loops" in value.rows.text):
             yield _with_loss_on(value)
-        for new in [*value.operands, _parameter_like(value)]:
+        for new in [*value.operands, _parameter_like(value, value.rows, f"{value.name}p")]:
             if new.type == value.type and value.operands:
                 yield substitute(roots, value, new)
 
 
 def _size(roots):
     return len(in_order(roots))
+
+
+def _kind(failure):
+    """Tells a wrong result, a crash and each refusal from the others."""
+    error = re.search(r"error: (?:\S+:\d+: )?([a-z ]*)", failure.reason)
+    return failure.reason[:3], error and error[1]
 
 
 def shrink(sample, failure, folder, seconds):
@@ -49,8 +56,7 @@ def shrink(sample, failure, folder, seconds):
         if time.monotonic() > deadline:
             return False
         outcome = check(candidate, folder, [failure.stage])
-        # A reason's first word tells a wrong result from a crash or a refusal.
-        return outcome.stage == failure.stage and outcome.reason[:3] == failure.reason[:3]
+        return outcome.stage == failure.stage and _kind(outcome) == _kind(failure)
 
     for change in ({"flags": ()}, {"precision": "f32"}, {"most_rows": 60}, {"most_rows": 6}):
         if (candidate := replace(sample, **change)) != sample and fails(candidate):

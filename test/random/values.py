@@ -18,18 +18,24 @@ class RowSet:
     destination: "RowSet | None" = None
     # The edge set whose values can be used over this one.
     base: "RowSet | None" = None
+    # Whether it is made while the model runs.
+    built: bool = False
+    # The shape of its `displacement`, if it has one.
+    points: tuple = ()
+    periodic: bool = False
 
     @property
     def declared(self):
-        return "(" not in self.text
+        return "(" not in self.text and not self.built
 
     def derive(self, how):
         ends = (self.source, self.destination)
         size = {"undirected": 2 * self.size, "self_loops": self.size + self.source.size}
         source, destination = ends[::-1] if how == "reverse" else ends
-        return RowSet(
-            f"{how}({self.text})", size.get(how, self.size), None, source, destination, self
-        )
+        # The reverses that are added to periodic edges have no image.
+        points = () if self.periodic and how == "undirected" else self.points
+        named = {"text": f"{how}({self.text})", "size": size.get(how, self.size), "points": points}
+        return replace(self, source=source, destination=destination, base=self, **named)
 
     def declaration(self):
         if self.source:
@@ -43,7 +49,7 @@ class RowSet:
 class Field:
     table: RowSet
     name: str
-    # "normal", "positive", "binary", "sparse" or "category".
+    # "normal", "positive", "binary", "sparse", "grid", "cell" or "category".
     content: str
     # The width, or the number of categories.
     size: int
@@ -57,7 +63,10 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """One statement. In `text`, {name} is what it binds and {0}, {1}... are its operands."""
+    """One statement. In `text`, {name} is what it binds and {0}, {1}... are its operands.
+
+    The last operands are the statements that name the sets which it mentions.
+    """
 
     name: str
     # None if it is shared.
@@ -68,6 +77,8 @@ class Value:
     over: RowSet | None = None
     categories: int = 0
     field: Field | None = None
+    # The names that it gives to built sets. If it binds nothing else, its shape is empty.
+    sets: tuple = ()
 
     @property
     def width(self):

@@ -1,8 +1,10 @@
 """Reads a clean table folder, and builds sets and maps from their definitions.
 
-The rows of every set are in the order of their global ids.
+The rows of every set are in the order of their global ids. Those of a set that a step builds are
+in order of destination.
 """
 
+import copy
 import csv
 import functools
 import gzip
@@ -10,7 +12,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reference.encoders import NUMBERS, encode
+from reference import built
+from reference.draws import edge_ids
+from reference.encoders import NUMBERS, encode, fit_references
+from reference.sets import DERIVED, codomain, domain, is_built, owner_map, viewed
 from reference.times import read_times
 
 GRAPHS = 0
@@ -32,6 +37,8 @@ class Rows:
     columns: dict = field(default_factory=dict)
     # In a graph set: the rows of the graphs that training needs.
     counted: np.ndarray | None = None
+    # Of a field that has them: {its name: a reference for each category}.
+    references: dict = field(default_factory=dict)
 
 
 def _integers(values):
@@ -95,7 +102,7 @@ def _shown(values, declared, split):
 class Dataset:
     def __init__(self, folder, declared):
         self.tables = {}
-        self._derived = {}
+        self._derived, self._built = {}, {}
         # Graphs, then nodes, then edges: each kind refers to those before it.
         for table in sorted(declared["Tables"], key=lambda table: table["Kind"]):
             self.tables[table["Name"]] = self._read_table(folder, table)
@@ -112,6 +119,14 @@ class Dataset:
                 if each["Shown"]:
                     name = each["Name"]
                     rows.fields[f"{name} (shown)"] = _shown(rows.fields[name], each, rows.split)
+                if each["ReferenceNodes"]:
+                    fit_references(rows, each, self.tables[each["ReferenceNodes"]], declared)
+
+    def for_step(self):
+        """The same data, with room for the sets that one step builds."""
+        own = copy.copy(self)
+        own._built = {}
+        return own
 
     def _hold_out_graphs(self, graphs, tables):
         """Finds the graphs that training needs, and takes held-out ones out of it."""
@@ -139,6 +154,7 @@ class Dataset:
 
     def counted(self, rows, sets):
         """Which rows of a set are in a step's statistics, if only some rows of `sets` are."""
+        rows = viewed(rows)
         if rows[0] in ("graphs", "nodes"):
             return self.rows(rows).counted if rows[1] in sets else np.ones(self.size(rows), bool)
         src, dst = (
@@ -169,10 +185,55 @@ class Dataset:
             return self.tables[first]
         if kind == "range":
             return Rows(first, None)
-        if rows not in self._derived:
+        if kind in ("as_nodes", "listed"):
+            return self.rows(first)
+        known = self._built if is_built(rows) else self._derived
+        if rows not in known:
             derive = {"members": self._members, "combinations": self._combinations}
-            self._derived[rows] = derive.get(kind, self._edges)(rows)
-        return self._derived[rows]
+            known[rows] = derive.get(kind, self._edges)(rows)
+        return known[rows]
+
+    def build(self, rows, inputs, reach=None):
+        """Does what a `gnn.build` does."""
+        maps = self._built_maps(rows, inputs, reach)
+        owner = owner_map(rows)
+        split = self.rows(codomain(owner)).split[maps[owner[0]]]
+        self._built[rows] = Rows(len(maps["dst"]), split, maps)
+
+    def _built_maps(self, rows, inputs, reach):
+        kind, source = rows[0], rows[-1]
+        if kind == "keep":
+            return built.keep(self.rows(source).maps, self.tie_order(source), inputs[0][:, 0])
+        if kind == "turns":
+            return built.turns(self.rows(source).maps, self.tie_order(source))
+        if kind in DERIVED:
+            maps = self._edges(rows).maps
+            order = np.argsort(maps["dst"], kind="stable")
+            return {name: index[order] for name, index in maps.items()}
+        groups = self.index(source)
+        if kind == "complete":
+            return built.complete(groups)
+        if kind == "shuffle":
+            return built.shuffle(groups, self.tie_order(domain(source)), inputs[0][:, 0])
+        points, *cells = inputs
+        if kind == "knn":
+            return built.knn(groups, points, reach)
+        reach = float(np.float32(reach))
+        if not cells:
+            return built.radius(groups, points, reach)
+        cells = np.broadcast_to(cells[0], (self.size(codomain(source)), 3, 3))
+        return built.periodic_radius(groups, points, reach, cells[groups])
+
+    def ids(self, rows):
+        """What random draws know each row of a set by."""
+        if not is_built(rows):
+            return np.arange(self.size(rows))
+        rows = viewed(rows)
+        first, second = (
+            _follow(self.ids(codomain((kind, rows))), self.index((kind, rows)), NOTHING)
+            for kind in ("origin" if rows[0] in DERIVED else "src", "dst")
+        )
+        return edge_ids(first, second, self.rows(rows).maps.get("images"))
 
     def _members(self, rows):
         nodes = self.rows(rows[1])
@@ -212,8 +273,10 @@ class Dataset:
             return _follow(self.index(parts[1]), self.index(parts[0]), NOTHING)
         if kind == "field":
             return self.rows(parts[1]).fields[parts[0]]
-        if kind in ("identity", "global_id"):
+        if kind in ("identity", "global_id", "listing"):
             return np.arange(self.size(parts[0]))
+        if kind == "all":
+            return np.zeros(self.size(parts[0]), dtype=np.int64)
         return self.rows(parts[0]).maps[kind]
 
     def gather(self, values, mapping):
@@ -258,19 +321,6 @@ class Dataset:
     def tie_order(self, rows):
         """The rows in the order in which they win a tie: edges go by destination."""
         found = self.rows(rows)
+        if is_built(rows):
+            return np.arange(found.size)
         return np.argsort(found.maps.get("dst", np.zeros(found.size)), kind="stable")
-
-
-def codomain(mapping):
-    """The set that a map leads to."""
-    kind, *parts = mapping
-    if kind == "compose":
-        return codomain(parts[1])
-    if kind in ("first", "second"):
-        return codomain(parts[0][1 if kind == "first" else 2])
-    if kind in ("src", "dst"):
-        edges = parts[0]
-        while edges[0] not in ("edges", "members"):
-            edges = edges[1]
-        return edges[-2 if kind == "src" else -1]
-    return parts[0][1] if kind == "origin" else parts[-1]

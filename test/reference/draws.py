@@ -19,7 +19,19 @@ def random_key(seed, step):
     return first, _mix((low ^ first) + (step >> 32))
 
 
-def random_bits(key, stream, rows, width):
-    row = np.arange(rows, dtype=np.uint64)[:, None]
+def edge_ids(first, second, images=None):
+    """Those of built edges, from the ids of the two rows that decide each."""
+
+    def words(numbers):
+        return (numbers & WORD).astype(np.uint64)
+
+    ids = _mix(words(first) + GOLDEN) + words(second)
+    for along in () if images is None else images.T:
+        ids = _mix(ids) + words(along)
+    return (ids & WORD).astype(np.int64)
+
+
+def random_bits(key, stream, ids, width):
+    row = ids.astype(np.uint64)[:, None]
     base = _mix(_mix(row ^ key[0]) + ((key[1] + stream * GOLDEN) & WORD))
     return _mix(base + np.arange(width, dtype=np.uint64) * GOLDEN)

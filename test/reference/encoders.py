@@ -56,3 +56,19 @@ def encode(rows, declared, read):
             mean = np.nanmean(values[measured_rows(rows)], axis=0)
             rows.fields[name] = np.where(empty, mean, values)
             rows.fields[f"{name} (measured)"] = values
+
+
+def fit_references(graphs, declared, nodes, schema):
+    """The least-squares fit of least norm, and each graph's sum of it."""
+    name, by = declared["Name"], declared["ReferenceCategory"]
+    (table,) = (each for each in schema["Tables"] if each["Name"] == declared["ReferenceNodes"])
+    (kinds,) = (each["Categories"] for each in table["Fields"] if each["Name"] == by)
+    counts = np.zeros((graphs.size, kinds))
+    np.add.at(counts, (nodes.maps["graph"], nodes.fields[by]), 1)
+    columns = []
+    for column in graphs.fields[name].reshape(graphs.size, -1).T:
+        known = measured_rows(graphs) & np.isfinite(column)
+        columns.append(np.linalg.lstsq(counts[known], column[known], rcond=1e-9)[0])
+    graphs.references[name] = np.stack(columns, axis=1)
+    sums = counts @ graphs.references[name]
+    graphs.fields[f"{name} (reference)"] = sums.reshape(graphs.fields[name].shape)

@@ -2,12 +2,19 @@
 
 import numpy as np
 
+from reference.derivatives import add_gradient
 from reference.draws import random_key
 from reference.encoders import measured_rows, signed_log
 from reference.functions import EXACT, chain
+from reference.program import Op
 from reference.rules import RULES, align
+from reference.sets import is_built, owner_set
 
 ARITHMETIC = {"param", "field", "softmax", "total", "contract", "dropout", "batch_norm"}
+# The metrics that are taken as a loss is.
+MEANS = ("loss", "mean", "rising_mean", "falling_mean")
+# The relative error of one operation in f32. It is a few roundings, as in a long sum.
+F32_ROUNDING = 2**-21
 
 
 class Rounding:
@@ -20,8 +27,9 @@ class Rounding:
         self.size = size
         self.random = np.random.default_rng(seed)
 
-    def __call__(self, value):
-        error = self.random.uniform(-self.size, self.size, value.shape)
+    def __call__(self, value, in_f32=False):
+        size = min(self.size, F32_ROUNDING) if in_f32 else self.size
+        error = self.random.uniform(-size, size, value.shape)
         return np.where(value == np.rint(value), value, value * (1 + error))
 
 
@@ -30,7 +38,17 @@ def _rounds(op):
         return op.arguments[0] not in EXACT
     if op.name in ("reduce", "fold"):
         return op.arguments[0] not in ("max", "min")
-    return op.name in ARITHMETIC
+    # Such a total has one row, and only passes it on.
+    return op.name in ARITHMETIC and "across_ranks" not in op.attributes
+
+
+def _choosers(ops):
+    """The values that choose edges or ranks, which stay in f32."""
+    names = set()
+    for op in reversed(ops):
+        if op.name in ("build", "rank") or op.result in names:
+            names.update(op.operands)
+    return names
 
 
 def _sum_to(gradient, like):
@@ -62,20 +80,24 @@ class Step:
     """One forward pass over all rows. `number` is the training step, or None to evaluate."""
 
     def __init__(self, program, data, weights, number=0, seed=0, rounding=None):
-        self.program, self.data = program, data
+        self.program, self.data = program, data.for_step()
         self.weights = with_statistics(program, data, weights)
         self.training = number is not None
         self.key = random_key(seed, number or 0)
-        self.round = rounding or (lambda value: value)
+        self.epoch = (number or 0) + 1
+        self.round = rounding or (lambda value, in_f32=False: value)
+        # The ops that have run, with each `gradient` spelt out.
+        self.ops = []
         self.types, self.values = {}, {}
         # The elements that depend on an empty label, for the values that have any.
         self._unlabelled = {}
         # For the values that depend on a parameter: (operand, its gradient from the value's).
         self._pulls = {}
+        choosers = _choosers(program.ops)
         with np.errstate(all="ignore"):
             for op in program.ops:
-                if op.result:
-                    self._forward(op)
+                self._in_f32 = op.result in choosers
+                self._run(op)
 
     def shape(self, value_type):
         return (self.data.size(value_type.set), *value_type.shape)
@@ -87,16 +109,42 @@ class Step:
     def _ops(self, name):
         return [op for op in self.program.ops if op.name == name]
 
+    def _inputs(self, op):
+        return [self.values[name] for name in op.operands]
+
+    def _run(self, op):
+        if op.name == "build":
+            self.data.build(*op.arguments, self._inputs(op), op.attributes.get("reach"))
+        elif op.name == "gradient":
+            result = add_gradient(self, *op.operands)
+            self._forward(Op("variable", op.result, [result], type=op.type))
+        elif not op.result:
+            self.ops.append(op)
+        else:
+            value = self._forward(op)
+            if np.any(unlabelled := self._find_unlabelled(op, value)):
+                self._unlabelled[op.result] = np.broadcast_to(unlabelled, value.shape)
+
+    def add(self, name, value_type, operands, arguments):
+        """Runs one more op, and gives the name of its result."""
+        op = Op(name, f"added {len(self.ops)}", operands, list(arguments), type=value_type)
+        self._forward(op)
+        return op.result
+
+    def pull(self, op, side, gradient):
+        """The gradient in one of an op's operands, from that in its result."""
+        return RULES[op.name](op, self, *self._inputs(op))[1 + side](gradient)
+
     def _forward(self, op):
-        value, *pulls = RULES[op.name](op, self, *(self.values[name] for name in op.operands))
+        self.ops.append(op)
+        value, *pulls = RULES[op.name](op, self, *self._inputs(op))
         assert value.shape == self.shape(op.type), f"{op} gave the shape {value.shape}"
         self.types[op.result] = op.type
-        self.values[op.result] = self.round(value) if _rounds(op) else value
+        self.values[op.result] = self.round(value, self._in_f32) if _rounds(op) else value
         pulls = [(name, pull) for name, pull in zip(op.operands, pulls) if name in self._pulls]
         if pulls or op.name == "param":
             self._pulls[op.result] = pulls
-        if np.any(unlabelled := self._find_unlabelled(op, value)):
-            self._unlabelled[op.result] = np.broadcast_to(unlabelled, value.shape)
+        return value
 
     def _unlabelled_in(self, name):
         return self._unlabelled.get(name, np.zeros(self.values[name].shape, dtype=bool))
@@ -108,11 +156,10 @@ class Step:
         if op.name in ("index", "gather"):
             found, _ = align(self.data.lacks_label(op.arguments[0]), value)
         if any(name in self._unlabelled for name in op.operands):
-            # A NaN reaches just the elements that depend on it, through every op but `apply`.
+            # A NaN reaches just the elements that depend on it, through every op but these.
             marks = [np.where(self._unlabelled_in(name), np.nan, 1.0) for name in op.operands]
-            marked = (
-                sum(align(*marks)) if op.name == "apply" else RULES[op.name](op, self, *marks)[0]
-            )
+            each = op.name in ("apply", "rank")
+            marked = sum(align(*marks)) if each else RULES[op.name](op, self, *marks)[0]
             found = found | np.isnan(marked)
         return found
 
@@ -140,7 +187,7 @@ class Step:
     def _has_rows(self, op, split):
         """A shared loss belongs to training."""
         rows = self._set_of(op)
-        return np.any(self.data.rows(rows).split == split) if rows else split == "train"
+        return np.any(self.data.rows(owner_set(rows)).split == split) if rows else split == "train"
 
     def _is_off(self, op):
         """Whether the loss's weight is the constant 0."""
@@ -163,13 +210,26 @@ class Step:
     def has_loss(self, split):
         return any(self._has_rows(op, split) for op in self._ops("loss"))
 
+    def report(self, split):
+        """What `eval` gives for a split: the loss, and the metrics that are means."""
+        scores = {"loss": self.loss(split)} if self.has_loss(split) else {}
+        for op in self._ops("metric"):
+            is_shared = not self._set_of(op) and self.has_loss(split)
+            if op.arguments[1] in MEANS and (is_shared or self._has_rows(op, split)):
+                with np.errstate(all="ignore"):
+                    mean = self._loss_term(op, split)[0]
+                scores[op.arguments[0]] = np.array(np.nan if mean is None else mean)
+        return {f"{split}_{name}": score for name, score in scores.items()}
+
+    def _written(self, name):
+        """A shared output has no axis of rows, and built edges go by destination."""
+        value, rows = self.values[name], self.types[name].set
+        if is_built(rows):
+            return value[np.argsort(self.data.index(("dst", rows)), kind="stable")]
+        return value if rows else value[0]
+
     def outputs(self):
-        """A shared output has no axis of rows."""
-        named = {op.arguments[0]: op.operands[0] for op in self._ops("output")}
-        return {
-            name: self.values[value] if self.types[value].set else self.values[value][0]
-            for name, value in named.items()
-        }
+        return {op.arguments[0]: self._written(op.operands[0]) for op in self._ops("output")}
 
     def gradients(self):
         """The training loss's gradient in every learned parameter."""
@@ -183,7 +243,7 @@ class Step:
                 gradients[name] = gradients.get(name, 0) + gradient
 
         with np.errstate(all="ignore"):
-            for op in reversed(self.program.ops):
+            for op in reversed(self.ops):
                 if op.name == "loss":
                     for name, gradient in zip(op.operands, self._loss_term(op, "train")[1:]):
                         add(name, gradient)

@@ -89,6 +89,9 @@ FUNCTIONS = {
     ),
     "exp_diff": (exp_diff, exp_diff, lambda a, b: -exp_diff(a, b)),
     "chain": (chain, lambda g, d: d, lambda g, d: g),
+    "surrogate": (lambda a, b: a + np.zeros(np.shape(b)), _zero, _one),
+    # The evaluator's own, for the slope of `gelu`.
+    "normal_cdf": (_normal_cdf, _normal_pdf),
     "lt": _comparison(np.less),
     "le": _comparison(np.less_equal),
     "gt": _comparison(np.greater),
@@ -115,10 +118,10 @@ INTERNAL = {
     "base_slope": FUNCTIONS["pow"][1],
     "exponent_slope": FUNCTIONS["pow"][2],
     "atan2_slope": _angle_slope,
-    "surrogate": lambda a, b: a,
     "held_mul": np.multiply,
     "held_div": np.divide,
 }
 
 # These give one of their operands, up to its sign, or a whole number: they never round.
 EXACT = {"neg", "abs", "sign", "relu", "stop_gradient", "finite", "maximum", "minimum", "where"}
+EXACT |= {"surrogate"}

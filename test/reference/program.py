@@ -13,7 +13,7 @@ TOKEN = re.compile(
     r"|->|%\w+(?:[#:]\d+)?|[#!]?[\w.$]+|\S"
 )
 # Words of the ops' syntax that only separate their arguments.
-FILLERS = {",", "=", "by", "to", "axis", "from", "rate", "stream"}
+FILLERS = {",", "=", "by", "to", "axis", "from", "rate", "stream", "in", "number"}
 
 
 class Type(NamedTuple):
@@ -106,7 +106,10 @@ class Line:
         result, *others = self.results() or [None]
         op = Op(self.take().removeprefix("gnn."), result, others=others)
         while (token := self.peek()) not in (":", None):
-            if token in FILLERS or (token in ("[", "]") and op.name == "softmax_sum"):
+            if token == "(" and op.name == "build":
+                while (token := self.take()) != ")":
+                    op.operands += [token] * token.startswith("%")
+            elif token in FILLERS or (token in ("[", "]") and op.name == "softmax_sum"):
                 self.take()
             elif token.startswith("%"):
                 op.operands.append(self.take())

@@ -10,9 +10,11 @@ import string
 
 import numpy as np
 
-from reference.dataset import NOTHING, codomain, may_be_unseen
+from reference.built import places_in_groups
+from reference.dataset import NOTHING, may_be_unseen
 from reference.draws import random_bits
 from reference.functions import FUNCTIONS, chain, exp_diff
+from reference.sets import codomain
 from reference.times import apply_to_times
 
 RULES = {}
@@ -46,7 +48,7 @@ def combine_by(step, reducer, values, mapping):
     return _combine(reducer, values, step.data.index(mapping), groups)
 
 
-def _spread(step, values, mapping):
+def spread_by(step, values, mapping):
     """The adjoint of a sum: a row in no group gets 0."""
     spread = step.data.gather(values, mapping)
     spread[step.data.index(mapping) == NOTHING] = 0
@@ -89,6 +91,49 @@ def _index(op, step):
     return (np.where(numbers < 0, np.nan, numbers) if may_be_unseen(mapping) else numbers,)
 
 
+def _bits(op, step, stream):
+    ids = step.data.ids(op.type.set)
+    return random_bits(step.key, stream, ids, math.prod(op.type.shape)).reshape(step.shape(op.type))
+
+
+@rule
+def _uniform(op, step):
+    return (((_bits(op, step, *op.arguments) >> 9) + 0.5) / 2**23,)
+
+
+@rule
+def _phase(op, step):
+    return (np.full((1, 1), float(step.epoch if op.arguments == ["epoch"] else step.training)),)
+
+
+@rule
+def _images(op, step):
+    return (step.data.rows(op.type.set).maps["images"].astype(float),)
+
+
+@rule
+def _rank(op, step, x):
+    keys = np.where(np.isnan(x), -np.inf, np.maximum(-x, np.finfo(float).min))
+    return (places_in_groups(step.data.index(*op.arguments), keys[:, 0]).astype(float)[:, None],)
+
+
+@rule
+def _variable(op, step, x):
+    return x, lambda g: g
+
+
+@rule
+def _held(op, step):
+    """This op and the next are not the dialect's: derivatives.py makes them."""
+    return tuple(op.arguments)
+
+
+@rule
+def _spread(op, step, x):
+    (mapping,) = op.arguments
+    return spread_by(step, x, mapping), lambda g: combine_by(step, np.add, g, mapping)
+
+
 @rule
 def _gather(op, step, x):
     (mapping,) = op.arguments
@@ -105,11 +150,11 @@ def _reduce(op, step, x):
         place, _ = align(place, x)
         ties = np.where(x == step.data.gather(result, mapping), place, np.inf)
         first = step.data.gather(combine_by(step, np.minimum, ties, mapping), mapping)
-        return np.where(place == first, _spread(step, g, mapping), 0)
+        return np.where(place == first, spread_by(step, g, mapping), 0)
 
     if kind == "logsumexp":
-        return result, lambda g: chain(_spread(step, g, mapping), _weights(step, x, mapping))
-    return result, (lambda g: _spread(step, g, mapping)) if kind == "sum" else to_first_winner
+        return result, lambda g: chain(spread_by(step, g, mapping), _weights(step, x, mapping))
+    return result, (lambda g: spread_by(step, g, mapping)) if kind == "sum" else to_first_winner
 
 
 def _of_group(step, reducer, values, mapping):
@@ -198,7 +243,7 @@ def _contract(op, step, a, b):
 
         return pull
 
-    result = _einsum(a, a_axes, b, b_axes, axes, True)
+    result = _einsum(a, a_axes, b, b_axes, axes, op.type.set is not None)
     return result, toward(a, a_axes, b, b_axes), toward(b, b_axes, a, a_axes)
 
 
@@ -258,7 +303,7 @@ def _dropout(op, step, x):
     rate, stream = op.arguments
     if not step.training:
         return x, lambda g: g
-    bits = random_bits(step.key, stream, len(x), math.prod(op.type.shape)).reshape(x.shape)
+    bits = _bits(op, step, stream)
     factor = np.where(bits >= math.floor(rate * 2**32), np.float64(1) / (1 - rate), 0)
     return x * factor, lambda g: g * factor
 

@@ -26,8 +26,8 @@ def worst_error(actual, expected, share=0.01):
     for name, value in expected.items():
         if name not in actual or np.size(actual[name]) != np.size(value):
             return np.inf, f"the shape of {name}"
-        # An undefined loss.
-        if name.endswith("loss") and np.isnan(value) and np.isnan(actual[name]):
+        # An undefined loss or metric.
+        if np.ndim(value) == 0 and np.isnan(value) and np.isnan(actual[name]):
             continue
         distance = np.linalg.norm(np.ravel(actual[name]) - np.ravel(value))
         scale = max(norms[name], whole * share if name.startswith("grad.") else 0, 1e-30)

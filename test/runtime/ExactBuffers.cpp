@@ -62,7 +62,7 @@ int main(int, char **Words) try {
                           .first->second.address();
     }
   Engine Exact(Plan, Program, *Target);
-  Exact.bind(Addresses, Now);
+  Exact.bind(Addresses, Usual.sizes());
   for (size_t Step = 0; Step < Program.Steps.size(); ++Step)
     Exact.queueStep(Usual.sizes(), Step, 0);
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch_geometric import nn
+from torch_geometric.nn.models.schnet import InteractionBlock
 
 from gnnc.pyg import settings
 
@@ -34,7 +35,7 @@ class Rule:
     assumes: dict[str, object] = field(default_factory=dict)
     #: What the standard layer's messages can be combined by. None if its `views` check that.
     aggregations: tuple[str, ...] | None = ("sum",)
-    #: The parts of the module whose parameters play no part in its result.
+    #: The parts of the module whose parameters play no part in its result, or are checked apart.
     idle: Callable[[Any], list[Any]] = lambda module: []
 
 
@@ -198,11 +199,7 @@ def _gin(m: Any) -> Views:
 
 
 def _gated(m: Any) -> Views:
-    if type(m.act) is not torch.nn.Sigmoid and m.act not in (
-        torch.sigmoid,
-        torch.nn.functional.sigmoid,
-    ):
-        settings.require(m, act=torch.nn.Sigmoid())
+    settings.require_activation(m.act, "act", torch.nn.Sigmoid, torch.sigmoid)
     views = _linears(key=m.lin_key, query=m.lin_query, value=m.lin_value)
     return views | {"skip.W": _root(m, _matrix(m.lin_skip)), "b": _or_zeros(m.bias, m.out_channels)}
 
@@ -295,6 +292,48 @@ def _attention_pool(m: Any) -> Views:
     return _linears(gate=m.gate_nn)
 
 
+def _cell(m: Any, suffix: str = "") -> Views:
+    views: Views = {}
+    for name, side in (("input", "ih"), ("hidden", "hh")):
+        weight = getattr(m, f"weight_{side}{suffix}")
+        bias = _or_zeros(getattr(m, f"bias_{side}{suffix}", None), len(weight))
+        views |= _under(name, {"W": weight.T, "b": bias})
+    return views
+
+
+def _top_k(m: Any) -> Views:
+    settings.require(m, min_score=None, multiplier=1)
+    settings.require_activation(m.select.act, "nonlinearity", torch.nn.Tanh, torch.tanh)
+    if m.ratio >= 1:
+        raise ValueError(f"ratio={m.ratio} counts nodes, and the standard layer keeps a share")
+    return {"p": m.select.weight[0]}
+
+
+def _self_attention(m: Any) -> Views:
+    settings.require(m, kdim=m.embed_dim, vdim=m.embed_dim, add_zero_attn=False)
+    qkv = {"W": m.in_proj_weight.T, "b": _or_zeros(m.in_proj_bias, 3 * m.embed_dim)}
+    return _under("qkv", qkv) | _linears(out=m.out_proj)
+
+
+def _gps(m: Any) -> Views:
+    settings.require(m, attn_type="multihead")
+    if m.conv is None:
+        raise ValueError("conv=None does not carry over: the standard GPS has a local layer")
+    if type(m.norm1) is not nn.BatchNorm:
+        raise ValueError(f"norm={m.norm1!r} does not carry over: the standard GPS has BatchNorm")
+    local = views_of(m.conv)
+    views = _under(f"{RULES[type(m.conv)].layer}_0", local)
+    views |= _under("SelfAttention_0", _self_attention(m.attn)) | _under("MLP_0", _mlp(m.mlp))
+    for index, norm in enumerate((m.norm1, m.norm2, m.norm3)):
+        views |= _under(f"BatchNorm_{index}", _batch_norm(norm.module))
+    return views
+
+
+def _schnet(m: Any) -> Views:
+    views = _linears(Linear_0=m.mlp[0], Linear_1=m.mlp[2], Linear_3=m.conv.lin2, Linear_4=m.lin)
+    return views | _under("Linear_2", _linear(m.conv.lin1))
+
+
 RULES: dict[type, Rule] = {
     torch.nn.Linear: Rule("Linear", _linear),
     nn.Linear: Rule("Linear", _linear),
@@ -331,4 +370,42 @@ RULES: dict[type, Rule] = {
     nn.FastRGCNConv: Rule("RGCN", _rgcn, aggregations=("sum", "mean")),
     nn.HGTConv: Rule("HGT", _hgt, idle=_hgt_idle),
     nn.AttentionalAggregation: Rule("AttentionPool", _attention_pool, {"nn": None, "mlp": None}),
+    torch.nn.GRUCell: Rule("GRU", _cell),
+    torch.nn.LSTMCell: Rule("LSTM", _cell),
+    nn.Set2Set: Rule("Set2Set", lambda m: _under("lstm", _cell(m.lstm, "_l0"))),
+    nn.TopKPooling: Rule("TopKPool", _top_k),
+    torch.nn.MultiheadAttention: Rule("SelfAttention", _self_attention),
+    nn.GPSConv: Rule("GPS", _gps, idle=lambda m: [m.conv]),
+    InteractionBlock: Rule("SchNet", _schnet),
 }
+
+
+def tensors_of(view: Any) -> list[Any]:
+    if isinstance(view, Fixed):
+        return []
+    return view if isinstance(view, list) else [view]
+
+
+def views_of(module: Any) -> Views:
+    """Refuses a module that its standard layer cannot stand for."""
+    kind = type(module).__name__
+    if type(module) not in RULES:
+        raise ValueError(f"a {kind} is no standard layer; name its modules or tensors one by one")
+    rule = RULES[type(module)]
+    if any(map(torch.nn.parameter.is_lazy, module.parameters())):
+        raise ValueError(f"the {kind} has no shapes yet; call it once first")
+    settings.require(module, **rule.assumes)
+    if isinstance(module, nn.MessagePassing):
+        settings.require_plain_messages(module)
+        if rule.aggregations:
+            settings.require_aggregation(module.aggr_module, "aggr", rule.aggregations)
+
+    views = rule.views(module)
+    placed = [tensor for view in views.values() for tensor in tensors_of(view)]
+    for part in rule.idle(module):
+        placed += [part] if torch.is_tensor(part) else part.parameters()
+    known = {id(tensor if tensor._base is None else tensor._base) for tensor in placed}
+    for key, parameter in module.named_parameters():
+        if id(parameter) not in known:
+            raise ValueError(f"the standard {rule.layer} has nothing like this {kind}'s {key!r}")
+    return views

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+import torch
 from torch_geometric import nn
 
 _AGGREGATIONS = {
@@ -34,6 +35,13 @@ def require_in_training(module: Any, key: str, found: object, wanted: object) ->
             f"{_difference(key, found, wanted)}; it acts only in training, so call .eval() to "
             "move the weights without it"
         )
+
+
+def require_activation(found: Any, key: str, kind: type, function: Any) -> None:
+    """An activation may be a module or a function."""
+    functions = (function, getattr(torch.nn.functional, function.__name__))
+    if type(found) is not kind and found not in functions:
+        raise ValueError(_difference(key, found, kind()))
 
 
 def require_aggregation(module: Any, key: str, allowed: Collection[str]) -> None:

@@ -10,8 +10,7 @@ import torch
 from torch_geometric import nn
 
 from gnnc.columns import to_numpy
-from gnnc.pyg import settings
-from gnnc.pyg.layers import RULES, Fixed, Views
+from gnnc.pyg.layers import RULES, Fixed, Views, tensors_of, views_of
 from gnnc.weights import Arrays, Weights, read_weights
 
 #: A network, or its modules and tensors under their names in the gnnc model.
@@ -50,34 +49,8 @@ def name_layers(network: torch.nn.Module) -> dict[str, Any]:
     return named
 
 
-def _tensors(view: Any) -> list[Any]:
-    if isinstance(view, Fixed):
-        return []
-    return view if isinstance(view, list) else [view]
-
-
 def _module_views(name: str, module: Any) -> Views:
-    kind = type(module).__name__
-    if type(module) not in RULES:
-        raise ValueError(f"a {kind} is no standard layer; name its modules or tensors one by one")
-    rule = RULES[type(module)]
-    if any(map(torch.nn.parameter.is_lazy, module.parameters())):
-        raise ValueError(f"the {kind} has no shapes yet; call it once first")
-    settings.require(module, **rule.assumes)
-    if isinstance(module, nn.MessagePassing):
-        settings.require_plain_messages(module)
-        if rule.aggregations:
-            settings.require_aggregation(module.aggr_module, "aggr", rule.aggregations)
-
-    views = rule.views(module)
-    placed = [tensor for view in views.values() for tensor in _tensors(view)]
-    for part in rule.idle(module):
-        placed += [part] if torch.is_tensor(part) else part.parameters()
-    known = {id(tensor if tensor._base is None else tensor._base) for tensor in placed}
-    for key, parameter in module.named_parameters():
-        if id(parameter) not in known:
-            raise ValueError(f"the standard {rule.layer} has nothing like this {kind}'s {key!r}")
-    return {f"{name}.{key}": view for key, view in views.items()}
+    return {f"{name}.{key}": view for key, view in views_of(module).items()}
 
 
 def _views(layers: Layers) -> Views:
@@ -97,7 +70,7 @@ def _read(view: Any) -> Any:
 
 
 def _write(view: Any, value: Any) -> None:
-    for tensor, part in zip(_tensors(view), value if isinstance(view, list) else [value]):
+    for tensor, part in zip(tensors_of(view), value if isinstance(view, list) else [value]):
         tensor.copy_(part)
 
 

@@ -12,6 +12,8 @@ namespace weight_keys {
 /// Starts every key and tensor that is gnnc's own.
 inline constexpr const char *Own = "gnnc.";
 inline constexpr const char *Version = "gnnc.format_version";
+/// The language's `epoch`, for a model that reads it.
+inline constexpr const char *Epoch = "gnnc.epoch_value";
 /// These are followed by a table's or a field's name, and then by a suffix.
 inline constexpr const char *Ids = "gnnc.ids.";
 inline constexpr const char *Categories = "gnnc.categories.";

@@ -23,6 +23,10 @@ ParameterLayout::ParameterLayout(const plan::Model &Model,
     size_t Room = Slot.Count;
     if (!Declared.Table.empty()) {
       Slot.Table = &Data.table(Declared.Table);
+      if (Slot.Table->Kind == plan::TableKind::Edges && Data.Part)
+        throw Error(Declared.Place + ": " + quote(Declared.Name) +
+                    " has a row for each edge, and two parts may hold one "
+                    "edge; use the store that the parts were cut from");
       Room = saturatingProduct(Room, std::max<int64_t>(Slot.Table->Rows, 1));
       Slot.Shape.insert(Slot.Shape.begin(), data::ownedRows(*Slot.Table));
       Slot.Count = saturatingProduct(Slot.Count, Slot.Shape[0]);

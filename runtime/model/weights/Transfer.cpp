@@ -1,5 +1,6 @@
 #include "runtime/model/weights/Transfer.h"
 
+#include "runtime/data/EdgeIds.h"
 #include "runtime/data/Totals.h"
 #include "runtime/feed/MemoryReport.h"
 #include "runtime/model/weights/Growth.h"
@@ -17,6 +18,8 @@ struct SavedRows {
   /// For each owned row of the table, its row in the file or -1. Empty if the
   /// file has no ids.
   std::vector<int32_t> Rows;
+  /// Those of the table.
+  Lazy<data::Names> Ids;
 };
 
 /// How one parameter lies in the file.
@@ -56,9 +59,12 @@ const SavedRows &Transfer::rowsOf(const std::string &Table) {
   const std::optional<data::Names> Ids = File.idsOf(Table);
   if (!Ids)
     return Found->second = {data::wholeRows(Now)};
-  std::vector<int32_t> Rows = data::findEach(*Now.Ids, *Ids);
+  const Lazy<data::Names> Own =
+      Now.Kind == plan::TableKind::Edges ? data::edgeIds(Data, Now) : Now.Ids;
+  std::vector<int32_t> Rows = data::findEach(*Own, *Ids);
   Rows.resize(data::ownedRows(Now));
-  return Found->second = {static_cast<int64_t>(Ids->size()), std::move(Rows)};
+  return Found->second = {static_cast<int64_t>(Ids->size()), std::move(Rows),
+                          Own};
 }
 
 /// Any command can measure a field, but only training finds the running
@@ -141,7 +147,7 @@ void Transfer::remarkOnIds() const {
     const data::Table &Nodes = Data.table(Table);
     const std::optional<std::string> Example = data::describeFirst(
         Data, Nodes, [&](int32_t Row) { return Saved.Rows[Row] < 0; },
-        [&](int32_t Row) { return (*Nodes.Ids)[Row]; });
+        [&](int32_t Row) { return (*Saved.Ids)[Row]; });
     const std::string Start = fmt::format(
         "{} of the {} ids of {}, such as {}, are not in the weights; their "
         "parameters ",

@@ -1,5 +1,6 @@
 #include "runtime/model/weights/WeightsWriter.h"
 
+#include "runtime/data/EdgeIds.h"
 #include "runtime/data/Encoding.h"
 #include "runtime/data/Gathering.h"
 #include "runtime/support/Integers.h"
@@ -69,11 +70,18 @@ WeightsWriter::WeightsWriter(const ParameterLayout &Layout,
     if (!Each.Names.empty())
       Texts[Key] = data::Names(Each.Names);
   }
-  for (const data::Table &Table : Data.Tables)
-    if (std::ranges::any_of(Layout.Slots, [&](const ParameterSlot &Slot) {
-          return Slot.Declared->Table == Table.Name;
-        }))
-      addIds(Table, Earlier);
+  // The ids of an edge's ends tell the C library to ask for them.
+  std::set<const data::Table *> Named;
+  for (const ParameterSlot &Slot : Layout.Slots) {
+    if (!Slot.Table)
+      continue;
+    Named.insert(Slot.Table);
+    if (Slot.Table->Kind == plan::TableKind::Edges)
+      Named.insert({&Data.Tables[Slot.Table->SourceTable],
+                    &Data.Tables[Slot.Table->DestinationTable]});
+  }
+  for (const data::Table *Table : Named)
+    addIds(*Table, Earlier);
   for (const data::Table &Table : Data.Tables)
     addEncodings(Table);
   if (Earlier)
@@ -99,7 +107,9 @@ void WeightsWriter::addEncodings(const data::Table &Table) {
 
 void WeightsWriter::addIds(const data::Table &Table,
                            const WeightsFile *Earlier) {
-  Lazy<data::Names> Ids = data::gatherIds(Data, Table);
+  Lazy<data::Names> Ids = Table.Kind == plan::TableKind::Edges
+                              ? data::edgeIds(Data, Table)
+                              : data::gatherIds(Data, Table);
   std::optional<data::Names> Saved;
   if (Earlier)
     Saved = Earlier->idsOf(Table.Name);

@@ -17,6 +17,21 @@ data {
 }
 """
 
+# Those with several results, and with inputs of several kinds. Each input comes from `h`.
+LAYERS = """
+layer PoolTwice(g: edges, h: float[4]) {
+  g, h, kept = TopKPool(g, h, 0.6)
+  g, h, kept = TopKPool(g, h + SumPool(g, h), 0.5, kept)
+  return MeanPool(kept, h + SumPool(g, h))
+}
+layer TwoPaiNN(h: float[4]) {
+  g = radius(slice(h, 0, 3), 2)
+  s, v = PaiNN(g, 0.5 * h, cutoff = 2, basis = 3)
+  s, v = PaiNN(g, tanh(s), tanh(v), cutoff = 2, basis = 3)
+  return concat(s, flatten(v))
+}
+"""
+
 
 def _rows(count, width, phase):
     return [
@@ -88,6 +103,30 @@ CALLS = {
         "rgcn_blocks": "RGCN(bond, h, bond.rel, 6, blocks = 2)",
         "hgt": "HGT([bond, near, reverse(near)], [h, site.x], 4, heads = 2)[0]",
     },
+    "recurrent": {
+        "gru": "GRU(h, slice(h, 1, 4))",
+        "lstm": 'concat(LSTM(h, slice(h, 0, 3), slice(h, 1, 4), name = "lstm"))',
+        "set2set": "Set2Set(members(atom), h)",
+    },
+    "whole_graphs": {
+        "top_k": "TopKPool(bond, h)[1]",
+        "top_k_twice": "PoolTwice(bond, h)",
+        "self_attention": "SelfAttention(complete(atom), h, heads = 2)",
+        "gps": "GPS(bond, h, GCN, heads = 2)",
+        "gps_edges": "GPS(bond, h, GINE, heads = 1, e = bond.e)",
+    },
+    "geometric": {
+        "schnet": "SchNet(radius(slice(h, 0, 3), 2), h, 2, gaussians = 5, filters = 3)",
+        "schnet_slopes": (
+            'gradient(SchNet(radius(slice(h, 0, 3), 2), h, 2, 5, name = "schnet_slopes"), h)'
+        ),
+        "egnn": 'concat(EGNN(bond, h, slice(h, 0, 3), 5, bond.e, name = "egnn"))',
+        "painn": "TwoPaiNN(h)",
+        "painn_slopes": (
+            "gradient(PaiNN(radius(slice(h, 0, 3), 2), 0.5 * h, cutoff = 2, basis = 3,"
+            ' name = "painn_slopes")[0], h)'
+        ),
+    },
 }
 
 
@@ -95,14 +134,16 @@ def program(calls):
     """Each call has an input of its own, whose learned shift shows the input's gradient."""
     lines = []
     for name, call in calls.items():
-        head, _, tail = call.rpartition(")")
+        if "name = " not in call:
+            head, _, tail = call.rpartition(")")
+            call = f'{head}, name = "{name}"){tail}'
         lines += [
             f"param {name}: atom[4] = zeros",
             f"h = atom.x + {name}",
-            f'output {name} = {head}, name = "{name}"){tail}',
+            f"output {name} = {call}",
             f"loss sin({name})",
         ]
-    return DATA + "model {\n" + "\n".join(lines) + "\n}\n"
+    return DATA + LAYERS + "model {\n" + "\n".join(lines) + "\n}\n"
 
 
 class Comparison(support.TestCase):

@@ -7,10 +7,13 @@ import copy
 
 import torch
 from torch_geometric import nn
+from torch_geometric.nn.models import schnet
 
 import gnnc.pyg
 from e2e import support
 from frontend import pyg
+from frontend.pyg import papers
+from gnnc.pyg.layers import RULES
 
 torch.set_default_dtype(torch.float64)
 atom, site, bond, near = (
@@ -58,6 +61,61 @@ def pooled(m, h):
     return m(h, graph)
 
 
+def top_k(m, h):
+    kept, _, _, _, rows, _ = m(h, bonds, batch=graph)
+    return torch.zeros_like(h).index_copy(0, rows, kept)
+
+
+def top_k_twice(m, h):
+    edges, batch = bonds, graph
+    for pool in m.values():
+        h, edges, _, batch, _, _ = pool(h, edges, batch=batch)
+        h = h + nn.SimpleConv()(h, edges)
+    return nn.global_mean_pool(h, batch)
+
+
+def self_attention(m, h):
+    return m(h, h, h, attn_mask=graph[:, None] != graph)[0]
+
+
+def gps(m, h):
+    return m(h, bonds, graph)
+
+
+def within_2(h):
+    """The first three numbers of `h` are the position."""
+    close = (torch.cdist(h[:, :3], h[:, :3]) < 2) & (graph[:, None] == graph)
+    return close.fill_diagonal_(False).nonzero().T
+
+
+def interact(m, h):
+    src, dst = edges = within_2(h)
+    lengths = (h[src, :3] - h[dst, :3]).norm(dim=1)
+    return h + m(h, edges, lengths, schnet.GaussianSmearing(0, 2, 5)(lengths))
+
+
+def painn(m, h):
+    return m(0.5 * h, torch.zeros(7, 3, 4), h[:, :3], within_2(h))
+
+
+def two_painn(m, h):
+    s, v = painn(m["PaiNN_0"], h)
+    s, v = m["PaiNN_1"](s.tanh(), v.tanh(), h[:, :3], within_2(h))
+    return torch.cat([s, v.flatten(1)], dim=1)
+
+
+def slopes_of(run):
+    def slopes(m, h):
+        h = h.clone().requires_grad_()
+        return torch.autograd.grad(run(m, h).sum(), h, create_graph=True)[0]
+
+    return slopes
+
+
+def numbered(layer, *modules):
+    return torch.nn.ModuleDict({f"{layer}_{i}": module for i, module in enumerate(modules)})
+
+
 CASES = {
     "mlp": (nn.MLP([4, 5, 2]), alone),
     "embedding": (torch.nn.Embedding(3, 2), lambda m, h: m(atom["kind"])),
@@ -91,6 +149,22 @@ CASES = {
     "rgcn_bases": (nn.RGCNConv(4, 2, 3, num_bases=2), typed),
     "rgcn_blocks": (nn.RGCNConv(4, 6, 3, num_blocks=2), typed),
     "hgt": (nn.HGTConv({"atom": 4, "site": 3}, 4, (["atom", "site"], RELATIONS), 2), run_hgt),
+    "gru": (torch.nn.GRUCell(4, 3), lambda m, h: m(h, h[:, 1:])),
+    "lstm": (torch.nn.LSTMCell(4, 3), lambda m, h: torch.cat(m(h, (h[:, :3], h[:, 1:])), dim=1)),
+    "set2set": (nn.Set2Set(4, 3), pooled),
+    "top_k": (nn.TopKPooling(4), top_k),
+    "top_k_twice": (numbered("TopKPool", nn.TopKPooling(4, 0.6), nn.TopKPooling(4)), top_k_twice),
+    "self_attention": (torch.nn.MultiheadAttention(4, 2), self_attention),
+    "gps": (nn.GPSConv(4, nn.GCNConv(4, 4), heads=2), gps),
+    "gps_edges": (
+        nn.GPSConv(4, nn.GINEConv(nn.MLP([4, 4, 4]), edge_dim=2)),
+        lambda m, h: m(h, bonds, graph, edge_attr=e),
+    ),
+    "schnet": (schnet.InteractionBlock(4, 5, 3, 2), interact),
+    "schnet_slopes": (schnet.InteractionBlock(4, 5, 4, 2), slopes_of(interact)),
+    "egnn": (papers.EGNN(4, 5, 2), lambda m, h: torch.cat(m(h, h[:, :3], bonds, e), dim=1)),
+    "painn": (numbered("PaiNN", papers.PaiNN(4, 2, 3), papers.PaiNN(4, 2, 3)), two_painn),
+    "painn_slopes": (papers.PaiNN(4, 2, 3), slopes_of(lambda m, h: painn(m, h)[0])),
 }
 
 
@@ -99,8 +173,16 @@ def randomize(module):
         weight.data = (torch.rand_like(weight) * 2 - 1).float().double()
 
 
+def parts(name, module):
+    """A module that has no rule names its parts as the layer does."""
+    if type(module) in RULES or torch.is_tensor(module):
+        return {name: module}
+    children = (*module.named_children(), *module.named_parameters(recurse=False))
+    return {k: part for key, child in children for k, part in parts(f"{name}.{key}", child).items()}
+
+
 def learned(name, module):
-    weights = gnnc.pyg.get_weights({name: module} if list(module.parameters()) else {})
+    weights = gnnc.pyg.get_weights(parts(name, module))
     return {key: array for key, array in weights.items() if ".batch_norm_" not in key}
 
 

@@ -1,0 +1,177 @@
+"""Edge sets that a model builds: their edges against brute force, their growth and their limits."""
+
+import itertools
+
+import numpy as np
+
+from e2e import support
+
+DATA = """data {
+  graphs box { cell: float[3, 3], y: float }
+  nodes point in box { pos: float[3] }
+}
+"""
+SEARCHES = (
+    DATA
+    + """model {
+  output near = displacement(radius(point.pos, 1.5))
+  output periodic = displacement(radius(point.pos, 1.5, cell = box.cell))
+  output nearest = displacement(knn(point.pos, 4))
+  over complete(point) { output pairs = point.pos[src] - point.pos[dst] }
+}"""
+)
+# The points draw together, so each step has more edges than the one before.
+SHRINKING = (
+    DATA
+    + """model {
+  near = radius(point.pos / epoch, 1)
+  over near { reduce s = sum(tanh(Linear(displacement(near), 4))) }
+  loss (Linear(MeanPool(members(point), s), 1) - box.y) ^ 2
+  metric edges = sum(degree(near), over = point)
+}"""
+)
+CELLS = [
+    [[4, 0, 0], [1.5, 3, 0], [-1, 1, 3.5]],
+    # Smaller than the radius, so a point meets its own images.
+    [[1.2, 0, 0], [0.3, 1.1, 0], [0, 0, 5]],
+    np.zeros((3, 3)),
+    np.eye(3),
+]
+SIZES = [90, 3, 20, 0]
+
+
+def brute_force(pos, graphs):
+    """Each output as a list of (source, destination, displacement)."""
+    found = {"near": [], "periodic": [], "nearest": [], "pairs": []}
+    steps = np.array(list(itertools.product(range(-8, 9), repeat=3)))
+    for w, graph in enumerate(graphs):
+        peers = np.flatnonzero(graphs == graph)
+        cell = np.float32(CELLS[graph]).astype(float)
+        shifts = steps @ cell if cell.any() else np.zeros((1, 3))
+        others = sorted(set(peers) - {w}, key=lambda u: (np.square(pos[u] - pos[w]).sum(), u))
+        found["nearest"] += [(u, w, pos[u] - pos[w]) for u in others[:4]]
+        for u in peers:
+            apart = pos[u] - pos[w]
+            found["pairs"].append((u, w, apart))
+            if u != w and np.linalg.norm(apart) < 1.5:
+                found["near"].append((u, w, apart))
+            images = apart + shifts
+            close = (np.linalg.norm(images, axis=1) < 1.5) & ((u != w) | shifts.any(axis=1))
+            found["periodic"] += [(u, w, each) for each in images[close]]
+    return found
+
+
+def in_order(edges):
+    rows = np.array([[u, w, *apart] for u, w, apart in edges], dtype=float)
+    return rows[np.lexsort(np.round(rows, 2).T[::-1])]
+
+
+class Case(support.TestCase):
+    def boxes(self, sizes=SIZES, cells=CELLS, splits=None):
+        draw = np.random.default_rng(1)
+        self.graphs = draw.permutation(np.repeat(np.arange(len(sizes)), sizes))
+        # On a grid, so that there are ties.
+        self.pos = draw.integers(-4, 16, (len(self.graphs), 3)) / 4
+        return self.tables(
+            box={
+                "cell": [np.ravel(cell).tolist() for cell in cells],
+                "y": list(range(len(sizes))),
+                "split": splits or ["train"] * len(sizes),
+            },
+            point={"graph": self.graphs.tolist(), "pos": self.pos.tolist()},
+        )
+
+
+class Searches(Case):
+    def test_they_find_what_brute_force_does(self):
+        data, trainer = self.boxes(), support.compile_program(SEARCHES)
+        expected = brute_force(self.pos, self.graphs)
+        for device, batches in itertools.product(support.DEVICES, ((), ("--batch-size", 2))):
+            out = self.folder / f"{device}{len(batches)}"
+            support.run(trainer, "predict", "--data", data, "--out", out, *batches, device=device)
+            for name, edges in expected.items():
+                with self.subTest(name, device=device, batches=batches):
+                    rows = [[*map(float, row.values())] for row in support.read_csv(out / f"{name}.csv")]
+                    actual = in_order((u, w, apart) for u, w, *apart in rows)
+                    np.testing.assert_allclose(actual, in_order(edges), atol=1e-5)
+
+    def test_a_large_graph_takes_the_grid_and_the_tree(self):
+        pos = np.random.default_rng(2).standard_normal((4500, 3)).astype(np.float32)
+        pos[:20] *= 1000
+        trainer = support.compile_program("""
+            data { nodes point { pos: float[3] } }
+            model {
+              output count = degree(radius(point.pos, 0.25))
+              nearest = knn(point.pos, 3)
+              over nearest { output farthest = max(norm(displacement(nearest))) }
+            }""")
+        found = self.predict(trainer, self.tables(point={"pos": pos.tolist()}))
+        lengths = [np.linalg.norm(pos.astype(float) - each, axis=1) for each in pos]
+        self.assertEqual(found["count"], [[(each < 0.25).sum() - 1] for each in lengths])
+        third = [np.partition(each, 3)[3] for each in lengths]
+        self.assert_close([each for [each] in found["farthest"]], third)
+
+
+class Training(Case):
+    def test_a_set_that_grows_is_never_cut_short(self):
+        data = self.boxes([70, 30], CELLS[:2], ["train", "val"])
+        own = self.pos[self.graphs == 1].astype(np.float32)
+        logs = {}
+        for device in support.DEVICES:
+            run = self.train(support.compile_program(SHRINKING), data, "--epochs", 4, device=device)
+            logs[device] = support.read_log(run)
+        self.assert_close(*([line["loss"] for line in log] for log in logs.values()), 1e-4)
+        self.assertEqual(*([line["val_edges"] for line in log] for log in logs.values()))
+        self.assertGreater(logs["cpu"][-1]["val_edges"], len(own) * (len(own) - 1) / 2)
+
+    def test_ranks_train_as_one_does_even_if_some_have_no_graph(self):
+        data = self.boxes([9, 5, 7, 6], splits=["train", "train", "train", "val"])
+        trainer = support.compile_program(SHRINKING.replace("metric edges", "# "))
+        for device in support.DEVICES:
+            one, two = (
+                support.read_log(self.train(trainer, data, "--epochs", 3, *ranks, device=device))
+                for ranks in ((), ("--ranks", 2))
+            )
+            for key in "loss", "val_loss":
+                self.assert_close([line[key] for line in two], [line[key] for line in one], 1e-4)
+
+    def test_the_plan_counts_them(self):
+        plan = support.run(support.compile_program(SHRINKING), "plan", "--data", self.boxes())
+        self.assertRegex(plan.stdout, r"built sets .*\([1-9]\d* bytes\)")
+
+
+class Limits(Case):
+    def refusal(self, model, data, *flags):
+        trainer = support.compile_program(f"{DATA}model {{\n{model}\n}}")
+        out = ("--out", self.folder / "out")
+        return support.run(trainer, "predict", "--data", data, *out, *flags, status=1).stderr
+
+    def test_a_radius_that_makes_too_many_edges(self):
+        model = "output d = degree(radius(point.pos, 50))"
+        message = self.refusal(model, self.boxes([100_000], CELLS[:1]))
+        self.assertRegex(message, r"model.gnn:6: radius\(.* would have about \d+ edges within 50")
+
+    def test_edges_that_outgrow_the_memory(self):
+        model = "output d = degree(radius(point.pos * epoch, 50))"
+        message = self.refusal(model, self.boxes([9000], CELLS[:1]), "--memory-limit", "64MiB")
+        self.assertRegex(message, r"model.gnn:6: radius\(.* edges within 50, and there is memory for")
+
+    def test_a_cell_that_is_tiny_or_flat(self):
+        model = "output d = degree(radius(point.pos, 5, cell = box.cell))"
+        for cell in 0.01 * np.eye(3), [[1, 0, 0], [2, 0, 0], [0, 0, 1]]:
+            message = self.refusal(model, self.boxes([2, 2], [CELLS[0], cell]))
+            self.assertRegex(message, r"the cell for the graph '1' of .*box.* is flat, not finite")
+
+    def test_a_graph_with_too_many_pairs(self):
+        model = "over complete(point) { output s = max(point.pos[src] * point.pos[dst]) }"
+        message = self.refusal(model, self.boxes([2, 65_537], CELLS[:2]))
+        self.assertRegex(message, r"complete\(.* would join 65537 rows for the graph '1'")
+
+    def test_sampling_is_refused_with_the_line(self):
+        trainer = support.compile_program("""data { nodes point { pos: float[3] } }
+            model {
+              loss EdgeConv(knn(point.pos, 2), point.pos, 1) ^ 2
+            }""")
+        data = self.tables(point={"pos": np.eye(3).tolist(), "split": ["train"] * 3})
+        flags = ("--data", data, "--out", self.folder / "run", "--batch-size", 2, "--fanout", 1)
+        self.assertRegex(support.run(trainer, "train", *flags, status=None).stderr, r"model.gnn:3.*knn")
