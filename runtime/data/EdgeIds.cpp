@@ -7,11 +7,13 @@ namespace gnnc::data {
 
 Names edgeIds(const Dataset &Data, const Table &Edges) {
   const auto EndsOf = [&](int32_t Row) {
-    return std::pair((*Edges.Sources)[Row], (*Edges.Destinations)[Row]);
+    return std::pair(rowOf((*Edges.Sources)[Row]),
+                     rowOf((*Edges.Destinations)[Row]));
   };
   std::vector<int32_t> Order(Edges.Rows), Repeats(Edges.Rows, 1);
   std::iota(Order.begin(), Order.end(), 0);
-  std::ranges::stable_sort(Order, {}, EndsOf);
+  std::ranges::sort(Order, {},
+                    [&](int32_t Row) { return std::pair(EndsOf(Row), Row); });
   for (size_t At = 1; At < Order.size(); ++At)
     if (EndsOf(Order[At]) == EndsOf(Order[At - 1]))
       Repeats[Order[At]] = Repeats[Order[At - 1]] + 1;

@@ -59,7 +59,9 @@ BuiltSets::BuiltSets(const plan::Plan &Plan, const plan::Program &Program,
 void BuiltSets::reset(const Sizes &Capacity) {
   if (All.empty())
     return;
-  Storage = Capacity;
+  Merged = Capacity;
+  copyBuilt(Storage, Merged);
+  Storage = Merged;
   RunningAt.clear();
   for (Own &Each : std::views::values(All))
     Each.IsPrepared = false;
@@ -299,14 +301,13 @@ const Sizes &BuiltSets::trueSizes(const Sizes &Actual,
   Merged = Actual;
   copyBuilt(Storage, Merged);
   for (const Own &Each : std::views::values(All)) {
-    if (!Each.IsPrepared)
-      break;
     for (SetId Set : Each.Sets)
       if (Storage.RowsInUse[Set] != 0)
         Target.download(&Merged.Rows[Set], Storage.RowsInUse[Set],
                         sizeof(int64_t));
     for (BufferId Id : Each.Lists)
-      readListSize(Plan, Program.Buffers[Id], Target, Addresses[Id], Merged);
+      if (Addresses[Id] != 0)
+        readListSize(Plan, Program.Buffers[Id], Target, Addresses[Id], Merged);
   }
   return Merged;
 }

@@ -113,6 +113,10 @@ void Engine::provide(const Sizes &Now, PerBuffer<Address> &All) {
 }
 
 void Engine::bind(PerBuffer<Address> All, const Sizes &Capacity) {
+  // A set that is built once stays where it is.
+  for (BufferId Id : Addresses.ids())
+    if (Program.Buffers[Id].SizedBy)
+      All[Id] = Addresses[Id];
   Addresses = std::move(All);
   Steps.resize(Program.Steps.size());
   Built.reset(Capacity);
