@@ -32,14 +32,19 @@ PRECISIONS = {
 
 
 SPLITS = ("train", "val", "test")
-# Flags that make `grad` reach the same gradients by another path.
-OTHER_WAYS = {"sampled": ("--batch-size", 10**6), "ranks": ("--ranks", 3), "parts": ("--ranks", 3)}
+# Flags that make `grad` reach the same gradients by another path. A sample sizes its own batches.
+OTHER_WAYS = {
+    "sampled": ("--batch-size", 10**6),
+    "ranks": ("--ranks", 3),
+    "parts": ("--ranks", 3),
+    "batches": ("--batch-graphs",),
+}
 # Other commands by another path: the command and its flags.
 VARIANTS = {
     "eval-ranks": ("eval", "--ranks", 2),
-    "eval-batches": ("eval", "--batch-graphs", 2),
+    "eval-batches": ("eval", "--batch-graphs"),
     "predict-ranks": ("predict", "--ranks", 2),
-    "predict-batches": ("predict", "--batch-graphs", 3),
+    "predict-batches": ("predict", "--batch-graphs"),
 }
 
 
@@ -70,7 +75,7 @@ def stages_of(sample):
     if sample.seed % 4 < 2:
         commands.append("parts")
     if any(table.graphs for table in sample.tables):
-        commands += [list(VARIANTS)[sample.seed // 2 % len(VARIANTS)], "steps"]
+        commands += [list(VARIANTS)[sample.seed // 2 % len(VARIANTS)], "batches", "steps"]
     others = [Stage(c, devices[(sample.seed + i) % len(devices)]) for i, c in enumerate(commands)]
     return [*(Stage("grad", device) for device in devices), Stage("threads", "cpu"), *others]
 
@@ -110,15 +115,17 @@ class Trial:
     def _error(self, values, command):
         return worst_error(values, self.expected(command), self.precision.share)
 
-    def ill_conditioned(self, command, trials):
+    def ill_conditioned(self, command, seeds):
         """Whether rounding alone can move the results by a third of the tolerance."""
-        roundings = (Rounding(self.precision.rounding, seed) for seed in range(trials))
+        roundings = (Rounding(self.precision.rounding, seed) for seed in seeds)
         with np.errstate(all="ignore"):
             errors = (self._error(self._reference(command, r), command)[0] for r in roundings)
             return any(error > self.precision.tolerance / 3 for error in errors)
 
     def _run(self, command, device, *arguments, weights="weights", data="data"):
         common = ("--data", data, "--weights", f"{weights}.safetensors", "--seed", SEED)
+        if arguments[-1:] == ("--batch-graphs",):
+            arguments += (2 + self.sample.tables[0].size // 8,)
         options = {"device": device, "cwd": self.folder, "timeout": 120}
         return support.run(self.folder / "model", command, *common, *arguments, **options)
 
@@ -136,6 +143,15 @@ class Trial:
             if "the loss is undefined" not in str(problem):
                 raise
 
+    def _trained_weights(self):
+        """Prediction reads no split, so it needs what `standardize` and `reference` found."""
+        references = {
+            f"gnnc.references.{table}.{field}": fit
+            for table, rows in self.inputs[1].tables.items()
+            for field, fit in rows.references.items()
+        }
+        return with_statistics(*self.inputs) | references
+
     def _actual(self, command, device, *flags):
         out = self.folder / "".join(map(str, [command, *flags]))
         if command == "grad":
@@ -150,8 +166,7 @@ class Trial:
             report = json.loads(self._run("eval", device, *flags).stdout)
             return {key: np.nan if loss is None else loss for key, loss in report.items()}
         if command == "predict":
-            # Prediction reads no split, so its weights must hold what `standardize` found.
-            write_arrays(self.folder / "trained.safetensors", with_statistics(*self.inputs))
+            write_arrays(self.folder / "trained.safetensors", self._trained_weights())
             self._run("predict", device, "--out", out, "--format", "npy", *flags, weights="trained")
             return {name: np.load(out / f"{name}.npy") for name in self.expected("predict")}
         self._train(device, out, "--eval-every", 0)
@@ -176,7 +191,16 @@ class Trial:
         groups = (op.arguments[0][-1] for op in self._ops("build"))
         return any(each[0] == "all" and domain(each)[0] != "nodes" for each in groups)
 
+    def _is_same_in_batches(self, command):
+        """Whether each graph's results are free of the other graphs of its step."""
+        if not self._has_batches() or self._joins_graphs() or self._ops("total"):
+            return False
+        # Each batch counts by its share of the first loss's rows.
+        return command != "batches" or (len(self._ops("loss")) == 1 and not self._ops("batch_norm"))
+
     def _is_rightly_refused(self, problem):
+        if "two parts may hold one edge" in str(problem):
+            return any(op.type.set and op.type.set[0] == "listed" for op in self._ops("param"))
         if "needs whole graphs" in str(problem):
             return self._ops("build", "rank") and not self._has_batches()
         return "joins the graphs of a step" in str(problem) and self._joins_graphs()
@@ -202,19 +226,12 @@ class Trial:
             return None if same else "1 and 2 threads give different bytes"
         if stage.command == "steps":
             # Batches of changing sizes have no reference here, but must run.
-            flags = ("--batch-graphs", 3) * self._has_batches()
-            self._train(
-                stage.device,
-                self.folder / "steps",
-                "--ranks",
-                1 + self.sample.seed // 2 % 2,
-                *flags,
-            )
+            flags = ("--batch-graphs",) * self._has_batches()
+            ranks = 1 + self.sample.seed // 2 % 2
+            self._train(stage.device, self.folder / "steps", "--ranks", ranks, *flags)
             return None
         command, *flags = VARIANTS.get(stage.command, [stage.command])
-        if "--batch-graphs" in flags and (
-            not self._has_batches() or self._joins_graphs() or self._ops("total")
-        ):
+        if stage.command.endswith("batches") and not self._is_same_in_batches(command):
             return None
         actual = self._actual(command, stage.device, *flags)
         if command == "eval" and (extra := actual.keys() - self._reported_scores()):
@@ -222,14 +239,14 @@ class Trial:
         error, where = self._error(actual, command)
         if error <= self.precision.tolerance:
             return None
-        # One trial can miss a value that is within rounding of a kink, such as relu's.
-        if self.ill_conditioned(command, 12):
+        # The first trial can miss a value within rounding of a kink, such as relu's, or a tie.
+        if self.ill_conditioned(command, range(12)):
             self._undecided = True
             return None
         return f"off by {error:.2g} in {where}"
 
     def check(self, stages):
-        if self.ill_conditioned("grad", 1):
+        if self.ill_conditioned("grad", [None]):
             return Outcome("rejected")
         for stage in dict.fromkeys([Stage("compile", ""), *stages]):
             try:

@@ -118,8 +118,9 @@ class Expressions:
     def axis_text(self, axis, shape):
         return f"axis = {axis - len(shape) * self.chance(0.5)}"
 
-    def param(self, shape):
-        return self.statement(None, shape, f"param {{name}}: {list(shape)} = zeros")
+    def param(self, shape, rows=None):
+        text = f"param {{name}}: {rows.text if rows else ''}{list(shape)} = zeros"
+        return self.statement(rows, shape, text)
 
     def field(self, table, content, size, holes=0):
         field = Field(table, f"f{next(self._numbers)}", content, size, holes)

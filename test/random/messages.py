@@ -35,6 +35,8 @@ class Messages(Expressions):
     def __init__(self, random, widths, tables):
         super().__init__(random, widths)
         self.edge_sets = _edge_sets(random, tables)
+        # Whether parameters may have a row for each node or edge, which rules out batches of graphs.
+        self.row_parameters = True
 
     def productions(self, rows):
         productions = super().productions(rows)
@@ -68,8 +70,8 @@ class Messages(Expressions):
         if rows.source and (not rows.declared or self.chance(0.6)):
             lifted = self.chance(0.25) and self.lift(rows, shape, 0)
             return lifted or self.gather(rows, shape, 0)
-        if not rows.source and self.chance(0.4):
-            return self.statement(rows, shape, f"param {{name}}: {rows.text}{list(shape)} = zeros")
+        if not rows.source and self.row_parameters and self.chance(0.4):
+            return self.param(shape, rows)
         content = self.random.choice(["normal"] * 6 + ["positive", "sparse"])
         value = self.field(rows, content, math.prod(shape))
         if rows.text == "a" and self.chance(0.1):

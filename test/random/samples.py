@@ -114,7 +114,7 @@ def _varied_loss(maker, value):
 def _metric(maker):
     rows = None if maker.chance(0.2) else maker.any_set()
     value = maker.grow(rows, maker.shape(rows), 2)
-    text = maker.random.choice(["", ", better = lower", ", weight = sigmoid({0})"])
+    text = maker.random.choice(["", ", better = lower", ", better = higher"])
     return maker.statement(rows, value.shape, "metric {name} = 2 + tanh({0})" + text, value)
 
 

@@ -23,6 +23,7 @@ class Wholes(BuiltSets):
         self._gradients = random.choice([0, 0, 1, 2, MOST_GRADIENTS])
         # Whole sets and epochs rule out some ways to run a sample, so only some samples have them.
         self._whole, self._phases = self.chance(0.5), self.chance(0.3)
+        self.row_parameters = not tables[1].graphs or self.chance(0.25)
 
     def productions(self, rows):
         productions = super().productions(rows)
@@ -34,13 +35,15 @@ class Wholes(BuiltSets):
             self.cross: 4,
             self.transpose: 3,
         }
+        if rows and not rows.source:
+            productions[self.layer] *= 2
         if rows:
             return productions | {self.shuffle: 1.5, self.among_all: 6 * self._whole}
         return productions | {self.of_all: 25 * self._whole}
 
     def leaf(self, rows, shape):
-        if rows and rows.source and rows.declared and self.chance(0.2):
-            return self.statement(rows, shape, f"param {{name}}: {rows.text}{list(shape)} = zeros")
+        if rows and rows.source and rows.declared and self.row_parameters and self.chance(0.3):
+            return self.param(shape, rows)
         if rows and rows.declared and self.chance(0.06):
             return self.reshaped(self.field(rows, "grid", math.prod(shape)), shape)
         return super().leaf(rows, shape)

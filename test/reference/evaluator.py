@@ -20,17 +20,22 @@ F32_ROUNDING = 2**-21
 class Rounding:
     """Imitates arithmetic of lower precision with random relative errors of up to `size`.
 
+    With no seed it drops the last bits instead, so that equal numbers stay equal.
     Whole numbers are left alone: counts, categories and masks are exact in any precision.
     """
 
-    def __init__(self, size, seed):
+    def __init__(self, size, seed=None):
         self.size = size
-        self.random = np.random.default_rng(seed)
+        self.random = None if seed is None else np.random.default_rng(seed)
 
     def __call__(self, value, in_f32=False):
         size = min(self.size, F32_ROUNDING) if in_f32 else self.size
-        error = self.random.uniform(-size, size, value.shape)
-        return np.where(value == np.rint(value), value, value * (1 + error))
+        if self.random:
+            rounded = value * (1 + self.random.uniform(-size, size, value.shape))
+        else:
+            fraction, exponent = np.frexp(value)
+            rounded = np.ldexp(np.rint(fraction / size) * size, exponent)
+        return np.where(value == np.rint(value), value, rounded)
 
 
 def _rounds(op):

@@ -1,5 +1,7 @@
 """Reads, writes and compares dictionaries of arrays."""
 
+import json
+
 import numpy as np
 
 from e2e import support
@@ -11,7 +13,16 @@ def read_arrays(path):
 
 
 def write_arrays(path, arrays):
-    support.write_tensors(path, {name: (a.shape, a.ravel().tolist()) for name, a in arrays.items()})
+    """As safetensors: in F32, but for what a weights file keeps of the data, which is in F64."""
+    header, body = {}, b""
+    for name, array in arrays.items():
+        size = 8 if name.startswith("gnnc.") else 4
+        offsets = [len(body), len(body) + size * array.size]
+        header[name] = {"dtype": f"F{8 * size}", "shape": array.shape, "data_offsets": offsets}
+        body += array.astype(f"<f{size}").tobytes()
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    path.write_bytes(len(text).to_bytes(8, "little") + text + body)
 
 
 def worst_error(actual, expected, share=0.01):
