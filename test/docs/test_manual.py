@@ -50,6 +50,14 @@ class Manual(support.TestCase):
                 done = support.gnnc("compile", self.folder / "model.gnn", "--emit", "kernels")
                 self.assertEqual(done.stderr, "")
 
+    def test_the_layers_of_papers_are_listed(self):
+        sources = (support.ROOT / "frontend/std/papers").glob("*.gnn")
+        text = "".join(source.read_text() for source in sources)
+        listed = re.search(r"(?s)\*\*layers of papers\*\*.*?\n\n", (DOCS / "layers.md").read_text())
+        self.assertCountEqual(
+            re.findall(r"`(\w+)`", listed[0]), re.findall(r"(?m)^layer (\w+)", text)
+        )
+
     def test_the_op_reference_is_current(self):
         fresh = support.call(sys.executable, support.ROOT / "scripts/op_reference.py").stdout
         self.assertEqual(

@@ -69,7 +69,7 @@ def citations():
     def related(paper, chance, size):
         return draw.choice(range(paper % 7, size, 7) if draw.random() < chance else range(size))
 
-    texts = [{related(paper, 0.3, words) for _ in range(20)} for paper in range(count)]
+    texts = [{related(paper, 0.2, words) for _ in range(20)} for paper in range(count)]
     sources = list(range(count)) * 4
     return {
         "paper": {
@@ -94,7 +94,6 @@ class Papers(support.TestCase):
         report = self.learn(name, self.tables(**tables), *flags, hidden=16, depth=2)
         forces = [abs(f) for force in tables["atom"]["force"] for f in force]
         spread = statistics.stdev(tables["mol"]["energy"]) / atoms_per_energy
-        print(report, statistics.mean(forces), spread)
         self.assertLess(report["test_force_mae"], 0.1 * statistics.mean(forces))
         self.assertLess(report["test_energy_mae"], 0.3 * spread)
 
@@ -116,13 +115,13 @@ class Papers(support.TestCase):
         support.call(
             sys.executable, EXAMPLES / "make_data.py", "shapes_dgcnn", self.folder / "data"
         )
-        report = self.learn("shapes_dgcnn", self.folder / "data", "--epochs", 3, widths="16,16")
+        report = self.learn("shapes_dgcnn", self.folder / "data", widths="16,16")
         self.assertGreater(report["test_accuracy"], 0.9)
 
     def test_vgae(self):
-        data = self.tables(**citations())
-        print(self.learn("cora_vgae", data, "--epochs", 1, "--lr", 0))
-        print(self.learn("cora_vgae", data))
+        # The untrained encoder gives about 0.58.
+        report = self.learn("cora_vgae", self.tables(**citations()))
+        self.assertGreater(report["test_roc_auc"], 0.8)
 
     def test_contrast_makes_embeddings_that_a_probe_can_read(self):
         data = self.tables(**citations())
@@ -132,7 +131,6 @@ class Papers(support.TestCase):
                     self.learn(name, data, *flags, hidden=32)["test_accuracy"]
                     for flags in (("--lr", "encoder.*=0"), ())
                 )
-                print(name, frozen, trained)
                 self.assertGreater(trained, frozen + 0.2)
 
 

@@ -12,7 +12,7 @@ layer Network(h: float[4], pos: float[3]) {
   h, moved = EGNN(near, SchNet(near, h, 2), pos)
   s, v = PaiNN(near, h, cutoff = 2)
   s, v = PaiNN(near, s, v, cutoff = 2)
-  return s, transpose(v), moved - pos, gradient(s, pos)
+  return [s, transpose(v), moved - pos, gradient(s, pos)]
 }
 
 model {

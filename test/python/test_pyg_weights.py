@@ -63,6 +63,11 @@ VARIANTS = {
         nn.GPSConv(4, nn.GINConv(nn.MLP([4, 4, 4])), heads=4, dropout=0.5),
         record.gps,
     ),
+    "gps_gated": (
+        "GPS(bond, h, GatedGCN, heads = 2, e = bond.e)",
+        nn.GPSConv(4, nn.ResGatedGraphConv(4, 4, edge_dim=2), heads=2),
+        record.gps_edges,
+    ),
     "gps_former": (
         "GPS(bond, h, Transformer, heads = 1)",
         nn.GPSConv(4, nn.TransformerConv(4, 4, root_weight=False)),

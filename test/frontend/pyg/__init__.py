@@ -17,7 +17,7 @@ data {
 }
 """
 
-# Those with several results, and with inputs of several kinds. Each input comes from `h`.
+# The second call of each takes the results of the first.
 LAYERS = """
 layer PoolTwice(g: edges, h: float[4]) {
   g, h, kept = TopKPool(g, h, 0.6)
@@ -105,11 +105,11 @@ CALLS = {
     },
     "recurrent": {
         "gru": "GRU(h, slice(h, 1, 4))",
-        "lstm": 'concat(LSTM(h, slice(h, 0, 3), slice(h, 1, 4), name = "lstm"))',
+        "lstm": 'h, c = LSTM(h, slice(h, 0, 3), slice(h, 1, 4), name = "lstm"); concat(h, c)',
         "set2set": "Set2Set(members(atom), h)",
     },
     "whole_graphs": {
-        "top_k": "TopKPool(bond, h)[1]",
+        "top_k": 'g, h, kept = TopKPool(bond, h, name = "top_k"); h',
         "top_k_twice": "PoolTwice(bond, h)",
         "self_attention": "SelfAttention(complete(atom), h, heads = 2)",
         "gps": "GPS(bond, h, GCN, heads = 2)",
@@ -120,11 +120,11 @@ CALLS = {
         "schnet_slopes": (
             'gradient(SchNet(radius(slice(h, 0, 3), 2), h, 2, 5, name = "schnet_slopes"), h)'
         ),
-        "egnn": 'concat(EGNN(bond, h, slice(h, 0, 3), 5, bond.e, name = "egnn"))',
+        "egnn": 'h, x = EGNN(bond, h, slice(h, 0, 3), 5, bond.e, name = "egnn"); concat(h, x)',
         "painn": "TwoPaiNN(h)",
         "painn_slopes": (
-            "gradient(PaiNN(radius(slice(h, 0, 3), 2), 0.5 * h, cutoff = 2, basis = 3,"
-            ' name = "painn_slopes")[0], h)'
+            "s, v = PaiNN(radius(slice(h, 0, 3), 2), 0.5 * h, cutoff = 2, basis = 3,"
+            ' name = "painn_slopes"); gradient(s, h)'
         ),
     },
 }
@@ -137,10 +137,12 @@ def program(calls):
         if "name = " not in call:
             head, _, tail = call.rpartition(")")
             call = f'{head}, name = "{name}"){tail}'
+        *statements, result = call.split("; ")
         lines += [
             f"param {name}: atom[4] = zeros",
             f"h = atom.x + {name}",
-            f"output {name} = {call}",
+            *statements,
+            f"output {name} = {result}",
             f"loss sin({name})",
         ]
     return DATA + LAYERS + "model {\n" + "\n".join(lines) + "\n}\n"

@@ -82,6 +82,10 @@ def gps(m, h):
     return m(h, bonds, graph)
 
 
+def gps_edges(m, h):
+    return m(h, bonds, graph, edge_attr=e)
+
+
 def within_2(h):
     """The first three numbers of `h` are the position."""
     close = (torch.cdist(h[:, :3], h[:, :3]) < 2) & (graph[:, None] == graph)
@@ -156,10 +160,7 @@ CASES = {
     "top_k_twice": (numbered("TopKPool", nn.TopKPooling(4, 0.6), nn.TopKPooling(4)), top_k_twice),
     "self_attention": (torch.nn.MultiheadAttention(4, 2), self_attention),
     "gps": (nn.GPSConv(4, nn.GCNConv(4, 4), heads=2), gps),
-    "gps_edges": (
-        nn.GPSConv(4, nn.GINEConv(nn.MLP([4, 4, 4]), edge_dim=2)),
-        lambda m, h: m(h, bonds, graph, edge_attr=e),
-    ),
+    "gps_edges": (nn.GPSConv(4, nn.GINEConv(nn.MLP([4, 4, 4]), edge_dim=2)), gps_edges),
     "schnet": (schnet.InteractionBlock(4, 5, 3, 2), interact),
     "schnet_slopes": (schnet.InteractionBlock(4, 5, 4, 2), slopes_of(interact)),
     "egnn": (papers.EGNN(4, 5, 2), lambda m, h: torch.cat(m(h, h[:, :3], bonds, e), dim=1)),
@@ -169,8 +170,11 @@ CASES = {
 
 
 def randomize(module):
+    # PaiNN multiplies many learned factors. From weights of up to 1 its results reach 50, where
+    # the sine in the loss makes even PyTorch's f32 gradients miss the comparison's bound.
+    bound = 0.5 if any(isinstance(part, papers.PaiNN) for part in module.modules()) else 1
     for weight in module.parameters():
-        weight.data = (torch.rand_like(weight) * 2 - 1).float().double()
+        weight.data = ((torch.rand_like(weight) * 2 - 1) * bound).float().double()
 
 
 def parts(name, module):
