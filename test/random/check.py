@@ -195,8 +195,10 @@ class Trial:
         """Whether each graph's results are free of the other graphs of its step."""
         if not self._has_batches() or self._joins_graphs() or self._ops("total"):
             return False
-        # Each batch counts by its share of the first loss's rows.
-        return command != "batches" or (len(self._ops("loss")) == 1 and not self._ops("batch_norm"))
+        if command != "batches":
+            return True
+        # In training each batch draws anew, and counts by its share of the first loss's rows.
+        return len(self._ops("loss")) == 1 and not self._ops("batch_norm", "dropout", "uniform")
 
     def _is_rightly_refused(self, problem):
         if "two parts may hold one edge" in str(problem):

@@ -35,7 +35,7 @@ class Messages(Expressions):
     def __init__(self, random, widths, tables):
         super().__init__(random, widths)
         self.edge_sets = _edge_sets(random, tables)
-        # Whether parameters may have a row for each node or edge, which rules out batches of graphs.
+        # Whether parameters may have a row for each node or edge, which rules out batches.
         self.row_parameters = True
 
     def productions(self, rows):

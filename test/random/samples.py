@@ -50,7 +50,7 @@ def _load_settled(source):
     try:
         return load_program(source)
     except support.CommandError as problem:
-        names = re.findall(r"\.(\w+)` may be a label or a feature", str(problem))
+        names = re.findall(r"\.(\w+)` (?:may be a label or a|is both a target and)", str(problem))
         if not names:
             raise
     source.write_text(re.sub(rf"\b({'|'.join(names)}):", r"feature \1:", source.read_text()))
@@ -118,6 +118,12 @@ def _metric(maker):
     return maker.statement(rows, value.shape, "metric {name} = 2 + tanh({0})" + text, value)
 
 
+def _outputs(maker, value):
+    if value.rows and value.rows.joins_edges:
+        return []
+    return [maker.statement(value.rows, value.shape, "output {name} = {0}", value)]
+
+
 def _roots(maker, tables, fuel):
     every = isinstance(maker, Wholes)
     nodes = [table for table in tables if not table.source and table.size]
@@ -135,11 +141,11 @@ def _roots(maker, tables, fuel):
             value = maker.bind(rows, value.shape, "{0} * {1}", value, maker.param(value.shape))
         roots.append((_varied_loss if every else _loss)(maker, value))
         if not number or maker.chance(0.5):
-            roots.append(maker.statement(rows, value.shape, "output {name} = {0}", value))
+            roots += _outputs(maker, value)
     if maker.chance(0.2):
         rows = maker.random.choice(nodes + maker.edge_sets)
         value = maker.grow(rows, maker.shape(rows), 1)
-        roots.append(maker.statement(rows, value.shape, "output {name} = {0}", value))
+        roots += _outputs(maker, value)
     if every and maker.chance(0.25):
         roots.append(_metric(maker))
     return tuple(roots)

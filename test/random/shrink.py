@@ -21,11 +21,16 @@ def _parameter_like(value, rows, name):
 
 def _with_loss_on(value):
     loss = Value("loss", value.rows, value.shape, "loss 2 + sin({0})", (value,))
+    if value.rows and value.rows.joins_edges:
+        return (loss,)
     return loss, replace(loss, name="out", text="output out = {0}")
 
 
 def _smaller_programs(roots):
     values = [v for v in in_order(roots) if v not in roots and not v.categories and not v.sets]
+    # Any other cell may be nearly flat, and have too many images.
+    cells = in_order(v.operands[1] for v in in_order(roots) if "cell =" in v.text)
+    values = [value for value in values if value not in cells]
     for root in roots:
         rest = tuple(other for other in roots if other is not root)
         if any(other.text.startswith("loss") for other in rest):

@@ -28,6 +28,11 @@ class RowSet:
     def declared(self):
         return "(" not in self.text and not self.built
 
+    @property
+    def joins_edges(self):
+        """Such rows have no ids, and so cannot be an output's."""
+        return bool(self.source and self.source.source)
+
     def derive(self, how):
         ends = (self.source, self.destination)
         size = {"undirected": 2 * self.size, "self_loops": self.size + self.source.size}

@@ -236,11 +236,9 @@ class Step:
     def outputs(self):
         return {op.arguments[0]: self._written(op.operands[0]) for op in self._ops("output")}
 
-    def gradients(self):
-        """The training loss's gradient in every learned parameter."""
-        learned = [p["Name"] for p in self.program.declared["Parameters"] if p["Learned"]]
-        result = {name: np.zeros(self.weights[name].shape) for name in learned}
-        gradients = {}
+    def pull_back(self, seeds):
+        """From pairs of a value and its gradient, the gradients in the results of `param` ops."""
+        gradients, result = {}, {}
 
         def add(name, gradient):
             if name in self._pulls:
@@ -248,16 +246,29 @@ class Step:
                 gradients[name] = gradients.get(name, 0) + gradient
 
         with np.errstate(all="ignore"):
+            for name, gradient in seeds:
+                add(name, gradient)
             for op in reversed(self.ops):
-                if op.name == "loss":
-                    for name, gradient in zip(op.operands, self._loss_term(op, "train")[1:]):
-                        add(name, gradient)
-                elif (gradient := gradients.pop(op.result, None)) is not None:
+                if (gradient := gradients.pop(op.result, None)) is not None:
                     for name, pull in self._pulls[op.result]:
                         add(name, pull(gradient))
                     if op.name == "param":
-                        total = result[op.arguments[0]]
-                        total += gradient.reshape(total.shape)
+                        result[op.result] = gradient
+        return result
+
+    def gradients(self):
+        """The training loss's gradient in every learned parameter."""
+        learned = [p["Name"] for p in self.program.declared["Parameters"] if p["Learned"]]
+        result = {name: np.zeros(self.weights[name].shape) for name in learned}
+        found = self.pull_back(
+            seed
+            for op in self._ops("loss")
+            for seed in zip(op.operands, self._loss_term(op, "train")[1:])
+        )
+        for op in self._ops("param"):
+            if op.result in found:
+                total = result[op.arguments[0]]
+                total += found[op.result].reshape(total.shape)
         return result
 
     def grad(self):

@@ -315,7 +315,8 @@ def _batch_norm(op, step, x):
         mean, variance = (step.weights[f"{op.arguments[0]}.{key}"] for key in ("mean", "var"))
         scale = 1 / np.sqrt(variance + 1e-5)
         return (x - mean) * scale, lambda g: g * scale
-    scale = 1 / np.sqrt(x[counted].var(axis=0) + 1e-5)
-    y = (x - x[counted].mean(axis=0)) * scale
+    # All rows share the statistics' errors, which do not average out where the gradient cancels.
+    scale = step.round(1 / np.sqrt(x[counted].var(axis=0) + 1e-5), in_f32=True)
+    y = (x - step.round(x[counted].mean(axis=0), in_f32=True)) * scale
     share, _ = align(counted / counted.sum(), x)
     return y, lambda g: (g - share * (g.sum(axis=0) + y * (g * y).sum(axis=0))) * scale
