@@ -233,6 +233,13 @@ private:
           .help("write " + Marked("label") +
                 " to show the network only its training rows, or " +
                 Marked("feature") + " to show it all, as in an autoencoder");
+    else if (Kind == Part::Label && Role.Totalled)
+      Ctx.error(Where, quote(Of.path()) +
+                           " is a label, and a reduction with `over =` would "
+                           "take its held-out rows too")
+          .help("leave the reduction out, since `loss v` is the mean over the "
+                "training rows; or write " +
+                Marked("feature") + " to use all rows");
     else if (Kind == Part::Reconstructed && Role.Scored && Role.Read)
       Ctx.error(Where, "a metric scores " + quote(Of.path()) +
                            ", so it cannot be a `feature`")

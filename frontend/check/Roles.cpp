@@ -1,8 +1,8 @@
 #include "frontend/check/Roles.h"
 
 #include "dialect/Fields.h"
-#include "runtime/abi/Means.h"
 #include "runtime/abi/EncodedViews.h"
+#include "runtime/abi/Means.h"
 
 #include "llvm/ADT/SetOperations.h"
 
@@ -23,7 +23,8 @@ struct Facts {
   bool PastResult = false;
   /// It follows in the same way, within its row, from what leads to a result.
   bool NearResult = false;
-  /// It leads to a loss within its row or its graph, through no learned matrix.
+  /// It leads to a loss within its row, graph or set, through no learned
+  /// matrix.
   bool InLossRow = false;
   /// It combines several rows.
   bool Reduced = false;
@@ -54,6 +55,8 @@ enum Reason : uint16_t {
   Meets = 128,
   Subtracted = 256,
   InOutput = 512,
+  /// It is summed over a whole set.
+  Totalled = 1024,
 };
 
 struct Need {
@@ -194,7 +197,8 @@ private:
       if (takesMean(Op))
         of(Op.getOperand(0)).InLossRow = true;
       if (Op.getNumResults() == 1 && of(Op.getResult(0)).InLossRow &&
-          !hasLearnedMatrix(Op) && (!leavesRow(Op) || poolsGraphs(Op)))
+          !hasLearnedMatrix(Op) &&
+          (!leavesRow(Op) || poolsGraphs(Op) || llvm::isa<gnn::TotalOp>(Op)))
         for (const Value V : Op.getOperands())
           of(V).InLossRow = true;
     }
@@ -307,7 +311,8 @@ private:
       return false;
     return Own.Reaches ||
            (combinesRows(Op) && (Reasons & Meets) && !poolsGraphs(Op)) ||
-           (takesInputs(Op) && !meetsLabel(meetingOf(Op.getOperands())));
+           (takesInputs(Op) && !llvm::isa<gnn::TotalOp>(Op) &&
+            !meetsLabel(meetingOf(Op.getOperands())));
   }
 
   void passToNetwork(mlir::OpOperand &Use, const Need &Wanted) {
@@ -426,11 +431,14 @@ private:
     Own.Reasons |= (Sides ? Meets : 0) | (Subtracts ? Subtracted : 0);
     if (leavesRow(Op) && (Own.Reasons & InLoss))
       Own.Reasons |= Crossing;
+    if (llvm::isa<gnn::TotalOp>(Op))
+      Own.Reasons |= Totalled;
     for (const gnn::FieldRead &Field : gnn::fieldsRead(&Op)) {
       FieldRole &Role = Found.Fields[Field.path()];
       Role.Live = true;
       Role.InOutput |= (Own.Reasons & InOutput) != 0;
       Role.CrossesRows |= (Own.Reasons & Crossing) != 0;
+      Role.Totalled |= (Own.Reasons & Totalled) != 0;
     }
     // A weight that is made from the neighbours' labels is made from those that
     // show.

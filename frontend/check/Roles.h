@@ -37,6 +37,8 @@ struct FieldRole {
   bool Predicted = false;
   /// A loss reads it from other rows than its own.
   bool CrossesRows = false;
+  /// A loss or metric reduces it over a whole set, and so over every split.
+  bool Totalled = false;
   /// An output that compares a prediction with a target reads it.
   bool InOutput = false;
 

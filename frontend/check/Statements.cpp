@@ -49,7 +49,9 @@ Term checkRole(Context &Ctx, Stmt::Form Role, const Term &Value) {
   if (!Value.is<Category>() && !Value.is<Instant>() && !toShape(Ctx, Value))
     return {};
   if (Role == Stmt::Form::Update) {
-    if (!Value.domain().isEdges())
+    if (!Value.domain().isEdges() ||
+        Ctx.Builds.contains(
+            gnn::SetAttr::built(gnn::SetKind::Turns, Value.domain().Set)))
       return Value;
     addRoute(Ctx, Ctx.mismatch(Value, "a value for each node"), Value,
              {Value.domain().destination().getTo()});

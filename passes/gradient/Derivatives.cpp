@@ -125,14 +125,8 @@ static Value pullBackProduct(Builder &B, ProductOp Op, unsigned Side, Value G) {
 
 static Value pullBackOuterSum(Builder &B, OuterSumOp Op, unsigned Side,
                               Value G) {
-  Value Counted = finite(B, Op.getLhs());
-  if (Side == 1)
-    return multiply(B, Counted, G, /*Transposed=*/false, Op.getMapAttr());
-  Value Share = multiply(B, finite(B, Op.getRhs()), G, /*Transposed=*/true,
-                         Op.getMapAttr());
-  if (Op.getStrict())
-    return Share;
-  return B.where(B.apply(Fn::Eq, {Op.getLhs(), Counted}), Share, B.constant(0));
+  return multiply(B, finite(B, Side == 0 ? Op.getRhs() : Op.getLhs()), G,
+                  /*Transposed=*/Side == 0, Op.getMapAttr());
 }
 
 static Value pullBackContract(Builder &B, ContractOp Op, unsigned Side,

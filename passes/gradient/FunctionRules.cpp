@@ -129,8 +129,9 @@ Value gnn::pullBackFunction(Builder &B, ApplyOp Op, unsigned Side, Value G) {
   case Fn::ExpDiff:
   case Fn::ExpSub:
     return NegatedIfSecond(B.mul(G, finite(B, Y)));
+  // What it drops was multiplied by 0, and so was G.
   case Fn::Finite:
-    return B.where(F(Fn::Eq, X, Y), G, Zero);
+    return G;
   case Fn::Chain:
   case Fn::HeldMul:
     return Times(Other);

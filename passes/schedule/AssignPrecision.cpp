@@ -58,7 +58,7 @@ computingUses(Value V,
       Operation *User = Use.getOwner();
       if (auto Kernel = dyn_cast<KernelOp>(User))
         Same.insert(Kernel.getBody()->getArgument(Use.getOperandNumber()));
-      else if (rearranges(User) || readsBySlot(User) ||
+      else if (rearranges(User) || isa<RegroupOp>(User) || readsBySlot(User) ||
                (Passes && Passes(&Use)))
         Same.insert(User->getResult(0));
       else
@@ -255,6 +255,9 @@ private:
 
   static void retype(Value V, mlir::Type Element) {
     V.setType(withElement(V, Element));
+    for (Operation *User : V.getUsers())
+      if (is<trait::SharesMemory>(User))
+        retype(User->getResult(0), Element);
   }
 
   /// A copy of `V` in another type, made just before its first reader.

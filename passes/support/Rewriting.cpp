@@ -67,9 +67,15 @@ void gnn::restoreOrder(ProgramOp Program) {
   llvm::DenseSet<Operation *> Placed;
   auto Pending =
       llvm::to_vector(llvm::make_pointer_range(llvm::reverse(*Body)));
+  llvm::DenseMap<SetAttr, Operation *> Builds;
+  for (BuildOp Build : Program.getOps<BuildOp>())
+    Builds[Build.getSet()] = Build;
   while (!Pending.empty()) {
     Operation *Op = Pending.back();
     size_t Before = Pending.size();
+    if (Operation *Build = Builds.lookup(builtSetOf(Op));
+        Build && !Placed.contains(Build))
+      Pending.push_back(Build);
     for (Value Operand : llvm::reverse(Op->getOperands()))
       if (!Placed.contains(Operand.getDefiningOp()))
         Pending.push_back(Operand.getDefiningOp());

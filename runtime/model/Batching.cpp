@@ -94,7 +94,11 @@ void checkSamplable(const Session &Model, const plan::Program &Program,
         "this model cannot be sampled, because " +
         (Why.empty() ? "its batches are whole graphs" : Why) +
         (Wanted.Time.empty()
-             ? "; give --batch-size 0 --fanout=-1 to use the whole graph"
+             ? "; give --batch-size 0 --fanout=-1 to use the whole graph" +
+                   std::string(
+                       Model.batchingObstacle().empty()
+                           ? ", and --batch-graphs N for batches of graphs"
+                           : "")
              : "; a time bound needs that, so change the model. "
                "--batch-size 0 --fanout=-1 --time none uses the whole "
                "graph, later rows too"));

@@ -43,7 +43,13 @@ int batchedGraphTable(const plan::Plan &Plan) {
   if (Tables.empty())
     Tables =
         tablesOf(Plan, findProgram(Plan.OnCpu, plan::Role::Predict).Results);
-  return Tables.empty() ? plan::None : graphTableOf(Plan.Declared, Tables[0]);
+  if (!Tables.empty())
+    return graphTableOf(Plan.Declared, Tables[0]);
+  const auto Graphs = std::ranges::find(
+      Plan.Declared.Tables, plan::TableKind::Graphs, &plan::Table::Kind);
+  if (Graphs == Plan.Declared.Tables.end())
+    return plan::None;
+  return static_cast<int>(Graphs - Plan.Declared.Tables.begin());
 }
 
 std::string batchingObstacle(const plan::Plan &Plan,
@@ -80,9 +86,11 @@ RowList graphsCovering(const plan::Plan &Plan, const data::Dataset &Data,
           ? lossTables(Plan)
           : tablesOf(Plan,
                      findProgram(Plan.OnCpu, plan::Role::Evaluate).Results);
-  if (Rows == Coverage::Training && !Tables.empty() &&
-      Tables[0] == Packed.graphTable())
-    Tables.resize(1);
+  const int Own = Packed.graphTable();
+  if (Rows == Coverage::Training &&
+      (Tables.empty() ? !Data.Tables[Own].Splits->span().empty()
+                      : Tables[0] == Own))
+    Tables = {Own};
   RowList Graphs;
   fillIdentity(Graphs, Packed.graphCount());
   if (Rows == Coverage::Everything || Tables.empty())

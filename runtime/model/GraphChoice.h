@@ -13,7 +13,7 @@ namespace gnnc {
 std::vector<int> lossTables(const plan::Plan &Plan);
 
 /// The graph table of the first loss, or of the first output if no loss is on
-/// a table. May be None.
+/// a table, or else the first that is declared. May be None.
 int batchedGraphTable(const plan::Plan &Plan);
 
 /// Why the model cannot run on some graphs at a time, or nothing if it can.

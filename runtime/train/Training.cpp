@@ -247,9 +247,10 @@ Scores Training::run(const RunOptions &Chosen) {
 }
 
 // The host has nothing to decide after an epoch that is not evaluated, unless
-// it monitors the training loss.
+// it monitors the training loss. The first that a process runs goes alone,
+// since it also times and records the steps.
 int64_t Training::epochsToQueue(int64_t Batches) const {
-  if (Batches > 1 || Trainer.Timing || Shares.moves() ||
+  if (SecondsOfEach == 0 || Batches > 1 || Trainer.Timing || Shares.moves() ||
       Given.CheckpointEvery > 0 || State.Best.Monitor == "loss" ||
       Given.Monitor == "loss")
     return 0;

@@ -30,6 +30,18 @@ SHRINKING = (
   metric edges = sum(degree(near), over = point)
 }"""
 )
+ANGLES = (
+    DATA
+    + """model {
+  param mix: [12, 12] = glorot
+  near = radius(point.pos, 2, cell = box.cell)
+  r = displacement(near)
+  e = tanh(Linear(r, 12))
+  e = e + tanh(GCN(turns(near), e, 12))
+  over near { reduce v = sum(reshape(r, [3, 1]) * e) }
+  loss gradient(sqrt(sum((v @ mix) ^ 2, axis = 0) + 0.01), point.pos) ^ 2
+}"""
+)
 CELLS = [
     [[4, 0, 0], [1.5, 3, 0], [-1, 1, 3.5]],
     # Smaller than the radius, so a point meets its own images.
@@ -126,14 +138,39 @@ class Training(Case):
 
     def test_ranks_train_as_one_does_even_if_some_have_no_graph(self):
         data = self.boxes([9, 5, 7, 6], splits=["train", "train", "train", "val"])
-        trainer = support.compile_program(SHRINKING.replace("metric edges", "# "))
-        for device in support.DEVICES:
+        each_step = SHRINKING.replace("metric edges", "# ")
+        once = each_step.replace("/ epoch", "/ 3")
+        whole = once.replace("(Linear(MeanPool(members(point), s), 1) - box.y) ^ 2", "mean(s ^ 2, over = point)")
+        for model, device in itertools.product((each_step, once, whole), support.DEVICES):
+            trainer, flags = support.compile_program(model), ("--epochs", 3, "--batch-size", 3)
             one, two = (
-                support.read_log(self.train(trainer, data, "--epochs", 3, *ranks, device=device))
+                support.read_log(self.train(trainer, data, *flags, *ranks, device=device))
                 for ranks in ((), ("--ranks", 2))
             )
-            for key in "loss", "val_loss":
+            for key in {"loss", "val_loss"} & set(one[0]):
                 self.assert_close([line[key] for line in two], [line[key] for line in one], 1e-4)
+
+    def test_a_set_that_is_built_once_outlasts_a_larger_evaluation(self):
+        model = SHRINKING.replace("/ epoch", "/ 3").replace(
+            "sum(degree(near), over = point)",
+            "SumPool(near, SumPool(near, exp(s[0] * linspace(0, 1, 400))))",
+        )
+        trainer, data = support.compile_program(model), self.boxes([70, 30], CELLS[:2], ["train", "val"])
+        for device in support.DEVICES:
+            evaluated, plain = (
+                support.read_log(self.train(trainer, data, "--epochs", 3, "--eval-every", every, device=device))
+                for every in (1, 0)
+            )
+            self.assertEqual([line["loss"] for line in evaluated], [line["loss"] for line in plain])
+
+    def test_layers_and_second_derivatives_in_16_bits(self):
+        data = self.boxes([12, 9], CELLS[:2])
+        exact = self.grad(support.compile_program(ANGLES), data)
+        for device in support.DEVICES:
+            rounded = self.grad(support.compile_program(ANGLES, precision="f16"), data, device=device)
+            for name, (_, values) in exact.items():
+                error = np.linalg.norm(np.subtract(rounded[name].values, values))
+                self.assertLess(error, 0.01 * np.linalg.norm(values), name)
 
     def test_the_plan_counts_them(self):
         plan = support.run(support.compile_program(SHRINKING), "plan", "--data", self.boxes())
@@ -174,4 +211,4 @@ class Limits(Case):
             }""")
         data = self.tables(point={"pos": np.eye(3).tolist(), "split": ["train"] * 3})
         flags = ("--data", data, "--out", self.folder / "run", "--batch-size", 2, "--fanout", 1)
-        self.assertRegex(support.run(trainer, "train", *flags, status=None).stderr, r"model.gnn:3.*knn")
+        self.assertRegex(support.run(trainer, "train", *flags, status=None).stderr, r"knn.*model.gnn:3")
