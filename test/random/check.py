@@ -193,7 +193,8 @@ class Trial:
 
     def _is_same_in_batches(self, command):
         """Whether each graph's results are free of the other graphs of its step."""
-        if not self._has_batches() or self._joins_graphs() or self._ops("total"):
+        sums_rows = self._ops("total") or any(not op.type.set for op in self._ops("gradient"))
+        if not self._has_batches() or self._joins_graphs() or sums_rows:
             return False
         if command != "batches":
             return True

@@ -208,7 +208,8 @@ class Dataset:
             return built.turns(self.rows(source).maps, self.tie_order(source))
         if kind in DERIVED:
             maps = self._edges(rows).maps
-            order = np.argsort(maps["dst"], kind="stable")
+            places = np.argsort(self.tie_order(codomain(("dst", rows))))
+            order = np.argsort(places[maps["dst"]], kind="stable")
             return {name: index[order] for name, index in maps.items()}
         groups = self.index(source)
         if kind == "complete":
