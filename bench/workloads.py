@@ -45,8 +45,8 @@ WORKLOADS = {
         Workload("dgcnn", "clouds", "point", "", 7, batched=True, rate=0.001),
     )
 }
-# The others would take the stand-in driver too long at full size.
-ESTIMATED = [name for name in WORKLOADS if name not in ("mesh", "forces", "gps", "dgcnn")]
+# Those in the gate of docs/cost-model.md, which says why the others are not.
+GATED = [name for name in WORKLOADS if name not in ("mesh", "forces", "gps", "dgcnn")]
 
 
 def named(name: str) -> Workload:

@@ -13,7 +13,7 @@ using DeviceTables = std::map<std::pair<const void *, size_t>, DeviceBuffer>;
 
 /// Records operations as commands for a GPU, which the host never waits for.
 /// Every column has room for its most rows.
-class CommandIndexer final : public Indexer {
+class CommandIndexer : public Indexer {
 public:
   /// Both must outlive this.
   CommandIndexer(Device &Target, DeviceTables &Shared)

@@ -68,8 +68,7 @@ BuiltEdges turnsOf(Indexer &Ops, const BaseEdges &From, const EdgeRoom &Room) {
   return findEdges(
       Ops, Rows,
       TurnsInto{From.Sources.Data, From.Destinations, From.Offsets.Data},
-      static_cast<double>(Rows.Most), Room,
-      Ops.filled({1}, SearchOutcome()).Data);
+      static_cast<double>(Rows.Most), Room, newOutcome(Ops));
 }
 
 /// Each group's rows, from its greatest value to its least.

@@ -9,6 +9,21 @@ namespace gnnc {
 
 using plan::BuildKind;
 
+namespace {
+
+/// Measures the columns of a HostIndexer, which sorts in one pass.
+class HostTrial final : public CommandIndexer {
+public:
+  using CommandIndexer::CommandIndexer;
+
+  RowColumn sort(RowColumn Keys, OffsetColumn Groups) override {
+    make<int64_t>(Groups.Size);
+    return make<int32_t>(Keys.Size);
+  }
+};
+
+} // namespace
+
 static bool isCounted(const plan::Plan &Plan, const plan::Step &Step) {
   return Step.Kind == plan::StepKind::Build &&
          (Plan.Sets[Step.Set].Recipe.Kind == BuildKind::Radius ||
@@ -104,7 +119,9 @@ bool BuiltSets::isReady(size_t Step) const {
 
 size_t BuiltSets::measure(const plan::Step &Step, Sizes &Within,
                           int64_t Edges) {
-  CommandIndexer Trial(Target, NoTables);
+  CommandIndexer OnDevice(Target, NoTables);
+  HostTrial OnHost(Target, NoTables);
+  CommandIndexer &Trial = Target.isHost() ? OnHost : OnDevice;
   PerBuffer<Address> Nowhere(Program.Buffers.size());
   Trial.measure([&] {
     BuildStep(Plan, Program, Step, Trial, Within, Nowhere,

@@ -7,6 +7,12 @@
 
 namespace gnnc {
 
+inline SearchOutcome *newOutcome(Indexer &Ops) {
+  SearchOutcome *Outcome = Ops.make<SearchOutcome>({1}).Data;
+  Ops.forEach({1}, ClearOutcome{Outcome});
+  return Outcome;
+}
+
 inline EdgeColumns newEdgeColumns(Indexer &Ops, const int64_t *Offsets,
                                   Count Size, bool WithImages = false) {
   return {Offsets, Ops.make<int64_t>(Size).Data, Ops.make<int32_t>(Size).Data,

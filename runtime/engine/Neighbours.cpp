@@ -85,7 +85,7 @@ static WithinRadius finderOf(Indexer &Ops, const Points &Of, double Radius,
 
 BuiltEdges withinRadius(Indexer &Ops, const Points &Of, double Radius,
                         const EdgeRoom &Room) {
-  SearchOutcome *Outcome = Ops.filled({1}, SearchOutcome()).Data;
+  SearchOutcome *Outcome = newOutcome(Ops);
   return findEdges(Ops, Of.In.Size, finderOf(Ops, Of, Radius, Outcome),
                    static_cast<double>(Of.In.Largest) *
                        (Of.Cells ? Lattice::MostImages : 1),

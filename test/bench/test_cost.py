@@ -7,7 +7,7 @@ from pathlib import Path
 
 import generate
 from cost import estimate, gate, report, trace
-from workloads import ESTIMATED, WORKLOADS
+from workloads import GATED, WORKLOADS
 
 from e2e import support
 
@@ -32,10 +32,10 @@ class Gate(unittest.TestCase):
     def setUpClass(cls):
         # The stand-in runs on one core.
         with ThreadPoolExecutor(2) as pool:
-            cls.epochs = {name: pool.submit(estimate_epoch, name) for name in ESTIMATED}
+            cls.epochs = {name: pool.submit(estimate_epoch, name) for name in GATED}
 
     def test_items_are_short_and_tasks_and_blocks_have_work(self):
-        for name in ESTIMATED:
+        for name in GATED:
             with self.subTest(model=name):
                 launches = self.epochs[name].result().launches
                 self.assertTrue(any(each.detail and each.detail.walks for each in launches))

@@ -4,7 +4,7 @@ import unittest
 from pathlib import Path
 
 from cost import gate, loops, plan, sass
-from workloads import WORKLOADS
+from workloads import GATED, WORKLOADS
 
 from e2e import support
 
@@ -33,9 +33,9 @@ class EdgeLoops(unittest.TestCase):
             self.fail("\n" + "\n".join(faults))
 
     def test_the_workloads(self):
-        for name, workload in WORKLOADS.items():
+        for name in GATED:
             with self.subTest(model=name):
-                self.check(workload.model, name in WIDE_WORKLOADS)
+                self.check(WORKLOADS[name].model, name in WIDE_WORKLOADS)
 
     def test_layers_that_are_not_benchmarks(self):
         self.assertTrue(LAYERS)

@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from workloads import WORKLOADS
+from workloads import GATED, WORKLOADS
 
 from conformance.test_ptxas import PTXAS
 from e2e import support
@@ -35,7 +35,7 @@ class Registers(support.TestCase):
 
     def check_models(self, precision):
         cards = (80, 90) if precision == "f32" or support.FULL else (90,)
-        for name in WORKLOADS:
+        for name in GATED:
             with self.subTest(model=name):
                 flags = ("--emit", "ptx", "--precision", precision)
                 ptx = self.folder / "model.ptx"

@@ -7,8 +7,9 @@
 
 #define GNNC_DEVICE __attribute__((device, always_inline)) static inline
 #define GNNC_SHARED __attribute__((shared))
-#define GNNC_KERNEL(Threads)                                                   \
-  extern "C" __attribute__((global, launch_bounds(Threads))) void
+// Takes the most threads of a block, and perhaps the least blocks on an SM.
+#define GNNC_KERNEL(...)                                                       \
+  extern "C" __attribute__((global, launch_bounds(__VA_ARGS__))) void
 
 namespace gnnc::cuda {
 

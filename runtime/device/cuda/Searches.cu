@@ -91,7 +91,8 @@ GNNC_DEVICE void dispatch(const IndexCommand &Next, TypeList<T...>) {
          ...);
 }
 
-GNNC_KERNEL(SearchThreads) gnncSearch(CommandLaunch Launch) {
+// With no least number of blocks, ptxas spills to make room for a fifth.
+GNNC_KERNEL(SearchThreads, 4) gnncSearch(CommandLaunch Launch) {
   dispatch(Launch.Commands[Launch.Runs->Begin], SearchKinds());
 }
 

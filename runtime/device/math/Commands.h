@@ -78,8 +78,7 @@ using CommandKinds = TypeList<
     MarkFixedPoints, ApplyToTimes, CountPicks<int64_t>, CountPicks<float>,
     PickEntries, LowerTimes, HashEdges, FlagUnmarked, ListLinks, CutRowChunks,
     CountPeers, ListPeers, TakeEnd, FlagNonzero, ChooseDerived, ListDerived,
-    OrderByValue, TakeDigit, NumberInGroups, HashRows, FitEdges,
-    Fill<SearchOutcome>>;
+    OrderByValue, TakeDigit, NumberInGroups, HashRows, FitEdges, ClearOutcome>;
 
 /// The same for a search, which has a launch to itself. These need many
 /// registers, and few programs need them.

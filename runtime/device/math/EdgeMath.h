@@ -225,6 +225,13 @@ struct SearchOutcome {
   int64_t BadCell = -1;
 };
 
+/// Runs once, before a search.
+struct ClearOutcome {
+  SearchOutcome *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t) const { *To = {}; }
+};
+
 /// The edges of every `Stride`th row, which tell quickly whether those of all
 /// rows are far more than `Most`.
 struct EdgeSample {
