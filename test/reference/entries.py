@@ -36,7 +36,8 @@ class Entry:
 
 
 def _key(op):
-    return tuple(op.arguments) if op.name == "input" else (op.name, op.arguments[0])
+    """An input that has no name is known by its kind."""
+    return op.arguments[0] if op.name == "input" else op.name, op.arguments[-1]
 
 
 def _signature(lines):

@@ -7,6 +7,7 @@ import numpy as np
 from conformance import CASES, FOLDER, case_file
 from reference.dataset import Dataset
 from reference.differences import finite_difference_error
+from reference.entries import HELD
 from reference.evaluator import Step
 from reference.functions import FUNCTIONS
 from reference.program import load_program
@@ -35,7 +36,10 @@ class Evaluator(unittest.TestCase):
             if name == "acos":
                 point /= 2.1
             for slope, step in zip(slopes, 1e-6 * np.eye(len(slopes))[..., None]):
-                difference = (value(*(point + step)) - value(*(point - step))) / 2e-6
-                expected = 0 if name == "stop_gradient" else difference
+                above, below = (
+                    HELD[name](moved, point) if name in HELD else value(*moved)
+                    for moved in (point + step, point - step)
+                )
+                expected = (above - below) / 2e-6
                 with self.subTest(function=name):
                     np.testing.assert_allclose(1.0 * slope(*point), expected, rtol=1e-6, atol=1e-8)

@@ -86,6 +86,10 @@ MODELS = {
     "attention": "over self_loops(e) {\n"
     "output y = sum(softmax(dot(n.x[src], (n.x @ W)[dst]) * on_loops(e.w, 1)) * n.x[src])\n}",
     "mean and max": "over e { output y = mean(n.x[src] * e.w) * max((n.x @ W)[src] * e.w) }",
+    "gradient": "h = n.x @ W\nover e { reduce s = sum(tanh(h[src] * h[dst]) * e.w) }\n"
+    "output y = gradient(s, n.x)",
+    "rank": "over e { output y = sum(sin(n.x @ W)[src] / (1 + rank(e.w))) }",
+    "draws and phases": "output y = sin(n.x @ W) * uniform(n.x) * (training + epoch)",
 }
 
 
@@ -112,6 +116,10 @@ def program_of(title, case):
             lines.append(f"{name}_bent = gnn.apply sin {name} : ({rows}) -> {rows}")
             lines.append(f'gnn.result output "{name[1:]}" {name}_bent : {rows}')
     return f'gnn.program joint whole "{title}" {{\n' + "\n".join(lines) + "\n}\n"
+
+
+def source_of(body):
+    return f"{SCHEMA}model {{\nparam W: [3, 3] = zeros\n{body}\n}}"
 
 
 def with_gradients_as_outputs(text):
@@ -231,8 +239,7 @@ class Derivatives(support.TestCase):
     def test_models(self):
         for title, body in MODELS.items():
             with self.subTest(title):
-                source = f"{SCHEMA}model {{\nparam W: [3, 3] = zeros\n{body}\n}}"
-                model, data = write_graph(self, source)
+                model, data = write_graph(self, source_of(body))
                 flags = ("--forward-backward", "--emit", "differentiate")
                 once = support.gnnc("compile", model, *flags).stdout
                 once = re.sub(r"(?ms)^  gnn\.program (?!joint).*?^  }\n", "", once)
@@ -243,9 +250,12 @@ class Derivatives(support.TestCase):
         records = "".join(file.read_text() for file in files)
         ops = set(re.findall(r'Gnn_(?:Value|Leaf|Pure)Op<"(\w+)"', records))
         text = "".join(program_of(*case) for case in CASES.items())
-        # A seed is an `input`. The other two are gone before anything is differentiated.
-        covered = {*re.findall(r"= gnn\.(\w+)", text), "input"}
-        covered |= {op for op in ("dropout", "batch_norm") if f"{op}(" in "".join(MODELS.values())}
+        for body in MODELS.values():
+            model = self.folder / "model.gnn"
+            model.write_text(source_of(body))
+            text += support.gnnc("compile", model, "--emit", "gnn").stdout
+        # A seed is an `input`. A joint program has no built set, and so no `images`.
+        covered = {*re.findall(r"= gnn\.(\w+)", text), "input", "images"}
         self.assertEqual(ops, covered)
         self.assertEqual(len(FUNCTIONS), len(re.findall("^GNNC_FUNCTION", RECORDS, re.MULTILINE)))
         self.assertEqual(len(REDUCERS), len(re.findall("^GNNC_REDUCER", RECORDS, re.MULTILINE)))
