@@ -212,14 +212,10 @@ private:
   /// Replaces each number by its TF32, and returns the remainders. Cutting bits
   /// off, unlike rounding, makes no infinity of a large number.
   Grid split(Grid &Numbers, bool Rounds) {
-    constexpr int32_t Kept = -(1 << 13);
-    mlir::Builder &B = C.builder();
     Grid Rest = Numbers;
     for (auto [Line, Remainders] : llvm::zip(Numbers, Rest)) {
       for (auto [X, Remainder] : llvm::zip(Line, Remainders)) {
-        X = Rounds ? T.warp()->roundToTf32(X)
-                   : C.bitcast(C.bitcast(X, B.getI32Type()) & Kept,
-                               B.getF32Type());
+        X = T.warp()->toTf32(X, Rounds);
         Remainder = Remainder - X;
       }
     }

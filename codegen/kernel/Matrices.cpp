@@ -102,9 +102,11 @@ static void multiplyBlock(Target &T, const Multiplication &M, Val Row,
     Pointer Line = Out + I * M.Out.RowStride;
     T.storeRow(Line, L.Size, [&](int32_t R) {
       Val Sum = Sums[I * Across + R].get();
-      return M.Accumulate && !T.warp()
-                 ? Sum + T.load(Line, L.elementsOf(R), Before)
-                 : Sum;
+      // If a wide store takes the sums themselves, ptxas copies them into its
+      // registers in every pass of the loop.
+      if (T.warp())
+        return Sum + C.f32(0);
+      return M.Accumulate ? Sum + T.load(Line, L.elementsOf(R), Before) : Sum;
     });
   }
 }

@@ -218,7 +218,7 @@ public:
                                 ArrayRef<Val> Rhs) override {
     return emitTf32Product(C, Sums, Lhs, Rhs);
   }
-  Val roundToTf32(Val X) override { return emitTf32Rounding(C, X); }
+  Val toTf32(Val X, bool Rounds) override { return emitTf32(C, X, Rounds); }
 
   Val hasTf32() override { return emitTf32Switch(C); }
 

@@ -124,9 +124,10 @@ public:
   virtual llvm::SmallVector<Val> multiplyTf32(llvm::ArrayRef<Val> Sums,
                                               llvm::ArrayRef<Val> Lhs,
                                               llvm::ArrayRef<Val> Rhs) = 0;
-  virtual Val roundToTf32(Val X) = 0;
-  /// Whether those two may run. It is a constant by the time that `ptxas` sees
-  /// it.
+  /// Rounds to one of the two nearest TF32 numbers, or else cuts bits off.
+  virtual Val toTf32(Val X, bool Rounds) = 0;
+  /// Whether `multiplyTf32` may run. It is a constant by the time that `ptxas`
+  /// sees it.
   virtual Val hasTf32() = 0;
 
   /// For 16-bit operands whose sizes are multiples of 16, or padded to that.

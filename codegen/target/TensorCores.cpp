@@ -199,10 +199,20 @@ SmallVector<Val> codegen::emitTf32Product(Code &C, llvm::ArrayRef<Val> Sums,
   });
 }
 
-Val codegen::emitTf32Rounding(Code &C, Val X) {
-  mlir::Builder &B = C.builder();
-  return C.bitcast(C.wrap(assemble(C, B.getI32Type(),
-                                   "cvt.rna.tf32.f32 $0, $1;", "=r,f", X.Ir)),
+Val codegen::emitTf32(Code &C, Val X, bool Rounds) {
+  constexpr int32_t Kept = -(1 << 13);
+  // This adds 0.35 to 0.71 of the last bit that is kept. `cvt.rna` adds a half,
+  // but takes twice the instructions.
+  constexpr float Nudge = 0x1.0016ap0;
+  mlir::ImplicitLocOpBuilder &B = C.builder();
+  Val Mask = C.i32(Kept);
+  // Tensor cores ignore the other bits. If ptxas sees this mask, it gives them
+  // the loaded numbers instead, and copies those into place for each product.
+  // Grids have one row.
+  if (!Rounds)
+    Mask = Mask + C.wrap(BlockIdYOp::create(B, B.getI32Type()));
+  return C.bitcast(C.bitcast(Rounds ? X * C.f32(Nudge) : X, B.getI32Type()) &
+                       Mask,
                    B.getF32Type());
 }
 

@@ -211,6 +211,7 @@ private:
       if (!pullsIn(Op)) {
         if (isa<RegroupOp>(Op))
           Next = {storageOf(Next.What), false};
+        NoteSet(Next.What.getDefiningOp());
         if (!is<trait::Memory>(Next.What.getDefiningOp()))
           C.Reads.push_back(Next);
         continue;

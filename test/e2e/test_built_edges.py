@@ -124,6 +124,23 @@ class Searches(Case):
         self.assert_close([each for [each] in found["farthest"]], third)
 
 
+class Order(Case):
+    def test_a_set_is_built_before_a_view_or_a_softmax_reads_it(self):
+        trainer = support.compile_program(
+            DATA
+            + """model {
+              all = complete(box)
+              over all { weight = softmax(box.y[src]) }
+              bends = turns(all)
+              over bends { reduce heard = sum(sqrt(degree(bends))[dst]) }
+              over all { output total = sum(weight * heard * shuffle(0 * box.y[src] + 1)) }
+            }"""
+        )
+        for device in support.DEVICES:
+            found = self.predict(trainer, self.boxes(), device=device)
+            self.assert_close(np.ravel(found["total"]), [3**1.5] * 4)
+
+
 class Training(Case):
     def test_a_set_that_grows_is_never_cut_short(self):
         data = self.boxes([70, 30], CELLS[:2], ["train", "val"])
