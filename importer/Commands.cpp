@@ -77,11 +77,21 @@ bool mayBeNarrowed(const plan::Field &Field, bool IsDeclared) {
 }
 
 /// A store also keeps all the digits of what a later model is likely to take a
-/// constant from, and which costs little: labels, single numbers and the fields
+/// constant from: labels, and where they are few, single numbers and the fields
 /// of graphs.
 void keepLikelyDigits(plan::Model &Schema, const plan::Model *Model,
                       data::FloatType Features) {
+  constexpr int64_t FewOfGraphs = 256, FewSingles = 8;
   for (plan::Table &Set : Schema.Tables) {
+    const bool AreGraphs = Set.Kind == plan::TableKind::Graphs;
+    const auto IsLikely = [&](const plan::Field &Field) {
+      return Field.Kind == plan::FieldKind::Float &&
+             (AreGraphs || data::widthOf(Field) == 1);
+    };
+    int64_t Likely = 0;
+    for (const plan::Field &Field : Set.Fields)
+      Likely += IsLikely(Field) ? data::widthOf(Field) : 0;
+    const bool AreFew = Likely <= (AreGraphs ? FewOfGraphs : FewSingles);
     for (plan::Field &Field : Set.Fields) {
       if (Field.Kind != plan::FieldKind::Float)
         continue;
@@ -92,8 +102,7 @@ void keepLikelyDigits(plan::Model &Schema, const plan::Model *Model,
                 : Field;
       if (Features == data::FloatType::F32 ||
           !mayBeNarrowed(Declared, Model != nullptr))
-        Field.KeepsDigits |= Set.Kind == plan::TableKind::Graphs ||
-                             data::widthOf(Field) == 1 ||
+        Field.KeepsDigits |= (AreFew && IsLikely(Field)) ||
                              (Model ? Declared.Label : isLabelName(Field.Name));
     }
   }

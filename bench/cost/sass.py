@@ -104,7 +104,8 @@ def _successors(blocks: list[list[Instruction]], labels: dict[str, int]) -> list
     for number, block in enumerate(blocks):
         last = block[-1]
         if last.name == "BRX":
-            raise SystemExit("error: the cost model cannot follow a jump table")
+            successors.append([labels[each] for each in re.findall(r"\.L_x_\d+", last.operands)])
+            continue
         jumps = last.name == "BRA" and ".DIV" not in last.opcode
         targets = [labels[TARGET.findall(last.operands)[0]]] if jumps else []
         conditional = last.guarded or (jumps and "," in last.operands)

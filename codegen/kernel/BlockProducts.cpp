@@ -209,13 +209,12 @@ private:
         }
   }
 
-  /// Replaces each number by its TF32, and returns the remainders. Cutting bits
-  /// off, unlike rounding, makes no infinity of a large number.
-  Grid split(Grid &Numbers, bool Rounds) {
+  /// Replaces each number by its TF32, and returns the remainders.
+  Grid split(Grid &Numbers, Tf32Rounding How) {
     Grid Rest = Numbers;
     for (auto [Line, Remainders] : llvm::zip(Numbers, Rest)) {
       for (auto [X, Remainder] : llvm::zip(Line, Remainders)) {
-        X = T.warp()->toTf32(X, Rounds);
+        X = T.warp()->toTf32(X, How);
         Remainder = Remainder - X;
       }
     }
@@ -225,13 +224,15 @@ private:
   void addOnTensorCores(const Multiplication &M, const Positions &Terms,
                         int Passes, ArrayRef<Variable> Small) {
     Grid Right = loadGrid(T, M.Rhs.transposed(), columns(Group, 1), Terms);
-    Grid RightRest = split(Right, true);
+    Grid RightRest =
+        split(Right, Passes == 1 ? Tf32Rounding::Nearest : Tf32Rounding::Near);
     // A tile of rows at a time, which spares registers.
     for (int64_t Row = 0; Row < 2 * Cut.Down; Row += 2) {
       Positions Pair = rows();
       Pair.Starts = {Pair.Starts[Row / 2]};
       Grid Left = loadGrid(T, M.Lhs, Pair, Terms),
-           LeftRest = split(Left, Passes == 1);
+           LeftRest = split(Left, Passes == 1 ? Tf32Rounding::Nearest
+                                              : Tf32Rounding::Cut);
       for (int64_t Tile = 0; Tile < std::ssize(Right); ++Tile) {
         auto Multiply = [&](SmallVector<Val> Sum, const Grid &A,
                             const Grid &B) {

@@ -218,7 +218,7 @@ public:
                                 ArrayRef<Val> Rhs) override {
     return emitTf32Product(C, Sums, Lhs, Rhs);
   }
-  Val toTf32(Val X, bool Rounds) override { return emitTf32(C, X, Rounds); }
+  Val toTf32(Val X, Tf32Rounding How) override { return emitTf32(C, X, How); }
 
   Val hasTf32() override { return emitTf32Switch(C); }
 

@@ -55,6 +55,10 @@ struct Tuning {
   int32_t Lookahead;
 };
 
+/// `Near` gives one of the two nearest numbers, with no bias, in half the
+/// instructions of `Nearest`. `Cut` makes no infinity of a large number.
+enum class Tf32Rounding : uint8_t { Nearest, Near, Cut };
+
 /// Loads that later ones in the same block may share.
 using LoadCache = std::map<std::pair<void *, Elements>, Val>;
 
@@ -124,8 +128,7 @@ public:
   virtual llvm::SmallVector<Val> multiplyTf32(llvm::ArrayRef<Val> Sums,
                                               llvm::ArrayRef<Val> Lhs,
                                               llvm::ArrayRef<Val> Rhs) = 0;
-  /// Rounds to one of the two nearest TF32 numbers, or else cuts bits off.
-  virtual Val toTf32(Val X, bool Rounds) = 0;
+  virtual Val toTf32(Val X, Tf32Rounding How) = 0;
   /// Whether `multiplyTf32` may run. It is a constant by the time that `ptxas`
   /// sees it.
   virtual Val hasTf32() = 0;

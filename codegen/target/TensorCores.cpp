@@ -199,20 +199,23 @@ SmallVector<Val> codegen::emitTf32Product(Code &C, llvm::ArrayRef<Val> Sums,
   });
 }
 
-Val codegen::emitTf32(Code &C, Val X, bool Rounds) {
+Val codegen::emitTf32(Code &C, Val X, Tf32Rounding How) {
   constexpr int32_t Kept = -(1 << 13);
-  // This adds 0.35 to 0.71 of the last bit that is kept. `cvt.rna` adds a half,
-  // but takes twice the instructions.
+  // This adds 0.35 to 0.71 of the last bit that is kept.
   constexpr float Nudge = 0x1.0016ap0;
   mlir::ImplicitLocOpBuilder &B = C.builder();
-  Val Mask = C.i32(Kept);
-  // Tensor cores ignore the other bits. If ptxas sees this mask, it gives them
+  auto Masked = [&](Val Number, Val Mask) {
+    return C.bitcast(C.bitcast(Number, B.getI32Type()) & Mask, B.getF32Type());
+  };
+  if (How == Tf32Rounding::Near)
+    return Masked(X * C.f32(Nudge), C.i32(Kept));
+  // Tensor cores ignore the other bits. If ptxas knows this mask, it gives them
   // the loaded numbers instead, and copies those into place for each product.
-  // Grids have one row.
-  if (!Rounds)
-    Mask = Mask + C.wrap(BlockIdYOp::create(B, B.getI32Type()));
-  return C.bitcast(C.bitcast(Rounds ? X * C.f32(Nudge) : X, B.getI32Type()) &
-                       Mask,
+  // Grids have one row, so that number is 0.
+  if (How == Tf32Rounding::Cut)
+    return Masked(X, C.wrap(BlockIdYOp::create(B, B.getI32Type())) + Kept);
+  return C.bitcast(C.wrap(assemble(C, B.getI32Type(),
+                                   "cvt.rna.tf32.f32 $0, $1;", "=r,f", X.Ir)),
                    B.getF32Type());
 }
 

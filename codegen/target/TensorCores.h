@@ -19,7 +19,7 @@ void storeWmma(Code &C, const Multiplication &M);
 llvm::SmallVector<Val> emitTf32Product(Code &C, llvm::ArrayRef<Val> Sums,
                                        llvm::ArrayRef<Val> Lhs,
                                        llvm::ArrayRef<Val> Rhs);
-Val emitTf32(Code &C, Val X, bool Rounds);
+Val emitTf32(Code &C, Val X, Tf32Rounding How);
 Val emitTf32Switch(Code &C);
 
 } // namespace gnnc::codegen

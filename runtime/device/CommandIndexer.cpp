@@ -211,7 +211,8 @@ void CommandIndexer::takeNumbers(const float *Values, int64_t Width,
 
 std::unique_ptr<Indexer> indexerOn(Device &Target, DeviceTables &Shared) {
   if (Target.isHost())
-    return std::make_unique<HostIndexer>(&Target);
+    return std::make_unique<HostIndexer>(
+        std::bind_front(&Device::spreadOnHost, &Target));
   return std::make_unique<CommandIndexer>(Target, Shared);
 }
 

@@ -1,9 +1,10 @@
 #include "runtime/engine/BuiltSets.h"
 
 #include "runtime/engine/Arena.h"
-#include "runtime/support/Error.h"
 
 #include <fmt/format.h>
+
+#include <stdexcept>
 
 namespace gnnc {
 
@@ -187,7 +188,7 @@ int64_t BuiltSets::mostEdges(const plan::Step &Step, const Sizes &Of) {
 void BuiltSets::admit(const plan::Step &Step, const SearchOutcome &Outcome,
                       int64_t Most, std::span<const int32_t> GraphIds) const {
   if (Outcome.BadCell >= 0)
-    throw Error(fmt::format(
+    throw std::runtime_error(fmt::format(
         "{}: the cell{} is flat, not finite, or so small that the radius {:g} "
         "reaches over {:g} images of it; a cell of zeros has no images",
         nameOf(Plan, Step),
@@ -199,7 +200,7 @@ void BuiltSets::admit(const plan::Step &Step, const SearchOutcome &Outcome,
   if (Outcome.Edges <= Most)
     return;
   const bool IsRadius = Plan.Sets[Step.Set].Recipe.Kind == BuildKind::Radius;
-  throw Error(fmt::format(
+  throw std::runtime_error(fmt::format(
       "{} would have {}{} edges{}, and {} {}; use {}smaller batches",
       nameOf(Plan, Step), Outcome.GaveUp ? "about " : "", Outcome.Edges,
       IsRadius ? fmt::format(" within {:g}", Step.Reach) : "",

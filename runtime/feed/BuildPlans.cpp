@@ -95,7 +95,7 @@ double BuildPlans::measureDegree(const BuiltSets &Built,
   Sizes All(Plan);
   for (SetId Set : {Map.From, Map.To})
     All.Rows[Set] = Whole.rows(Own, Set);
-  HostIndexer Ops(&Program.device());
+  HostIndexer Ops(std::bind_front(&Device::spreadOnHost, &Program.device()));
   const SearchOutcome Found =
       estimateWithinRadius(Ops,
                            BuildStep(Plan, Own, Step, Ops, All, Addresses,

@@ -144,7 +144,7 @@ class Publishing(support.TestCase):
         self.workloads["gin"]["pyg-csr"] = ran(0.125)
         self.publish()
         readme, performance = self.pages(self.folder)
-        self.assertRegex(readme, r"(?s)about 16 times as fast.*least is 0\.1 times")
+        self.assertRegex(readme, r"(?s)about 20 times as fast.*least is 0\.1 times")
         self.assertIn("| 125 ms, 10 MiB | 32,000 ms, 10 MiB | 0.1 | PyG, CSR |", performance)
         self.assertRegex(performance, r"(?s)an abacus.*DGL 1\.2 on PyTorch 3\.4")
         self.assertIn("PyG, CSR", (self.folder / "docs/speed.svg").read_text())

@@ -196,7 +196,8 @@ class Waits(support.TestCase):
         # A checkpoint may fall due after any epoch, so the host waits for each.
         single = self.counts(text, *flags, "--checkpoint-every", 1000)
         saved = single["host_synchronizations"] - queued["host_synchronizations"]
-        self.assertGreaterEqual(saved, 39)
+        # It waits for the first epoch and for the last.
+        self.assertGreaterEqual(saved, 38)
         logs = [
             [(line["epoch"], line["loss"], line["lr"]) for line in support.read_log(each["out"])]
             for each in (queued, single)

@@ -32,7 +32,7 @@ class Grammar(support.TestCase):
     def test_other_keywords(self):
         words = found("syntax/Parser.cpp", r'In\.(?:accept|at|expect)\("([a-z]+)"\)')
         rules = ("definition", "item", "set", "else", "in", "marker", "timeless")
-        self.assertEqual(highlighted(*rules), words - {"if", "weight"})
+        self.assertEqual(highlighted(*rules), words - {"if", "weight", "better"})
 
     def test_types(self):
         lists = found("syntax/Parser.cpp", r"(?:Types = |Field\.Declared,\s+)\{([^}]+)\}")

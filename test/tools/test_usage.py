@@ -52,7 +52,7 @@ class Completion(support.TestCase):
         self.assertEqual(complete("com"), {"compile", "completion"})
         self.assertEqual(complete("compile m.gnn --precision "), {"f32", "bf16", "f16"})
         self.assertEqual(complete("run m.gnn --device c"), {"cpu", "cuda"})
-        self.assertEqual(complete("run m.gnn --ep"), {"--epochs"})
+        self.assertEqual(complete("run m.gnn --ep"), {"--epochs", "--eps"})
         self.assertEqual(complete("completion z"), {"zsh"})
         for command in set(commands_of(support.GNNC)) - {"run"}:
             text = support.gnnc(command, "--help").stdout

@@ -24,7 +24,7 @@ endfunction()
 
 # Every card from V100 on can compile this.
 gnnc_ptx(Kernels.cu Kernels.ptx 70)
-# The cost model cannot follow a jump table, and unrolled loops would spill registers.
+# Jump tables are left to ptxas, and unrolled loops would spill registers.
 gnnc_ptx(Commands.cu Commands.ptx 70 -fno-jump-tables -fno-unroll-loops)
 gnnc_ptx(Searches.cu Searches.ptx 70 -fno-jump-tables -fno-unroll-loops)
 add_library(gnncCuda STATIC Allocator.cpp Blas.cpp ChoiceCache.cpp Context.cpp CudaDevice.cpp

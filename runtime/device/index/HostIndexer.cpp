@@ -1,6 +1,5 @@
 #include "runtime/device/index/HostIndexer.h"
 
-#include "runtime/device/Device.h"
 #include "runtime/support/CountingSort.h"
 #include "runtime/support/Half.h"
 
@@ -21,7 +20,7 @@ void *HostIndexer::allocate(size_t Bytes) {
 
 void HostIndexer::spread(int64_t Rows,
                          const std::function<void(int64_t, int64_t)> &Some) {
-  Helper ? Helper->spreadOnHost(Rows, Some) : Some(0, Rows);
+  Threads ? Threads(Rows, Some) : Some(0, Rows);
 }
 
 size_t HostIndexer::heldBytes() const {

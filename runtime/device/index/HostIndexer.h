@@ -6,16 +6,18 @@
 
 namespace gnnc {
 
-class Device;
-
 /// Does each operation at once, on the calling thread. Its counts are exact.
 /// Each `prepare` uses the memory of the one before, so batches soon allocate
 /// nothing.
 class HostIndexer final : public Indexer {
 public:
-  /// Searches take the threads of `Helper`, if it is given.
-  explicit HostIndexer(Device *Helper = nullptr)
-      : Indexer(/*IsHost=*/true), Helper(Helper) {}
+  /// Shares a number of rows among threads.
+  using Spreader = std::function<void(
+      int64_t, const std::function<void(int64_t, int64_t)> &)>;
+
+  /// Searches use `Threads`, if it is given.
+  explicit HostIndexer(Spreader Threads = nullptr)
+      : Indexer(/*IsHost=*/true), Threads(std::move(Threads)) {}
 
   void prepare(const std::function<void()> &Build) override {
     Used = 0;
@@ -40,7 +42,7 @@ private:
   void spread(int64_t Rows,
               const std::function<void(int64_t, int64_t)> &Some) override;
 
-  Device *Helper;
+  Spreader Threads;
   std::vector<Array<char>> Blocks;
   size_t Used = 0;
   bool Recycles = false;
