@@ -1,6 +1,6 @@
 """Every figure that the estimates rest on: an H100 SXM, and the host that feeds it.
 
-None was measured by this project, and none belongs to one workload or one kernel.
+Those that say so were fitted to times on a card. None belongs to one workload or one kernel.
 """
 
 SM_VERSION = 90
@@ -35,9 +35,9 @@ OPERAND_LATENCY = 8
 JUMP_CYCLES = 8
 BARRIER_CYCLES = 25
 
-# Bytes in a second. Memory's is that of a copy.
+# Bytes in a second. Memory's is that of a copy, and L2's was fitted.
 MEMORY_BANDWIDTH = 3.0e12
-L2_BANDWIDTH = 6.5e12
+L2_BANDWIDTH = 7.1e12
 PCIE_BANDWIDTH = 50e9
 
 # The cycles for which an instruction holds one scheduler's share of a pipe. All others, f32
@@ -52,8 +52,8 @@ PIPES = {
 # Tensor cores do half as many multiply-adds in a cycle on TF32 as on 16 bits.
 TF32_SLOWDOWN = 2
 
-# From one node of a graph to the next.
-LAUNCH_SECONDS = 1.3e-6
+# From one node of a graph to the next. It was fitted.
+LAUNCH_SECONDS = 2e-6
 # The card starts blocks no faster than this, however little they do.
 BLOCK_START_CYCLES = 1
 

@@ -108,9 +108,10 @@ def of_launch(launch: Launch, kernel: sass.Kernel, signature: Signature | None) 
     issue = (counts @ cycles.issue(kernel)).max(axis=1)[warps].sum(axis=1) / card.SCHEDULERS
     data_path = launch.visits @ _wavefronts(launch) + counts @ cycles.unseen_wavefronts(kernel)
     traffic = launch.traffic.values()
+    issuing = makespan(issue, card.SMS) / card.HERTZ
     bounds = {
-        "latency": makespan(latency, card.SMS * resident) / card.HERTZ,
-        "issue": makespan(issue, card.SMS) / card.HERTZ,
+        # A warp also waits while its neighbours on the SM issue.
+        "latency": makespan(latency, card.SMS * resident) / card.HERTZ + issuing,
         "L1/LSU": makespan(data_path[warps].sum(axis=1), card.SMS) / card.HERTZ,
         "L2": sum(each.l2_sectors for each in traffic) * card.SECTOR_BYTES / card.L2_BANDWIDTH,
         "memory": _memory_seconds(sum(each.memory_sectors for each in traffic)),
