@@ -90,9 +90,7 @@ def whole_graph_structure(name: str, graph: tables.Graph, mode: Mode) -> tuple[T
     return edges, weights
 
 
-def whole_graph(
-    name: str, graph: tables.Graph, mode: Mode, prepare: Prepare
-) -> Job:
+def whole_graph(name: str, graph: tables.Graph, mode: Mode, prepare: Prepare) -> Job:
     model = whole_graph_model(name, graph, mode)
     structure = whole_graph_structure(name, graph, mode)
     labels = graph.y[graph.train_rows]

@@ -103,7 +103,9 @@ class Searches(Case):
             support.run(trainer, "predict", "--data", data, "--out", out, *batches, device=device)
             for name, edges in expected.items():
                 with self.subTest(name, device=device, batches=batches):
-                    rows = [[*map(float, row.values())] for row in support.read_csv(out / f"{name}.csv")]
+                    rows = [
+                        [*map(float, row.values())] for row in support.read_csv(out / f"{name}.csv")
+                    ]
                     actual = in_order((u, w, apart) for u, w, *apart in rows)
                     np.testing.assert_allclose(actual, in_order(edges), atol=1e-5)
 
@@ -157,7 +159,9 @@ class Training(Case):
         data = self.boxes([9, 5, 7, 6], splits=["train", "train", "train", "val"])
         each_step = SHRINKING.replace("metric edges", "# ")
         once = each_step.replace("/ epoch", "/ 3")
-        whole = once.replace("(Linear(MeanPool(members(point), s), 1) - box.y) ^ 2", "mean(s ^ 2, over = point)")
+        whole = once.replace(
+            "(Linear(MeanPool(members(point), s), 1) - box.y) ^ 2", "mean(s ^ 2, over = point)"
+        )
         for model, device in itertools.product((each_step, once, whole), support.DEVICES):
             trainer, flags = support.compile_program(model), ("--epochs", 3, "--batch-size", 3)
             one, two = (
@@ -172,10 +176,15 @@ class Training(Case):
             "sum(degree(near), over = point)",
             "SumPool(near, SumPool(near, exp(s[0] * linspace(0, 1, 400))))",
         )
-        trainer, data = support.compile_program(model), self.boxes([70, 30], CELLS[:2], ["train", "val"])
+        trainer, data = (
+            support.compile_program(model),
+            self.boxes([70, 30], CELLS[:2], ["train", "val"]),
+        )
         for device in support.DEVICES:
             evaluated, plain = (
-                support.read_log(self.train(trainer, data, "--epochs", 3, "--eval-every", every, device=device))
+                support.read_log(
+                    self.train(trainer, data, "--epochs", 3, "--eval-every", every, device=device)
+                )
                 for every in (1, 0)
             )
             self.assertEqual([line["loss"] for line in evaluated], [line["loss"] for line in plain])
@@ -184,7 +193,9 @@ class Training(Case):
         data = self.boxes([12, 9], CELLS[:2])
         exact = self.grad(support.compile_program(ANGLES), data)
         for device in support.DEVICES:
-            rounded = self.grad(support.compile_program(ANGLES, precision="f16"), data, device=device)
+            rounded = self.grad(
+                support.compile_program(ANGLES, precision="f16"), data, device=device
+            )
             for name, (_, values) in exact.items():
                 error = np.linalg.norm(np.subtract(rounded[name].values, values))
                 self.assertLess(error, 0.01 * np.linalg.norm(values), name)
@@ -208,7 +219,9 @@ class Limits(Case):
     def test_edges_that_outgrow_the_memory(self):
         model = "output d = degree(radius(point.pos * epoch, 50))"
         message = self.refusal(model, self.boxes([9000], CELLS[:1]), "--memory-limit", "64MiB")
-        self.assertRegex(message, r"model.gnn:6: radius\(.* edges within 50, and there is memory for")
+        self.assertRegex(
+            message, r"model.gnn:6: radius\(.* edges within 50, and there is memory for"
+        )
 
     def test_a_cell_that_is_tiny_or_flat(self):
         model = "output d = degree(radius(point.pos, 5, cell = box.cell))"
@@ -228,4 +241,6 @@ class Limits(Case):
             }""")
         data = self.tables(point={"pos": np.eye(3).tolist(), "split": ["train"] * 3})
         flags = ("--data", data, "--out", self.folder / "run", "--batch-size", 2, "--fanout", 1)
-        self.assertRegex(support.run(trainer, "train", *flags, status=None).stderr, r"knn.*model.gnn:3")
+        self.assertRegex(
+            support.run(trainer, "train", *flags, status=None).stderr, r"knn.*model.gnn:3"
+        )

@@ -63,7 +63,7 @@ class Draws(support.TestCase):
         trainer = support.compile_program(DRAWS)
         found = {name: np.array(rows) for name, rows in self.predict(trainer, data).items()}
         u, n, moved = found["u"].ravel(), found["n"], found["moved"].ravel()
-        self.assertTrue(0 < u.min() and u.max() < 1)
+        self.assertTrue(u.min() > 0 and u.max() < 1)
         # Each bound is over four standard errors.
         np.testing.assert_allclose(np.histogram(u, 10, (0, 1))[0] / count, 0.1, atol=0.01)
         np.testing.assert_allclose([*n.mean(0), *n.var(0)], [0, 0, 1, 1], atol=0.045)
@@ -104,7 +104,9 @@ class Phases(support.TestCase):
 
     def test_each_step_knows_its_epoch_also_when_queued_or_resumed(self):
         for device in support.DEVICES:
-            run = self.train(self.trainer, self.data, "--epochs", 4, "--eval-every", 0, device=device)
+            run = self.train(
+                self.trainer, self.data, "--epochs", 4, "--eval-every", 0, device=device
+            )
             again = ("--data", self.data, "--out", run, "--resume", "--epochs", 6)
             support.run(self.trainer, "train", *again, device=device)
             self.assertEqual([line["loss"] for line in support.read_log(run)], [*range(11, 17)])
@@ -114,7 +116,9 @@ class Phases(support.TestCase):
         for weights, epoch in (run, 3), (run / "last.safetensors", 5):
             found = self.predict(self.trainer, self.data, "--weights", weights)
             self.assertEqual(found["now"], [[0, epoch]] * 2)
-        line = json.loads(support.run(self.trainer, "eval", "--data", self.data, "--weights", run).stdout)
+        line = json.loads(
+            support.run(self.trainer, "eval", "--data", self.data, "--weights", run).stdout
+        )
         best = support.read_log(run)[2]
         self.assertEqual((line["val_loss"], line["val_noise"]), (3, best["val_noise"]))
 
@@ -133,7 +137,9 @@ class EdgeParameters(support.TestCase):
         self.assert_close(np.ravel(found["kept"]), [1, 2, 3, 4])
         self.assert_close(np.ravel(found["s"]), [420, 42, 4])
         other = self.graph("other", [edges[3], ("b", "c", 0), edges[0], edges[1]])
-        self.assert_close(np.ravel(self.predict(trainer, other, "--weights", run)["kept"]), [4, 0, 1, 2])
+        self.assert_close(
+            np.ravel(self.predict(trainer, other, "--weights", run)["kept"]), [4, 0, 1, 2]
+        )
 
     def test_parts_are_refused(self):
         (model := self.folder / "mask.gnn").write_text(MASK)

@@ -6,7 +6,9 @@ import subprocess
 
 from e2e import support
 
-SOURCES = sorted([*support.ROOT.glob("examples/*.gnn"), *support.ROOT.glob("frontend/std/**/*.gnn")])
+SOURCES = sorted(
+    [*support.ROOT.glob("examples/*.gnn"), *support.ROOT.glob("frontend/std/**/*.gnn")]
+)
 
 # Each is the standard layout of itself with any other spacing.
 AWKWARD = """\
