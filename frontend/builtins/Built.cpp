@@ -58,7 +58,7 @@ Term complete(Context &Ctx, Arguments Given) {
 }
 
 Term toPoints(Context &Ctx, const Term &Given) {
-  const Term Points = toTensor(Ctx, Given);
+  Term Points = toTensor(Ctx, Given);
   if (Points.domain().Set && !Points.domain().isEdges())
     return Points;
   Ctx.mismatch(Points, "a value for each node, such as its position");

@@ -239,7 +239,8 @@ private:
                            "take its held-out rows too")
           .help("leave the reduction out, since `loss v` is the mean over the "
                 "training rows; or write " +
-                Marked("feature") + " to use all rows");
+                Marked("feature") +
+                " if it is no label, and training may see it on the test rows");
     else if (Kind == Part::Reconstructed && Role.Scored && Role.Read)
       Ctx.error(Where, "a metric scores " + quote(Of.path()) +
                            ", so it cannot be a `feature`")

@@ -95,6 +95,11 @@ Expr parsePostfix(Cursor &In) {
     if (In.accept(".")) {
       E = wrap(Form::Field, std::move(E));
       E.Name = In.name("the name of a field");
+      if (In.continuesWith("("))
+        In.fail(E.Name.Where,
+                "values have no methods, and functions no modules")
+            .help("write `" + std::string(E.Name.Text) +
+                  "(...)`, with the value as an argument");
     } else {
       E = wrap(Form::Index, std::move(E));
       In.enclosed("[", "]", [&] {

@@ -8,6 +8,7 @@
 #include "passes/model/UnseenCategories.h"
 #include "passes/support/Rewriting.h"
 #include "runtime/abi/Means.h"
+#include "runtime/abi/Model.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -46,37 +47,66 @@ public:
   }
 
   void run() {
-    auto Ops = [&] {
-      return llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
-    };
+    lower();
+    if (Goal == Role::Train && Model.getTrainingLabels())
+      hideLabels(plan::trainingName(""));
+    if (Goal == Role::Evaluate && Model.getTrainingLabels())
+      addUntestedResults();
+    finish();
+  }
+
+private:
+  llvm::SmallVector<Operation *> ops() {
+    return llvm::to_vector(llvm::make_pointer_range(*Program.getBody()));
+  }
+
+  void lower() {
     defineUnseenCategories(Program, Model.getLabels(), takesGradients(Goal));
-    for (Operation *Op : Ops())
+    for (Operation *Op : ops())
       Labels.visit(Op);
     excuseEmptyLabels(Program, Labels,
                       Goal == Role::Train || Goal == Role::Evaluate);
     if (Goal == Role::Score)
       addScore();
     // Results go first: the masks are looked up by the values as they are now.
-    for (Operation *Op : Ops())
+    for (Operation *Op : ops())
       if (Op->getNumResults() == 0 && !llvm::isa<RequireOp, BuildOp>(Op) &&
           is<trait::InModel>(Op))
         lowerResult(Op);
     // It moves only the statistics that its outputs use.
     if (Goal == Role::Joint)
       cleanUp(Program);
-    for (Operation *Op : Ops())
+    for (Operation *Op : ops())
       lowerValue(Op);
-    if (Goal == Role::Train && Model.getTrainingLabels())
-      for (Operation *Op : Ops())
-        renameFields(Op, [&](FieldRead Field) {
-          return fieldFor(Model.getTrainingLabelsAttr(), Field.path())
-              .value_or(Field.Name)
-              .str();
-        });
-    finish();
   }
 
-private:
+  /// Reads the labels that cross rows from their views with this suffix.
+  void hideLabels(const std::string &Suffix) {
+    for (Operation *Op : ops())
+      renameFields(Op, [&](FieldRead Field) {
+        const auto View = fieldFor(Model.getTrainingLabelsAttr(), Field.path());
+        if (!View)
+          return Field.Name.str();
+        const auto [Label, Encoding] = View->split(plan::trainingName(""));
+        return (Label + Suffix + Encoding).str();
+      });
+  }
+
+  /// Adds each result again, as it is with no test labels. All that the two
+  /// have in common is merged later.
+  void addUntestedResults() {
+    ProgramFormer Other(Model, Goal);
+    Other.lower();
+    Other.hideLabels(plan::untestedName(""));
+    for (Operation *Op : Other.ops()) {
+      if (auto Result = dyn_cast<ResultOp>(Op))
+        Result.setName(plan::untestedName(Result.getName()));
+      if (!llvm::isa<RequireOp, BuildOp>(Op))
+        Op->moveBefore(Program.getBody(), Program.getBody()->end());
+    }
+    Other.Program.erase();
+  }
+
   void moveTo(Operation *Op) {
     B.setInsertionPoint(Op);
     B.setLoc(Op->getLoc());

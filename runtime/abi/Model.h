@@ -60,7 +60,8 @@ struct Field {
   plan::Shown Shown = plan::Shown::Never;
   std::optional<double> ShownFill;
   /// A loss reads this label from other rows than its own. Training then reads
-  /// `trainingName`, which is empty outside the training rows.
+  /// `trainingName`, which is empty outside the training rows, and validation
+  /// `untestedName`, which is empty on the test rows.
   bool CrossesRows = false;
   /// A category that nothing carries from its own row to another.
   bool StaysInRow = false;
@@ -92,6 +93,10 @@ inline std::string shownName(std::string_view Field) {
 }
 inline std::string trainingName(std::string_view Field) {
   return std::string(Field) + " (training)";
+}
+/// It also names the results of a loss or metric that read such fields.
+inline std::string untestedName(std::string_view Field) {
+  return std::string(Field) + " (untested)";
 }
 /// A category that numbers each row's split as `SplitNames` does.
 inline constexpr const char *SplitField = "(split)";

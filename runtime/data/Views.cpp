@@ -61,6 +61,16 @@ Field viewOf(Field Target, std::string Name, const Lazy<Array<Split>> &Splits,
   return Target;
 }
 
+/// Splits by which `viewOf` hides only the test rows.
+Lazy<Array<Split>> allButTest(const Lazy<Array<Split>> &Splits) {
+  return Lazy<Array<Split>>::deferred([Splits] {
+    Array<Split> Merged(Splits->span());
+    for (Split &Each : Merged)
+      Each = Each == Split::Test ? Each : Split::Train;
+    return Merged;
+  });
+}
+
 bool hasValueIn(const Field &Label, size_t Row) {
   if (Label.Kind != plan::FieldKind::Float)
     return !isEmptyCell((*Label.Categories)[Row]);
@@ -119,9 +129,13 @@ void addViewsOf(const plan::Table &Declared, Table &Rows,
   });
   std::vector<Field> Labels;
   for (const plan::Field &Each : Declared.Fields) {
-    if (Each.CrossesRows)
+    if (Each.CrossesRows) {
       Rows.Views.push_back(viewOf(Rows.field(Each.Name),
                                   plan::trainingName(Each.Name), Splits, {}));
+      Rows.Views.push_back(viewOf(Rows.field(Each.Name),
+                                  plan::untestedName(Each.Name),
+                                  allButTest(Splits), {}));
+    }
     if (Each.Shown == plan::Shown::Never)
       continue;
     const bool Hides = Each.Shown == plan::Shown::TrainingRows;

@@ -190,7 +190,7 @@ void BuiltSets::admit(const plan::Step &Step, const SearchOutcome &Outcome,
   if (Outcome.BadCell >= 0)
     throw std::runtime_error(fmt::format(
         "{}: the cell{} is flat, not finite, or so small that the radius {:g} "
-        "reaches over {:g} images of it; a cell of zeros has no images",
+        "reaches over {:g} images of it; a vector of zeros has no images",
         nameOf(Plan, Step),
         Hints.NameRow && !GraphIds.empty()
             ? Hints.NameRow(Program.Buffers[Step.Reads.Ids].Set,
@@ -298,7 +298,8 @@ void BuiltSets::copyBuilt(const Sizes &From, Sizes &To) const {
 // earlier batches have left, so a resumed run adds up as an unbroken one does.
 const Sizes &BuiltSets::sizesFor(const Sizes &Now) {
   if (All.empty())
-    return Now;
+    // A copy would slow every launch.
+    return Now; // NOLINT(bugprone-return-const-ref-from-parameter)
   if (!Target.isHost() && RunningAt != Now.Rows) {
     Running = Now;
     RunningAt = Now.Rows;

@@ -88,8 +88,15 @@ void Training::checkWeight() {
     return;
   Display.finish();
   Model.peers().waitForAll();
+  const bool CrossesRows = std::ranges::any_of(
+      Model.plan().Declared.Tables, [](const plan::Table &Each) {
+        return std::ranges::any_of(Each.Fields, &plan::Field::CrossesRows);
+      });
   throw Error("no row in the split `train` has both a label and a weight other "
-              "than 0, so the loss is undefined and nothing was learned");
+              "than 0, so the loss is undefined and nothing was learned" +
+              std::string(CrossesRows ? "; a row does not count if its loss "
+                                        "reads the label of a held-out row"
+                                      : ""));
 }
 
 // On a whole graph a skipped step is a lost epoch, so the first scale is found

@@ -1,6 +1,7 @@
 """Edge sets that a model builds: their edges against brute force, their growth and their limits."""
 
 import itertools
+import json
 
 import numpy as np
 
@@ -48,8 +49,11 @@ CELLS = [
     [[1.2, 0, 0], [0.3, 1.1, 0], [0, 0, 5]],
     np.zeros((3, 3)),
     np.eye(3),
+    # A slab and a wire.
+    [[2, 0, 1], [0, 0, 0], [-1, 1, 2.5]],
+    [[0, 0, 0], [0, 0, 0], [1.5, 0.5, 0]],
 ]
-SIZES = [90, 3, 20, 0]
+SIZES = [90, 3, 20, 0, 12, 12]
 
 
 def brute_force(pos, graphs):
@@ -59,7 +63,7 @@ def brute_force(pos, graphs):
     for w, graph in enumerate(graphs):
         peers = np.flatnonzero(graphs == graph)
         cell = np.float32(CELLS[graph]).astype(float)
-        shifts = steps @ cell if cell.any() else np.zeros((1, 3))
+        shifts = np.unique(steps @ cell, axis=0)
         others = sorted(set(peers) - {w}, key=lambda u: (np.square(pos[u] - pos[w]).sum(), u))
         found["nearest"] += [(u, w, pos[u] - pos[w]) for u in others[:4]]
         for u in peers:
@@ -140,7 +144,7 @@ class Order(Case):
         )
         for device in support.DEVICES:
             found = self.predict(trainer, self.boxes(), device=device)
-            self.assert_close(np.ravel(found["total"]), [3**1.5] * 4)
+            self.assert_close(np.ravel(found["total"]), [5**1.5] * 6)
 
 
 class Training(Case):
@@ -156,7 +160,7 @@ class Training(Case):
         self.assertGreater(logs["cpu"][-1]["val_edges"], len(own) * (len(own) - 1) / 2)
 
     def test_ranks_train_as_one_does_even_if_some_have_no_graph(self):
-        data = self.boxes([9, 5, 7, 6], splits=["train", "train", "train", "val"])
+        data = self.boxes([9, 5, 7, 6], CELLS[:4], splits=["train", "train", "train", "val"])
         each_step = SHRINKING.replace("metric edges", "# ")
         once = each_step.replace("/ epoch", "/ 3")
         whole = once.replace(
@@ -203,6 +207,29 @@ class Training(Case):
     def test_the_plan_counts_them(self):
         plan = support.run(support.compile_program(SHRINKING), "plan", "--data", self.boxes())
         self.assertRegex(plan.stdout, r"built sets .*\([1-9]\d* bytes\)")
+
+
+class Scores(Case):
+    def scores(self, model, data, *flags):
+        trainer = support.compile_program(model)
+        weights = self.untrained(trainer, data)
+        return json.loads(support.run(trainer, "eval", "--data", data, *weights, *flags).stdout)
+
+    def test_a_reduction_over_a_whole_set_is_averaged_over_the_batches(self):
+        model = SHRINKING.replace("sum(degree(near),", "sum(1 + 0 * degree(near),")
+        data = self.boxes([1, 2, 3, 6], CELLS[:4], ["train", "train", "val", "val"])
+        self.assertEqual(self.scores(model, data, "--batch-size", 2)["val_edges"], (3 + 9) / 2)
+
+    def test_validation_reads_no_test_label_of_another_row(self):
+        model = """data { nodes v { x: float, y: float } }
+            model {
+              output p = 0 * Linear(v.x, 1)
+              over complete(v) { message miss = (p[src] - v.y[src]) ^ 2 }
+              loss miss
+            }"""
+        rows = {"x": [0] * 4, "y": [1, 2, 3, 10], "split": ["train", "train", "val", "test"]}
+        found = self.scores(model, self.tables(v=rows))
+        self.assert_close([found["val_loss"], found["test_loss"]], [14 / 3, 114 / 4])
 
 
 class Limits(Case):

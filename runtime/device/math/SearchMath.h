@@ -45,7 +45,7 @@ struct Point {
   }
 };
 
-/// A periodic cell. All of it is 0 for a graph that has none.
+/// A periodic cell. All that belongs to an axis with no images is 0.
 struct Lattice {
   /// More of them within the radius are refused.
   static constexpr double MostImages = 1 << 15;
@@ -73,6 +73,17 @@ struct MakeLattices {
   Lattice *To;
   SearchOutcome *Outcome;
 
+  /// `Own`, or if that is 0, a vector at right angles to the other two.
+  GNNC_ANY_DEVICE Point orAcross(Point Own, Point P, Point Q) const {
+    if (Own.dot(Own) != 0)
+      return Own;
+    if (P.dot(P) != 0 && Q.dot(Q) != 0)
+      return P.cross(Q);
+    Point Only = P + Q;
+    bool AlongX = 2 * Only.X * Only.X > Only.dot(Only);
+    return Only.cross({AlongX ? 0.0 : 1.0, AlongX ? 1.0 : 0.0, 0});
+  }
+
   GNNC_ANY_DEVICE void operator()(int64_t Graph) const {
     const float *Own = Cells + (Graph * Stride);
     Point A{Own[0], Own[1], Own[2]}, B{Own[3], Own[4], Own[5]},
@@ -80,10 +91,18 @@ struct MakeLattices {
     To[Graph] = {};
     if (A.dot(A) + B.dot(B) + C.dot(C) == 0)
       return;
-    double Scale = 1 / A.dot(B.cross(C));
-    Lattice Cell{
-        A, B, C, B.cross(C) * Scale, C.cross(A) * Scale, A.cross(B) * Scale,
-        {}};
+    Point X = orAcross(A, B, C), Y = orAcross(B, C, X), Z = orAcross(C, X, Y);
+    double Scale = 1 / X.dot(Y.cross(Z));
+    auto DualOf = [&](Point Vector, Point Normal) {
+      return Normal * (Vector.dot(Vector) == 0 ? 0 : Scale);
+    };
+    Lattice Cell{A,
+                 B,
+                 C,
+                 DualOf(A, Y.cross(Z)),
+                 DualOf(B, Z.cross(X)),
+                 DualOf(C, X.cross(Y)),
+                 {}};
     auto ReachOf = [&](Point Dual) {
       return Radius * __builtin_sqrt(Dual.dot(Dual));
     };
@@ -307,7 +326,7 @@ struct WithinRadius {
       return;
     const Lattice *Cell =
         From.Cells ? From.Cells + From.Rows.Owners[Row] : nullptr;
-    if (Cell && Cell->Reach.X > 0) {
+    if (Cell && Cell->Reach.dot(Cell->Reach) > 0) {
       Low = (Cell->coordinates(Own) - Cell->Reach).floor();
       High = (Cell->coordinates(Own) + Cell->Reach).floor();
     }

@@ -30,7 +30,8 @@ public:
   void addBatch(const Runner &Evaluator, int64_t Batch) {
     SetId Set = std::max(First->Set, Second->Set);
     bool Divided = Set != plan::None && Evaluator.divides(Set);
-    if (!Divided && Batch > 0)
+    // A shared value may be a reduction over the batch, so each batch counts.
+    if (Set != plan::None && !Divided && Batch > 0)
       return;
     const float *Left = Evaluator.read(*First, FirstScratch).data();
     const float *Right = Evaluator.read(*Second, SecondScratch).data();
@@ -93,14 +94,15 @@ private:
   std::vector<float> Own;
 };
 
-/// The losses' and then the metrics'.
+/// The losses' and then the metrics'. `Suffix` ends the names of their results.
 std::vector<Tracker> makeTrackers(const Runner &Evaluator,
-                                  std::span<const Split> Splits) {
+                                  std::span<const Split> Splits,
+                                  const std::string &Suffix) {
   std::vector<Tracker> Trackers;
   for (size_t Loss = 0; Loss < Evaluator.plan().Losses.size(); ++Loss) {
-    Tracker &Added =
-        Trackers.emplace_back(Evaluator.program(), ResultKind::LossSum,
-                              ResultKind::LossWeight, std::to_string(Loss));
+    Tracker &Added = Trackers.emplace_back(
+        Evaluator.program(), ResultKind::LossSum, ResultKind::LossWeight,
+        std::to_string(Loss) + Suffix);
     for (Split Each : Splits)
       Added.Metrics[static_cast<size_t>(Each)] =
           Metric::create({.Function = std::string(plan::NamedLoss)}, 1, 1);
@@ -108,9 +110,9 @@ std::vector<Tracker> makeTrackers(const Runner &Evaluator,
   for (const plan::Metric &Described : Evaluator.plan().Metrics) {
     if (Described.Ranks)
       continue;
-    Tracker &Added =
-        Trackers.emplace_back(Evaluator.program(), ResultKind::MetricPrediction,
-                              ResultKind::MetricTarget, Described.Name);
+    Tracker &Added = Trackers.emplace_back(
+        Evaluator.program(), ResultKind::MetricPrediction,
+        ResultKind::MetricTarget, Described.Name + Suffix);
     for (Split Each : Splits)
       Added.Metrics[static_cast<size_t>(Each)] =
           Metric::create(Described, productOf(Added.First->Shape),
@@ -134,19 +136,31 @@ std::string prefixOf(Split Rows) {
 }
 
 void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
-  std::vector<Tracker> Trackers = makeTrackers(Evaluator, Splits);
+  // Where a loss reads other rows' labels, only test rows see those of test
+  // rows.
+  const std::string Suffix = plan::untestedName("");
+  std::vector<Tracker> Whole = makeTrackers(Evaluator, Splits, ""), Untested;
+  if (std::ranges::any_of(Evaluator.program().Results,
+                          [&](const plan::Result &Each) {
+                            return Each.Name.ends_with(Suffix);
+                          }))
+    Untested = makeTrackers(Evaluator, Splits, Suffix);
   int64_t Batches = Evaluator.startPass(0);
   for (int64_t Batch = 0; Batch < Batches; ++Batch) {
     Evaluator.run(Batch, nullptr);
-    for (Tracker &Each : Trackers)
-      Each.addBatch(Evaluator, Batch);
+    for (std::vector<Tracker> *Trackers : {&Whole, &Untested})
+      for (Tracker &Each : *Trackers)
+        Each.addBatch(Evaluator, Batch);
   }
-  for (Tracker &Each : Trackers)
-    Each.addAllRanks(Evaluator.peers());
+  for (std::vector<Tracker> *Trackers : {&Whole, &Untested})
+    for (Tracker &Each : *Trackers)
+      Each.addAllRanks(Evaluator.peers());
 
   size_t LossCount = Evaluator.plan().Losses.size();
   for (Split Each : Splits) {
     auto Index = static_cast<size_t>(Each);
+    std::vector<Tracker> &Trackers =
+        Each == Split::Test || Untested.empty() ? Whole : Untested;
     double Loss = 0;
     bool HasLoss = false, HasTerm = false;
     for (size_t I = 0; I < LossCount; ++I) {
@@ -161,11 +175,11 @@ void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
     }
     if (HasLoss)
       Out.add(prefixOf(Each) + "loss", HasTerm ? Loss : NAN);
-    for (Tracker &Measured : std::span(Trackers).subspan(LossCount))
-      if (Measured.HasRows[Index] ||
-          (HasLoss && Measured.First->Set == plan::None))
-        Out.add(prefixOf(Each) + Measured.First->Name,
-                Measured.Metrics[Index]->finish());
+    for (size_t I = LossCount; I < Trackers.size(); ++I)
+      if (Trackers[I].HasRows[Index] ||
+          (HasLoss && Trackers[I].First->Set == plan::None))
+        Out.add(prefixOf(Each) + Whole[I].First->Name,
+                Trackers[I].Metrics[Index]->finish());
   }
 }
 
