@@ -171,11 +171,12 @@ class Readings(LabelCase):
             data { nodes v { price: float }, edges e: v -> v }
             model { param b: [1] = zeros; over e { loss (b - v.price[dst]) ^ 2 } }
         """)
-        edges = {**RING, "split": ["train", "train", "train", "val", "train", "train"]}
+        edges = {**RING, "split": ["train", "train", "val", "val", "train", "train"]}
         data = self.tables("new", v={"price": LABELS["price"], "split": SPLIT}, e=edges)
         self.assert_close(self.grad(trainer, data)["loss"], [(9 + 25) / 2])
+        # Of the two validation edges, one leads to a test node.
         zero = support.write_tensors(self.folder / "zero.safetensors", {"b": ([1], [0])})
-        self.assertEqual(self.evaluate(trainer, data, "--weights", zero)["val_loss"], 81)
+        self.assertEqual(self.evaluate(trainer, data, "--weights", zero)["val_loss"], 49)
 
 
 class Features(LabelCase):
