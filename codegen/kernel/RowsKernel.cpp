@@ -74,6 +74,8 @@ private:
     Val Row, Begin, End, Piece;
     /// Whether it is of round 0. Null if all items are.
     Val HasEdges;
+    /// Over `complete`: where the row's graph begins, and its place in that.
+    Val FirstPeer, Place;
   };
   static constexpr int64_t ItemFields = sizeof(GnncWorkItem) / sizeof(int32_t);
 
@@ -98,6 +100,8 @@ private:
     SharesItems = T.warp() && WidestOuterSum;
     F.planTasks(SharesItems ? T.tasksInBlock() : 1,
                 workOn(Kernel, Walk ? Walk.getFrom() : Domain), PrivateBytes);
+    if (Walk && Walk.isEndOfPairs() && !T.warp())
+      planBlocksOfPairs();
     if (!Walk || !hasWorkOnRows())
       return;
     if (SharesItems)
@@ -108,8 +112,20 @@ private:
         T.warp() && !Tile.sharesTiles() && !widthToCut(Kernel) && !totalsRows();
     F.planMerges(MergeTasks, MergesAtOnce);
     Merges = true;
-    if (SavedWidth)
+    if (SavedWidth && !Pieces.Address)
       Pieces = F.pieces(SavedWidth);
+  }
+
+  /// Each row of a block keeps two pieces in the task's own memory.
+  void planBlocksOfPairs() {
+    constexpr int64_t MostRows = 32, Peers = 64, MostBytes = 128 << 10;
+    int64_t RowBytes = 2 * SavedWidth * sizeof(float);
+    if (2 * RowBytes > MostBytes)
+      return;
+    BlockRows = RowBytes ? std::min(MostBytes / RowBytes, MostRows) : MostRows;
+    BlockPeers = Peers;
+    if (RowBytes)
+      Pieces = {F.scratch(BlockRows * RowBytes), C.builder().getF32Type()};
   }
 
   bool totalsRows() {
@@ -244,10 +260,15 @@ private:
       return C.convert(Whole ? C.extract(Whole, At) : C.load(Start + At),
                        C.builder().getI64Type());
     };
-    return {Field(offsetof(GnncWorkItem, Row)),
-            Field(offsetof(GnncWorkItem, Begin)),
-            Field(offsetof(GnncWorkItem, End)),
-            Field(offsetof(GnncWorkItem, Piece)), isFirstRound()};
+    Item Own{Field(offsetof(GnncWorkItem, Row)),
+             Field(offsetof(GnncWorkItem, Begin)),
+             Field(offsetof(GnncWorkItem, End)),
+             Field(offsetof(GnncWorkItem, Piece)), isFirstRound()};
+    if (Walk.isEndOfPairs()) {
+      Own.FirstPeer = Own.Begin;
+      Own.Place = C.i64(-1) - Own.Piece;
+    }
+    return Own;
   }
 
   void loopOverItems(Scope &Shared) {
@@ -262,10 +283,11 @@ private:
       loopOverItemsOnGpu(Shared, First, Count);
       return;
     }
-    // The ranges of such items overlap.
     if (Walk.isEndOfPairs()) {
-      F.forShareOf(Count, [&](Val Index) {
-        doItem(Shared, entryAt(First + Index), C.i64(0));
+      auto [From, To] = F.rangeOf(Count);
+      C.loop(From, To, C.i64(BlockRows), [&](Val Start) {
+        doBlockOfPairs(Shared, First + Start,
+                       C.min(To - Start, C.i64(BlockRows)));
       });
       return;
     }
@@ -282,6 +304,39 @@ private:
     Val Begin = ItemAt(From), End = ItemAt(To);
     C.loop(First + Begin, First + End,
            [&](Val Index) { doItem(Shared, entryAt(Index), C.i64(0)); });
+  }
+
+  /// Over `complete`, all rows of a graph read the same peers. So these items
+  /// take each span of them in turn, while it is in the cache.
+  void doBlockOfPairs(Scope &Shared, Val First, Val Count) {
+    Variable Longest = C.variable(C.i64(0));
+    C.rolledLoop(First, First + Count, [&](Val Index) {
+      Item Whole = entryAt(Index);
+      Longest.set(C.max(Longest.get(), Whole.End - Whole.Begin));
+    });
+    C.rolledLoop(C.i64(0), Longest.get(), C.i64(BlockPeers), [&](Val Done) {
+      C.rolledLoop(C.i64(0), Count, [&](Val I) {
+        Item Whole = entryAt(First + I);
+        C.when(Whole.Begin + Done < Whole.End,
+               [&] { doSpanOfPeers(Shared, Whole, Done, 2 * I); });
+      });
+    });
+  }
+
+  /// The piece `Sum` has what the first `Done` peers gave. A later span goes to
+  /// the next piece, and a second item merges the two.
+  void doSpanOfPeers(Scope &Shared, const Item &Whole, Val Done, Val Sum) {
+    Val Begin = Whole.Begin + Done, End = C.min(Begin + BlockPeers, Whole.End);
+    Val Last = C.select(End < Whole.End, Sum, Whole.Piece);
+    Val Items = Merges ? C.select(Done > 0, C.i64(2), C.i64(1)) : C.i64(1);
+    C.rolledLoop(C.i64(0), Items, [&](Val Number) {
+      Item Own = Whole;
+      Own.HasEdges = equal(Number, 0);
+      Own.Begin = C.select(Own.HasEdges, Begin, Sum);
+      Own.End = C.select(Own.HasEdges, End, Sum + 2);
+      Own.Piece = C.select(Number + 1 < Items, Sum + 1, Last);
+      doItem(Shared, Own, C.i64(0));
+    });
   }
 
   void loopOverItemsOnGpu(Scope &Shared, Val First, Val Count) {
@@ -371,7 +426,7 @@ private:
     if (WalkEnd)
       Row.setEdgesAfter(WalkEnd - Own.End);
     if (Walk.isEndOfPairs())
-      Row.setPeers(Own.Begin, C.i64(-1) - Own.Piece);
+      Row.setPeers(Own.FirstPeer, Own.Place);
     Val Count = Own.End - Own.Begin;
     std::vector<std::pair<Operation *, Reduction>> Sums;
     for (Operation *Op : llvm::make_first_range(SavedAt))
@@ -445,6 +500,8 @@ private:
   /// Whether there are later rounds, and their tasks for each item.
   bool Merges = false, MergesAtOnce = false;
   int64_t MergeTasks = 1;
+  /// On the CPU, over `complete`: the rows and the peers that go together.
+  int64_t BlockRows = 1, BlockPeers = INT32_MAX;
 };
 
 } // namespace

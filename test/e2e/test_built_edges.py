@@ -113,7 +113,21 @@ class Searches(Case):
                     actual = in_order((u, w, apart) for u, w, *apart in rows)
                     np.testing.assert_allclose(actual, in_order(edges), atol=1e-5)
 
-    def test_a_large_graph_takes_the_grid_and_the_tree(self):
+    def test_an_infinite_point_is_far_from_all_others(self):
+        trainer = support.compile_program("""
+            data { nodes point { x: float } }
+            model {
+              place = 1 / point.x
+              output count = degree(radius(place, 10))
+              over knn(place, 1) { output nearest = sum(point.x[src]) }
+            }""")
+        data = self.tables(point={"x": [0, 1, 2, 4]})
+        for device in support.DEVICES:
+            found = self.predict(trainer, data, device=device)
+            self.assertEqual(np.ravel(found["count"]).tolist(), [0, 2, 2, 2])
+            self.assertEqual(np.ravel(found["nearest"]).tolist(), [1, 2, 4, 2])
+
+    def test_a_large_graph_takes_the_tree(self):
         pos = np.random.default_rng(2).standard_normal((4500, 3)).astype(np.float32)
         pos[:20] *= 1000
         trainer = support.compile_program("""
@@ -128,6 +142,37 @@ class Searches(Case):
         self.assertEqual(found["count"], [[(each < 0.25).sum() - 1] for each in lengths])
         third = [np.partition(each, 3)[3] for each in lengths]
         self.assert_close([each for [each] in found["farthest"]], third)
+
+
+class Pairs(Case):
+    MESSAGES = (
+        "sum(softmax(sum(h[src] * h[dst], axis = 0)) * h[src])",
+        "max(h[src] * h[dst]) + mean(tanh(Linear(h[src] * h[dst], 8)))",
+        "logsumexp(h[src] * h[dst]) + mean(coin * h[src] * h[dst])",
+        "mean(tanh(wide[src] * wide[dst]))",
+        "mean(reshape(tanh(h[src] * h[dst]), [8, 1]) * tanh(h[src] + h[dst]))",
+    )
+
+    def test_graphs_of_several_spans_give_what_their_listed_pairs_do(self):
+        data = self.boxes([150, 1, 65, 0, 64, 128])
+        model = """model {
+          h = tanh(Linear(point.pos, 8))
+          wide = Linear(h, 600)
+          all = complete(point)
+          over all {
+            message always = 1 + 0 * point.pos[src][0]
+            message coin = dropout(always, 0.5)
+          }
+          over %s { reduce s = %s }
+          loss s ^ 2
+        }"""
+        for message in self.MESSAGES:
+            walked, listed = (
+                self.grad(support.compile_program(DATA + model % (edges, message)), data)
+                for edges in ("all", "keep(all, always)")
+            )
+            with self.subTest(message):
+                self.assert_same_gradients(walked, listed)
 
 
 class Order(Case):
