@@ -95,16 +95,19 @@ public:
     }
   }
 
+  /// A bf16 comes as an i16. LLVM would widen one that outlives its block, and
+  /// round it again with a call to a library that kernels do not have.
   Val narrow(Val X, mlir::Type Element) override {
-    if (!Element.isBF16() ||
-        (On.HasBf16 && llvm::isa<mlir::VectorType>(X.type())))
-      return Target::narrow(X, Element);
-    // Round to nearest even, without the library call that LLVM would make.
     mlir::Builder &B = C.builder();
+    if (!Element.isBF16())
+      return Target::narrow(X, Element);
+    if (On.HasBf16 && llvm::isa<mlir::VectorType>(X.type()))
+      return C.bitcast(Target::narrow(X, Element), B.getI16Type());
+    // Round to nearest even, without that call.
     Val Bits = C.bitcast(X, B.getI32Type());
     Val Rounded = Bits + 0x7fff + ((Bits >> 16) & 1);
     Bits = C.select(differs(X, X), Bits | 0x400000, Rounded);
-    return C.bitcast(C.convert(Bits >> 16, B.getI16Type()), Element);
+    return C.convert(Bits >> 16, B.getI16Type());
   }
 
   Val tileScratch(int64_t Bytes) override {
