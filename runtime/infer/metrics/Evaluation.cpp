@@ -139,12 +139,18 @@ void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
   // Where a loss reads other rows' labels, only test rows see those of test
   // rows.
   const std::string Suffix = plan::untestedName("");
-  std::vector<Tracker> Whole = makeTrackers(Evaluator, Splits, ""), Untested;
-  if (std::ranges::any_of(Evaluator.program().Results,
-                          [&](const plan::Result &Each) {
-                            return Each.Name.ends_with(Suffix);
-                          }))
-    Untested = makeTrackers(Evaluator, Splits, Suffix);
+  const bool HidesTest = std::ranges::any_of(
+      Evaluator.program().Results,
+      [&](const plan::Result &Each) { return Each.Name.ends_with(Suffix); });
+  const auto SeesAll = [&](Split Each) {
+    return Each == Split::Test || !HidesTest;
+  };
+  std::vector<Split> OfWhole, OfUntested;
+  for (Split Each : Splits)
+    (SeesAll(Each) ? OfWhole : OfUntested).push_back(Each);
+  std::vector<Tracker> Whole = makeTrackers(Evaluator, OfWhole, ""), Untested;
+  if (!OfUntested.empty())
+    Untested = makeTrackers(Evaluator, OfUntested, Suffix);
   int64_t Batches = Evaluator.startPass(0);
   for (int64_t Batch = 0; Batch < Batches; ++Batch) {
     Evaluator.run(Batch, nullptr);
@@ -159,8 +165,7 @@ void evaluate(Runner &Evaluator, std::span<const Split> Splits, Scores &Out) {
   size_t LossCount = Evaluator.plan().Losses.size();
   for (Split Each : Splits) {
     auto Index = static_cast<size_t>(Each);
-    std::vector<Tracker> &Trackers =
-        Each == Split::Test || Untested.empty() ? Whole : Untested;
+    std::vector<Tracker> &Trackers = SeesAll(Each) ? Whole : Untested;
     double Loss = 0;
     bool HasLoss = false, HasTerm = false;
     for (size_t I = 0; I < LossCount; ++I) {
