@@ -138,10 +138,12 @@ def run(
     return subprocess.CompletedProcess(words, job.returncode, output, messages)
 
 
-def call(program: Path, words: Sequence[str], quiet: bool = False) -> str:
+def call(
+    program: Path, words: Sequence[str], quiet: bool = False, cwd: PathLike | None = None
+) -> str:
     """Returns a program's results. Its messages go to `sys.stderr`, which a notebook shows."""
     try:
-        done = run(program, *words, echo=not quiet)
+        done = run(program, *words, echo=not quiet, cwd=cwd)
     except OSError as problem:
         raise GnncError(f"cannot run {program}: {problem.strerror}") from None
     if done.returncode == 0:

@@ -49,6 +49,11 @@ static std::string runtimePath() {
   return sys::Process::GetEnv("GNNC_RUNTIME").value_or(sibling("gnnc-runtime"));
 }
 
+/// Of the runtime's object for shared libraries, with no extension.
+static std::string libraryPath() {
+  return (sys::path::parent_path(runtimePath()) + "/gnnc-library").str();
+}
+
 static std::string importerPath() { return sibling("gnnc-import"); }
 
 static codegen::Options optionsOf(const ModelRequest &Model) {
@@ -61,10 +66,8 @@ static Error checkFiles(ArrayRef<std::string> Sources,
   CommandFiles Files;
   for (const std::string &Path : Sources)
     Files.reads(Path, "the model");
-  const std::string Library =
-      (sys::path::parent_path(runtimePath()) + "/gnnc-library").str();
   for (const std::string &Path : {ownPath(), runtimePath(), importerPath(),
-                                  Library + ".o", Library + ".h"})
+                                  libraryPath() + ".o", libraryPath() + ".h"})
     Files.reads(Path, "gnnc's own");
   for (const std::string &Path : Outputs)
     Files.writes(Path, "-o");
@@ -112,19 +115,15 @@ compileWithProgress(const ModelRequest &Model, Translation &Source) {
   return Parts;
 }
 
-static Error writeTrainer(const ModelRequest &Model, Translation &Source,
-                          StringRef Output) {
+static Error write(const ModelRequest &Model, Translation &Source,
+                   StringRef Output) {
   auto Parts = compileWithProgress(Model, Source);
-  return Parts ? codegen::writeTrainer(runtimePath(), *Parts, Output)
-               : Parts.takeError();
-}
-
-static Error writeLibrary(const ModelRequest &Model, Translation &Source,
-                          StringRef Output) {
-  auto Parts = compileWithProgress(Model, Source);
-  return Parts ? codegen::writeLibrary(sys::path::parent_path(runtimePath()),
-                                       *Parts, Output)
-               : Parts.takeError();
+  if (!Parts)
+    return Parts.takeError();
+  return Model.Shared
+             ? codegen::writeLibrary(sys::path::parent_path(runtimePath()),
+                                     *Parts, Output)
+             : codegen::writeTrainer(runtimePath(), *Parts, Output);
 }
 
 static Error flushOutput() {
@@ -157,15 +156,13 @@ int gnnc::check(const ModelRequest &Model) {
   return withModel(Model, [](Translation &) { return Error::success(); });
 }
 
-int gnnc::compile(const ModelRequest &Model, const std::string &Output,
-                  bool Shared) {
+int gnnc::compile(const ModelRequest &Model, const std::string &Output) {
   std::vector<std::string> Outputs{Output};
-  if (Shared)
+  if (Model.Shared)
     Outputs.push_back(codegen::headerPathOf(Output));
-  auto Write = [&](Translation &Source) {
-    return (Shared ? writeLibrary : writeTrainer)(Model, Source, Output);
-  };
-  return withModel(Model, Write, Outputs);
+  return withModel(
+      Model, [&](Translation &Source) { return write(Model, Source, Output); },
+      Outputs);
 }
 
 int gnnc::emit(const ModelRequest &Model, const std::string &Stage) {
@@ -190,7 +187,7 @@ int gnnc::explain(const ModelRequest &Model, bool Cuda) {
   });
 }
 
-/// Names a trainer by all that goes into it.
+/// Names a result by all that goes into it.
 static Expected<std::string> cacheKey(const ModelRequest &Model,
                                       const Translation &Source) {
   auto Cpu = codegen::findCpu(Model.Cpu);
@@ -206,8 +203,9 @@ static Expected<std::string> cacheKey(const ModelRequest &Model,
   Add(Model.Defines);
   Add(Model.Disabled);
   Add(Cpu->Features);
-  Add({Model.Path, Model.Precision, Cpu->Name});
-  for (const std::string &Program : {ownPath(), runtimePath()}) {
+  Add({Model.Path, Model.Precision, Cpu->Name, Model.Shared ? "shared" : ""});
+  for (const std::string &Program :
+       {ownPath(), runtimePath(), libraryPath() + ".o"}) {
     fs::file_status Status;
     if (!fs::status(Program, Status))
       Add({Program, std::to_string(Status.getSize()),
@@ -217,14 +215,40 @@ static Expected<std::string> cacheKey(const ModelRequest &Model,
   return toHex(Hash.final(), /*LowerCase=*/true).substr(0, 32);
 }
 
-static Expected<std::string> cacheFolder() {
+/// Gives the path of the result in the cache, and compiles it if it is not
+/// there. Each file appears whole, so processes may do this at the same time.
+static Expected<std::string> findOrWrite(const ModelRequest &Model,
+                                         Translation &Source, StringRef Name) {
+  std::string Key;
+  if (Error Problem = cacheKey(Model, Source).moveInto(Key))
+    return Problem;
   SmallString<128> Folder(sys::Process::GetEnv("GNNC_CACHE_DIR").value_or(""));
   if (Folder.empty() && sys::path::cache_directory(Folder))
     sys::path::append(Folder, "gnnc");
   if (std::error_code Problem = fs::create_directories(Folder))
     return createStringError("cannot make the cache '" + Folder + "': " +
                              Problem.message() + "; set GNNC_CACHE_DIR");
-  return Folder.str().str();
+  std::string Path = (Folder + "/" + Key).str();
+  if (!Name.empty()) {
+    if (std::error_code Problem = fs::create_directory(Path))
+      return createFileError(Path, Problem);
+    Path += "/" + sys::path::filename(Name).str();
+  }
+  if (!fs::exists(Path))
+    if (Error Problem = write(Model, Source, Path))
+      return Problem;
+  return Path;
+}
+
+int gnnc::compileToCache(const ModelRequest &Model, const std::string &Name) {
+  return withModel(Model, [&](Translation &Source) {
+    // A library takes its name from its file's.
+    auto Path = findOrWrite(Model, Source, Model.Shared ? Name : "");
+    if (!Path)
+      return Path.takeError();
+    outs() << *Path << "\n";
+    return flushOutput();
+  });
 }
 
 static int become(const std::string &Program, std::vector<std::string> Words) {
@@ -246,14 +270,7 @@ int gnnc::run(const ModelRequest &Model,
   int Status = withModel(Model, [&](Translation &Source) -> Error {
     for (const std::string &Path : Source.Paths)
       append_values(Words, "--compiled-from", Path);
-    std::string Folder, Key;
-    if (Error Problem = cacheFolder().moveInto(Folder))
-      return Problem;
-    if (Error Problem = cacheKey(Model, Source).moveInto(Key))
-      return Problem;
-    Trainer = Folder + "/" + Key;
-    return fs::can_execute(Trainer) ? Error::success()
-                                    : writeTrainer(Model, Source, Trainer);
+    return findOrWrite(Model, Source, "").moveInto(Trainer);
   });
   append_range(Words, TrainFlags);
   return Status ? Status : become(Trainer, Words);

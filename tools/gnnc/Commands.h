@@ -17,14 +17,17 @@ struct ModelRequest {
   std::string Precision = "f32", Cpu = "native";
   std::vector<std::string> Disabled;
   bool ForwardBackward = false;
+  /// Asks for a library in place of a trainer.
+  bool Shared = false;
 };
 
 std::vector<std::string> stageNames();
 std::vector<std::string> optionalPassNames();
 
 int check(const ModelRequest &Model);
-/// `Shared` asks for a library in place of a trainer.
-int compile(const ModelRequest &Model, const std::string &Output, bool Shared);
+int compile(const ModelRequest &Model, const std::string &Output);
+/// Prints the path of the result in the cache.
+int compileToCache(const ModelRequest &Model, const std::string &Name);
 int emit(const ModelRequest &Model, const std::string &Stage);
 int explain(const ModelRequest &Model, bool Cuda);
 /// Becomes the trainer's `train` command, unless that fails.

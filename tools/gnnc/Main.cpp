@@ -44,7 +44,7 @@ struct Request {
   std::string Device = "cpu";
   std::string Output, Stage, Shell;
   std::vector<std::string> Files;
-  bool Shared = false, OnlyCheck = false;
+  bool Cached = false, OnlyCheck = false;
 };
 
 } // namespace
@@ -58,12 +58,18 @@ static void addCompile(CLI::App &App, Request &Asked) {
           .add_option("-o,--output", Asked.Output,
                       "The default is model, or libmodel.so with --shared")
           ->type_name("FILE");
-  CLI::Option *Shared = Compile.add_flag(
-      "--shared", Asked.Shared, "Write libNAME.so and its C header, NAME.h");
+  CLI::Option *Shared =
+      Compile.add_flag("--shared", Asked.Model.Shared,
+                       "Write libNAME.so and its C header, NAME.h");
   Compile.add_option("--emit", Asked.Stage, "Print this stage instead")
       ->check(CLI::IsMember(stageNames()))
       ->excludes(Output)
       ->excludes(Shared);
+  // For the Python package.
+  Compile
+      .add_flag("--cached", Asked.Cached,
+                "Keep the result in the cache, and print its path")
+      ->group("");
   // For developers: no command of a trainer runs these programs.
   Compile
       .add_flag("--forward-backward", Asked.Model.ForwardBackward,
@@ -163,9 +169,9 @@ static int dispatch(int Argc, char **Argv) {
   if (Name == "compile" && !Asked.Stage.empty())
     return emit(Asked.Model, Asked.Stage);
   if (Name == "compile" && Command.count("--output") == 0)
-    Asked.Output = Asked.Shared ? "libmodel.so" : "model";
+    Asked.Output = Asked.Model.Shared ? "libmodel.so" : "model";
   if (Name == "compile")
-    return compile(Asked.Model, Asked.Output, Asked.Shared);
+    return (Asked.Cached ? compileToCache : compile)(Asked.Model, Asked.Output);
   if (Name == "run")
     return run(Asked.Model, Command.remaining());
   if (Name == "fmt")
