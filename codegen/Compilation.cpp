@@ -2,15 +2,19 @@
 
 #include "codegen/CentredFields.h"
 #include "codegen/EmitPrograms.h"
+#include "codegen/Interface.h"
 #include "codegen/Outline.h"
 #include "codegen/ShiftedFields.h"
 #include "codegen/backend/Backend.h"
 #include "codegen/backend/Jobs.h"
 #include "codegen/kernel/Configure.h"
 #include "codegen/plan/steps/Steps.h"
+#include "dialect/Orders.h"
 #include "passes/Passes.h"
 #include "passes/Pipeline.h"
 #include "runtime/abi/Ptx.h"
+
+#include "llvm/Support/JSON.h"
 
 using namespace gnnc;
 using namespace gnnc::codegen;
@@ -42,16 +46,35 @@ static mlir::Type storageType(ModuleOp Model, StringRef Precision) {
   return Precision == "f16" ? mlir::Type(B.getF16Type()) : B.getBF16Type();
 }
 
+static Error markAsLayer(ModuleOp Model, const LayerOptions &Layer) {
+  mlir::Builder B(Model);
+  Model->setAttr(gnn::ForwardBackwardAttr, B.getUnitAttr());
+  if (Layer.Evaluating)
+    Model->setAttr(gnn::EvaluatingAttr, B.getUnitAttr());
+  if (Layer.Orders.empty())
+    return Error::success();
+  auto Given =
+      llvm::json::parse<std::vector<std::vector<std::vector<std::string>>>>(
+          Layer.Orders, "--orders");
+  if (!Given)
+    return Given.takeError();
+  llvm::SmallVector<mlir::Attribute> Orders;
+  for (const auto &Lists : *Given)
+    Orders.push_back(B.getArrayAttr(
+        llvm::map_to_vector(Lists, [&](const auto &Names) -> mlir::Attribute {
+          return B.getStrArrayAttr(llvm::to_vector_of<StringRef>(Names));
+        })));
+  if (!gnn::areOrders(B.getArrayAttr(Orders)))
+    return llvm::createStringError("--orders needs two lists for each order");
+  Model->setAttr(gnn::OrdersAttr, B.getArrayAttr(Orders));
+  return Error::success();
+}
+
 static Error runPasses(ModuleOp Model, const Options &Settings,
                        llvm::ArrayRef<const gnn::PassInfo *> Passes) {
-  if (Settings.ForwardBackward &&
-      Model.walk([](gnn::BuildOp) { return mlir::WalkResult::interrupt(); })
-          .wasInterrupted())
-    return llvm::createStringError("--forward-backward cannot save a set that "
-                                   "is built while the model runs");
-  if (Settings.ForwardBackward)
-    Model->setAttr(gnn::ForwardBackwardAttr,
-                   mlir::UnitAttr::get(Model.getContext()));
+  if (Settings.Layer.Wanted)
+    if (Error Problem = markAsLayer(Model, Settings.Layer))
+      return Problem;
   if (mlir::failed(gnn::runPasses(Model, Passes, Settings.Disabled)))
     return llvm::createStringError("internal error: a pass left invalid IR");
   return Error::success();
@@ -71,6 +94,13 @@ Error codegen::fuseFor(bool Cuda, ModuleOp Model, const Options &Settings) {
   if (Error Problem = runPasses(Model, Settings, gnn::sharedPasses()))
     return Problem;
   return schedule(Cuda, Model, Settings);
+}
+
+static void describeOutputs(ModuleOp Model, plan::Plan &Plan) {
+  Model.walk([&](gnn::OutputOp Op) {
+    Plan.Outputs.push_back({Op.getName().str(), Op.getReversed(),
+                            static_cast<int64_t>(Op.getCategories())});
+  });
 }
 
 namespace {
@@ -98,9 +128,12 @@ public:
     Plan.Cpu = Cpu.Name;
     Plan.CpuFeatures = Cpu.Features;
     Plan.Outline = outlineOf(Model);
-    // After the outline, by which a checkpoint knows its model.
-    readCentredFields(Model, Plan.Declared);
-    readShiftedFields(Model, Plan.Declared);
+    // After the outline, by which a checkpoint knows its model. A layer's
+    // fields come in 32 bits.
+    if (!Settings.Layer.Wanted) {
+      readCentredFields(Model, Plan.Declared);
+      readShiftedFields(Model, Plan.Declared);
+    }
     describeResults();
     for (const plan::Table &Table : Plan.Declared.Tables)
       if (llvm::is_contained(
@@ -177,10 +210,7 @@ private:
                               Op.getBy().value_or("").str(),
                               static_cast<int64_t>(Op.getCandidates())});
     });
-    Model.walk([&](gnn::OutputOp Op) {
-      Plan.Outputs.push_back({Op.getName().str(), Op.getReversed(),
-                              static_cast<int64_t>(Op.getCategories())});
-    });
+    describeOutputs(Model, Plan);
   }
 
   ModuleOp Model;
@@ -226,23 +256,47 @@ codegen::compile(ModuleOp Model, const plan::Model &Declared,
   EmittedKernels ForCpu, ForCuda;
   TrainerParts Parts;
   Jobs Backend;
-  Starts("writing the CPU's kernels for");
-  if (Error Problem = Job.emit(false).moveInto(ForCpu))
-    return Problem;
-  Backend.start([&] {
-    return Job.generate(*ForCpu.Module, false, CodeFormat::Object)
-        .moveInto(Parts.HostObject);
-  });
-  Starts("writing the GPU's kernels for");
-  if (Error Problem = Job.emit(true).moveInto(ForCuda))
-    return llvm::joinErrors(std::move(Problem), Backend.finish());
+  if (Settings.Layer.Device != "cuda") {
+    Starts("writing the CPU's kernels for");
+    if (Error Problem = Job.emit(false).moveInto(ForCpu))
+      return Problem;
+    Backend.start([&] {
+      return Job.generate(*ForCpu.Module, false, CodeFormat::Object)
+          .moveInto(Parts.HostObject);
+    });
+  }
+  std::optional<PtxPieces> Ptx;
+  if (Settings.Layer.Device != "cpu") {
+    Starts("writing the GPU's kernels for");
+    if (Error Problem = Job.emit(true).moveInto(ForCuda))
+      return llvm::joinErrors(std::move(Problem), Backend.finish());
+    Ptx.emplace(Job, ForCuda, Backend);
+  }
   Starts("generating machine code for");
-  PtxPieces Ptx(Job, ForCuda, Backend);
   Parts.Plan = Job.plan();
   if (Error Problem = Backend.finish())
     return Problem;
-  Parts.Ptx = Ptx.join();
+  Parts.Ptx = Ptx ? Ptx->join() : "";
   return Parts;
+}
+
+/// The pipeline up to the last time that it has a pass.
+static llvm::ArrayRef<const gnn::PassInfo *> passesUpTo(StringRef Pass) {
+  llvm::ArrayRef<const gnn::PassInfo *> Passes = gnn::pipeline();
+  while (Passes.back()->Name != Pass)
+    Passes = Passes.drop_back();
+  return Passes;
+}
+
+Expected<std::string>
+codegen::emitInterface(ModuleOp Model, const plan::Model &Declared,
+                       const Options &Settings,
+                       llvm::ArrayRef<std::string> Files) {
+  plan::Plan Known{.Declared = Declared};
+  describeOutputs(Model, Known);
+  if (Error Problem = runPasses(Model, Settings, passesUpTo("form-programs")))
+    return Problem;
+  return describeInterface(Model, Known, Files);
 }
 
 /// The pass after which the IR is at this stage, or nothing.
@@ -267,10 +321,7 @@ Expected<std::string> codegen::emitStage(ModuleOp Model,
   if (Stage == "gnn")
     return print(Model);
   if (StringRef Pass = passOf(Stage); !Pass.empty()) {
-    llvm::ArrayRef<const gnn::PassInfo *> Passes = gnn::pipeline();
-    while (Passes.back()->Name != Pass)
-      Passes = Passes.drop_back();
-    if (Error Problem = runPasses(Model, Settings, Passes))
+    if (Error Problem = runPasses(Model, Settings, passesUpTo(Pass)))
       return Problem;
     return print(Model);
   }

@@ -4,6 +4,7 @@
 #ifndef GNNC_CODEGEN_COMPILATION_H
 #define GNNC_CODEGEN_COMPILATION_H
 
+#include "codegen/LayerOptions.h"
 #include "codegen/link/Trainer.h"
 #include "runtime/abi/Model.h"
 
@@ -20,8 +21,7 @@ struct Options {
   std::string Cpu = "native";
   /// Names of optional passes.
   std::vector<std::string> Disabled;
-  /// Whether the plan also has the roles `Forward` and `Backward`.
-  bool ForwardBackward = false;
+  LayerOptions Layer;
 };
 
 /// The stages that `emitStage` knows, in order, but for the passes' own names.
@@ -35,6 +35,11 @@ llvm::Expected<std::string> emitStage(mlir::ModuleOp Model,
                                       const plan::Model &Declared,
                                       const Options &Settings,
                                       llvm::StringRef Stage);
+/// `Files` hold the model's source.
+llvm::Expected<std::string> emitInterface(mlir::ModuleOp Model,
+                                          const plan::Model &Declared,
+                                          const Options &Settings,
+                                          llvm::ArrayRef<std::string> Files);
 /// Leaves the kernels as one target will run them.
 llvm::Error fuseFor(bool Cuda, mlir::ModuleOp Model, const Options &Settings);
 

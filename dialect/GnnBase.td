@@ -69,15 +69,15 @@ def Gnn_ArgumentKind : Gnn_Enum<"ArgumentKind", [
   ["Field", "field"], ["Label", "label"], ["FromTimes", "from_times"],
   ["Parameter", "param"], ["Statistic", "statistic"],
   ["TrainMask", "train_mask"], ["LossScale", "loss_scale"],
-  ["RankShare", "rank_share"], ["Seed", "seed"], ["Saved", "saved"],
-  ["Epoch", "epoch"]]>;
+  ["RankShare", "rank_share"], ["Seed", "seed"],
+  ["EarlierSeed", "earlier_seed"], ["Saved", "saved"], ["Epoch", "epoch"]]>;
 
 def Gnn_ResultKind : Gnn_Enum<"ResultKind", [
   ["Loss", "loss"], ["LossSum", "loss_sum"], ["LossWeight", "loss_weight"],
   ["MetricPrediction", "metric_prediction"], ["MetricTarget", "metric_target"],
   ["Output", "output"], ["Gradient", "gradient"],
   ["NextStatistic", "next_statistic"], ["Failures", "failures"],
-  ["Witness", "witness"], ["FieldGradient", "field_gradient"],
+  ["Witness", "witness"], ["InputGradient", "input_gradient"],
   ["Saved", "saved"]]>;
 
 def Gnn_RankSum : Gnn_Enum<"RankSum", [

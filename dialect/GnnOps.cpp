@@ -107,7 +107,8 @@ LogicalResult ConstantOp::verify() {
 LogicalResult FieldOp::verify() { return expectRows(*this, *this); }
 
 LogicalResult InputOp::verify() {
-  bool IsSeed = getKind() == ArgumentKind::Seed;
+  bool IsSeed =
+      getKind() == ArgumentKind::Seed || getKind() == ArgumentKind::EarlierSeed;
   if (!IsSeed &&
       !llvm::is_contained({ArgumentKind::TrainMask, ArgumentKind::LossScale,
                            ArgumentKind::RankShare, ArgumentKind::Epoch},

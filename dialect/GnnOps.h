@@ -49,9 +49,14 @@ inline constexpr llvm::StringLiteral NotSampledAttr = "gnn.not_sampled_because";
 inline constexpr llvm::StringLiteral TimedAttr = "gnn.timed";
 /// On the module: the model's own settings ask for batches.
 inline constexpr llvm::StringLiteral WantsSamplesAttr = "gnn.wants_samples";
-/// On the module: the roles `forward` and `backward` are wanted.
+/// On the module: it is a layer, with only the roles `forward` and `backward`.
 inline constexpr llvm::StringLiteral ForwardBackwardAttr =
     "gnn.forward_backward";
+/// On the module: that layer computes what evaluation does.
+inline constexpr llvm::StringLiteral EvaluatingAttr = "gnn.evaluating";
+/// On the module: for each order of that layer's derivatives, the outputs that
+/// have seeds and the keys of the arguments that get gradients.
+inline constexpr llvm::StringLiteral OrdersAttr = "gnn.orders";
 /// On the module: its kernels are for CUDA, not for the CPU.
 inline constexpr llvm::StringLiteral ForCudaAttr = "gnn.for_cuda";
 /// On an op on edges: a kernel whose rows are those edges does it, not a walk.

@@ -1,6 +1,7 @@
 // The rules of the ops that hold others: programs, functions and kernels.
 
 #include "dialect/OpKinds.h"
+#include "dialect/Orders.h"
 
 using namespace mlir;
 using namespace gnnc;
@@ -34,13 +35,15 @@ LogicalResult GnnDialect::verifyOperationAttribute(Operation *Op,
   StringRef Name = Attr.getName();
   bool OfModule = Name == NotSampledAttr || Name == TimedAttr ||
                   Name == ForwardBackwardAttr || Name == ForCudaAttr ||
-                  Name == WantsSamplesAttr;
+                  Name == WantsSamplesAttr || Name == EvaluatingAttr ||
+                  Name == OrdersAttr;
   if (!OfModule && Name != OnceAttr && Name != FlatAttr &&
       Name != StoredBecauseAttr)
     return Op->emitOpError("has the undeclared attribute ") << Attr.getName();
   bool IsReason = Name == NotSampledAttr || Name == StoredBecauseAttr;
-  if (IsReason ? !isa<StringAttr>(Attr.getValue())
-               : !isa<UnitAttr>(Attr.getValue()))
+  if (Name == OrdersAttr ? !areOrders(Attr.getValue())
+      : IsReason         ? !isa<StringAttr>(Attr.getValue())
+                         : !isa<UnitAttr>(Attr.getValue()))
     return Op->emitOpError("has a wrong value for ") << Attr.getName();
   if (OfModule ? !isa<ModuleOp>(Op)
                : Op->getNumResults() == 0 && !isa<BuildOp>(Op))
@@ -67,6 +70,8 @@ static bool allows(Role Of, ArgumentKind Kind) {
     return Of == Role::Train;
   case ArgumentKind::Seed:
     return Of == Role::Joint || Of == Role::Backward;
+  case ArgumentKind::EarlierSeed:
+    return Of == Role::Joint || Of == Role::Forward || Of == Role::Backward;
   case ArgumentKind::Saved:
     return Of == Role::Backward;
   }
@@ -91,11 +96,11 @@ static bool allows(Role Of, ResultKind Kind) {
   case Role::Products:
     return IsAmong({Output});
   case Role::Joint:
-    return IsAmong({Output, NextStatistic, Gradient, FieldGradient});
+    return IsAmong({Output, NextStatistic, InputGradient});
   case Role::Forward:
     return IsAmong({Output, NextStatistic, Saved});
   case Role::Backward:
-    return IsAmong({Gradient, FieldGradient});
+    return IsAmong({InputGradient});
   }
   fail("an unknown role");
 }

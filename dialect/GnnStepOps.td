@@ -95,7 +95,8 @@ def Gnn_InputOp
     : Gnn_LeafOp<"input", "$kind ($name^)?", Memory, [InProgram], [IsArgument]> {
   let summary = "An argument that is neither data nor a weight";
   let description = [{
-    A `seed` is the gradient in the output that it names.
+    A `seed` is the gradient in the output that it names. An `earlier_seed` is
+    that of a lower order, so the forward pass reads it.
 
     ```mlir
     %m = gnn.input train_mask : !gnn.rows<#item, 1xf32>

@@ -44,7 +44,7 @@ static constexpr PassInfo Split = optional<splitLinearMaps>(
 static constexpr PassInfo FactorScores = optional<factorScores>(
     "factor-scores", "Rank links by a matrix product where the score allows");
 static constexpr PassInfo InPlace = required<readFeaturesInPlace>(
-    "read-features-in-place", "Read a sample's features through an index");
+    "read-features-in-place", "Read features where they are, through an index");
 static constexpr PassInfo Sink = optional<sinkLinearMaps>(
     "sink-linear-maps", "Move products and common factors out of sums");
 static constexpr PassInfo GroupRelations = optional<groupRelations>(

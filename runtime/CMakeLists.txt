@@ -5,6 +5,6 @@ if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND GNNC_PIE_BY_DEFAULT))
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 endif()
 
-foreach(layer abi support data device engine feed model infer train ranks cli library)
+foreach(layer abi support data device engine feed model infer train ranks cli library layer)
   add_subdirectory(${layer})
 endforeach()

@@ -12,8 +12,11 @@ using namespace llvm;
 static_assert(sizeof(GnncTrailer) == 64, "the trailer has no padding");
 
 Error codegen::appendSections(std::string &Bytes, const TrainerParts &Parts) {
-  auto Host = linkShared(StringRef(Parts.HostObject),
-                         [](std::vector<std::string> Paths) { return Paths; });
+  auto Host =
+      Parts.HostObject.empty()
+          ? std::string()
+          : linkShared(StringRef(Parts.HostObject),
+                       [](std::vector<std::string> Paths) { return Paths; });
   if (!Host)
     return Host.takeError();
   auto Append = [&](StringRef Part) {
@@ -33,7 +36,8 @@ Error codegen::appendSections(std::string &Bytes, const TrainerParts &Parts) {
 
 Error codegen::writeTrainer(StringRef RuntimePath, const TrainerParts &Parts,
                             StringRef Path) {
-  auto Bytes = readFile(RuntimePath, "gnnc's runtime");
+  auto Bytes = RuntimePath.empty() ? std::string()
+                                   : readFile(RuntimePath, "gnnc's runtime");
   if (!Bytes)
     return Bytes.takeError();
   if (Error Problem = appendSections(*Bytes, Parts))

@@ -18,7 +18,7 @@ struct TrainerParts {
 llvm::Error appendSections(std::string &Bytes, const TrainerParts &Parts);
 
 /// Writes the executable at `Runtime` and then the parts to `Path`, whole or
-/// not at all.
+/// not at all. A layer has no `Runtime`.
 llvm::Error writeTrainer(llvm::StringRef Runtime, const TrainerParts &Parts,
                          llvm::StringRef Path);
 

@@ -171,6 +171,7 @@ plan::BufferKind codegen::toPlan(ArgumentKind Kind) {
   case ArgumentKind::Epoch:
     return plan::BufferKind::Epoch;
   case ArgumentKind::Seed:
+  case ArgumentKind::EarlierSeed:
     return plan::BufferKind::Seed;
   case ArgumentKind::Saved:
     return plan::BufferKind::Saved;
@@ -182,8 +183,8 @@ std::optional<plan::BufferKind> codegen::destinationOf(ResultKind Kind) {
   switch (Kind) {
   case ResultKind::Gradient:
     return plan::BufferKind::Gradient;
-  case ResultKind::FieldGradient:
-    return plan::BufferKind::FieldGradient;
+  case ResultKind::InputGradient:
+    return plan::BufferKind::InputGradient;
   case ResultKind::NextStatistic:
     return plan::BufferKind::NextStatistic;
   case ResultKind::Saved:
@@ -216,7 +217,7 @@ std::optional<plan::ResultKind> codegen::listedAs(ResultKind Kind) {
   case ResultKind::Output:
     return plan::ResultKind::Output;
   case ResultKind::Gradient:
-  case ResultKind::FieldGradient:
+  case ResultKind::InputGradient:
   case ResultKind::NextStatistic:
   case ResultKind::Saved:
   case ResultKind::Failures:

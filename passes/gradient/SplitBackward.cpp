@@ -1,6 +1,8 @@
 // Cuts a joint function in two. The kernels that its outputs need stay, as
 // `forward`, and the others become `backward`. Fusion has already chosen what
 // to compute again, so the saved values are just those that cross the cut.
+// Nothing on a built set is saved, since its size is not known beforehand:
+// `backward` builds the set and computes those values again.
 
 #include "dialect/Builder.h"
 #include "passes/Passes.h"
@@ -19,12 +21,14 @@ public:
 
   void run() {
     for (auto [Result, V] : Forward.getReturned()) {
-      bool IsGradient = Result.getKind() == ResultKind::Gradient ||
-                        Result.getKind() == ResultKind::FieldGradient;
+      bool IsGradient = Result.getKind() == ResultKind::InputGradient;
       (IsGradient ? Gradients : Kept).emplace_back(Result, V);
     }
     for (Value V : llvm::make_second_range(Kept))
       Early.insert(V.getDefiningOp());
+    for (KernelOp Kernel : Forward.getOps<KernelOp>())
+      if (builds(Kernel))
+        Early.insert(Kernel);
     for (size_t I = 0; I < Early.size(); ++I)
       for (Value Operand : Early[I]->getOperands())
         if (Operation *Op = Operand.getDefiningOp())
@@ -35,12 +39,27 @@ public:
   }
 
 private:
+  static bool builds(KernelOp Kernel) {
+    return !Kernel.getBody()->getOps<BuildOp>().empty();
+  }
+
   void makeBackward() {
     B.setInsertionPointAfter(Forward);
     Backward = B.function(Role::Backward, Forward.getMode(),
                           Forward.getSeedsAttr(), Forward.getTitleAttr());
-    for (KernelOp Kernel : Forward.getOps<KernelOp>())
-      if (!Early.contains(Kernel))
+    auto Kernels = llvm::to_vector(Forward.getOps<KernelOp>());
+    llvm::SetVector<Operation *> Needed;
+    for (KernelOp Kernel : llvm::reverse(Kernels)) {
+      if (Early.contains(Kernel) && !builds(Kernel) && !Needed.contains(Kernel))
+        continue;
+      Needed.insert(Kernel);
+      for (Value Operand : Kernel.getInputs())
+        if (auto Maker = storageOf(Operand).getDefiningOp<KernelOp>();
+            Maker && setOf(Operand) && setOf(Operand).getBuilt())
+          Needed.insert(Maker);
+    }
+    for (KernelOp Kernel : Kernels)
+      if (Needed.contains(Kernel))
         copy(Kernel);
     for (auto &[Result, V] : Gradients)
       V = inBackward(V);

@@ -376,6 +376,8 @@ static std::string addSampled(ModelOp Model, SetAttr Batched) {
 }
 
 void gnn::assignHops(ModelOp Model) {
+  if (Model->getParentOp()->hasAttr(ForwardBackwardAttr))
+    return;
   auto Losses = Model.getOps<LossOp>();
   auto Outputs = Model.getOps<OutputOp>();
   SetAttr Batched;

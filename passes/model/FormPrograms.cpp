@@ -38,7 +38,8 @@ class ProgramFormer {
 public:
   ProgramFormer(ModelOp Model, Role Goal)
       : Model(Model), B(Model), Labels(Model.getLabels()), Goal(Goal),
-        Training(takesGradients(Goal) || Goal == Role::PredictInTraining),
+        Training((takesGradients(Goal) || Goal == Role::PredictInTraining) &&
+                 !Model->getParentOp()->hasAttr(EvaluatingAttr)),
         Program(ProgramOp::create(
             B, Goal, Model.getSeeds() ? Mode::Sampled : Mode::Whole,
             Model.getSeedsAttr(), mlir::StringAttr())) {
@@ -337,6 +338,10 @@ private:
 } // namespace
 
 void gnn::formPrograms(ModelOp Model) {
+  if (Model->getParentOp()->hasAttr(ForwardBackwardAttr)) {
+    ProgramFormer(Model, Role::Joint).run();
+    return Model.erase();
+  }
   bool Whole = !Model.getSeeds();
   ProgramFormer(Model, Role::Train).run();
   if (!Model.getNoEvaluation())
@@ -348,7 +353,5 @@ void gnn::formPrograms(ModelOp Model) {
       llvm::any_of(Model.getOps<MetricOp>(),
                    [](MetricOp Metric) { return Metric.getRanks(); }))
     ProgramFormer(Model, Role::Score).run();
-  if (Whole && Model->getParentOp()->hasAttr(ForwardBackwardAttr))
-    ProgramFormer(Model, Role::Joint).run();
   Model.erase();
 }

@@ -64,7 +64,8 @@ bool isReport(Operation *Op) {
   return is<trait::RowWise>(Op) && !setOf(Op->getResult(0)) &&
          llvm::all_of(Op->getUsers(), [](Operation *User) {
            auto Result = dyn_cast<ResultOp>(User);
-           return Result && Result.getKind() != ResultKind::Gradient;
+           return Result && Result.getKind() != ResultKind::Gradient &&
+                  Result.getKind() != ResultKind::InputGradient;
          });
 }
 

@@ -1,5 +1,6 @@
 // Makes a sampled program read wide node features where the runtime keeps them,
-// through an index, so that no step copies them before it aggregates them.
+// through an index, so that no step copies them before it aggregates them. A
+// layer likewise reads edge fields in the order in which its caller has them.
 
 #include "passes/Passes.h"
 #include "passes/support/Limits.h"
@@ -15,6 +16,14 @@ static Value readBySlot(Builder &B, FieldOp Field) {
     return {};
   return B.gather(B.field(Field.getName(), Set.getWhole(), shapeOf(Field)),
                   MapAttr::of(MapKind::Slot, Set));
+}
+
+static Value readAsListed(Builder &B, FieldOp Field) {
+  if (setOf(Field).getKind() != SetKind::Edges || Field.getLabel())
+    return {};
+  MapAttr Listing = MapAttr::of(MapKind::Listing, setOf(Field));
+  return B.gather(B.field(Field.getName(), Listing.getTo(), shapeOf(Field)),
+                  Listing);
 }
 
 /// One index then leads from an edge to its source's features, which a kernel
@@ -34,9 +43,10 @@ static Value joinGathers(Builder &B, GatherOp Outer) {
 }
 
 void gnn::readFeaturesInPlace(ProgramOp Program) {
-  rewriteEach(Program, [](Builder &B, Operation *Op) -> Value {
+  rewriteEach(Program, [&](Builder &B, Operation *Op) -> Value {
     if (auto Field = llvm::dyn_cast<FieldOp>(Op))
-      return readBySlot(B, Field);
+      return Program.getRole() == Role::Joint ? readAsListed(B, Field)
+                                              : readBySlot(B, Field);
     auto Gather = llvm::dyn_cast<GatherOp>(Op);
     return Gather ? joinGathers(B, Gather) : Value();
   });

@@ -1,5 +1,7 @@
 #include "passes/support/Rewriting.h"
 
+#include "dialect/Orders.h"
+
 #include "mlir/IR/Dominance.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/CSE.h"
@@ -111,20 +113,28 @@ gnn::dependentOps(ProgramOp Program,
   return Found;
 }
 
+static bool isJoint(Operation *Op) {
+  return Op->getParentOfType<ProgramOp>().getRole() == Role::Joint;
+}
+
 bool gnn::isVaryingSource(Operation *Op) {
   if (auto Input = llvm::dyn_cast<InputOp>(Op))
     return Input.getKind() != ArgumentKind::TrainMask &&
            Input.getKind() != ArgumentKind::RankShare;
-  return getsGradient(Op) ||
+  return (llvm::isa<FieldOp>(Op) && isJoint(Op)) ||
          (is<trait::Leaf>(Op) && !is<trait::FixedByData>(Op));
 }
 
 bool gnn::getsGradient(Operation *Op) {
   auto Field = llvm::dyn_cast<FieldOp>(Op);
-  if (!Field)
-    return llvm::isa<ParamOp>(Op);
-  return !Field.getFromTimes() &&
-         Op->getParentOfType<ProgramOp>().getRole() == Role::Joint;
+  auto Input = llvm::dyn_cast<InputOp>(Op);
+  if (!llvm::isa<ParamOp>(Op) && !(Field && !Field.getFromTimes()) &&
+      !(Input && Input.getKind() == ArgumentKind::EarlierSeed))
+    return false;
+  if (!isJoint(Op))
+    return !Field;
+  return llvm::any_of(ordersOf(Op),
+                      [&](const Order &Each) { return Each.reaches(Op); });
 }
 
 bool gnn::isSeed(Operation *Op) {
@@ -156,7 +166,7 @@ bool gnn::isKnownFinite(Value V) {
   if (auto Apply = V.getDefiningOp<ApplyOp>())
     return Apply.getFn() == Fn::Finite || isComparison(Apply.getFn());
   if (auto Input = V.getDefiningOp<InputOp>())
-    return !isSeed(Input);
+    return !Input.getName();
   return is<trait::AlwaysFinite>(V.getDefiningOp());
 }
 

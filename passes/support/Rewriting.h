@@ -35,7 +35,8 @@ bool isVaryingSource(Operation *Op);
 /// Whether the op is an argument whose gradient its program gives.
 bool getsGradient(Operation *Op);
 
-/// Whether the op is the gradient that a caller supplies for an output.
+/// Whether the op is the gradient that a caller supplies for an output, and
+/// that only the backward pass reads.
 bool isSeed(Operation *Op);
 
 /// Repeats a row-wise op on other operands, whose set the result takes.

@@ -19,7 +19,7 @@ def _literal(value: object) -> str:
     return str(value).lower()
 
 
-def _defines(defines: Mapping[str, object] | None) -> list[str]:
+def define_flags(defines: Mapping[str, object] | None) -> list[str]:
     return [f"-D{name}={_literal(value)}" for name, value in (defines or {}).items()]
 
 
@@ -38,7 +38,7 @@ def compile(
         weakref.finalize(trainer, shutil.rmtree, folder, ignore_errors=True)
     else:
         trainer = Trainer(output, quiet)
-    words = [operand(model), *flags({"output": trainer.path, **options}), *_defines(defines)]
+    words = [operand(model), *flags({"output": trainer.path, **options}), *define_flags(defines)]
     call(find_compiler(), ["compile", *words], quiet)
     return trainer
 
@@ -81,5 +81,5 @@ def import_data(
 ) -> str:
     """Converts data to a store, and returns the description of what that holds."""
     with on_disk(source) as path:
-        words = [operand(path), *_source_flags({"output": store, **options}), *_defines(defines)]
+        words = [operand(path), *_source_flags({"output": store, **options}), *define_flags(defines)]
         return call(find_compiler(), ["import", *words], quiet)

@@ -186,9 +186,9 @@ enum class BufferKind : uint8_t {
   /// f32: the gradient in the Output `Name`, from which `Backward` starts. An
   /// output that passes no gradient on has none.
   Seed,
-  /// Receives the gradient of the float field `Name` of `Set`, in f32. A field
-  /// with no such buffer has a gradient of 0.
-  FieldGradient,
+  /// Receives, in f32, the gradient of the argument whose `gnn::keyOf` is
+  /// `Name`. One with no such buffer has a gradient of 0.
+  InputGradient,
   /// i32, for the host to make sense of results: each row's data::Split, and
   /// its global id.
   Splits,
@@ -233,7 +233,7 @@ struct Buffer {
   /// The one of `Program::IndexSteps` that makes it, if any.
   int BuiltBy = None;
   /// For a parameter or a gradient on a sampled set: the Index of its rows in
-  /// the whole one.
+  /// the whole one. For edge values that a layer's caller has: their RowIds.
   BufferId WholeRows;
   /// Whether, in a batch of graphs, it is just those graphs' pieces end to end.
   bool IsSliced = false;
@@ -449,9 +449,9 @@ enum class Role : uint8_t {
   /// candidates, times a Parameter with a column for each of a few queries.
   Products,
   /// The outputs and next statistics as `Train` sees them, and the Saved
-  /// buffers. Only `gnnc compile --forward-backward` adds it and `Backward`.
+  /// buffers. A layer has only this and `Backward`.
   Forward,
-  /// The Gradient and FieldGradient buffers, from the Seed and Saved ones. All
+  /// The InputGradient buffers, from the Seed and Saved ones. All
   /// else that it reads, the random key too, must be as `Forward` found it.
   Backward,
 };

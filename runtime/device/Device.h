@@ -64,13 +64,24 @@ public:
   virtual void replay() = 0;
 };
 
+/// One model's kernels on one device.
+class Kernels {
+public:
+  virtual ~Kernels() = default;
+
+  /// Throws if the model has no such kernel.
+  virtual KernelHandle findKernel(const std::string &Name) = 0;
+  /// Null if they have no variants.
+  virtual Tuner *tuner() { return nullptr; }
+};
+
+class CompiledModel;
+
 /// Work is queued and runs in order; only `download`, `finish` and `release`
 /// wait for it. Any size may be 0. One thread makes all calls. Failures throw
-/// gnnc::Error.
-class Device {
+/// gnnc::Error. Its own kernels are those of the model that it was opened for.
+class Device : public Kernels {
 public:
-  virtual ~Device() = default;
-
   /// For messages, such as "cpu (8 threads)" or "cuda (Tesla V100, sm_70)".
   virtual std::string describe() const = 0;
   /// Bytes that tell a GPU from all others, in any process. Empty for the CPU.
@@ -117,7 +128,7 @@ public:
   virtual void join() {}
 
   /// What `Queue` queues goes to a CUDA stream of the caller's, in order with
-  /// the device's other work. The CPU has no streams.
+  /// the device's other work. Any thread may call it. The CPU has no streams.
   virtual void onStream(void *Stream, const std::function<void()> &Queue) {
     Queue();
   }
@@ -131,10 +142,9 @@ public:
     return Started.onHost();
   }
 
-  /// Throws if the model has no such kernel.
-  virtual KernelHandle findKernel(const std::string &Name) = 0;
-  /// Null if its kernels have no variants.
-  virtual Tuner *tuner() { return nullptr; }
+  /// Those of a further model, which must not outlive the device. Throws if it
+  /// cannot run them.
+  virtual std::unique_ptr<Kernels> load(const CompiledModel &Model) = 0;
 
   /// Captures the work that `Queue` queues, without running it. `Queue` calls
   /// only the functions below, and may be kept and called by each replay. It

@@ -32,8 +32,8 @@ BuiltEdges keepEdges(Indexer &Ops, const BaseEdges &From, const float *Flags) {
           Ops.take(From.Destinations, Origins).Data, Origins.Data};
 }
 
-BuiltEdges deriveEdges(Indexer &Ops, plan::BuildKind Kind,
-                       const BaseEdges &From) {
+std::pair<DerivedEdges, RowColumn>
+chooseDerived(Indexer &Ops, plan::BuildKind Kind, const BaseEdges &From) {
   const Count Nodes = From.Offsets.Size;
   DerivedEdges Edges{DerivedEdges::NoMore, From.Sources, From.Destinations};
   Count Candidates{From.Sources.Size.Most};
@@ -50,13 +50,20 @@ BuiltEdges deriveEdges(Indexer &Ops, plan::BuildKind Kind,
   Column<int32_t> Keys = Ops.make<int32_t>(Candidates);
   Ops.forEach(Candidates, ChooseDerived{Edges, Nodes, From.Offsets.Data,
                                         Sorted.Data, Keys.Data});
+  return {Edges, Keys};
+}
+
+BuiltEdges deriveEdges(Indexer &Ops, plan::BuildKind Kind,
+                       const BaseEdges &From) {
+  const Count Nodes = From.Offsets.Size;
+  const auto [Edges, Keys] = chooseDerived(Ops, Kind, From);
   Column<int64_t> Offsets = Ops.make<int64_t>(Nodes);
   Ops.group(Keys, /*Sorted=*/false, Offsets);
   RowColumn Chosen = Ops.sort(Keys, Offsets);
   // The size of all groups is the last offset.
   int64_t *Last = Ops.make<int64_t>({}).Data;
   Ops.forEach({1}, TakeEnd{Offsets, Last});
-  Count Size = Ops.isHost() ? Count{*Last} : Count{Candidates.Most, Last};
+  Count Size = Ops.isHost() ? Count{*Last} : Count{Keys.Size.Most, Last};
   ListDerived List{Edges, Chosen.Data, Ops.make<int32_t>(Size).Data,
                    Ops.make<int32_t>(Size).Data, Ops.make<int32_t>(Size).Data};
   Ops.forEach(Size, List);

@@ -58,6 +58,10 @@ BuiltEdges keepEdges(Indexer &Ops, const BaseEdges &From, const float *Flags);
 /// `Kind` is Undirected, WithoutLoops or SelfLoops.
 BuiltEdges deriveEdges(Indexer &Ops, plan::BuildKind Kind,
                        const BaseEdges &From);
+/// The edges that `deriveEdges` chooses from, and each one's destination if it
+/// is chosen, or else -1. The base may be in any order.
+std::pair<DerivedEdges, RowColumn>
+chooseDerived(Indexer &Ops, plan::BuildKind Kind, const BaseEdges &From);
 BuiltEdges turnsOf(Indexer &Ops, const BaseEdges &From, const EdgeRoom &Room);
 /// One edge into each row, from the row that `Values` rank in its place.
 BuiltEdges shuffleRows(Indexer &Ops, const Groups &Of, const float *Values);

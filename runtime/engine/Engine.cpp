@@ -49,15 +49,13 @@ void takeLargest(Device &Target, Ranks &Peers, Address Values, int64_t Count) {
 } // namespace
 
 Engine::Engine(const plan::Plan &Plan, const plan::Program &Program,
-               Device &Target, Collectives Sums, BuildHints Hints)
-    : Plan(Plan), Program(Program), Target(Target), Sums(std::move(Sums)),
-      Built(Plan, Program, Target, std::move(Hints)),
+               Device &Target, Collectives Sums, BuildHints Hints,
+               Kernels *Code)
+    : Plan(Plan), Program(Program), Target(Target), Code(Code ? *Code : Target),
+      Sums(std::move(Sums)), Built(Plan, Program, Target, std::move(Hints)),
       Ops(indexerOn(Target, NoTables)) {}
 
-void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
-                 std::optional<void *> Stream) {
-  if (Stream)
-    return Target.onStream(*Stream, [&] { run(Given, Rows); });
+void Engine::run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows) {
   GivenArguments Caller(Program, Given, Rows, Plan);
   IndexBuilder Indexes(Plan, *Ops, Caller);
   PerBuffer<Address> All = Given;
@@ -130,7 +128,7 @@ void Engine::bindSteps(size_t First, const Sizes &Capacity) {
     if (Step.Kind != StepKind::Launch)
       continue;
     while (Kernels.size() < std::max<size_t>(Step.Variants.size(), 1))
-      Kernels.push_back(Target.findKernel(
+      Kernels.push_back(Code.findKernel(
           Kernels.empty() ? Step.Kernel
                           : Step.Variants[Kernels.size()].Kernel));
     Arguments.clear();
@@ -167,7 +165,7 @@ bool Engine::communicates(size_t Step) const {
 
 std::optional<StepUse> Engine::useOf(const Sizes &Now, size_t Step) const {
   const plan::Step &Described = Program.Steps[Step];
-  if (!Target.tuner() || Described.Kind == StepKind::AllReduce ||
+  if (!Code.tuner() || Described.Kind == StepKind::AllReduce ||
       Described.Kind == StepKind::Build || Described.Kind == StepKind::Rank)
     return std::nullopt;
   return StepUse{Program, Step,
@@ -177,7 +175,7 @@ std::optional<StepUse> Engine::useOf(const Sizes &Now, size_t Step) const {
 bool Engine::needsTiming(const Sizes &Now, size_t Begin, size_t End) const {
   for (size_t Step = Begin; Step < End; ++Step)
     if (std::optional<StepUse> Use = useOf(Now, Step);
-        !Built.isReady(Step) || (Use && !Target.tuner()->find(*Use)))
+        !Built.isReady(Step) || (Use && !Code.tuner()->find(*Use)))
       return true;
   return false;
 }
@@ -186,9 +184,9 @@ int Engine::chooseVariant(const Sizes &Now, size_t Step) {
   std::optional<StepUse> Use = useOf(Now, Step);
   if (!Use)
     return 0;
-  if (std::optional<int> Known = Target.tuner()->find(*Use))
+  if (std::optional<int> Known = Code.tuner()->find(*Use))
     return *Known;
-  return Target.tuner()->time(
+  return Code.tuner()->time(
       *Use, [&](int Variant) { queueStep(Now, Step, Variant); });
 }
 

@@ -25,12 +25,12 @@ struct ItemShare {
 
 class Engine {
 public:
-  /// The first three must outlive this.
+  /// The first three must outlive this, and so must `Code`, which stands in for
+  /// the device's own kernels.
   Engine(const plan::Plan &Plan, const plan::Program &Program, Device &Target,
-         Collectives Sums = {}, BuildHints Hints = {});
+         Collectives Sums = {}, BuildHints Hints = {}, Kernels *Code = nullptr);
 
-  /// Queues the whole program on a CUDA stream of the caller's, or else on the
-  /// device's own.
+  /// Queues the whole program.
   ///
   /// `Given` has an address or 0 for each buffer, and `Rows` a count for each
   /// set but combinations and built ones. The engine provides temporaries and
@@ -38,8 +38,7 @@ public:
   /// step can. Any other buffer that has rows must be given, or this throws
   /// std::invalid_argument. It copies none of them, and touches nothing outside
   /// their rows.
-  void run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows,
-           std::optional<void *> Stream = {});
+  void run(const PerBuffer<Address> &Given, const PerSet<int64_t> &Rows);
 
   /// Of the latest `run` or `bind`.
   Address addressOf(BufferId Buffer) const { return Addresses[Buffer]; }
@@ -98,6 +97,7 @@ private:
   const plan::Plan &Plan;
   const plan::Program &Program;
   Device &Target;
+  Kernels &Code;
   Collectives Sums;
   bool SumsAside = false;
   PerBuffer<Address> Addresses;

@@ -2,9 +2,8 @@
 
 #include "runtime/abi/SetInfo.h"
 #include "runtime/data/Shards.h"
+#include "runtime/engine/Witness.h"
 #include "runtime/support/Error.h"
-
-#include <fmt/format.h>
 
 namespace gnnc {
 
@@ -22,22 +21,14 @@ struct FailedRow {
 
 static FailedRow findFailedRow(const Runner &Program,
                                const plan::Requirement &Wanted) {
-  std::vector<float> Scratch;
-  if (viewOnHost(Program.device(), Program.addressOf(Wanted.Failures), 1,
-                 Scratch)[0] == 0)
+  const std::optional<Witness> Found =
+      findWitness(Program.program(), Wanted, Program.device(), Program.sizes(),
+                  [&](BufferId Id) { return Program.addressOf(Id); });
+  if (!Found)
     return {};
-  int64_t Width = Program.program().Buffers[Wanted.Witness].Width;
-  int64_t Rows =
-      Wanted.Set == plan::None ? 1 : Program.sizes().Rows[Wanted.Set];
-  std::span<const float> Witness =
-      viewOnHost(Program.device(), Program.addressOf(Wanted.Witness),
-                 Rows * Width, Scratch);
   RowList Labels;
-  for (int64_t Row = 0; Row < Rows; ++Row)
-    if (Witness[Row * Width] != 0)
-      return {1, Wanted.Labels ? Program.labels(Wanted, Labels)[Row] : 0,
-              Width > 1 ? Witness[(Row * Width) + 1] : 0};
-  return {};
+  return {1, Wanted.Labels ? Program.labels(Wanted, Labels)[Found->Row] : 0,
+          Found->Shown};
 }
 
 std::string nameRow(const Runner &Program, SetId Set, int32_t Global) {
@@ -77,9 +68,7 @@ void checkRequirement(const Runner &Program, const plan::Requirement &Wanted) {
   std::string Row = nameRow(Program, Wanted.Set, Failed.Global);
   if (Asks)
     Row = std::ranges::max(Data.Peers->gatherBytes(Row));
-  const bool Shows = Program.program().Buffers[Wanted.Witness].Width > 1;
-  throw Error(Wanted.Place + ": " + Wanted.Message +
-              (Shows ? fmt::format(" ({:g})", Failed.Shown) : "") + Row);
+  throw Error(describeBreach(Program.program(), Wanted, Failed.Shown) + Row);
 }
 
 } // namespace gnnc

@@ -25,6 +25,7 @@ MAY_INCLUDE = {
     "runtime/data/formats": ["runtime/support"],
     "runtime/device": ["runtime/abi", "runtime/support"],
     "runtime/engine": ["runtime/abi", "runtime/device"],
+    "runtime/layer": [f"runtime/{each}" for each in ("abi", "support", "device", "engine")],
     "runtime/feed": [f"runtime/{each}" for each in ("abi", "support", "data", "device", "engine")],
 }
 

@@ -57,7 +57,7 @@ static std::string libraryPath() {
 static std::string importerPath() { return sibling("gnnc-import"); }
 
 static codegen::Options optionsOf(const ModelRequest &Model) {
-  return {Model.Precision, Model.Cpu, Model.Disabled, Model.ForwardBackward};
+  return {Model.Precision, Model.Cpu, Model.Disabled, Model.Layer};
 }
 
 /// Fails if the command would replace a file that it reads.
@@ -123,7 +123,8 @@ static Error write(const ModelRequest &Model, Translation &Source,
   return Model.Shared
              ? codegen::writeLibrary(sys::path::parent_path(runtimePath()),
                                      *Parts, Output)
-             : codegen::writeTrainer(runtimePath(), *Parts, Output);
+             : codegen::writeTrainer(Model.Layer.Wanted ? "" : runtimePath(),
+                                     *Parts, Output);
 }
 
 static Error flushOutput() {
@@ -165,14 +166,24 @@ int gnnc::compile(const ModelRequest &Model, const std::string &Output) {
       Outputs);
 }
 
+static Error printText(Expected<std::string> Text) {
+  if (!Text)
+    return Text.takeError();
+  outs() << *Text;
+  return flushOutput();
+}
+
 int gnnc::emit(const ModelRequest &Model, const std::string &Stage) {
   return withModel(Model, [&](Translation &Source) {
-    auto Text = codegen::emitStage(*Source.Module, Source.Declared,
-                                   optionsOf(Model), Stage);
-    if (!Text)
-      return Text.takeError();
-    outs() << *Text;
-    return flushOutput();
+    return printText(codegen::emitStage(*Source.Module, Source.Declared,
+                                        optionsOf(Model), Stage));
+  });
+}
+
+int gnnc::printInterface(const ModelRequest &Model) {
+  return withModel(Model, [&](Translation &Source) {
+    return printText(codegen::emitInterface(*Source.Module, Source.Declared,
+                                            optionsOf(Model), Source.Paths));
   });
 }
 
@@ -204,6 +215,8 @@ static Expected<std::string> cacheKey(const ModelRequest &Model,
   Add(Model.Disabled);
   Add(Cpu->Features);
   Add({Model.Path, Model.Precision, Cpu->Name, Model.Shared ? "shared" : ""});
+  if (const codegen::LayerOptions &Layer = Model.Layer; Layer.Wanted)
+    Add({Layer.Evaluating ? "evaluating" : "", Layer.Device, Layer.Orders});
   for (const std::string &Program :
        {ownPath(), runtimePath(), libraryPath() + ".o"}) {
     fs::file_status Status;

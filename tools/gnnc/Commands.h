@@ -3,6 +3,7 @@
 #ifndef GNNC_TOOLS_GNNC_COMMANDS_H
 #define GNNC_TOOLS_GNNC_COMMANDS_H
 
+#include "codegen/LayerOptions.h"
 #include "tools/gnnc/Completion.h"
 
 #include <string>
@@ -16,7 +17,7 @@ struct ModelRequest {
   std::vector<std::string> Defines;
   std::string Precision = "f32", Cpu = "native";
   std::vector<std::string> Disabled;
-  bool ForwardBackward = false;
+  codegen::LayerOptions Layer;
   /// Asks for a library in place of a trainer.
   bool Shared = false;
 };
@@ -29,6 +30,8 @@ int compile(const ModelRequest &Model, const std::string &Output);
 /// Prints the path of the result in the cache.
 int compileToCache(const ModelRequest &Model, const std::string &Name);
 int emit(const ModelRequest &Model, const std::string &Stage);
+/// Prints what the model takes and gives as a layer.
+int printInterface(const ModelRequest &Model);
 int explain(const ModelRequest &Model, bool Cuda);
 /// Becomes the trainer's `train` command, unless that fails.
 int run(const ModelRequest &Model, const std::vector<std::string> &TrainFlags);

@@ -44,10 +44,31 @@ struct Request {
   std::string Device = "cpu";
   std::string Output, Stage, Shell;
   std::vector<std::string> Files;
-  bool Cached = false, OnlyCheck = false;
+  bool Cached = false, Interface = false, OnlyCheck = false;
 };
 
 } // namespace
+
+/// For the Python package, which calls a program as a layer.
+static void addLayerOptions(CLI::App &Compile, Request &Asked) {
+  codegen::LayerOptions &Layer = Asked.Model.Layer;
+  CLI::Option *Wanted =
+      Compile
+          .add_flag("--forward-backward", Layer.Wanted,
+                    "Write a layer's two programs, and no trainer")
+          ->group("")
+          ->excludes("--shared");
+  for (CLI::Option *Each :
+       {Compile.add_flag("--evaluating", Layer.Evaluating,
+                         "Compute what evaluation does"),
+        Compile.add_option("--only", Layer.Device, "The one target")
+            ->check(CLI::IsMember({"cpu", "cuda"})),
+        Compile.add_option("--orders", Layer.Orders,
+                           "The derivatives to take, as JSON"),
+        Compile.add_flag("--interface", Asked.Interface,
+                         "Print what the layer takes and gives instead")})
+    Each->group("")->needs(Wanted);
+}
 
 static void addCompile(CLI::App &App, Request &Asked) {
   CLI::App &Compile =
@@ -70,11 +91,7 @@ static void addCompile(CLI::App &App, Request &Asked) {
       .add_flag("--cached", Asked.Cached,
                 "Keep the result in the cache, and print its path")
       ->group("");
-  // For developers: no command of a trainer runs these programs.
-  Compile
-      .add_flag("--forward-backward", Asked.Model.ForwardBackward,
-                "Add a forward and a backward program to the plan")
-      ->group("");
+  addLayerOptions(Compile, Asked);
   Compile.add_flag_callback(
       "--list-passes",
       [] {
@@ -166,6 +183,8 @@ static int dispatch(int Argc, char **Argv) {
 
   const CLI::App &Command = *App.get_subcommands().front();
   const std::string &Name = Command.get_name();
+  if (Asked.Interface)
+    return printInterface(Asked.Model);
   if (Name == "compile" && !Asked.Stage.empty())
     return emit(Asked.Model, Asked.Stage);
   if (Name == "compile" && Command.count("--output") == 0)

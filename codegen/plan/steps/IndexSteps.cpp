@@ -255,6 +255,16 @@ private:
   std::set<SetId> Combined;
 };
 
+/// Whether a layer's caller has the buffer, with its rows in another order.
+bool isReordered(const plan::Plan &Plan, const plan::Program &Program,
+                 BufferId Id) {
+  const plan::Buffer &Buffer = Program.Buffers[Id];
+  return Buffer.Set && isEdgeSet(Plan, Buffer.Set) &&
+         (Buffer.Kind == BufferKind::Field || Buffer.Kind == BufferKind::Seed ||
+          Buffer.Kind == BufferKind::InputGradient ||
+          std::ranges::count(Program.Results, Id, &plan::Result::Buffer) > 0);
+}
+
 void addLabels(const plan::Plan &Plan, plan::Program &Program,
                IndexPlanner &Indexes) {
   std::map<std::pair<BufferKind, SetId>, BufferId> Known;
@@ -266,6 +276,8 @@ void addLabels(const plan::Plan &Plan, plan::Program &Program,
                                           .Type = plan::ElementType::I32,
                                           .Set = Set});
   };
+  const bool IsLayer = Program.Role == plan::Role::Forward ||
+                       Program.Role == plan::Role::Backward;
   for (plan::Result &Each : Program.Results)
     if (builtSetOf(Plan, Each.Set))
       for (auto [End, Nodes] :
@@ -274,7 +286,7 @@ void addLabels(const plan::Plan &Plan, plan::Program &Program,
                       Plan.Sets[Each.Set].Recipe.Destinations)})
         Each.Ends.insert(Each.Ends.end(), {Indexes.ofEnds(Each.Set, End),
                                            Labels(BufferKind::RowIds, Nodes)});
-    else if (Each.Set)
+    else if (Each.Set && !IsLayer)
       Each.Labels =
           Labels(Each.Kind == plan::ResultKind::Output ? BufferKind::RowIds
                                                        : BufferKind::Splits,
@@ -283,16 +295,20 @@ void addLabels(const plan::Plan &Plan, plan::Program &Program,
     if (Each.Set &&
         Plan.Sets[wholeSetOf(Plan, Each.Set)].Kind == plan::SetKind::Table)
       Each.Labels = Labels(BufferKind::RowIds, Each.Set);
+  for (BufferId Id : Program.Buffers.ids())
+    if (const SetId Set = Program.Buffers[Id].Set;
+        IsLayer && isReordered(Plan, Program, Id)) {
+      const BufferId Order = Labels(BufferKind::RowIds, Set);
+      Program.Buffers[Id].WholeRows = Order;
+    }
 }
 
 } // namespace
 
 void addIndexSteps(plan::Plan &Plan, plan::Program &Program) {
-  // These run on a caller's own rows, which it needs no help to know.
-  using enum plan::Role;
   IndexPlanner Indexes(Plan, Program);
-  if (Program.Role != Products && Program.Role != Forward &&
-      Program.Role != Backward)
+  // It runs on a caller's own rows, which that needs no help to know.
+  if (Program.Role != plan::Role::Products)
     addLabels(Plan, Program, Indexes);
   listSizes(Plan, Program);
   Indexes.run();

@@ -55,10 +55,38 @@ private:
   std::function<void()> Queue;
 };
 
+KernelLibrary loadKernels(const CompiledModel &Model) {
+  if (auto Missing = missingCpuFeatures(Model.plan().CpuFeatures);
+      !Missing.empty())
+    throw Error(fmt::format(
+        "this trainer was built for the CPU {}, and this processor lacks {}; "
+        "compile it here, or with `--cpu x86-64-v3` for a portable trainer",
+        quote(Model.plan().Cpu), fmt::join(Missing, ", ")));
+  return [Library = loadEmbeddedLibrary(
+              Model.host(), "cannot load the model's CPU kernels",
+              RTLD_NOW | RTLD_LOCAL)](const std::string &Name) {
+    return reinterpret_cast<GnncKernel>(dlsym(Library.get(), Name.c_str()));
+  };
+}
+
+class CpuKernels final : public Kernels {
+public:
+  explicit CpuKernels(KernelLibrary Find) : Find(std::move(Find)) {}
+
+  KernelHandle findKernel(const std::string &Name) override {
+    if (GnncKernel Kernel = Find(Name))
+      return reinterpret_cast<KernelHandle>(Kernel);
+    throw Error("the trainer is damaged: it has no CPU kernel " + quote(Name));
+  }
+
+private:
+  KernelLibrary Find;
+};
+
 class CpuDevice final : public Device {
 public:
-  CpuDevice(KernelLibrary Kernels, int Threads)
-      : Kernels(std::move(Kernels)), Pool(Threads) {}
+  CpuDevice(KernelLibrary Find, auto Threads)
+      : Own(std::move(Find)), Pool(Threads) {}
 
   std::string describe() const override {
     return "cpu (" + std::to_string(Pool.size()) +
@@ -94,9 +122,10 @@ public:
   }
 
   KernelHandle findKernel(const std::string &Name) override {
-    if (GnncKernel Kernel = Kernels(Name))
-      return reinterpret_cast<KernelHandle>(Kernel);
-    throw Error("the trainer is damaged: it has no CPU kernel " + quote(Name));
+    return Own.findKernel(Name);
+  }
+  std::unique_ptr<Kernels> load(const CompiledModel &Model) override {
+    return std::make_unique<CpuKernels>(loadKernels(Model));
   }
   std::unique_ptr<Recording> record(std::function<void()> Queue) override {
     return std::make_unique<HostRecording>(std::move(Queue));
@@ -172,7 +201,7 @@ private:
   /// The squares of the gradients in the first `Count` chunks.
   double sumChunks(const Update &Step, int64_t Count);
 
-  KernelLibrary Kernels;
+  CpuKernels Own;
   ThreadPool Pool;
 };
 
@@ -246,22 +275,16 @@ void CpuDevice::update(const Update &Step) {
 } // namespace
 
 std::unique_ptr<Device> openCpuDevice(const CompiledModel &Model, int Threads) {
-  if (auto Missing = missingCpuFeatures(Model.plan().CpuFeatures);
-      !Missing.empty())
-    throw Error(fmt::format(
-        "this trainer was built for the CPU {}, and this processor lacks {}; "
-        "compile it here, or with `--cpu x86-64-v3` for a portable trainer",
-        quote(Model.plan().Cpu), fmt::join(Missing, ", ")));
-  auto Find = [Library = loadEmbeddedLibrary(
-                   Model.host(), "cannot load the model's CPU kernels",
-                   RTLD_NOW | RTLD_LOCAL)](const std::string &Name) {
-    return reinterpret_cast<GnncKernel>(dlsym(Library.get(), Name.c_str()));
-  };
-  return openCpuDevice(Find, Threads);
+  return openCpuDevice(loadKernels(Model), Threads);
 }
 
-std::unique_ptr<Device> openCpuDevice(KernelLibrary Kernels, int Threads) {
-  return std::make_unique<CpuDevice>(std::move(Kernels), Threads);
+std::unique_ptr<Device> openCpuDevice(KernelLibrary Find, int Threads) {
+  return std::make_unique<CpuDevice>(std::move(Find), Threads);
+}
+
+std::unique_ptr<Device> openCpuDevice(KernelLibrary Find,
+                                      const OpenMp &Threads) {
+  return std::make_unique<CpuDevice>(std::move(Find), Threads);
 }
 
 } // namespace gnnc

@@ -64,7 +64,9 @@ void ThreadPool::stop() {
 
 void ThreadPool::run(int64_t Tasks, const void *Context,
                      TaskFunction Function) {
-  if (Tasks <= 1 || Workers.empty()) {
+  if (Team && size() != Team->size())
+    Shares = std::vector<Share>(Team->size());
+  if (!Team && (Tasks <= 1 || Workers.empty())) {
     for (int64_t Task = 0; Task < Tasks; ++Task)
       Function(Context, Task);
     return;
@@ -80,6 +82,9 @@ void ThreadPool::run(int64_t Tasks, const void *Context,
     Shares[Thread].Left.store(End - Begin, std::memory_order_release);
     Begin = End;
   }
+  if (Team)
+    return Team->run(Tasks <= 1 ? 1 : size(),
+                     [this](int Thread) { claimTasks(Thread); });
   wakeWorkers();
   claimTasks(0);
   spinUntil([&] { return Unfinished.load(std::memory_order_acquire) == 0; });

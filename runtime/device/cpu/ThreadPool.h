@@ -3,6 +3,7 @@
 #ifndef GNNC_RUNTIME_DEVICE_CPU_THREADPOOL_H
 #define GNNC_RUNTIME_DEVICE_CPU_THREADPOOL_H
 
+#include "runtime/device/cpu/BorrowedTeam.h"
 #include "runtime/support/Worker.h"
 
 #include <atomic>
@@ -12,6 +13,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 namespace gnnc {
@@ -23,6 +25,9 @@ class ThreadPool {
 public:
   /// `Threads` includes the caller.
   explicit ThreadPool(int Threads);
+  /// Starts no threads. Two pools that spin would take cores from each other.
+  explicit ThreadPool(const OpenMp &Threads)
+      : Shares(1), Team(std::in_place, Threads) {}
   ~ThreadPool();
 
   int size() const { return static_cast<int>(Shares.size()); }
@@ -59,6 +64,7 @@ private:
 
   std::vector<Share> Shares;
   std::deque<Worker> Workers;
+  std::optional<BorrowedTeam> Team;
 
   alignas(128) std::atomic<uint64_t> Generation = 0;
   TaskFunction JobFunction = nullptr;

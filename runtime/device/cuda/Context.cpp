@@ -18,7 +18,6 @@ Context::Context(int Ordinal) {
   Sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 
-  CUcontext Primary = nullptr;
   Api.check(Api.DevicePrimaryCtxRetain(&Primary, Card), "open " + Name);
   CUresult Result = Api.CtxSetCurrent(Primary);
   for (CUstream *Stream : {&Main, &Side})
@@ -54,6 +53,7 @@ void Context::order(bool SideFirst, CUevent Mark) const {
 }
 
 CUstream Context::moveTo(CUstream Next, CUevent Mark) const {
+  Api.check(Api.CtxSetCurrent(Primary), "open the GPU");
   Api.check(Api.EventRecord(Mark, Main), "order its work");
   Api.check(Api.StreamWaitEvent(Next, Mark, 0), "order its work");
   return std::exchange(Main, Next);

@@ -50,8 +50,8 @@ public:
   newEvent(CUevent_flags Flags = CU_EVENT_DISABLE_TIMING) const;
   /// Makes the other stream wait for all that one holds so far.
   void order(bool SideFirst, CUevent Mark) const;
-  /// Makes `Next` the main stream, after all that the present one holds, and
-  /// gives that one.
+  /// Makes the context current, and `Next` the main stream, after all that the
+  /// present one holds, and gives that one.
   CUstream moveTo(CUstream Next, CUevent Mark) const;
 
   /// Compiles PTX text, which must end in NUL, for this GPU.
@@ -67,6 +67,7 @@ public:
 private:
   Driver Api;
   CUdevice Card = 0;
+  CUcontext Primary = nullptr;
   std::string Name;
   int Sm = 0;
   mutable CUstream Main = nullptr;

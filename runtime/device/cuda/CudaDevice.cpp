@@ -7,6 +7,7 @@
 #include "runtime/device/cuda/Kernels.h"
 #include "runtime/device/cuda/Nccl.h"
 #include "runtime/device/cuda/UploadRing.h"
+#include "runtime/support/CompiledModel.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Integers.h"
 
@@ -101,12 +102,53 @@ private:
   Owned<CUgraphExec> Graph;
 };
 
+void checkCapability(const Context &Gpu, const plan::Plan &Plan) {
+  // What the runtime's own kernels are compiled for.
+  constexpr int OldestSm = 70;
+  int Needed = std::max(Plan.MinimumSm, OldestSm);
+  if (Gpu.sm() >= Needed)
+    return;
+  bool ByPrecision = Gpu.sm() >= OldestSm && Plan.Precision == "bf16";
+  throw Error(
+      fmt::format("{} is sm_{}, but {} needs sm_{} or later{}", Gpu.name(),
+                  Gpu.sm(), ByPrecision ? "bf16" : "this trainer", Needed,
+                  ByPrecision ? "; compile again with --precision f16" : ""));
+}
+
+/// The text that this GPU runs of a model's.
+std::string ptxFor(const Context &Gpu, const plan::Plan &Plan,
+                   std::string_view Ptx) {
+  checkCapability(Gpu, Plan);
+  return ptx::forCard(Ptx, Gpu.sm(), Plan.Precision);
+}
+
+class CudaKernels final : public Kernels {
+public:
+  CudaKernels(const Context &Gpu, Device &Target, const std::string &Ptx)
+      : Variants(Gpu, Target, Ptx), Gpu(Gpu),
+        Module(nullptr, Gpu.api().ModuleUnload) {
+    if (!Ptx.empty())
+      Module = Gpu.load(Ptx.c_str());
+  }
+
+  KernelHandle findKernel(const std::string &Name) override {
+    if (!Module)
+      throw Error("the trainer has no CUDA kernel " + Name);
+    return Gpu.find(Module.get(), Name);
+  }
+  Tuner *tuner() override { return &Variants; }
+
+  CudaTuner Variants;
+
+private:
+  const Context &Gpu;
+  Owned<CUmodule> Module;
+};
+
 class CudaDevice final : public Device {
 public:
-  CudaDevice(std::shared_ptr<const Context> Opened, std::string_view Ptx)
-      : Shared(std::move(Opened)), Variants(Gpu, *this, Ptx) {
-    if (!Ptx.empty())
-      Model = Gpu.load(Ptx.data());
+  CudaDevice(std::shared_ptr<const Context> Opened, const std::string &Ptx)
+      : Shared(std::move(Opened)), Model(Gpu, *this, Ptx) {
     // The module has the counters of merges.
     HeldBytes = Dense.workspaceBytes() + (GNNC_MOST_MERGES * sizeof(int32_t));
   }
@@ -186,17 +228,20 @@ public:
 #endif
 
   std::unique_ptr<Ranks> joinRanks(Job &Started) override {
-    Variants.WritesTimes = Started.Self.Rank == 0;
+    Model.Variants.WritesTimes = Started.Self.Rank == 0;
     return joinWithNccl(Gpu, *this, Started);
   }
 
   KernelHandle findKernel(const std::string &Name) override {
-    if (!Model)
-      throw Error("the trainer has no CUDA kernel " + Name);
-    return Gpu.find(Model.get(), Name);
+    return Model.findKernel(Name);
   }
 
-  Tuner *tuner() override { return &Variants; }
+  Tuner *tuner() override { return Model.tuner(); }
+
+  std::unique_ptr<Kernels> load(const CompiledModel &Other) override {
+    return std::make_unique<CudaKernels>(
+        Gpu, *this, ptxFor(Gpu, Other.plan(), Other.ptx()));
+  }
 
   std::unique_ptr<Recording> record(std::function<void()> Queue) override {
     return std::make_unique<CudaGraph>(Shared, Queue);
@@ -302,13 +347,12 @@ private:
   std::shared_ptr<const Context> Shared;
   const Context &Gpu = *Shared;
   const Driver &Api = Gpu.api();
-  CudaTuner Variants;
+  CudaKernels Model;
   Allocator Memory{Gpu};
   Blas Dense{Gpu};
   UploadRing Uploads{Gpu}, SideUploads{Gpu};
   Owned<CUevent> Forked = Gpu.newEvent(), Joined = Gpu.newEvent(),
                  Moved = Gpu.newEvent();
-  Owned<CUmodule> Model{nullptr, Api.ModuleUnload};
   Owned<CUmodule> Own = Gpu.load(RuntimePtx);
   OwnKernel<PartialSums> SumPartials{Gpu, Own.get(), "gnncSumPartials"};
   OwnKernel<OuterSum> ZeroTails{Gpu, Own.get(), "gnncZeroTails"};
@@ -329,19 +373,6 @@ private:
   std::vector<void *> Parameters;
 };
 
-void checkCapability(const Context &Gpu, const plan::Plan &Plan) {
-  // What the runtime's own kernels are compiled for.
-  constexpr int OldestSm = 70;
-  int Needed = std::max(Plan.MinimumSm, OldestSm);
-  if (Gpu.sm() >= Needed)
-    return;
-  bool ByPrecision = Gpu.sm() >= OldestSm && Plan.Precision == "bf16";
-  throw Error(
-      fmt::format("{} is sm_{}, but {} needs sm_{} or later{}", Gpu.name(),
-                  Gpu.sm(), ByPrecision ? "bf16" : "this trainer", Needed,
-                  ByPrecision ? "; compile again with --precision f16" : ""));
-}
-
 } // namespace
 } // namespace gnnc::cuda
 
@@ -349,8 +380,7 @@ std::unique_ptr<gnnc::Device> gnnc::openCudaDevice(const plan::Plan &Plan,
                                                    std::string_view Ptx,
                                                    int Ordinal) {
   auto Gpu = std::make_shared<const cuda::Context>(Ordinal);
-  cuda::checkCapability(*Gpu, Plan);
-  std::string Own = ptx::forCard(Ptx, Gpu->sm(), Plan.Precision);
+  std::string Own = cuda::ptxFor(*Gpu, Plan, Ptx);
   return std::make_unique<cuda::CudaDevice>(std::move(Gpu), Own);
 }
 

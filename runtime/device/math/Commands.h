@@ -78,7 +78,8 @@ using CommandKinds = TypeList<
     MarkFixedPoints, ApplyToTimes, CountPicks<int64_t>, CountPicks<float>,
     PickEntries, LowerTimes, HashEdges, FlagUnmarked, ListLinks, CutRowChunks,
     CountPeers, ListPeers, TakeEnd, FlagNonzero, ChooseDerived, ListDerived,
-    OrderByValue, TakeDigit, NumberInGroups, HashRows, FitEdges, ClearOutcome>;
+    OrderByValue, TakeDigit, NumberInGroups, HashRows, FitEdges, ClearOutcome,
+    FlagRows, NarrowRows, HashParts>;
 
 /// The same for a search, which has a launch to itself. These need many
 /// registers, and few programs need them.

@@ -87,6 +87,59 @@ struct FindStarts {
   }
 };
 
+struct FlagRows {
+  const int32_t *Rows;
+  int64_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const { To[I] = Rows[I] >= 0; }
+};
+
+/// A caller's integers, of 4 or 8 bytes.
+struct GivenIntegers {
+  const void *Values;
+  int64_t Size, Bytes;
+
+  GNNC_ANY_DEVICE int64_t operator[](int64_t I) const {
+    return Bytes == sizeof(int32_t) ? static_cast<const int32_t *>(Values)[I]
+                                    : static_cast<const int64_t *>(Values)[I];
+  }
+};
+
+/// Takes them as rows from `Least` to below `Bound`, with `Missing` for -1. Any
+/// other becomes 0, and sets `Failed`.
+struct NarrowRows {
+  GivenIntegers From;
+  int32_t Least, Bound, Missing;
+  int32_t *To, *Failed;
+
+  GNNC_ANY_DEVICE void operator()(int64_t I) const {
+    int64_t Row = From[I];
+    bool Fits = Row >= Least && Row < Bound;
+    To[I] = !Fits ? 0 : Row < 0 ? Missing : static_cast<int32_t>(Row);
+    if (!Fits)
+      *Failed = 1;
+  }
+};
+
+/// Each part hashes every `Parts`th integer, so a GPU's threads read together.
+struct HashParts {
+  GivenIntegers From;
+  int64_t Parts;
+  uint64_t *To;
+
+  GNNC_ANY_DEVICE void operator()(int64_t Part) const {
+    uint64_t Hash = Part;
+    for (int64_t I = Part; I < From.Size; I += Parts) {
+      // The finaliser of SplitMix64.
+      Hash += From[I] + 0x9e3779b97f4a7c15;
+      Hash = (Hash ^ (Hash >> 30)) * 0xbf58476d1ce4e5b9;
+      Hash = (Hash ^ (Hash >> 27)) * 0x94d049bb133111eb;
+      Hash ^= Hash >> 31;
+    }
+    To[Part] = Hash;
+  }
+};
+
 /// Lists the rows that had a flag of 1, given the scan of the flags.
 struct ListFlagged {
   const int64_t *Scanned;

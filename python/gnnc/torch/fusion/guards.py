@@ -1,0 +1,189 @@
+"""What a traced method read besides its arguments: attributes, globals and closures.
+
+A trace holds for as long as those are the same. Tensors are read anew in each call.
+"""
+
+import contextlib
+import threading
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+from gnnc.torch.fusion.recording import StandIn, Unfusable
+
+ABSENT: Any = object()
+_SCALARS = (bool, int, float, str, type(None))
+_LIBRARIES = ("torch", "torch_geometric", "gnnc", "numpy", "math", "collections", "builtins")
+_DEEPEST, _MOST_ITEMS = 4, 1000
+
+
+class _Cell:
+    """A variable of a closure, as a namespace."""
+
+    def __init__(self, cell: types.CellType) -> None:
+        self._cell = cell
+
+    def get(self, *_: Any) -> Any:
+        return self._cell.cell_contents
+
+
+def _is_library(code: Any) -> bool:
+    home = code.__name__ if isinstance(code, types.ModuleType) else code.__module__
+    return str(home).partition(".")[0] in _LIBRARIES or str(home).endswith(("_propagate", "_edge_updater"))
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from _names_in(each)
+
+
+def _items(container: Any) -> list[Any]:
+    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+
+
+class Guards:
+    def __init__(self) -> None:
+        #: By the id of a namespace and a name in it: both, and the value.
+        self._values: dict[tuple[int, str], tuple[Any, str, Any]] = {}
+        #: Lists, sets and dictionaries by id, with copies.
+        self._containers: dict[int, tuple[Any, Any]] = {}
+        self._tensors: dict[tuple[int, str], tuple[Any, str, Any, Any, Any]] = {}
+        self._seen: set[int] = set()
+        #: The module and the name of each tensor that was read as an attribute, by its id.
+        self.owners: dict[int, tuple[Module, str]] = {}
+        #: The modules that were used, by id.
+        self.modules: dict[int, Module] = {}
+        #: Modules and namespaces, with the names and the values of their scalars.
+        self.scalars: list[tuple[Any, str, Any]] = []
+
+    def hold(self) -> bool:
+        for space, name, value in self._values.values():
+            now = space.get(name, ABSENT)
+            if now is not value and not (type(now) is type(value) in _SCALARS and now == value):
+                return False
+        for space, name, *kind in self._tensors.values():
+            now = space.get(name)
+            if not isinstance(now, Tensor) or [now.shape, now.dtype, now.device] != kind:
+                return False
+        return not any(self._changed())
+
+    def _changed(self) -> Iterator[tuple[Any, Any]]:
+        for container, copy in self._containers.values():
+            if len(container) != len(copy) or (
+                copy and any(a is not b for a, b in zip(_items(container), _items(copy)))
+            ):
+                yield container, copy
+
+    def forget(self, space: dict[str, Any], name: str) -> None:
+        self._values.pop((id(space), name), None)
+
+    def undo(self) -> bool:
+        """Takes back what the traced code wrote to those, and says if it wrote any."""
+        changed = list(self._changed())
+        for container, copy in changed:
+            container.clear()
+            (container.extend if isinstance(container, list) else container.update)(copy)
+        moved = [e for e in self._values.values() if e[0].get(e[1], ABSENT) is not e[2]]
+        for space, name, value in moved:
+            if isinstance(space, dict) and value is not ABSENT:
+                space[name] = value
+        return bool(changed or moved)
+
+    def _name(self, space: Any, name: str, depth: int, owner: Any = None) -> None:
+        if (id(space), name) in self._values:
+            return
+        value = space.get(name, ABSENT)
+        self._values[id(space), name] = space, name, value
+        if type(value) in _SCALARS and (owner is not None or type(space) is dict):
+            self.scalars.append((space if owner is None else owner, name, value))
+        self._inside(value, depth + 1)
+
+    def _inside(self, value: Any, depth: int) -> None:
+        if id(value) in self._seen or isinstance(value, (*_SCALARS, Tensor, Module)):
+            return
+        self._seen.add(id(value))
+        if isinstance(value, list | dict | set | tuple):
+            if len(value) > _MOST_ITEMS:
+                raise Unfusable(f"it reads a container of over {_MOST_ITEMS} items")
+            if not isinstance(value, tuple):
+                self._containers[id(value)] = value, value.copy()
+            for each in _items(value):
+                self._inside(each, depth)
+        elif isinstance(value, types.MethodType | staticmethod | classmethod):
+            self._inside(value.__func__, depth)
+        elif isinstance(value, property):
+            self._inside(value.fget, depth)
+        elif isinstance(value, types.FunctionType):
+            if not _is_library(value):
+                self._function(value)
+        elif depth < _DEEPEST and not isinstance(value, types.ModuleType):
+            if hasattr(value, "__dict__") and not _is_library(value if isinstance(value, type) else type(value)):
+                for name in [each for each in vars(value) if not each.startswith("__")]:
+                    self._name(vars(value), name, depth)
+                if not isinstance(value, type):
+                    self._inside(type(value), depth)
+
+    def _function(self, function: types.FunctionType) -> None:
+        names = set(_names_in(function.__code__))
+        spaces: list[Mapping[str, Any]] = [function.__globals__]
+        # The loop also takes the settings that it reads as `module.name`.
+        for space in spaces:
+            for name in sorted(names & space.keys()):
+                self._name(space, name, 0)
+                value = space[name]
+                if isinstance(value, types.ModuleType) and not _is_library(value):
+                    spaces += [vars(value)] * all(vars(value) is not each for each in spaces)
+        for cell in function.__closure__ or ():
+            with contextlib.suppress(ValueError):
+                self._name(_Cell(cell), "", 0)
+
+    def _attribute(self, module: Module, name: str) -> None:
+        own = object.__getattribute__(module, "__dict__")
+        self.modules[id(module)] = module
+        if name.startswith("__") or name in ("_parameters", "_buffers") or "_modules" not in own:
+            return
+        spaces = (own, own["_parameters"], own["_buffers"], own["_modules"])
+        space = next((each for each in spaces if name in each), own)
+        value = space.get(name)
+        if isinstance(value, Tensor):
+            if not isinstance(value, StandIn):
+                self.owners[id(value)] = module, name
+                entry = space, name, value.shape, value.dtype, value.device
+                self._tensors[id(space), name] = entry
+            return
+        self._name(space, name, 0, module)
+        home = next((each for each in type(module).__mro__ if name in vars(each)), None)
+        if name not in space and home and not _is_library(home):
+            self._name(vars(home), name, 0, module)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """Notes the attributes of all modules that this thread reads."""
+        thread, busy = threading.get_ident(), False
+
+        def read(module: Module, name: str) -> Any:
+            nonlocal busy
+            if not busy and threading.get_ident() == thread:
+                busy = True
+                try:
+                    self._attribute(module, name)
+                finally:
+                    busy = False
+            return object.__getattribute__(module, name)
+
+        for name in dir(torch.nn.modules.module):
+            if name.startswith("_global_") and name.endswith(("ward_hooks", "ward_pre_hooks")):
+                self._inside(hooks := getattr(torch.nn.modules.module, name), 0)
+                if hooks:
+                    raise Unfusable("there is a hook on all modules")
+        Module.__getattribute__ = read
+        try:
+            yield
+        finally:
+            del Module.__getattribute__

@@ -1,0 +1,249 @@
+"""Runs PyTorch code on tensors that have no numbers, and keeps its operators as a graph.
+
+The counts of edges and of nodes are large primes there. So in whatever shape they turn up, the
+rows can be told from the widths.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+from torch.utils._mode_utils import no_dispatch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+
+aten = torch.ops.aten
+
+#: By set. A graph has either `node`, or `source` and `target`.
+PRIMES = {"edge": 10_000_019, "node": 10_000_079, "source": 10_000_103, "target": 10_000_121}
+_MOST_OPERATORS = 5000
+
+
+class Unfusable(Exception):
+    """Its text follows "left as it is, because"."""
+
+
+def set_in(size: object) -> str | None:
+    """The set whose rows a size is a multiple of."""
+    if type(size) is not int or size == 0:
+        return None
+    return next((name for name, prime in PRIMES.items() if size % prime == 0), None)
+
+
+@dataclass(eq=False)
+class Node:
+    """One tensor. With no `op` it is a leaf: an argument's position, or a tensor from elsewhere."""
+
+    shape: tuple[int, ...]
+    dtype: torch.dtype
+    op: Any = None
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    #: Its place among the operator's results, if that has several.
+    pick: int | None = None
+    passes_gradients: bool = True
+    leaf: int | Tensor | None = None
+    #: Why it cannot be used.
+    spoiled: str = ""
+
+    @property
+    def name(self) -> str:
+        return str(self.op.overloadpacket.__name__) if self.op else ""
+
+    @functools.cached_property
+    def named(self) -> dict[str, Any]:
+        """The operator's arguments, with their defaults."""
+        declared = self.op._schema.arguments
+        defaults = {each.name: each.default_value for each in declared}
+        return defaults | {each.name: given for each, given in zip(declared, self.args)} | self.kwargs
+
+    @functools.cached_property
+    def operands(self) -> list["Node"]:
+        return [each for each in tree_leaves((self.args, self.kwargs)) if isinstance(each, Node)]
+
+    @property
+    def sets(self) -> list[str]:
+        return [name for name, prime in PRIMES.items() if any(n % prime == 0 for n in self.shape)]
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.shape) // math.prod(PRIMES[name] for name in self.sets)
+
+
+def in_order(results: list[Node]) -> Iterator[Node]:
+    """All that they depend on, each after its operands."""
+    done: set[Node] = set()
+    pending = results[::-1]
+    while pending:
+        if waiting := [each for each in pending[-1].operands if each not in done]:
+            pending += waiting[::-1]
+        elif (node := pending.pop()) not in done:
+            done.add(node)
+            yield node
+
+
+@dataclass
+class _Memory:
+    """What a tensor shares with its views."""
+
+    is_callers: bool = False
+    writes: int = 0
+
+
+class StandIn(Tensor):
+    node: Node
+    #: Of a real tensor: its leaf.
+    first: Node
+    layout_of: Tensor
+    memory: _Memory
+    writes_seen: int
+
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    @staticmethod
+    def make(node: Node, meta: Tensor, device: torch.device, memory: _Memory) -> "StandIn":
+        made: StandIn = Tensor._make_wrapper_subclass(
+            StandIn, meta.shape, strides=meta.stride(), dtype=meta.dtype, device=device
+        )
+        made.node, made.layout_of, made.memory, made.writes_seen = node, meta, memory, memory.writes
+        return made
+
+    @staticmethod
+    def of_leaf(
+        leaf: int | Tensor, shape: tuple[int, ...], dtype: torch.dtype, device: torch.device
+    ) -> "StandIn":
+        meta = torch.empty(shape, dtype=dtype, device="meta")
+        return StandIn.make(Node(shape, dtype, leaf=leaf), meta, device, _Memory(is_callers=True))
+
+    @classmethod
+    def __torch_dispatch__(cls, *_: Any, **__: Any) -> NoReturn:
+        raise RuntimeError("this tensor was kept from a call that gnnc traced, and has no numbers")
+
+    def current(self) -> Node:
+        if self.writes_seen == self.memory.writes:
+            return self.node
+        why = "it changes a tensor in place, and then reads another view of that"
+        return Node(self.node.shape, self.dtype, spoiled=why)
+
+    def __repr__(self, **_: Any) -> str:
+        raise Unfusable("it prints a tensor")
+
+    def _watch_gradient(self, *_: Any, **__: Any) -> NoReturn:
+        raise Unfusable("it watches or takes a gradient inside the layer")
+
+    register_hook = retain_grad = requires_grad_ = backward = _watch_gradient
+
+    def _read_numbers(self, *_: Any, **__: Any) -> NoReturn:
+        raise Unfusable("Python reads the numbers of a tensor")
+
+    tolist = numpy = data_ptr = _read_numbers
+
+
+def _out_of_place(op: Any) -> Any:
+    renamed = {aten.bernoulli_.float: aten.bernoulli.p, aten.normal_.default: aten.normal_functional.default}
+    packet = getattr(aten, op.overloadpacket.__name__.removesuffix("_"), None)
+    found = renamed.get(op) or getattr(packet, op._overloadname, None)
+    if found is None or found._schema.is_mutable:
+        raise Unfusable(f"gnnc does not know the operator {op}")
+    return found
+
+
+class Recorder(TorchDispatchMode):
+    """While it is on, every operator gives stand-ins. `expansions` rewrite some as others."""
+
+    def __init__(self, expansions: Mapping[Any, Callable[..., Any]]) -> None:
+        super().__init__()
+        self._expansions = expansions
+        self._count = 0
+        #: For each real tensor that was read, by its id.
+        self._real: dict[int, StandIn] = {}
+        #: The first refusal, which the traced code may have caught.
+        self.refusal: Unfusable | None = None
+
+    def changed_tensors(self) -> list[tuple[Node, Node]]:
+        """The leaf of each real tensor that was changed in place, and its last value."""
+        return [(each.first, each.current()) for each in self._real.values() if each.memory.writes]
+
+    def stand_in(self, tensor: Tensor) -> StandIn:
+        if isinstance(tensor, StandIn):
+            return tensor
+        if id(tensor) not in self._real:
+            if tensor.layout != torch.strided:
+                raise Unfusable("it uses a sparse tensor")
+            made = StandIn.of_leaf(tensor, tuple(tensor.shape), tensor.dtype, tensor.device)
+            made.first, made.memory.is_callers = made.node, tensor.requires_grad
+            self._real[id(tensor)] = made
+        return self._real[id(tensor)]
+
+    def __torch_dispatch__(self, op: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        try:
+            return self._dispatch(op, args, kwargs or {})
+        except Unfusable as refusal:
+            self.refusal = self.refusal or refusal
+            raise
+
+    def _dispatch(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        self._count += 1
+        if self._count > _MOST_OPERATORS:
+            raise Unfusable(f"it runs over {_MOST_OPERATORS} operators")
+        # Nothing else turns this off, and the function's own backward pass would be lost.
+        if not torch._C._is_fwd_grad_enabled():
+            raise Unfusable("it calls a `torch.autograd.Function`")
+        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags) and (
+            op is not aten.index.Tensor or any(i is not None and i.dtype == torch.bool for i in args[1])
+        ):
+            raise Unfusable(f"a size or a branch depends on the numbers in a tensor ({op})")
+        if op._schema.is_mutable:
+            return self._change(op, args, kwargs)
+        if op in self._expansions:
+            with self:
+                if (found := self._expansions[op](*args, **kwargs)) is not NotImplemented:
+                    return found
+        return self._record(op, *tree_map_only(Tensor, self.stand_in, (args, kwargs)))
+
+    def _change(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Tensor:
+        target = self.stand_in(args[0])
+        new = self._dispatch(_out_of_place(op), args, kwargs)
+        if torch.Tag.inplace_view in op.tags:
+            with no_dispatch():
+                op(target, *args[1:], **kwargs)
+            target.node, target.layout_of = new.current(), new.layout_of
+            return target
+        if target.memory.is_callers:
+            raise Unfusable("it changes an argument or a parameter in place")
+        # With no gradient, such a write would leave the old value's history in place.
+        if not torch.is_grad_enabled() and target is args[0] and target.requires_grad:
+            raise Unfusable("it changes a tensor in place under `no_grad`")
+        if new.dtype != target.dtype:
+            new = self._record(aten._to_copy.default, (new,), {"dtype": target.dtype})
+        target.memory.writes += 1
+        target.node, target.writes_seen = new.current(), target.memory.writes
+        return args[0]  # type: ignore[no-any-return]
+
+    def _record(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        given = [each for each in tree_leaves((args, kwargs)) if isinstance(each, StandIn)]
+        devices = [kwargs.get("device"), *(t.device for t in given if t.dim()), *(t.device for t in given)]
+        device = next((each for each in devices if each), torch.device("cpu"))
+        meta_args, meta_kwargs = tree_map_only(StandIn, lambda t: t.layout_of, (args, kwargs))
+        if any(each.name == "device" for each in op._schema.arguments):
+            meta_kwargs |= {"device": torch.device("meta")}
+        try:
+            metas = op(*meta_args, **meta_kwargs)
+        except NotImplementedError:
+            raise Unfusable(f"gnnc does not know the operator {op}") from None
+        args, kwargs = tree_map_only(StandIn, StandIn.current, (args, kwargs))
+        picks = iter(range(len(metas))) if isinstance(metas, list | tuple) else None
+
+        def wrap(meta: Any) -> Any:
+            pick = next(picks) if picks else None
+            if not isinstance(meta, Tensor):
+                return meta
+            node = Node(tuple(meta.shape), meta.dtype, op, args, kwargs, pick, torch.is_grad_enabled())
+            shares = op.is_view and op is not aten.lift_fresh.default
+            return StandIn.make(node, meta, device, given[0].memory if shares else _Memory())
+
+        return tree_map(wrap, metas)

@@ -1,0 +1,189 @@
+"""A program as a `torch.nn.Module`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from gnnc.commands import PathLike
+from gnnc.compiler import define_flags
+from gnnc.layer.interface import Interface, Source, Value, interface_of
+from gnnc.torch import encoders, parameters
+from gnnc.torch.inputs import TIME, Inputs, Schema
+from gnnc.torch.operators import precision_on, random_key, run_layer
+from gnnc.torch.programs import program_key
+from gnnc.weights import Weights
+
+_PRECISIONS = ("f32", "bf16", "f16")
+
+
+class Module(torch.nn.Module):
+    """The outputs of a `.gnn` file. Its losses, metrics and `train` block play no part.
+
+    `precision` is by default that of autocast. `rows` gives the size of each set that a parameter
+    has a row for; otherwise the first call or the weights do.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | Source,
+        *,
+        defines: Mapping[str, object] | None = None,
+        precision: str | None = None,
+        rows: Mapping[str, int] | None = None,
+    ) -> None:
+        super().__init__()
+        if precision not in (None, *_PRECISIONS):
+            raise ValueError(f"the precision is one of {', '.join(_PRECISIONS)}, not {precision!r}")
+        source = model if isinstance(model, Source) else Source.of_file(model, define_flags(defines))
+        self._training_interface = interface = interface_of(source, False)
+        self._evaluating_interface = interface_of(source, True)
+        self._precision, self._schema = precision, Schema(interface)
+        self._declared = declared = interface.declared
+        _check_usable(interface, self._schema)
+
+        #: The parameters that have a row for each row of a table.
+        self._tables = {p["Name"]: p for p in declared["Parameters"] if p["Table"]}
+        for each in declared["Parameters"]:
+            values = parameters.first_values(each, (rows or {}).get(each["Table"]))
+            parameters.add(self, each["Name"], values, each["Learned"])
+        #: What encoders measure is NaN until they have.
+        self._measured = [s[part] for s in declared["Standardizations"] for part in ("Mean", "Deviation")]
+        for name in self._measured:
+            parameters.find(self, name).fill_(math.nan)
+        for name, shape in encoders.declared_tensors(declared):
+            parameters.add(self, name, torch.full(shape, math.nan, dtype=torch.float64), False)
+            self._measured.append(name)
+        self._unmeasured = list(self._measured)
+        if any(v.key == "epoch" for v in (*interface.inputs, *self._evaluating_interface.inputs)):
+            parameters.add(self, "gnnc.epoch", torch.ones(1), False)
+        self._first = next(iter(self.state_dict()), "")
+        self.register_load_state_dict_post_hook(_note_unmeasured)
+
+    @classmethod
+    def from_text(
+        cls, text: str, *, defines: Mapping[str, object] | None = None, **options: Any
+    ) -> Self:
+        """Its imports need absolute paths."""
+        return cls(Source.of_text(text, define_flags(defines)), **options)
+
+    def set_epoch(self, epoch: int) -> None:
+        """What the program reads as `epoch`."""
+        if "gnnc.epoch" in self.state_dict():
+            parameters.find(self, "gnnc.epoch").fill_(epoch)
+
+    def load_weights(self, weights: Weights) -> Self:
+        """From a run folder, a weights file or a dictionary. Other tensors in it are ignored."""
+        found, own = parameters.read(weights, self._declared), self.state_dict()
+        optional = {*self._measured, "gnnc.epoch"}
+        if lacking := [name for name in own if name not in found and name not in optional]:
+            raise ValueError(f"the weights lack {', '.join(lacking)}")
+        for name in own.keys() & found.keys():
+            if name.startswith("gnnc.") and found[name].numel() == own[name].numel():
+                found[name] = found[name].reshape(own[name].shape).nan_to_num()
+            skipped = int(name in self._tables)
+            if found[name].shape[skipped:] != own[name].shape[skipped:]:
+                shapes = list(found[name].shape), list(own[name].shape)
+                raise ValueError(f"{name} has the shape {shapes[0]}, and the model needs {shapes[1]}")
+        self.load_state_dict({name: found.get(name, own[name]) for name in own})
+        return self
+
+    def _load_from_state_dict(self, state: Mapping[str, Any], prefix: str, *more: Any) -> None:
+        for name in self._tables:
+            own, given = parameters.find(self, name), state.get(prefix + name)
+            if given is not None and len(own) == 0:
+                own.data = own.new_empty(len(given), *own.shape[1:])
+        super()._load_from_state_dict(state, prefix, *more)
+
+    def _size_tables(self, inputs: Inputs) -> None:
+        for name, declared in self._tables.items():
+            own, table = parameters.find(self, name), declared["Table"]
+            if own.shape[0] == 0 and table in inputs.rows:
+                with torch.inference_mode(False):
+                    own.data = parameters.first_values(declared, inputs.rows[table]).to(own)
+            elif own.shape[0] != 0 and table not in inputs.rows:
+                inputs.rows[table] = own.shape[0]
+            elif table in inputs.rows and own.shape[0] != inputs.rows[table]:
+                raise ValueError(f"{name} has {own.shape[0]} rows, but {table} has {inputs.rows[table]}")
+
+    def _measure(self, inputs: Inputs, name: str) -> None:
+        if name.startswith("gnnc."):
+            _, kind, table, field = name.split(".")
+            measure = encoders.measure_fill if kind == "fills" else encoders.measure_references
+            found = measure(inputs, table, field)
+        else:
+            wanted = [s for s in self._declared["Standardizations"] if name in (s["Mean"], s["Deviation"])]
+            found = encoders.measure_spread(inputs, wanted[0])[name != wanted[0]["Mean"]]
+        own = parameters.find(self, name)
+        own.copy_(found.reshape(own.shape))
+        self._unmeasured = [each for each in self._unmeasured if each != name]
+
+    def _tensor(self, inputs: Inputs, name: str) -> Tensor:
+        if name in self._unmeasured:
+            self._measure(inputs, name)
+        return parameters.find(self, name)  # type: ignore[no-any-return]
+
+    def _field(self, inputs: Inputs, table: str, name: str) -> Tensor:
+        field = name.partition(" ")[0]
+        if name.endswith("(reference)"):
+            references = self._tensor(inputs, f"gnnc.references.{table}.{field}")
+            return torch.tensordot(encoders.compositions(inputs, table, field), references.double(), 1).float()
+        fill, fills = None, f"gnnc.fills.{table}.{field}"
+        if fills in self._measured:
+            fill = self._tensor(inputs, fills).float()
+        if name.endswith("(log)"):
+            logs = encoders.signed_log(inputs.view(table, name.removesuffix(" (log)")))
+            mean = self._tensor(inputs, f"standardize.{table}.{field}.log.mean")
+            return logs if fill is None else torch.where(logs.isnan(), mean, logs)
+        return inputs.view(table, name, fill)
+
+    def _value(self, inputs: Inputs, wanted: Value, moved: list[str]) -> Tensor:
+        if wanted.key == "random":
+            return random_key(inputs.device)
+        if wanted.key.startswith("field "):
+            return self._field(inputs, wanted.set, wanted.name[len(wanted.set) + 1 :])
+        found = self._tensor(inputs, wanted.name or "gnnc.epoch")
+        # The backward pass must find what the forward pass did.
+        return found.clone() if wanted.name in moved else found
+
+    def forward(self, inputs: Mapping[str, Any]) -> dict[str, Tensor]:
+        interface = self._training_interface if self.training else self._evaluating_interface
+        device = parameters.find(self, self._first).device if self._first else None
+        given = Inputs(self._schema, inputs, device)
+        self._size_tables(given)
+        moved = [each.name for each in interface.outputs if each.key.startswith("next ")]
+        values = [self._value(given, each, moved) for each in interface.inputs]
+        indexes = [given.index(each) for each in interface.indexes]
+        rows = [given.count(table) for table in interface.tables]
+        key = program_key(interface, self._precision or precision_on(given.device))
+        results = run_layer(key, values, indexes, rows)
+
+        outputs, ends = {}, results[len(interface.outputs) :]
+        for each, result in zip(interface.outputs, results):
+            if each.key.startswith("next "):
+                parameters.find(self, each.name).copy_(result)
+            elif each.categories:
+                outputs[each.name] = result.nan_to_num(-1).long().squeeze(-1)
+            else:
+                outputs[each.name] = result
+            if each.built:
+                pairs, ends = ends[0].long(), ends[1:]
+                outputs[f"{each.name}.edges"] = pairs.flip(0) if each.reversed else pairs
+        return outputs
+
+
+def _note_unmeasured(module: Any, _: Any) -> None:
+    module._unmeasured = [n for n in module._measured if parameters.find(module, n).isnan().any()]
+
+
+def _check_usable(interface: Interface, schema: Schema) -> None:
+    if not interface.outputs:
+        raise ValueError("the model has no `output`, so a module of it would give nothing")
+    for each in interface.inputs:
+        name = each.name[len(each.set) + 1 :]
+        declared = schema.keys.get(f"{each.set}.{name.partition(' (')[0]}", ("", None))[1]
+        is_time = declared["Kind"] == TIME if declared else name not in ("(counted)", "(label)")
+        if each.key.startswith("field ") and is_time:
+            raise ValueError(f"a module takes no times: give {name} of {each.set} as a float field")
