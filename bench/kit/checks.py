@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import trainers
 
-from kit.setting import CONFORMANCE, Setting, explain
+from kit.setting import CONFORMANCE, PACKED, Setting, explain
 
 PASSED, FAILED, SKIPPED = "passed", "FAILED", "skipped"
 # Most of a small run is the driver's start and its compiler, which need no GPU time.
@@ -51,6 +51,16 @@ def check_results(setting: Setting, precision: str) -> Outcome:
     with ThreadPoolExecutor(AT_ONCE) as pool:
         faults = list(pool.map(fault_of, setting.cases))
     return conclude(check, faults, f"{len(faults)} models agree with PyG in float64")
+
+
+def check_layers(setting: Setting) -> Outcome:
+    check, files = "Layers on a caller's stream", sorted(PACKED.glob("*.layer"))
+    launcher = (*setting.within(60), "env", f"PYTHONPATH={trainers.ROOT / 'bench'}")
+    try:
+        trainers.call(*launcher, sys.executable, "-m", "kit.layers", PACKED, *files)
+    except trainers.Failure as failure:
+        return Outcome(check, FAILED, explain(failure))
+    return Outcome(check, PASSED, f"{len(files)} give the CPU's outputs and gradients")
 
 
 def check_with_sanitizer(setting: Setting, program: str, tool: str) -> Outcome:

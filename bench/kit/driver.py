@@ -32,7 +32,7 @@ NON_BLOCKING, ROUNDS = 1, 3
 
 
 class Card:
-    """The first GPU, with one stream and one module. Its memory lasts until the process ends."""
+    """The first GPU, with one stream and any module. Its memory lasts until the process ends."""
 
     def __init__(self, ptx: bytes) -> None:
         self.library = ctypes.CDLL("libcuda.so.1")
@@ -44,7 +44,8 @@ class Card:
         self.call("DevicePrimaryCtxRetain", byref(context), device)
         self.call("CtxSetCurrent", context)
         self.call("StreamCreate", byref(self.stream), NON_BLOCKING)
-        self.call("ModuleLoadDataEx", byref(self.module), ptx, 0, None, None)
+        if ptx:
+            self.call("ModuleLoadDataEx", byref(self.module), ptx, 0, None, None)
 
     def entry(self, name: str) -> Callable[..., int]:
         if name not in self.entries:

@@ -107,6 +107,7 @@ class Kit(support.TestCase):
     def test_what_is_missing_is_skipped(self):
         checks, output = self.run_kit(status=0)
         passed = ["NCCL on one rank", "Workloads", "Kernels", "Baselines"]
+        passed += ["Layers on a caller's stream"]
         passed += [f"Results in {precision}" for precision in support.PRECISIONS]
         skipped = [f"compute-sanitizer {tool}check" for tool in ("mem", "race", "sync")]
         self.assert_results(

@@ -55,8 +55,8 @@ gnn.program train whole "a zero gradient stays zero" {
 // CHECK: %[[SEED:.*]] = gnn.input seed "y"
 // CHECK-NOT: gnn.input
 // CHECK: gnn.apply mul %[[SEED]]
-// CHECK: gnn.result gradient "w"
-// CHECK-NEXT: gnn.result field_gradient "x"
+// CHECK: gnn.result input_gradient "param w"
+// CHECK-NEXT: gnn.result input_gradient "field item.x"
 // CHECK-NEXT: }
 gnn.program joint whole "a joint program starts from seeds, and reaches fields" {
   %x = gnn.field "x" : !n1

@@ -17,7 +17,7 @@
 // CHECK-DAG: = saved "0" : !gnn.rows<#item, 64xf32>
 // CHECK-DAG: = seed "y" : !gnn.rows<#item, 64xf32>
 // CHECK-DAG: = field "x"
-// CHECK: field_gradient "x" : !gnn.rows<#item, 64xf32>) {
+// CHECK: input_gradient "field item.x" : !gnn.rows<#item, 64xf32>) {
 // CHECK: walk #link_src
 // CHECK: gnn.apply cos
 gnn.program joint whole {

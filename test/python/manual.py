@@ -25,15 +25,15 @@ def blocks(page, heading):
     return found
 
 
-def run(heading, folder):
-    """Runs a section of python.md, and returns its variables. A model's first line names it."""
+def run(heading, folder, page="python.md"):
+    """Runs a section of a page, and returns its variables. A model's first line names it."""
     variables = {}
     with contextlib.chdir(folder):
-        for language, code in blocks("python.md", heading):
+        for language, code in blocks(page, heading):
             if language == "gnn":
                 Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
             else:
-                exec(compile(code, f"python.md: {heading}", "exec"), variables)
+                exec(compile(code, f"{page}: {heading}", "exec"), variables)
     return variables
 
 

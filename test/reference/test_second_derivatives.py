@@ -124,7 +124,7 @@ def source_of(body):
 
 def with_gradients_as_outputs(text):
     text = re.sub(r".*gnn\.result output.*\n", "", text)
-    text = re.sub(r'gnn\.result (field_)?gradient "', 'gnn.result output "in ', text)
+    text = re.sub(r'gnn\.result input_gradient "', 'gnn.result output "in ', text)
     return text.replace('gnn.input seed "', 'gnn.param "seed of ')
 
 
@@ -184,8 +184,9 @@ class Derivatives(support.TestCase):
                 continue
             along = random.normal(size=given[kind, name].shape)
             above, below = (weighted((kind, name), step * along) for step in (1e-6, -1e-6))
-            result = "gradient" if kind == "param" else "field_gradient"
-            found = (exact.results.get((result, name), 0) * along).sum()
+            key = re.compile(f"{kind} {'[^ ]+[.]' * (kind == 'field')}{re.escape(name)}")
+            gradients = (v for (of, n), v in exact.results.items() if of == "input_gradient" and key.fullmatch(n))
+            found = (next(gradients, 0) * along).sum()
             self.assertTrue(np.isfinite(found), name)
             expected = (above - below) / 2e-6
             np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6, err_msg=name)
@@ -242,7 +243,6 @@ class Derivatives(support.TestCase):
                 model, data = write_graph(self, source_of(body))
                 flags = ("--forward-backward", "--emit", "differentiate")
                 once = support.gnnc("compile", model, *flags).stdout
-                once = re.sub(r"(?ms)^  gnn\.program (?!joint).*?^  }\n", "", once)
                 self.assertTrue(self.check_twice(once, data, holds=False))
 
     def test_no_op_is_left_out(self):

@@ -4,11 +4,12 @@ import ctypes
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
 
 from gnnc.commands import GnncError, find_compiler
 from gnnc.layer import native
@@ -17,6 +18,9 @@ from gnnc.layer.interface import Index
 # The index of a batch is of no use after its step. One that had to be built twice is of a graph
 # that recurs, so it stays for as long as its key does.
 _RECENT_GRAPHS, _REMEMBERED_KEYS = 4, 64
+_SHARED_BYTES = 4 << 20
+INTEGERS = (torch.int64, torch.int32)
+T = TypeVar("T")
 
 
 def _open_mp() -> list[int]:
@@ -30,8 +34,8 @@ def _open_mp() -> list[int]:
 class Graph:
     """One content of a graph's tensors, with all that has been built from it."""
 
-    def __init__(self, device: "Device", recurs: bool) -> None:
-        self.device, self.recurs = device, recurs
+    def __init__(self, device: "Device") -> None:
+        self.device = device
         self.native = native.Graph(device.native)
         #: What each layer's caller has worked out for this graph.
         self.bound: dict[native.Layer, Any] = {}
@@ -46,13 +50,16 @@ class Graph:
         parts = [native.Part(table.encode(), 0, count) for table, count in rows.items()]
         indexes = [(index, tensor.contiguous()) for index, tensor in indexes]
         for (table, field, least, categories), tensor in indexes:
+            if tensor.dim() != 2 - bool(field) or tensor.shape[:-1] not in ((), (2,)):
+                raise ValueError(f"an index of {table} has the shape {list(tensor.shape)}")
             size, item = tensor.shape[-1], tensor.element_size()
             for row, name in enumerate([field] if field else ["(src)", "(dst)"]):
                 start = tensor.data_ptr() + row * size * item
                 parts.append(
                     native.Part(f"{table}.{name}".encode(), start, size, item, least, categories)
                 )
-        return self.native.bind(layer, self.device.stream(), parts, self._allocate)
+        stream = self.device.stream()
+        return self.device.call(self.native.bind, layer, stream, parts, self._allocate)
 
     def _allocate(self, _: int, size: int) -> int:
         self._blocks.append(torch.empty(size, dtype=torch.uint8, device=self.device.torch))
@@ -64,15 +71,32 @@ class Device:
         if device.type not in ("cpu", "cuda"):
             raise ValueError(f"gnnc runs on the CPU and on CUDA, not on {device}")
         self.torch, self.is_cuda = device, device.type == "cuda"
-        self.native = native.Device(
+        self.native = self.call(
+            native.Device,
             find_compiler().resolve().parent,
             device.index if self.is_cuda else -1,
             () if self.is_cuda else _open_mp(),
             GnncError,
         )
+        with _disable_current_modes():
+            self._shared = torch.empty(0 if self.is_cuda else _SHARED_BYTES, dtype=torch.uint8, device="cpu")
         self._lock = threading.Lock()
         self._graphs: OrderedDict[Hashable, Graph | None] = OrderedDict()
+        self._passing: list[Hashable] = []
         self._hashes: dict[int, tuple[Any, ...]] = {}
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """The runtime makes its GPU the current one, which PyTorch then puts back."""
+        if not self.is_cuda:
+            return function(*arguments)
+        with torch.cuda.device(self.torch):
+            return function(*arguments)
+
+    def working_memory(self, size: int) -> Tensor:
+        """For one run. Those on the CPU take turns, so the small ones share theirs."""
+        if size <= _SHARED_BYTES and not self.is_cuda:
+            return self._shared
+        return torch.empty(size, dtype=torch.uint8, device=self.torch)
 
     def stream(self) -> int:
         if not self.is_cuda:
@@ -85,6 +109,8 @@ class Device:
 
     def _hash(self, tensor: Tensor, stream: int, trusts_versions: bool) -> int:
         """Reading a GPU's tensor takes a wait, so there one that is unchanged is read once."""
+        if tensor.dtype not in INTEGERS or tensor.device != self.torch:
+            raise ValueError(f"an index is {tensor.dtype} on {tensor.device}, not integers on {self.torch}")
         state = None
         if self.is_cuda and trusts_versions and not tensor.is_inference():
             state = (tensor._version, tensor.data_ptr(), tensor.shape, tensor.stride())
@@ -92,7 +118,7 @@ class Device:
             if known and known[0]() is tensor and known[1] == state:
                 return int(known[2])
         flat = tensor.contiguous()
-        found = self.native.hash(stream, flat.data_ptr(), flat.numel(), flat.element_size())
+        found = self.call(self.native.hash, stream, flat.data_ptr(), flat.numel(), flat.element_size())
         if state:
             key = id(tensor)
             alive = weakref.ref(tensor, lambda _: self._hashes.pop(key, None))
@@ -109,9 +135,10 @@ class Device:
         with self._lock:
             graphs = self._graphs
             if (found := graphs.get(key)) is None:
-                found = graphs[key] = Graph(self, recurs=key in graphs)
-                passing = [k for k, each in graphs.items() if each and not each.recurs]
-                for old in passing[:-_RECENT_GRAPHS]:
+                is_new = key not in graphs
+                found = graphs[key] = Graph(self)
+                self._passing += [key] * is_new
+                if len(self._passing) > _RECENT_GRAPHS and (old := self._passing.pop(0)) in graphs:
                     graphs[old] = None
             graphs.move_to_end(key)
             if len(graphs) > _REMEMBERED_KEYS:

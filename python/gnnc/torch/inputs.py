@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from gnnc.layer.interface import Index, Interface
-from gnnc.torch.programs import FLOATS, INTEGERS
+from gnnc.torch.graphs import INTEGERS
+from gnnc.torch.variants import FLOATS
 
 FLOAT, CATEGORY, TIME = 0, 1, 2
 _GRAPHS, _EDGES = 0, 2
@@ -43,43 +44,47 @@ def _kind_of(given: Any) -> str:
     return str(given.dtype) if isinstance(given, Tensor) else type(given).__name__
 
 
+def _as_count(key: str, given: Any) -> Any:
+    is_count = isinstance(given, (int, torch.SymInt))
+    count = given if is_count else given.__index__() if hasattr(given, "__index__") else -1
+    if isinstance(given, bool) or count < 0:
+        raise TypeError(f"{key} must be its number of rows, not this {_kind_of(given)}")
+    return count
+
+
+def _rows_of(key: str, given: Any, are_ends: bool) -> Any:
+    shape = given.shape if isinstance(given, Tensor) and given.layout == torch.strided else ()
+    if not shape:
+        raise TypeError(f"{key} must be a dense tensor with rows, not this {_kind_of(given)}")
+    if are_ends and (len(shape) != 2 or shape[0] != 2):
+        raise ValueError(f"{key} has the shape {list(shape)}, not [2, edges]")
+    return shape[1] if are_ends else shape[0]
+
+
 class Inputs:
     def __init__(self, schema: Schema, given: Mapping[str, Any], device: torch.device | None) -> None:
         """Without a `device`, the first tensor says which it is."""
-        if not isinstance(given, Mapping):
+        if not isinstance(given, (dict, Mapping)):
             raise TypeError(f"a module takes one dictionary of its inputs, not a {_kind_of(given)}")
         self.schema, self.given = schema, given
         self.rows: dict[str, Any] = {}
         for key, value in given.items():
             if key not in schema.keys:
                 raise ValueError(f"the model has no {key!r}; it has {', '.join(schema.keys)}")
-            table = schema.keys[key][0]
             if value is None:
                 continue
-            if isinstance(value, Tensor) and value.dim() > 0:
-                device = value.device if device is None else device
-                if value.device != device:
+            table = schema.keys[key][0]
+            if key == table and table not in schema.edge_sets:
+                count = _as_count(key, value)
+            else:
+                count = _rows_of(key, value, are_ends=key == table)
+                if device is None:
+                    device = value.device
+                elif value.device != device:
                     raise ValueError(f"{key} is on {value.device}, and the module on {device}")
-            count = self._count(key, table, value)
-            if table not in self.rows:
-                self.rows[table] = count
-            elif self.rows[table] != count:
+            if self.rows.setdefault(table, count) != count:
                 raise ValueError(f"{key} has {count} rows, but {table} has {self.rows[table]}")
         self.device = torch.device("cpu") if device is None else device
-
-    def _count(self, key: str, table: str, value: Any) -> Any:
-        if key == table and table not in self.schema.edge_sets:
-            count = value if isinstance(value, (int, torch.SymInt)) else value.__index__() if hasattr(value, "__index__") else -1
-            if isinstance(value, bool) or count < 0:
-                raise TypeError(f"{key} must be its number of rows, not this {_kind_of(value)}")
-            return count
-        if not isinstance(value, Tensor) or value.layout != torch.strided or value.dim() == 0:
-            raise TypeError(f"{key} must be a dense tensor with rows, not this {_kind_of(value)}")
-        if key != table:
-            return value.shape[0]
-        if value.dim() != 2 or value.shape[0] != 2:
-            raise ValueError(f"{key} has the shape {list(value.shape)}, not [2, edges]")
-        return value.shape[1]
 
     def count(self, table: str) -> Any:
         if table not in self.rows:
@@ -100,13 +105,15 @@ class Inputs:
 
     def _integers(self, key: str) -> Tensor:
         found = self._needed(key)
-        if found.is_floating_point() or found.is_complex():
-            raise TypeError(f"{key} must be integers, not {found.dtype}")
+        if found.dtype not in INTEGERS:
+            if found.is_floating_point() or found.is_complex():
+                raise TypeError(f"{key} must be integers, not {found.dtype}")
+            found = found.long()
         if key not in self.schema.edge_sets and found.dim() != 1:
             if found.shape[1:] != (1,):
                 raise ValueError(f"{key} has the shape {list(found.shape)}, not [rows]")
             found = found[:, 0]
-        return found if found.dtype in INTEGERS else found.long()
+        return found
 
     def _constant(self, table: str, number: float, shape: tuple[int, ...] | None = None) -> Tensor:
         """Integers, if there is no `shape`."""
@@ -127,7 +134,7 @@ class Inputs:
             raise TypeError(f"{key} must be float32, bfloat16 or float16, not {found.dtype}")
         if found.dim() == 1 and shape == (1,):
             return found.unsqueeze(1)
-        if found.shape[1:] != shape:
+        if tuple(found.shape)[1:] != shape:
             raise ValueError(f"{key} has the shape {list(found.shape)}, not {['rows', *shape]}".replace("'", ""))
         return found
 
@@ -168,7 +175,6 @@ class Inputs:
     def index(self, index: Index) -> Tensor:
         table, field = index.table, index.field
         if not field:
-            self.count(table)
             return self._integers(table)
         if field[0] != "(":
             return self.view(table, field)

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from gnnc.commands import PathLike
 from gnnc.compiler import define_flags
-from gnnc.layer.interface import Interface, Source, Value, interface_of
+from gnnc.layer.interface import Interface, Source, interface_of
 from gnnc.torch import encoders, parameters
 from gnnc.torch.inputs import TIME, Inputs, Schema
 from gnnc.torch.operators import precision_on, random_key, run_layer
-from gnnc.torch.programs import program_key
+from gnnc.torch.variants import program_key
 from gnnc.weights import Weights
 
 _PRECISIONS = ("f32", "bf16", "f16")
@@ -38,11 +38,13 @@ class Module(torch.nn.Module):
         if precision not in (None, *_PRECISIONS):
             raise ValueError(f"the precision is one of {', '.join(_PRECISIONS)}, not {precision!r}")
         source = model if isinstance(model, Source) else Source.of_file(model, define_flags(defines))
-        self._training_interface = interface = interface_of(source, False)
-        self._evaluating_interface = interface_of(source, True)
+        interface, evaluating = interface_of(source, False), interface_of(source, True)
+        if not interface.outputs:
+            raise ValueError("the model has no `output`, so a module of it would give nothing")
         self._precision, self._schema = precision, Schema(interface)
+        self._in_training = interface, _reads(interface, self._schema)
+        self._in_evaluation = evaluating, _reads(evaluating, self._schema)
         self._declared = declared = interface.declared
-        _check_usable(interface, self._schema)
 
         #: The parameters that have a row for each row of a table.
         self._tables = {p["Name"]: p for p in declared["Parameters"] if p["Table"]}
@@ -57,7 +59,7 @@ class Module(torch.nn.Module):
             parameters.add(self, name, torch.full(shape, math.nan, dtype=torch.float64), False)
             self._measured.append(name)
         self._unmeasured = list(self._measured)
-        if any(v.key == "epoch" for v in (*interface.inputs, *self._evaluating_interface.inputs)):
+        if any(v.key == "epoch" for v in (*interface.inputs, *evaluating.inputs)):
             parameters.add(self, "gnnc.epoch", torch.ones(1), False)
         self._first = next(iter(self.state_dict()), "")
         self.register_load_state_dict_post_hook(_note_unmeasured)
@@ -115,7 +117,7 @@ class Module(torch.nn.Module):
             found = measure(inputs, table, field)
         else:
             wanted = [s for s in self._declared["Standardizations"] if name in (s["Mean"], s["Deviation"])]
-            found = encoders.measure_spread(inputs, wanted[0])[name != wanted[0]["Mean"]]
+            found = encoders.measure_spread(inputs, wanted[0])[0 if name == wanted[0]["Mean"] else 1]
         own = parameters.find(self, name)
         own.copy_(found.reshape(own.shape))
         self._unmeasured = [each for each in self._unmeasured if each != name]
@@ -139,51 +141,58 @@ class Module(torch.nn.Module):
             return logs if fill is None else torch.where(logs.isnan(), mean, logs)
         return inputs.view(table, name, fill)
 
-    def _value(self, inputs: Inputs, wanted: Value, moved: list[str]) -> Tensor:
-        if wanted.key == "random":
+    def _value(self, inputs: Inputs, kind: str, table: str, name: str) -> Tensor:
+        if kind == "cells":
+            return inputs.cells(table, name)
+        if kind == "field":
+            return self._field(inputs, table, name)
+        if kind == "random":
             return random_key(inputs.device)
-        if wanted.key.startswith("field "):
-            return self._field(inputs, wanted.set, wanted.name[len(wanted.set) + 1 :])
-        found = self._tensor(inputs, wanted.name or "gnnc.epoch")
+        found = self._tensor(inputs, name)
         # The backward pass must find what the forward pass did.
-        return found.clone() if wanted.name in moved else found
+        return found.clone() if kind == "moved" else found
 
     def forward(self, inputs: Mapping[str, Any]) -> dict[str, Tensor]:
-        interface = self._training_interface if self.training else self._evaluating_interface
+        interface, reads = self._in_training if self.training else self._in_evaluation
         device = parameters.find(self, self._first).device if self._first else None
         given = Inputs(self._schema, inputs, device)
-        self._size_tables(given)
-        moved = [each.name for each in interface.outputs if each.key.startswith("next ")]
-        values = [self._value(given, each, moved) for each in interface.inputs]
+        if self._tables:
+            self._size_tables(given)
+        values = [self._value(given, *each) for each in reads]
         indexes = [given.index(each) for each in interface.indexes]
         rows = [given.count(table) for table in interface.tables]
         key = program_key(interface, self._precision or precision_on(given.device))
         results = run_layer(key, values, indexes, rows)
 
-        outputs, ends = {}, results[len(interface.outputs) :]
+        outputs, ends = {}, len(interface.outputs)
         for each, result in zip(interface.outputs, results):
-            if each.key.startswith("next "):
-                parameters.find(self, each.name).copy_(result)
-            elif each.categories:
-                outputs[each.name] = result.nan_to_num(-1).long().squeeze(-1)
+            kind, _, name = each.key.partition(" ")
+            if kind == "next":
+                parameters.find(self, name).copy_(result)
             else:
-                outputs[each.name] = result
+                outputs[name] = result.nan_to_num(-1).long().squeeze(-1) if each.categories else result
             if each.built:
-                pairs, ends = ends[0].long(), ends[1:]
-                outputs[f"{each.name}.edges"] = pairs.flip(0) if each.reversed else pairs
+                pairs, ends = results[ends].long(), ends + 1
+                outputs[f"{name}.edges"] = pairs.flip(0) if each.reversed else pairs
         return outputs
+
+
+def _reads(interface: Interface, schema: Schema) -> list[tuple[str, str, str]]:
+    """For each input: how to get it, its table and its name."""
+    moved = {each.name for each in interface.outputs if each.key.startswith("next ")}
+    found = []
+    for each in interface.inputs:
+        kind, name = each.key.partition(" ")[0], each.name or "gnnc.epoch"
+        if kind == "field":
+            name = name.removeprefix(f"{each.set}.")
+            declared = schema.keys.get(f"{each.set}.{name.partition(' (')[0]}", ("", None))[1]
+            if declared["Kind"] == TIME if declared else name not in ("(counted)", "(label)"):
+                raise ValueError(f"a module takes no times: give {name} of {each.set} as floats")
+            if declared and declared["Name"] == name and declared["Fill"] is None:
+                kind = kind if declared["FillsWithMean"] else "cells"
+        found.append(("moved" if kind == "param" and name in moved else kind, each.set, name))
+    return found
 
 
 def _note_unmeasured(module: Any, _: Any) -> None:
     module._unmeasured = [n for n in module._measured if parameters.find(module, n).isnan().any()]
-
-
-def _check_usable(interface: Interface, schema: Schema) -> None:
-    if not interface.outputs:
-        raise ValueError("the model has no `output`, so a module of it would give nothing")
-    for each in interface.inputs:
-        name = each.name[len(each.set) + 1 :]
-        declared = schema.keys.get(f"{each.set}.{name.partition(' (')[0]}", ("", None))[1]
-        is_time = declared["Kind"] == TIME if declared else name not in ("(counted)", "(label)")
-        if each.key.startswith("field ") and is_time:
-            raise ValueError(f"a module takes no times: give {name} of {each.set} as a float field")

@@ -4,41 +4,37 @@
 arguments name compiled code. Plain eager calls take the same steps without the dispatcher.
 """
 
-import contextlib
 import functools
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from gnnc.layer.interface import Order
-from gnnc.torch.programs import (
+from gnnc.torch.variants import (
     BACKWARD,
     FORWARD,
-    NO_GRADIENTS,
     Program,
     Variant,
     find_program,
     parse_order,
 )
 
-_PLAIN = (Tensor, torch.nn.Parameter)
+_PLAIN = {Tensor, torch.nn.Parameter}
+_HAS_DEVICE_AUTOCAST = hasattr(torch, "get_autocast_dtype")
 is_compiling = getattr(torch.compiler, "is_compiling", None) or torch._utils.is_compiling
 
 
-class _Call(NamedTuple):
-    program: Program
-    indexes: Sequence[Tensor]
-    rows: Sequence[int]
-    device: torch.device
-    is_traced: bool
+class _Call:
+    """All of a call but its floats."""
 
+    __slots__ = ("device", "indexes", "is_traced", "rows")
 
-def _current(device: torch.device) -> contextlib.AbstractContextManager[Any]:
-    """The runtime makes a GPU's context current, and PyTorch must be the one that knows."""
-    return torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext()
+    def __init__(
+        self, indexes: Sequence[Tensor], rows: Sequence[int], device: torch.device, is_traced: bool
+    ) -> None:
+        self.indexes, self.rows, self.device, self.is_traced = indexes, rows, device, is_traced
 
 
 def _run_forward(
@@ -48,10 +44,10 @@ def _run_forward(
     saved = graph = None
     if call.is_traced:
         *written, saved = torch.ops.gnnc.forward(
-            call.program.key, json.dumps(variant.order), values, call.indexes, call.rows
+            variant.program.key, json.dumps(variant.order), values, call.indexes, call.rows
         )
     else:
-        graph = variant.bind(call.indexes, call.rows, trusts=True)
+        graph = variant.bind(call.indexes, call.rows, True)
         if variant.layer.saved:
             saved = torch.empty(variant.saved_bytes(graph), dtype=torch.uint8, device=call.device)
         written = variant.run(FORWARD, graph, values, saved)
@@ -60,49 +56,37 @@ def _run_forward(
 
 class _Differentiable(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, call: _Call, order: Order, *values: Tensor) -> tuple[Tensor | None, ...]:
-        program = call.program
-        ctx.variant = variant = program.variant(order, call.device)
-        outputs, saved, ctx.graph = _run_forward(call, variant, values)
-        ctx.call = call._replace(indexes=())
-        # Another derivative starts again from the inputs. That of a linear layer needs no more of
-        # them than this one does, and its caller may go on to change the others in place.
-        if not variant.layer.saved and order[0] == program.smooth and not program.orders:
-            kept = [v if at in variant.read_again else None for at, v in enumerate(values)]
-        else:
-            kept = list(values)
-        ctx.save_for_backward(saved, *kept, *call.indexes)
+    def forward(ctx: Any, call: _Call, variant: Variant, *values: Tensor) -> tuple[Any, ...]:
+        outputs, saved, graph = _run_forward(call, variant, values)
+        if variant.kept is not None:
+            values = [each if keeps else None for each, keeps in zip(values, variant.kept)]  # type: ignore[assignment]
+        ctx.save_for_backward(saved, *values, *call.indexes)
         ctx.set_materialize_grads(False)
-        flat = set(order[0]) - variant.seeded
-        ctx.mark_non_differentiable(
-            *(
-                tensor
-                for each, tensor in zip(program.outputs, outputs)
-                if tensor is not None and (each.name in flat or each.categories or each.key[0] != "o")
-            )
-        )
+        if variant.flat:
+            ctx.mark_non_differentiable(*[outputs[at] for at in variant.flat])
+        ctx.held = variant, graph, call.rows, call.device, call.is_traced
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *given: Tensor | None) -> tuple[Tensor | None, ...]:
-        variant, program = ctx.variant, ctx.call.program
+        variant, graph, *more = ctx.held
+        program = variant.program
         saved, *kept = ctx.saved_tensors
-        values, indexes = kept[: len(program.inputs)], kept[len(program.inputs) :]
-        call = ctx.call._replace(indexes=indexes)
-        seeds = {
-            each.name: seed
-            for each, seed in zip(program.outputs, given)
-            if seed is not None and each.key.startswith("output ") and each.name in program.smooth
-        }
-        with _current(call.device):
-            if not seeds:
-                gradients: Sequence[Tensor | None] = [None] * len(values)
-            elif seeds.keys() == variant.seeded and not torch.is_grad_enabled():
-                read = [*values, *(seeds.get(name) for name in variant.order[0])]
-                gradients = _run_backward(call, variant, ctx.graph, read, saved)
-            else:
-                gradients = _differentiate_anew(call, variant, values, seeds)
+        values = kept[: len(program.inputs)]
+        call = _Call(kept[len(program.inputs) :], *more)
+        seeds = {name: given[at] for name, at in program.smooth.items() if given[at] is not None}
+        if not seeds:
+            gradients: Sequence[Tensor | None] = [None] * len(values)
+        elif seeds.keys() == variant.seeded and not torch.is_grad_enabled():
+            read = [*values, *map(seeds.get, variant.order[0])]
+            gradients = _run_backward(call, variant, graph, read, saved)
+        else:
+            gradients = _differentiate_anew(call, variant, values, seeds)
         return None, None, *gradients
+
+
+# `apply` itself adds a tenth to a small call, only to look for the transforms of `torch.func`.
+_record = super(torch.autograd.Function, _Differentiable).apply
 
 
 def _run_backward(
@@ -111,7 +95,7 @@ def _run_backward(
     if call.is_traced:
         needed = [read[at] for at in sorted(variant.read_again)]
         written = torch.ops.gnnc.backward(
-            call.program.key, json.dumps(variant.order), needed, call.indexes, call.rows, saved
+            variant.program.key, json.dumps(variant.order), needed, call.indexes, call.rows, saved
         )
     else:
         written = variant.run(BACKWARD, graph, read, saved)
@@ -119,50 +103,49 @@ def _run_backward(
 
 
 def _differentiate_anew(
-    call: _Call, variant: Variant, values: Sequence[Tensor | None], seeds: dict[str, Tensor]
+    call: _Call, variant: Variant, values: Sequence[Tensor | None], seeds: dict[str, Any]
 ) -> list[Tensor | None]:
     """For other seeds than were expected, or a gradient that is to be differentiated again."""
-    program, reached = call.program, variant.order[1]
+    program, reached = variant.program, variant.order[1]
     program.expected = tuple(seeds)
     derivative = program.derivative((tuple(seeds), reached))
     unread = torch.empty(0, device=call.device)
     inputs = [*(unread if each is None else each for each in values), *seeds.values()]
-    found = iter(_apply(call._replace(program=derivative), inputs))
+    found = iter(_apply(derivative, call, inputs))
     return [next(found) if each.key in reached else None for each in program.inputs]
 
 
-def _apply(call: _Call, values: Sequence[Tensor]) -> Sequence[Tensor | None]:
-    program = call.program
-    if torch.is_grad_enabled() and program.expected:
-        reached = tuple(v.key for v, t in zip(program.inputs, values) if t.requires_grad)
-        if reached:
-            return _Differentiable.apply(call, (program.expected, reached), *values)  # type: ignore[no-any-return]
-    with torch.no_grad():
-        return _run_forward(call, program.variant(NO_GRADIENTS, call.device), values)[0]
+def _apply(program: Program, call: _Call, values: Sequence[Tensor]) -> Sequence[Any]:
+    wanted = tuple([each.requires_grad for each in values]) if torch.is_grad_enabled() else ()
+    variant = program.variant_for(wanted, call.device)
+    if variant.order[0]:
+        return _record(call, variant, *values)  # type: ignore[no-any-return]
+    if not any(wanted):
+        return _run_forward(call, variant, values)[0]
+    return _run_forward(call, variant, [each.detach() for each in values])[0]
 
 
 def _device_of(values: Sequence[Tensor], indexes: Sequence[Tensor]) -> torch.device:
     return (values or indexes)[0].device if values or indexes else torch.device("cpu")
 
 
-def _layer(
-    key: str, values: list[Tensor], indexes: list[Tensor], rows: list[int], is_traced: bool = True
-) -> list[Any]:
-    device = _device_of(values, indexes)
-    with _current(device):
-        return list(_apply(_Call(find_program(key), indexes, rows, device, is_traced), values))
+def _layer(key: str, values: list[Tensor], indexes: list[Tensor], rows: list[int]) -> list[Any]:
+    call = _Call(indexes, rows, _device_of(values, indexes), True)
+    return list(_apply(find_program(key), call, values))
 
 
-def run_layer(key: str, values: list[Tensor], indexes: list[Tensor], rows: list[int]) -> list[Any]:
+def run_layer(key: str, values: list[Tensor], indexes: list[Tensor], rows: list[int]) -> Any:
     """The lists follow the program's inputs, indexes and tables, and the result its outputs."""
     if (
         is_compiling()
         or torch._C._len_torch_dispatch_stack()
         or torch._C._get_tracing_state()
-        or any(type(each) not in _PLAIN for each in (*values, *indexes))
+        or not _PLAIN.issuperset(map(type, values + indexes))
     ):
-        return list(torch.ops.gnnc.layer(key, values, indexes, rows))
-    return _layer(key, values, indexes, rows, is_traced=False)
+        return torch.ops.gnnc.layer(key, values, indexes, rows)
+    if torch._C._are_functorch_transforms_active():
+        raise NotImplementedError("a gnnc layer cannot run under `torch.func`; use `torch.autograd`")
+    return _apply(find_program(key), _Call(indexes, rows, _device_of(values, indexes), False), values)
 
 
 def _variant(key: str, order: str, device: torch.device) -> Variant:
@@ -174,20 +157,17 @@ def _forward(
     key: str, order: str, values: list[Tensor], indexes: list[Tensor], rows: list[int]
 ) -> list[Tensor]:
     device = _device_of(values, indexes)
-    with _current(device):
-        variant = _variant(key, order, device)
-        saved = torch.empty(variant.most_saved_bytes(rows), dtype=torch.uint8, device=device)
-        graph = variant.bind(indexes, rows, trusts=False)
-        return [*variant.run(FORWARD, graph, values, saved), saved]
+    variant = _variant(key, order, device)
+    saved = torch.empty(variant.most_saved_bytes(rows), dtype=torch.uint8, device=device)
+    return [*variant.run(FORWARD, variant.bind(indexes, rows, trusts=False), values, saved), saved]
 
 
 def _backward(
     key: str, order: str, needed: list[Tensor], indexes: list[Tensor], rows: list[int], saved: Tensor
 ) -> list[Tensor]:
-    with _current(saved.device):
-        variant = _variant(key, order, saved.device)
-        read: Any = dict(zip(sorted(variant.read_again), needed, strict=True))
-        return variant.run(BACKWARD, variant.bind(indexes, rows, trusts=False), read, saved)
+    variant = _variant(key, order, saved.device)
+    read: Any = dict(zip(sorted(variant.read_again), needed, strict=True))
+    return variant.run(BACKWARD, variant.bind(indexes, rows, trusts=False), read, saved)
 
 
 def _shapes(
@@ -233,7 +213,9 @@ _LIBRARY = _register()
 
 def precision_on(device: torch.device) -> str:
     """That of autocast."""
-    if hasattr(torch, "get_autocast_dtype"):
+    if not is_compiling() and not torch._C._is_any_autocast_enabled():
+        return "f32"
+    if _HAS_DEVICE_AUTOCAST:
         if not torch.is_autocast_enabled(device.type):
             return "f32"
         dtype = torch.get_autocast_dtype(device.type)

@@ -64,7 +64,7 @@ def _scale_and_shift(x: Tensor, weight: Tensor | None, bias: Tensor | None, shap
 def _layer_norm(
     x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, ...]:
-    mean, variance = _moments(x, range(-len(shape), 0))
+    mean, variance = _moments(x, list(range(-len(shape), 0)))
     scale = torch.rsqrt(variance + eps)
     return _scale_and_shift((x - mean) * scale, weight, bias, shape).to(x.dtype), mean, scale
 
@@ -104,6 +104,16 @@ def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
     return x * (kept / (1 - p)), kept > 0
 
 
+def _pad(x: Tensor, pad: Sequence[int], value: float = 0) -> Any:
+    if min(pad) < 0:
+        return NotImplemented
+    for axis, sides in enumerate(zip(pad[::2], pad[1::2]), 1):
+        shapes = ([*x.shape[:-axis], n, *x.shape[x.dim() - axis + 1 :]] for n in sides)
+        before, after = (x.new_full(shape, value) for shape in shapes)
+        x = torch.cat([before, x, after], -axis)
+    return x
+
+
 def _glu(x: Tensor, dim: int = -1) -> Tensor:
     value, gate = _split_evenly(x, x.shape[dim] // 2, dim)
     return value * gate.sigmoid()
@@ -116,6 +126,7 @@ def expansions() -> dict[Any, Callable[..., Any]]:
     return {op: each for op, each in usual if op.__name__.partition(".")[0] not in RULES} | {
         aten.addmm.default: functools.partial(_add_product, torch.mm),
         aten.baddbmm.default: functools.partial(_add_product, torch.bmm),
+        aten.constant_pad_nd.default: _pad,
         aten.cudnn_batch_norm.default: _cudnn_batch_norm,
         aten.glu.default: _glu,
         aten.mv.default: lambda a, b: (a * b).sum(-1),

@@ -15,6 +15,7 @@ from gnnc.torch.fusion.rules import (
     result,
     row_axis,
     rule,
+    take,
     unsupported,
 )
 from gnnc.torch.fusion.text import Value, constant, layout_of, squeezed
@@ -83,9 +84,14 @@ def _at_end(t: Translation, node: Node, source: Node, axis: int, end: int) -> Va
 
 @rule("index_select", "index", "embedding")
 def _pick(t: Translation, node: Node) -> Value:
-    if (picked := _gathered(node)) is None or picked[2].width != 1:
+    if (picked := _gathered(node)) is None:
         raise unsupported(node)
     source, axis, index = picked
+    if index.name == "lift_fresh" and len(index.shape) == 1:
+        places = [range(source.shape[axis])[each] for each in index.args[0].leaf.tolist()]
+        return take(t, node, t.value(source), axis, places)
+    if index.width != 1:
+        raise unsupported(node)
     if (end := _end(index)) is not None:
         return _at_end(t, node, source, axis, end)
     if source.sets or math.prod(source.shape[:axis]) != 1:

@@ -198,8 +198,8 @@ def fuse(model: M) -> M:
     for _, layer in _layers(model):
         for name in _STAGES:
             now = vars(layer).get(name)
-            is_pygs = getattr(now, "__func__", None) is getattr(type(layer), name)
-            if now is None or is_pygs:
+            usual = [getattr(type(layer), each, None) for each in (name, f"_orig_{name}")]
+            if now is None or getattr(now, "__func__", now) in usual:
                 vars(layer)[name] = FusedMethod(layer, name)
     return model
 

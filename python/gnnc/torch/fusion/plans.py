@@ -16,14 +16,15 @@ from torch.utils._pytree import tree_leaves
 from gnnc.layer.interface import Source, interface_of
 from gnnc.torch.fusion.guards import Guards
 from gnnc.torch.fusion.recording import PRIMES, Node, Unfusable, aten, in_order, set_in
-from gnnc.torch.fusion.rules import RULES, without_gradient
+from gnnc.torch.fusion.rules import COPIES, RULES, VIEWS, without_gradient
 from gnnc.torch.fusion.text import Value, Writer, constant, layout_of, squeezed
 from gnnc.torch.fusion.tracing import Trace
 from gnnc.torch.operators import random_key, run_layer
-from gnnc.torch.programs import FLOATS, find_program, program_key
+from gnnc.torch.variants import FLOATS, find_program, program_key
 
 #: Up to this many numbers for each edge take no more memory than its ends do.
 _NARROW = 4
+_WHOLE = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 
 
 class _Held:
@@ -41,16 +42,15 @@ class _Count:
 
 
 def _fill(form: Any, held: list[Any], rows: dict[str, Any]) -> Any:
-    if isinstance(form, _Held):
+    kind = type(form)
+    if kind is _Held:
         return held[form.place]
-    if isinstance(form, _Count):
+    if kind is list or kind is tuple:
+        items = [held[e.place] if type(e) is _Held else _fill(e, held, rows) for e in form]
+        return items if kind is list else tuple(items)
+    if kind is _Count:
         return rows[form.of] * form.times
-    if isinstance(form, dict):
-        return {key: _fill(each, held, rows) for key, each in form.items()}
-    if isinstance(form, (tuple, list)):
-        items = [_fill(each, held, rows) for each in form]
-        return items if isinstance(form, list) else tuple(items)
-    return form
+    return {key: _fill(each, held, rows) for key, each in form.items()} if kind is dict else form
 
 
 class _Step(NamedTuple):
@@ -71,6 +71,16 @@ def _item(values: Any, at: int) -> Any:
 
 def _is_random(node: Node) -> bool:
     return bool(node.op) and torch.Tag.nondeterministic_seeded in node.op.tags
+
+
+def _is_exact_in_floats(node: Node) -> bool:
+    """PyTorch makes integers floats too, but only where they meet floats."""
+    kinds = {each.dtype for each in node.operands}
+    if node.dtype in FLOATS or (node.dtype == torch.bool and (kinds <= {torch.bool} or kinds & {*FLOATS})):
+        return True
+    if node.name == "eq":
+        return any(each.name == "arange" for each in node.operands)
+    return node.name in (*VIEWS, *COPIES, "expand") and kinds <= {torch.bool, node.dtype}
 
 
 class Plan:
@@ -139,10 +149,12 @@ class Plan:
         return f"{self._paths.get(id(module), '')}.{name}"
 
     def _translate(self, node: Node) -> Value | Unfusable:
-        if node.dtype not in (*FLOATS, torch.bool):
+        if node.dtype not in (*FLOATS, *_WHOLE):
             return Unfusable(f"it computes in {node.dtype}")
         refusal = Unfusable(node.spoiled or f"gnnc does not know the operator `{node.name}`")
         try:
+            if not _is_exact_in_floats(node):
+                raise Unfusable(f"its `{node.name}` works on wide integers")
             if node.name in RULES and node.op.namespace == "aten":
                 value = RULES[node.name](self, node)
                 return value if node.passes_gradients else without_gradient(self, value)
@@ -150,7 +162,7 @@ class Plan:
             refusal = problem
         if node not in self._early:
             return refusal
-        self._refusal = self._refusal or (refusal if node.op else None)
+        self._refusal = self._refusal or (refusal if node.op and node.dtype in FLOATS else None)
         try:
             return self._as_input(node)
         except Unfusable:
@@ -165,7 +177,7 @@ class Plan:
 
         def make() -> _Held:
             held, wanted = self._replay(node), (PRIMES[rows.set], *dims) if rows else dims
-            if node.dtype == torch.bool:
+            if node.dtype not in FLOATS:
                 held = self._step(aten._to_copy.default, held, dtype=torch.float32)
             if rows and rows.axis:
                 held = self._step(aten.movedim.int, held, rows.axis, 0)
@@ -180,7 +192,7 @@ class Plan:
         """Sees that the program gives the node, or all that PyTorch needs to work it out."""
         value = self._values[node]
         is_light = "edge" not in node.sets and not any("edge" in n.sets for n in in_order([node]))
-        if node in self._outputs or (node in self._early and (is_light or not node.op)):
+        if node in self._outputs or (node in self._early and (is_light or not node.op or node.dtype not in FLOATS)):
             return
         if isinstance(value, Value):
             value = self.out.on_rows(self.out.whole(value))
@@ -276,7 +288,7 @@ class Plan:
         held: list[Any] = list(tensors)
         for function, args, kwargs in self._steps:
             named = _fill(kwargs, held, rows) if kwargs else kwargs
-            held.append(function(*[_fill(each, held, rows) for each in args], **named))
+            held.append(function(*_fill(args, held, rows), **named))
         for module, name, value in self._attributes:
             setattr(module, name, held[value.place])
         for target, value in self._changes:

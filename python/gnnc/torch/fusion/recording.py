@@ -7,8 +7,8 @@ rows can be told from the widths.
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, cast
 
 import torch
 from torch import Tensor
@@ -94,6 +94,20 @@ class _Memory:
     writes: int = 0
 
 
+def _put_back(part: Node, whole: Node, view: Node) -> Node | None:
+    """The whole, once the part that a view shows has changed."""
+    args: tuple[Any, ...]
+    if view.name in ("slice", "select"):
+        op, args = getattr(aten, f"{view.name}_scatter").default, (whole, part, *view.args[1:])
+    elif view.name in ("view", "alias", "squeeze", "unsqueeze") and part.dtype == whole.dtype:
+        op, args = aten.reshape.default, (part, list(whole.shape))
+    elif view.name in ("t", "transpose"):
+        op, args = view.op, (part, *view.args[1:])
+    else:
+        return None
+    return Node(whole.shape, whole.dtype, op, args) if view.passes_gradients else None
+
+
 class StandIn(Tensor):
     node: Node
     #: Of a real tensor: its leaf.
@@ -101,6 +115,8 @@ class StandIn(Tensor):
     layout_of: Tensor
     memory: _Memory
     writes_seen: int
+    #: The tensor that it is a view of, and the node that made it.
+    view_of: "tuple[StandIn, Node] | None" = None
 
     __torch_function__ = torch._C._disabled_torch_function_impl
 
@@ -124,10 +140,30 @@ class StandIn(Tensor):
         raise RuntimeError("this tensor was kept from a call that gnnc traced, and has no numbers")
 
     def current(self) -> Node:
-        if self.writes_seen == self.memory.writes:
-            return self.node
-        why = "it changes a tensor in place, and then reads another view of that"
-        return Node(self.node.shape, self.dtype, spoiled=why)
+        if self.writes_seen != self.memory.writes:
+            if not self._follows_base():
+                why = "it changes a tensor in place, and then reads another view of that"
+                return Node(self.node.shape, self.dtype, spoiled=why)
+            base, view = cast(tuple[StandIn, Node], self.view_of)
+            self._note(replace(view, args=(base.current(), *view.args[1:])))
+        return self.node
+
+    def _follows_base(self) -> bool:
+        """A base that has taken another shape in place no longer says what its views hold."""
+        return self.view_of is not None and self.view_of[0].shape == self.view_of[1].args[0].shape
+
+    def _note(self, node: Node) -> None:
+        self.node, self.writes_seen = node, self.memory.writes
+
+    def overwrite(self, node: Node) -> None:
+        """Also changes the tensors that this is a view of, as far as it knows how."""
+        view = self.view_of if self._follows_base() else None
+        if view and (whole := _put_back(node, view[0].current(), view[1])):
+            view[0].overwrite(whole)
+        else:
+            self.memory.writes += 1
+            self.view_of = None
+        self._note(node)
 
     def __repr__(self, **_: Any) -> str:
         raise Unfusable("it prints a tensor")
@@ -199,10 +235,11 @@ class Recorder(TorchDispatchMode):
             raise Unfusable(f"a size or a branch depends on the numbers in a tensor ({op})")
         if op._schema.is_mutable:
             return self._change(op, args, kwargs)
-        if op in self._expansions:
-            with self:
-                if (found := self._expansions[op](*args, **kwargs)) is not NotImplemented:
-                    return found
+        # Autograd takes composite operators apart, but not those that an expansion calls.
+        with self:
+            found = self._expansions.get(op, op.decompose)(*args, **kwargs)
+        if found is not NotImplemented:
+            return found
         return self._record(op, *tree_map_only(Tensor, self.stand_in, (args, kwargs)))
 
     def _change(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Tensor:
@@ -211,17 +248,17 @@ class Recorder(TorchDispatchMode):
         if torch.Tag.inplace_view in op.tags:
             with no_dispatch():
                 op(target, *args[1:], **kwargs)
-            target.node, target.layout_of = new.current(), new.layout_of
+            target.node, target.layout_of, target.view_of = new.current(), new.layout_of, None
             return target
         if target.memory.is_callers:
             raise Unfusable("it changes an argument or a parameter in place")
-        # With no gradient, such a write would leave the old value's history in place.
-        if not torch.is_grad_enabled() and target is args[0] and target.requires_grad:
-            raise Unfusable("it changes a tensor in place under `no_grad`")
+        # Under `no_grad` the numbers change, and the gradient passes as it did.
+        if not torch.is_grad_enabled() and target.node.op and target.node.passes_gradients and target.is_floating_point():
+            with self, torch.enable_grad():
+                new = new + (target - target.detach())
         if new.dtype != target.dtype:
             new = self._record(aten._to_copy.default, (new,), {"dtype": target.dtype})
-        target.memory.writes += 1
-        target.node, target.writes_seen = new.current(), target.memory.writes
+        target.overwrite(new.current())
         return args[0]  # type: ignore[no-any-return]
 
     def _record(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -244,6 +281,8 @@ class Recorder(TorchDispatchMode):
                 return meta
             node = Node(tuple(meta.shape), meta.dtype, op, args, kwargs, pick, torch.is_grad_enabled())
             shares = op.is_view and op is not aten.lift_fresh.default
-            return StandIn.make(node, meta, device, given[0].memory if shares else _Memory())
+            made = StandIn.make(node, meta, device, given[0].memory if shares else _Memory())
+            made.view_of = (given[0], node) if shares else None
+            return made
 
         return tree_map(wrap, metas)

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import torch
 
-from gnnc.torch.fusion.recording import Node, Unfusable
+from gnnc.torch.fusion.recording import Node, Unfusable, aten
 from gnnc.torch.fusion.text import Value, Writer, constant, layout_of, literal, squeezed
 
 
@@ -28,6 +28,7 @@ Rule = Callable[[Translation, Node], Value]
 #: By the operator's name.
 RULES: dict[str, Rule] = {}
 
+_MOST_PIECES = 64
 VIEWS = ("view", "_unsafe_view", "reshape", "_reshape_alias", "squeeze", "unsqueeze")
 COPIES = ("alias", "clone", "contiguous", "lift_fresh", "_to_copy", "detach")
 
@@ -188,7 +189,7 @@ def _copy(t: Translation, node: Node) -> Value:
 
 
 @rule(*(f"{a}{b}{c}" for b in ("zeros", "ones", "full") for a, c in (("", ""), ("new_", ""), ("", "_like"))))
-@rule("zero", "fill", "scalar_tensor")
+@rule("zero", "fill", "scalar_tensor", "empty", "new_empty", "empty_like")
 def _filled(t: Translation, node: Node) -> Value:
     given = (node.named[name] for name in ("fill_value", "value", "s") if name in node.named)
     number = next(given, int("ones" in node.name))
@@ -207,6 +208,8 @@ def _expand(t: Translation, node: Node) -> Value:
 
 @rule(*VIEWS)
 def _reshape(t: Translation, node: Node) -> Value:
+    if node.op is aten.view.dtype:
+        raise unsupported(node)
     value = t.value(node.args[0])
     shape, rows = layout_of(node)
     if value.number is not None:
@@ -251,23 +254,56 @@ def _with(dims: Sequence[int], axis: int, size: int) -> tuple[int, ...]:
     return (*dims[:axis], size, *dims[axis + 1 :])
 
 
-@rule("slice", "select")
-def _slice(t: Translation, node: Node) -> Value:
-    source, named = node.args[0], node.named
-    if node.shape == source.shape:
-        return t.value(source)
-    value = t.out.whole(t.value(source))
-    axis = row_axis(node, value, named["dim"])
-    places = range(value.shape[axis])
-    if node.name == "select":
-        places = range(places[named["index"]], places[named["index"]] + 1)
-    else:
-        places = places[named["start"] : named["end"] : named["step"]]
-    text, dims, at = _along(value, axis)
-    runs = [(places.start, places.stop)] if places.step == 1 else [(n, n + 1) for n in places]
+def take(t: Translation, node: Node, value: Value, axis: int, places: Sequence[int]) -> Value:
+    """Some places of an axis within a row."""
+    text, dims, at = _along(t.out.whole(value), row_axis(node, value, axis))
+    if not 0 < len(places) <= (math.inf if isinstance(places, range) and places.step == 1 else _MOST_PIECES):
+        raise unsupported(node)
+    runs = [[places[0], places[0]]]
+    for place in places:
+        runs += [[place, place]] * (place != runs[-1][1])
+        runs[-1][1] += 1
     parts = ", ".join(f"slice({text}, {start}, {stop}, axis = {at})" for start, stop in runs)
     text = parts if len(runs) == 1 else f"concat({parts}, axis = {at})"
     return result(t, node, text, _with(dims, at, len(places)), [value])
+
+
+def _places(node: Node, size: int) -> range:
+    if "index" in node.named:
+        return range(size)[node.named["index"] :][:1]
+    return range(size)[node.named["start"] : node.named["end"] : node.named["step"]]
+
+
+@rule("slice", "select")
+def _slice(t: Translation, node: Node) -> Value:
+    value, axis = t.value(node.args[0]), node.named["dim"]
+    if node.shape == node.args[0].shape:
+        return value
+    return take(t, node, value, axis, _places(node, value.shape[axis]))
+
+
+@rule("flip")
+def _flip(t: Translation, node: Node) -> Value:
+    value = t.value(node.args[0])
+    for axis in node.named["dims"]:
+        value = take(t, node, value, axis, range(value.shape[axis])[::-1])
+    return value
+
+
+@rule("slice_scatter", "select_scatter")
+def _replace_part(t: Translation, node: Node) -> Value:
+    if node.shape == node.args[1].shape:
+        return t.value(node.args[1])
+    whole, part = (t.out.whole(t.value(each)) for each in node.args[:2])
+    text, dims, at = _along(whole, row_axis(node, whole, node.named["dim"]))
+    places = _places(node, dims[at])
+    if places.step != 1:
+        raise unsupported(node)
+    before = [f"slice({text}, 0, {places.start}, axis = {at})"] * (places.start > 0)
+    after = [f"slice({text}, {places.stop}, {dims[at]}, axis = {at})"] * (places.stop < dims[at])
+    parts = [*before, part.reshaped(_with(dims, at, len(places))), *after]
+    text = f"concat({', '.join(parts)}, axis = {at})" if before or after else parts[0]
+    return result(t, node, text, dims, [whole, part])
 
 
 @rule("cat")

@@ -10,12 +10,10 @@ from torch import Tensor
 
 from gnnc.layer import native
 from gnnc.layer.interface import INTERFACES, Interface, Order, Value
-from gnnc.torch.graphs import Device, Graph, device_of
+from gnnc.torch.graphs import INTEGERS, Graph, device_of
 
 FORWARD, BACKWARD = 0, 1
-NO_GRADIENTS: Order = ((), ())
 FLOATS = (torch.float32, torch.bfloat16, torch.float16)
-INTEGERS = (torch.int64, torch.int32)
 _ALIGNMENT, _MOST_PADDING = 32, 512
 
 
@@ -32,14 +30,17 @@ class Program:
             self.outputs = [each._replace(key=f"output {number} {each.key}") for each in gradients]
         if not orders:
             self.outputs += [v._replace(key=f"ends {v.name}") for v in self.outputs if v.built]
-        #: The names of the outputs that can pass a gradient on.
-        self.smooth = tuple(
-            v.name for v in self.outputs if v.key.startswith("output ") and not v.categories
-        )
+        #: The positions of the outputs that can pass a gradient on, by name.
+        self.smooth = {
+            each.name: at
+            for at, each in enumerate(self.outputs)
+            if each.key.startswith("output ") and not each.categories
+        }
         #: Those that the next backward pass is expected to have seeds for.
-        self.expected = self.smooth
+        self.expected = tuple(self.smooth)
         self.meaning = repr((interface.tables, interface.indexes))
         self._variants: dict[tuple[Order, torch.device], Variant] = {}
+        self._chosen: dict[tuple[Any, ...], Variant] = {}
 
     def seeds(self, names: Sequence[str]) -> list[Value]:
         outputs = (v for v in self.outputs if v.key.startswith("output ") and v.name in names)
@@ -53,16 +54,14 @@ class Program:
         found = self._variants.get((order, device))
         return found or self._variants.setdefault((order, device), Variant(self, order, device))
 
-    def graph(
-        self, device: Device, indexes: Sequence[Tensor], rows: Sequence[int], trusts: bool
-    ) -> Graph:
-        for index, tensor in zip(self.interface.indexes, indexes, strict=True):
-            leading = () if index.field else (2,)
-            if tensor.dtype not in INTEGERS or tensor.shape[:-1] != leading or not tensor.dim():
-                raise ValueError(f"{index.table} cannot take {tensor.dtype}{list(tensor.shape)}")
-            if tensor.device != device.torch:
-                raise ValueError(f"{index.table} is on {tensor.device}, not on {device.torch}")
-        return device.graph(self.meaning, rows, indexes, trusts)
+    def variant_for(self, wanted: tuple[bool, ...], device: torch.device) -> "Variant":
+        """`wanted` says which inputs need gradients."""
+        key = (wanted, self.expected, device)
+        if (found := self._chosen.get(key)) is None:
+            reached = tuple(each.key for each, needs in zip(self.inputs, wanted) if needs)
+            order = (self.expected, reached) if reached and self.expected else ((), ())
+            found = self._chosen[key] = self.variant(order, device)
+        return found
 
 
 def program_key(interface: Interface, precision: str) -> str:
@@ -107,7 +106,7 @@ class Variant:
     def __init__(self, program: Program, order: Order, device: torch.device) -> None:
         self.program, self.order, self.device = program, order, device_of(device)
         file = program.interface.compile(device.type, program.precision, [*program.orders, order])
-        self.layer = native.Layer(self.device.native, file)
+        self.layer = self.device.call(native.Layer, self.device.native, file)
         read = [*program.inputs, *program.seeds(order[0])]
         positions = {each.key: position for position, each in enumerate(read)}
         values = {each.key: each for each in (*read, *program.outputs)}
@@ -137,6 +136,19 @@ class Variant:
         self.read_again = {slot.position for slot in self.slots[BACKWARD]} - {-1}
         #: The outputs whose seeds are among them.
         self.seeded = {read[at].name for at in self.read_again if at >= len(program.inputs)}
+        #: The positions of the outputs that are known to pass no gradient on.
+        self.flat = [
+            at
+            for at, each in enumerate(program.outputs)
+            if self.outputs[at] is not None
+            and (program.smooth.get(each.name) != at or each.name in {*order[0]} - self.seeded)
+        ]
+        #: Which inputs to keep for the backward pass, or None for all. Another derivative starts
+        #: again from them, but that of a linear layer reads no more than this one does. Its caller
+        #: may then go on to change the others in place.
+        self.kept: list[bool] | None = None
+        if not self.layer.saved and order[0] == tuple(program.smooth) and not program.orders:
+            self.kept = [at in self.read_again for at in range(len(program.inputs))]
 
     def most_saved_bytes(self, rows: Sequence[Any]) -> Any:
         """A bound that needs no graph."""
@@ -145,7 +157,7 @@ class Variant:
 
     def bind(self, indexes: Sequence[Tensor], rows: Sequence[int], trusts: bool) -> Graph:
         program = self.program
-        graph = program.graph(self.device, indexes, rows, trusts)
+        graph = self.device.graph(program.meaning, rows, indexes, trusts)
         if self.layer not in graph.bound:
             named = dict(zip(program.interface.tables, rows, strict=True))
             sizes = graph.bind(self.layer, named, list(zip(program.interface.indexes, indexes)))
@@ -164,14 +176,18 @@ class Variant:
     ) -> list[Tensor]:
         """`read` has the inputs, and then the seeds."""
         (sizes, shapes), device = graph.bound[self.layer], self.device.torch
-        working = torch.empty(sizes.working_bytes[direction], dtype=torch.uint8, device=device)
-        if saved is not None and (saved.numel() < sizes.saved_bytes or saved.device != device):
-            raise ValueError("these saved values are not those of this call")
-        addresses = [0 if saved is None else saved.data_ptr(), working.data_ptr()]
         held: list[Any] = []
+        written: list[Any] = []
+        working = self.device.working_memory(sizes.working_bytes[direction])
+        addresses = [0, working.data_ptr()]
+        if saved is not None:
+            if saved.numel() < sizes.saved_bytes or saved.device != device:
+                raise ValueError("these saved values are not those of this call")
+            addresses[0] = saved.data_ptr()
         for (value, dtype, position), shape in zip(self.slots[direction], shapes[direction]):
             if position < 0:
                 tensor = None if shape is None else torch.empty(shape, dtype=dtype, device=device)
+                written.append(tensor)
             else:
                 tensor = read[position]
                 assert tensor is not None
@@ -179,17 +195,21 @@ class Variant:
                     tensor = _converted(tensor, value, dtype, shape, device)
                 if tensor.data_ptr() % _ALIGNMENT or not tensor.is_contiguous():
                     tensor = tensor.clone(memory_format=torch.contiguous_format)
-            held.append(tensor)
+                held.append(tensor)
             addresses.append(0 if tensor is None else tensor.data_ptr())
 
-        def allocate(number: int, rows: int) -> int:
-            slot = self.slots[direction][number]
-            held[number] = torch.empty(slot.shape(rows), dtype=slot.dtype, device=device)
-            return int(held[number].data_ptr())
+        later = None
+        if None in shapes[direction]:
+            later = functools.partial(self._allocate, direction, written)
+        stream = self.device.stream()
+        self.device.call(graph.native.run, self.layer, stream, direction, addresses, later)
+        return written
 
-        later = allocate if None in shapes[direction] else None
-        graph.native.run(self.layer, self.device.stream(), direction, addresses, later)
-        return [each for each, slot in zip(held, self.slots[direction]) if slot.position < 0]
+    def _allocate(self, direction: int, written: list[Tensor], number: int, rows: int) -> int:
+        slot = self.slots[direction][number]
+        tensor = torch.empty(slot.shape(rows), dtype=slot.dtype, device=self.device.torch)
+        written[self.written[direction].index(slot)] = tensor
+        return int(tensor.data_ptr())
 
 
 def _converted(

@@ -1,0 +1,1 @@
+../../python/gnnc/layer/native.py
