@@ -1,1 +1,1 @@
-gnnc_library(gnncInfer gnncModel)
+gnnc_library(gnncInfer gnncModel gnncCpu)

@@ -3,8 +3,10 @@
 
 #include "runtime/library/Api.h.in"
 
+#include "runtime/data/formats/TextInput.h"
 #include "runtime/library/Inference.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/MappedFile.h"
 #include "runtime/support/Worker.h"
 
 #include <csignal>
@@ -22,6 +24,8 @@ extern "C" char OwnLibrary __asm__("__dso_handle");
 struct gnnc_model_handle { // NOLINT(readability-identifier-naming)
   const pid_t Process = getpid();
   std::string Message;
+  /// What `row_id` or `describe` gave last.
+  std::string Text;
   /// Stands in for `Message` when there was no memory for it.
   const char *FixedMessage = nullptr;
   /// The first call makes these, so that it can report a failure.
@@ -40,6 +44,18 @@ thread_local std::string *Remarks = nullptr;
     if (Remarks)
       *Remarks += Line;
   });
+  copyMappedFiles();
+}
+
+/// All handles have the same one, so that they can share a store.
+std::shared_ptr<const CompiledModel> ownModel() {
+  static const auto Model = [] {
+    auto Read = std::make_shared<const CompiledModel>(
+        std::string_view(GnncModelStart, GnncModelEnd));
+    data::setTextEncoding(std::nullopt, Read->plan().Declared.Encoding);
+    return Read;
+  }();
+  return Model;
 }
 
 /// Runs the static destructors, as a C++ compiler's start files would.
@@ -91,7 +107,7 @@ gnnc_status guarded(gnnc_model_t *Handle, const Function &Call) {
     if (Handle->Process != getpid())
       throw UsageError("this handle was made before a fork; make a new one");
     if (!Handle->Model)
-      Handle->Model.emplace(std::string_view(GnncModelStart, GnncModelEnd));
+      Handle->Model.emplace(ownModel());
     Call(*Handle->Model);
     return GNNC_OK;
   } catch (const UsageError &Mistake) {
@@ -268,9 +284,84 @@ gnnc_status gnnc_model_output_edges(gnnc_model_t *Handle, const char *Name,
 gnnc_status gnnc_model_category_name(gnnc_model_t *Handle, const char *Field,
                                      int64_t Category, const char **Name) {
   return guarded(Handle, [&](Inference &Model) {
-    std::span<const std::string> Names = Model.namesOf(text(Field, "field"));
+    std::span<const std::string> Names =
+        Model.namesOf(text(Field, "field")).all();
     give(Name, Category >= 0 && Category < std::ssize(Names)
                    ? Names[Category].c_str()
                    : nullptr);
+  });
+}
+
+gnnc_status gnnc_model_describe(gnnc_model_t *Handle, const char **Json) {
+  return guarded(Handle, [&](Inference &Model) {
+    give(Json, (Handle->Text = Model.describe()).c_str());
+  });
+}
+
+gnnc_status gnnc_model_clear(gnnc_model_t *Handle) {
+  return guarded(Handle, [&](Inference &Model) { Model.clear(); });
+}
+
+gnnc_status gnnc_model_open_store(gnnc_model_t *Handle, const char *Path) {
+  return guarded(Handle, [&](Inference &Model) {
+    onOwnThread(*Handle, [&] { Model.openStore(text(Path, "path")); });
+  });
+}
+
+gnnc_status gnnc_model_share_store(gnnc_model_t *Handle,
+                                   const gnnc_model_t *Other) {
+  return guarded(Handle, [&](Inference &Model) {
+    if (!Other || !Other->Model)
+      throw UsageError(Other ? "the other handle has no open store"
+                             : "`other` is NULL");
+    onOwnThread(*Handle, [&] { Model.shareStore(*Other->Model); });
+  });
+}
+
+gnnc_status gnnc_model_stored_rows(gnnc_model_t *Handle, const char *Set,
+                                   size_t *Count) {
+  return guarded(Handle, [&](Inference &Model) {
+    give(Count, Model.store().table(Model.data().table(text(Set, "set"))).Rows);
+  });
+}
+
+gnnc_status gnnc_model_find_rows(gnnc_model_t *Handle, const char *Set,
+                                 const char *const *Ids, size_t Count,
+                                 int64_t *Rows) {
+  return guarded(Handle, [&](Inference &Model) {
+    Model.store();
+    Model.data().findRows(text(Set, "set"), array(Ids, Count, "ids"),
+                          {Rows, array(Rows, Count, "rows").size()});
+  });
+}
+
+gnnc_status gnnc_model_row_id(gnnc_model_t *Handle, const char *Set,
+                              int64_t Row, const char **Id) {
+  return guarded(Handle, [&](Inference &Model) {
+    Model.store();
+    give(Id, (Handle->Text = Model.data().idOf(text(Set, "set"), Row)).c_str());
+  });
+}
+
+gnnc_status gnnc_model_score(gnnc_model_t *Handle, const char *Set,
+                             const int64_t *Rows, size_t Count) {
+  return guarded(Handle, [&](Inference &Model) {
+    onOwnThread(*Handle, [&] {
+      Model.score(text(Set, "set"), array(Rows, Count, "rows"));
+    });
+  });
+}
+
+gnnc_status gnnc_model_score_pairs(gnnc_model_t *Handle) {
+  return guarded(Handle, [&](Inference &Model) {
+    onOwnThread(*Handle, [&] { Model.scorePairs(); });
+  });
+}
+
+gnnc_status gnnc_model_top_k(gnnc_model_t *Handle, const int64_t *Sources,
+                             size_t Count, size_t K) {
+  return guarded(Handle, [&](Inference &Model) {
+    onOwnThread(*Handle,
+                [&] { Model.rankLinks(array(Sources, Count, "sources"), K); });
   });
 }

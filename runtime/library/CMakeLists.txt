@@ -1,4 +1,6 @@
+find_package(nlohmann_json 3.11 REQUIRED)
 gnnc_library(gnncLibrary gnncTrain gnncCpu gnncCuda)
+target_link_libraries(gnncLibrary PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(gnncLibrary PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(gnncLibrary PRIVATE -O1)
 

@@ -12,7 +12,9 @@
 #include "runtime/data/tables/DeclaredSplits.h"
 #include "runtime/data/tables/FieldReader.h"
 #include "runtime/data/tables/TableReader.h"
+#include "runtime/infer/predict/Prediction.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Integers.h"
 #include "runtime/support/Utf8.h"
 
 #include <fmt/format.h>
@@ -55,14 +57,6 @@ Array<data::NodeId> toRows(GivenData::Integers Values, std::string_view Set,
   return Rows;
 }
 
-void checkWithin(const Array<data::NodeId> &Rows, const data::Table &Target,
-                 std::string_view Set, std::string_view What) {
-  for (size_t I = 0; I < Rows.size(); ++I)
-    if (rowOf(Rows[I]) >= Target.Rows)
-      refuse("{}: the {} of row {} is {}, but {} has {} rows", Set, What, I,
-             rowOf(Rows[I]), Target.Name, Target.Rows);
-}
-
 void checkKind(std::string_view Field, const plan::Field &Declared, bool Fits,
                std::string_view Given) {
   if (!Fits)
@@ -80,9 +74,31 @@ double fillOf(std::string_view Field, const plan::Field &Declared, size_t Row,
   return *Declared.Fill;
 }
 
+int32_t numberOf(std::string_view Field, size_t Row, std::string_view Name,
+                 const CategoryNames &Known) {
+  int64_t Number = Known.find(Name);
+  if (Known.all().empty() && !parseExactly(Name, Number))
+    refuse("{}: row {} has {}, but the store has numbers for this category",
+           Field, Row, quote(Name));
+  return data::toCategory(Number);
+}
+
+data::Names countingFrom(int64_t First, int64_t Count) {
+  data::Names Numbers;
+  for (int64_t Row = First; Row < First + Count; ++Row)
+    Numbers.append(std::to_string(Row));
+  return Numbers;
+}
+
 } // namespace
 
 GivenData::GivenData(const plan::Model &Model) : Model(Model) {
+  clear(nullptr);
+}
+
+void GivenData::clear(const serve::OpenStore *Base) {
+  Store = Base;
+  Sets.clear();
   data::Dataset Empty = data::emptyDataset(Model);
   for (size_t I = 0; I < Model.Tables.size(); ++I)
     Sets.push_back({Model.Tables[I].Name, &Model.Tables[I], Empty.Tables[I]});
@@ -122,6 +138,8 @@ GivenData::FieldInTable GivenData::findField(std::string_view Field) const {
 
 GivenData::GivenSet &GivenData::restart(size_t Set, size_t Count) {
   GivenSet &Old = Sets[Set];
+  if (Store && Set < Model.Tables.size())
+    checkRowCount(Old.Name, Store->table(table(Old.Name)).Rows + Count);
   data::Table Rows{Old.Rows.Name,
                    Old.Rows.Kind,
                    static_cast<int64_t>(Count),
@@ -129,6 +147,9 @@ GivenData::GivenSet &GivenData::restart(size_t Set, size_t Count) {
                    Old.Rows.SourceTable,
                    Old.Rows.DestinationTable,
                    data::Names::rowNumbers(Count)};
+  if (Store && Rows.Kind != TableKind::Edges)
+    Rows.Ids = Lazy<data::Names>::deferred(std::bind_front(
+        countingFrom, Store->table(table(Old.Name)).Rows, Rows.Rows));
   return Old = {Old.Name, Old.Declared, std::move(Rows), /*Started=*/true};
 }
 
@@ -186,6 +207,9 @@ void GivenData::setIds(std::string_view Set, Texts Ids) {
     Names.append(Ids[Row]);
     if (int32_t First = Seen.insert(Row); First != Row)
       refuse("{}: rows {} and {} both have the id {}", Set, First, Row,
+             quote(Ids[Row]));
+    if (Store && Store->find(table(Set), Ids[Row]) >= 0)
+      refuse("{}: row {} has the id {}, which the store has already", Set, Row,
              quote(Ids[Row]));
   }
   Sets[Position].Rows.Ids = std::move(Names);
@@ -326,7 +350,7 @@ void GivenData::setIntegers(std::string_view Field, Integers Values) {
 }
 
 void GivenData::setNames(std::string_view Field, Texts Names,
-                         std::span<const std::string> Known) {
+                         const CategoryNames &Known) {
   FieldInTable Where = findField(Field);
   const plan::Field &Declared = *Where.Declared;
   checkCount(Where.Set, Field, Names.size());
@@ -334,25 +358,24 @@ void GivenData::setNames(std::string_view Field, Texts Names,
     return;
   if (data::holdsText(Declared))
     return storeTexts(Where, Names);
-  if (Known.empty())
+  if (Known.all().empty() && !Store)
     refuse("{}: the weights have no names for it; load them first, or call "
            "set_integers",
            Field);
-  const data::Names List(Known);
-  const data::NameIndex Index(List);
   auto Categories = Array<int32_t>::ofRows(Names.size());
-  const int32_t Empty = data::emptyCategory(Known, Declared);
+  const auto Empty = Lazy<int32_t>::deferred(
+      [&] { return data::emptyCategory(Known.all(), Declared); });
   Array<float> Lacking(Declared.ReadsMissing ? Names.size() : 0);
   for (size_t Row = 0; Row < Names.size(); ++Row) {
     std::string_view Name = Names[Row] ? Names[Row] : "";
     if (Declared.ReadsMissing)
       Lacking[Row] = Name.empty() ? 1 : 0;
     if (!Name.empty())
-      Categories[Row] = data::toCategory(Index.find(Name));
+      Categories[Row] = numberOf(Field, Row, Name, Known);
     else
       Categories[Row] = fillOf(Field, Declared, Row, "no name") < 0
                             ? data::NoCategory
-                            : Empty;
+                            : *Empty;
   }
   store(Where,
         {.Categories = std::move(Categories), .Empty = std::move(Lacking)});
@@ -374,14 +397,28 @@ void GivenData::forgetNames() {
     });
 }
 
-data::Table GivenData::complete(const GivenSet &Set,
-                                const data::Dataset &Data) const {
+int64_t GivenData::rowsOf(int Table) const {
+  return Sets[Table].Rows.Rows + (Store ? Store->table(Table).Rows : 0);
+}
+
+void GivenData::checkWithin(const Array<data::NodeId> &Rows, int Target,
+                            std::string_view Set, std::string_view What) const {
+  for (size_t I = 0, Count = rowsOf(Target); I < Rows.size(); ++I)
+    if (std::cmp_greater_equal(rowOf(Rows[I]), Count))
+      refuse("{}: the {} of row {} is {}, but {} has {} rows", Set, What, I,
+             rowOf(Rows[I]), Sets[Target].Name, Count);
+}
+
+data::Table GivenData::complete(const GivenSet &Set) const {
+  const bool ArePairs = Set.Name != Set.Declared->Name;
   data::Table Rows = Set.Rows;
   for (const plan::Field &Field : Set.Declared->Fields) {
     if (!Field.Used || Rows.findField(Field.Name) ||
         Set.Declared->Origin.Inherited.contains(Field.Name))
       continue;
-    if (isNeeded(Field))
+    if (isNeeded(Field) &&
+        (!Store || !ArePairs ||
+         isNeededOnPairs(Store->plan(), Field, Store->time())))
       refuse("{}.{} has not been given; the model reads `{}`", Set.Name,
              Field.Name, data::describe(Field));
     Rows.Fields.push_back(data::absentLabel(Field, Rows.Rows));
@@ -389,14 +426,13 @@ data::Table GivenData::complete(const GivenSet &Set,
   if (Rows.GraphTable >= 0) {
     if (std::ssize(*Rows.Graphs) != Rows.Rows)
       refuse("the graphs of {} have not been given; call set_graphs", Set.Name);
-    checkWithin(*Rows.Graphs, Data.Tables[Rows.GraphTable], Set.Name, "graph");
+    checkWithin(*Rows.Graphs, Rows.GraphTable, Set.Name, "graph");
   }
   if (Rows.Kind != TableKind::Edges)
     return Rows;
-  checkWithin(*Rows.Sources, Data.Tables[Rows.SourceTable], Set.Name, "source");
-  checkWithin(*Rows.Destinations, Data.Tables[Rows.DestinationTable], Set.Name,
+  checkWithin(*Rows.Sources, Rows.SourceTable, Set.Name, "source");
+  checkWithin(*Rows.Destinations, Rows.DestinationTable, Set.Name,
               "destination");
-  data::groupOnDemand(Data, Rows);
   return Rows;
 }
 
@@ -409,11 +445,14 @@ data::Dataset GivenData::dataset() const {
     Data.Tables.push_back(Set.Rows);
   }
   for (size_t I = 0; I < Data.Tables.size(); ++I)
-    Data.Tables[I] = complete(Sets[I], Data);
-  for (const data::Table &Rows : Data.Tables)
-    if (Rows.Kind == TableKind::Edges)
-      if (auto Found = data::findCrossing(Data, Rows))
-        refuse("{}: row {}: {}", Rows.Name, Found->Edge, Found->Message);
+    Data.Tables[I] = complete(Sets[I]);
+  for (data::Table &Rows : Data.Tables) {
+    if (Rows.Kind != TableKind::Edges)
+      continue;
+    if (auto Found = data::findCrossing(Data, Rows))
+      refuse("{}: row {}: {}", Rows.Name, Found->Edge, Found->Message);
+    data::groupOnDemand(Data, Rows);
+  }
   data::inheritTimes(Data, Model);
   // Times are given as integers, whatever they count.
   for (size_t I = 0; I < Data.Tables.size(); ++I)
@@ -431,10 +470,82 @@ data::Dataset GivenData::dataset() const {
 std::optional<data::Table> GivenData::pairs(const data::Dataset &Data) const {
   if (Model.Scored.Table.empty() || !Sets.back().Started)
     return std::nullopt;
-  data::Table Asked = complete(Sets.back(), Data);
+  data::Table Asked = complete(Sets.back());
+  data::groupOnDemand(Data, Asked);
   data::inheritTimes(Data, *Sets.back().Declared, Asked);
   data::hideLabels(*Sets.back().Declared, Asked);
   return Asked;
+}
+
+int GivenData::table(std::string_view Set) const {
+  const size_t Position = find(Set);
+  if (Position == Model.Tables.size())
+    refuse("{} has no stored rows; call score_pairs", Set);
+  return static_cast<int>(Position);
+}
+
+int GivenData::tableWithIds(std::string_view Set) const {
+  const int Table = table(Set);
+  const GivenSet &Own = Sets[Table];
+  if (Own.Rows.Kind == TableKind::Edges)
+    refuse("{} is an edge set, and edges have no ids", Set);
+  if (Own.Rows.Rows > 0 && !Own.HasIds &&
+      !Store->table(Table).Ids->areRowNumbers())
+    refuse("the store knows the rows of {} by their ids, so the added rows "
+           "need ids too",
+           Set);
+  return Table;
+}
+
+RowList GivenData::checkedRows(int Table, Integers Rows) const {
+  for (const int64_t Row : Rows)
+    if (Row < 0 || Row >= rowsOf(Table))
+      refuse("{} has {} rows, and so no row {}", Sets[Table].Name,
+             rowsOf(Table), Row);
+  return {Rows.begin(), Rows.end()};
+}
+
+void GivenData::findRows(std::string_view Set, Texts Ids,
+                         std::span<int64_t> Rows) const {
+  const int Table = tableWithIds(Set);
+  const data::NameIndex Added(*Sets[Table].Rows.Ids);
+  std::vector<int64_t> Found;
+  for (const char *Given : Ids) {
+    const std::string_view Id = Given ? Given : "";
+    const int32_t Stored = Store->find(Table, Id), New = Added.find(Id);
+    if (Stored < 0 && New < 0)
+      refuse("row {} has the id {}, which {} has neither in the store nor "
+             "among its added rows",
+             Found.size(), quote(Id), Set);
+    Found.push_back(Stored < 0 ? Store->table(Table).Rows + New : Stored);
+  }
+  std::ranges::copy(Found, Rows.begin());
+}
+
+std::string GivenData::idOf(std::string_view Set, int64_t Row) const {
+  const int Table = tableWithIds(Set);
+  checkedRows(Table, {&Row, 1});
+  const data::Table &Stored = Store->table(Table);
+  return Row < Stored.Rows ? (*Stored.Ids)[Row]
+                           : (*Sets[Table].Rows.Ids)[Row - Stored.Rows];
+}
+
+data::Dataset GivenData::added() const {
+  data::Dataset Data;
+  for (const GivenSet &Set : std::span(Sets).first(Model.Tables.size())) {
+    if (Set.Rows.Kind != TableKind::Edges)
+      tableWithIds(Set.Name);
+    Data.Tables.push_back(Set.Rows.Rows > 0 ? complete(Set) : Set.Rows);
+  }
+  return Data;
+}
+
+data::Table GivenData::askedPairs() const {
+  if (Model.Scored.Table.empty())
+    refuse("the model scores no pairs; call score");
+  if (!Sets.back().Started)
+    refuse("first call set_edges for {}", Sets.back().Name);
+  return complete(Sets.back());
 }
 
 } // namespace gnnc

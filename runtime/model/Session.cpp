@@ -28,23 +28,13 @@ data::Dataset readData(const plan::Plan &Plan, const SessionOptions &Options,
 }
 
 data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
-                       Ranks &Peers) {
+                       Ranks &Peers, ChangedMirrors &Mirrors) {
   data::Dataset Data =
       Options.LoadedData ? *Options.LoadedData : readData(Plan, Options, Peers);
   checkTimes(Plan, Data, Options.Time);
-  hideCopiedLabels(Plan, Data, Options.Time);
-  applyBound(Plan, Data, Options.Time);
+  Mirrors.Blanked = hideCopiedLabels(Plan, Data, Options.Time);
+  Mirrors.Dated = applyBound(Plan, Data, Options.Time);
   return Data;
-}
-
-int64_t epochOf(const WeightsFile *Weights) {
-  int64_t Epoch = 1;
-  const std::string *Text =
-      Weights ? Weights->metadata(weight_keys::Epoch) : nullptr;
-  if (Text && !parseExactly(*Text, Epoch))
-    throw Error(Weights->name() + ": its epoch, " + quote(*Text) +
-                ", is not a whole number");
-  return Epoch;
 }
 
 } // namespace
@@ -52,8 +42,7 @@ int64_t epochOf(const WeightsFile *Weights) {
 Session::Session(const plan::Plan &Plan, Device &Target,
                  std::shared_ptr<Ranks> Peers, SessionOptions Chosen)
     : Plan(Plan), Target(Target), Options(std::move(Chosen)),
-
-      Data(loadData(Plan, Options, *Peers)),
+      Data(loadData(Plan, Options, *Peers, Mirrors)),
       Fresh(settleCategories(Plan, Data, givenWeights(), Options.Use,
                              Options.Labels, Options.Time)),
       Layout(Plan.Declared, Data), Obstacle(gnnc::batchingObstacle(Plan, Data)),
@@ -152,6 +141,17 @@ Array<float> Session::startingWeights() const {
   return Flat;
 }
 
+int64_t Session::startingEpoch() const {
+  const WeightsFile *Weights = givenWeights();
+  int64_t Epoch = 1;
+  const std::string *Text =
+      Weights ? Weights->metadata(weight_keys::Epoch) : nullptr;
+  if (Text && !parseExactly(*Text, Epoch))
+    throw Error(Weights->name() + ": its epoch, " + quote(*Text) +
+                ", is not a whole number");
+  return Epoch;
+}
+
 size_t Session::notePeakHostBytes() {
   size_t Now = heapBytes() + (Target.isHost() ? Target.HeldBytes : 0);
   return PeakHostBytes = std::max(PeakHostBytes, Now);
@@ -170,7 +170,7 @@ void Session::load(StateCopies Copies) {
       note(Line);
   State.emplace(Target, Layout, startingWeights().span(), Copies.Learned > 0,
                 Placed.OffloadsEmbeddings, peers().Self.Size);
-  State->setStep(Options.Seed, 0, epochOf(givenWeights()));
+  State->setStep(Options.Seed, 0, startingEpoch());
   if (size_t Bytes = Planned.Report.Activations; Bytes > 0)
     Shared.Arena = DeviceBuffer(Target, Bytes - paddedSize(0), "activations");
   if (!Target.isHost() && !Links && Shared.Asked.BuildsOnDevice != false &&

@@ -55,6 +55,12 @@ struct MemoryPlan {
   std::string Shortage;
 };
 
+/// The mirrors that loading has changed, each with the table that it repeats.
+struct ChangedMirrors {
+  /// Those with fields that may repeat a label, and those that took its times.
+  std::map<int, int> Blanked, Dated;
+};
+
 /// A model with its data and weights on a device. A command adds the runners
 /// that it needs and then loads, so that a run that cannot fit is refused
 /// before anything is allocated.
@@ -80,10 +86,15 @@ public:
   /// Null unless the model scores links.
   const LinkData *links() const { return Links ? &*Links : nullptr; }
   LinkData *links() { return Links ? &*Links : nullptr; }
+  const ChangedMirrors &mirrors() const { return Mirrors; }
   /// Those of the weights, extended by the data's.
   data::Vocabularies categories() const;
   /// Null for fresh weights.
   const WeightsFile *givenWeights() const { return Options.Weights.get(); }
+  /// The values that `load` gives the parameters, as `layout` places them.
+  Array<float> startingWeights() const;
+  /// The language's `epoch` for those.
+  int64_t startingEpoch() const;
   /// Why batches of graphs are impossible, or nothing.
   const std::string &batchingObstacle() const { return Obstacle; }
   /// Only with no obstacle.
@@ -133,11 +144,11 @@ private:
   MemoryPlan measure(StateCopies Copies);
   void fillSpareMemory(StateCopies Copies);
   size_t neededOnDevice(const MemoryReport &Report) const;
-  Array<float> startingWeights() const;
 
   const plan::Plan &Plan;
   Device &Target;
   SessionOptions Options;
+  ChangedMirrors Mirrors;
   data::Dataset Data;
   FreshParameters Fresh;
   std::optional<LinkData> Links;

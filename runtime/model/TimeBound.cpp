@@ -92,8 +92,24 @@ std::string describeEarlyEdges(const data::Dataset &Data,
       quote(Edges.Name), *First, Fate);
 }
 
-static void dateMirrors(const plan::Plan &Plan, data::Dataset &Data,
-                        const std::string &Time) {
+void selectDatedEdges(const plan::Plan &Plan, Selection &Rows,
+                      const std::string &Time) {
+  const data::Dataset &Data = Rows.dataset();
+  for (int Table : reachedTables(Plan)) {
+    if (Data.Tables[Table].Kind != plan::TableKind::Edges)
+      continue;
+    std::vector<int64_t> Times =
+        data::latestTimes(Data, Data.Tables[Table], Time);
+    if (std::ranges::count(Times, data::Never) > 0)
+      Rows.selectEdges(
+          Table, [&](int32_t Edge) { return Times[Edge] != data::Never; });
+  }
+}
+
+static std::map<int, int> dateMirrors(const plan::Plan &Plan,
+                                      data::Dataset &Data,
+                                      const std::string &Time) {
+  std::map<int, int> Dated;
   auto IsUndated = [&](int Table) {
     return !Plan.Declared.Tables[Table].Timeless &&
            !data::timeField(Data.Tables[Table], Time);
@@ -111,27 +127,30 @@ static void dateMirrors(const plan::Plan &Plan, data::Dataset &Data,
       Rows.MayHideCells = true;
       note(quote(Rows.Name) + " mirrors " + quote(Edges.Name) +
            ", so its rows take their times from there");
+      Dated[Copies.Table] = Table;
     }
   }
+  return Dated;
 }
 
-void applyBound(const plan::Plan &Plan, data::Dataset &Data,
-                const std::string &Time) {
+std::map<int, int> applyBound(const plan::Plan &Plan, data::Dataset &Data,
+                              const std::string &Time) {
   if (Time.empty() || Plan.Seeds == plan::None)
-    return;
-  dateMirrors(Plan, Data, Time);
+    return {};
+  std::map<int, int> Dated = dateMirrors(Plan, Data, Time);
   data::Table &Seeded = Data.Tables[rootTable(Plan, Plan.Seeds)];
   RowList Early = edgesBeforeTheirEnds(Data, Seeded, Time);
   std::string Remark =
       describeEarlyEdges(Data, Seeded, Early, "are in no split");
   if (Remark.empty() || !data::hasSplit(Data, Seeded))
-    return;
+    return Dated;
   note(Remark);
   Array<data::Split> Splits(Seeded.Splits->span());
   for (int32_t Row : Early)
     Splits[Row] = data::Split::None;
   Seeded.Splits = std::move(Splits);
   Seeded.MayHideCells = true;
+  return Dated;
 }
 
 /// A seed and its ends are read though they are not earlier than it.

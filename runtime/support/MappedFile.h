@@ -7,8 +7,13 @@
 
 namespace gnnc {
 
-/// A whole file, mapped for reading. It needs `watchInputs`, so a library must
-/// not map its user's files.
+/// For a library, which cannot `watchInputs`. From here on a MappedFile is a
+/// copy in memory, which no later change to the file reaches. Call it before
+/// there are other threads.
+void copyMappedFiles();
+
+/// A whole file, mapped for reading. It needs `watchInputs` or
+/// `copyMappedFiles`.
 class MappedFile : public InputFile {
 public:
   /// Throws an Error if `Path` is not a readable regular file.

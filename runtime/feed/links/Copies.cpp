@@ -90,6 +90,20 @@ RowList matchRows(const data::Table &Scored, std::span<const int64_t> Times,
   return Originals;
 }
 
+/// How the pairs of a table are compared with a mirror's.
+Direction directionOf(const data::Table &Edges) {
+  return Edges.SourceTable == Edges.DestinationTable ? Direction::Either
+                                                     : Direction::Forward;
+}
+
+/// The keys that the rows of `Other` would have in `Edges`.
+std::vector<uint64_t> keysIn(const data::Table &Edges,
+                             const data::Table &Other) {
+  return pairKeys(Other, Other.SourceTable == Edges.SourceTable
+                             ? directionOf(Edges)
+                             : Direction::Backward);
+}
+
 } // namespace
 
 std::vector<uint64_t> pairKeys(const data::Table &Edges, Direction Way) {
@@ -126,13 +140,19 @@ RowList orderOf(const std::vector<uint64_t> &Keys) {
   return Order;
 }
 
+Mirror matchMirror(const data::Dataset &Data, int Scored, int Table,
+                   const std::string &Time) {
+  const data::Table &Edges = Data.Tables[Scored];
+  return {Table,
+          matchRows(Edges, data::timesOf(Edges, Time), keysIn(Edges, Edges),
+                    keysIn(Edges, Data.Tables[Table]))};
+}
+
 std::vector<Mirror> findMirrors(const plan::Plan &Plan,
                                 const data::Dataset &Data, int Scored,
                                 const std::string &Time,
                                 const std::function<bool(int)> &Accepts) {
   const data::Table &Edges = Data.Tables[Scored];
-  bool OneSet = Edges.SourceTable == Edges.DestinationTable;
-  Direction Way = OneSet ? Direction::Either : Direction::Forward;
   std::vector<Mirror> Found;
   for (int Table : reachedTables(Plan)) {
     const data::Table &Other = Data.Tables[Table];
@@ -140,20 +160,15 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
         std::minmax(Other.SourceTable, Other.DestinationTable) !=
             std::minmax(Edges.SourceTable, Edges.DestinationTable))
       continue;
-    std::vector<uint64_t> Keys = pairKeys(Edges, Way);
-    std::vector<uint64_t> OtherKeys = pairKeys(
-        Other,
-        Other.SourceTable == Edges.SourceTable ? Way : Direction::Backward);
-    std::vector<uint64_t> Pairs = distinctOf(Keys),
-                          OtherPairs = distinctOf(OtherKeys);
+    std::vector<uint64_t> Pairs = distinctOf(keysIn(Edges, Edges)),
+                          OtherPairs = distinctOf(keysIn(Edges, Other));
     int64_t Own = countPairs(Data, Edges, Pairs);
     int64_t Others = countPairs(Data, Edges, OtherPairs);
     int64_t Shared = countPairs(Data, Edges, OtherPairs, &Pairs);
     if ((Shared == Own && Shared == Others) ||
         2 * shareOf(Shared, static_cast<double>(Others)) >
-            1 + densityOf(Data, Edges, Pairs, Way))
-      Found.push_back({Table, matchRows(Edges, data::timesOf(Edges, Time), Keys,
-                                        OtherKeys)});
+            1 + densityOf(Data, Edges, Pairs, directionOf(Edges)))
+      Found.push_back(matchMirror(Data, Scored, Table, Time));
   }
   return Found;
 }
@@ -190,11 +205,9 @@ LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Dataset &Data,
                  isMadeOf(Plan, Map.From, plan::SetKind::Links);
         }))
       Categories.push_back(Field.Name);
-  RowList Rows;
-  for (int32_t Row = 0; Row < std::ssize(*Edges.Splits); ++Row)
-    if (data::isHeldOut((*Edges.Splits)[Row]))
-      Rows.push_back(Row);
-  AnyHeldOut = data::onAnyRank(data::peersOf(Data, Edges), !Rows.empty());
+  AnyHeldOut =
+      data::onAnyRank(data::peersOf(Data, Edges),
+                      std::ranges::any_of(*Edges.Splits, data::isHeldOut));
   Symmetric =
       Edges.SourceTable == Edges.DestinationTable &&
       (std::ranges::any_of(Plan.Sets,
@@ -203,12 +216,26 @@ LinkIdentity::LinkIdentity(const plan::Plan &Plan, const data::Dataset &Data,
                                     rootTable(Plan, Set.Base) == Table;
                            }) ||
        (AnyHeldOut && listsBothWays(Edges)));
-  if (Rows.empty())
+  listHeldOut(Edges);
+}
+
+LinkIdentity::LinkIdentity(const LinkIdentity &Whole, const data::Dataset &Data,
+                           const data::Table &Edges)
+    : Data(Data), Categories(Whole.Categories), Time(Whole.Time),
+      Symmetric(Whole.Symmetric),
+      AnyHeldOut(std::ranges::any_of(*Edges.Splits, data::isHeldOut)) {
+  listHeldOut(Edges);
+}
+
+void LinkIdentity::listHeldOut(const data::Table &Edges) {
+  if (!AnyHeldOut)
     return;
+  std::span<const data::Split> Splits = Edges.Splits->span();
   std::vector<uint64_t> All =
       keys(Edges, Symmetric ? Direction::Either : Direction::Forward);
-  for (int32_t Row : Rows)
-    HeldOut.push_back(All[Row]);
+  for (size_t Row = 0; Row < Splits.size(); ++Row)
+    if (data::isHeldOut(Splits[Row]))
+      HeldOut.push_back(All[Row]);
   std::ranges::sort(HeldOut);
 }
 

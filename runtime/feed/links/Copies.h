@@ -42,6 +42,10 @@ std::vector<Mirror> findMirrors(const plan::Plan &Plan,
                                 const std::string &Time,
                                 const std::function<bool(int)> &Accepts = {});
 
+/// For a table that is known to mirror `Scored`.
+Mirror matchMirror(const data::Dataset &Data, int Scored, int Table,
+                   const std::string &Time);
+
 /// Makes no row of a mirror earlier than its original in `Edges`, if those have
 /// times.
 void dateMirror(const data::Dataset &Data, data::Table &Copies,
@@ -56,6 +60,9 @@ public:
   /// or if nearly all of them have their reverse.
   LinkIdentity(const plan::Plan &Plan, const data::Dataset &Data,
                const data::Table &Edges, std::string Time);
+  /// For some of the edges that `Whole` was made from, and perhaps new ones.
+  LinkIdentity(const LinkIdentity &Whole, const data::Dataset &Data,
+               const data::Table &Edges);
 
   bool isSymmetric() const { return Symmetric; }
   /// The rows of `Asked` that are validation or test edges of the table. Their
@@ -67,6 +74,7 @@ public:
 private:
   std::vector<uint64_t> keys(const data::Table &Rows, Direction Way) const;
   bool listsBothWays(const data::Table &Edges) const;
+  void listHeldOut(const data::Table &Edges);
 
   const data::Dataset &Data;
   std::vector<std::string> Categories;

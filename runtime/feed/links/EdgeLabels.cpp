@@ -80,7 +80,8 @@ void blankCategories(const data::Dataset &Data, const data::Table &Rows,
   blankRows(Copy.Categories, 1, Hidden, Blank);
 }
 
-void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
+/// Says whether it found any.
+bool blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
                  const Mirror &Copies) {
   const plan::Table &Labelled = Plan.Declared.Tables[Table];
   data::Table &Rows = Data.Tables[Copies.Table];
@@ -88,6 +89,7 @@ void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
   std::vector<bool> Hidden;
   for (int32_t Edge : Copies.Originals)
     Hidden.push_back(Edge >= 0 && Splits[Edge] != data::Split::Train);
+  bool Found = false;
   for (data::Field &Copy : Rows.Fields) {
     const plan::Field &Declared =
         *plan::findNamed(Plan.Declared.Tables[Copies.Table].Fields, Copy.Name);
@@ -99,11 +101,12 @@ void blankFields(const plan::Plan &Plan, data::Dataset &Data, int Table,
     if (Copy.Kind == plan::FieldKind::Category)
       blankCategories(Data, Rows, Copy, Hidden,
                       data::holdsText(Declared) ? data::NoCategory : 0);
-    Rows.MayHideCells = true;
+    Found = Rows.MayHideCells = true;
     note(quote(Rows.Name) + " mirrors " + quote(Labelled.Name) +
          ", so its field " + quote(Copy.Name) +
          ", which may repeat a label, shows only for the training edges");
   }
+  return Found;
 }
 
 std::vector<const data::Field *> labelsOf(const plan::Table &Declared,
@@ -218,8 +221,9 @@ bool labelsHaveNoDirection(const data::Dataset &Data,
 
 } // namespace
 
-void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
-                      const std::string &Time) {
+std::map<int, int> hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
+                                    const std::string &Time) {
+  std::map<int, int> Blanked;
   for (int Table : reachedTables(Plan)) {
     const plan::Table &Labelled = Plan.Declared.Tables[Table];
     data::Table &Edges = Data.Tables[Table];
@@ -235,7 +239,8 @@ void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
       }
     }
     for (const Mirror &Copies : findMirrors(Plan, Data, Table, Time)) {
-      blankFields(Plan, Data, Table, Copies);
+      if (blankFields(Plan, Data, Table, Copies))
+        Blanked[Copies.Table] = Table;
       auto Tells = [&](const data::Field *Label) {
         return copiesTell(Data, *Label, Edges, Copies);
       };
@@ -244,6 +249,7 @@ void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
         dropHeldOutCopies(Data, Table, Copies);
     }
   }
+  return Blanked;
 }
 
 } // namespace gnnc

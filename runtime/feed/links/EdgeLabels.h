@@ -17,8 +17,10 @@ namespace gnnc {
 ///   table has an input of its name.
 /// - A mirror of only the edges with certain labels, such as the positive ones,
 ///   loses its copies of the held-out edges.
-void hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
-                      const std::string &Time);
+///
+/// Gives the mirrors that have blanked fields, each with its labelled table.
+std::map<int, int> hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
+                                    const std::string &Time);
 
 } // namespace gnnc
 

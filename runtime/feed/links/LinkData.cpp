@@ -29,6 +29,28 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
     : Plan(Plan), Data(Data), Time(std::move(Bound)),
       Table(findTable(Plan.Declared, options().Table)), All(Data.Tables[Table]),
       Identity(Plan, Data, All, Time) {
+  thin([&] { return findMirrors(Plan, Data, Table, Time); });
+  for (const auto &[Which, Entry] : Thinned)
+    if (int64_t Lost =
+            data::wholeRows(Entry.Whole) - data::wholeRows(Data.Tables[Which]);
+        Lost > 0 && Which != Table)
+      note(fmt::format("{} mirrors {}, so {} of its rows are held out too",
+                       quote(Entry.Whole.Name), quote(All.Name), Lost));
+}
+
+LinkData::LinkData(const LinkData &Whole, data::Dataset &Some)
+    : Plan(Whole.Plan), Data(Some), Time(Whole.Time), Table(Whole.Table),
+      All(Data.Tables[Table]), Identity(Whole.Identity, Data, All) {
+  thin([&] {
+    std::vector<Mirror> Mirrors;
+    for (int Which : Whole.hiddenTables())
+      if (Which != Table)
+        Mirrors.push_back(matchMirror(Data, Table, Which, Time));
+    return Mirrors;
+  });
+}
+
+void LinkData::thin(const std::function<std::vector<Mirror>()> &FindMirrors) {
   prepareListing();
   Thinned[Table] = {All, All, Lazy<RowList>::deferred([this] {
                       return numberEndGroups(training());
@@ -36,7 +58,7 @@ LinkData::LinkData(const plan::Plan &Plan, data::Dataset &Data,
   if (Identity.isSymmetric())
     Identity.holdOutReverses(All);
   Data.Tables[Table] = All;
-  std::vector<Mirror> Mirrors = findMirrors(Plan, Data, Table, Time);
+  std::vector<Mirror> Mirrors = FindMirrors();
   bool IsSplit = data::hasSplit(Data, All);
   RowList Kept =
       rowsCovering(All, IsSplit ? Coverage::Training : Coverage::Everything);
@@ -80,9 +102,6 @@ void LinkData::thinMirror(const Mirror &Copy, RowSpan TrainingRows) {
     if (Copy.Originals[Row] < 0 || Positions[Row] >= 0)
       Kept.push_back(Row);
   Rows = data::selectEdges(Data, Entry.Whole, Kept);
-  if (int64_t Lost = data::wholeRows(Entry.Whole) - data::wholeRows(Rows))
-    note(fmt::format("{} mirrors {}, so {} of its rows are held out too",
-                     quote(Rows.Name), quote(All.Name), Lost));
   gatherRows(Positions, Kept, Kept);
   Entry.EndGroups =
       Lazy<RowList>::deferred([this, Originals = std::move(Kept)] {
@@ -171,6 +190,16 @@ LinkColumns LinkData::list(Indexer &Ops, const data::Table &From,
                             : Column<const DatedEnds>(),
                         Links});
   return Links;
+}
+
+void LinkData::selectEach(const data::Table &Edges, Structure &Whole) const {
+  Indexer &Ops = Whole.indexer();
+  const Random Unused;
+  const LinkColumns Links =
+      list(Ops, Edges, Ops.enumerate({Edges.Rows}), 0, &Unused);
+  if (Edges.InPart)
+    std::ranges::copy(*Edges.InPart->Global, Links.Ids);
+  Whole.selectLinks(Links);
 }
 
 } // namespace gnnc

@@ -16,6 +16,9 @@ public:
   /// For listing links, from what has been gathered of all ranks' `Part`:
   /// `Whole` has the training edges, and `Edges` all of them.
   LinkData(const LinkData &Part, data::Dataset &Whole, data::Table Edges);
+  /// As the first, for some rows of the data of `Whole` and perhaps new ones.
+  /// They are too few to tell which tables are mirrors, so `Whole` says that.
+  LinkData(const LinkData &Whole, data::Dataset &Some);
 
   const plan::Links &options() const { return Plan.Declared.Scored; }
   int table() const { return Table; }
@@ -52,6 +55,8 @@ public:
   /// depend only on `Draws` and the row's number.
   LinkColumns list(Indexer &Ops, const data::Table &From, RowColumn Rows,
                    int64_t Negatives, const Random *Draws) const;
+  /// Gives `Whole` a link for each row of `Edges`.
+  void selectEach(const data::Table &Edges, Structure &Whole) const;
 
 private:
   struct ThinnedTable {
@@ -61,6 +66,7 @@ private:
     Lazy<RowList> EndGroups;
   };
 
+  void thin(const std::function<std::vector<Mirror>()> &FindMirrors);
   void thinMirror(const Mirror &Copy, RowSpan TrainingRows);
   void prepareListing();
   void groupStandIns(bool Source);

@@ -28,38 +28,17 @@ void addFieldsRead(const plan::Plan &Plan, MapId Map,
 
 /// A field that a buffer on the scored edges needs and an unknown link lacks,
 /// or nothing. Such a link has one time: under a bound, the present.
-std::string unknownField(const Session &Model, const plan::Buffer &Buffer) {
+std::string unknownField(const LinkData &Links, const std::string &Time,
+                         const plan::Buffer &Buffer) {
   std::optional<TimeInput> Timed = asTimeInput(Buffer);
   if (!Timed)
     return std::string(plan::encodedFrom(Buffer.Name));
-  const data::Field *Known =
-      data::timeField(Model.links()->all(), Model.options().Time);
+  const data::Field *Known = data::timeField(Links.all(), Time);
   for (const plan::TimeOperand &Each : Timed->Value.Operands)
     if (Each.Owner == plan::TimeOwner::Own &&
         (!Known || Known->Name != Each.Field))
       return Each.Field;
   return "";
-}
-
-/// The fields of the scored edges that the score depends on.
-std::set<std::string> fieldsRead(const Session &Model) {
-  const plan::Plan &Plan = Model.plan();
-  // An unknown link has the views of one whose labels are hidden.
-  auto IsDeclared = [&](const std::string &Name) {
-    return std::ranges::count(Model.links()->all().Views,
-                              plan::encodedFrom(Name), &data::Field::Name) == 0;
-  };
-  std::set<std::string> Names;
-  for (const plan::Buffer &Buffer : Model.program(plan::Role::Score).Buffers) {
-    if (Buffer.Kind == plan::BufferKind::Field && IsDeclared(Buffer.Name) &&
-        isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
-      if (std::string Field = unknownField(Model, Buffer); !Field.empty())
-        throw Error("--top-k: the score reads the edge field " + quote(Field) +
-                    ", which an unknown link does not have; use --pairs");
-    addFieldsRead(Plan, Buffer.Map, Names);
-  }
-  std::erase_if(Names, std::not_fn(IsDeclared));
-  return Names;
 }
 
 /// The values of a category that training has met, but for that of empty cells.
@@ -73,12 +52,35 @@ RowList knownValues(const data::Field &Field) {
   return Values;
 }
 
-/// A row for each source and each combination of the categories `Varied`.
-data::Table listQueries(Session &Model, RowSpan Sources,
+} // namespace
+
+std::set<std::string> variedFields(const plan::Plan &Plan,
+                                   const LinkData &Links,
+                                   const std::string &Time) {
+  // An unknown link has the views of one whose labels are hidden.
+  auto IsDeclared = [&](const std::string &Name) {
+    return std::ranges::count(Links.all().Views, plan::encodedFrom(Name),
+                              &data::Field::Name) == 0;
+  };
+  std::set<std::string> Names;
+  for (const plan::Buffer &Buffer :
+       findProgram(Plan.OnCpu, plan::Role::Score).Buffers) {
+    if (Buffer.Kind == plan::BufferKind::Field && IsDeclared(Buffer.Name) &&
+        isMadeOf(Plan, Buffer.Set, plan::SetKind::Links))
+      if (std::string Field = unknownField(Links, Time, Buffer); !Field.empty())
+        throw Error("--top-k: the score reads the edge field " + quote(Field) +
+                    ", which an unknown link does not have; use --pairs");
+    addFieldsRead(Plan, Buffer.Map, Names);
+  }
+  std::erase_if(Names, std::not_fn(IsDeclared));
+  return Names;
+}
+
+data::Table listQueries(const plan::Plan &Plan, const data::Dataset &Data,
+                        const LinkData &Links, const data::Table &Own,
+                        int64_t Present, RowSpan Sources,
                         const std::set<std::string> &Varied) {
-  const LinkData &Links = *Model.skeleton().links();
-  const data::Dataset &Data = Model.skeleton().dataset();
-  const plan::Table &Declared = Model.plan().Declared.Tables[Links.table()];
+  const plan::Table &Declared = Plan.Declared.Tables[Links.table()];
   const data::Table &Starts = Data.Tables[Links.endTable(true)],
                     &Ends = Data.Tables[Links.endTable(false)];
   RowList FirstOfGraph;
@@ -115,8 +117,7 @@ data::Table listQueries(Session &Model, RowSpan Sources,
   for (data::Field &Field : Asked.Fields) {
     if (Field.Kind == plan::FieldKind::Time) {
       Array<int64_t> Times(Asked.Rows);
-      std::ranges::fill(Times, presentTime(Model.plan(), Model.dataset(),
-                                           Model.options().Time));
+      std::ranges::fill(Times, Present);
       Field.Times = std::move(Times);
       continue;
     }
@@ -132,58 +133,35 @@ data::Table listQueries(Session &Model, RowSpan Sources,
       Values[Row] = Known[Row / Combinations % std::ssize(Known)];
     Field.Categories = std::move(Values);
   }
-  data::encodeLike(Asked, Model.links()->all(), Declared);
+  data::encodeLike(Asked, Own, Declared);
   return Asked;
 }
 
-struct Choice {
-  /// Negated, so that the best sorts first.
-  float Cost;
-  int32_t Query, Node;
+void BestLinks::offer(int32_t Query, const ScoredCandidates &Scored,
+                      RowSpan Linked) {
+  const bool OneSet = Asked.SourceTable == Asked.DestinationTable;
+  const int32_t Source = asRows(Asked.Sources)[Query];
+  std::vector<Choice> &Heap = Best[Source];
+  for (int32_t I = 0; I < std::ssize(Scored.Scores); ++I) {
+    Choice Next{-Scored.Scores[I], Query,
+                Scored.Nodes ? (*Scored.Nodes)[I] : I};
+    if (std::isnan(Next.Cost))
+      throw Error("--top-k: a score is NaN, so the links cannot be ranked");
+    if ((std::ssize(Heap) == Count && Heap.front() < Next) ||
+        (OneSet && Next.Node == Source) ||
+        std::ranges::binary_search(Linked, Next.Node))
+      continue;
+    Heap.push_back(Next);
+    std::ranges::push_heap(Heap, std::less<>());
+    if (std::ssize(Heap) > Count) {
+      std::ranges::pop_heap(Heap, std::less<>());
+      Heap.pop_back();
+    }
+  }
+}
 
-  auto operator<=>(const Choice &) const = default;
-};
-
-} // namespace
-
-data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
-                         RowSpan Sources, int64_t Count) {
-  std::set<std::string> Varied = fieldsRead(Model);
-  data::Table Asked = listQueries(Model, Sources, Varied);
-  Channel &Peers = *Model.dataset().Peers;
-  std::vector<LinkQuery> Queries;
-  for (int32_t Row = 0; Row < Asked.Rows; ++Row)
-    if (asRows(Asked.Sources)[Row] % Peers.Size == Peers.Rank)
-      Queries.push_back({Row, /*AtSource=*/false});
-  KnownLinks Known(*Model.skeleton().links(), {Varied.begin(), Varied.end()});
-  bool OneSet = Asked.SourceTable == Asked.DestinationTable;
-
-  // A heap for each source, with its worst choice on top.
-  std::map<int32_t, std::vector<Choice>> Best;
-  Scorer.score(
-      Asked, Queries, [&](size_t Position, const ScoredCandidates &Scored) {
-        int32_t Source = asRows(Asked.Sources)[Queries[Position].Row];
-        std::vector<Choice> &Heap = Best[Source];
-        RowSpan Linked = Known.of(Asked, Queries[Position]);
-        for (int32_t I = 0; I < std::ssize(Scored.Scores); ++I) {
-          Choice Next{-Scored.Scores[I], Queries[Position].Row,
-                      Scored.Nodes ? (*Scored.Nodes)[I] : I};
-          if (std::isnan(Next.Cost))
-            throw Error(
-                "--top-k: a score is NaN, so the links cannot be ranked");
-          if ((std::ssize(Heap) == Count && Heap.front() < Next) ||
-              (OneSet && Next.Node == Source) ||
-              std::ranges::binary_search(Linked, Next.Node))
-            continue;
-          Heap.push_back(Next);
-          std::ranges::push_heap(Heap, std::less<>());
-          if (std::ssize(Heap) > Count) {
-            std::ranges::pop_heap(Heap, std::less<>());
-            Heap.pop_back();
-          }
-        }
-      });
-
+data::Table BestLinks::take(const data::Dataset &Data, Channel &Peers,
+                            RowSpan Sources) {
   std::vector<Choice> Own;
   for (const auto &[Source, Heap] : std::exchange(Best, {}))
     Own.insert(Own.end(), Heap.begin(), Heap.end());
@@ -199,10 +177,33 @@ data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
       Nodes.append(data::NodeId{Each.Node});
     }
   }
-  data::Table Found =
-      data::selectEdges(Model.skeleton().dataset(), Asked, Rows);
+  data::Table Found = data::selectEdges(Data, Asked, Rows);
   Found.Destinations = std::move(Nodes);
   return Found;
+}
+
+data::Table findTopLinks(Session &Model, CandidateScorer &Scorer,
+                         RowSpan Sources, int64_t Count) {
+  const plan::Plan &Plan = Model.plan();
+  const std::string &Time = Model.options().Time;
+  std::set<std::string> Varied = variedFields(Plan, *Model.links(), Time);
+  const Skeleton &Whole = Model.skeleton();
+  data::Table Asked =
+      listQueries(Plan, Whole.dataset(), *Whole.links(), Model.links()->all(),
+                  presentTime(Plan, Model.dataset(), Time), Sources, Varied);
+  Channel &Peers = *Model.dataset().Peers;
+  std::vector<LinkQuery> Queries;
+  for (int32_t Row = 0; Row < Asked.Rows; ++Row)
+    if (asRows(Asked.Sources)[Row] % Peers.Size == Peers.Rank)
+      Queries.push_back({Row, /*AtSource=*/false});
+  KnownLinks Known(*Whole.links(), {Varied.begin(), Varied.end()});
+  BestLinks Best(Asked, Count);
+  Scorer.score(Asked, Queries,
+               [&](size_t Position, const ScoredCandidates &Scored) {
+                 Best.offer(Queries[Position].Row, Scored,
+                            Known.of(Asked, Queries[Position]));
+               });
+  return Best.take(Whole.dataset(), Peers, Sources);
 }
 
 } // namespace gnnc

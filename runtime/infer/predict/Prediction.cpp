@@ -46,39 +46,11 @@ bool readsOnLinks(const plan::Plan &Plan, const plan::Program &Program,
   });
 }
 
-/// A file of pairs need not have the numbers that only messages read, nor a
-/// time that neither bounds the pairs nor is read on them.
 plan::Model schemaOfPairs(const Session &Model, const Batching &Wanted) {
   plan::Model Schema = Model.plan().Declared;
-  for (plan::Field &Field : Schema.Tables[Model.links()->table()].Fields) {
-    bool IsRead = readsOnLinks(Model.plan(), Model.program(plan::Role::Predict),
-                               Field.Name);
-    if (Field.Kind == plan::FieldKind::Time)
-      Field.Used = IsRead || !Wanted.Time.empty();
-    else if (Field.Kind == plan::FieldKind::Float && !Field.Label)
-      Field.Used = IsRead;
-  }
+  for (plan::Field &Field : Schema.Tables[Model.links()->table()].Fields)
+    Field.Used = isNeededOnPairs(Model.plan(), Field, Wanted.Time);
   return Schema;
-}
-
-/// Gives `Whole` a link for each row of `Edges`.
-void selectLinks(const Session &Model, const data::Table &Edges,
-                 Structure &Whole) {
-  Indexer &Ops = Whole.indexer();
-  const Random Unused;
-  const LinkColumns Links =
-      Model.links()->list(Ops, Edges, Ops.enumerate({Edges.Rows}), 0, &Unused);
-  if (Edges.InPart)
-    std::ranges::copy(*Edges.InPart->Global, Links.Ids);
-  Whole.selectLinks(Links);
-}
-
-RowList distinct(RowSpan Rows) {
-  std::set<int32_t> Seen;
-  RowList Kept;
-  std::ranges::copy_if(Rows, std::back_inserter(Kept),
-                       [&](int32_t Row) { return Seen.insert(Row).second; });
-  return Kept;
 }
 
 /// `Rows` are global numbers, in order.
@@ -109,10 +81,9 @@ public:
     if (Model.dataset().Part && (!Options.Pairs.empty() || Options.TopK > 0))
       gatherEnds();
     if (outputsLinks(Model))
-      selectLinks(Model,
-                  Edges = Pairs ? encoded(*Pairs, /*AreNumbered=*/false)
-                                : readEdges(),
-                  Whole);
+      Model.links()->selectEach(
+          Edges = Pairs ? encoded(*Pairs, /*AreNumbered=*/false) : readEdges(),
+          Whole);
     if (Model.links())
       chooseKnownEdges(Pairs || !Options.Pairs.empty());
     if (!Options.Ids.empty())
@@ -238,7 +209,7 @@ private:
     std::optional<RowList> Only;
     if (!Options.Ids.empty() && Plan.Seeds != plan::None &&
         !isEdgeSet(Plan, Plan.Seeds))
-      Only = distinct(Files.listed(rootTable(Plan, Plan.Seeds)));
+      Only = distinctRows(Files.listed(rootTable(Plan, Plan.Seeds)));
     Runner &Predictor =
         addRunner(Model, Wanted, {.Only = Only ? &*Only : nullptr});
     Model.load({});
@@ -260,15 +231,7 @@ private:
   Runner &addEncoder() {
     const data::Dataset &Data = Model.dataset();
     auto Graph = std::make_unique<Structure>(Model.plan(), Data);
-    for (int Table : reachedTables(Model.plan())) {
-      if (Data.Tables[Table].Kind != plan::TableKind::Edges)
-        continue;
-      std::vector<int64_t> Times =
-          data::latestTimes(Data, Data.Tables[Table], Wanted.Time);
-      if (std::ranges::count(Times, data::Never) > 0)
-        Graph->selection().selectEdges(
-            Table, [&](int32_t Edge) { return Times[Edge] != data::Never; });
-    }
+    selectDatedEdges(Model.plan(), Graph->selection(), Wanted.Time);
     Graph->setSeedTime(presentTime(Model.plan(), Data, Wanted.Time));
     Graph->selectLinks({Graph->indexer(), Model.links()->all(), {}});
     return Model.addFixed(Model.program(plan::Role::Predict), std::move(Graph));
@@ -301,10 +264,10 @@ private:
     Edges = findTopLinks(Model, Scorer,
                          Options.Ids.empty()
                              ? rowsCovering(Nodes, Coverage::Everything)
-                             : distinct(Files.listed(Edges.SourceTable)),
+                             : distinctRows(Files.listed(Edges.SourceTable)),
                          Options.TopK);
     Found->replace(allRowsOf(Edges));
-    selectLinks(Model, Edges, Whole);
+    Model.links()->selectEach(Edges, Whole);
   }
 
   std::vector<OutputValues> computeForLinks() {
@@ -342,6 +305,24 @@ private:
 
 } // namespace
 
+bool isNeededOnPairs(const plan::Plan &Plan, const plan::Field &Field,
+                     const std::string &Time) {
+  bool IsRead = readsOnLinks(Plan, findProgram(Plan.OnCpu, plan::Role::Predict),
+                             Field.Name);
+  if (Field.Kind == plan::FieldKind::Time)
+    return IsRead || !Time.empty();
+  return Field.Kind == plan::FieldKind::Float && !Field.Label ? IsRead
+                                                              : Field.Used;
+}
+
+RowList distinctRows(RowSpan Rows) {
+  std::set<int32_t> Seen;
+  RowList Kept;
+  std::ranges::copy_if(Rows, std::back_inserter(Kept),
+                       [&](int32_t Row) { return Seen.insert(Row).second; });
+  return Kept;
+}
+
 void predict(Session &Model, const Batching &Wanted,
              const PredictOptions &Options) {
   Prediction(Model, Wanted, Options).run();
@@ -363,7 +344,7 @@ WholeOutputs::WholeOutputs(Session &Model, plan::Role Role)
 std::vector<OutputValues> WholeOutputs::collect() {
   Structure Whole(Model.plan(), Model.dataset());
   if (outputsLinks(Model))
-    selectLinks(Model, Model.links()->all(), Whole);
+    Model.links()->selectEach(Model.links()->all(), Whole);
   std::vector<OutputValues> Outputs = collectOutputs(Steps, Whole);
   Channel &Peers = *Model.dataset().Peers;
   for (OutputValues &Output : Outputs)

@@ -13,6 +13,14 @@ struct PredictOptions {
   OutputFormat Format = OutputFormat::Csv;
 };
 
+/// Pairs need not have the numbers that only messages read, nor a time that
+/// neither bounds them nor is read on them. `Time` is the bound, or empty.
+bool isNeededOnPairs(const plan::Plan &Plan, const plan::Field &Field,
+                     const std::string &Time);
+
+/// The first of each, in their order.
+RowList distinctRows(RowSpan Rows);
+
 /// Loads `Model` and writes its outputs.
 void predict(Session &Model, const Batching &Wanted,
              const PredictOptions &Options);

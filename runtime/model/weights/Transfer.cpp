@@ -183,6 +183,23 @@ FreshParameters findMisfits(const WeightsFile &File, const plan::Model &Model,
   return Misfits;
 }
 
+Array<float> readSavedRows(const WeightsFile &File, const plan::Model &Model,
+                           const plan::Parameter &Declared) {
+  const int64_t Count = File.find(Declared.Name)->Shape[0];
+  data::Dataset AsSaved;
+  AsSaved.Tables.push_back(
+      {.Name = Declared.Table,
+       .Rows = Count,
+       .Ids = File.idsOf(Declared.Table).value_or(data::Names())});
+  auto Values = Array<float>::ofRows(Count, productOf(Declared.Shape));
+  Transfer(File, Model, AsSaved, WeightsUse::Infer)
+      .load({.Declared = &Declared,
+             .Shape = {Count},
+             .Table = AsSaved.Tables.data()},
+            Values.span());
+  return Values;
+}
+
 bool isWhollyGiven(const WeightsFile &File, const ParameterSlot &Slot,
                    WeightsUse Use, const FreshParameters &Fresh) {
   const plan::Parameter &Declared = *Slot.Declared;

@@ -39,6 +39,11 @@ void transferWeights(const WeightsFile &File, const plan::Model &Model,
                      WeightsUse Use, const FreshParameters &Fresh,
                      std::span<float> Flat);
 
+/// Every row that the file has of a per-node parameter, in the file's order and
+/// as inference takes it. `transferWeights` must have accepted the parameter.
+Array<float> readSavedRows(const WeightsFile &File, const plan::Model &Model,
+                           const plan::Parameter &Declared);
+
 /// Whether `transferWeights` overwrites all of a parameter in any case.
 bool isWhollyGiven(const WeightsFile &File, const ParameterSlot &Slot,
                    WeightsUse Use, const FreshParameters &Fresh);
