@@ -27,10 +27,13 @@ Value rankedScore(ProgramOp Program) {
   for (MetricOp Metric : Program.getOps<MetricOp>())
     if (Metric.getRanks())
       return Metric.getPrediction();
-  for (OutputOp Output : Program.getOps<OutputOp>())
-    if (Value V = Output.getValue(); setOf(V) && setOf(V).getScored() &&
-                                     widthOf(V) == 1 && !Output.getCategories())
+  for (OutputOp Output : Program.getOps<OutputOp>()) {
+    Value V = Output.getValue();
+    SetAttr Set = setOf(V);
+    if (Set && (Set.getWhole() ? Set.getWhole() : Set).getScored() &&
+        widthOf(V) == 1 && !Output.getCategories())
       return V;
+  }
   return {};
 }
 
