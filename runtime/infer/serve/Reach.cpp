@@ -18,8 +18,6 @@ constexpr const char *DrawsRandomly =
 constexpr const char *SumsOverSet = "a value combines all rows of a set";
 constexpr const char *BuildsEdges =
     "it builds or ranks edges, and not within each graph of a graph set";
-constexpr const char *ChecksNeighbours =
-    "a `require` depends on a row's neighbours";
 
 bool isEnd(const plan::Map &Map) {
   return Map.Kind == MapKind::Source || Map.Kind == MapKind::Destination;
@@ -243,24 +241,27 @@ void traceWholeSets(const plan::Plan &Plan, const data::Dataset &Data,
     Witnesses.push_back(Each.Witness);
   Tracer Outputs(Plan, Program), Checks(Plan, Program);
   Outputs.traceBack(Results);
-  // Every row that is present is checked, even if its neighbours are not.
   Checks.traceBack(Witnesses);
   Found.NeedsAll =
       Outputs.NeedsAll.empty() ? Checks.NeedsAll : Outputs.NeedsAll;
   if (!Found.NeedsAll.empty())
     return;
-  if (!Outputs.NeedsGraphs && !Checks.crossesRows()) {
+  const int Graphs =
+      Outputs.NeedsGraphs || Checks.crossesRows()
+          ? closedGraphsOf(
+                Plan, Data,
+                plan::findNamed(Program.Results, Found.Outputs[0])->Set)
+          : plan::None;
+  Found.WholeGraphs = Graphs != plan::None;
+  if (Found.WholeGraphs) {
+    Found.Walks = walksOfWholeGraphs(Data, Graphs);
+  } else if (Outputs.NeedsGraphs) {
+    Found.NeedsAll = BuildsEdges;
+  } else {
     Outputs.addDegrees(Timed, Found.Degrees);
     Found.Walks = std::move(Outputs.Walks);
-    return;
+    Found.ChecksRim = Checks.crossesRows();
   }
-  const int Graphs = closedGraphsOf(
-      Plan, Data, plan::findNamed(Program.Results, Found.Outputs[0])->Set);
-  Found.WholeGraphs = Graphs != plan::None;
-  if (Found.WholeGraphs)
-    Found.Walks = walksOfWholeGraphs(Data, Graphs);
-  else
-    Found.NeedsAll = Outputs.NeedsGraphs ? BuildsEdges : ChecksNeighbours;
 }
 
 /// A graph's reference is a sum over all its nodes.

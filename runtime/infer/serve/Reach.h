@@ -49,6 +49,8 @@ struct Reach {
   std::set<CountedEnd> Degrees;
   /// Whether every graph that is present must be complete.
   bool WholeGraphs = false;
+  /// Whether a requirement may fail just because a row's neighbours are absent.
+  bool ChecksRim = false;
   /// Why it needs every row, or nothing.
   std::string NeedsAll;
   /// Why no program can give them, or nothing.

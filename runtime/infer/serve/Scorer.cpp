@@ -207,7 +207,22 @@ Answer Scorer::scorePairs(const Request &Graph, data::Table Pairs) {
 }
 
 Answer Scorer::answer(const Request &Graph, const Question &Asked) {
-  Excerpt Some(Graph, findRows(Graph, Asked));
+  try {
+    return answerFrom(Graph, Asked, findRows(Graph, Asked));
+  } catch (const UsageError &) {
+    throw;
+  } catch (const Error &) {
+    if (!Asked.Needs.ChecksRim)
+      throw;
+  }
+  warn("this request computes the whole store, because a `require` failed on "
+       "rows whose neighbours it had left out");
+  return answerFrom(Graph, Asked, allStoredRows(Store));
+}
+
+Answer Scorer::answerFrom(const Request &Graph, const Question &Asked,
+                          std::vector<RowList> Stored) {
+  Excerpt Some(Graph, std::move(Stored));
   const RowList Rows = Some.local(Asked.Table, Asked.Rows);
   data::Table Pairs = Asked.Pairs ? Some.local(*Asked.Pairs) : data::Table();
   if (Asked.AreUnknown)

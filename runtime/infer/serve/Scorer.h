@@ -38,6 +38,8 @@ public:
   Answer answer(const Request &Graph, const Question &Asked);
 
 private:
+  Answer answerFrom(const Request &Graph, const Question &Asked,
+                    std::vector<RowList> Stored);
   Answer run(const Excerpt &Some, const Question &Asked);
   Answer runOn(const Excerpt &Some, const Question &Asked,
                std::unique_ptr<Structure> Rows);
