@@ -5,6 +5,7 @@
 
 from gnnc.commands import GnncError
 from gnnc.compiler import compile, compile_text, import_data, init
+from gnnc.serving import Server, serve, serve_text
 from gnnc.tables import write_tables
 from gnnc.trainer import Run, Series, Trainer
 from gnnc.weights import read_weights, write_weights
@@ -13,12 +14,15 @@ __all__ = [
     "GnncError",
     "Run",
     "Series",
+    "Server",
     "Trainer",
     "compile",
     "compile_text",
     "import_data",
     "init",
     "read_weights",
+    "serve",
+    "serve_text",
     "write_tables",
     "write_weights",
 ]
