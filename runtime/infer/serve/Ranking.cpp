@@ -117,7 +117,13 @@ bool Search::changesEveryCandidate() const {
 
 /// Those that can reach what the request touches, in rising order.
 RowList Search::changedCandidates() const {
-  const Hops &Forth = Store.reachOfFactors().Walks;
+  // A sample has no hop to spare. With no metric to name the score, it is an
+  // output, and so reads no further than they do.
+  const bool IsOutput =
+      Store.reachOfPairs().Mode == plan::Mode::Sampled &&
+      std::ranges::none_of(Store.plan().Metrics, &plan::Metric::Ranks);
+  const Hops &Forth =
+      (IsOutput ? Store.reachOfPairs() : Store.reachOfFactors()).Walks;
   Hops Back;
   // The last hop adds only nodes whose edges nothing reads.
   for (const std::set<Walk> &Hop :
