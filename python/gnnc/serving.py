@@ -189,7 +189,9 @@ def _serve(
     defines: Mapping[str, object] | None,
     options: dict[str, Any],
 ) -> Server:
-    own = {key: options.pop(key) for key in ("time", "device", "threads", "quiet") if key in options}
+    own = {
+        key: options.pop(key) for key in ("time", "device", "threads", "quiet") if key in options
+    }
     library = compiled(source, ["--shared", *flags(options), *_defines(defines)], "libmodel.so")
     return Server(library, store, weights, **own)
 

@@ -149,7 +149,7 @@ CHECKED = (
     + """
 model {
   require(abs(paper.x) < 100, "too large")
-  require(degree(cites) > 0, "not cited")
+  over cites { require(sum(paper.x[src][0] ^ 2) > 0, "not cited") }
   output logits = SAGE(cites, paper.x, 2)
   output weight = cites.w
   loss cross_entropy(logits, paper.y)
@@ -265,6 +265,14 @@ model {
 """
 
 
+def bare_molecules():
+    t = molecules()
+    for tables in t.stored, t.added:
+        tables["mol"] = {"id": tables["mol"]["id"]}
+        del tables["atom"]["element"]
+    return t
+
+
 BONDS = """
 data {
   graphs mol
@@ -272,7 +280,8 @@ data {
   edges bond: atom -> atom
 }
 model {
-  h = SAGE(undirected(bond), atom.pos, 4) + Unpool(members(atom), MeanPool(members(atom), atom.pos))[0]
+  centre = Unpool(members(atom), MeanPool(members(atom), atom.pos))
+  h = SAGE(undirected(bond), atom.pos - centre, 4)
   p = pairs(bond, negatives = 1, hide = false)
   output score = DotProduct(p, h)
   loss binary_cross_entropy(score, p.label)
@@ -309,26 +318,28 @@ def purchases():
     t = Tables()
     t.nodes("user", 100, 2, x=t.floats(3))
     t.nodes("item", 80, 2, x=t.floats(3), at=t.dates(0, 10))
-    t.edges("buys", "user", "item", 250, 8, at=t.dates(10, 90))
+    t.edges("buys", "user", "item", 250, 8, at=t.dates(10, 90), split=t.among(SPLITS))
     t.mirror("bought", "buys")
     t.stored["item"]["at"][5] = np.datetime64("NaT")
     t.added["buys"]["at"][0] = START + 120 * DAY
     return t
 
 
-PURCHASES = """
-data {
-  nodes user { x: float[3] }
-  nodes item { x: float[3], at: time }
-  edges buys: user -> item { at: time }
+def recommender(score="DotProduct(p, taste, items)", item="item.x", more="", time="buys.at"):
+    return f"""
+data {{
+  nodes user {{ x: float[3] }}
+  nodes item {{ x: float[3], at: time }}
+  edges buys: user -> item {{ at: time }}
   edges bought: item -> user
-}
-model {
-  items = SAGE(buys, user.x, 4, root = item.x)
+}}
+model {{
+  items = SAGE(buys, user.x, 4, root = {item}) / (1 + degree(buys))
   output taste = SAGE(bought, items, 4, root = user.x)
   p = pairs(buys, negatives = 1)
-  output score = DECODER
+  output score = {score}
   loss binary_cross_entropy(score, p.label)
-}
-train { time = buys.at, batch_size = 64 }
+  {more}
+}}
+train {{ batch_size = 64{f", time = {time}" if time else ""} }}
 """

@@ -6,6 +6,7 @@ import io
 import itertools
 import os
 import shutil
+import sys
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -130,7 +131,7 @@ class Rows(ServingTest):
         said = model.messages(lambda server: server.score(of="paper", add=model.added))
         self.assertIn("a `require` failed on rows whose neighbours it had left out", said)
         loop = {"src": ["big"], "dst": ["big"], "w": [1]}
-        add = {"paper": {"id": ["big"], "x": [[0, 200, 0]]}, "cites": loop}
+        add = {"paper": {"id": ["big"], "x": [[1, 200, 0]]}, "cites": loop}
         message = "too large for the node 'big' of 'paper'"
         self.refuses(message, model.server.score, of="paper", add=add, status=1)
 
@@ -227,24 +228,30 @@ class Links(ServingTest):
         self.assert_same(found, expected["score"]["score"].to_numpy())
 
     def test_candidates_lie_in_the_graph_of_their_source(self):
-        def unsplit():
-            tables = cases.molecules()
-            for rows in tables.stored, tables.added:
-                rows["mol"] = {"id": rows["mol"]["id"]}
-                del rows["atom"]["element"]
-            return tables
+        self.check_top_k(Served(cases.BONDS, cases.bare_molecules), "atom")
 
-        self.check_top_k(Served(cases.BONDS, unsplit), "atom")
+    def check_recommender(self, **options):
+        model = Served(cases.recommender(**options), cases.purchases)
+        self.check_rows(model, "user", "taste")
+        buys = cases.joined(model.stored, model.added)["buys"]
+        pairs = {key: buys[key][-20:] for key in ("src", "dst", "at")}
+        self.check_pairs(model, pairs)
+        self.check_pairs(model, pairs | {"dst": np.roll(pairs["dst"], 7)})
+        self.check_top_k(model, "user")
+        for sources, k in ([], 3), (["user1"], 0):
+            self.assertEqual(model.server.top_k(sources, k)["score"].shape, (0, 1))
+
+    def test_a_mirror_with_held_out_edges(self):
+        self.check_recommender(more="metric mrr(score)", time=None)
 
     def test_a_mirror_under_a_time_bound(self):
-        for decoder in "DotProduct(p, taste, items)", "LinkMLP(p, taste, 8, items)":
-            with self.subTest(decoder):
-                model = served(cases.PURCHASES.replace("DECODER", decoder), cases.purchases)
-                self.check_rows(model, "user", "taste")
-                buys = cases.joined(model.stored, model.added)["buys"]
-                pairs = {key: cells[-20:] for key, cells in buys.items()}
-                self.check_pairs(model, pairs | {"dst": pairs["dst"][::-1]})
-                self.check_top_k(model, "user")
+        self.check_recommender()
+
+    def test_ages_and_a_score_that_has_no_factors(self):
+        aged = "item.x * log(2 + abs(age(item.at)) / 86400)"
+        self.check_recommender(item=aged, score="LinkMLP(p, taste, 8, items)")
+        if support.FULL:
+            self.check_recommender(item=aged)
 
 
 class Use(ServingTest):
@@ -317,6 +324,11 @@ class Use(ServingTest):
         os.truncate(copy, 100)
         np.testing.assert_array_equal(server.score(ids)["logits"], self.server.score(ids)["logits"])
         self.refuses("the store is damaged", self.model.open, copy, status=1)
+
+    def test_the_benchmark_agrees_with_predict(self):
+        flags = "--edges", 2000, "--models", "GCN", "--requests", 5
+        done = support.call(sys.executable, support.ROOT / "bench/serving", *flags, status=None)
+        self.assertIn(" 0e+00 from `predict`", done.stdout, done.stderr)
 
     def test_the_manual(self):
         with contextlib.redirect_stderr(io.StringIO()):
