@@ -231,6 +231,11 @@ Answer Scorer::answerFrom(const Request &Graph, const Question &Asked,
     settlePairs(Some, Pairs);
   Answer Outputs = run(
       Some, {Asked.Needs, Asked.Table, Rows, Asked.Pairs ? &Pairs : nullptr});
+  // One pass over the whole store must not leave every thread that large.
+  constexpr size_t MostKeptBytes = size_t{256} << 20;
+  if (Shared.Arena.size() > MostKeptBytes)
+    Shared.Arena = {};
+  Gathered.clear();
   std::erase_if(Outputs, [&](const OutputValues &Each) {
     return std::ranges::count(Asked.Needs.Outputs, Each.Result->Name) == 0;
   });
@@ -309,7 +314,6 @@ Answer Scorer::runOn(const Excerpt &Some, const Question &Asked,
   if (Asked.Pairs)
     Some.links()->selectEach(*Asked.Pairs, Whole);
   FixedInputs Inputs(std::move(Rows), Shared.Target);
-  Gathered.clear();
   Shared.FindModelBuffer = [&](const plan::Buffer &Wanted) {
     const bool HasRows =
         Wanted.Kind == plan::BufferKind::Parameter &&

@@ -49,7 +49,7 @@ private:
   const OpenStore &Store;
   ModelState State;
   Workspace Shared;
-  /// The rows of per-node parameters that the latest run read.
+  /// The rows of per-node parameters that a run reads.
   std::vector<DeviceBuffer> Gathered;
 };
 
