@@ -104,14 +104,20 @@ def categories(interface: dict[str, Any], name: str) -> int:
     return int(bounds.get(name, 0))
 
 
-def example(interface: dict[str, Any], nodes: int, edges: int) -> tuple[dict[str, int], Arrays, Arrays]:
+def example(
+    interface: dict[str, Any], nodes: int, edges: int
+) -> tuple[dict[str, int], Arrays, Arrays]:
     """Random rows, indexes and inputs."""
     random = np.random.default_rng(edges)
     graph_sets = {table["Graphs"] for table in interface["declared"]["Tables"]}
     tables = interface["tables"].items()
-    rows = {name: edges if ends else GRAPHS if name in graph_sets else nodes for name, ends in tables}
+    rows = {
+        name: edges if ends else GRAPHS if name in graph_sets else nodes for name, ends in tables
+    }
     indexes = {
-        name: random.integers(categories(interface, name) or GRAPHS, size=rows[table], dtype=np.int32)
+        name: random.integers(
+            categories(interface, name) or GRAPHS, size=rows[table], dtype=np.int32
+        )
         for name, (table, _) in interface["indexes"].items()
     }
     for table in (name for name, ends in tables if ends):
@@ -125,7 +131,9 @@ def example(interface: dict[str, Any], nodes: int, edges: int) -> tuple[dict[str
     return rows, indexes, inputs | {"random": np.array([edges, 7])}
 
 
-def both_directions(call: Call, inputs: Arrays, seed_for: Callable[[np.ndarray], np.ndarray]) -> Arrays:
+def both_directions(
+    call: Call, inputs: Arrays, seed_for: Callable[[np.ndarray], np.ndarray]
+) -> Arrays:
     found = call.run(0, inputs)
     seeds = {key.replace("output", "seed", 1): seed_for(each) for key, each in found.items()}
     return found | call.run(1, seeds | inputs)
@@ -146,7 +154,11 @@ def differences(folder: Path, files: list[Path]) -> list[str]:
             expected, found = (both_directions(call, inputs, seed_for) for call in calls)
             hashes = {
                 devices[1].hash(calls[1].stream, calls[1].place(each), len(each), each.itemsize)
-                for each in (np.arange(size[1] + 1), np.arange(size[1] + 1), np.arange(size[1] + 1) ^ 1)
+                for each in (
+                    np.arange(size[1] + 1),
+                    np.arange(size[1] + 1),
+                    np.arange(size[1] + 1) ^ 1,
+                )
             }
             faults += [f"{file.stem} on {size}: the hashes of its edges"] * (len(hashes) != 2)
             for key, values in expected.items():

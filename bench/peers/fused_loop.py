@@ -124,6 +124,7 @@ def calls() -> dict[str, float]:
     plain, fused = gnn.SimpleConv(), gnnc.torch.fuse(gnn.SimpleConv())
     ways = {
         "`Module`": lambda: module({"n.x": x, "e": edges}),
+        "The same sum in PyTorch": lambda: torch.zeros_like(x).index_add(0, edges[1], x[edges[0]]),
         "A fused layer": lambda: fused(x, edges),
         "The same layer in PyG": lambda: plain(x, edges),
     }

@@ -1,7 +1,10 @@
 """Writes datasets for the gnnc compiler, and runs it and its trainers.
 
-`gnnc.pyg` and `gnnc.dgl` are imported apart, because they need those libraries.
+`gnnc.torch`, `gnnc.pyg` and `gnnc.dgl` need those libraries, so they are imported on first use.
 """
+
+import importlib
+from types import ModuleType
 
 from gnnc.commands import GnncError
 from gnnc.compiler import compile, compile_text, import_data, init
@@ -26,3 +29,9 @@ __all__ = [
     "write_tables",
     "write_weights",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("dgl", "pyg", "torch"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"gnnc.{name}")

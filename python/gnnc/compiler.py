@@ -81,5 +81,9 @@ def import_data(
 ) -> str:
     """Converts data to a store, and returns the description of what that holds."""
     with on_disk(source) as path:
-        words = [operand(path), *_source_flags({"output": store, **options}), *define_flags(defines)]
+        words = [
+            operand(path),
+            *_source_flags({"output": store, **options}),
+            *define_flags(defines),
+        ]
         return call(find_compiler(), ["import", *words], quiet)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gnnc.cache import compiled
 from gnnc.columns import to_column
 from gnnc.commands import GnncError, PathLike, flags
-from gnnc.compiler import _defines
+from gnnc.compiler import define_flags
 from gnnc.serving_handle import USAGE, Handle, load
 from gnnc.serving_rows import give_tables, placed, texts
 from gnnc.tables import Data, Table, on_disk
@@ -192,7 +192,7 @@ def _serve(
     own = {
         key: options.pop(key) for key in ("time", "device", "threads", "quiet") if key in options
     }
-    library = compiled(source, ["--shared", *flags(options), *_defines(defines)], "libmodel.so")
+    library = compiled(source, ["--shared", *flags(options), *define_flags(defines)], "libmodel.so")
     return Server(library, store, weights, **own)
 
 

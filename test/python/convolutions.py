@@ -89,7 +89,10 @@ USES = {
         lambda: gnn.DNAConv(W, heads=2, groups=2),
         lambda layer, g: layer(torch.stack([g.x, g.x.tanh()], 1), g.ends),
     ),
-    "DynamicEdgeConv": (needing_search(lambda: gnn.DynamicEdgeConv(mlp(2 * W), 3)), given_neighbours),
+    "DynamicEdgeConv": (
+        needing_search(lambda: gnn.DynamicEdgeConv(mlp(2 * W), 3)),
+        given_neighbours,
+    ),
     "EGConv": (lambda: gnn.EGConv(W, W, ["symnorm", "max", "std"], 4, 2), plain),
     "EdgeConv": (lambda: gnn.EdgeConv(mlp(2 * W)), plain),
     "FAConv": (lambda: gnn.FAConv(W), lambda layer, g: layer(g.x, g.x / 2, g.ends)),
@@ -148,7 +151,10 @@ USES = {
     "SimpleConv": (lambda: gnn.SimpleConv(["mean", "max"], combine_root="cat"), weighted),
     "SuperGATConv": (lambda: gnn.SuperGATConv(W, W, heads=2), plain),
     "TAGConv": (lambda: gnn.TAGConv(W, W, 2), weighted),
-    "TransformerConv": (lambda: gnn.TransformerConv(W, W, heads=2, edge_dim=3, beta=True), with_features),
+    "TransformerConv": (
+        lambda: gnn.TransformerConv(W, W, heads=2, edge_dim=3, beta=True),
+        with_features,
+    ),
     "WLConvContinuous": (gnn.WLConvContinuous, weighted),
 }
 

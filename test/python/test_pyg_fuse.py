@@ -5,6 +5,7 @@ import copy
 import io
 import pickle
 import re
+import tempfile
 import threading
 
 import torch
@@ -33,7 +34,9 @@ def largest_allocation(work):
 class Network(nn.Module):
     def __init__(self, dropout=0.0):
         super().__init__()
-        self.first = gnn.GATv2Conv(W, W // 2, heads=2, edge_dim=3, dropout=dropout, add_self_loops=False)
+        self.first = gnn.GATv2Conv(
+            W, W // 2, heads=2, edge_dim=3, dropout=dropout, add_self_loops=False
+        )
         self.second = gnn.TransformerConv(W, W // 2, heads=2, edge_dim=3)
         self.third = gnn.EdgeConv(gnn.MLP([2 * W, W, W]), aggr="mean")
 
@@ -52,7 +55,9 @@ class Convolutions(fusing.TestCase):
         self.assertGreaterEqual(len(convolutions.all_names() - left), 48)
         page = (ROOT / "docs/torch.md").read_text()
         self.assertEqual(left, set(re.findall(r"^\| `(\w+Conv)` \|", page, re.MULTILINE)))
-        self.assertIn(f"{len(convolutions.all_names() - left)} of the {len(convolutions.all_names())}", page)
+        self.assertIn(
+            f"{len(convolutions.all_names() - left)} of the {len(convolutions.all_names())}", page
+        )
 
     def test_none_has_a_tensor_of_edges_by_width(self):
         edges = 60_000
@@ -72,22 +77,72 @@ class Convolutions(fusing.TestCase):
         aggregations = gnn.aggr
         ways = {
             "the other flow": (gnn.GATConv(W, W, flow="target_to_source"), plain),
-            "a batch of signals": (gnn.GCNConv(W, W), lambda f, g: f(torch.stack([g.x, g.x.sin()]), g.ends)),
-            "two node sets": (gnn.GATv2Conv(W, W), lambda f, g: f((g.x, torch.cat([g.x, g.x])), g.ends)),
-            "a size": (gnn.SAGEConv(W, W, "max"), lambda f, g: f((g.x, None), g.ends, size=(40, 45))),
-            "attention weights": (gnn.GATConv(W, W, 2), lambda f, g: f(g.x, g.ends, return_attention_weights=True)),
-            "kept weights": (gnn.TransformerConv(W, W, 2), lambda f, g: f(g.x, g.ends, return_attention_weights=True)),
-            "an EdgeIndex": (gnn.GraphConv(W, W), lambda f, g: f(g.x, EdgeIndex(g.ends, sparse_size=(40, 40)))),
-            "32-bit edges": (gnn.GraphConv(W, W), lambda f, g: f(g.x, g.ends.int().T.contiguous().T)),
+            "a batch of signals": (
+                gnn.GCNConv(W, W),
+                lambda f, g: f(torch.stack([g.x, g.x.sin()]), g.ends),
+            ),
+            "two node sets": (
+                gnn.GATv2Conv(W, W),
+                lambda f, g: f((g.x, torch.cat([g.x, g.x])), g.ends),
+            ),
+            "a size": (
+                gnn.SAGEConv(W, W, "max"),
+                lambda f, g: f((g.x, None), g.ends, size=(40, 45)),
+            ),
+            "attention weights": (
+                gnn.GATConv(W, W, 2),
+                lambda f, g: f(g.x, g.ends, return_attention_weights=True),
+            ),
+            "kept weights": (
+                gnn.TransformerConv(W, W, 2),
+                lambda f, g: f(g.x, g.ends, return_attention_weights=True),
+            ),
+            "an EdgeIndex": (
+                gnn.GraphConv(W, W),
+                lambda f, g: f(g.x, EdgeIndex(g.ends, sparse_size=(40, 40))),
+            ),
+            "32-bit edges": (
+                gnn.GraphConv(W, W),
+                lambda f, g: f(g.x, g.ends.int().T.contiguous().T),
+            ),
             "blocks": (gnn.FastRGCNConv(W, W, 3, num_blocks=2), convolutions.with_relations),
-            "scaled": (gnn.RGATConv(W, W, 3, mod="scaled", num_blocks=2), convolutions.with_relations),
+            "scaled": (
+                gnn.RGATConv(W, W, 3, mod="scaled", num_blocks=2),
+                convolutions.with_relations,
+            ),
             "separate Gaussians": (gnn.GMMConv(W, 4, 3, 2, separate_gaussians=True), with_features),
-            "powers": (gnn.GENConv(W, W, aggr="powermean", p=2.0, learn_p=True, norm="layer"), plain),
-            "a held softmax": (gnn.SAGEConv(W, W, aggregations.SoftmaxAggregation(2.0, semi_grad=True)), plain),
-            "several": (gnn.SAGEConv(W, W, ["sum", "var", "min"], aggr_kwargs={"mode": "attn", "mode_kwargs": {"in_channels": W, "out_channels": W, "num_heads": 2}}), plain),
-            "a gate": (gnn.SAGEConv(W, W, aggregations.AttentionalAggregation(mlp(W, 1), mlp(W))), plain),
-            "variance preserving": (gnn.SAGEConv(W, W, aggregations.VariancePreservingAggregation()), plain),
-            "statistics of edges": (gnn.PointTransformerConv(W, W, gnn.MLP([3, 8, W])), convolutions.with_points),
+            "powers": (
+                gnn.GENConv(W, W, aggr="powermean", p=2.0, learn_p=True, norm="layer"),
+                plain,
+            ),
+            "a held softmax": (
+                gnn.SAGEConv(W, W, aggregations.SoftmaxAggregation(2.0, semi_grad=True)),
+                plain,
+            ),
+            "several": (
+                gnn.SAGEConv(
+                    W,
+                    W,
+                    ["sum", "var", "min"],
+                    aggr_kwargs={
+                        "mode": "attn",
+                        "mode_kwargs": {"in_channels": W, "out_channels": W, "num_heads": 2},
+                    },
+                ),
+                plain,
+            ),
+            "a gate": (
+                gnn.SAGEConv(W, W, aggregations.AttentionalAggregation(mlp(W, 1), mlp(W))),
+                plain,
+            ),
+            "variance preserving": (
+                gnn.SAGEConv(W, W, aggregations.VariancePreservingAggregation()),
+                plain,
+            ),
+            "statistics of edges": (
+                gnn.PointTransformerConv(W, W, gnn.MLP([3, 8, W])),
+                convolutions.with_points,
+            ),
         }
         # PyG leaves this one uninitialised.
         nn.init.normal_(ways["scaled"][0].l2)
@@ -98,7 +153,9 @@ class Convolutions(fusing.TestCase):
     def test_as_many_edges_as_nodes_or_hardly_any(self):
         sizes = ((30, 30), (30, 0), (30, 1), (3, 3), (24, 24), (30, 90))
         layer = gnn.TransformerConv(W, W, edge_dim=3)
-        self.assertEqual(self.compare(layer, with_features, *(graph(*n) for n in sizes))[1], "fused")
+        self.assertEqual(
+            self.compare(layer, with_features, *(graph(*n) for n in sizes))[1], "fused"
+        )
 
 
 class Use(fusing.TestCase):
@@ -110,11 +167,15 @@ class Use(fusing.TestCase):
             optimizer = torch.optim.SGD(network.parameters(), 0.05)
             for step in range(6):
                 optimizer.zero_grad()
-                with_features(network, graph(30 + step, 100 + step, step)).square().mean().backward()
+                with_features(
+                    network, graph(30 + step, 100 + step, step)
+                ).square().mean().backward()
                 optimizer.step()
         self.assert_close(fused.state_dict(), plain_one.state_dict())
         self.assert_same(fused.eval(), plain_one.eval(), with_features, graph())
-        self.assertEqual(gnnc.torch.report(fused), dict.fromkeys(("first", "second", "third"), "fused"))
+        self.assertEqual(
+            gnnc.torch.report(fused), dict.fromkeys(("first", "second", "third"), "fused")
+        )
         texts = gnnc.torch.programs(fused)
         self.assertEqual(list(texts)[:2], ["first.edge_updater", "first.propagate"])
         self.assertIn("softmax(", texts["first.edge_updater"])
@@ -125,7 +186,13 @@ class Use(fusing.TestCase):
             return torch.autograd.grad(energy, (g.x, g.e), create_graph=True)
 
         self.compare(Network(), slope, graph())
-        self.compare(gnn.GraphConv(W, W), lambda f, g: torch.autograd.grad(f(g.x, g.ends, g.w).sin().sum(), (g.x, g.w), create_graph=True), graph())
+        self.compare(
+            gnn.GraphConv(W, W),
+            lambda f, g: torch.autograd.grad(
+                f(g.x, g.ends, g.w).sin().sum(), (g.x, g.w), create_graph=True
+            ),
+            graph(),
+        )
 
     def test_copies_are_fused_and_have_their_own_parameters(self):
         plain_one = Network()
@@ -166,7 +233,11 @@ class Use(fusing.TestCase):
         self.assertEqual(in_half(fused, g).dtype, in_half(plain_one, g).dtype)
         exact = outputs_and_gradients(plain_one, with_features, g)
         errors = [
-            sum(float((found[name].float() - exact[name]).detach().norm()) for name in exact if "gradient" in str(name))
+            sum(
+                float((found[name].float() - exact[name]).detach().norm())
+                for name in exact
+                if "gradient" in str(name)
+            )
             for found in (outputs_and_gradients(each, in_half, g) for each in (fused, plain_one))
         ]
         self.assertLess(errors[0], 1.5 * errors[1])
@@ -176,7 +247,9 @@ class Use(fusing.TestCase):
         network, g = gnnc.torch.fuse(Network(dropout=0.5)), graph()
         network.third.eval()
         once = outputs_and_gradients(network, with_features, g)
-        again = outputs_and_gradients(network, lambda f, g: checkpoint(f, g.x, g.ends, g.e, use_reentrant=False), g)
+        again = outputs_and_gradients(
+            network, lambda f, g: checkpoint(f, g.x, g.ends, g.e, use_reentrant=False), g
+        )
         self.assert_close(again, once, 0)
         self.assertFalse(torch.equal(with_features(network, g), with_features(network, g)))
         many = graph(100, 50_000)
@@ -223,19 +296,35 @@ class Use(fusing.TestCase):
             manual.run("Fusing a PyG model", ".", "torch.md")
         self.assertIn("sigmoid(", printed.getvalue())
 
+    def test_the_readmes_examples(self):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            for language, code in manual.blocks("../README.md", "Start")[:2]:
+                with contextlib.redirect_stdout(io.StringIO()) as printed:
+                    exec(code, {})
+                self.assertEqual(language, "python")
+                self.assertRegex(printed.getvalue(), r"'convs.1': 'fused'|'test_accuracy': 0?[.1]")
+
     def test_what_stays_says_why(self):
         g = graph()
         hooked = gnn.SAGEConv(W, W)
         hooked.register_message_forward_hook(lambda *seen: 2 * seen[-1])
         ways = {
-            "sparse matrix": (gnn.SAGEConv(W, W), lambda f, g: f(g.x, to_torch_csr_tensor(g.ends, size=40))),
+            "sparse matrix": (
+                gnn.SAGEConv(W, W),
+                lambda f, g: f(g.x, to_torch_csr_tensor(g.ends, size=40)),
+            ),
             "float64": (gnn.SAGEConv(W, W).double(), lambda f, g: f(g.x.double(), g.ends)),
             "hook": (hooked, plain),
             "depends on the numbers": (gnn.SAGEConv(W, W, "median"), plain),
             "reducer `prod`": (gnn.SAGEConv(W, W, "mul"), plain),
             "decomposed_layers": (gnn.GCNConv(W, W, decomposed_layers=2), plain),
-            "torch.func": (gnn.GraphConv(W, W), lambda f, g: torch.func.vmap(lambda x: f(x, g.ends))(g.x[None])),
+            "torch.func": (
+                gnn.GraphConv(W, W),
+                lambda f, g: torch.func.vmap(lambda x: f(x, g.ends))(g.x[None]),
+            ),
         }
         for reason, (layer, call) in ways.items():
             with self.subTest(reason):
-                self.assertRegex(self.compare(layer, call, g)[1], f"^left as it is, because .*{reason}")
+                self.assertRegex(
+                    self.compare(layer, call, g)[1], f"^left as it is, because .*{reason}"
+                )

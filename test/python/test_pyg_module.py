@@ -52,7 +52,10 @@ def by_hand(module, given):
     h = given["item.x"] @ weights["W"] + weights["type"][given["item.kind"]]
     powers = ((h[src] * h[dst]).sum(1) / 4 + given["link.e"].sum(1)).exp()[:, None]
     weight = powers / torch.zeros(len(h), 1).index_add(0, dst, powers)[dst]
-    return {"weight": weight, "logits": torch.zeros_like(h).index_add(0, dst, weight * h[src].tanh())}
+    return {
+        "weight": weight,
+        "logits": torch.zeros_like(h).index_add(0, dst, weight * h[src].tanh()),
+    }
 
 
 def derivatives(module, outputs, given, names, orders=1):
@@ -61,7 +64,9 @@ def derivatives(module, outputs, given, names, orders=1):
     found = last = [outputs[name] for name in names]
     for order in range(orders):
         total = sum(each.sin().sum() for each in last)
-        last = torch.autograd.grad(total, wanted, create_graph=order + 1 < orders, allow_unused=True)
+        last = torch.autograd.grad(
+            total, wanted, create_graph=order + 1 < orders, allow_unused=True
+        )
         last = [torch.zeros_like(of) if each is None else each for of, each in zip(wanted, last)]
         found = [*found, *last]
     return dict(enumerate(found))
@@ -125,7 +130,9 @@ class Gradients(fusing.TestCase):
         self.assertCountEqual(found["d.edges"].T.tolist(), near.nonzero().tolist())
         d = (x[src] * x[dst]).sum(1, keepdim=True)
         expected = {"d": d, "y": torch.zeros(3, 1).index_add(0, owners[dst], d.sin())}
-        self.assert_close(*(derivatives(module, each, given, "dy", 2) for each in (found, expected)))
+        self.assert_close(
+            *(derivatives(module, each, given, "dy", 2) for each in (found, expected))
+        )
 
     def test_compiling_needs_no_graph_break(self):
         for backend, dynamic in (("aot_eager", True), ("inductor", False)):
@@ -162,8 +169,14 @@ class Gradients(fusing.TestCase):
                 Module.from_text(text)(inputs())
         self.assertEqual(len(seen), 2)
         for key, values, *more in seen:
-            arguments = key, [each.detach().requires_grad_(each.requires_grad) for each in values], *more
-            found = getattr(torch.library, "opcheck", opcheck)(torch.ops.gnnc.layer.default, arguments)
+            arguments = (
+                key,
+                [each.detach().requires_grad_(each.requires_grad) for each in values],
+                *more,
+            )
+            found = getattr(torch.library, "opcheck", opcheck)(
+                torch.ops.gnnc.layer.default, arguments
+            )
             self.assertEqual(set(found.values()), {"SUCCESS"})
 
     def test_autocast_picks_the_precision(self):
@@ -212,10 +225,17 @@ class State(fusing.TestCase):
     def test_a_trainers_weights_give_its_predictions(self):
         random, rows = np.random.default_rng(0), 60
         amount = np.where(random.random(rows) < 0.2, np.nan, random.lognormal(size=rows))
-        item = {"x": random.normal(5, 3, (rows, 4)), "amount": amount, "y": random.integers(2, size=rows)}
+        item = {
+            "x": random.normal(5, 3, (rows, 4)),
+            "amount": amount,
+            "y": random.integers(2, size=rows),
+        }
         item |= {"kind": random.integers(3, size=rows), "split": np.arange(rows) % 3}
         link = dict(zip(("src", "dst"), random.integers(rows, size=(2, 200))))
-        tables = {"item": item | {"split": np.array(["train", "val", "test"])[item["split"]]}, "link": link}
+        tables = {
+            "item": item | {"split": np.array(["train", "val", "test"])[item["split"]]},
+            "link": link,
+        }
         text = """data {
               nodes item { x: float[4], amount: float = mean, kind: category(3), y: category(2) }
               edges link: item -> item
@@ -233,9 +253,13 @@ class State(fusing.TestCase):
             }"""
         trainer = gnnc.compile_text(text, quiet=True)
         run = trainer.train(tables, self.folder / "run", epochs=4, device="cpu")
-        expected = {k: torch.from_numpy(v) for k, v in trainer.predict(tables, run, device="cpu").items()}
+        expected = {
+            k: torch.from_numpy(v) for k, v in trainer.predict(tables, run, device="cpu").items()
+        }
         given = {f"item.{name}": torch.from_numpy(each) for name, each in item.items()}
-        given = {name: each.float() if each.is_floating_point() else each for name, each in given.items()}
+        given = {
+            name: each.float() if each.is_floating_point() else each for name, each in given.items()
+        }
         given["link"] = torch.from_numpy(np.stack(list(link.values())))
 
         module = Module.from_text(text).load_weights(run).eval()
@@ -243,7 +267,9 @@ class State(fusing.TestCase):
         self.assertLessEqual(dict(module.named_parameters()).keys(), gnnc.read_weights(run).keys())
         fresh = Module.from_text(text)
         self.assert_close({"scaled": fresh(given)["scaled"]}, {"scaled": expected["scaled"]})
-        back = {name: each for name, each in module.state_dict().items() if not name.startswith("gnnc.")}
+        back = {
+            name: each for name, each in module.state_dict().items() if not name.startswith("gnnc.")
+        }
         self.assertEqual(back.keys(), gnnc.read_weights(run).keys())
         for twin in (fresh, Module.from_text(text)):
             twin.load_state_dict(module.state_dict())
@@ -251,13 +277,19 @@ class State(fusing.TestCase):
         # Labels outside the training rows make no difference, and cannot be given without a split.
         flipped = torch.where(given["item.split"] == 0, given["item.y"], 1 - given["item.y"])
         self.assert_close(module(given | {"item.y": flipped}), expected)
-        self.assertRaisesRegex(ValueError, "give 'item.split'", module, given | {"item.split": None})
+        self.assertRaisesRegex(
+            ValueError, "give 'item.split'", module, given | {"item.split": None}
+        )
 
     def test_copies_outlive_the_files(self):
         (self.folder / "lib").mkdir()
-        (self.folder / "lib/own.gnn").write_text("layer Own(h: float[I], O: int) { Linear(batch_norm(h), O) }")
+        (self.folder / "lib/own.gnn").write_text(
+            "layer Own(h: float[I], O: int) { Linear(batch_norm(h), O) }"
+        )
         model = self.folder / "model.gnn"
-        model.write_text(f'import "lib/own.gnn"\nconst width = 2\n{DATA}model {{ output h = Own(item.x, width) }}')
+        model.write_text(
+            f'import "lib/own.gnn"\nconst width = 2\n{DATA}model {{ output h = Own(item.x, width) }}'
+        )
         module = Module(model, defines={"width": 5})
         module(inputs())
         (self.folder / "lib/own.gnn").unlink()
@@ -295,7 +327,9 @@ class State(fusing.TestCase):
         given = inputs()
         h = given["item.x"] @ module.Linear_0.W + module.Linear_0.b
         src, dst = pairs = torch.randint(12, (2, 9))
-        self.assert_close(module(given | {"pairs(link)": pairs}), {"score": (h[src] * h[dst]).sum(1, True)})
+        self.assert_close(
+            module(given | {"pairs(link)": pairs}), {"score": (h[src] * h[dst]).sum(1, True)}
+        )
 
     def test_wrong_inputs_are_named(self):
         module, given = Module.from_text(ATTENTION), inputs()
@@ -317,17 +351,27 @@ class State(fusing.TestCase):
             with self.subTest(said):
                 self.assertRaisesRegex(error, said, module, given | change)
         self.assertRaisesRegex(TypeError, "is torch.float64", copy.deepcopy(module).double(), given)
-        self.assertRaisesRegex(ValueError, "the weights lack type", module.load_weights, {"W": module.W})
-        self.assertRaisesRegex(gnnc.GnncError, "model.gnn:1", Module.from_text, "model { output y = z }")
+        self.assertRaisesRegex(
+            ValueError, "the weights lack type", module.load_weights, {"W": module.W}
+        )
+        self.assertRaisesRegex(
+            gnnc.GnncError, "model.gnn:1", Module.from_text, "model { output y = z }"
+        )
         timed = "data { nodes n { at: time } }\nmodel { output y = year(n.at) }"
         self.assertRaisesRegex(ValueError, "takes no times", Module.from_text, timed)
-        checked = Module.from_text(f'{DATA}model {{ require(item.x < 9, "too big", item.x); output y = item.x }}')
+        checked = Module.from_text(
+            f'{DATA}model {{ require(item.x < 9, "too big", item.x); output y = item.x }}'
+        )
         large = x.detach().index_fill(0, torch.tensor(7), 10)
-        self.assertRaisesRegex(gnnc.GnncError, r"too big \(10\) for row 7 of item", checked, {"item.x": large})
+        self.assertRaisesRegex(
+            gnnc.GnncError, r"too big \(10\) for row 7 of item", checked, {"item.x": large}
+        )
 
     def test_the_manuals_example(self):
         with contextlib.redirect_stdout(io.StringIO()):
-            self.assertLess(manual.run("A program as a module", self.folder, "torch.md")["loss"], 0.5)
+            self.assertLess(
+                manual.run("A program as a module", self.folder, "torch.md")["loss"], 0.5
+            )
 
 
 if __name__ == "__main__":

@@ -28,10 +28,36 @@ class Own(MessagePassing):
         self.register_buffer("offsets", torch.linspace(0, 2, W))
 
     def forward(self, g):
-        return self.propagate(g.ends, x=g.x, pos=g.pos, kind=g.kind[:, None], e=g.e, w=g.w, relation=g.relation, whole=g.x)
+        return self.propagate(
+            g.ends,
+            x=g.x,
+            pos=g.pos,
+            kind=g.kind[:, None],
+            e=g.e,
+            w=g.w,
+            relation=g.relation,
+            whole=g.x,
+        )
 
-    def message(self, x_i, x_j, pos_i, pos_j, kind_i, kind_j, e, w, relation, whole, edge_index_j, index, size_i):
-        return self.function(self, SimpleNamespace(**{k: v for k, v in locals().items() if k != "self"}))
+    def message(
+        self,
+        x_i,
+        x_j,
+        pos_i,
+        pos_j,
+        kind_i,
+        kind_j,
+        e,
+        w,
+        relation,
+        whole,
+        edge_index_j,
+        index,
+        size_i,
+    ):
+        return self.function(
+            self, SimpleNamespace(**{k: v for k, v in locals().items() if k != "self"})
+        )
 
 
 class Equivariant(MessagePassing):
@@ -51,7 +77,9 @@ class Equivariant(MessagePassing):
         return m, between * self.pull(m)
 
     def aggregate(self, inputs, index, dim_size):
-        return [scatter(each, index, 0, dim_size, how) for each, how in zip(inputs, ("sum", "mean"))]
+        return [
+            scatter(each, index, 0, dim_size, how) for each, how in zip(inputs, ("sum", "mean"))
+        ]
 
     def update(self, sums, h, pos):
         return self.cell(sums[0], h), pos + sums[1]
@@ -103,20 +131,86 @@ def stale(_, m):
 FUSED = {
     "activations": lambda f, m: sum(
         act(m.x_j - m.x_i)
-        for act in (F.elu, F.selu, F.celu, F.gelu, F.mish, F.relu6, F.hardswish, F.hardsigmoid, F.softsign, F.logsigmoid, F.tanhshrink, torch.abs, torch.atan, f.slope, nn.GELU("tanh"), nn.Softplus(2), nn.Hardtanh(0, 1))
+        for act in (
+            F.elu,
+            F.selu,
+            F.celu,
+            F.gelu,
+            F.mish,
+            F.relu6,
+            F.hardswish,
+            F.hardsigmoid,
+            F.softsign,
+            F.logsigmoid,
+            F.tanhshrink,
+            torch.abs,
+            torch.atan,
+            f.slope,
+            nn.GELU("tanh"),
+            nn.Softplus(2),
+            nn.Hardtanh(0, 1),
+        )
     ),
-    "functions": lambda _, m: (m.x_j.square() + 1).log2() + m.x_i.abs().log1p() + (m.x_j / 3).expm1() + 2**m.x_i + torch.maximum(m.x_i, m.x_j) + m.x_j.clamp(-1, m.x_i.size(1) / 9) + (1 - m.x_j).lerp(m.x_i, 0.3),
-    "radial basis": lambda f, m: f.lin(torch.exp(-(((m.pos_i - m.pos_j).norm(dim=-1, keepdim=True) - f.offsets) ** 2))) * m.x_j * (m.w < 1.2).view(-1, 1),
-    "norms": lambda f, m: f.norm(m.x_j + m.x_i) + F.normalize(m.x_j) * F.cosine_similarity(m.x_i, m.x_j)[:, None] + m.x_j.std(1, keepdim=True) + m.x_j.max(1, keepdim=True)[0] + m.x_j.logsumexp(-1)[:, None],
-    "shapes": lambda _, m: torch.cat([*m.x_j.chunk(2, 1)[::-1], m.x_i.view(-1, 2, 4).transpose(1, 2).flatten(1)[:, ::2], m.e.repeat(1, 2), torch.stack(m.e.unbind(1), 0).sum(0)[:, None], F.glu(m.x_j), F.pad(m.e, (1, 2)), m.x_j.flip(1), m.x_j[:, [0, 5]]], 1),
-    "products": lambda f, m: torch.einsum("ei,kio,ek->eo", m.x_j, f.weight, m.e) + (m.x_i[:, :, None] @ m.x_j[:, None]).mean(1) + (f.weight[0] @ m.x_j.T).T + (m.x_j @ f.offsets)[:, None],
-    "relations": lambda f, m: f.table(m.relation) * (m.x_j[:, None] @ f.weight[m.relation])[:, 0] + f.table(m.kind_j[:, 0]) + F.one_hot(m.relation, W),
-    "integers": lambda _, m: m.x_j * (m.kind_i == m.kind_j) + m.x_i * (m.relation % 2)[:, None] + (m.index != m.edge_index_j)[:, None],
-    "own gathers": lambda _, m: m.whole[m.edge_index_j] * degree(m.edge_index_j, m.size_i).clamp(min=1).rsqrt()[m.index, None],
+    "functions": lambda _, m: (
+        (m.x_j.square() + 1).log2()
+        + m.x_i.abs().log1p()
+        + (m.x_j / 3).expm1()
+        + 2**m.x_i
+        + torch.maximum(m.x_i, m.x_j)
+        + m.x_j.clamp(-1, m.x_i.size(1) / 9)
+        + (1 - m.x_j).lerp(m.x_i, 0.3)
+    ),
+    "radial basis": lambda f, m: (
+        f.lin(torch.exp(-(((m.pos_i - m.pos_j).norm(dim=-1, keepdim=True) - f.offsets) ** 2)))
+        * m.x_j
+        * (m.w < 1.2).view(-1, 1)
+    ),
+    "norms": lambda f, m: (
+        f.norm(m.x_j + m.x_i)
+        + F.normalize(m.x_j) * F.cosine_similarity(m.x_i, m.x_j)[:, None]
+        + m.x_j.std(1, keepdim=True)
+        + m.x_j.max(1, keepdim=True)[0]
+        + m.x_j.logsumexp(-1)[:, None]
+    ),
+    "shapes": lambda _, m: torch.cat(
+        [
+            *m.x_j.chunk(2, 1)[::-1],
+            m.x_i.view(-1, 2, 4).transpose(1, 2).flatten(1)[:, ::2],
+            m.e.repeat(1, 2),
+            torch.stack(m.e.unbind(1), 0).sum(0)[:, None],
+            F.glu(m.x_j),
+            F.pad(m.e, (1, 2)),
+            m.x_j.flip(1),
+            m.x_j[:, [0, 5]],
+        ],
+        1,
+    ),
+    "products": lambda f, m: (
+        torch.einsum("ei,kio,ek->eo", m.x_j, f.weight, m.e)
+        + (m.x_i[:, :, None] @ m.x_j[:, None]).mean(1)
+        + (f.weight[0] @ m.x_j.T).T
+        + (m.x_j @ f.offsets)[:, None]
+    ),
+    "relations": lambda f, m: (
+        f.table(m.relation) * (m.x_j[:, None] @ f.weight[m.relation])[:, 0]
+        + f.table(m.kind_j[:, 0])
+        + F.one_hot(m.relation, W)
+    ),
+    "integers": lambda _, m: (
+        m.x_j * (m.kind_i == m.kind_j)
+        + m.x_i * (m.relation % 2)[:, None]
+        + (m.index != m.edge_index_j)[:, None]
+    ),
+    "own gathers": lambda _, m: (
+        m.whole[m.edge_index_j]
+        * degree(m.edge_index_j, m.size_i).clamp(min=1).rsqrt()[m.index, None]
+    ),
     "softmax by source": lambda _, m: softmax(m.x_i, m.edge_index_j, num_nodes=m.size_i) * m.x_j,
     "softmax over all edges": lambda _, m: m.x_j * m.w.softmax(0)[:, None] - m.x_i.mean(0),
     "a constant": lambda _, m: torch.ones_like(m.x_j) * torch.tensor([0.5] * W) + 0 * m.w[:, None],
-    "unknown work on weights": lambda f, m: m.x_j @ torch.linalg.matrix_exp(f.weight[0]) * m.w.erf()[:, None],
+    "unknown work on weights": lambda f, m: (
+        m.x_j @ torch.linalg.matrix_exp(f.weight[0]) * m.w.erf()[:, None]
+    ),
     "no gradient": held,
     "in place": in_place,
     "filled in": filled,
@@ -157,13 +251,17 @@ class Layers(fusing.TestCase):
     def test_these_stay_and_say_why(self):
         for reason, function in LEFT.items():
             with self.subTest(reason):
-                self.assertRegex(self.check(Own(function))[1], f"^left as it is, because .*{reason}")
+                self.assertRegex(
+                    self.check(Own(function))[1], f"^left as it is, because .*{reason}"
+                )
 
     def test_a_change_to_what_a_message_reads_takes_effect(self):
         power = 1
 
         def message(f, m):
-            return f.lin(m.x_j) ** power * f.rate + f.settings.shift * SCALE + f.offsets + f.training
+            return (
+                f.lin(m.x_j) ** power * f.rate + f.settings.shift * SCALE + f.offsets + f.training
+            )
 
         layer = Own(message)
         fused, _ = self.check(layer)

@@ -185,7 +185,11 @@ class Derivatives(support.TestCase):
             along = random.normal(size=given[kind, name].shape)
             above, below = (weighted((kind, name), step * along) for step in (1e-6, -1e-6))
             key = re.compile(f"{kind} {'[^ ]+[.]' * (kind == 'field')}{re.escape(name)}")
-            gradients = (v for (of, n), v in exact.results.items() if of == "input_gradient" and key.fullmatch(n))
+            gradients = (
+                v
+                for (of, n), v in exact.results.items()
+                if of == "input_gradient" and key.fullmatch(n)
+            )
             found = (next(gradients, 0) * along).sum()
             self.assertTrue(np.isfinite(found), name)
             expected = (above - below) / 2e-6

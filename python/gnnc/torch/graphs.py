@@ -1,6 +1,7 @@
 """Opens devices, and finds the index that was built for a graph's tensors."""
 
 import ctypes
+import operator
 import threading
 import weakref
 from collections import OrderedDict
@@ -71,6 +72,8 @@ class Device:
         if device.type not in ("cpu", "cuda"):
             raise ValueError(f"gnnc runs on the CPU and on CUDA, not on {device}")
         self.torch, self.is_cuda = device, device.type == "cuda"
+        #: Calls a function of the runtime.
+        self.call: Callable[..., Any] = self._on_gpu if self.is_cuda else operator.call
         self.native = self.call(
             native.Device,
             find_compiler().resolve().parent,
@@ -79,16 +82,16 @@ class Device:
             GnncError,
         )
         with _disable_current_modes():
-            self._shared = torch.empty(0 if self.is_cuda else _SHARED_BYTES, dtype=torch.uint8, device="cpu")
+            self._shared = torch.empty(
+                0 if self.is_cuda else _SHARED_BYTES, dtype=torch.uint8, device="cpu"
+            )
         self._lock = threading.Lock()
         self._graphs: OrderedDict[Hashable, Graph | None] = OrderedDict()
         self._passing: list[Hashable] = []
         self._hashes: dict[int, tuple[Any, ...]] = {}
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def _on_gpu(self, function: Callable[..., T], *arguments: Any) -> T:
         """The runtime makes its GPU the current one, which PyTorch then puts back."""
-        if not self.is_cuda:
-            return function(*arguments)
         with torch.cuda.device(self.torch):
             return function(*arguments)
 
@@ -110,7 +113,9 @@ class Device:
     def _hash(self, tensor: Tensor, stream: int, trusts_versions: bool) -> int:
         """Reading a GPU's tensor takes a wait, so there one that is unchanged is read once."""
         if tensor.dtype not in INTEGERS or tensor.device != self.torch:
-            raise ValueError(f"an index is {tensor.dtype} on {tensor.device}, not integers on {self.torch}")
+            raise ValueError(
+                f"an index is {tensor.dtype} on {tensor.device}, not integers on {self.torch}"
+            )
         state = None
         if self.is_cuda and trusts_versions and not tensor.is_inference():
             state = (tensor._version, tensor.data_ptr(), tensor.shape, tensor.stride())
@@ -118,7 +123,9 @@ class Device:
             if known and known[0]() is tensor and known[1] == state:
                 return int(known[2])
         flat = tensor.contiguous()
-        found = self.call(self.native.hash, stream, flat.data_ptr(), flat.numel(), flat.element_size())
+        found = self.call(
+            self.native.hash, stream, flat.data_ptr(), flat.numel(), flat.element_size()
+        )
         if state:
             key = id(tensor)
             alive = weakref.ref(tensor, lambda _: self._hashes.pop(key, None))
@@ -130,8 +137,9 @@ class Device:
     ) -> Graph:
         """`meaning` says what the others are. With `trusts`, a write raises a tensor's version."""
         stream = self.stream()
-        contents = [(t.shape, t.dtype, self._hash(t, stream, trusts)) for t in tensors]
-        key = (meaning, stream, *rows, *contents)
+        key = (meaning, stream, *rows)
+        for each in tensors:
+            key += (each.shape, each.dtype, self._hash(each, stream, trusts))
         with self._lock:
             graphs = self._graphs
             if (found := graphs.get(key)) is None:
@@ -140,9 +148,9 @@ class Device:
                 self._passing += [key] * is_new
                 if len(self._passing) > _RECENT_GRAPHS and (old := self._passing.pop(0)) in graphs:
                     graphs[old] = None
+                if len(graphs) > _REMEMBERED_KEYS:
+                    graphs.popitem(last=False)
             graphs.move_to_end(key)
-            if len(graphs) > _REMEMBERED_KEYS:
-                graphs.popitem(last=False)
         return found
 
     def forget(self) -> None:

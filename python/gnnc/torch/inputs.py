@@ -31,7 +31,11 @@ class Schema:
         for table in interface.declared["Tables"]:
             own = table["Name"]
             for name in [own, *[f"pairs({own})"] * (own == scored)]:
-                others = ["split", *["graph"] * bool(table["Graphs"]), *["positive"] * (name != own)]
+                others = [
+                    "split",
+                    *["graph"] * bool(table["Graphs"]),
+                    *["positive"] * (name != own),
+                ]
                 self.keys[name] = name, None
                 self.keys |= {f"{name}.{each}": (name, None) for each in others}
                 self.keys |= {f"{name}.{each['Name']}": (name, each) for each in table["Fields"]}
@@ -62,7 +66,9 @@ def _rows_of(key: str, given: Any, are_ends: bool) -> Any:
 
 
 class Inputs:
-    def __init__(self, schema: Schema, given: Mapping[str, Any], device: torch.device | None) -> None:
+    def __init__(
+        self, schema: Schema, given: Mapping[str, Any], device: torch.device | None
+    ) -> None:
         """Without a `device`, the first tensor says which it is."""
         if not isinstance(given, (dict, Mapping)):
             raise TypeError(f"a module takes one dictionary of its inputs, not a {_kind_of(given)}")
@@ -82,7 +88,9 @@ class Inputs:
                     device = value.device
                 elif value.device != device:
                     raise ValueError(f"{key} is on {value.device}, and the module on {device}")
-            if self.rows.setdefault(table, count) != count:
+            if table not in self.rows:
+                self.rows[table] = count
+            elif self.rows[table] != count:
                 raise ValueError(f"{key} has {count} rows, but {table} has {self.rows[table]}")
         self.device = torch.device("cpu") if device is None else device
 
@@ -93,7 +101,9 @@ class Inputs:
                     owners = self._integers(f"{nodes}.graph")
                     self.rows[table] = int(owners.max()) + 1 if len(owners) else 0
                     return self.rows[table]
-            what = "its [2, edges] tensor" if table in self.schema.edge_sets else "its number of rows"
+            what = (
+                "its [2, edges] tensor" if table in self.schema.edge_sets else "its number of rows"
+            )
             raise ValueError(f"the call lacks {table!r}: give {what}")
         return self.rows[table]
 
@@ -118,7 +128,9 @@ class Inputs:
     def _constant(self, table: str, number: float, shape: tuple[int, ...] | None = None) -> Tensor:
         """Integers, if there is no `shape`."""
         dtype = torch.int64 if shape is None else torch.float32
-        return torch.full((self.count(table), *(shape or ())), number, dtype=dtype, device=self.device)
+        return torch.full(
+            (self.count(table), *(shape or ())), number, dtype=dtype, device=self.device
+        )
 
     def cells(self, table: str, name: str) -> Tensor:
         """A field as it was given. An empty cell is NaN, or negative for a category."""
@@ -126,16 +138,22 @@ class Inputs:
         declared: Any = self.schema.keys[key][1]
         shape = tuple(declared["Shape"])
         if declared["Label"] and self.given.get(key) is None:
-            return self._constant(table, math.nan, shape) if declared["Kind"] == FLOAT else self._constant(table, -1)
+            return (
+                self._constant(table, math.nan, shape)
+                if declared["Kind"] == FLOAT
+                else self._constant(table, -1)
+            )
         if declared["Kind"] == CATEGORY:
             return self._integers(key)
         found = self._needed(key)
         if found.dtype not in FLOATS:
             raise TypeError(f"{key} must be float32, bfloat16 or float16, not {found.dtype}")
-        if found.dim() == 1 and shape == (1,):
-            return found.unsqueeze(1)
         if tuple(found.shape)[1:] != shape:
-            raise ValueError(f"{key} has the shape {list(found.shape)}, not {['rows', *shape]}".replace("'", ""))
+            if found.dim() == 1 and shape == (1,):
+                return found.unsqueeze(1)
+            raise ValueError(
+                f"{key} has the shape {list(found.shape)}, not {['rows', *shape]}".replace("'", "")
+            )
         return found
 
     def training_rows(self, table: str) -> Tensor:
@@ -147,7 +165,9 @@ class Inputs:
             return self._constant(table, 1, (1,))
         if name == "(label)":
             positives = self.index(Index(table, "(positive)"))
-            return (positives == torch.arange(len(positives), device=self.device)).float().unsqueeze(1)
+            return (
+                (positives == torch.arange(len(positives), device=self.device)).float().unsqueeze(1)
+            )
         field, _, suffix = name.partition(" ")
         declared: Any = self.schema.keys[f"{table}.{field}"][1]
         cells = self.cells(table, field)
@@ -170,7 +190,9 @@ class Inputs:
                     )
                 is_hidden = ~self.training_rows(table)
                 is_empty = is_empty | is_hidden.reshape([-1] + [1] * (cells.dim() - 1))
-        return cells if fill is None else torch.where(is_empty, fill if is_float else int(fill), cells)
+        return (
+            cells if fill is None else torch.where(is_empty, fill if is_float else int(fill), cells)
+        )
 
     def index(self, index: Index) -> Tensor:
         table, field = index.table, index.field

@@ -37,7 +37,9 @@ class Module(torch.nn.Module):
         super().__init__()
         if precision not in (None, *_PRECISIONS):
             raise ValueError(f"the precision is one of {', '.join(_PRECISIONS)}, not {precision!r}")
-        source = model if isinstance(model, Source) else Source.of_file(model, define_flags(defines))
+        source = (
+            model if isinstance(model, Source) else Source.of_file(model, define_flags(defines))
+        )
         interface, evaluating = interface_of(source, False), interface_of(source, True)
         if not interface.outputs:
             raise ValueError("the model has no `output`, so a module of it would give nothing")
@@ -52,7 +54,9 @@ class Module(torch.nn.Module):
             values = parameters.first_values(each, (rows or {}).get(each["Table"]))
             parameters.add(self, each["Name"], values, each["Learned"])
         #: What encoders measure is NaN until they have.
-        self._measured = [s[part] for s in declared["Standardizations"] for part in ("Mean", "Deviation")]
+        self._measured = [
+            s[part] for s in declared["Standardizations"] for part in ("Mean", "Deviation")
+        ]
         for name in self._measured:
             parameters.find(self, name).fill_(math.nan)
         for name, shape in encoders.declared_tensors(declared):
@@ -88,7 +92,9 @@ class Module(torch.nn.Module):
             skipped = int(name in self._tables)
             if found[name].shape[skipped:] != own[name].shape[skipped:]:
                 shapes = list(found[name].shape), list(own[name].shape)
-                raise ValueError(f"{name} has the shape {shapes[0]}, and the model needs {shapes[1]}")
+                raise ValueError(
+                    f"{name} has the shape {shapes[0]}, and the model needs {shapes[1]}"
+                )
         self.load_state_dict({name: found.get(name, own[name]) for name in own})
         return self
 
@@ -108,7 +114,9 @@ class Module(torch.nn.Module):
             elif own.shape[0] != 0 and table not in inputs.rows:
                 inputs.rows[table] = own.shape[0]
             elif table in inputs.rows and own.shape[0] != inputs.rows[table]:
-                raise ValueError(f"{name} has {own.shape[0]} rows, but {table} has {inputs.rows[table]}")
+                raise ValueError(
+                    f"{name} has {own.shape[0]} rows, but {table} has {inputs.rows[table]}"
+                )
 
     def _measure(self, inputs: Inputs, name: str) -> None:
         if name.startswith("gnnc."):
@@ -116,8 +124,12 @@ class Module(torch.nn.Module):
             measure = encoders.measure_fill if kind == "fills" else encoders.measure_references
             found = measure(inputs, table, field)
         else:
-            wanted = [s for s in self._declared["Standardizations"] if name in (s["Mean"], s["Deviation"])]
-            found = encoders.measure_spread(inputs, wanted[0])[0 if name == wanted[0]["Mean"] else 1]
+            wanted = [
+                s for s in self._declared["Standardizations"] if name in (s["Mean"], s["Deviation"])
+            ]
+            found = encoders.measure_spread(inputs, wanted[0])[
+                0 if name == wanted[0]["Mean"] else 1
+            ]
         own = parameters.find(self, name)
         own.copy_(found.reshape(own.shape))
         self._unmeasured = [each for each in self._unmeasured if each != name]
@@ -131,7 +143,9 @@ class Module(torch.nn.Module):
         field = name.partition(" ")[0]
         if name.endswith("(reference)"):
             references = self._tensor(inputs, f"gnnc.references.{table}.{field}")
-            return torch.tensordot(encoders.compositions(inputs, table, field), references.double(), 1).float()
+            return torch.tensordot(
+                encoders.compositions(inputs, table, field), references.double(), 1
+            ).float()
         fill, fills = None, f"gnnc.fills.{table}.{field}"
         if fills in self._measured:
             fill = self._tensor(inputs, fills).float()
@@ -142,8 +156,6 @@ class Module(torch.nn.Module):
         return inputs.view(table, name, fill)
 
     def _value(self, inputs: Inputs, kind: str, table: str, name: str) -> Tensor:
-        if kind == "cells":
-            return inputs.cells(table, name)
         if kind == "field":
             return self._field(inputs, table, name)
         if kind == "random":
@@ -158,9 +170,17 @@ class Module(torch.nn.Module):
         given = Inputs(self._schema, inputs, device)
         if self._tables:
             self._size_tables(given)
-        values = [self._value(given, *each) for each in reads]
-        indexes = [given.index(each) for each in interface.indexes]
-        rows = [given.count(table) for table in interface.tables]
+        values, indexes, rows = [], [], []
+        for kind, table, name in reads:
+            values.append(
+                given.cells(table, name)
+                if kind == "cells"
+                else self._value(given, kind, table, name)
+            )
+        for index in interface.indexes:
+            indexes.append(given.index(index))
+        for table in interface.tables:
+            rows.append(given.count(table))
         key = program_key(interface, self._precision or precision_on(given.device))
         results = run_layer(key, values, indexes, rows)
 
@@ -170,7 +190,9 @@ class Module(torch.nn.Module):
             if kind == "next":
                 parameters.find(self, name).copy_(result)
             else:
-                outputs[name] = result.nan_to_num(-1).long().squeeze(-1) if each.categories else result
+                outputs[name] = (
+                    result.nan_to_num(-1).long().squeeze(-1) if each.categories else result
+                )
             if each.built:
                 pairs, ends = results[ends].long(), ends + 1
                 outputs[f"{name}.edges"] = pairs.flip(0) if each.reversed else pairs

@@ -144,8 +144,12 @@ def run_layer(key: str, values: list[Tensor], indexes: list[Tensor], rows: list[
     ):
         return torch.ops.gnnc.layer(key, values, indexes, rows)
     if torch._C._are_functorch_transforms_active():
-        raise NotImplementedError("a gnnc layer cannot run under `torch.func`; use `torch.autograd`")
-    return _apply(find_program(key), _Call(indexes, rows, _device_of(values, indexes), False), values)
+        raise NotImplementedError(
+            "a gnnc layer cannot run under `torch.func`; use `torch.autograd`"
+        )
+    return _apply(
+        find_program(key), _Call(indexes, rows, _device_of(values, indexes), False), values
+    )
 
 
 def _variant(key: str, order: str, device: torch.device) -> Variant:
@@ -163,7 +167,12 @@ def _forward(
 
 
 def _backward(
-    key: str, order: str, needed: list[Tensor], indexes: list[Tensor], rows: list[int], saved: Tensor
+    key: str,
+    order: str,
+    needed: list[Tensor],
+    indexes: list[Tensor],
+    rows: list[int],
+    saved: Tensor,
 ) -> list[Tensor]:
     variant = _variant(key, order, saved.device)
     read: Any = dict(zip(sorted(variant.read_again), needed, strict=True))
@@ -186,7 +195,9 @@ def _shapes(
     for slot in variant.written[direction]:
         if slot.value.set not in counts:
             counts[slot.value.set] = torch.library.get_ctx().new_dynamic_size()
-        found.append(torch.empty(slot.shape(counts[slot.value.set]), dtype=slot.dtype, device=device))
+        found.append(
+            torch.empty(slot.shape(counts[slot.value.set]), dtype=slot.dtype, device=device)
+        )
     if direction == FORWARD:
         found.append(torch.empty(variant.most_saved_bytes(rows), dtype=torch.uint8, device=device))
     return found

@@ -41,7 +41,9 @@ def find(root: torch.nn.Module, name: str) -> Any:
     parts = name.split(".")
     for part in parts[:-1]:
         root = root._modules[part]
-    return root._parameters[parts[-1]] if parts[-1] in root._parameters else root._buffers[parts[-1]]
+    return (
+        root._parameters[parts[-1]] if parts[-1] in root._parameters else root._buffers[parts[-1]]
+    )
 
 
 def read(weights: Weights, declared: dict[str, Any]) -> dict[str, Tensor]:

@@ -35,7 +35,12 @@ def _repeat(x: Tensor, times: Sequence[int]) -> Tensor:
 
 
 def _add_product(
-    product: Callable[..., Tensor], x: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1
+    product: Callable[..., Tensor],
+    x: Tensor,
+    a: Tensor,
+    b: Tensor,
+    beta: float = 1,
+    alpha: float = 1,
 ) -> Tensor:
     scaled = product(a, b) if alpha == 1 else alpha * product(a, b)
     return scaled if beta == 0 else torch.add(scaled, x, alpha=beta)
@@ -47,7 +52,10 @@ def _moments(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
 
 
 def _variance(
-    x: Tensor, dim: Sequence[int] | None = None, correction: float | None = None, keepdim: bool = False
+    x: Tensor,
+    dim: Sequence[int] | None = None,
+    correction: float | None = None,
+    keepdim: bool = False,
 ) -> Tensor:
     axes = list(dim or range(x.dim()))
     spread = _moments(x, axes)[1].to(x.dtype)
@@ -56,7 +64,9 @@ def _variance(
     return spread if keepdim else spread.squeeze(axes)
 
 
-def _scale_and_shift(x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Sequence[int]) -> Tensor:
+def _scale_and_shift(
+    x: Tensor, weight: Tensor | None, bias: Tensor | None, shape: Sequence[int]
+) -> Tensor:
     x = x if weight is None else x * weight.reshape(shape)
     return x if bias is None else x + bias.reshape(shape)
 
@@ -86,7 +96,10 @@ def _batch_norm(
         mean, variance = _moments(x, [0, *range(2, x.dim())])
     if training and running_mean is not None:
         count = x.new_ones(x.numel() // x.shape[1], dtype=torch.float32).sum()
-        for running, seen in ((running_mean, mean), (running_variance, variance * count / (count - 1))):
+        for running, seen in (
+            (running_mean, mean),
+            (running_variance, variance * count / (count - 1)),
+        ):
             running.copy_(running + momentum * (seen.detach().reshape(-1) - running))
     scale = torch.rsqrt(variance + eps)
     scaled = _scale_and_shift((x - mean) * scale, weight, bias, shape)

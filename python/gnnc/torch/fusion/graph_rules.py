@@ -33,7 +33,9 @@ def _column(node: Node) -> Node | None:
         return _column(node.args[0]) if node.name == "expand" and node.args[0].sets else None
     while node.name in (*VIEWS, *COPIES, "expand", "permute", "transpose", "t", "slice"):
         source = node.args[0]
-        if source.dtype not in (torch.int64, torch.int32) or math.prod(source.shape) != math.prod(node.shape):
+        if source.dtype not in (torch.int64, torch.int32) or math.prod(source.shape) != math.prod(
+            node.shape
+        ):
             break
         node = source
     return node if node.sets and node.dtype in (torch.int64, torch.int32) else None

@@ -33,7 +33,9 @@ class _Cell:
 
 def _is_library(code: Any) -> bool:
     home = code.__name__ if isinstance(code, types.ModuleType) else code.__module__
-    return str(home).partition(".")[0] in _LIBRARIES or str(home).endswith(("_propagate", "_edge_updater"))
+    return str(home).partition(".")[0] in _LIBRARIES or str(home).endswith(
+        ("_propagate", "_edge_updater")
+    )
 
 
 def _names_in(code: types.CodeType) -> Iterator[str]:
@@ -123,7 +125,9 @@ class Guards:
             if not _is_library(value):
                 self._function(value)
         elif depth < _DEEPEST and not isinstance(value, types.ModuleType):
-            if hasattr(value, "__dict__") and not _is_library(value if isinstance(value, type) else type(value)):
+            if hasattr(value, "__dict__") and not _is_library(
+                value if isinstance(value, type) else type(value)
+            ):
                 for name in [each for each in vars(value) if not each.startswith("__")]:
                     self._name(vars(value), name, depth)
                 if not isinstance(value, type):

@@ -87,7 +87,9 @@ class FusedMethod:
             self.latest = call
         return self._own()(self.layer, edge_index, *args, **kwargs)
 
-    def _describe(self, edges: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call | str | None:
+    def _describe(
+        self, edges: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Call | str | None:
         """Or why this call cannot be fused, or nothing if it is too small to matter."""
         if not isinstance(edges, Tensor) or edges.layout != torch.strided:
             return "its edges are a sparse matrix"
@@ -103,7 +105,9 @@ class FusedMethod:
             or torch.autograd.forward_ad._current_level >= 0
             or (edges.is_cuda and torch.cuda.is_current_stream_capturing())
         ):
-            return "it was called under `torch.func`, `torch.jit.trace` or the capture of a CUDA graph"
+            return (
+                "it was called under `torch.func`, `torch.jit.trace` or the capture of a CUDA graph"
+            )
         if args:
             kwargs = dict(zip(_positional(self._own()), args)) | kwargs
         if hasattr(edges, "sparse_size"):
@@ -140,8 +144,17 @@ class FusedMethod:
                 self.latest = each.plan or each.reason
                 return each
         layer = self.layer
-        hooks = [f"_{stage}_forward{when}_hooks" for stage in _STAGES[self.name] for when in ("", "_pre")]
-        if any(map(torch.nn.parameter.is_lazy, itertools.chain(layer.parameters(), layer.buffers()))) and self._traces == 0:
+        hooks = [
+            f"_{stage}_forward{when}_hooks" for stage in _STAGES[self.name] for when in ("", "_pre")
+        ]
+        if (
+            any(
+                map(
+                    torch.nn.parameter.is_lazy, itertools.chain(layer.parameters(), layer.buffers())
+                )
+            )
+            and self._traces == 0
+        ):
             self._traces, self.latest = 1, "its parameters had no shapes yet"
         elif any(getattr(layer, each) for each in hooks):
             self.latest = "it has a hook on its messages"
@@ -186,11 +199,15 @@ def _positional(method: Callable[..., Any]) -> list[str]:
 def _layers(model: Module) -> Iterator[tuple[str, Any]]:
     from torch_geometric.nn import MessagePassing
 
-    return ((name, each) for name, each in model.named_modules() if isinstance(each, MessagePassing))
+    return (
+        (name, each) for name, each in model.named_modules() if isinstance(each, MessagePassing)
+    )
 
 
 def _methods(layer: Any) -> list[FusedMethod]:
-    return [each for name in reversed(_STAGES) if isinstance(each := vars(layer).get(name), FusedMethod)]
+    return [
+        each for name in reversed(_STAGES) if isinstance(each := vars(layer).get(name), FusedMethod)
+    ]
 
 
 def fuse(model: M) -> M:

@@ -76,7 +76,9 @@ def _is_random(node: Node) -> bool:
 def _is_exact_in_floats(node: Node) -> bool:
     """PyTorch makes integers floats too, but only where they meet floats."""
     kinds = {each.dtype for each in node.operands}
-    if node.dtype in FLOATS or (node.dtype == torch.bool and (kinds <= {torch.bool} or kinds & {*FLOATS})):
+    if node.dtype in FLOATS or (
+        node.dtype == torch.bool and (kinds <= {torch.bool} or kinds & {*FLOATS})
+    ):
         return True
     if node.name == "eq":
         return any(each.name == "arange" for each in node.operands)
@@ -113,7 +115,12 @@ class Plan:
         for node in nodes:
             is_wide = "edge" in node.sets and (node.width > widest or _is_random(node))
             is_small = not is_wide or node.name == "expand"
-            if is_small and len(node.sets) < 2 and not node.spoiled and self._early.issuperset(node.operands):
+            if (
+                is_small
+                and len(node.sets) < 2
+                and not node.spoiled
+                and self._early.issuperset(node.operands)
+            ):
                 self._early.add(node)
         for node in nodes:
             self._values[node] = self._translate(node)
@@ -173,7 +180,9 @@ class Plan:
         if rows and shape[rows.axis] != 1:
             raise Unfusable
         dims = tuple(n for at, n in enumerate(shape) if not rows or at != rows.axis) or (1,)
-        name = self.out.declare(self._name(node), rows and rows.set, f"{'float' * bool(rows)}{list(dims)}")
+        name = self.out.declare(
+            self._name(node), rows and rows.set, f"{'float' * bool(rows)}{list(dims)}"
+        )
 
         def make() -> _Held:
             held, wanted = self._replay(node), (PRIMES[rows.set], *dims) if rows else dims
@@ -192,11 +201,17 @@ class Plan:
         """Sees that the program gives the node, or all that PyTorch needs to work it out."""
         value = self._values[node]
         is_light = "edge" not in node.sets and not any("edge" in n.sets for n in in_order([node]))
-        if node in self._outputs or (node in self._early and (is_light or not node.op or node.dtype not in FLOATS)):
+        if node in self._outputs or (
+            node in self._early and (is_light or not node.op or node.dtype not in FLOATS)
+        ):
             return
         if isinstance(value, Value):
             value = self.out.on_rows(self.out.whole(value))
-            own = node.shape[1:] if value.rows and value.rows.axis == 0 and value.shape[0] == 1 else ()
+            own = (
+                node.shape[1:]
+                if value.rows and value.rows.axis == 0 and value.shape[0] == 1
+                else ()
+            )
             self._outputs[node] = self.out.output(value.reshaped(own or squeezed(value.shape)))
             return
         self._refusal = self._refusal or value
@@ -219,7 +234,20 @@ class Plan:
             return items if isinstance(given, list) else tuple(items)
         if name := set_in(given):
             return _Count(name, given // PRIMES[name])
-        if not isinstance(given, _Held | int | float | str | torch.dtype | torch.device | torch.layout | torch.memory_format | Module | Tensor | None):
+        if not isinstance(
+            given,
+            _Held
+            | int
+            | float
+            | str
+            | torch.dtype
+            | torch.device
+            | torch.layout
+            | torch.memory_format
+            | Module
+            | Tensor
+            | None,
+        ):
             raise Unfusable(f"it gives a {type(given).__name__}")
         return given
 
@@ -239,7 +267,11 @@ class Plan:
             owner = self._owners.get(id(node.leaf))
             return self._step(getattr, *owner) if owner else self._step(_itself, node.leaf)
         # The real tensors may have other strides than their stand-ins had.
-        op = aten.reshape.default if node.name in ("view", "_unsafe_view") and node.op is not aten.view.dtype else node.op
+        op = (
+            aten.reshape.default
+            if node.name in ("view", "_unsafe_view") and node.op is not aten.view.dtype
+            else node.op
+        )
         op = aten.clone.default if node.name == "lift_fresh" else op
         held = self._step(op, *node.args, **node.kwargs)
         if node.pick is not None:
@@ -249,9 +281,17 @@ class Plan:
     def _as_tensor(self, node: Node, held: _Held, dims: tuple[int, ...]) -> _Held:
         value = self.value(node)
         shape = (PRIMES[value.rows.set], *dims) if value.rows else dims
-        if value.rows and (outer := math.prod(value.shape[: value.rows.axis]) * value.rows.passes) > 1:
-            held = self._step(aten.reshape.default, held, (shape[0], outer, math.prod(dims) // outer))
-            held, shape = self._step(aten.contiguous.default, self._step(aten.transpose.int, held, 0, 1)), ()
+        if (
+            value.rows
+            and (outer := math.prod(value.shape[: value.rows.axis]) * value.rows.passes) > 1
+        ):
+            held = self._step(
+                aten.reshape.default, held, (shape[0], outer, math.prod(dims) // outer)
+            )
+            held, shape = (
+                self._step(aten.contiguous.default, self._step(aten.transpose.int, held, 0, 1)),
+                (),
+            )
         if shape != node.shape:
             held = self._step(aten.reshape.default, held, node.shape)
         if node.dtype != torch.float32:
@@ -279,10 +319,22 @@ class Plan:
             at, dims = positions[name]
             self._places[node] = self._as_tensor(node, self._step(_item, outputs, at), dims)
         self._result = self._form(self._trace.result, self._replay)
-        self._attributes = [(m, name, self._replay(node)) for m, name, node in self._trace.attributes]
-        self._changes = [(to, self._replay(node)) for to, (_, node) in zip(targets, self._trace.changes)]
+        self._attributes = [
+            (m, name, self._replay(node)) for m, name, node in self._trace.attributes
+        ]
+        self._changes = [
+            (to, self._replay(node)) for to, (_, node) in zip(targets, self._trace.changes)
+        ]
         # The graph of the trace has real tensors in it.
-        del self._trace, self._values, self._places, self._inputs, self._early, self._outputs, self._categories
+        del (
+            self._trace,
+            self._values,
+            self._places,
+            self._inputs,
+            self._early,
+            self._outputs,
+            self._categories,
+        )
 
     def run(self, tensors: list[Tensor], rows: dict[str, Any]) -> Any:
         held: list[Any] = list(tensors)

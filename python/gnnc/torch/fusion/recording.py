@@ -59,7 +59,9 @@ class Node:
         """The operator's arguments, with their defaults."""
         declared = self.op._schema.arguments
         defaults = {each.name: each.default_value for each in declared}
-        return defaults | {each.name: given for each, given in zip(declared, self.args)} | self.kwargs
+        return (
+            defaults | {each.name: given for each, given in zip(declared, self.args)} | self.kwargs
+        )
 
     @functools.cached_property
     def operands(self) -> list["Node"]:
@@ -180,7 +182,10 @@ class StandIn(Tensor):
 
 
 def _out_of_place(op: Any) -> Any:
-    renamed = {aten.bernoulli_.float: aten.bernoulli.p, aten.normal_.default: aten.normal_functional.default}
+    renamed = {
+        aten.bernoulli_.float: aten.bernoulli.p,
+        aten.normal_.default: aten.normal_functional.default,
+    }
     packet = getattr(aten, op.overloadpacket.__name__.removesuffix("_"), None)
     found = renamed.get(op) or getattr(packet, op._overloadname, None)
     if found is None or found._schema.is_mutable:
@@ -230,7 +235,8 @@ class Recorder(TorchDispatchMode):
         if not torch._C._is_fwd_grad_enabled():
             raise Unfusable("it calls a `torch.autograd.Function`")
         if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags) and (
-            op is not aten.index.Tensor or any(i is not None and i.dtype == torch.bool for i in args[1])
+            op is not aten.index.Tensor
+            or any(i is not None and i.dtype == torch.bool for i in args[1])
         ):
             raise Unfusable(f"a size or a branch depends on the numbers in a tensor ({op})")
         if op._schema.is_mutable:
@@ -253,7 +259,12 @@ class Recorder(TorchDispatchMode):
         if target.memory.is_callers:
             raise Unfusable("it changes an argument or a parameter in place")
         # Under `no_grad` the numbers change, and the gradient passes as it did.
-        if not torch.is_grad_enabled() and target.node.op and target.node.passes_gradients and target.is_floating_point():
+        if (
+            not torch.is_grad_enabled()
+            and target.node.op
+            and target.node.passes_gradients
+            and target.is_floating_point()
+        ):
             with self, torch.enable_grad():
                 new = new + (target - target.detach())
         if new.dtype != target.dtype:
@@ -263,7 +274,11 @@ class Recorder(TorchDispatchMode):
 
     def _record(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         given = [each for each in tree_leaves((args, kwargs)) if isinstance(each, StandIn)]
-        devices = [kwargs.get("device"), *(t.device for t in given if t.dim()), *(t.device for t in given)]
+        devices = [
+            kwargs.get("device"),
+            *(t.device for t in given if t.dim()),
+            *(t.device for t in given),
+        ]
         device = next((each for each in devices if each), torch.device("cpu"))
         meta_args, meta_kwargs = tree_map_only(StandIn, lambda t: t.layout_of, (args, kwargs))
         if any(each.name == "device" for each in op._schema.arguments):
@@ -279,7 +294,9 @@ class Recorder(TorchDispatchMode):
             pick = next(picks) if picks else None
             if not isinstance(meta, Tensor):
                 return meta
-            node = Node(tuple(meta.shape), meta.dtype, op, args, kwargs, pick, torch.is_grad_enabled())
+            node = Node(
+                tuple(meta.shape), meta.dtype, op, args, kwargs, pick, torch.is_grad_enabled()
+            )
             shares = op.is_view and op is not aten.lift_fresh.default
             made = StandIn.make(node, meta, device, given[0].memory if shares else _Memory())
             made.view_of = (given[0], node) if shares else None

@@ -45,7 +45,9 @@ def unsupported(node: Node, how: str = "this form of") -> Unfusable:
     return Unfusable(f"gnnc does not know {how} `{node.name}`")
 
 
-def result(t: Translation, node: Node, text: str, dims: Any, of: Sequence[Value], over: str = "") -> Value:
+def result(
+    t: Translation, node: Node, text: str, dims: Any, of: Sequence[Value], over: str = ""
+) -> Value:
     """For an expression that has every number of a row, and the rows of its operands."""
     passes = {each.rows.passes for each in of if each.rows}
     if len(passes) > 1:
@@ -79,15 +81,39 @@ def elementwise(t: Translation, node: Node, form: str, *operands: Any) -> Value:
         own = squeezed(own, stored)
         while len(own) > 1 and own[0] == 1:
             own = own[1:]
-        texts.append(value.text if len(varying) == 1 or value.number is not None else value.reshaped(own))
+        texts.append(
+            value.text if len(varying) == 1 or value.number is not None else value.reshaped(own)
+        )
     return replace(result(t, node, form.format(*texts), dims, values), stored=stored)
 
 
 # The braces take the operator's arguments by name. Where a function has a kink, the slope there is
 # the one that PyTorch gives.
 _FORMULAS = {
-    **{name: f"{name}({{self}})" for name in "abs sign exp log sqrt rsqrt sin cos acos tanh sigmoid relu silu".split()},
-    **{name: f"{{self}} {sign} {{other}}" for name, sign in zip("mul lt le gt ge eq ne".split(), "* < <= > >= == !=".split())},
+    **{
+        name: f"{name}({{self}})"
+        for name in [
+            "abs",
+            "sign",
+            "exp",
+            "log",
+            "sqrt",
+            "rsqrt",
+            "sin",
+            "cos",
+            "acos",
+            "tanh",
+            "sigmoid",
+            "relu",
+            "silu",
+        ]
+    },
+    **{
+        name: f"{{self}} {sign} {{other}}"
+        for name, sign in zip(
+            ["mul", "lt", "le", "gt", "ge", "eq", "ne"], ["*", "<", "<=", ">", ">=", "==", "!="]
+        )
+    },
     "sgn": "sign({self})",
     "neg": "-{self}",
     "reciprocal": "1 / {self}",
@@ -188,7 +214,13 @@ def _copy(t: Translation, node: Node) -> Value:
     return without_gradient(t, value) if node.name == "detach" else value
 
 
-@rule(*(f"{a}{b}{c}" for b in ("zeros", "ones", "full") for a, c in (("", ""), ("new_", ""), ("", "_like"))))
+@rule(
+    *(
+        f"{a}{b}{c}"
+        for b in ("zeros", "ones", "full")
+        for a, c in (("", ""), ("new_", ""), ("", "_like"))
+    )
+)
 @rule("zero", "fill", "scalar_tensor", "empty", "new_empty", "empty_like")
 def _filled(t: Translation, node: Node) -> Value:
     given = (node.named[name] for name in ("fill_value", "value", "s") if name in node.named)
@@ -239,7 +271,9 @@ def _permute(t: Translation, node: Node) -> Value:
         text, dims = value.text, value.dims
     for at, axis in enumerate(wanted):
         if (other := now.index(axis)) != at:
-            text = t.out.let(f"transpose({text})" if len(now) == 2 else f"transpose({text}, {at}, {other})")
+            text = t.out.let(
+                f"transpose({text})" if len(now) == 2 else f"transpose({text}, {at}, {other})"
+            )
             now[at], now[other] = axis, now[at]
     return replace(value, text=text, dims=dims, shape=shape, stored=stored, rows=rows)
 
@@ -257,7 +291,11 @@ def _with(dims: Sequence[int], axis: int, size: int) -> tuple[int, ...]:
 def take(t: Translation, node: Node, value: Value, axis: int, places: Sequence[int]) -> Value:
     """Some places of an axis within a row."""
     text, dims, at = _along(t.out.whole(value), row_axis(node, value, axis))
-    if not 0 < len(places) <= (math.inf if isinstance(places, range) and places.step == 1 else _MOST_PIECES):
+    if (
+        not 0
+        < len(places)
+        <= (math.inf if isinstance(places, range) and places.step == 1 else _MOST_PIECES)
+    ):
         raise unsupported(node)
     runs = [[places[0], places[0]]]
     for place in places:
@@ -346,11 +384,17 @@ def _fold(t: Translation, node: Node) -> Value:
 
 @rule("_softmax", "_log_softmax", "_safe_softmax")
 def _softmax(t: Translation, node: Node) -> Value:
-    value, function = t.out.whole(t.value(node.args[0])), "log_softmax" if "log" in node.name else "softmax"
+    value, function = (
+        t.out.whole(t.value(node.args[0])),
+        "log_softmax" if "log" in node.name else "softmax",
+    )
     axis = node.named["dim"] % max(len(value.shape), 1)
     if value.rows and value.rows.axis == axis and value.shape[axis] == 1:
         value = t.out.on_rows(value)
-        return replace(value, text=t.out.let(f"{function}({value.text}, over = {value.rows and value.rows.set})"))
+        return replace(
+            value,
+            text=t.out.let(f"{function}({value.text}, over = {value.rows and value.rows.set})"),
+        )
     text, dims, at = _along(value, row_axis(node, value, axis))
     return result(t, node, f"{function}({text}, axis = {at})", dims, [value])
 

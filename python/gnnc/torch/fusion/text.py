@@ -60,7 +60,12 @@ def squeezed(shape: Sequence[int], by: Sequence[int] | None = None) -> Shape:
 
 
 def literal(number: float) -> str:
-    if set_in(number) or (type(number) is float and number.is_integer() and set_in(int(number)) and abs(number) < 2**53):
+    if set_in(number) or (
+        type(number) is float
+        and number.is_integer()
+        and set_in(int(number))
+        and abs(number) < 2**53
+    ):
         raise Unfusable("it computes with the number of nodes or edges")
     text = "inf - inf" if math.isnan(number) else repr(float(number)).removesuffix(".0")
     return text if text[0].isdigit() and "e+" not in text else f"({text})"
@@ -83,7 +88,11 @@ class Writer:
     def declare(self, wish: str, owner: str | None, kind: str) -> str:
         """A field of a set, or else a parameter."""
         stem = re.sub(r"\W", "_", wish, flags=re.ASCII).strip("_")
-        if owner is None or not stem[:1].isalpha() or stem in ("split", "src", "dst", "graph", "id"):
+        if (
+            owner is None
+            or not stem[:1].isalpha()
+            or stem in ("split", "src", "dst", "graph", "id")
+        ):
             stem = f"{'p' if owner is None else 'f'}_{stem}"
         stem = f"{owner}.{stem}" if owner else stem
         names = (f"{stem}_{n}" if n > 1 else stem for n in itertools.count(1))
@@ -95,7 +104,11 @@ class Writer:
         if _NAME.fullmatch(text):
             return text
         known = next((n for n, each in self._statements.items() if each == (over, text)), None)
-        name = known if known and not re.search(r"\b(coin|uniform|normal)\(", text) else f"v{len(self._statements)}"
+        name = (
+            known
+            if known and not re.search(r"\b(coin|uniform|normal)\(", text)
+            else f"v{len(self._statements)}"
+        )
         self._statements[name] = over, text
         return name
 
@@ -130,18 +143,34 @@ class Writer:
         declared = {name: kind for name, kind in self._declarations.items() if name in needed}
 
         def fields(owner: str) -> str:
-            own = [f"{n.partition('.')[2]}: {k}" for n, k in declared.items() if n.startswith(f"{owner}.")]
+            own = [
+                f"{n.partition('.')[2]}: {k}"
+                for n, k in declared.items()
+                if n.startswith(f"{owner}.")
+            ]
             return " { " + ", ".join(own) + " }" if own else ""
 
         lines = ["data {", *(f"  nodes {name}{fields(name)}" for name in dict.fromkeys(self.ends))]
-        lines += [f"  edges edge: {self.ends[0]} -> {self.ends[1]}{fields('edge')}", "}", "", "model {"]
-        lines += [f"  param {name}: {kind} = zeros" for name, kind in declared.items() if "." not in name]
+        lines += [
+            f"  edges edge: {self.ends[0]} -> {self.ends[1]}{fields('edge')}",
+            "}",
+            "",
+            "model {",
+        ]
+        lines += [
+            f"  param {name}: {kind} = zeros" for name, kind in declared.items() if "." not in name
+        ]
         kept, block = {n: each for n, each in self._statements.items() if n in needed}, ""
         for name, (over, text) in kept.items():
             if over and over != block:
                 lines += [*["  }"] * bool(block), f"  over {over} {{"]
                 block = over
             lines.append(f"{'    ' if block else '  '}{name} = {text}")
-        lines += [*["  }"] * bool(block), *(f"  output {n} = {t}" for n, t in self._outputs), "}", ""]
+        lines += [
+            *["  }"] * bool(block),
+            *(f"  output {n} = {t}" for n, t in self._outputs),
+            "}",
+            "",
+        ]
         numbers = {name: f"v{number}" for number, name in enumerate(kept, 1)}
         return _NAME.sub(lambda name: numbers.get(name[0], name[0]), "\n".join(lines))

@@ -47,7 +47,13 @@ class Trace:
             if isinstance(value, Node):
                 return "node", numbers[value]
             name = set_in(value)
-            return value // PRIMES[name] * rows[name] if name else repr(value) if type(value) is float else value
+            return (
+                value // PRIMES[name] * rows[name]
+                if name
+                else repr(value)
+                if type(value) is float
+                else value
+            )
 
         # The numbers of a tensor that is written in the code are part of that code.
         literals = {n.args[0] for n in numbers if n.name == "lift_fresh"}
@@ -85,7 +91,9 @@ def _restore(spaces: list[tuple[Module, dict[str, Any], dict[str, Any]]]) -> lis
     """Gives the module, the name and the new value of each attribute that had changed."""
     written = []
     for module, space, before in spaces:
-        names = [n for n in {**before, **space} if space.get(n, ABSENT) is not before.get(n, ABSENT)]
+        names = [
+            n for n in {**before, **space} if space.get(n, ABSENT) is not before.get(n, ABSENT)
+        ]
         written += [(module, name, space.get(name, ABSENT)) for name in names]
         if names:
             space.clear()
@@ -101,7 +109,9 @@ def _trace_once(
     guards: Guards,
 ) -> Trace:
     recorder, edges, named, names = Recorder(expansions()), *arguments
-    spaces = [(m, s, dict(s)) for m in layer.modules() for s in (vars(m), m._buffers, m._parameters)]
+    spaces = [
+        (m, s, dict(s)) for m in layer.modules() for s in (vars(m), m._buffers, m._parameters)
+    ]
     draws = random.getstate(), np.random.get_state()
     failure: Exception | None = None
     try:
@@ -138,7 +148,9 @@ def _trace_once(
         return recorder.stand_in(value).current() if isinstance(value, Tensor) else value
 
     attributes = [(module, name, node_of(value)) for module, name, value in written]
-    return Trace(tree_map(node_of, result), defers_update, attributes, recorder.changed_tensors(), names)
+    return Trace(
+        tree_map(node_of, result), defers_update, attributes, recorder.changed_tensors(), names
+    )
 
 
 def trace(
