@@ -1,5 +1,6 @@
 """A plain PyTorch training loop over one of PyG's layers, in one mode. Prints a line of JSON."""
 
+import functools
 import itertools
 import json
 import re
@@ -8,7 +9,7 @@ import statistics
 import sys
 import time
 import timeit
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -84,13 +85,18 @@ def batches(folder: Path) -> Iterator[tuple[Any, ...]]:
             yield b.x, b.edge_index, b.edge_attr, b.batch, b.num_graphs, b.y
 
 
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20
+def tensor_peak(work: Callable[[], object]) -> float:
+    """The most MiB that it holds at once from PyTorch's allocator."""
+    with torch.profiler.profile(profile_memory=True) as profile:
+        work()
+    events = [e for e in profile.profiler.kineto_results.events() if e.name() == "[memory]"]
+    sizes = (each.nbytes() for each in sorted(events, key=lambda each: each.start_ns()))
+    return float(max(itertools.accumulate(sizes)) / 2**20)
 
 
 def train(kind: str, mode: str, data: str, folder: Path, steps: int) -> dict[str, Any]:
     source = one_graph(folder) if data == "graph" else batches(folder)
-    *given, y = next(source)
+    given = next(source)
     width = 128 if data == "graph" and kind != "edgeconv" else 64
     network = model = Network(kind, given[0].shape[1], width, 2 if data == "graph" else 3)
     if mode == "fused":
@@ -98,20 +104,24 @@ def train(kind: str, mode: str, data: str, folder: Path, steps: int) -> dict[str
     elif mode == "compiled":
         model = torch.compile(network, dynamic=data != "graph")
     optimizer = torch.optim.Adam(network.parameters(), 1e-3)
-    before, seconds, losses = resident_mib(), [], []
-    for *given, y in itertools.islice(source, steps + 2):
+
+    def step(*batch: Any) -> tuple[float, float]:
         start = time.perf_counter()
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(model(*given), y)
+        loss = nn.functional.cross_entropy(model(*batch[:-1]), batch[-1])
         loss.backward()
         optimizer.step()
-        seconds.append(time.perf_counter() - start)
-        losses.append(loss.item())
+        return time.perf_counter() - start, loss.item()
+
+    seconds, losses = zip(*(step(*batch) for batch in itertools.islice(source, steps + 2)))
     if mode == "fused" and set(gnnc.torch.report(network).values()) != {"fused"}:
         sys.exit(str(gnnc.torch.report(network)))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
-    step = statistics.median(seconds[2:])
-    return {"seconds": step, "peak": peak, "added": peak - before, "losses": losses[:3]}
+    process = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+    # The graph's index then counts too.
+    gnnc.torch.forget_graphs()
+    tensors = tensor_peak(functools.partial(step, *next(source)))
+    median = statistics.median(seconds[2:])
+    return {"seconds": median, "tensors": tensors, "process": process, "losses": losses[:3]}
 
 
 def calls() -> dict[str, float]:

@@ -111,12 +111,16 @@ def _replace(path: Path, content: bytes) -> None:
 def write_weights(path: PathLike, weights: Mapping[str, Any]) -> Path:
     """Writes arrays or tensors, by parameter name, as a file for `--weights`."""
     arrays: Arrays = {
-        name: np.ascontiguousarray(to_numpy(value), np.float32) for name, value in weights.items()
+        name: np.ascontiguousarray(to_numpy(value), float if name.startswith("gnnc.") else np.float32)
+        for name, value in weights.items()
     }
     metadata = {}
     if isinstance(weights, _Saved):
         arrays |= weights.meanings
         metadata = dict(weights.metadata)
+    # A module of `gnnc.torch` keeps it as a tensor.
+    if "gnnc.epoch" in arrays:
+        metadata["gnnc.epoch_value"] = str(int(arrays.pop("gnnc.epoch").item()))
     metadata[_VERSION_KEY] = _VERSIONS[-1]
     metadata[_CHECKSUM_KEY] = _checksum(metadata, arrays)
     _replace(Path(path), safetensors.numpy.save(arrays, metadata))

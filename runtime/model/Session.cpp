@@ -1,7 +1,6 @@
 #include "runtime/model/Session.h"
 
 #include "runtime/data/load/Load.h"
-#include "runtime/feed/links/EdgeLabels.h"
 #include "runtime/model/Categories.h"
 #include "runtime/model/Encodings.h"
 #include "runtime/model/TimeBound.h"
@@ -32,7 +31,7 @@ data::Dataset loadData(const plan::Plan &Plan, const SessionOptions &Options,
   data::Dataset Data =
       Options.LoadedData ? *Options.LoadedData : readData(Plan, Options, Peers);
   checkTimes(Plan, Data, Options.Time);
-  Mirrors.Blanked = hideCopiedLabels(Plan, Data, Options.Time);
+  Mirrors.Labels = hideCopiedLabels(Plan, Data, Options.Time);
   Mirrors.Dated = applyBound(Plan, Data, Options.Time);
   return Data;
 }

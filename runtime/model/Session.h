@@ -4,6 +4,7 @@
 #include "runtime/data/load/Folds.h"
 #include "runtime/feed/Runner.h"
 #include "runtime/feed/collate/GraphSource.h"
+#include "runtime/feed/links/EdgeLabels.h"
 #include "runtime/feed/remote/Skeleton.h"
 #include "runtime/feed/sample/Neighbourhoods.h"
 #include "runtime/model/GraphChoice.h"
@@ -57,8 +58,9 @@ struct MemoryPlan {
 
 /// The mirrors that loading has changed, each with the table that it repeats.
 struct ChangedMirrors {
-  /// Those with fields that may repeat a label, and those that took its times.
-  std::map<int, int> Blanked, Dated;
+  CopiedLabels Labels;
+  /// Those that took its times.
+  std::map<int, int> Dated;
 };
 
 /// A model with its data and weights on a device. A command adds the runners

@@ -260,6 +260,9 @@ class Use(fusing.TestCase):
     def test_lazy_layers_inference_and_threads(self):
         layer, g = gnn.EdgeConv(gnn.Linear(-1, W)), graph()
         gnnc.torch.fuse(layer)
+        outside = gnnc.torch.fuse(gnn.SAGEConv(-1, W))
+        plain(outside, g)
+        self.assertEqual(gnnc.torch.report(outside), {"": "fused"})
         first, found = plain(layer, g), []
 
         def work():

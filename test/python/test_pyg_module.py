@@ -119,7 +119,8 @@ class Gradients(fusing.TestCase):
     def test_edges_that_the_model_builds(self):
         module = Module.from_text("""data { graphs cloud; nodes point in cloud { x: float[3] } }
             model {
-              over radius(point.x, 1.5) { output d = dot(point.x[src], point.x[dst]); h = sum(sin(d)) }
+              over radius(point.x, 1.5) { output d = dot(point.x[src], point.x[dst])
+                                          h = sum(sin(d)) }
               output y = SumPool(members(point), h)
             }""")
         x, owners = torch.randn(30, 3, requires_grad=True), torch.randint(3, (30,))
@@ -271,6 +272,8 @@ class State(fusing.TestCase):
             name: each for name, each in module.state_dict().items() if not name.startswith("gnnc.")
         }
         self.assertEqual(back.keys(), gnnc.read_weights(run).keys())
+        again = trainer.predict(tables, module.state_dict(), device="cpu")
+        self.assert_close({name: torch.from_numpy(each) for name, each in again.items()}, expected)
         for twin in (fresh, Module.from_text(text)):
             twin.load_state_dict(module.state_dict())
             self.assert_close(twin.eval()(given), expected)
@@ -288,7 +291,8 @@ class State(fusing.TestCase):
         )
         model = self.folder / "model.gnn"
         model.write_text(
-            f'import "lib/own.gnn"\nconst width = 2\n{DATA}model {{ output h = Own(item.x, width) }}'
+            f'import "lib/own.gnn"\nconst width = 2\n{DATA}'
+            'model { output h = Own(item.x, width) }'
         )
         module = Module(model, defines={"width": 5})
         module(inputs())

@@ -14,6 +14,9 @@ from python.convolutions import graph
 
 W = 8
 SCALE = 2.0
+LIBRARY = torch.library.Library("own", "DEF")
+LIBRARY.define("double(Tensor x) -> Tensor")
+LIBRARY.impl("double", lambda x: x + x, "CompositeImplicitAutograd")
 
 
 class Own(MessagePassing):
@@ -226,6 +229,7 @@ LEFT = {
     "random numbers in Python": lambda _, m: m.x_j * (random.random() >= 0),
     "Python state": lambda f, m: f.log.append(m.x_j) or m.x_j * len(f.log),
     "another view": stale,
+    "operator `own.double`": lambda _, m: torch.ops.own.double(m.x_j),
     "watches": lambda _, m: (m.x_j.register_hook(lambda gradient: 2 * gradient), m.x_j)[1],
     "mixes the numbers": lambda _, m: m.x_j.view(W, -1).T,
 }

@@ -11,6 +11,7 @@ import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -252,6 +253,32 @@ class Links(ServingTest):
         self.check_recommender(item=aged, score="LinkMLP(p, taste, 8, items)")
         if support.FULL:
             self.check_recommender(item=aged)
+
+
+class EdgeLabels(ServingTest):
+    def test_an_added_edge_cannot_show_a_held_out_label(self):
+        def ring():
+            near = np.arange(60)
+            far, y = (near + 1) % 60, near % 2
+            split = np.array(["train", "train", "train", "val", "test"])[near % 5]
+            both = {"src": [*near, *far], "dst": [*far, *near], "y": [*y, *y], "split": [*split] * 2}
+            stored = {"n": {"x": near / 60}, "e": both}
+            return SimpleNamespace(stored=stored, added={})
+
+        text = """data { nodes n { x: float }; edges e: n -> n { y: category(2) } }
+            model {
+              over e { h = n.x + sum(Embedding(e.y, 2)); output z = h[src] * h[dst] }
+              loss cross_entropy(z, e.y)
+            }"""
+        server = Served(text, ring).server
+
+        def score(*edges):
+            columns = dict(zip(("src", "dst", "split"), map(list, zip(*edges))))
+            return server.score(add={"e": columns | {"y": [0] * len(edges)}})["z"]
+
+        self.assertEqual(len(score((4, 3, "val"), (0, 1, "train"), (0, 9, "test"))), 3)
+        for edges in ([(4, 3, "train")], [(0, 1, "test")], [(0, 9, "val"), (9, 0, "train")]):
+            self.assertRaisesRegex(gnnc.GnncError, "e: row 0 joins the same nodes", score, *edges)
 
 
 class Use(ServingTest):

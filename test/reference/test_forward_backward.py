@@ -22,7 +22,8 @@ MODELS = {
     "several outputs": "param W: [3, 4] = zeros\nh = exp(n.x @ W)\noutput same = n.x\n"
     "output a = h\noutput b = h\noutput shared = W * W\noutput best = argmax(h)\n"
     "over undirected(e) { output m = h[src] * e.w }",
-    "edges that are kept": "g = keep(e, e.w > -0.5)\nover g { output y = sum(sin(n.x[src] * e.w)) }",
+    "edges that are kept": "g = keep(e, e.w > -0.5)\n"
+    "over g { output y = sum(sin(n.x[src] * e.w)) }",
 }
 EDGES = {"e.(src)": [0, 1, 2, 3, 4, 4, 2, 1, 0], "e.(dst)": [1, 0, 0, 0, 1, 2, 3, 3, 3]}
 # In runtime/abi/Plan.h.

@@ -193,7 +193,9 @@ class Variant:
                 assert tensor is not None
                 if tensor.dtype != dtype or tensor.shape != shape or tensor.device != device:
                     tensor = _converted(tensor, value, dtype, shape, device)
-                if tensor.data_ptr() % _ALIGNMENT or not tensor.is_contiguous():
+                # Autograd's own zeros have no memory.
+                start = tensor.data_ptr()
+                if start % _ALIGNMENT or not start or not tensor.is_contiguous() or tensor.is_neg():
                     tensor = tensor.clone(memory_format=torch.contiguous_format)
                 held.append(tensor)
             addresses.append(0 if tensor is None else tensor.data_ptr())

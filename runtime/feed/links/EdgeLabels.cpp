@@ -221,9 +221,9 @@ bool labelsHaveNoDirection(const data::Dataset &Data,
 
 } // namespace
 
-std::map<int, int> hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
-                                    const std::string &Time) {
-  std::map<int, int> Blanked;
+CopiedLabels hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
+                              const std::string &Time) {
+  CopiedLabels Found;
   for (int Table : reachedTables(Plan)) {
     const plan::Table &Labelled = Plan.Declared.Tables[Table];
     data::Table &Edges = Data.Tables[Table];
@@ -236,11 +236,12 @@ std::map<int, int> hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
           Identity.isSymmetric()) {
         Identity.holdOutReverses(Edges);
         Edges.MayHideCells = true;
+        Found.Undirected.insert(Table);
       }
     }
     for (const Mirror &Copies : findMirrors(Plan, Data, Table, Time)) {
       if (blankFields(Plan, Data, Table, Copies))
-        Blanked[Copies.Table] = Table;
+        Found.Blanked[Copies.Table] = Table;
       auto Tells = [&](const data::Field *Label) {
         return copiesTell(Data, *Label, Edges, Copies);
       };
@@ -249,7 +250,7 @@ std::map<int, int> hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
         dropHeldOutCopies(Data, Table, Copies);
     }
   }
-  return Blanked;
+  return Found;
 }
 
 } // namespace gnnc

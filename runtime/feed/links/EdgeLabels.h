@@ -7,7 +7,17 @@
 #include "runtime/abi/Plan.h"
 #include "runtime/data/Dataset.h"
 
+#include <set>
+
 namespace gnnc {
+
+/// What `hideCopiedLabels` has found.
+struct CopiedLabels {
+  /// The mirrors that have blanked fields, each with its labelled table.
+  std::map<int, int> Blanked;
+  /// The tables whose edges are held out together with their reverses.
+  std::set<int> Undirected;
+};
 
 /// For each edge table that has a label and a split:
 ///
@@ -17,10 +27,8 @@ namespace gnnc {
 ///   table has an input of its name.
 /// - A mirror of only the edges with certain labels, such as the positive ones,
 ///   loses its copies of the held-out edges.
-///
-/// Gives the mirrors that have blanked fields, each with its labelled table.
-std::map<int, int> hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
-                                    const std::string &Time);
+CopiedLabels hideCopiedLabels(const plan::Plan &Plan, data::Dataset &Data,
+                              const std::string &Time);
 
 } // namespace gnnc
 

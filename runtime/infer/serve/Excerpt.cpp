@@ -48,6 +48,8 @@ Excerpt::Excerpt(const Request &Graph, std::vector<RowList> Rows)
       for (int Table = 0; Table < Count; ++Table)
         if ((Data.Tables[Table].Kind == plan::TableKind::Graphs) == OfGraphs)
           deriveSplit(Table);
+    for (const int Table : Store.session().mirrors().Labels.Undirected)
+      checkReverses(Table);
   }
   if (!Store.time().empty())
     applyBound();
@@ -232,6 +234,46 @@ void Excerpt::deriveSplit(int Table) {
   data::completeSplits(Unsplit, Model, Options);
   if (!Derived->empty())
     Rows.Splits = withTail(*Rows.Splits, Stored[Table].size(), *Derived);
+}
+
+// Loading would hide the label of the training edge, which may be a stored one.
+void Excerpt::checkReverses(int Table) const {
+  const data::Table &Own = Store.table(Table), &Added = Graph.added(Table);
+  if (std::ranges::none_of(Store.plan().Declared.Tables[Table].Fields,
+                           [](const plan::Field &Each) {
+                             return Each.Shown == plan::Shown::TrainingRows;
+                           }))
+    return;
+  const auto SplitOf = [&](int32_t Row) {
+    return (*Data.Tables[Table].Splits)[Stored[Table].size() + Row];
+  };
+  for (int32_t Row = 0; Row < Added.Rows; ++Row) {
+    const auto Check = [&](data::Split Other) {
+      const auto [First, Second] = std::pair(SplitOf(Row), Other);
+      if ((First == data::Split::Train && data::isHeldOut(Second)) ||
+          (Second == data::Split::Train && data::isHeldOut(First)))
+        throw UsageError(fmt::format(
+            "{}: row {} joins the same nodes as another edge, and only one of "
+            "them is for training, so its label would give the other's away; "
+            "give the row that edge's split, or none",
+            Own.Name, Row));
+    };
+    for (const bool AtSource : {false, true}) {
+      const int32_t Near = asRows(Added.Sources)[Row],
+                    Far = asRows(Added.Destinations)[Row];
+      for (const int32_t Other : Graph.addedAt(Table, AtSource, Near))
+        if (Request::endsOf(Added, !AtSource)[Other] == Far)
+          Check(SplitOf(Other));
+      if (Near >= Store.table(Own.SourceTable).Rows)
+        continue;
+      const data::Adjacency &Around = Store.around(Table, AtSource);
+      for (int64_t At = Around.Offsets[Near]; At < Around.Offsets[Near + 1];
+           ++At)
+        if (const auto Other = data::rowOf(Around.Edges[At]);
+            Request::endsOf(Own, !AtSource)[Other] == Far)
+          Check((*Own.Splits)[Other]);
+    }
+  }
 }
 
 /// As loading does, but with the mirrors that the store has shown.

@@ -46,6 +46,7 @@ private:
   void checkGraphs() const;
   void inheritTimes();
   void deriveSplit(int Table);
+  void checkReverses(int Table) const;
   void applyBound();
   void sumReferences();
 

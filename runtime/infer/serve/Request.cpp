@@ -42,7 +42,7 @@ Request::Request(const OpenStore &Store, data::Dataset Given)
 void Request::check(int Table) const {
   const plan::Model &Model = Store.plan().Declared;
   const data::Table &Rows = added(Table);
-  if (const auto &Blanked = Store.session().mirrors().Blanked;
+  if (const auto &Blanked = Store.session().mirrors().Labels.Blanked;
       Blanked.contains(Table))
     throw UsageError(fmt::format(
         "{} mirrors {}, and has a field that may repeat its label, so a "

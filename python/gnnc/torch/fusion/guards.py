@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from gnnc.torch.fusion.recording import StandIn, Unfusable
+from gnnc.torch.fusion.recording import NotYet, StandIn, Unfusable
 
 ABSENT: Any = object()
 _SCALARS = (bool, int, float, str, type(None))
@@ -124,14 +124,15 @@ class Guards:
         elif isinstance(value, types.FunctionType):
             if not _is_library(value):
                 self._function(value)
-        elif depth < _DEEPEST and not isinstance(value, types.ModuleType):
-            if hasattr(value, "__dict__") and not _is_library(
-                value if isinstance(value, type) else type(value)
-            ):
-                for name in [each for each in vars(value) if not each.startswith("__")]:
-                    self._name(vars(value), name, depth)
-                if not isinstance(value, type):
-                    self._inside(type(value), depth)
+        elif depth < _DEEPEST and hasattr(value, "__dict__") and not isinstance(value, types.ModuleType):
+            self._object(value, depth)
+
+    def _object(self, value: Any, depth: int) -> None:
+        kind = value if isinstance(value, type) else type(value)
+        if not _is_library(kind):
+            for name in [each for each in vars(value) if not each.startswith("__")]:
+                self._name(vars(value), name, depth)
+            self._inside(kind, depth)
 
     def _function(self, function: types.FunctionType) -> None:
         names = set(_names_in(function.__code__))
@@ -155,6 +156,10 @@ class Guards:
         spaces = (own, own["_parameters"], own["_buffers"], own["_modules"])
         space = next((each for each in spaces if name in each), own)
         value = space.get(name)
+        # A lazy module sizes its parameters in a hook, and must not take them from stand-ins.
+        read = own["_parameters"].values() if name == "_forward_pre_hooks" else [value]
+        if any(map(torch.nn.parameter.is_lazy, read)):
+            raise NotYet("its parameters had no shapes yet")
         if isinstance(value, Tensor):
             if not isinstance(value, StandIn):
                 self.owners[id(value)] = module, name

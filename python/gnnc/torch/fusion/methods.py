@@ -1,4 +1,4 @@
-"""What stands in for a layer's `propagate` and `edge_updater`, and the functions that users call."""
+"""What stands in for a layer's `propagate` and `edge_updater`, and what users call."""
 
 import functools
 import inspect
@@ -14,7 +14,7 @@ from torch.nn import Module
 from gnnc.commands import GnncError
 from gnnc.torch.fusion.guards import Guards
 from gnnc.torch.fusion.plans import Plan
-from gnnc.torch.fusion.recording import Unfusable
+from gnnc.torch.fusion.recording import NotYet, Unfusable
 from gnnc.torch.fusion.signature import Call, describe, readings
 from gnnc.torch.fusion.tracing import trace
 from gnnc.torch.operators import is_compiling, precision_on
@@ -31,7 +31,7 @@ _METHODS: "weakref.WeakValueDictionary[int, FusedMethod]" = weakref.WeakValueDic
 
 
 class _Attempt:
-    """A plan, or why there is none."""
+    """A plan, or why there is none. One with no name is not kept."""
 
     def __init__(self, name: str, guards: Guards, plan: Plan | None, reason: str) -> None:
         self.name, self.guards, self.plan, self.reason = name, guards, plan, reason
@@ -46,32 +46,26 @@ def _attempt_name(number: int, signature: tuple[Any, ...]) -> str:
 _attempt_name._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
+def _failure(problem: GnncError) -> str:
+    return "it does not compile: " + str(problem).partition("\n")[0]
+
+
 class FusedMethod:
-    def __init__(self, layer: Any, name: str) -> None:
-        self.layer, self.name = layer, name
+    def __init__(self, layer: Any, name: str, ends: tuple[str, ...]) -> None:
+        """`ends` are the arguments, such as `x_j`, that the layer takes at the ends of edges."""
+        self.layer, self.name, self._ends = layer, name, ends
         self.number = next(_NUMBERS)
         _METHODS[self.number] = self
         #: Of the latest call: its plan, or why it had none.
         self.latest: Plan | str | None = None
         self._attempts: dict[tuple[Any, ...], list[_Attempt]] = {}
         self._traces = 0
-        self._ends: tuple[str, ...] | None = None
-        if vars(layer).get("inspector"):
-            self._prepare()
 
-    def _prepare(self) -> tuple[str, ...]:
-        layer = self.layer
-        taken = layer._user_args if self.name == "propagate" else layer._edge_user_args
-        self._ends = tuple(each for each in taken if each.endswith(("_i", "_j")))
-        return self._ends
-
-    # A copy is made before its layer has been filled in.
     def __getstate__(self) -> tuple[Any, ...]:
         return self.layer, self.name, self._ends
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        FusedMethod.__init__(self, *state[:2])
-        self._ends = state[2]
+        FusedMethod.__init__(self, *state)
 
     def _own(self) -> Callable[..., Any]:
         return getattr(type(self.layer), self.name)  # type: ignore[no-any-return]
@@ -112,7 +106,7 @@ class FusedMethod:
             kwargs = dict(zip(_positional(self._own()), args)) | kwargs
         if hasattr(edges, "sparse_size"):
             kwargs, edges = kwargs | {"size": edges.sparse_size()}, edges.as_tensor()
-        return describe(self.layer, self._ends or (), edges, kwargs, precision_on(edges.device))
+        return describe(self.layer, self._ends, edges, kwargs, precision_on(edges.device))
 
     def _plan_for(self, call: Call) -> Plan | None:
         if not is_compiling():
@@ -136,7 +130,14 @@ class FusedMethod:
         except IndexError as problem:
             # PyTorch counts some negative indices from the end, and PyG has its own errors.
             self.latest = str(problem)
-            return NotImplemented
+        except GnncError as problem:
+            if problem.status is None:
+                raise
+            self.latest = _failure(problem)
+            for each in self._attempts[call.signature]:
+                if each.plan is plan:
+                    each.plan, each.reason = None, self.latest
+        return NotImplemented
 
     def attempt(self, signature: tuple[Any, ...]) -> _Attempt | None:
         for each in self._attempts.get(signature, ()):
@@ -147,16 +148,7 @@ class FusedMethod:
         hooks = [
             f"_{stage}_forward{when}_hooks" for stage in _STAGES[self.name] for when in ("", "_pre")
         ]
-        if (
-            any(
-                map(
-                    torch.nn.parameter.is_lazy, itertools.chain(layer.parameters(), layer.buffers())
-                )
-            )
-            and self._traces == 0
-        ):
-            self._traces, self.latest = 1, "its parameters had no shapes yet"
-        elif any(getattr(layer, each) for each in hooks):
+        if any(getattr(layer, each) for each in hooks):
             self.latest = "it has a hook on its messages"
         elif self.name == "propagate" and (layer.explain or layer.decomposed_layers != 1):
             self.latest = "it has `explain` or `decomposed_layers` set"
@@ -165,8 +157,9 @@ class FusedMethod:
         else:
             self._traces += 1
             made = self._trace(signature)
-            self._attempts.setdefault(signature, []).append(made)
-            setattr(self, made.name, made)
+            if made.name:
+                self._attempts.setdefault(signature, []).append(made)
+                setattr(self, made.name, made)
             self.latest = made.plan or made.reason
             return made
         return None
@@ -182,12 +175,14 @@ class FusedMethod:
             try:
                 traced = trace(self.layer, own, defers, signature, reading, guards)
                 return _Attempt(name, guards, Plan(self.layer, traced, guards, signature), "")
+            except NotYet as refusal:
+                return _Attempt("", guards, None, str(refusal))
             except Unfusable as refusal:
                 reasons.append(str(refusal))
             except GnncError as problem:
-                if problem.status != 1:
+                if problem.status is None:
                     raise
-                reasons.append("the compiler refuses it: " + str(problem).partition("\n")[0])
+                reasons.append(_failure(problem))
         return _Attempt(name, guards, None, reasons[0])
 
 
@@ -217,7 +212,9 @@ def fuse(model: M) -> M:
             now = vars(layer).get(name)
             usual = [getattr(type(layer), each, None) for each in (name, f"_orig_{name}")]
             if now is None or getattr(now, "__func__", now) in usual:
-                vars(layer)[name] = FusedMethod(layer, name)
+                taken = layer._user_args if name == "propagate" else layer._edge_user_args
+                ends = tuple(each for each in taken if each.endswith(("_i", "_j")))
+                vars(layer)[name] = FusedMethod(layer, name, ends)
     return model
 
 

@@ -12,6 +12,7 @@ from typing import Any, NoReturn, cast
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from torch.utils._mode_utils import no_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
@@ -25,6 +26,10 @@ _MOST_OPERATORS = 5000
 
 class Unfusable(Exception):
     """Its text follows "left as it is, because"."""
+
+
+class NotYet(Unfusable):
+    """A later call may fuse, once this one has run."""
 
 
 def set_in(size: object) -> str | None:
@@ -127,6 +132,9 @@ class StandIn(Tensor):
         made: StandIn = Tensor._make_wrapper_subclass(
             StandIn, meta.shape, strides=meta.stride(), dtype=meta.dtype, device=device
         )
+        # A C++ extension would otherwise read through a null pointer.
+        if hasattr(torch._C, "_set_throw_on_mutable_data_ptr"):
+            torch._C._set_throw_on_mutable_data_ptr(made)
         made.node, made.layout_of, made.memory, made.writes_seen = node, meta, memory, memory.writes
         return made
 
@@ -193,6 +201,24 @@ def _out_of_place(op: Any) -> Any:
     return found
 
 
+class _PythonCalls(TorchFunctionMode):
+    """Sees each call from Python before autograd has taken it apart."""
+
+    depth = 0
+    refusal: Unfusable | None = None
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_operator = isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
+        if is_operator and not str(function).startswith(("aten.", "prims.", "prim.", "profiler.")):
+            self.refusal = Unfusable(f"gnnc does not know the operator `{function}`")
+            raise self.refusal
+        self.depth += 1
+        try:
+            return function(*args, **kwargs or {})
+        finally:
+            self.depth -= 1
+
+
 class Recorder(TorchDispatchMode):
     """While it is on, every operator gives stand-ins. `expansions` rewrite some as others."""
 
@@ -200,6 +226,8 @@ class Recorder(TorchDispatchMode):
         super().__init__()
         self._expansions = expansions
         self._count = 0
+        #: To be turned on together with this.
+        self.calls = _PythonCalls()
         #: For each real tensor that was read, by its id.
         self._real: dict[int, StandIn] = {}
         #: The first refusal, which the traced code may have caught.
@@ -231,8 +259,8 @@ class Recorder(TorchDispatchMode):
         self._count += 1
         if self._count > _MOST_OPERATORS:
             raise Unfusable(f"it runs over {_MOST_OPERATORS} operators")
-        # Nothing else turns this off, and the function's own backward pass would be lost.
-        if not torch._C._is_fwd_grad_enabled():
+        # The signs of one in Python, and in C++. Its own backward pass would be lost.
+        if not torch._C._is_fwd_grad_enabled() or not (torch.is_grad_enabled() or self.calls.depth):
             raise Unfusable("it calls a `torch.autograd.Function`")
         if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags) and (
             op is not aten.index.Tensor

@@ -87,33 +87,13 @@ def elementwise(t: Translation, node: Node, form: str, *operands: Any) -> Value:
     return replace(result(t, node, form.format(*texts), dims, values), stored=stored)
 
 
+_ALIKE = "abs sign exp log sqrt rsqrt sin cos acos tanh sigmoid relu silu"
+_INFIX = {"mul": "*", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 # The braces take the operator's arguments by name. Where a function has a kink, the slope there is
 # the one that PyTorch gives.
 _FORMULAS = {
-    **{
-        name: f"{name}({{self}})"
-        for name in [
-            "abs",
-            "sign",
-            "exp",
-            "log",
-            "sqrt",
-            "rsqrt",
-            "sin",
-            "cos",
-            "acos",
-            "tanh",
-            "sigmoid",
-            "relu",
-            "silu",
-        ]
-    },
-    **{
-        name: f"{{self}} {sign} {{other}}"
-        for name, sign in zip(
-            ["mul", "lt", "le", "gt", "ge", "eq", "ne"], ["*", "<", "<=", ">", ">=", "==", "!="]
-        )
-    },
+    **{name: f"{name}({{self}})" for name in _ALIKE.split()},
+    **{name: f"{{self}} {sign} {{other}}" for name, sign in _INFIX.items()},
     "sgn": "sign({self})",
     "neg": "-{self}",
     "reciprocal": "1 / {self}",
@@ -123,7 +103,8 @@ _FORMULAS = {
     "tan": "sin({self}) / cos({self})",
     "log2": f"log({{self}}) / {math.log(2)}",
     "log10": f"log({{self}}) / {math.log(10)}",
-    "log1p": "where(abs({self}) < 0.02, {self} * (1 - {self} * (0.5 - {self} * (1 / 3 - {self} / 4))), log(1 + {self}))",
+    "log1p": "where(abs({self}) < 0.02, "
+    "{self} * (1 - {self} * (0.5 - {self} * (1 / 3 - {self} / 4))), log(1 + {self}))",
     "expm1": "tanh({self} / 2) * (exp({self}) + 1)",
     "log_sigmoid_forward": "-softplus(-{self})",
     "leaky_relu": "leaky_relu({self}, slope = {negative_slope})",
@@ -133,7 +114,8 @@ _FORMULAS = {
     "softplus": "where({self} * {beta} > {threshold}, {self}, softplus({self} * {beta}) / {beta})",
     "mish": "{self} * tanh(softplus({self}))",
     "threshold": "where({self} <= {threshold}, {value}, {self})",
-    "hardtanh": "where({self} <= {min_val}, {min_val}, where({self} >= {max_val}, {max_val}, {self}))",
+    "hardtanh": "where({self} <= {min_val}, {min_val}, "
+    "where({self} >= {max_val}, {max_val}, {self}))",
     "clamp_min": "where({self} < {min}, {min}, {self})",
     "clamp_max": "where({self} > {max}, {max}, {self})",
     "maximum": "where({self} == {other}, {self} / 2 + {other} / 2, maximum({self}, {other}))",

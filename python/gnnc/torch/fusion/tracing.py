@@ -101,6 +101,12 @@ def _restore(spaces: list[tuple[Module, dict[str, Any], dict[str, Any]]]) -> lis
     return written
 
 
+def _deferred_update(layer: Any) -> Callable[..., Any]:
+    """Gives its arguments back. Other threads may be running the layer meanwhile."""
+    thread, usual = threading.get_ident(), layer.update
+    return lambda out, **more: (out, more) if threading.get_ident() == thread else usual(out, **more)
+
+
 def _trace_once(
     layer: Module,
     method: Callable[..., Any],
@@ -115,9 +121,9 @@ def _trace_once(
     draws = random.getstate(), np.random.get_state()
     failure: Exception | None = None
     try:
-        with guards.watching(), recorder:
-            if defers_update:
-                vars(layer)["update"] = lambda out, **more: (out, more)
+        if defers_update:
+            vars(layer)["update"] = _deferred_update(layer)
+        with guards.watching(), recorder.calls, recorder:
             result = method(layer, edges, **named)
     except Exception as problem:
         failure = problem
@@ -128,7 +134,7 @@ def _trace_once(
     random.setstate(draws[0])
     np.random.set_state(draws[1])
 
-    if isinstance(refusal := recorder.refusal or failure, Unfusable):
+    if isinstance(refusal := recorder.refusal or recorder.calls.refusal or failure, Unfusable):
         raise refusal
     if failure:
         said = str(failure).partition("\n")[0]
