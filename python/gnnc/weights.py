@@ -111,7 +111,9 @@ def _replace(path: Path, content: bytes) -> None:
 def write_weights(path: PathLike, weights: Mapping[str, Any]) -> Path:
     """Writes arrays or tensors, by parameter name, as a file for `--weights`."""
     arrays: Arrays = {
-        name: np.ascontiguousarray(to_numpy(value), float if name.startswith("gnnc.") else np.float32)
+        name: np.ascontiguousarray(
+            to_numpy(value), float if name.startswith("gnnc.") else np.float32
+        )
         for name, value in weights.items()
     }
     metadata = {}

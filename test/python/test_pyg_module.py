@@ -292,7 +292,7 @@ class State(fusing.TestCase):
         model = self.folder / "model.gnn"
         model.write_text(
             f'import "lib/own.gnn"\nconst width = 2\n{DATA}'
-            'model { output h = Own(item.x, width) }'
+            "model { output h = Own(item.x, width) }"
         )
         module = Module(model, defines={"width": 5})
         module(inputs())

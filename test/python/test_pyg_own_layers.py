@@ -230,6 +230,7 @@ LEFT = {
     "Python state": lambda f, m: f.log.append(m.x_j) or m.x_j * len(f.log),
     "another view": stale,
     "operator `own.double`": lambda _, m: torch.ops.own.double(m.x_j),
+    "only some of": lambda _, m: torch.cat([m.x_j[1:], m.x_i[:1]]),
     "watches": lambda _, m: (m.x_j.register_hook(lambda gradient: 2 * gradient), m.x_j)[1],
     "mixes the numbers": lambda _, m: m.x_j.view(W, -1).T,
 }

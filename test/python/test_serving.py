@@ -261,7 +261,12 @@ class EdgeLabels(ServingTest):
             near = np.arange(60)
             far, y = (near + 1) % 60, near % 2
             split = np.array(["train", "train", "train", "val", "test"])[near % 5]
-            both = {"src": [*near, *far], "dst": [*far, *near], "y": [*y, *y], "split": [*split] * 2}
+            both = {
+                "src": [*near, *far],
+                "dst": [*far, *near],
+                "y": [*y, *y],
+                "split": [*split] * 2,
+            }
             stored = {"n": {"x": near / 60}, "e": both}
             return SimpleNamespace(stored=stored, added={})
 

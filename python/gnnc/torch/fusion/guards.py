@@ -124,7 +124,11 @@ class Guards:
         elif isinstance(value, types.FunctionType):
             if not _is_library(value):
                 self._function(value)
-        elif depth < _DEEPEST and hasattr(value, "__dict__") and not isinstance(value, types.ModuleType):
+        elif (
+            depth < _DEEPEST
+            and hasattr(value, "__dict__")
+            and not isinstance(value, types.ModuleType)
+        ):
             self._object(value, depth)
 
     def _object(self, value: Any, depth: int) -> None:

@@ -22,6 +22,7 @@ aten = torch.ops.aten
 #: By set. A graph has either `node`, or `source` and `target`.
 PRIMES = {"edge": 10_000_019, "node": 10_000_079, "source": 10_000_103, "target": 10_000_121}
 _MOST_OPERATORS = 5000
+_WIDEST = 1_000_000
 
 
 class Unfusable(Exception):
@@ -325,6 +326,12 @@ class Recorder(TorchDispatchMode):
             node = Node(
                 tuple(meta.shape), meta.dtype, op, args, kwargs, pick, torch.is_grad_enabled()
             )
+            if (
+                op.is_view
+                and given[0].node.sets
+                and any(n > _WIDEST and not set_in(n) for n in node.shape)
+            ):
+                raise Unfusable("it takes only some of the edges or nodes")
             shares = op.is_view and op is not aten.lift_fresh.default
             made = StandIn.make(node, meta, device, given[0].memory if shares else _Memory())
             made.view_of = (given[0], node) if shares else None

@@ -104,7 +104,9 @@ def _restore(spaces: list[tuple[Module, dict[str, Any], dict[str, Any]]]) -> lis
 def _deferred_update(layer: Any) -> Callable[..., Any]:
     """Gives its arguments back. Other threads may be running the layer meanwhile."""
     thread, usual = threading.get_ident(), layer.update
-    return lambda out, **more: (out, more) if threading.get_ident() == thread else usual(out, **more)
+    return lambda out, **more: (
+        (out, more) if threading.get_ident() == thread else usual(out, **more)
+    )
 
 
 def _trace_once(
