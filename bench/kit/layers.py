@@ -143,7 +143,7 @@ def differences(folder: Path, files: list[Path]) -> list[str]:
     def seed_for(output: np.ndarray) -> np.ndarray:
         return np.cos(np.arange(output.size)).reshape(output.shape)
 
-    memories = HostMemory(), Card(b"")
+    memories: list[Card | HostMemory] = [HostMemory(), Card(b"")]
     devices, faults = (native.Device(folder), native.Device(folder, 0)), []
     for file in files:
         interface = json.loads(file.with_suffix(".json").read_text())

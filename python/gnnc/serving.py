@@ -122,6 +122,8 @@ class Server:
     def _rows(self, handle: Handle, of: str, ids: Iterable[object]) -> NDArray[np.int64]:
         with placed("ids"):
             if "src" in self._sets.get(of, ()):
+                if all(output["set"] != of for output in self._outputs.values()):
+                    raise ValueError(f"no output is on {of}")
                 return np.array([int(each) for each in _listed(ids)], np.int64)
             return handle.find_rows(of, _listed(ids))
 

@@ -252,6 +252,7 @@ class Use(fusing.TestCase):
         )
         self.assert_close(again, once, 0)
         self.assertFalse(torch.equal(with_features(network, g), with_features(network, g)))
+        self.assertEqual(set(gnnc.torch.report(network).values()), {"fused"})
         many = graph(100, 50_000)
         weights = network.first(many.x, many.ends, many.e, return_attention_weights=True)[1][1]
         self.assertAlmostEqual(float((weights == 0).float().mean()), 0.5, delta=0.01)

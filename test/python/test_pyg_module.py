@@ -345,7 +345,11 @@ class State(fusing.TestCase):
             (TypeError, "item must be its number of rows", {"item": 12.0}),
             (ValueError, r"item.x has the shape \[12, 3\], not \[rows, 4\]", {"item.x": x[:, :3]}),
             (ValueError, r"link has the shape \[40, 2\]", {"link": ends.T}),
-            (ValueError, "link.e has 39 rows, but link has 40", {"link.e": given["link.e"][1:]}),
+            (
+                ValueError,
+                "link.e has 39 rows, but an earlier input has 40",
+                {"link.e": given["link.e"][1:]},
+            ),
             (ValueError, "item.x is on meta", {"item.x": x.to("meta")}),
             (ValueError, "lacks 'item.kind'", {"item.kind": None}),
             (ValueError, "has no 'item.z'; it has item, ", {"item.z": x}),

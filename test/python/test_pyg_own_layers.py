@@ -1,14 +1,18 @@
 """`gnnc.torch.fuse` on layers that users write."""
 
+import collections
+import functools
 import random
 from types import SimpleNamespace
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional as F
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import degree, scatter, softmax
 
+import gnnc.torch
 from python import fusing
 from python.convolutions import graph
 
@@ -92,7 +96,7 @@ class Tail(Own):
     def aggregate(self, inputs, index, dim_size):
         start = inputs.new_full((dim_size, W), 0.25)
         largest = start.index_reduce(0, index, inputs, "amax")
-        return (largest + start.index_add(0, index, inputs)).cumsum(1).sort(1).values
+        return (largest + start.index_add(0, index, inputs, alpha=2)).cumsum(1).sort(1).values
 
 
 class Reversed(torch.autograd.Function):
@@ -122,6 +126,21 @@ def filled(_, m):
     out[:, :3], out[:, 3], out[:, 4:] = m.e, m.w, m.x_i[:, 4:]
     out[:, 1:5] *= 2
     return out
+
+
+def masked(_, m):
+    out = m.x_j * m.x_i
+    out[m.w < 1] = 0.5
+    return out
+
+
+def keeping(f, m):
+    f.alpha = softmax((m.x_i * m.x_j).sum(1), m.index, num_nodes=m.size_i)
+    return m.x_j * f.alpha[:, None]
+
+
+class Slotted:
+    __slots__ = ("value",)
 
 
 def stale(_, m):
@@ -214,6 +233,11 @@ FUSED = {
     "unknown work on weights": lambda f, m: (
         m.x_j @ torch.linalg.matrix_exp(f.weight[0]) * m.w.erf()[:, None]
     ),
+    "padding": lambda f, m: F.embedding(m.relation, f.table.weight, padding_idx=1) * m.x_j,
+    "no number of nodes": lambda _, m: (
+        softmax(m.x_j, m.index) * degree(m.edge_index_j)[m.edge_index_j, None]
+    ),
+    "a mask": masked,
     "no gradient": held,
     "in place": in_place,
     "filled in": filled,
@@ -231,6 +255,7 @@ LEFT = {
     "another view": stale,
     "operator `own.double`": lambda _, m: torch.ops.own.double(m.x_j),
     "only some of": lambda _, m: torch.cat([m.x_j[1:], m.x_i[:1]]),
+    "largest index": lambda _, m: m.x_j - scatter(m.x_j, m.index).mean(0),
     "watches": lambda _, m: (m.x_j.register_hook(lambda gradient: 2 * gradient), m.x_j)[1],
     "mixes the numbers": lambda _, m: m.x_j.view(W, -1).T,
 }
@@ -253,12 +278,65 @@ class Layers(fusing.TestCase):
         for layer in (Equivariant(), Equivariant().eval(), Tail(lambda _, m: m.x_j)):
             self.assertEqual(self.check(layer)[1], "fused")
 
+    def test_an_aggregation_with_no_size_stays(self):
+        class Unsized(Own):
+            def aggregate(self, inputs, index):
+                return scatter(inputs, index)
+
+        self.assertIn("give `scatter` a `dim_size`", self.check(Unsized(lambda _, m: m.x_j))[1])
+
     def test_these_stay_and_say_why(self):
         for reason, function in LEFT.items():
             with self.subTest(reason):
                 self.assertRegex(
                     self.check(Own(function))[1], f"^left as it is, because .*{reason}"
                 )
+
+    def test_a_kept_tensor_has_its_gradient(self):
+        def saliency(layer, g):
+            out = layer(g)
+            return out, torch.autograd.grad(out.sin().sum(), layer.alpha, create_graph=True)
+
+        self.assertEqual(self.compare(Own(keeping), saliency, graph(width=W))[1], "fused")
+
+    def test_a_draw_is_the_same_before_and_after_a_kept_tensor(self):
+        def message(f, m):
+            mask = F.dropout(torch.ones_like(m.x_j), 0.5)
+            f.kept = mask * m.x_j
+            return f.kept - mask * m.x_j
+
+        layer = gnnc.torch.fuse(Own(message))
+        self.assertFalse(layer(graph(width=W)).any())
+        self.assertTrue(layer.kept.any())
+        self.assertEqual(gnnc.torch.report(layer), {"": "fused"})
+
+    def test_a_change_inside_any_object_takes_effect(self):
+        slotted, deep = Slotted(), SimpleNamespace(value=1)
+        slotted.value = 1
+        nested = functools.reduce(lambda inner, _: SimpleNamespace(a=inner), range(6), deep)
+        optimizer = torch.optim.SGD([nn.Parameter(torch.ones(1))], 1)
+        for state, read, write in (
+            (np.ones(2), lambda s: s[0], lambda s: s.fill(2)),
+            (collections.deque([1]), lambda s: s[0], lambda s: s.appendleft(2)),
+            (collections.UserDict(a=1), lambda s: s["a"], lambda s: s.update(a=2)),
+            (slotted, lambda s: s.value, lambda s: setattr(s, "value", 2)),
+            (nested, lambda s: s.a.a.a.a.a.a.value, lambda _: setattr(deep, "value", 2)),
+            (
+                optimizer,
+                lambda s: s.param_groups[0]["lr"],
+                lambda s: s.param_groups[0].update(lr=2),
+            ),
+        ):
+            with self.subTest(type(state).__name__):
+                layer, g = (
+                    gnnc.torch.fuse(Own(lambda f, m: m.x_j * f.read(f.state))),
+                    graph(width=W),
+                )
+                layer.state, layer.read = state, read
+                before = layer(g)
+                write(state)
+                self.assert_close({0: layer(g)}, {0: 2 * before})
+                self.assertEqual(gnnc.torch.report(layer), {"": "fused"})
 
     def test_a_change_to_what_a_message_reads_takes_effect(self):
         power = 1

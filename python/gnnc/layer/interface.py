@@ -66,7 +66,7 @@ class Source:
 
 
 def _value(described: dict[str, Any]) -> Value:
-    return Value(**described | {"shape": tuple(described["shape"])})
+    return Value(**described)._replace(shape=tuple(described["shape"]))
 
 
 class Interface:

@@ -91,7 +91,9 @@ class Inputs:
             if table not in self.rows:
                 self.rows[table] = count
             elif self.rows[table] != count:
-                raise ValueError(f"{key} has {count} rows, but {table} has {self.rows[table]}")
+                raise ValueError(
+                    f"{key} has {count} rows, but an earlier input has {self.rows[table]}"
+                )
         self.device = torch.device("cpu") if device is None else device
 
     def count(self, table: str) -> Any:

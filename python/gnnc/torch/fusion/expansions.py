@@ -127,6 +127,17 @@ def _pad(x: Tensor, pad: Sequence[int], value: float = 0) -> Any:
     return x
 
 
+def _put(x: Tensor, indices: Sequence[Any], values: Tensor, accumulate: bool = False) -> Any:
+    mask = indices[0]
+    if accumulate or values.dim() or len(indices) != 1 or mask.dtype != torch.bool:
+        return NotImplemented
+    return torch.where(mask.reshape(*mask.shape, *[1] * (x.dim() - mask.dim())), values, x)
+
+
+def _add_at(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float = 1) -> Any:
+    return NotImplemented if alpha == 1 else x.index_add(dim, index, alpha * source)
+
+
 def _glu(x: Tensor, dim: int = -1) -> Tensor:
     value, gate = _split_evenly(x, x.shape[dim] // 2, dim)
     return value * gate.sigmoid()
@@ -142,6 +153,8 @@ def expansions() -> dict[Any, Callable[..., Any]]:
         aten.constant_pad_nd.default: _pad,
         aten.cudnn_batch_norm.default: _cudnn_batch_norm,
         aten.glu.default: _glu,
+        aten.index_add.default: _add_at,
+        aten.index_put.default: _put,
         aten.mv.default: lambda a, b: (a * b).sum(-1),
         aten.native_batch_norm.default: _batch_norm,
         aten.native_dropout.default: _dropout,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import torch
 
-from gnnc.torch.fusion.recording import PRIMES, Node, Unfusable
+from gnnc.torch.fusion.recording import PRIMES, SPANS, Node, Unfusable
 from gnnc.torch.fusion.rules import (
     COPIES,
     VIEWS,
@@ -20,6 +20,7 @@ from gnnc.torch.fusion.rules import (
 )
 from gnnc.torch.fusion.text import Value, constant, layout_of, squeezed
 
+_INDEXES = (torch.int64, torch.int32)
 _ENDS = ("src", "dst")
 _OVER = ("reverse(edge)", "edge")
 _REDUCERS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
@@ -28,23 +29,27 @@ _SOFTMAX_EPSILON = 1e-16
 
 def _column(node: Node) -> Node | None:
     """The one integer for each row that the node only repeats, or gives another shape."""
-    if node.width != 1:
-        # `expand` keeps each row's numbers together, but a later reshape may not.
-        return _column(node.args[0]) if node.name == "expand" and node.args[0].sets else None
     while node.name in (*VIEWS, *COPIES, "expand", "permute", "transpose", "t", "slice"):
         source = node.args[0]
-        if source.dtype not in (torch.int64, torch.int32) or math.prod(source.shape) != math.prod(
-            node.shape
-        ):
+        # Once a row's integer is repeated, another shape may mix it with those of other rows.
+        keeps_rows = node.name == "expand" or node.shape == source.shape
+        is_column = max(node.shape, default=1) == math.prod(node.shape) == math.prod(source.shape)
+        is_same = node.name not in ("permute", "transpose", "t") and keeps_rows
+        if source.dtype not in _INDEXES or not (is_same or (is_column and _is_thin(source))):
             break
         node = source
-    return node if node.sets and node.dtype in (torch.int64, torch.int32) else None
+    return node if node.dtype in _INDEXES and _is_thin(node) else None
 
 
-def _end(index: Node) -> int | None:
+def _is_thin(node: Node) -> bool:
+    return max(node.shape, default=1) == math.prod(node.shape) > 1
+
+
+def end_in(index: Node) -> int | None:
     """0 if it holds each edge's source, and 1 if its destination."""
     node = _column(index)
-    if node and node.name == "select" and type(node.args[0].leaf) is int and node.args[0].leaf == 0:
+    leaf = node.args[0].leaf if node and node.name == "select" else None
+    if node and type(leaf) is int and leaf == 0 and node.named["dim"] in (0, -2):
         return int(node.named["index"] % 2)
     return None
 
@@ -54,7 +59,7 @@ def _gathered(node: Node) -> tuple[Node, int, Node] | None:
     named = node.named if node.op else {}
     if node.name == "index_select":
         return named["self"], named["dim"] % len(named["self"].shape), named["index"]
-    if node.name == "embedding" and named["padding_idx"] < 0:
+    if node.name == "embedding":
         plain = not named["sparse"] and not named["scale_grad_by_freq"]
         return (named["weight"], 0, named["indices"]) if plain else None
     if node.name == "index" and all(each is None for each in named["indices"][:-1]):
@@ -64,17 +69,21 @@ def _gathered(node: Node) -> tuple[Node, int, Node] | None:
 
 def _category(t: Translation, index: Node, bound: int) -> str:
     node = _column(index)
-    if node is None or _end(node) is not None:
+    if node is None or not node.sets or node.width != 1 or end_in(node) is not None:
         raise Unfusable("it picks rows by an index that is not one integer for each edge or node")
     picked = _gathered(node)
-    if picked and (end := _end(picked[2])) is not None and picked[0].sets == [t.out.ends[end]]:
+    if picked and (end := end_in(picked[2])) is not None and picked[0].sets == [t.out.ends[end]]:
         return t.out.let(f"{_category(t, picked[0], bound)}[{_ENDS[end]}]", "edge")
     return t.category(node, bound)
 
 
+def _are_nodes(t: Translation, size: int, end: int) -> bool:
+    return size in (PRIMES[t.out.ends[end]], PRIMES[SPANS[end]])
+
+
 def _at_end(t: Translation, node: Node, source: Node, axis: int, end: int) -> Value:
     value = t.value(source)
-    if source.shape[axis] != PRIMES[t.out.ends[end]]:
+    if not _are_nodes(t, source.shape[axis], end):
         raise Unfusable("it reads a tensor at the ends of edges that has no row for each node")
     if len(node.shape) != len(source.shape):
         value = t.out.whole(value)
@@ -89,18 +98,21 @@ def _pick(t: Translation, node: Node) -> Value:
     if (picked := _gathered(node)) is None:
         raise unsupported(node)
     source, axis, index = picked
-    if index.name == "lift_fresh" and len(index.shape) == 1:
+    if index.name == "lift_fresh" and len(index.shape) == 1 and node.name != "embedding":
         places = [range(source.shape[axis])[each] for each in index.args[0].leaf.tolist()]
         return take(t, node, t.value(source), axis, places)
     if index.width != 1:
         raise unsupported(node)
-    if (end := _end(index)) is not None:
+    if (end := end_in(index)) is not None and node.named.get("padding_idx", -1) < 0:
         return _at_end(t, node, source, axis, end)
     if source.sets or math.prod(source.shape[:axis]) != 1:
         raise unsupported(node)
     dims = squeezed(source.shape[axis + 1 :])
     table = t.out.whole(t.value(source)).reshaped((source.shape[axis], *dims))
-    text = f"{t.out.let(table)}[{_category(t, index, source.shape[axis])}]"
+    category = _category(t, index, source.shape[axis])
+    text = t.out.let(f"{t.out.let(table)}[{category}]")
+    if (padding := node.named.get("padding_idx", -1)) >= 0:
+        text = f"where({category} == {padding}, stop_gradient({text}), {text})"
     return replace(result(t, node, text, dims, []), is_shared=False)
 
 
@@ -118,7 +130,7 @@ def _one_hot(t: Translation, node: Node, source: Node, axis: int, index: Node) -
 def _gather(t: Translation, node: Node) -> Value:
     source, axis, index = node.args[:3]
     axis %= len(source.shape)
-    if (end := _end(index)) is not None and _differ_only_at(axis, source, index):
+    if (end := end_in(index)) is not None and _differ_only_at(axis, source, index):
         return _at_end(t, node, source, axis, end)
     chosen, value = _one_hot(t, node, source, axis, index), t.out.whole(t.value(source))
     text = f"sum(where({chosen.text}, {value.reshaped(chosen.dims)}, 0), axis = 0)"
@@ -148,15 +160,14 @@ def _scattered(t: Translation, node: Node) -> tuple[Node, Node, int, str]:
         axis, index = 0, named["indices"][0]
     else:
         axis, index = named["dim"] % len(node.shape), named["index"]
-    end, reducer = _end(index), named.get("reduce", "sum")
+    end, reducer = end_in(index), named.get("reduce", "sum")
     if reducer not in _REDUCERS:
         raise Unfusable(f"gnnc has no reducer `{reducer}`")
     if (
         end is None
-        or node.shape[axis] != PRIMES[t.out.ends[end]]
+        or not _are_nodes(t, node.shape[axis], end)
         or not _differ_only_at(axis, node, terms)
         or index.shape != (terms.shape if "scatter" in node.name else (PRIMES["edge"],))
-        or named.get("alpha", 1) != 1
     ):
         raise Unfusable(f"its `{node.name}` does not take edges to the nodes at one end")
     return named["self"], terms, end, _REDUCERS[reducer]
@@ -198,7 +209,7 @@ def _softmax_scores(t: Translation, node: Node) -> tuple[Node, int] | None:
 
     def sent_back(of: Node) -> tuple[Node, int | None]:
         source, _, index = operands(of, "index_select")
-        return source, _end(index)
+        return source, end_in(index)
 
     def reduced(of: Node, reducer: str, end: int | None) -> Node:
         if of.name not in ("scatter_add", "scatter_reduce"):

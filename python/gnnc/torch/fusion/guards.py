@@ -3,12 +3,15 @@
 A trace holds for as long as those are the same. Tensors are read anew in each call.
 """
 
+import array
 import contextlib
+import gc
 import threading
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Module
@@ -18,7 +21,18 @@ from gnnc.torch.fusion.recording import NotYet, StandIn, Unfusable
 ABSENT: Any = object()
 _SCALARS = (bool, int, float, str, type(None))
 _LIBRARIES = ("torch", "torch_geometric", "gnnc", "numpy", "math", "collections", "builtins")
-_DEEPEST, _MOST_ITEMS = 4, 1000
+_MOST_OBJECTS, _MOST_BYTES = 3000, 1 << 16
+_TOO_MUCH = "it reads more Python state than can be checked in every call"
+#: These never change what they refer to.
+_WRAPPERS = (
+    types.MethodType,
+    types.BuiltinFunctionType,
+    staticmethod,
+    classmethod,
+    property,
+    types.MemberDescriptorType,
+)
+_BUFFERS = (np.ndarray, bytearray, array.array)
 
 
 class _Cell:
@@ -49,6 +63,10 @@ def _items(container: Any) -> list[Any]:
     return [*container, *container.values()] if isinstance(container, dict) else list(container)
 
 
+def _are_same(first: list[Any], second: list[Any]) -> bool:
+    return len(first) == len(second) and all(a is b for a, b in zip(first, second))
+
+
 class Guards:
     def __init__(self) -> None:
         #: By the id of a namespace and a name in it: both, and the value.
@@ -62,7 +80,12 @@ class Guards:
         #: The modules that were used, by id.
         self.modules: dict[int, Module] = {}
         #: Modules and namespaces, with the names and the values of their scalars.
-        self.scalars: list[tuple[Any, str, Any]] = []
+        self.scalars: list[tuple[Any, Any, Any]] = []
+        #: Whether those are all that `torch.compile` must watch.
+        self.is_simple = True
+        #: Any other objects, with what they refer to; and arrays, with their bytes.
+        self._objects: list[tuple[Any, list[Any]]] = []
+        self._arrays: list[tuple[Any, bytes]] = []
 
     def hold(self) -> bool:
         for space, name, value in self._values.values():
@@ -73,13 +96,16 @@ class Guards:
             now = space.get(name)
             if not isinstance(now, Tensor) or [now.shape, now.dtype, now.device] != kind:
                 return False
-        return not any(self._changed())
+        return not any(self._changed()) and (self.is_simple or self._others_hold())
+
+    def _others_hold(self) -> bool:
+        return all(_are_same(gc.get_referents(each), seen) for each, seen in self._objects) and all(
+            np.asarray(each).tobytes() == seen for each, seen in self._arrays
+        )
 
     def _changed(self) -> Iterator[tuple[Any, Any]]:
         for container, copy in self._containers.values():
-            if len(container) != len(copy) or (
-                copy and any(a is not b for a, b in zip(_items(container), _items(copy)))
-            ):
+            if (container or copy) and not _are_same(_items(container), _items(copy)):
                 yield container, copy
 
     def forget(self, space: dict[str, Any], name: str) -> None:
@@ -95,48 +121,71 @@ class Guards:
         for space, name, value in moved:
             if isinstance(space, dict) and value is not ABSENT:
                 space[name] = value
-        return bool(changed or moved)
+        return bool(changed or moved) or not self._others_hold()
 
-    def _name(self, space: Any, name: str, depth: int, owner: Any = None) -> None:
+    def _name(self, space: Any, name: str, owner: Any = None) -> None:
         if (id(space), name) in self._values:
             return
         value = space.get(name, ABSENT)
         self._values[id(space), name] = space, name, value
         if type(value) in _SCALARS and (owner is not None or type(space) is dict):
             self.scalars.append((space if owner is None else owner, name, value))
-        self._inside(value, depth + 1)
+        elif type(value) in _SCALARS and isinstance(space, _Cell):
+            self.is_simple = False
+        self._inside(value)
 
-    def _inside(self, value: Any, depth: int) -> None:
-        if id(value) in self._seen or isinstance(value, (*_SCALARS, Tensor, Module)):
+    def _inside(self, value: Any) -> None:
+        if id(value) in self._seen or isinstance(
+            value, (*_SCALARS, Tensor, Module, types.ModuleType)
+        ):
             return
         self._seen.add(id(value))
+        if len(self._seen) + len(self._values) > _MOST_OBJECTS or (
+            isinstance(value, Sized)
+            and not isinstance(value, (type, *_BUFFERS))
+            and len(value) > _MOST_OBJECTS
+        ):
+            raise Unfusable(_TOO_MUCH)
         if isinstance(value, list | dict | set | tuple):
-            if len(value) > _MOST_ITEMS:
-                raise Unfusable(f"it reads a container of over {_MOST_ITEMS} items")
-            if not isinstance(value, tuple):
-                self._containers[id(value)] = value, value.copy()
-            for each in _items(value):
-                self._inside(each, depth)
-        elif isinstance(value, types.MethodType | staticmethod | classmethod):
-            self._inside(value.__func__, depth)
-        elif isinstance(value, property):
-            self._inside(value.fget, depth)
+            self._container(value)
+        elif isinstance(value, _BUFFERS):
+            if np.asarray(value).nbytes > _MOST_BYTES:
+                raise Unfusable(_TOO_MUCH)
+            self._arrays.append((value, np.asarray(value).tobytes()))
+            self.is_simple = False
         elif isinstance(value, types.FunctionType):
             if not _is_library(value):
                 self._function(value)
-        elif (
-            depth < _DEEPEST
-            and hasattr(value, "__dict__")
-            and not isinstance(value, types.ModuleType)
-        ):
-            self._object(value, depth)
+        elif not (isinstance(value, type) and _is_library(value)):
+            self._object(value)
 
-    def _object(self, value: Any, depth: int) -> None:
-        kind = value if isinstance(value, type) else type(value)
-        if not _is_library(kind):
-            for name in [each for each in vars(value) if not each.startswith("__")]:
-                self._name(vars(value), name, depth)
-            self._inside(kind, depth)
+    def _container(self, value: Any) -> None:
+        if not isinstance(value, tuple):
+            self._containers[id(value)] = value, value.copy()
+        if type(value) in (list, dict):
+            pairs = value.items() if isinstance(value, dict) else enumerate(value)
+            self.scalars += [(value, key, each) for key, each in pairs if type(each) in _SCALARS]
+        for each in _items(value):
+            self._inside(each)
+
+    def _object(self, value: Any) -> None:
+        # PyG's record of the layer's signatures is large, and the same in every call.
+        if type(value).__module__ == "torch_geometric.inspector":
+            return
+        space = getattr(value, "__dict__", None) if not isinstance(value, _WRAPPERS) else None
+        for name in [each for each in space or () if not each.startswith("__")]:
+            self._name(vars(value), name)
+        if isinstance(value, type):
+            return self._inside(value.__bases__)
+        referents = gc.get_referents(value)
+        if not isinstance(value, _WRAPPERS) and any(
+            e is not space and e is not type(value) for e in referents
+        ):
+            self._objects.append((value, referents))
+            self.is_simple = False
+        for each in referents:
+            if each is not space:
+                self._inside(each)
 
     def _function(self, function: types.FunctionType) -> None:
         names = set(_names_in(function.__code__))
@@ -144,13 +193,13 @@ class Guards:
         # The loop also takes the settings that it reads as `module.name`.
         for space in spaces:
             for name in sorted(names & space.keys()):
-                self._name(space, name, 0)
+                self._name(space, name)
                 value = space[name]
                 if isinstance(value, types.ModuleType) and not _is_library(value):
                     spaces += [vars(value)] * all(vars(value) is not each for each in spaces)
         for cell in function.__closure__ or ():
             with contextlib.suppress(ValueError):
-                self._name(_Cell(cell), "", 0)
+                self._name(_Cell(cell), "")
 
     def _attribute(self, module: Module, name: str) -> None:
         own = object.__getattribute__(module, "__dict__")
@@ -170,10 +219,10 @@ class Guards:
                 entry = space, name, value.shape, value.dtype, value.device
                 self._tensors[id(space), name] = entry
             return
-        self._name(space, name, 0, module)
+        self._name(space, name, module)
         home = next((each for each in type(module).__mro__ if name in vars(each)), None)
         if name not in space and home and not _is_library(home):
-            self._name(vars(home), name, 0, module)
+            self._name(vars(home), name, module)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -192,7 +241,7 @@ class Guards:
 
         for name in dir(torch.nn.modules.module):
             if name.startswith("_global_") and name.endswith(("ward_hooks", "ward_pre_hooks")):
-                self._inside(hooks := getattr(torch.nn.modules.module, name), 0)
+                self._inside(hooks := getattr(torch.nn.modules.module, name))
                 if hooks:
                     raise Unfusable("there is a hook on all modules")
         Module.__getattribute__ = read

@@ -40,6 +40,9 @@ class _Attempt:
 def _attempt_name(number: int, signature: tuple[Any, ...]) -> str:
     """`torch.compile` calls this while it traces, and does not follow it."""
     attempt = _METHODS[number].attempt(signature)
+    if attempt and attempt.plan and not attempt.guards.is_simple:
+        _METHODS[number].latest = "it reads Python state that `torch.compile` cannot watch"
+        return ""
     return attempt.name if attempt and attempt.plan else ""
 
 
@@ -118,7 +121,7 @@ class FusedMethod:
         attempt = getattr(self, name)
         # Reading these makes the compiled code depend on them.
         for owner, key, value in attempt.guards.scalars:
-            if (owner[key] if isinstance(owner, dict) else getattr(owner, key)) != value:
+            if (owner[key] if isinstance(owner, (dict, list)) else getattr(owner, key)) != value:
                 return None
         return attempt.plan
 
@@ -225,7 +228,9 @@ def report(model: Module) -> dict[str, str]:
         called = [each for each in _methods(layer) if each.latest]
         reasons = [each.latest for each in called if isinstance(each.latest, str)]
         if not isinstance(vars(layer).get("propagate"), FusedMethod):
-            reasons = ["`fuse` was not called on it, or its `propagate` has been replaced"]
+            reasons = [
+                "`fuse` was not called on it, or its `propagate` was replaced, as by an `Explainer`"
+            ]
         elif not called:
             reasons = ["it has passed no messages yet"]
         found[name] = f"left as it is, because {reasons[0]}" if reasons else "fused"
@@ -235,8 +240,9 @@ def report(model: Module) -> dict[str, str]:
 def programs(model: Module) -> dict[str, str]:
     """The text that each fused method last ran, by names such as `conv1.propagate`."""
     return {
-        f"{name}.{each.name}".removeprefix("."): each.latest.text
+        f"{name}.{each.name}{f'.{number + 1}' * bool(number)}".removeprefix("."): text
         for name, layer in _layers(model)
         for each in _methods(layer)
         if isinstance(each.latest, Plan)
+        for number, text in enumerate(each.latest.texts)
     }

@@ -6,7 +6,7 @@ rows can be told from the widths.
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, cast
 
@@ -21,7 +21,12 @@ aten = torch.ops.aten
 
 #: By set. A graph has either `node`, or `source` and `target`.
 PRIMES = {"edge": 10_000_019, "node": 10_000_079, "source": 10_000_103, "target": 10_000_121}
+#: By end: the nodes up to the last that an edge has there, as `index.max()` counts them. Values on
+#: those are as good as on all nodes, for as long as they only go back to the edges.
+SPANS = ("span of sources", "span of targets")
+PRIMES |= dict(zip(SPANS, (10_000_139, 10_000_141)))
 _MOST_OPERATORS = 5000
+_SCATTERS = {"torch_scatter.scatter_max": "amax", "torch_scatter.scatter_min": "amin"}
 _WIDEST = 1_000_000
 
 
@@ -31,6 +36,11 @@ class Unfusable(Exception):
 
 class NotYet(Unfusable):
     """A later call may fuse, once this one has run."""
+
+
+def refuse_span(name: str | None) -> None:
+    if name in SPANS:
+        raise Unfusable("it counts the nodes by their largest index; give `scatter` a `dim_size`")
 
 
 def set_in(size: object) -> str | None:
@@ -82,12 +92,13 @@ class Node:
         return math.prod(self.shape) // math.prod(PRIMES[name] for name in self.sets)
 
 
-def in_order(results: list[Node]) -> Iterator[Node]:
-    """All that they depend on, each after its operands."""
+def in_order(results: list[Node], starts: Container[Node] = ()) -> Iterator[Node]:
+    """All that they depend on, each after its operands. It looks no further than `starts`."""
     done: set[Node] = set()
     pending = results[::-1]
     while pending:
-        if waiting := [each for each in pending[-1].operands if each not in done]:
+        operands = () if pending[-1] in starts else pending[-1].operands
+        if waiting := [each for each in operands if each not in done]:
             pending += waiting[::-1]
         elif (node := pending.pop()) not in done:
             done.add(node)
@@ -190,6 +201,12 @@ class StandIn(Tensor):
     tolist = numpy = data_ptr = _read_numbers
 
 
+def _reads_numbers(op: Any, args: Any) -> bool:
+    if op is aten.index.Tensor:
+        return any(each is not None and each.dtype == torch.bool for each in args[1])
+    return bool({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags))
+
+
 def _out_of_place(op: Any) -> Any:
     renamed = {
         aten.bernoulli_.float: aten.bernoulli.p,
@@ -202,6 +219,25 @@ def _out_of_place(op: Any) -> Any:
     return found
 
 
+def _scatter_extreme(
+    reducer: str, terms: Tensor, index: Tensor, axis: int, out: Tensor | None, rows: int | None
+) -> tuple[Tensor, Tensor]:
+    """The `scatter_max` or `scatter_min` of torch-scatter, without the edges that won."""
+    axis %= terms.dim()
+    shape = [1] * axis + [-1] if index.dim() == 1 else list(index.shape)
+    index = index.reshape(shape + [1] * (terms.dim() - len(shape))).expand_as(terms)
+    if out is not None:
+        found = out.scatter_reduce_(axis, index, terms, reducer)
+    else:
+        shape = [*terms.shape[:axis], rows or int(index.max()) + 1, *terms.shape[axis + 1 :]]
+        found = terms.new_zeros(shape).scatter_reduce_(
+            axis, index, terms, reducer, include_self=False
+        )
+    winners: Any = torch.empty_like(found, dtype=torch.int64)
+    winners.node = Node(winners.node.shape, torch.int64, spoiled="it asks which edge won a maximum")
+    return found, winners
+
+
 class _PythonCalls(TorchFunctionMode):
     """Sees each call from Python before autograd has taken it apart."""
 
@@ -209,6 +245,8 @@ class _PythonCalls(TorchFunctionMode):
     refusal: Unfusable | None = None
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if str(function) in _SCATTERS:
+            function = functools.partial(_scatter_extreme, _SCATTERS[str(function)])
         is_operator = isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
         if is_operator and not str(function).startswith(("aten.", "prims.", "prim.", "profiler.")):
             self.refusal = Unfusable(f"gnnc does not know the operator `{function}`")
@@ -223,9 +261,12 @@ class _PythonCalls(TorchFunctionMode):
 class Recorder(TorchDispatchMode):
     """While it is on, every operator gives stand-ins. `expansions` rewrite some as others."""
 
-    def __init__(self, expansions: Mapping[Any, Callable[..., Any]]) -> None:
+    def __init__(
+        self, expansions: Mapping[Any, Callable[..., Any]], number: Callable[[Node], int | None]
+    ) -> None:
+        """`number` says what Python gets when it reads a tensor of one number, if it may."""
         super().__init__()
-        self._expansions = expansions
+        self._expansions, self._number = expansions, number
         self._count = 0
         #: To be turned on together with this.
         self.calls = _PythonCalls()
@@ -263,12 +304,15 @@ class Recorder(TorchDispatchMode):
         # The signs of one in Python, and in C++. Its own backward pass would be lost.
         if not torch._C._is_fwd_grad_enabled() or not (torch.is_grad_enabled() or self.calls.depth):
             raise Unfusable("it calls a `torch.autograd.Function`")
-        if {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape} & set(op.tags) and (
-            op is not aten.index.Tensor
-            or any(i is not None and i.dtype == torch.bool for i in args[1])
-        ):
-            raise Unfusable(f"a size or a branch depends on the numbers in a tensor ({op})")
+        if op is aten._local_scalar_dense.default:
+            found = self._number(self.stand_in(args[0]).current())
+            if found is not None:
+                return found
+        if _reads_numbers(op, args):
+            raise Unfusable("a size or a branch depends on the numbers in a tensor")
         if op._schema.is_mutable:
+            if any(each.is_out for each in op._schema.arguments if hasattr(each, "is_out")):
+                raise Unfusable(f"it calls `{op.overloadpacket.__name__}` with `out=`")
             return self._change(op, args, kwargs)
         # Autograd takes composite operators apart, but not those that an expansion calls.
         with self:
@@ -279,7 +323,11 @@ class Recorder(TorchDispatchMode):
 
     def _change(self, op: Any, args: Any, kwargs: dict[str, Any]) -> Tensor:
         target = self.stand_in(args[0])
-        new = self._dispatch(_out_of_place(op), args, kwargs)
+        # The two forms of an operator may have other defaults.
+        left_out = [each for each in op._schema.arguments[len(args) :] if not each.kwarg_only]
+        new = self._dispatch(
+            _out_of_place(op), (*args, *(e.default_value for e in left_out)), kwargs
+        )
         if torch.Tag.inplace_view in op.tags:
             with no_dispatch():
                 op(target, *args[1:], **kwargs)

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import torch
 
-from gnnc.torch.fusion.recording import Node, Unfusable, aten
+from gnnc.torch.fusion.recording import Node, Unfusable, aten, refuse_span
 from gnnc.torch.fusion.text import Value, Writer, constant, layout_of, literal, squeezed
 
 
@@ -348,6 +348,7 @@ def _fold(t: Translation, node: Node) -> Value:
     function, power = node.name.removeprefix("a"), named.get("ord")
     across = value.rows if value.rows and value.rows.axis in axes else None
     if across:
+        refuse_span(across.set)
         value = t.out.on_rows(value)
     dims = squeezed(value.shape)
     text = value.reshaped(dims)
@@ -372,6 +373,7 @@ def _softmax(t: Translation, node: Node) -> Value:
     )
     axis = node.named["dim"] % max(len(value.shape), 1)
     if value.rows and value.rows.axis == axis and value.shape[axis] == 1:
+        refuse_span(value.rows.set)
         value = t.out.on_rows(value)
         return replace(
             value,

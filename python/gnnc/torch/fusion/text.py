@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from gnnc.torch.fusion.recording import PRIMES, Node, Unfusable, set_in
+from gnnc.torch.fusion.recording import PRIMES, SPANS, Node, Unfusable, set_in
 
 Shape = tuple[int, ...]
 _NAME = re.compile(r"[A-Za-z_][\w.]*")
@@ -125,7 +125,7 @@ class Writer:
         """The same, with an expression on its set."""
         if not value.is_shared or value.rows is None:
             return value
-        edges = "reverse(edge)" if value.rows.set == "source" else "edge"
+        edges = "reverse(edge)" if value.rows.set in ("source", SPANS[0]) else "edge"
         ones = self.let(f"degree({edges}) >= 0")
         if value.rows.set == "edge":
             ones = self.let(f"{ones}[dst]", "edge")

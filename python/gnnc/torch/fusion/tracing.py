@@ -17,11 +17,22 @@ from torch.utils._python_dispatch import _disable_current_modes
 from torch.utils._pytree import tree_flatten, tree_map
 
 from gnnc.torch.fusion.expansions import expansions
+from gnnc.torch.fusion.graph_rules import end_in
 from gnnc.torch.fusion.guards import ABSENT, Guards
-from gnnc.torch.fusion.recording import PRIMES, Node, Recorder, StandIn, Unfusable, in_order, set_in
+from gnnc.torch.fusion.recording import (
+    PRIMES,
+    SPANS,
+    Node,
+    Recorder,
+    StandIn,
+    Unfusable,
+    aten,
+    in_order,
+    set_in,
+)
 from gnnc.torch.fusion.signature import stand_ins
 
-_SMALL = {"edge": 7, "node": 3, "source": 3, "target": 5}
+_SMALL = {"edge": 7, "node": 3, "source": 3, "target": 5} | dict(zip(SPANS, (11, 13)))
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -114,9 +125,14 @@ def _trace_once(
     method: Callable[..., Any],
     defers_update: bool,
     arguments: tuple[StandIn, dict[str, Any], list[str]],
+    rows: Mapping[str, int],
     guards: Guards,
 ) -> Trace:
-    recorder, edges, named, names = Recorder(expansions()), *arguments
+    def largest_end(node: Node) -> int | None:
+        end = end_in(node.args[0]) if node.op is aten.max.default else None
+        return None if end is None else rows[SPANS[end]] - 1
+
+    recorder, edges, named, names = Recorder(expansions(), largest_end), *arguments
     spaces = [
         (m, s, dict(s)) for m in layer.modules() for s in (vars(m), m._buffers, m._parameters)
     ]
@@ -132,7 +148,7 @@ def _trace_once(
     written = [each for each in _restore(spaces) if each[1] != "update"]
     guards.forget(vars(layer), "update")
     wrote_more = guards.undo()
-    drew = random.getstate() != draws[0] or repr(np.random.get_state()[1:3]) != repr(draws[1][1:3])
+    drew = random.getstate() != draws[0] or repr(np.random.get_state()) != repr(draws[1])
     random.setstate(draws[0])
     np.random.set_state(draws[1])
 
@@ -172,7 +188,9 @@ def trace(
     """With `defers_update` the layer's `update` is not traced. Raises Unfusable."""
     with _tracing_state(*signature[:2]):
         large, small = (
-            _trace_once(layer, method, defers_update, stand_ins(signature, reading, rows), guards)
+            _trace_once(
+                layer, method, defers_update, stand_ins(signature, reading, rows), rows, guards
+            )
             for rows in (PRIMES, _SMALL)
         )
         if large.outline(_SMALL) != small.outline(_SMALL):
