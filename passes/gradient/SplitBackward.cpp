@@ -43,6 +43,16 @@ private:
     return !Kernel.getBody()->getOps<BuildOp>().empty();
   }
 
+  // A saved value lasts through all later layers. So neither is an edge value
+  // saved whose kernel needs no other.
+  static bool isComputedAgain(Value V, KernelOp Maker) {
+    return (setOf(V) && setOf(V).getBuilt()) ||
+           (isOnEdges(V) && llvm::none_of(Maker.getInputs(), [](Value Input) {
+              auto Before = storageOf(Input).getDefiningOp<KernelOp>();
+              return Before && isOnEdges(Input);
+            }));
+  }
+
   void makeBackward() {
     B.setInsertionPointAfter(Forward);
     Backward = B.function(Role::Backward, Forward.getMode(),
@@ -55,7 +65,7 @@ private:
       Needed.insert(Kernel);
       for (Value Operand : Kernel.getInputs())
         if (auto Maker = storageOf(Operand).getDefiningOp<KernelOp>();
-            Maker && setOf(Operand) && setOf(Operand).getBuilt())
+            Maker && isComputedAgain(Operand, Maker))
           Needed.insert(Maker);
     }
     for (KernelOp Kernel : Kernels)

@@ -40,6 +40,8 @@ class Graph:
         self.native = native.Graph(device.native)
         #: What each layer's caller has worked out for this graph.
         self.bound: dict[native.Layer, Any] = {}
+        #: Of its tensors, for a derivative that needs other indexes than were built.
+        self.copies: list[Tensor] = []
         self._blocks: list[Tensor] = []
 
     def bind(

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from gnnc.torch.graphs import Graph
 from gnnc.torch.variants import (
     BACKWARD,
     FORWARD,
@@ -29,12 +30,14 @@ is_compiling = getattr(torch.compiler, "is_compiling", None) or torch._utils.is_
 class _Call:
     """All of a call but its floats."""
 
-    __slots__ = ("device", "indexes", "is_traced", "rows")
+    __slots__ = ("device", "graph", "indexes", "is_traced", "rows")
 
     def __init__(
         self, indexes: Sequence[Tensor], rows: Sequence[int], device: torch.device, is_traced: bool
     ) -> None:
         self.indexes, self.rows, self.device, self.is_traced = indexes, rows, device, is_traced
+        #: That of the indexes, if it is known.
+        self.graph: Graph | None = None
 
 
 def _run_forward(
@@ -47,7 +50,7 @@ def _run_forward(
             variant.program.key, json.dumps(variant.order), values, call.indexes, call.rows
         )
     else:
-        graph = variant.bind(call.indexes, call.rows, True)
+        graph = variant.bind(call.indexes, call.rows, True, call.graph)
         if variant.layer.saved:
             saved = torch.empty(variant.saved_bytes(graph), dtype=torch.uint8, device=call.device)
         written = variant.run(FORWARD, graph, values, saved)
@@ -60,7 +63,10 @@ class _Differentiable(torch.autograd.Function):
         outputs, saved, graph = _run_forward(call, variant, values)
         if variant.kept is not None:
             values = [each if keeps else None for each, keeps in zip(values, variant.kept)]  # type: ignore[assignment]
-        ctx.save_for_backward(saved, *values, *call.indexes)
+        # Layers that add loops each have their own tensor of the same edges, so one copy is kept.
+        if graph and not graph.copies:
+            graph.copies = [each.to(torch.int32, copy=True) for each in call.indexes]
+        ctx.save_for_backward(saved, *values, *(() if graph else call.indexes))
         ctx.set_materialize_grads(False)
         if variant.flat:
             ctx.mark_non_differentiable(*[outputs[at] for at in variant.flat])
@@ -73,7 +79,8 @@ class _Differentiable(torch.autograd.Function):
         program = variant.program
         saved, *kept = ctx.saved_tensors
         values = kept[: len(program.inputs)]
-        call = _Call(kept[len(program.inputs) :], *more)
+        call = _Call(graph.copies if graph else kept[len(program.inputs) :], *more)
+        call.graph = graph
         seeds = {name: given[at] for name, at in program.smooth.items() if given[at] is not None}
         if not seeds:
             gradients: Sequence[Tensor | None] = [None] * len(values)

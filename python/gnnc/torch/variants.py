@@ -155,9 +155,15 @@ class Variant:
         named = dict(zip(self.program.interface.tables, rows))
         return sum(n * (_bound(term, named) + 1) + _MOST_PADDING for n, term in self.layer.saved)
 
-    def bind(self, indexes: Sequence[Tensor], rows: Sequence[int], trusts: bool) -> Graph:
+    def bind(
+        self,
+        indexes: Sequence[Tensor],
+        rows: Sequence[int],
+        trusts: bool,
+        graph: Graph | None = None,
+    ) -> Graph:
         program = self.program
-        graph = self.device.graph(program.meaning, rows, indexes, trusts)
+        graph = graph or self.device.graph(program.meaning, rows, indexes, trusts)
         if self.layer not in graph.bound:
             named = dict(zip(program.interface.tables, rows, strict=True))
             sizes = graph.bind(self.layer, named, list(zip(program.interface.indexes, indexes)))
