@@ -123,7 +123,8 @@ class Server:
         with placed("ids"):
             if "src" in self._sets.get(of, ()):
                 if all(output["set"] != of for output in self._outputs.values()):
-                    raise ValueError(f"no output is on {of}")
+                    # The library refuses the set, which says more than a refusal of the ids.
+                    return np.empty(0, np.int64)
                 return np.array([int(each) for each in _listed(ids)], np.int64)
             return handle.find_rows(of, _listed(ids))
 

@@ -116,7 +116,9 @@ class Rows(ServingTest):
             self.check_rows(model, of, output)
             self.check_local(model, lambda server, of=of: server.score(of=of, add=model.added))
         self.refuses("outputs on author, cites, paper; choose with of=", model.server.score, [])
-        self.refuses("no output is on writes; 'logits' is on", model.server.score, [0], of="writes")
+        message = "no output is on writes; 'logits' is on"
+        for ids in [0], ["paper0"]:
+            self.refuses(message, model.server.score, ids, of="writes")
 
     def test_a_sum_over_all_nodes_takes_the_whole_store_and_says_so(self):
         model = served(cases.WHOLE_SET, cases.papers)
