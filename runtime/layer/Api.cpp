@@ -76,11 +76,9 @@ int gnncLayerLoad(GnncLayerDevice *Device, const char *Path, GnncLayer **Loaded,
 }
 
 int gnncLayerHash(GnncLayerDevice *Device, void *Stream,
-                  const GnncLayerIntegers *Arrays, int64_t Count,
-                  uint64_t *Hash) {
-  return inTurn(*Device, Stream, [&] {
-    *Hash = Count == 0 ? 0 : Device->Workshop.hash({Arrays, Arrays + Count});
-  });
+                  const GnncLayerIntegers *Array, uint64_t *Hash) {
+  return inTurn(*Device, Stream,
+                [&] { *Hash = Device->Workshop.hash(*Array); });
 }
 
 int gnncLayerNewGraph(GnncLayerGraph **Made) {

@@ -24,33 +24,22 @@ static uint64_t hashOnHost(Device &Target, const GnncLayerIntegers &Array) {
   return Sum;
 }
 
-uint64_t IndexWorkshop::hash(std::span<const GnncLayerIntegers> Arrays) {
+uint64_t IndexWorkshop::hash(const GnncLayerIntegers &Array) {
+  if (Target.isHost())
+    return hashOnHost(Target, Array);
   // Enough threads to keep a GPU's memory busy.
   constexpr int64_t MostParts = 16384, LeastInPart = 16;
-  std::vector<uint64_t> Hashes;
-  if (Target.isHost()) {
-    for (const GnncLayerIntegers &Each : Arrays)
-      Hashes.push_back(hashOnHost(Target, Each));
-  } else {
-    const int64_t Parts = std::min(
-        MostParts,
-        1 + (std::ranges::max(Arrays, {}, &GnncLayerIntegers::Size).Size /
-             LeastInPart));
-    Hashes.resize(Parts * Arrays.size());
-    uint64_t *All = nullptr;
-    Ops->prepare([&] {
-      All = Ops->make<uint64_t>({std::ssize(Hashes)}).Data;
-      Ops->sideBySide(Arrays.size(), [&](size_t I) {
-        Ops->forEach({Parts}, HashParts{integersOf(Arrays[I]), Parts,
-                                        All + (I * Parts)});
-      });
-    });
-    Ops->queue();
-    Target.download(Hashes.data(), toAddress(All),
-                    std::span(Hashes).size_bytes());
-  }
-  return hashBytes({reinterpret_cast<const char *>(Hashes.data()),
-                    std::span(Hashes).size_bytes()});
+  const int64_t Parts = std::min(MostParts, 1 + (Array.Size / LeastInPart));
+  uint64_t *All = nullptr;
+  Ops->prepare([&] {
+    All = Ops->make<uint64_t>({Parts}).Data;
+    Ops->forEach({Parts}, HashParts{integersOf(Array), Parts, All});
+  });
+  Ops->queue();
+  std::vector<char> Copy;
+  const std::span<const char> Hashes =
+      viewOnHost(Target, toAddress(All), Parts * sizeof(uint64_t), Copy);
+  return hashBytes({Hashes.data(), Hashes.size()});
 }
 
 static std::string nameOf(const plan::Plan &Plan, MapId Id);

@@ -13,8 +13,8 @@ struct IndexWorkshop {
   explicit IndexWorkshop(Device &Target)
       : Target(Target), Ops(indexerOn(Target, NoTables)) {}
 
-  /// A hash of the arrays. It waits for a GPU.
-  uint64_t hash(std::span<const GnncLayerIntegers> Arrays);
+  /// A hash of the array. It waits for a GPU.
+  uint64_t hash(const GnncLayerIntegers &Array);
 
   Device &Target;
   DeviceTables NoTables;

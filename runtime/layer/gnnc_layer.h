@@ -51,10 +51,9 @@ int gnncLayerOpenDevice(int64_t Ordinal, void *const *OpenMp,
 int gnncLayerLoad(struct GnncLayerDevice *Device, const char *Path,
                   struct GnncLayer **Loaded, const char **Description);
 
-/* A hash of the arrays' contents. It waits for a GPU. */
+/* A hash of the array's contents. It waits for a GPU. */
 int gnncLayerHash(struct GnncLayerDevice *Device, void *Stream,
-                  const struct GnncLayerIntegers *Arrays, int64_t Count,
-                  uint64_t *Hash);
+                  const struct GnncLayerIntegers *Array, uint64_t *Hash);
 
 int gnncLayerNewGraph(struct GnncLayerGraph **Made);
 int gnncLayerFreeGraph(struct GnncLayerGraph *Graph);

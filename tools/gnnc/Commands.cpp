@@ -257,10 +257,7 @@ int gnnc::compileToCache(const ModelRequest &Model, const std::string &Name) {
   return withModel(Model, [&](Translation &Source) {
     // A library takes its name from its file's.
     auto Path = findOrWrite(Model, Source, Model.Shared ? Name : "");
-    if (!Path)
-      return Path.takeError();
-    outs() << *Path << "\n";
-    return flushOutput();
+    return Path ? printText(*Path + "\n") : Path.takeError();
   });
 }
 

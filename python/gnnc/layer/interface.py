@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from gnnc.cache import Sources, ask, compiled
-from gnnc.commands import PathLike, call, find_compiler, operand
+from gnnc.commands import PathLike, find_compiler
 
 #: One differentiation: the outputs that have seeds, and the keys of the inputs that get gradients.
 Order: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]
@@ -56,8 +56,8 @@ class Source:
 
     @staticmethod
     def of_file(path: PathLike, flags: Sequence[str] = ()) -> "Source":
-        words = ["compile", _AS_LAYER, "--interface", *flags, operand(path)]
-        names = [os.fspath(path), *json.loads(call(find_compiler(), words, quiet=True))["files"]]
+        found = json.loads(ask(Path(path), [_AS_LAYER, "--interface", *flags]))
+        names = [os.fspath(path), *found["files"]]
         # An import starts from the path by which its importer was reached, links and all.
         paths = list(dict.fromkeys(Path(os.path.normpath(Path(n).absolute())) for n in names))
         root = os.path.commonpath([each.parent for each in paths])

@@ -20,7 +20,7 @@ _BAD_INDEX = 2
 _ARGUMENTS = {
     "OpenDevice": [c_int64, c_void_p, c_void_p],
     "Load": [c_void_p, c_char_p, c_void_p, c_void_p],
-    "Hash": [c_void_p, c_void_p, c_char_p, c_int64, c_void_p],
+    "Hash": [c_void_p, c_void_p, c_char_p, c_void_p],
     "NewGraph": [c_void_p],
     "FreeGraph": [c_void_p],
     "Bind": [c_void_p, c_void_p, c_void_p, c_char_p, c_int64, c_void_p, c_void_p],
@@ -95,7 +95,7 @@ class Device:
 
     def hash(self, stream: int, address: int, size: int, item_bytes: int) -> int:
         found, array = c_uint64(), pack("3q", address, size, item_bytes)
-        self.check(self.library.gnncLayerHash(self.handle, stream, array, 1, byref(found)))
+        self.check(self.library.gnncLayerHash(self.handle, stream, array, byref(found)))
         return found.value
 
 

@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import torch
-
 from gnnc.torch.fusion.recording import PRIMES, SPANS, Node, Unfusable
 from gnnc.torch.fusion.rules import (
     COPIES,
@@ -19,8 +17,8 @@ from gnnc.torch.fusion.rules import (
     unsupported,
 )
 from gnnc.torch.fusion.text import Value, constant, layout_of, squeezed
+from gnnc.torch.graphs import INTEGERS
 
-_INDEXES = (torch.int64, torch.int32)
 _ENDS = ("src", "dst")
 _OVER = ("reverse(edge)", "edge")
 _REDUCERS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
@@ -35,10 +33,10 @@ def _column(node: Node) -> Node | None:
         keeps_rows = node.name == "expand" or node.shape == source.shape
         is_column = max(node.shape, default=1) == math.prod(node.shape) == math.prod(source.shape)
         is_same = node.name not in ("permute", "transpose", "t") and keeps_rows
-        if source.dtype not in _INDEXES or not (is_same or (is_column and _is_thin(source))):
+        if source.dtype not in INTEGERS or not (is_same or (is_column and _is_thin(source))):
             break
         node = source
-    return node if node.dtype in _INDEXES and _is_thin(node) else None
+    return node if node.dtype in INTEGERS and _is_thin(node) else None
 
 
 def _is_thin(node: Node) -> bool:

@@ -17,6 +17,7 @@ from gnnc.torch.fusion.plans import Plan
 from gnnc.torch.fusion.recording import NotYet, Unfusable
 from gnnc.torch.fusion.signature import Call, describe, readings
 from gnnc.torch.fusion.tracing import trace
+from gnnc.torch.graphs import INTEGERS
 from gnnc.torch.operators import is_compiling, precision_on
 
 M = TypeVar("M", bound=Module)
@@ -90,7 +91,7 @@ class FusedMethod:
         """Or why this call cannot be fused, or nothing if it is too small to matter."""
         if not isinstance(edges, Tensor) or edges.layout != torch.strided:
             return "its edges are a sparse matrix"
-        if edges.dim() != 2 or edges.shape[0] != 2 or edges.dtype not in (torch.int64, torch.int32):
+        if edges.dim() != 2 or edges.shape[0] != 2 or edges.dtype not in INTEGERS:
             return "its edges are not two rows of 32-bit or 64-bit integers"
         if edges.device.type not in ("cpu", "cuda"):
             return f"it is on the device {edges.device}"
